@@ -1,0 +1,1 @@
+"""An R7RS Scheme with CUDA kernels, parallel loops and fused arrays."""

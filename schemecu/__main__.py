@@ -1,0 +1,5 @@
+"""`python -m schemecu`."""
+
+from schemecu.cli.main import main
+
+raise SystemExit(main())

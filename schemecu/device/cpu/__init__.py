@@ -1,0 +1,1 @@
+"""The CPU device: the same CUDA-C through the host's C++ compiler."""

@@ -1,0 +1,131 @@
+"""What a device is: a compiler, an allocator and a launcher.
+
+A device knows addresses and bytes. Vectors, pooling, counters and the ordering of streams are the
+runtime's, and the same for all devices.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+from schemecu.toolchain.source import CParameter, Source
+from schemecu.values.errors import SchemeError
+
+Dim3: TypeAlias = tuple[int, int, int]
+# A device's own handle on a queue of work. Never None.
+Queue: TypeAlias = Any
+# launch(grid, block, arguments, shared_bytes, queue), with the arguments laid out as in a C struct.
+Launch: TypeAlias = Callable[[Dim3, Dim3, bytes, int, Queue], None]
+
+
+class DeviceUnavailable(SchemeError):
+    """The device cannot be opened. The message says what is missing, and the hint how to get it."""
+
+
+class KernelFault(SchemeError):
+    """A kernel failed on a device that stays usable."""
+
+
+class DeviceLost(SchemeError):
+    """A fault has ended this process's use of the device."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The defaults are an H100's, which the CPU device enforces too."""
+
+    processors: int
+    grid: Dim3 = (2**31 - 1, 65535, 65535)
+    block: Dim3 = (1024, 1024, 64)
+    threads_per_block: int = 1024
+    shared_bytes: int = 232448
+
+
+@dataclass(slots=True, eq=False)
+class Function:
+    """A loaded kernel. `parameters` is None unless its source asked for the probe.
+
+    `max_threads` bounds its blocks. `max_shared_bytes` is the dynamic shared memory that it can be given,
+    beside what it declares. `blocks_per_processor(threads, shared_bytes)` says how many blocks fit on one
+    of `Limits.processors` at once.
+    """
+
+    name: str
+    launch: Launch
+    parameters: tuple[CParameter, ...] | None
+    max_threads: int
+    max_shared_bytes: int
+    blocks_per_processor: Callable[[int, int], int]
+
+
+@dataclass(frozen=True)
+class Module:
+    """A loaded source, kept loaded by its functions.
+
+    `variables` gives the device address and size of each `__device__` and `__constant__` variable, by
+    its qualified C++ name. `compiled` is false if the cache had the binary.
+    """
+
+    functions: dict[str, Function]
+    variables: Callable[[], dict[str, tuple[int, int]]]
+    compiled: bool
+
+
+class Device(Protocol):
+    """Work given to one queue runs in order. A method that takes a queue may return before it is done."""
+
+    kind: str
+    name: str
+    limits: Limits
+    memory_bytes: int
+    default_queue: Queue
+
+    def load(self, source: Source) -> Module: ...
+
+    def allocate(self, nbytes: int) -> int | None:
+        """The address of new memory, aligned to 256 bytes; None if there is no room."""
+
+    def free(self, address: int) -> None:
+        """Gives memory back, once the work queued so far is done."""
+
+    def allocate_mapped(self, nbytes: int) -> tuple[memoryview, int]:
+        """Zeroed host memory that kernels can reach, and its device address. It is never freed."""
+
+    def pin(self, memory: memoryview) -> bool:
+        """Tries to lock host memory, after which copies to and from it are fast and do not block."""
+
+    def unpin(self, memory: memoryview) -> None: ...
+
+    def upload(self, address: int, memory: memoryview, queue: Queue) -> None:
+        """Pinned memory is read when the queue gets there, and other memory before this returns."""
+
+    def download(self, memory: memoryview, address: int, queue: Queue) -> None:
+        """Pinned memory is written when the queue gets there, and other memory before this returns."""
+
+    def copy(self, target: int, source: int, nbytes: int, queue: Queue) -> None:
+        """Copies between ranges that do not overlap."""
+
+    def fill(self, address: int, element: bytes, count: int, queue: Queue) -> None:
+        """Repeats an element of 1, 2, 4 or 8 bytes."""
+
+    def make_queue(self) -> Queue: ...
+
+    def mark(self, queue: Queue) -> object:
+        """A mark that is passed once the work now in the queue is done."""
+
+    def follow(self, queue: Queue, mark: object) -> None:
+        """Holds later work in the queue back until the mark is passed."""
+
+    def wait(self, queue_or_mark: object) -> None:
+        """Returns when the queue is empty or the mark is passed. Ctrl-C interrupts it."""
+
+    def make_graph(self, steps: Sequence[Callable[[Queue], None]]) -> Callable[[Queue], None]:
+        """One call that queues all the launches, copies and fills that the steps would."""
+
+    def guard(self, address: int, nbytes: int) -> None:
+        """For careful runs: of the allocation around `address`, kernels may touch these bytes alone."""
+
+    def failure(self, error: Exception) -> SchemeError | None:
+        """The Scheme error for what a `Function.launch` raised; None if it is not the device's."""

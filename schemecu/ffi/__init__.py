@@ -1,0 +1,1 @@
+"""Gambit's C interface."""

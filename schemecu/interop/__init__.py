@@ -1,0 +1,1 @@
+"""Python embedding, DLPack, MPI and files."""

@@ -1,0 +1,1 @@
+"""Kernels as procedures: signatures, geometry, launch stubs and modules."""

@@ -1,0 +1,1 @@
+"""Running C, C++ and CUDA compilers, and caching what they make."""

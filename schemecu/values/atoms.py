@@ -1,0 +1,76 @@
+"""The constants, symbols and characters: values compared by identity."""
+
+from __future__ import annotations
+
+
+class Constant:
+    """A value of which there is exactly one."""
+
+    __slots__ = ("_global_name", "_spelling")
+
+    def __init__(self, global_name: str, spelling: str) -> None:
+        self._global_name = global_name
+        self._spelling = spelling
+
+    def __repr__(self) -> str:
+        return self._spelling
+
+    def __reduce__(self) -> str:
+        return self._global_name
+
+
+TRUE = Constant("TRUE", "#t")
+NIL = Constant("NIL", "()")
+EOF = Constant("EOF", "#<eof>")
+UNSPECIFIED = Constant("UNSPECIFIED", "#<unspecified>")
+# The default of a primitive's optional parameter, since None is #f.
+ABSENT = Constant("ABSENT", "#<absent>")
+
+
+def boolean(test: object) -> Constant | None:
+    """The Scheme boolean for a Python truth value."""
+    return TRUE if test else None
+
+
+class Symbol:
+    """A symbol. `symbol` gives the interned one; calling the class makes a fresh one."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+_symbols: dict[str, Symbol] = {}
+
+
+def symbol(name: str) -> Symbol:
+    found = _symbols.get(name)
+    if found is None:
+        found = _symbols[name] = Symbol(name)
+    return found
+
+
+class Char:
+    """A character. There is one for each code point: get it from `CHARS`."""
+
+    __slots__ = ("code", "text")
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.code = ord(text)
+
+    def __repr__(self) -> str:
+        return f"#\\{self.text}"
+
+
+class _CharTable(dict[str, Char]):
+    def __missing__(self, text: str) -> Char:
+        made = self[text] = Char(text)
+        return made
+
+
+CHARS = _CharTable()

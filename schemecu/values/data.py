@@ -1,0 +1,98 @@
+"""Pairs, strings, plain vectors and multiple values."""
+
+from __future__ import annotations
+
+from schemecu.values.atoms import NIL
+from schemecu.values.errors import wrong_type
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from schemecu.values.position import TextOrigin
+
+
+class Pair:
+    """Has no `__init__`, since making one and setting both slots in line is twice as fast."""
+
+    __slots__ = ("car", "cdr")
+    car: Any
+    cdr: Any
+
+
+def cons(car: object, cdr: object) -> Pair:
+    pair = Pair()
+    pair.car = car
+    pair.cdr = cdr
+    return pair
+
+
+def to_list(items: Sequence[object], tail: object = NIL) -> Any:
+    """The Scheme list of `items`, ending in `tail`."""
+    for item in reversed(items):
+        pair = Pair()
+        pair.car = item
+        pair.cdr = tail
+        tail = pair
+    return tail
+
+
+def from_list(who: str, value: Any) -> list[Any]:
+    """The elements of a proper list. Anything else, a circular list too, is an error of `who`."""
+    items = []
+    rest = landmark = value
+    next_landmark = 1024
+    while isinstance(rest, Pair):
+        items.append(rest.car)
+        rest = rest.cdr
+        if rest is landmark:
+            break
+        if len(items) == next_landmark:
+            landmark, next_landmark = rest, 2 * next_landmark
+    if rest is not NIL:
+        raise wrong_type(who, "a proper list", value)
+    return items
+
+
+class String:
+    """A string. `chars` is a str, or a list of one-character strs while it is being mutated.
+
+    Either can be indexed and measured. A literal has an `origin`.
+    """
+
+    __slots__ = ("chars", "origin")
+
+    def __init__(self, chars: str | list[str], origin: TextOrigin | None = None) -> None:
+        self.chars = chars
+        self.origin = origin
+
+    @property
+    def text(self) -> str:
+        chars = self.chars
+        return chars if isinstance(chars, str) else "".join(chars)
+
+
+def text_of(who: str, value: object) -> str:
+    """The text of a string. Anything else is an error of `who`."""
+    if not isinstance(value, String):
+        raise wrong_type(who, "a string", value)
+    return value.text
+
+
+class Vector:
+    """A plain vector, of any values."""
+
+    __slots__ = ("items",)
+
+    def __init__(self, items: list[Any]) -> None:
+        self.items = items
+
+
+class MultipleValues:
+    """What `values` returns for any number of values but one."""
+
+    __slots__ = ("values",)
+
+    def __init__(self, values: tuple[Any, ...]) -> None:
+        self.values = values

@@ -1,0 +1,193 @@
+"""SRFI 4 vectors, and the protocol by which their contents may live somewhere else.
+
+Compiled code reads an element as `v.f32_read[i]` and writes one as `v.f32_write[i] = x`. Those are
+other names for the slots `read` and `write`, which only the vector's own class has, so a wrong type
+raises for free. Normally both slots hold the vector's memory. While a device has a copy, `write`, or
+both, hold a `Residency` instead, whose first use makes the host's copy current and restores the slot.
+
+Code that wants more than one element goes through `readable`, `writable` and the methods after them.
+"""
+
+from __future__ import annotations
+
+from schemecu.values.errors import SchemeError
+from schemecu.values.scalars import ELEMENT_TYPES, ScalarType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# From this size a vector has pages of its own, so that a device can pin them in place.
+OWN_PAGES_BYTES = 1 << 16
+
+
+class Residency:
+    """The device's side of a vector. This base class stands for having none."""
+
+    __slots__ = ()
+    # The stream on which a kernel may read, or write, the vector with no preparation.
+    readable_on: object = None
+    writable_on: object = None
+
+    def make_readable(self) -> None:
+        """Brings the host's copy up to date, and puts it in the vector's `read` slot."""
+
+    def make_writable(self, discard: bool = False) -> None:
+        """Makes the host's copy the only one, in both slots. With `discard`, its contents may be stale."""
+
+    def peek(self, start: int, end: int) -> memoryview:
+        """A copy of some elements. Called only while the host's copy is stale."""
+        raise NotImplementedError
+
+    def fill(self, element: bytes, start: int, end: int) -> bool:
+        """Fills a range on the device, if that is where the data is."""
+        return False
+
+    def copy_to(self, target: NumericVector, at: int, start: int, end: int) -> bool:
+        """Copies a range into `target` on the device, if that is where the data is."""
+        return False
+
+    def copy_from(self, at: int, source: NumericVector, start: int, end: int) -> bool:
+        """Copies a range of a host vector into this one on the device, if that is where this one is."""
+        return False
+
+    def blank(self, length: int) -> NumericVector | None:
+        """A new vector of the same type on the device, to be copied into, if that is where the data is."""
+        return None
+
+
+HOST_ONLY = Residency()
+
+
+class NumericVector:
+    """`shared` says that NumPy or C holds its memory too, and may use it at any time."""
+
+    __slots__ = ("__weakref__", "length", "read", "residency", "shared", "write")
+    element_type: ScalarType
+
+    def __init__(self, length: int, memory: Any) -> None:
+        self.length = length
+        self.read: Any = memory
+        self.write: Any = memory
+        self.residency: Any = HOST_ONLY
+        self.shared = False
+
+    @property
+    def nbytes(self) -> int:
+        return self.length * self.element_type.size
+
+    def readable(self) -> memoryview:
+        """The current elements, valid until the vector is next given to a kernel."""
+        if type(self.read) is not memoryview:
+            self.residency.make_readable()
+        memory: memoryview = self.read
+        return memory
+
+    def writable(self, discard: bool = False) -> memoryview:
+        """Like `readable`, and counts as a write. `discard` promises that every element will be written."""
+        if type(self.write) is not memoryview:
+            self.residency.make_writable(discard)
+        memory: memoryview = self.write
+        return memory
+
+    def share(self) -> memoryview:
+        """The memory, for an owner who keeps it. From now on each kernel call copies it in and out."""
+        memory = self.writable()
+        self.shared = True
+        return memory
+
+    def peek(self, start: int, end: int) -> memoryview:
+        """Some current elements, without fetching the others."""
+        part: memoryview = (
+            self.read[start:end] if type(self.read) is memoryview else self.residency.peek(start, end)
+        )
+        return part
+
+    def fill(self, element: Any, start: int, end: int) -> None:
+        """Sets a range to one valid element, where the data is."""
+        one = memoryview(bytearray(self.element_type.size)).cast(self.element_type.code)  # type: ignore[call-overload]
+        one[0] = element
+        if start == end or self.residency.fill(one.tobytes(), start, end):
+            return
+        part = self.writable(discard=end - start == self.length)[start:end]
+        part[0] = element
+        done = 1
+        while done < len(part):
+            step = min(done, len(part) - done)
+            part[done : done + step] = part[:step]
+            done += step
+
+    def copy_from(self, at: int, source: NumericVector, start: int, end: int) -> None:
+        """Copies a valid range of a vector of the same type, which may be this one, where the data is."""
+        if start == end or source.residency.copy_to(self, at, start, end):
+            return
+        if not self.residency.copy_from(at, source, start, end):
+            part = source.peek(start, end)
+            self.writable(discard=end - start == self.length)[at : at + end - start] = part
+
+    def copy(self, start: int, end: int) -> NumericVector:
+        """A new vector of a valid range, made where the data is."""
+        made: NumericVector = self.residency.blank(end - start) or make_vector(self.element_type, end - start)
+        made.copy_from(0, self, start, end)
+        return made
+
+
+def _vector_class(element_type: ScalarType) -> type[NumericVector]:
+    members = {
+        "__slots__": (),
+        "element_type": element_type,
+        f"{element_type.tag}_read": NumericVector.__dict__["read"],
+        f"{element_type.tag}_write": NumericVector.__dict__["write"],
+    }
+    return type(f"{element_type.tag}vector", (NumericVector,), members)
+
+
+# A bytevector is a u8vector.
+VECTOR_CLASSES = {element_type: _vector_class(element_type) for element_type in ELEMENT_TYPES}
+
+
+def host_bytes(nbytes: int) -> memoryview:
+    """Zeroed memory."""
+    if nbytes < OWN_PAGES_BYTES:
+        return memoryview(bytearray(nbytes))
+    import mmap
+
+    try:
+        pages = mmap.mmap(-1, nbytes, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    except (OSError, OverflowError):
+        raise SchemeError(
+            f"out of memory: the host has no room for a vector of {nbytes} bytes", hint="use a shorter vector"
+        ) from None
+    if hasattr(mmap, "MADV_HUGEPAGE"):
+        try:  # noqa: SIM105 (contextlib is slow to import)
+            pages.madvise(mmap.MADV_HUGEPAGE)
+        except OSError:
+            pass  # A kernel without huge pages only pins and copies more slowly.
+    return memoryview(pages)
+
+
+def typed(element_type: ScalarType, memory: memoryview) -> memoryview:
+    """Contiguous memory, seen as elements of a type."""
+    if not memory.nbytes:
+        memory = memoryview(bytearray(element_type.size))
+        return memory.cast(element_type.code)[:0]  # type: ignore[call-overload, no-any-return]
+    return memory.cast("B").cast(element_type.code)  # type: ignore[call-overload, no-any-return]
+
+
+def vector_over(element_type: ScalarType, memory: memoryview) -> NumericVector:
+    """A vector whose elements are `memory` itself."""
+    elements = typed(element_type, memory)
+    return VECTOR_CLASSES[element_type](len(elements), elements)
+
+
+def make_vector(element_type: ScalarType, length: int) -> NumericVector:
+    """A vector of zeros."""
+    return vector_over(element_type, host_bytes(length * element_type.size))
+
+
+def vector_from_bytes(element_type: ScalarType, contents: bytes | bytearray | memoryview) -> NumericVector:
+    """A vector with a copy of `contents`."""
+    elements = typed(element_type, memoryview(contents))
+    vector = make_vector(element_type, len(elements))
+    vector.write[:] = elements
+    return vector

@@ -1,0 +1,72 @@
+"""Options and fixtures for the whole suite. `pytest --device cuda` runs it on a GPU."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
+
+
+def pytest_configure(config):
+    os.environ["SCHEMECU_DEVICE"] = config.getoption("--device")
+    os.environ.setdefault("SCHEMECU_CACHE_DIR", str(ROOT / ".pytest_cache" / "schemecu"))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+
+
+def pytest_runtest_setup(item):
+    on_gpu = item.config.getoption("--device").startswith("cuda")
+    if item.get_closest_marker("gpu") and not on_gpu:
+        pytest.skip("needs --device cuda")
+    if item.get_closest_marker("cpu") and on_gpu:
+        pytest.skip("needs --device cpu")
+
+
+@pytest.fixture
+def command():
+    """Runs `schemecu ARGUMENT...` in a process of its own, which must print no Python traceback."""
+
+    def run(*arguments, env=None, stdin="", cwd=None, timeout=300):
+        done = subprocess.run(
+            [sys.executable, "-m", "schemecu", *map(str, arguments)],
+            env=os.environ | (env or {}),
+            input=stdin,
+            cwd=cwd,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=timeout,
+        )
+        assert "Traceback (most recent call last)" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def scheme():
+    """Evaluates text in one fresh top level, and gives its last value as `write` prints it."""
+    from schemecu.scheme.printer import written
+    from schemecu.scheme.toplevel import TopLevel
+
+    from schemecu.device import current
+
+    top = TopLevel()
+
+    def evaluate(text):
+        shown = written(top.evaluate(text, "<test>"))
+        current.finish()
+        return shown
+
+    return evaluate
