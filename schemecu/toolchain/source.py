@@ -33,6 +33,7 @@ class CParameter:
     `scalar` is the type of a value, or of what a pointer points to; of `float4` and its kin it is the
     component's, and there are `lanes` of them. It is None for structs and `void`. `size` and `alignment`
     are the parameter's own, so 8 for any pointer; `target_alignment` is what a pointer's target needs.
+    `plain_char` marks C's `char`, which is given as s8 but serves for u8 too.
     """
 
     kind: Literal["value", "pointer", "const pointer"]
@@ -41,6 +42,7 @@ class CParameter:
     size: int
     alignment: int
     target_alignment: int = 1
+    plain_char: bool = False
 
 
 def line_directive(file: str, line: int) -> str:

@@ -1,0 +1,93 @@
+"""Which files a compilation depends on: the headers that it read, and those that would shadow them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+from schemecu.toolchain.cache import Inputs
+from schemecu.toolchain.shipped import CUDA_KERNELS
+
+# These options name a file or folder, either in the same word or in the next.
+_PATH_OPTIONS = ("-isystem", "-iquote", "-include", "--include-path=", "--pre-include=", "-I", "-L")
+_FOLDER_OPTIONS = ("-isystem", "-iquote", "--include-path=", "-I")
+_ASKED_FOR = re.compile(r'__has_include\s*\(\s*["<]([^">\n]+)')
+
+
+def anchored(options: Sequence[str], folder: str | None) -> list[str]:
+    """The options, each path joined to its option and made absolute. Relative paths start at `folder`."""
+    base = os.path.abspath(folder or ".")
+    result = []
+    words = iter(options)
+    for word in words:
+        if f"{word}=" in _PATH_OPTIONS:
+            word += "="
+        option = next((each for each in _PATH_OPTIONS if word.startswith(each)), None)
+        if option is None:
+            is_input = word.endswith((".a", ".o", ".so", ".c", ".cc", ".cpp")) and not word.startswith("-")
+            result.append(os.path.join(base, word) if is_input else word)
+            continue
+        path = word[len(option) :] or next(words, "")
+        result.append(option + os.path.join(base, path))
+        shipped = os.path.join(CUDA_KERNELS, path)
+        if option == "-I" and not os.path.isabs(path) and os.path.isdir(shipped):
+            result.append(option + shipped)
+    return result
+
+
+def include_folders(options: Sequence[str]) -> list[str]:
+    """The folders that anchored options add to the search for headers."""
+    return [word[len(option) :] for word in options for option in _FOLDER_OPTIONS if word.startswith(option)]
+
+
+def is_system(path: str) -> bool:
+    """Whether a header belongs to the operating system or the CUDA toolkit."""
+    return bool(re.match(r"/usr/(local/)?(include|lib/gcc|lib/llvm|cuda)|/opt/cuda|.*/nvidia/cu\w+/", path))
+
+
+def read_text(path: str) -> str:
+    with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+        return file.read()
+
+
+def read_dependency_file(path: str) -> list[str]:
+    """The prerequisites in a makefile that `-MD` wrote."""
+    rule = read_text(path).replace("\\\n", " ").partition(":")[2]
+    words = re.findall(r"(?:\\[ #]|[^ \t\n])+", rule)
+    return [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
+
+
+def record(inputs: Inputs, text: str, included: Iterable[str], folders: Sequence[str]) -> None:
+    """Notes the files that were read, and each place where a new file could be found in their stead.
+
+    A compiler tells which files it read but not how they were spelled, so every tail of a path counts.
+    """
+    watched = set(folders)
+    tails = {tuple(name.split("/")) for name in _ASKED_FOR.findall(text)}
+    for path in dict.fromkeys(included):
+        inputs.add(path)
+        parts = path.split("/")
+        tails.update(tuple(parts[start:]) for start in range(1, len(parts)))
+        if inputs.known and not is_system(path):
+            watched.add(os.path.dirname(path))
+            tails.update(tuple(name.split("/")) for name in _ASKED_FOR.findall(read_text(path)))
+    for folder in watched:
+        _record_missing(inputs, folder, tails)
+
+
+def _record_missing(inputs: Inputs, folder: str, tails: set[tuple[str, ...]]) -> None:
+    try:
+        present = {*os.listdir(folder), ".", ".."}
+    except OSError:
+        inputs.add_missing(folder.rstrip("/"))
+        return
+    deeper: dict[str, set[tuple[str, ...]]] = {}
+    for first, *rest in tails:
+        if first and first not in present:
+            inputs.missing.setdefault(folder, set()).add(first)
+        elif first and rest:
+            deeper.setdefault(first, set()).add(tuple(rest))
+    for name, rests in deeper.items():
+        if os.path.isdir(path := os.path.join(folder, name)):
+            _record_missing(inputs, path, rests)
