@@ -1,0 +1,46 @@
+;; Runs matrix-multiply.scm, then runs it again with its kernel written in Scheme.
+(include "matrix-multiply.scm")
+
+(define-syntax do-range
+  (syntax-rules ()
+    ((_ (i end step) body ...) (do ((i 0 (+ i step))) ((>= i end)) body ...))
+    ((_ (i end) body ...) (do-range (i end 1) body ...))))
+
+(define-cuda-kernel (matrix-multiply! (n int) (a (in float (* n n))) (b (in float (* n n)))
+                                      (c (out float (* n n))))
+  (grid (tiles-for n) (tiles-for n))
+  (block 16 16)
+  (let ((a-tile (shared-vector 'f32 1024))      ; 64 rows of 16
+        (b-tile (shared-vector 'f32 1024))      ; 16 rows of 64
+        (sums (local-vector 'f32 16))           ; this thread's 4 x 4 elements of c
+        (x (thread-index 0))
+        (y (thread-index 1))
+        (left (* (block-index 0) 64))
+        (top (* (block-index 1) 64)))
+    (define (element matrix row column)
+      (if (and (< row n) (< column n))
+          (f32vector-ref matrix (+ (* row n) column))
+          0.0))
+    (do-range (i 16)
+      (f32vector-set! sums i 0.0))
+    (do-range (start n 16)
+      (do-range (part 64 16)
+        (f32vector-set! a-tile (+ (* (+ y part) 16) x) (element a (+ top y part) (+ start x)))
+        (f32vector-set! b-tile (+ (* y 64) x part) (element b (+ start y) (+ left x part))))
+      (sync-threads)
+      (do-range (k 16)
+        (do-range (i 4)
+          (do-range (j 4)
+            (f32vector-set! sums (+ (* 4 i) j)
+                            (+ (f32vector-ref sums (+ (* 4 i) j))
+                               (* (f32vector-ref a-tile (+ (* (+ y (* 16 i)) 16) k))
+                                  (f32vector-ref b-tile (+ (* k 64) (* 4 x) j))))))))
+      (sync-threads))
+    (do-range (i 4)
+      (do-range (j 4)
+        (let ((row (+ top y (* 16 i)))
+              (column (+ left (* 4 x) j)))
+          (when (and (< row n) (< column n))
+            (f32vector-set! c (+ (* row n) column) (f32vector-ref sums (+ (* 4 i) j)))))))))
+
+(main)
