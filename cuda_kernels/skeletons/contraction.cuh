@@ -1,0 +1,117 @@
+// result[b][i][j] = the fold over k, from left to right, of combine(left(b, i, k), right(b, j, k)).
+//
+// A matrix product is one case. Operands pass through shared memory in slabs of Depth values of k, two
+// slabs in turn, and each of 16 x 16 threads keeps Each x Each running totals in registers.
+#pragma once
+#include "base.cuh"
+
+namespace skeleton {
+
+constexpr int CONTRACTION_SIDE = 16, CONTRACTION_THREADS = CONTRACTION_SIDE * CONTRACTION_SIDE;
+
+// One operand's way from memory to registers. AlongK says that it runs through memory along k.
+template <int Each, int Depth, bool AlongK, class Read> struct Operand {
+  using T = decltype((*static_cast<const Read *>(nullptr))(0, 0, 0));
+  static constexpr int SIDE = CONTRACTION_SIDE * Each, TURNS = SIDE * Depth / CONTRACTION_THREADS;
+  // A thread's values come in runs, each one read of shared memory that its warp makes without conflicts.
+  static constexpr int RUN = Each < 4 ? Each : 4;
+  using Slab = Pack<T, RUN>[Depth][SIDE / RUN + 1];
+  static_assert(TURNS * CONTRACTION_THREADS == SIDE * Depth, "all threads move as many values");
+
+  const Read &read;
+  Index batch, start;
+  int last;
+  T held[TURNS];
+
+  static SKELETON int place(int turn) {
+    return AlongK ? threadIdx.x / Depth + turn * (CONTRACTION_THREADS / Depth) : threadIdx.x % SIDE;
+  }
+  static SKELETON int level(int turn) {
+    return AlongK ? threadIdx.x % Depth : threadIdx.x / SIDE + turn * (CONTRACTION_THREADS / SIDE);
+  }
+  // The place in the tile of the nth value of the thread at `position`.
+  static SKELETON int owned(int position, int nth) { return (nth / RUN * CONTRACTION_SIDE + position) * RUN + nth % RUN; }
+
+  // Places past the edge repeat the last one, so that the user's code sees real elements only.
+  SKELETON void fetch(Index k, int levels) {
+#pragma unroll
+    for (int turn = 0; turn < TURNS; turn++)
+      held[turn] = read(batch, start + least(place(turn), last), k + least(level(turn), levels - 1));
+  }
+  SKELETON void stage(Slab &slab) const {
+#pragma unroll
+    for (int turn = 0; turn < TURNS; turn++) slab[level(turn)][place(turn) / RUN].items[place(turn) % RUN] = held[turn];
+  }
+  static SKELETON void take(const Slab &slab, int k, int position, T (&values)[Each]) {
+#pragma unroll
+    for (int run = 0; run < Each / RUN; run++) {
+      const Pack<T, RUN> pack = slab[k][run * CONTRACTION_SIDE + position];
+#pragma unroll
+      for (int nth = 0; nth < RUN; nth++) values[run * RUN + nth] = pack.items[nth];
+    }
+  }
+};
+
+// A block for each tile of each batch. `length` is not 0.
+template <int Each, int Depth, bool LeftAlongK, bool RightAlongK, class Left, class Right, class Combine, class Op,
+          class T, class Sink>
+SKELETON void contraction(Index height, Index width, Index length, const Left &read_left, const Right &read_right,
+                          const Combine &combine, const Op &op, T initial, const Sink &sink) {
+  using A = Operand<Each, Depth, LeftAlongK, Left>;
+  using B = Operand<Each, Depth, RightAlongK, Right>;
+  constexpr int SIDE = A::SIDE;
+  __shared__ typename A::Slab left_slabs[2];
+  __shared__ typename B::Slab right_slabs[2];
+  const unsigned across = unsigned(pieces<Index>(width, SIDE)), down = unsigned(pieces<Index>(height, SIDE));
+  const Index batch = blockIdx.x / across / down;
+  const Index first_j = Index(blockIdx.x % across) * SIDE, first_i = Index(blockIdx.x / across % down) * SIDE;
+  A left = {read_left, batch, first_i, places(first_i, height, SIDE) - 1};
+  B right = {read_right, batch, first_j, places(first_j, width, SIDE) - 1};
+  // A warp covers 4 x 8 threads' worth of the tile, which keeps its reads of either slab within 128 bytes.
+  const int y = warp_index() / 2 * 4 + lane_index() / 8, x = warp_index() % 2 * 8 + lane_index() % 8;
+
+  T totals[Each][Each];
+#pragma unroll
+  for (int i = 0; i < Each; i++)
+#pragma unroll
+    for (int j = 0; j < Each; j++) totals[i][j] = initial;
+  int turn = 0;
+  const auto accumulate = [&](int k) {
+    typename A::T a[Each];
+    typename B::T b[Each];
+    A::take(left_slabs[turn], k, y, a);
+    B::take(right_slabs[turn], k, x, b);
+#pragma unroll
+    for (int i = 0; i < Each; i++)
+#pragma unroll
+      for (int j = 0; j < Each; j++) totals[i][j] = op(totals[i][j], combine(a[i], b[j]));
+  };
+
+  int levels = places(0, length, Depth);
+  left.fetch(0, levels);
+  right.fetch(0, levels);
+  for (Index next = Depth;; next += Depth, turn ^= 1) {
+    left.stage(left_slabs[turn]);
+    right.stage(right_slabs[turn]);
+    __syncthreads();
+    if (next >= length) break;
+    levels = int(least<Index>(length - next, Depth));
+    left.fetch(next, levels);
+    right.fetch(next, levels);
+#pragma unroll
+    for (int k = 0; k < Depth; k++) accumulate(k);
+  }
+#pragma unroll 1
+  for (int k = 0; k < levels; k++) accumulate(k);
+
+#pragma unroll
+  for (int i = 0; i < Each; i++) {
+    if (A::owned(y, i) > left.last) continue;
+    const Index row = (batch * height + first_i + A::owned(y, i)) * width + first_j;
+#pragma unroll
+    for (int j = 0; j < Each; j++)
+      if (B::owned(x, j) <= right.last) put(sink, row + B::owned(x, j), totals[i][j]);
+  }
+}
+
+}  // namespace skeleton

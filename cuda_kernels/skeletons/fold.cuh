@@ -1,0 +1,150 @@
+// Folds along rows: long ones, short ones, and ones whose elements lie far apart in memory.
+#pragma once
+#include "base.cuh"
+
+namespace skeleton {
+
+// The fold of `count` neighbours, at least one, by one thread.
+template <class Source, class Op>
+SKELETON typename Source::Value fold_run(const Source &source, Index row, Index column, int count, const Op &op) {
+  auto total = element(source, row, column);
+#pragma unroll 1
+  for (int k = 1; k < count; k++) total = op(total, element(source, row, column + k));
+  return total;
+}
+
+template <int N, class Source, class Op>
+SKELETON typename Source::Value fold_inputs(const Source &source, const typename Source::Input (&inputs)[N],
+                                            const Op &op) {
+  auto total = source(inputs[0]);
+#pragma unroll
+  for (int k = 1; k < N; k++) total = op(total, source(inputs[k]));
+  return total;
+}
+
+// A team's first member gets the fold of the columns from `start` to `end`, of which there are some.
+// All teams of a warp must have as many; one that is not `active` only keeps the others company.
+template <int Width, int Chunks, class Source, class Op>
+SKELETON typename Source::Value fold_range(const Source &source, Index row, Index start, Index end, int lanes,
+                                           bool active, const Op &op) {
+  using T = typename Source::Value;
+  const int member = threadIdx.x & (lanes - 1), step = lanes * Width;
+  T total = {};
+  Index column = start;
+  for (; column + Chunks * step <= end; column += Chunks * step) {
+    typename Source::Input inputs[Chunks][Width];
+    T parts[Chunks] = {};
+    if (active) {
+#pragma unroll
+      for (int chunk = 0; chunk < Chunks; chunk++)
+        source.fetch(row, column + chunk * step + member * Width, inputs[chunk]);
+#pragma unroll
+      for (int chunk = 0; chunk < Chunks; chunk++) parts[chunk] = fold_inputs(source, inputs[chunk], op);
+    }
+#pragma unroll
+    for (int chunk = 0; chunk < Chunks; chunk++)
+      parts[chunk] = team_fold(parts[chunk], member, active ? lanes : 0, lanes, op);
+    if (active && member == 0) {
+#pragma unroll
+      for (int chunk = 1; chunk < Chunks; chunk++) parts[0] = op(parts[0], parts[chunk]);
+      total = column == start ? parts[0] : op(total, parts[0]);
+    }
+  }
+#pragma unroll 1
+  for (; column < end; column += step) {
+    const Index mine = column + member * Width;
+    const int count = active ? places(mine, end, Width) : 0;
+    T part = {};
+    if (count == Width) {
+      typename Source::Input inputs[Width];
+      source.fetch(row, mine, inputs);
+      part = fold_inputs(source, inputs, op);
+    } else if (count) {
+      part = fold_run(source, row, mine, count, op);
+    }
+    part = team_fold(part, member, active ? pieces(places(column, end, step), Width) : 0, lanes, op);
+    if (active && member == 0) total = column == start ? part : op(total, part);
+  }
+  return total;
+}
+
+// Thread 0 gets the fold of what the first lanes of the first `count` warps hold.
+template <int Threads, class T, class Op> SKELETON T fold_warps(T value, int count, const Op &op) {
+  __shared__ T totals[Threads / WARP];
+  if (lane_index() == 0) totals[warp_index()] = value;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+#pragma unroll 1
+    for (int warp = 1; warp < count; warp++) value = op(value, totals[warp]);
+  }
+  return value;
+}
+
+// Each row, not empty, is shared by `blocks` blocks, whose warps take `span` columns each. With more than
+// one, they leave their totals in `partials`, and the last to count itself in the row's zeroed `arrivals`
+// folds those.
+template <int Threads, int Width, int Chunks, class Source, class Op, class Sink>
+SKELETON void fold_long(Index rows, Index length, Index span, int blocks, unsigned *arrivals, unsigned *partials,
+                        const Source &source, const Op &op, typename Source::Value initial, const Sink &sink) {
+  using T = typename Source::Value;
+  constexpr int WARPS = Threads / WARP;
+  // Neighbouring blocks take the same columns, so rows that interleave in memory meet in the cache.
+  const Index row = blockIdx.x % unsigned(rows), block = blockIdx.x / unsigned(rows);
+  const Index block_start = block * WARPS * span, start = block_start + warp_index() * span;
+  T total = {};
+  if (start < length)
+    total = fold_range<Width, Chunks>(source, row, start, least(start + span, length), WARP, true, op);
+  total = fold_warps<Threads>(total, int(least<Index>(WARPS, pieces(length - block_start, span))), op);
+
+  if (blocks > 1) {
+    __shared__ bool last;
+    Words<T> *totals = reinterpret_cast<Words<T> *>(partials) + row * blocks;
+    if (threadIdx.x == 0) {
+      totals[block] = bit_cast<Words<T>>(total);
+      __threadfence();
+      last = atomicAdd(arrivals + row, 1u) == unsigned(blocks - 1);
+      __threadfence();
+    }
+    __syncthreads();
+    if (!last) return;
+    const int each = pieces(blocks, Threads), first = threadIdx.x * each;
+    const int count = places(first, blocks, each), holders = pieces(blocks, each);
+    if (count) total = read_fresh(totals + first);
+#pragma unroll 4
+    for (int k = 1; k < count; k++) total = op(total, read_fresh(totals + first + k));
+    total = team_fold(total, lane_index(), places(warp_index() * WARP, holders, WARP), WARP, op);
+    total = fold_warps<Threads>(total, pieces(holders, WARP), op);
+  }
+  if (threadIdx.x == 0) put(sink, row, op(initial, total));
+}
+
+// Each row, not empty, is folded by a team of 2^lane_bits lanes.
+template <int Width, int Chunks, class Source, class Op, class Sink>
+SKELETON void fold_short(Index rows, Index length, int lane_bits, const Source &source, const Op &op,
+                         typename Source::Value initial, const Sink &sink) {
+  const int lanes = 1 << lane_bits;
+  const Index row = thread_index() >> lane_bits;
+  const auto total = fold_range<Width, Chunks>(source, row, 0, length, lanes, row < rows, op);
+  if (row < rows && (threadIdx.x & (lanes - 1)) == 0) put(sink, row, op(initial, total));
+}
+
+// For rows that lie side by side in memory: neighbouring threads take neighbouring rows, and `span`
+// columns each. If that leaves several `parts`, the sink gets a rows x parts array, without `initial`.
+template <int Chunks, class Source, class Op, class Sink>
+SKELETON void fold_strided(Index rows, Index length, Index span, Index parts, const Source &source, const Op &op,
+                           typename Source::Value initial, const Sink &sink) {
+  const Index row = thread_index() % rows, part = thread_index() / rows;
+  if (part >= parts) return;
+  const Index end = least(length, (part + 1) * span);
+  Index column = part * span;
+  auto total = element(source, row, column++);
+  for (; column + Chunks <= end; column += Chunks) {
+    typename Source::Input inputs[Chunks];
+    source.fetch(row, column, inputs);
+    total = op(total, fold_inputs(source, inputs, op));
+  }
+  if (column < end) total = op(total, fold_run(source, row, column, int(end - column), op));
+  put(sink, row * parts + part, parts == 1 ? op(initial, total) : total);
+}
+
+}  // namespace skeleton

@@ -1,0 +1,122 @@
+// target[index] = op(target[index], value) for many pairs at once, for any commutative operator.
+//
+// Contention is taken out in two steps. Lanes of a warp that share a popular index combine their values.
+// Then each block gathers values in a table in shared memory, whose slots go to the first index that asks;
+// a small target gets several copies there. Only what finds no slot, and the table at the end, goes to memory.
+#pragma once
+#include "base.cuh"
+
+namespace skeleton {
+
+// Three ways to update memory; a generated kernel picks the cheapest that suits its type and operator.
+// The first is the device's own atomic function. This is the second, for one number of 4 or 8 bytes.
+template <class Bits, class T, class Op> SKELETON void update_by_swapping(T *cell, T value, const Op &op) {
+  Bits *bits = reinterpret_cast<Bits *>(cell);
+  Bits seen = *static_cast<volatile Bits *>(bits);
+  for (;;) {
+    const Bits expected = seen, wanted = bit_cast<Bits>(T(op(bit_cast<T>(seen), value)));
+    if (wanted == expected || (seen = atomicCAS(bits, expected, wanted)) == expected) return;
+  }
+}
+
+// The third is for anything else. `change` must use volatile accesses.
+template <class Change> SKELETON void update_under_lock(unsigned *lock, const Change &change) {
+  for (bool done = false; !done;) {
+    if (atomicCAS(lock, 0u, 1u) == 0) {
+      __threadfence();
+      change();
+      __threadfence();
+      atomicExch(lock, 0u);
+      done = true;
+    }
+  }
+}
+
+// Leaves one lane `live` for each index that many lanes hold, as far as that pays.
+template <class T, class Op> SKELETON void combine_in_warp(Index index, T &value, bool &live, const Op &op) {
+  constexpr int POPULAR = 4;
+  const int lane = lane_index();
+  unsigned rest = __ballot_sync(ALL_LANES, live);
+  for (int misses = 0; rest && misses < 2;) {
+    const int leader = __ffs(rest) - 1;
+    const bool same = index == from_lane(index, leader) && live;
+    const unsigned peers = __ballot_sync(ALL_LANES, same);
+    rest &= ~peers;
+    if (__popc(peers) < POPULAR) {
+      misses++;
+      continue;
+    }
+    // Each round, a peer takes in the next one that is left, and every second one drops out.
+    int rank = __popc(peers & ((1u << lane) - 1));
+    for (unsigned left = peers; left & (left - 1); rank >>= 1) {
+      const unsigned above = left & ~(~0u >> (WARP - 1 - lane));
+      const T other = from_lane(value, above ? __ffs(above) - 1 : lane);
+      const bool stays = (left >> lane & 1) && !(rank & 1);
+      if (stays && above) value = op(value, other);
+      left = __ballot_sync(ALL_LANES, stays);
+    }
+    if (same && lane != leader) live = false;
+  }
+}
+
+template <class T, int Slots> struct ScatterTable {
+  static constexpr unsigned EMPTY = 0, BUSY = 1;
+  // An even number that tells apart the indices that share the slot, plus BUSY during an update.
+  unsigned tags[Slots];
+  Words<T> values[Slots];
+
+  template <class Op> SKELETON bool add(int slot, unsigned tag, T value, const Op &op) {
+    volatile unsigned *state = tags + slot;
+    for (;;) {
+      const unsigned seen = *state;
+      if (seen != EMPTY && (seen & ~BUSY) != tag) return false;
+      if (seen & BUSY || atomicCAS(tags + slot, seen, tag | BUSY) != seen) continue;
+      __threadfence_block();
+      values[slot] = bit_cast<Words<T>>(seen == EMPTY ? value : T(op(read_fresh(values + slot), value)));
+      __threadfence_block();
+      *state = tag;
+      return true;
+    }
+  }
+};
+
+// The source's elements have an `index`, negative if it was refused, and a `value`. Any grid will do.
+// The table holds 2^copy_bits copies of the target, which must fit if there is more than one.
+template <int Threads, int Width, int Slots, class Source, class Op, class Update>
+SKELETON void scatter(Index size, int copy_bits, const Source &source, const Op &op, const Update &update) {
+  using T = decltype(Source::Value::value);
+  __shared__ ScatterTable<T, Slots> table;
+  const int copies = 1 << copy_bits;
+  for (int slot = threadIdx.x; slot < Slots; slot += Threads) table.tags[slot] = table.EMPTY;
+  __syncthreads();
+
+  for (Index start = blockIdx.x * Index(Threads * Width); start < size; start += Index(gridDim.x) * Threads * Width) {
+    const Index first = start + threadIdx.x * Width;
+    const int count = places(first, size, Width);
+    typename Source::Input inputs[Width];
+    fetch_some(source, 0, first, count, inputs);
+#pragma unroll
+    for (int k = 0; k < Width; k++) {
+      typename Source::Value item = {};
+      if (k < count) item = source(inputs[k]);
+      bool live = k < count && item.index >= 0;
+      if (copies < WARP) combine_in_warp(item.index, item.value, live, op);
+      const unsigned long long key = (unsigned long long)item.index << copy_bits | (threadIdx.x & (copies - 1));
+      if (live && !table.add(int(key % Slots), 2 * unsigned(key / Slots + 1), item.value, op))
+        update(item.index, item.value);
+    }
+  }
+
+  for (int distance = 1; distance < copies; distance *= 2) {
+    __syncthreads();
+    for (int slot = threadIdx.x * 2 * distance; slot < Slots; slot += Threads * 2 * distance)
+      if (const unsigned tag = table.tags[slot + distance])
+        table.add(slot, tag, bit_cast<T>(table.values[slot + distance]), op);
+  }
+  __syncthreads();
+  for (int slot = threadIdx.x << copy_bits; slot < Slots; slot += Threads << copy_bits)
+    if (const unsigned tag = table.tags[slot])
+      update((Index(tag / 2 - 1) * Slots + slot) >> copy_bits, bit_cast<T>(table.values[slot]));
+}
+
+}  // namespace skeleton
