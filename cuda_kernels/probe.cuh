@@ -1,7 +1,7 @@
 // Leaves each kernel's signature in the binary, as a marked constant that toolchain/probe.py reads.
 //
 // This comes after the user's text, so it includes nothing, and its names are ones that the user's
-// macros are unlikely to have taken.
+// macros are unlikely to have taken. Constants are enumerators because NVRTC gives static members storage.
 #pragma once
 
 namespace schemecu_probe {
@@ -11,7 +11,7 @@ enum { sp_other, sp_signed, sp_unsigned, sp_float, sp_bool, sp_char };
 
 template <unsigned Family_, unsigned Size_, unsigned Lanes_>
 struct sp_numbers {
-    static constexpr unsigned sp_family = Family_, sp_size = Size_, sp_lanes = Lanes_;
+    enum : unsigned { sp_family = Family_, sp_size = Size_, sp_lanes = Lanes_ };
 };
 
 // Which numbers a type is made of.
@@ -59,17 +59,16 @@ SCHEMECU_ALIGNED(double, sp_float, double)
 // 1 for void, functions and incomplete types.
 template <class T_, class = decltype(sizeof(0))>
 struct sp_alignment {
-    static constexpr unsigned sp_bytes = 1;
+    enum : unsigned { sp_bytes = 1 };
 };
 template <class T_>
 struct sp_alignment<T_, decltype(sizeof(T_))> {
-    static constexpr unsigned sp_bytes = alignof(T_);
+    enum : unsigned { sp_bytes = alignof(T_) };
 };
 
 template <unsigned Kind_, class T_>
 struct sp_passed : sp_element<T_> {
-    static constexpr unsigned sp_kind = Kind_;
-    static constexpr unsigned sp_target = Kind_ == sp_value ? 1 : sp_alignment<T_>::sp_bytes;
+    enum : unsigned { sp_kind = Kind_, sp_target = Kind_ == sp_value ? 1u : +sp_alignment<T_>::sp_bytes };
 };
 
 template <class T_>

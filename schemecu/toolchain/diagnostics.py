@@ -6,10 +6,12 @@ Two dialects are read. GCC and Clang write `file:3:7: error: words`. NVRTC and n
 
 from __future__ import annotations
 
+import itertools
+import os
 import re
 from dataclasses import dataclass, field
 
-from schemecu.toolchain.headers import is_system
+from schemecu.toolchain.headers import is_system, read_text
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
@@ -29,11 +31,15 @@ _NOISE = re.compile(
 
 @dataclass
 class Diagnostic:
-    """One error. `context` has the places that led to it: includes, macros and instantiations."""
+    """One error. `context` has the places that led to it: includes, macros and instantiations.
+
+    `echoed` is the line as the compiler showed it, if it did.
+    """
 
     position: Position
     words: str
     context: list[Position] = field(default_factory=list)
+    echoed: str = ""
 
 
 class CompileError(SchemeError):
@@ -47,7 +53,7 @@ def parse(output: str) -> list[Diagnostic]:
     errors: list[Diagnostic] = []
     current: Diagnostic | None = None
     leading: list[Position] = []
-    for line in output.splitlines():
+    for echoed, line in itertools.pairwise(["", *output.splitlines()]):
         if match := _HEADLINE.match(line):
             number = int(match["line"] or match["edg_line"])
             position = Position(match["file"], number, int(match["column"] or 1))
@@ -63,8 +69,10 @@ def parse(output: str) -> list[Diagnostic]:
             leading.append(Position(match[1] or match[3], int(match[2] or match[4]), 1))
         elif current is None:
             continue
-        elif line.strip() == "^" and current.position.column == 1:
-            current.position.column = max(1, line.index("^") - 1)
+        elif line.strip() == "^" and not current.echoed:
+            current.echoed = echoed[2:]
+            if current.position.column == 1:
+                current.position.column = max(1, line.index("^") - 1)
         elif match := _INSTANTIATED.search(line):
             current.context.append(Position(match[2] or current.position.file, int(match[1]), 1))
         elif line.lstrip().startswith("argument types are:"):
@@ -74,12 +82,45 @@ def parse(output: str) -> list[Diagnostic]:
 
 def _is_users(position: Position) -> bool:
     file = position.file
-    return not (is_system(file) or file.startswith(CUDA_KERNELS) or "schemecu-" in file.rpartition("/")[2])
+    return not (is_system(file) or file.startswith(CUDA_KERNELS) or _is_generated(position))
+
+
+def _is_generated(position: Position) -> bool:
+    return bool(re.match(r"schemecu-[\w-]+(\.(c|cpp|cu|h))?$|__nv_", os.path.basename(position.file)))
+
+
+def _written_line(position: Position, text: str) -> str:
+    """The line at a position, from `text` if its `#line` directives lead there, else from the file."""
+    file, number = "", 0
+    for line in text.split("\n"):
+        if directive := re.match(r'#line (\d+) "(.*)"$', line):
+            file, number = re.sub(r"\\(.)", r"\1", directive[2]), int(directive[1])
+            continue
+        if (file, number) == (position.file, position.line):
+            return line
+        number += 1
+    lines = read_text(position.file).split("\n") if os.path.isfile(position.file) else []
+    return "".join(lines[position.line - 1 : position.line])
+
+
+def _realign(error: Diagnostic, text: str) -> None:
+    """nvcc's caret is under a line with its macros expanded, so the same word is sought in the real one."""
+    column = error.position.column - 1
+    written = _written_line(error.position, text)
+    if word := re.match(r"\w+|\S", error.echoed[column:]):
+        pattern = re.compile(rf"\b{word[0]}\b" if word[0].isidentifier() else re.escape(word[0]))
+        earlier = len(pattern.findall(error.echoed[:column]))
+        starts = [match.start() for match in pattern.finditer(written)]
+        indent = len(written) - len(written.lstrip())
+        error.position.column = 1 + (starts[min(earlier, len(starts) - 1)] if starts else indent)
 
 
 def compile_error(name: str, output: str, text: str = "") -> CompileError:
     """The error for a failed compilation of `text`, which messages call `name`."""
     errors = parse(output)
+    for error in errors[:_MOST_ERRORS]:
+        if error.echoed:
+            _realign(error, text)
     places = (place for error in errors for place in (error.position, *error.context))
     position = next(filter(_is_users, places), None)
     lines = [
@@ -98,4 +139,4 @@ def compile_error(name: str, output: str, text: str = "") -> CompileError:
 
 def _shown(position: Position) -> str:
     """A prefix for a message; none for generated text, which the user cannot open."""
-    return "" if position.file.startswith("schemecu-") else f"{position}: "
+    return "" if _is_generated(position) else f"{position}: "

@@ -10,8 +10,21 @@ from schemecu.toolchain.cache import Inputs
 from schemecu.toolchain.shipped import CUDA_KERNELS
 
 # These options name a file or folder, either in the same word or in the next.
-_PATH_OPTIONS = ("-isystem", "-iquote", "-include", "--include-path=", "--pre-include=", "-I", "-L")
-_FOLDER_OPTIONS = ("-isystem", "-iquote", "--include-path=", "-I")
+_PATH_OPTIONS = (
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "-include",
+    "--include-path=",
+    "--pre-include=",
+    "-I",
+    "-L",
+)
+_SYNONYMS = {"--include-path=": "-I", "--pre-include=": "-include"}
+_FOLDER_OPTIONS = ("-isystem", "-iquote", "-idirafter", "-I")
+_GAP = r"(?:[ \t]|\\\n|/\*.*?\*/)*"
+_MENTIONED = re.compile(rf'(?:#{_GAP}include|__has_include\s*\(){_GAP}(["<])((?<=")[^"\n]+|[^>\n]+)')
+_COMPUTED = re.compile(rf"^{_GAP}#{_GAP}include{_GAP}\w", re.MULTILINE)
 _ASKED_FOR = re.compile(r'__has_include\s*\(\s*["<]([^">\n]+)')
 
 
@@ -23,13 +36,16 @@ def anchored(options: Sequence[str], folder: str | None) -> list[str]:
     for word in words:
         if f"{word}=" in _PATH_OPTIONS:
             word += "="
+        if word in ("-D", "-U"):
+            word += next(words, "")
         option = next((each for each in _PATH_OPTIONS if word.startswith(each)), None)
         if option is None:
             is_input = word.endswith((".a", ".o", ".so", ".c", ".cc", ".cpp")) and not word.startswith("-")
             result.append(os.path.join(base, word) if is_input else word)
             continue
         path = word[len(option) :] or next(words, "")
-        result.append(option + os.path.join(base, path))
+        option = _SYNONYMS.get(option, option)
+        result.append(option + os.path.normpath(os.path.join(base, path)))
         shipped = os.path.join(CUDA_KERNELS, path)
         if option == "-I" and not os.path.isabs(path) and os.path.isdir(shipped):
             result.append(option + shipped)
@@ -39,6 +55,39 @@ def anchored(options: Sequence[str], folder: str | None) -> list[str]:
 def include_folders(options: Sequence[str]) -> list[str]:
     """The folders that anchored options add to the search for headers."""
     return [word[len(option) :] for word in options for option in _FOLDER_OPTIONS if word.startswith(option)]
+
+
+def forced_includes(options: Sequence[str]) -> list[str]:
+    return [word.removeprefix("-include") for word in options if word.startswith("-include")]
+
+
+def resolve(name: str, folders: Iterable[str], inputs: Inputs) -> str | None:
+    """The file that an include finds. The places where it was not are noted."""
+    for folder in folders:
+        path = os.path.join(folder, name)
+        if os.path.isfile(path):
+            return os.path.realpath(path) if ".." in name else path
+        inputs.add_missing(path)
+    return None
+
+
+def scan(inputs: Inputs, text: str, folder: str | None, search: Sequence[str]) -> None:
+    """Notes every header that text may include, whatever its `#if`s say, for compilers that do not tell.
+
+    The toolkit's own headers change together, so those that are included directly stand for the rest.
+    """
+    if _COMPUTED.search(text):
+        inputs.known = False
+    for bracket, name in _MENTIONED.findall(text):
+        path = resolve(name, [folder, *search] if folder and bracket == '"' else search, inputs)
+        if path and path not in inputs.files:
+            inputs.add(path)
+            if inputs.known and not is_system(path):
+                scan(inputs, read_text(path), os.path.dirname(path), search)
+
+
+def include_directive(path: str) -> str:
+    return f"#include <{path}>" if '"' in path else f'#include "{path}"'
 
 
 def is_system(path: str) -> bool:
@@ -52,7 +101,9 @@ def read_text(path: str) -> str:
 
 
 def read_dependency_file(path: str) -> list[str]:
-    """The prerequisites in a makefile that `-MD` wrote."""
+    """The prerequisites in a makefile that `-MD` wrote; none if it wrote nothing."""
+    if not os.path.exists(path):
+        return []
     rule = read_text(path).replace("\\\n", " ").partition(":")[2]
     words = re.findall(r"(?:\\[ #]|[^ \t\n])+", rule)
     return [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]

@@ -106,7 +106,7 @@ def build(
     Includes and relative paths are looked up in `folder`. A failure is a `diagnostics.CompileError`.
     """
     compiler = find_compiler(language)
-    before = headers.anchored([*options, *(["-I."] if folder else [])], folder)
+    before = headers.anchored([*options, *(["-iquote.", "-idirafter."] if folder else [])], folder)
     after = headers.anchored(link, folder)
     entry = cache.key("host", compiler.identity, language, text, before, after, suffix)
     if path := cache.load(entry):
@@ -119,18 +119,17 @@ def build(
         finished = process.run(command, scratch, {"TMPDIR": scratch})
         if finished.status != 0:
             raise diagnostics.compile_error(name, finished.output, text)
-        record_inputs(inputs, text, scratch, before + after)
+        listed = headers.read_dependency_file(os.path.join(scratch, "unit.d"))
+        record_inputs(inputs, text, listed, before + after)
         return keep_product(entry, os.path.join(scratch, "product"), suffix, inputs)
 
 
-def record_inputs(inputs: cache.Inputs, text: str, scratch: str, options: Sequence[str]) -> None:
-    """Notes what a compiler read: the headers that it listed in `unit.d`, and the files that it linked."""
-    listing = os.path.join(scratch, "unit.d")
-    listed = headers.read_dependency_file(listing) if os.path.exists(listing) else []
+def record_inputs(inputs: cache.Inputs, text: str, listed: Sequence[str], options: Sequence[str]) -> None:
+    """Notes what a compiler read: the headers that it listed, and the files that it linked."""
     # With several sources, the list is the last one's alone.
-    if not any("schemecu-unit." in path for path in listed[:1]):
+    if not any("schemecu-unit." in path for path in listed):
         inputs.known = False
-    included = [path for path in listed if os.path.isabs(path) and not path.startswith(scratch)]
+    included = [path for path in listed if os.path.isabs(path)]
     headers.record(inputs, text, included, headers.include_folders(options))
     libraries = [word[2:] for word in options if word.startswith("-l")]
     linked = [word for word in options if os.path.isabs(word)]

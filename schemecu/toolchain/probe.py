@@ -1,6 +1,6 @@
 """Reading kernels' signatures out of a binary, the same way for NVRTC, nvcc and the host's compiler.
 
-    binary = compile(source.text + probe.text(source.entries))      # with cuda_kernels/ on the include path
+    binary = compile(source.text + probe.text(source.entries))
     parameters = probe.read(binary, source.entries)
 
 `cuda_kernels/probe.cuh` lays out the constants that are read here.
@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from schemecu.toolchain.diagnostics import CompileError
+from schemecu.toolchain.headers import include_directive
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.toolchain.source import CParameter, line_directive
 from schemecu.values.errors import SchemeError
@@ -32,9 +33,8 @@ _SCALARS = {(each.kind, each.size): each for each in (*ELEMENT_TYPES, BOOL)}
 def text(entries: Sequence[str]) -> str:
     """C++ to append to a source. An error about entry N is reported at line N + 1 of ENTRY_FILE."""
     lines = [f"SCHEMECU_PROBE({index}, {entry})\n" for index, entry in enumerate(entries)]
-    header = os.path.join(CUDA_KERNELS, "probe.cuh")
-    include = "<probe.cuh>" if '"' in header else f'"{header}"'
-    return f"\n#include {include}\n{line_directive(ENTRY_FILE, 1)}{''.join(lines)}"
+    include = include_directive(os.path.join(CUDA_KERNELS, "probe.cuh"))
+    return f"\n{include}\n{line_directive(ENTRY_FILE, 1)}{''.join(lines)}"
 
 
 def read(binary: bytes, entries: Sequence[str]) -> dict[str, tuple[CParameter, ...]]:
@@ -62,9 +62,15 @@ def _parameter(
     return CParameter(_KINDS[kind], scalar, lanes, size, alignment, target_alignment, is_char)
 
 
+def not_a_kernel(entry: str, name: str) -> SchemeError:
+    return SchemeError(f"{entry} in {name} is not a __global__ function", kind="compile")
+
+
 def explain(error: CompileError, name: str, entries: Sequence[str]) -> SchemeError:
     """A plainer error if the source is sound but an entry does not name one kernel; else `error` itself."""
-    if not error.errors or error.errors[0].position.file != ENTRY_FILE:
+    if refused := re.search(r'non-__global__ function. Input name expression was: " ?(.*)"', error.output):
+        return not_a_kernel(refused[1], name)
+    if not entries or not error.errors or error.errors[0].position.file != ENTRY_FILE:
         return error
     first = error.errors[0]
     entry = entries[min(first.position.line, len(entries)) - 1]

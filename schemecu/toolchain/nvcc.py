@@ -1,0 +1,161 @@
+"""Compiling with nvcc: cubins, shared libraries and programs.
+
+nvcc splits its options at commas and runs its own steps through a shell. So no text of the user's goes
+on its command line: folders are reached through links with plain names, macros are defined in a
+header, and the host's compiler does the linking.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import re
+import sys
+from collections.abc import Sequence
+
+from schemecu.toolchain import cache, diagnostics, headers, host, process, toolkit
+from schemecu.toolchain.host import Built
+from schemecu.toolchain.shipped import CUDA_KERNELS
+from schemecu.toolchain.source import Source
+from schemecu.values.errors import SchemeError
+
+_PLAIN_OPTION = re.compile(r"[\w.,:=+/@%-]*", re.ASCII)
+_LINKED_PATH = re.compile(r"(?:\.\./)+(?:work/\.\./)?folder-(\d+)(?=/)")
+_UNIT = "../schemecu-unit.cu"
+_PRODUCT = "../product"
+
+
+def identity() -> tuple[object, ...]:
+    return toolkit.nvcc_identity(), host.find_compiler("c++").identity
+
+
+class _Run:
+    """One run of nvcc in a scratch folder, from a working folder just below it."""
+
+    def __init__(self, name: str, text: str, options: Sequence[str], folder: str | None, scratch: str):
+        self.name = name
+        self.text = text
+        self.scratch = scratch
+        self.folders: list[str] = []
+        self.arguments = ["-w", "-MD", "-MF", "../unit.d", "-include", "../schemecu-options.h"]
+        self.directives: list[str] = []
+        for option in options:
+            self._add(option)
+        if folder:
+            link = self._link(folder)
+            self.arguments += [f"-Xcompiler=-iquote{link}", f"-Xcompiler=-idirafter{link}"]
+        self.arguments.append(f"-Xcompiler=-idirafter{self._link(CUDA_KERNELS)}")
+        os.mkdir(os.path.join(scratch, "work"))
+        process.write_text(os.path.join(scratch, "schemecu-unit.cu"), text)
+        process.write_text(os.path.join(scratch, "schemecu-options.h"), "\n".join([*self.directives, ""]))
+
+    def _link(self, folder: str) -> str:
+        name = f"folder-{len(self.folders)}"
+        os.symlink(folder, os.path.join(self.scratch, name))
+        self.folders.append(folder)
+        return f"../{name}"
+
+    def _add(self, option: str) -> None:
+        if folders := headers.include_folders([option]):
+            self.arguments.append(f"-I{self._link(folders[0])}")
+        elif forced := headers.forced_includes([option]):
+            self.directives.append(headers.include_directive(forced[0]))
+        elif _PLAIN_OPTION.fullmatch(option) and not (option.startswith("-D") and "," in option):
+            self.arguments.append(option)
+        elif option.startswith("-D"):
+            name, equals, value = option[2:].partition("=")
+            self.directives.insert(0, f"#define {name} {value if equals else 1}")
+        else:
+            raise SchemeError(
+                f"cannot compile {self.name}: nvcc cannot be given the option {option!r}",
+                kind="compile",
+                hint="give each option a string of its own",
+            )
+
+    def _unlinked(self, text: str) -> str:
+        return _LINKED_PATH.sub(lambda match: self.folders[int(match[1])], text)
+
+    def finish(self, command: Sequence[str], inputs: cache.Inputs, linked: Sequence[str] = ()) -> None:
+        # nvcc hands TMPDIR to a shell too, so it gets a plain, relative one.
+        finished = process.run(command, os.path.join(self.scratch, "work"), {"TMPDIR": ".."})
+        if finished.status != 0 or not os.path.exists(os.path.join(self.scratch, "product")):
+            raise diagnostics.compile_error(self.name, self._unlinked(finished.output), self.text)
+        listed = headers.read_dependency_file(os.path.join(self.scratch, "unit.d"))
+        options = [*(f"-I{folder}" for folder in self.folders), *linked]
+        host.record_inputs(inputs, self.text, [self._unlinked(path) for path in listed], options)
+
+
+def _has_pycuda() -> bool:
+    return importlib.util.find_spec("pycuda") is not None
+
+
+def compile_text(source: Source, text: str, inputs: cache.Inputs) -> bytes:
+    """The cubin for `text`. The source's options are anchored."""
+    nvcc = toolkit.find_nvcc().command
+    with process.scratch_folder() as scratch:
+        run = _Run(source.name, text, source.options, source.folder, scratch)
+        if _has_pycuda():
+            worker = os.path.join(os.path.dirname(__file__), "pycuda_worker.py")
+            command = [sys.executable, "-P", "-W", "ignore", worker, *nvcc, *run.arguments, _UNIT, _PRODUCT]
+        else:
+            command = [*nvcc, "--cubin", *run.arguments, _UNIT, "-o", _PRODUCT]
+        run.finish(command, inputs)
+        with open(os.path.join(scratch, "product"), "rb") as file:
+            return file.read()
+
+
+def build_library(
+    name: str,
+    text: str,
+    architecture: str,
+    options: Sequence[str] = (),
+    link: Sequence[str] = (),
+    folder: str | None = None,
+) -> Built:
+    """A shared library of host and device code. The arguments are those of `build_program`."""
+    return _build(name, text, architecture, ["-Xcompiler=-fPIC", *options], ["-shared", *link], folder, ".so")
+
+
+def build_program(
+    name: str,
+    text: str,
+    architecture: str,
+    options: Sequence[str] = (),
+    link: Sequence[str] = (),
+    folder: str | None = None,
+) -> Built:
+    """A program, from the cache if it is there. `options` are nvcc's, and `link` the host compiler's.
+
+    Includes are looked up in `folder` and then in `cuda_kernels/`. The CUDA runtime is linked in, and
+    the toolkit's other libraries are found by name, as in "-lcublas".
+    """
+    return _build(name, text, architecture, options, link, folder, "")
+
+
+def _build(
+    name: str,
+    text: str,
+    architecture: str,
+    options: Sequence[str],
+    link: Sequence[str],
+    folder: str | None,
+    suffix: str,
+) -> Built:
+    folder = folder and os.path.abspath(folder)
+    options = headers.anchored([f"-arch={architecture}", "-O2", *options], folder)
+    link = headers.anchored(link, folder)
+    entry = cache.key("nvcc", identity(), text, options, link, folder)
+    if path := cache.load(entry):
+        return Built(path, compiled=False)
+    inputs = cache.Inputs()
+    runtime = toolkit.runtime_folder()
+    libraries = [f"-L{runtime}", "-Xlinker", f"-rpath={runtime}"] if runtime else []
+    libraries += ["-lcudart_static", "-ldl", "-lrt", "-pthread"]
+    with process.scratch_folder() as scratch:
+        run = _Run(name, text, options, folder, scratch)
+        run.finish([*toolkit.find_nvcc().command, "-c", *run.arguments, _UNIT, "-o", _PRODUCT], inputs, link)
+        linker = host.find_compiler("c++").command
+        finished = process.run([*linker, "product", "-o", "linked", *link, *libraries], scratch)
+        if finished.status != 0:
+            raise diagnostics.compile_error(name, finished.output)
+        return host.keep_product(entry, os.path.join(scratch, "linked"), suffix, inputs)

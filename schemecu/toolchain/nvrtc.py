@@ -1,0 +1,133 @@
+"""Compiling with NVRTC, which runs in a worker process that lasts as long as this one."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import marshal
+import os
+import re
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from schemecu.toolchain import cache, diagnostics, headers, toolkit
+from schemecu.toolchain.host import CompilerMissing
+from schemecu.toolchain.shipped import CUDA_KERNELS
+from schemecu.toolchain.source import Source
+
+STAND_INS = os.path.join(CUDA_KERNELS, "nvrtc")
+# nvcc gives these to the host's compiler, so they mean nothing for device code.
+_HOST_OPTION = re.compile(r"-O[0-3s]?$|-g$|-m64$|-W(all|extra)$|-[lL](?!ineinfo)|-Xcompiler=")
+_RELAXED_CONSTEXPR = re.compile("--?expt-relaxed-constexpr$|--?(expt-)?extended-lambda$")
+
+
+class _Worker:
+    def __init__(self) -> None:
+        library = toolkit.find_nvrtc()
+        script = os.path.join(os.path.dirname(__file__), "nvrtc_worker.py")
+        self.owner = os.getpid()
+        self.version: str | None = None
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-S", script, library],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+        atexit.register(self.stop)
+
+    @property
+    def usable(self) -> bool:
+        return self.owner == os.getpid() and self._child.poll() is None
+
+    def exchange(self, request: object = None) -> Any:
+        """Sends a request, if there is one, and reads an answer; None if the worker died."""
+        assert self._child.stdin and self._child.stdout
+        try:
+            if request is not None:
+                marshal.dump(request, self._child.stdin)
+                self._child.stdin.flush()
+            return marshal.load(self._child.stdout)
+        except (EOFError, OSError):
+            self.stop()
+            return None
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        if self.owner == os.getpid():
+            with contextlib.suppress(OSError), self._child:
+                self._child.kill()
+
+
+_worker: _Worker | None = None
+_lock = threading.Lock()
+
+
+def _running_worker() -> _Worker:
+    global _worker
+    if _worker is None or not _worker.usable:
+        _worker = _Worker()
+        _worker.version = _worker.exchange()
+    if _worker.version is None:
+        raise CompilerMissing(
+            f"NVRTC cannot be loaded from {toolkit.find_nvrtc()}",
+            hint="install it again with `pip install --force-reinstall 'schemecu[nvrtc]'`",
+        )
+    return _worker
+
+
+def version() -> str | None:
+    with _lock:
+        return _running_worker().version
+
+
+def identity() -> tuple[object, ...]:
+    """For cache keys; known without loading NVRTC."""
+    return cache.stamp(toolkit.find_nvrtc()), toolkit.include_folders()
+
+
+def _translated(options: Sequence[str]) -> list[str]:
+    """Anchored options, as nvcc takes them, in NVRTC's spelling. Include folders are left out."""
+    result: list[str] = []
+    words = iter(options)
+    for word in words:
+        if word in ("-Xcompiler", "--compiler-options"):
+            next(words, None)
+        elif _RELAXED_CONSTEXPR.match(word):
+            result.append("-default-device")
+        elif word.startswith("-include"):
+            result.append("--pre-include=" + word.removeprefix("-include"))
+        elif not (_HOST_OPTION.match(word) or headers.include_folders([word])):
+            if result and not word.startswith("-"):
+                result[-1] += f"={word}"
+            else:
+                result.append(word)
+    return list(dict.fromkeys(result))
+
+
+def compile_text(source: Source, text: str, inputs: cache.Inputs) -> tuple[bytes, list[str]]:
+    """The cubin for `text`, and the mangled names of the source's entries. The options are anchored."""
+    search = [*headers.include_folders(source.options), STAND_INS, *toolkit.include_folders()]
+    search += [*filter(None, [source.folder]), CUDA_KERNELS]
+    implicit = os.path.join(STAND_INS, "implicit.h")
+    forced = map(headers.include_directive, [implicit, *headers.forced_includes(source.options)])
+    headers.scan(inputs, "\n".join([*forced, text]), source.folder, search)
+    options = ["-w", f"--pre-include={implicit}", *_translated(source.options)]
+    options += [f"-I{folder}" for folder in search]
+    request = (
+        os.fsencode(os.path.join(source.folder or CUDA_KERNELS, "schemecu-unit.cu")),
+        text.encode(errors="surrogateescape"),
+        [os.fsencode(option) for option in options],
+        [entry.encode() for entry in source.entries],
+    )
+    with _lock:
+        answer = _running_worker().exchange(request)
+    log, image, symbols = answer or (b"NVRTC crashed", b"", [])
+    if not image:
+        raise diagnostics.compile_error(source.name, log.decode(errors="replace"), text)
+    return image, [symbol.decode() for symbol in symbols]

@@ -1,0 +1,71 @@
+"""The process that NVRTC runs in: `python nvrtc_worker.py LIBRARY`.
+
+It writes NVRTC's version, then answers each request on its standard input until that is closed. A
+process can be killed at Ctrl-C, which a call into NVRTC cannot. The first kernel waits for it to
+start, so it uses ctypes, which loads in a tenth of the time that cuda-bindings takes.
+"""
+
+import ctypes
+import marshal
+import os
+import sys
+
+
+def _load(path: str) -> ctypes.CDLL:
+    # NVRTC opens its built-ins by name alone, which finds nothing in a Python package's folder.
+    folder = os.path.dirname(path)
+    for name in os.listdir(folder):
+        if name.startswith("libnvrtc-builtins.so."):
+            ctypes.CDLL(os.path.join(folder, name))
+    return ctypes.CDLL(path)
+
+
+def _fetch(nvrtc: ctypes.CDLL, program: ctypes.c_void_p, what: str) -> bytes:
+    size = ctypes.c_size_t()
+    nvrtc[f"nvrtcGet{what}Size"](program, ctypes.byref(size))
+    buffer = ctypes.create_string_buffer(size.value)
+    nvrtc[f"nvrtcGet{what}"](program, buffer)
+    return buffer.raw
+
+
+def _compile(
+    nvrtc: ctypes.CDLL, file: bytes, text: bytes, options: list[bytes], entries: list[bytes]
+) -> tuple[bytes, bytes, list[bytes | None]]:
+    """The log, the cubin and the entries' mangled names. A failure has an empty cubin."""
+    program = ctypes.c_void_p()
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), text, file, 0, None, None)
+    for entry in entries:
+        nvrtc.nvrtcAddNameExpression(program, entry)
+    failed = nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))
+    log = _fetch(nvrtc, program, "ProgramLog").rstrip(b"\0")
+    image, symbols = b"", []
+    if not failed:
+        image = _fetch(nvrtc, program, "CUBIN")
+        for entry in entries:
+            symbol = ctypes.c_char_p()
+            nvrtc.nvrtcGetLoweredName(program, entry, ctypes.byref(symbol))
+            symbols.append(symbol.value)
+    nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
+    return log, image, symbols
+
+
+def main() -> None:
+    # Whatever NVRTC prints must stay out of the answers.
+    with open(os.dup(1), "wb") as answers:
+        os.dup2(2, 1)
+        nvrtc = _load(sys.argv[1])
+        major, minor = ctypes.c_int(), ctypes.c_int()
+        nvrtc.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+        answer: object = f"{major.value}.{minor.value}"
+        while True:
+            marshal.dump(answer, answers)
+            answers.flush()
+            try:
+                request = marshal.load(sys.stdin.buffer)
+            except EOFError:
+                return
+            answer = _compile(nvrtc, *request)
+
+
+if __name__ == "__main__":
+    main()
