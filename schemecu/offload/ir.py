@@ -1,0 +1,207 @@
+"""The typed IR: scalars, buffers and structured control.
+
+Procedures and records are gone by this point. A variable is set once, by the statement that defines it;
+only a cell, which stands for a variable that `set!` names, is assigned.
+
+Control has the shape of Scheme's tail calls. A `Block` holds one `If` or `Loop`, and every path through it
+ends with an `Exit` from that block, a `Repeat` of a loop inside it, or a `Check` that always fails.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from schemecu.offload.types import Type
+from schemecu.values.position import Position
+from schemecu.values.scalars import BOOL, ScalarType
+
+if TYPE_CHECKING:
+    from schemecu.offload.builder import Builder
+
+
+class Value:
+    """What an expression stands for while it is being compiled.
+
+    A subclass from another package lives at compile time only. It may be bound, passed, returned and
+    chosen by `if`, and is given meaning by the lowerings that take it.
+    """
+
+    def describe(self) -> str:
+        """What it is, for messages: "an array"."""
+        raise NotImplementedError
+
+    def call(self, builder: Builder, arguments: Sequence[Value]) -> Value:
+        """Emits what calling it does."""
+        raise builder.wrong_type("call", "a procedure", self)
+
+
+class Scalar(Value):
+    type: ScalarType
+
+    def describe(self) -> str:
+        if self.type is BOOL:
+            return "a boolean"
+        return "an integer" if self.type.is_integer else "a float"
+
+
+@dataclass(frozen=True)
+class Const(Scalar):
+    type: ScalarType
+    value: int | float
+
+
+# Boolean variables, with the value that each is known to have.
+Known: TypeAlias = "dict[Var, bool]"
+
+
+@dataclass(eq=False)
+class Var(Scalar):
+    """`implies[truth]` is what else is known when a boolean that a `Block` gives has that truth."""
+
+    type: ScalarType
+    name: str = ""
+    definition: Let | None = field(default=None, repr=False)
+    implies: dict[bool, Known] | None = field(default=None, repr=False)
+
+
+@dataclass(eq=False)
+class Buffer(Value):
+    """A numeric vector: an argument of the launch, or memory of a block or thread."""
+
+    name: str
+    element: ScalarType
+    length: Scalar
+    space: Literal["global", "shared", "local"] = "global"
+    writable: bool = True
+
+    def describe(self) -> str:
+        return f"the {self.element.tag}vector {self.name}"
+
+
+@dataclass(frozen=True)
+class Site:
+    """What to say when a check fails. Each `{}` in the message takes an irritant; the rest follow it.
+
+    An irritant is a host value, or the `Type` of a value that the device reports.
+    """
+
+    message: str
+    irritants: tuple[object, ...]
+    hint: str | None
+    position: Position | None
+    calls: tuple[tuple[str, Position], ...]
+    is_template: bool = True
+
+
+@dataclass(eq=False)
+class Statement:
+    position: Position | None
+
+
+Body: TypeAlias = list[Statement]
+
+
+@dataclass(eq=False)
+class Let(Statement):
+    """An operation. A "pure" one depends on its operands alone; one that "acts" stays even if unused.
+
+    `op` is one that `render.expressions` knows, or the name of a C function.
+    """
+
+    target: Var | None
+    op: str
+    operands: tuple[Scalar, ...]
+    effect: Literal["pure", "reads", "acts"] = "pure"
+    buffer: Buffer | None = None
+
+
+@dataclass(eq=False)
+class Assign(Statement):
+    cell: Var
+    value: Scalar
+
+
+@dataclass(eq=False)
+class Check(Statement):
+    """Unless `test` holds, reports `values` to the host and leaves the function."""
+
+    test: Scalar
+    site: Site
+    values: tuple[Scalar, ...]
+
+
+@dataclass(eq=False)
+class Assume(Statement):
+    """A promise by whoever calls the function, for range analysis."""
+
+    test: Scalar
+
+
+@dataclass(eq=False)
+class If(Statement):
+    test: Var
+    then: Body
+    otherwise: Body
+
+
+@dataclass(eq=False)
+class Exit(Statement):
+    """Gives the nearest block some of its results."""
+
+    values: dict[Var, Scalar]
+
+
+@dataclass(eq=False)
+class Block(Statement):
+    results: list[Var]
+    body: Body
+
+
+@dataclass(eq=False)
+class Loop(Statement):
+    initial: dict[Var, Scalar]
+    body: Body
+    repeats: list[Repeat] = field(default_factory=list, repr=False)
+
+
+@dataclass(eq=False)
+class Repeat(Statement):
+    loop: Loop = field(repr=False)
+    values: dict[Var, Scalar]
+    known: Known
+
+
+@dataclass(eq=False)
+class Function:
+    """`parameters` and `results` are the leaves of values of the given types."""
+
+    name: str
+    parameter_types: tuple[Type, ...]
+    parameters: tuple[tuple[Var, ...], ...]
+    body: Body
+    result_type: Type
+    results: tuple[Scalar, ...]
+
+
+def walk(body: Body) -> Iterator[Statement]:
+    """Every statement, in the order written."""
+    for statement in body:
+        yield statement
+        if isinstance(statement, If):
+            yield from walk(statement.then)
+            yield from walk(statement.otherwise)
+        elif isinstance(statement, Block | Loop):
+            yield from walk(statement.body)
+
+
+def consequences(test: Var, truth: bool) -> Known:
+    """All that is known once a boolean has a truth."""
+    known = {test: truth}
+    definition = test.definition
+    if test.implies is not None:
+        known |= test.implies[truth]
+    elif definition and definition.op == "not" and isinstance(definition.operands[0], Var):
+        known |= consequences(definition.operands[0], not truth)
+    return known

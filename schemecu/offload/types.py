@@ -1,0 +1,100 @@
+"""The types of values on the device, and what happens where two of them meet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from schemecu.values.atoms import TRUE, boolean
+from schemecu.values.records import Record, RecordType
+from schemecu.values.scalars import BOOL, F32, F64, S64, U64, ScalarType
+
+# A literal or captured flonum: a double that gives way to the float type that it meets.
+FLONUM = ScalarType("flonum", "float", 8, "d", "double")
+
+
+@dataclass(frozen=True, slots=True)
+class StructType:
+    """A record with typed fields or, without a `record_type`, multiple values."""
+
+    record_type: RecordType | None
+    fields: tuple[Type, ...]
+
+    def __repr__(self) -> str:
+        return self.record_type.name if self.record_type else "values"
+
+
+Type: TypeAlias = ScalarType | StructType
+
+# The type of a function that works by effect.
+NOTHING = StructType(None, ())
+
+
+def join_scalars(first: ScalarType, second: ScalarType) -> ScalarType | None:
+    """The later of integer, flonum, f32 and f64. A boolean and a number have no common type."""
+    if first is second:
+        return first
+    if BOOL in (first, second):
+        return None
+    return next((each for each in (F64, F32, FLONUM) if each in (first, second)), S64)
+
+
+def join(first: Type, second: Type) -> Type | None:
+    """The type where two types meet, if there is one."""
+    if isinstance(first, ScalarType) and isinstance(second, ScalarType):
+        return join_scalars(first, second)
+    if isinstance(first, ScalarType) or isinstance(second, ScalarType):
+        return None
+    if first.record_type is not second.record_type or len(first.fields) != len(second.fields):
+        return None
+    fields = [field for field in map(join, first.fields, second.fields) if field is not None]
+    return StructType(first.record_type, tuple(fields)) if len(fields) == len(first.fields) else None
+
+
+def settled(type_: Type) -> Type:
+    """The type once nothing more can meet it: a flonum is then f64."""
+    if isinstance(type_, StructType):
+        return StructType(type_.record_type, tuple(map(settled, type_.fields)))
+    return F64 if type_ is FLONUM else type_
+
+
+def leaf_types(type_: Type) -> tuple[ScalarType, ...]:
+    """The scalars that make up a type, depth first."""
+    if isinstance(type_, ScalarType):
+        return (type_,)
+    return tuple(leaf for field in type_.fields for leaf in leaf_types(field))
+
+
+def type_of_host(value: object) -> Type | None:
+    """The type that a host value has as a literal; None if it is no number, boolean or record of them."""
+    if type(value) is float:
+        return FLONUM
+    if type(value) is int:
+        return next((each for each in (S64, U64) if each.low <= value <= each.high), None)
+    if value is None or value is TRUE:
+        return BOOL
+    if not isinstance(value, Record):
+        return None
+    values = value.record_type.values_of(value)
+    fields = [field for field in map(type_of_host, values) if field is not None]
+    return StructType(value.record_type, tuple(fields)) if len(fields) == len(values) else None
+
+
+def host_leaves(value: object) -> list[Any]:
+    """The Python numbers and bools in a host value that has a type, depth first."""
+    if isinstance(value, Record):
+        return [leaf for field in value.record_type.values_of(value) for leaf in host_leaves(field)]
+    return [value is TRUE if value is None or value is TRUE else value]
+
+
+def host_value(type_: Type, leaves: Iterable[Any]) -> object:
+    """The inverse of `host_leaves`."""
+
+    def take(part: Type, rest: Iterator[Any]) -> object:
+        if isinstance(part, ScalarType):
+            return boolean(next(rest)) if part is BOOL else next(rest)
+        assert part.record_type is not None
+        return part.record_type.make(*[take(field, rest) for field in part.fields])
+
+    return take(type_, iter(leaves))
