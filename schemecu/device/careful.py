@@ -1,0 +1,103 @@
+"""Launches under `--check`: guard zones around each buffer, and a search for unwritten `out` elements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schemecu.device.calls import Call
+from schemecu.device.memory import merged
+from schemecu.device.runtime import GUARD_BYTES, Runtime
+from schemecu.values.errors import SchemeError
+from schemecu.values.numeric_vectors import NumericVector
+
+_GUARD = bytes((0xA5 + 37 * index) % 256 for index in range(GUARD_BYTES))
+# An element that holds the first before a launch and after it may have been given that very value, so
+# the launch is then repeated with the second.
+_POISONS = (bytes.fromhex("d7e3a9ff9bc5f7ff"), bytes.fromhex("4c71b97f2e6df37f"))
+
+
+@dataclass
+class _Buffer:
+    name: str
+    vector: NumericVector
+    mode: str
+    address: int
+
+
+def launch_carefully(runtime: Runtime, call: Call, addresses: Sequence[int]) -> None:
+    modes = merged(call.uses)
+    by_vector = {
+        vector: _Buffer(name, vector, modes[vector], address)
+        for (vector, _), name, address in zip(call.uses, call.names, addresses, strict=True)
+        if vector.length
+    }
+    buffers = list(by_vector.values())
+    outputs = [buffer for buffer in buffers if buffer.mode == "out"]
+    updated = [buffer for buffer in buffers if outputs and buffer.mode == "inout"]
+    before = [_read(runtime, buffer.address, buffer.vector.nbytes) for buffer in updated]
+
+    unwritten = _run(runtime, call, addresses, buffers, outputs, _POISONS[0])
+    if not any(each.any() for each in unwritten):
+        return
+    for buffer, contents in zip(updated, before, strict=True):
+        runtime.device.upload(buffer.address, contents, runtime.stream.queue)
+    again = _run(runtime, call, addresses, buffers, outputs, _POISONS[1])
+    for buffer, first, second in zip(outputs, unwritten, again, strict=True):
+        if (missed := np.flatnonzero(first & second)).size:
+            raise SchemeError(
+                f"{call.function.name}: left {missed.size} of the {buffer.vector.length} elements of "
+                f"{buffer.name} unwritten, the first at index {missed[0]}",
+                hint=f"write every element of an out vector, or declare {buffer.name} as inout",
+            )
+
+
+def _run(
+    runtime: Runtime,
+    call: Call,
+    addresses: Sequence[int],
+    buffers: list[_Buffer],
+    outputs: list[_Buffer],
+    poison: bytes,
+) -> list[NDArray[np.bool_]]:
+    """Launches and waits. Gives, for each output, which elements still hold the poison."""
+    device, queue = runtime.device, runtime.stream.queue
+    for buffer in buffers:
+        device.upload(buffer.address - GUARD_BYTES, memoryview(_GUARD), queue)
+        device.upload(buffer.address + buffer.vector.nbytes, memoryview(_GUARD), queue)
+        device.guard(buffer.address, buffer.vector.nbytes)
+    for buffer in outputs:
+        device.fill(buffer.address, poison[: buffer.vector.element_type.size], buffer.vector.length, queue)
+    runtime.queue(call, addresses)
+    runtime.synchronize()
+    for buffer in buffers:
+        _check_guards(runtime, call, buffer)
+    return [_poisoned(runtime, buffer, poison) for buffer in outputs]
+
+
+def _check_guards(runtime: Runtime, call: Call, buffer: _Buffer) -> None:
+    vector = buffer.vector
+    for offset, side in ((vector.nbytes, "past the end"), (-GUARD_BYTES, "before the start")):
+        zone = _read(runtime, buffer.address + offset, GUARD_BYTES)
+        if zone != _GUARD:
+            first = next(index for index in range(GUARD_BYTES) if zone[index] != _GUARD[index])
+            raise SchemeError(
+                f"{call.function.name}: wrote {side} of {buffer.name}, at index "
+                f"{(offset + first) // vector.element_type.size} of {vector.length} elements",
+                hint="compare the index with the length before each write",
+            )
+
+
+def _poisoned(runtime: Runtime, buffer: _Buffer, poison: bytes) -> NDArray[np.bool_]:
+    size = buffer.vector.element_type.size
+    elements = np.frombuffer(_read(runtime, buffer.address, buffer.vector.nbytes), f"<u{size}")
+    return np.asarray(elements == int.from_bytes(poison[:size], "little"))
+
+
+def _read(runtime: Runtime, address: int, nbytes: int) -> memoryview:
+    memory = memoryview(bytearray(nbytes))
+    runtime.device.download(memory, address, runtime.stream.queue)
+    return memory

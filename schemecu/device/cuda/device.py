@@ -1,0 +1,336 @@
+"""The GPU. PyCUDA holds the primary context, loads, allocates, copies and launches.
+
+Pinning in place, 8-byte fills and graphs come from cuda-bindings, on the same context and streams.
+"""
+
+from __future__ import annotations
+
+import atexit
+import ctypes
+import os
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pycuda.driver as pycuda
+from cuda.bindings import driver
+
+from schemecu.device.protocol import DeviceUnavailable, Function, Limits, Module, Queue
+from schemecu.toolchain.cuda import compile_cubin
+from schemecu.toolchain.source import CParameter, Source
+from schemecu.values.errors import SchemeError
+
+_STAGING_BYTES = 1 << 16
+# A copy of pageable memory cannot be interrupted, so a large one goes in parts.
+_PAGEABLE_PART_BYTES = 1 << 29
+# A wait spins for this long, and then sleeps between looks.
+_SPIN_SECONDS = 0.1
+_FILLS = {1: pycuda.memset_d8_async, 2: pycuda.memset_d16_async, 4: pycuda.memset_d32_async}
+
+
+class _BindingsError(Exception):
+    pass
+
+
+_DRIVER_ERRORS = (pycuda.Error, _BindingsError)
+
+
+def _checked(answer: tuple[Any, ...]) -> Any:
+    """The value in an answer of cuda-bindings, whose first item is a status."""
+    if answer[0]:
+        raise _BindingsError(driver.cuGetErrorString(answer[0])[1].decode())
+    return answer[-1]
+
+
+def _address_of(memory: memoryview) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(memory))
+
+
+class _Mark:
+    """Lends an event, since PyCUDA can destroy one only on the thread that made the context."""
+
+    __slots__ = ("_spares", "event", "is_done")
+
+    def __init__(self, spares: list[Any]) -> None:
+        self._spares = spares
+        self.event = spares.pop() if spares else pycuda.Event(pycuda.event_flags.DISABLE_TIMING)
+        self.is_done = self.event.query
+
+    def __del__(self) -> None:
+        if hasattr(self, "event"):
+            self._spares.append(self.event)
+
+
+class CudaDevice:
+    """`on_fault` is told the cause of a fault, and gives the error to raise."""
+
+    kind = "cuda"
+
+    def __init__(self, ordinal: int, on_fault: Callable[[str], SchemeError]) -> None:
+        self.ordinal = ordinal
+        self._on_fault = on_fault
+        try:
+            pycuda.init()
+            gpu = pycuda.Device(ordinal)
+            self.context = gpu.retain_primary_context()
+            self.context.push()
+        except pycuda.Error as error:
+            raise DeviceUnavailable(
+                f"GPU cuda:{ordinal} cannot be opened: {error}",
+                hint="see whether nvidia-smi shows it as full",
+            ) from None
+        self._process = os.getpid()
+        atexit.register(self._close)
+        # PyCUDA's destructors complain after a fault or a fork, and the driver frees everything when the
+        # process ends. So the device, and all that it holds, is never destroyed.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
+
+        self.name: str = gpu.name()
+        self.memory_bytes: int = gpu.total_memory()
+        self.architecture = "sm_{}{}".format(*gpu.compute_capability())
+
+        def attribute(name: str) -> int:
+            code = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+            return int(_checked(driver.cuDeviceGetAttribute(code, driver.CUdevice(ordinal))))
+
+        self.limits = Limits(
+            processors=attribute("MULTIPROCESSOR_COUNT"),
+            shared_bytes=attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+        )
+        self._threads_per_processor = attribute("MAX_THREADS_PER_MULTIPROCESSOR")
+        self._blocks_per_processor = attribute("MAX_BLOCKS_PER_MULTIPROCESSOR")
+        self._registers_per_processor = attribute("MAX_REGISTERS_PER_MULTIPROCESSOR")
+        self._shared_per_processor = attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR")
+        self._reserved_shared = attribute("RESERVED_SHARED_MEMORY_PER_BLOCK")
+
+        self._held: list[Any] = []
+        self._stateless_modules: dict[bytes, Any] = {}
+        self._allocations: dict[int, Any] = {}
+        self._pinned: set[int] = set()
+        self._spare_events: list[Any] = []
+        self._dead_graphs: list[Any] = []
+        self.default_queue = self.make_queue()
+        self._capture_queue = pycuda.Stream(int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING))
+        self._staging, _ = self.allocate_mapped(_STAGING_BYTES)
+
+    def _close(self) -> None:
+        """PyCUDA aborts the process if a context is still pushed at exit."""
+        while os.getpid() == self._process and pycuda.Context.get_current() is not None:
+            try:
+                pycuda.Context.pop()
+            except pycuda.Error:
+                return
+
+    def failure(self, error: Exception) -> SchemeError | None:
+        return self._failure(error) if isinstance(error, _DRIVER_ERRORS) else None
+
+    def _failure(self, error: Exception) -> SchemeError:
+        # After a fault, every call answers with the fault's own status.
+        [status] = driver.cuStreamQuery(self._capture_queue.handle)
+        if status not in (driver.CUresult.CUDA_SUCCESS, driver.CUresult.CUDA_ERROR_NOT_READY):
+            return self._on_fault(driver.cuGetErrorString(status)[1].decode())
+        return SchemeError(f"CUDA refused a request: {error}")
+
+    # Code.
+
+    def load(self, source: Source) -> Module:
+        cubin = compile_cubin(source, self.architecture)
+        try:
+            module = self._stateless_modules.get(cubin.image) or pycuda.module_from_buffer(cubin.image)
+            if cubin.variables:
+                self._held.append(module)
+            else:
+                self._stateless_modules[cubin.image] = module
+            functions = {
+                entry: self._function(entry, module.get_function(symbol), cubin.parameters.get(entry))
+                for entry, symbol in cubin.symbols.items()
+            }
+            variables = {name: module.get_global(symbol) for name, symbol in cubin.variables.items()}
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+        return Module(functions, lambda: variables, cubin.compiled)
+
+    def _function(self, name: str, function: Any, parameters: tuple[CParameter, ...] | None) -> Function:
+        attributes = pycuda.function_attribute
+        static_shared = function.get_attribute(attributes.SHARED_SIZE_BYTES)
+        warp_registers = -(-max(1, function.get_attribute(attributes.NUM_REGS)) // 8) * 256
+        most_shared = self.limits.shared_bytes - static_shared
+        function.set_attribute(attributes.MAX_DYNAMIC_SHARED_SIZE_BYTES, most_shared)
+
+        # PyCUDA keeps the function's handle to itself, so the driver's occupancy call cannot be used.
+        def blocks_per_processor(threads: int, shared_bytes: int) -> int:
+            warps = -(-threads // 32)
+            shared = -(-(static_shared + shared_bytes + self._reserved_shared) // 128) * 128
+            return min(
+                self._blocks_per_processor,
+                self._threads_per_processor // (32 * warps),
+                self._registers_per_processor // 4 // warp_registers * 4 // warps,
+                self._shared_per_processor // max(1, shared),
+            )
+
+        most_threads = function.get_attribute(attributes.MAX_THREADS_PER_BLOCK)
+        launch = function._launch_kernel
+        return Function(name, launch, parameters, most_threads, most_shared, blocks_per_processor)
+
+    # Memory.
+
+    def allocate(self, nbytes: int) -> int | None:
+        try:
+            allocation = pycuda.mem_alloc(nbytes)
+        except pycuda.MemoryError:
+            return None
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+        self._allocations[int(allocation)] = allocation
+        return int(allocation)
+
+    def free(self, address: int) -> None:
+        try:
+            pycuda.Context.synchronize()
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+        self._allocations.pop(address).free()
+
+    def allocate_mapped(self, nbytes: int) -> tuple[memoryview, int]:
+        try:
+            host = int(_checked(driver.cuMemHostAlloc(nbytes, driver.CU_MEMHOSTALLOC_DEVICEMAP)))
+            address = int(_checked(driver.cuMemHostGetDevicePointer(host, 0)))
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+        ctypes.memset(host, 0, nbytes)
+        memory = memoryview((ctypes.c_ubyte * nbytes).from_address(host)).cast("B")
+        self._pinned.add(id(memory.obj))
+        self._held.append(memory)
+        return memory, address
+
+    def pin(self, memory: memoryview) -> bool:
+        [status] = driver.cuMemHostRegister(_address_of(memory), memory.nbytes, 0)
+        if not status:
+            self._pinned.add(id(memory.obj))
+        return not status
+
+    def unpin(self, memory: memoryview) -> None:
+        self._pinned.discard(id(memory.obj))
+        driver.cuMemHostUnregister(_address_of(memory))
+
+    def guard(self, address: int, nbytes: int) -> None:
+        """A GPU cannot watch reads; the runtime's guard zones find the writes."""
+
+    # Copies.
+
+    def upload(self, address: int, memory: memoryview, queue: Queue) -> None:
+        try:
+            if id(memory.obj) in self._pinned or memory.nbytes <= _STAGING_BYTES:
+                pycuda.memcpy_htod_async(address, memory, queue)
+                return
+            self.wait(queue)
+            for start in range(0, memory.nbytes, _PAGEABLE_PART_BYTES):
+                part = memory.cast("B")[start : start + _PAGEABLE_PART_BYTES]
+                pycuda.memcpy_htod_async(address + start, part, queue)
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+
+    def download(self, memory: memoryview, address: int, queue: Queue) -> None:
+        try:
+            if id(memory.obj) in self._pinned:
+                pycuda.memcpy_dtoh_async(memory, address, queue)
+            elif memory.nbytes <= _STAGING_BYTES:
+                staged = self._staging[: memory.nbytes]
+                pycuda.memcpy_dtoh_async(staged, address, queue)
+                self.wait(queue)
+                memory.cast("B")[:] = staged
+            else:
+                self.wait(queue)
+                for start in range(0, memory.nbytes, _PAGEABLE_PART_BYTES):
+                    part = memory.cast("B")[start : start + _PAGEABLE_PART_BYTES]
+                    pycuda.memcpy_dtoh_async(part, address + start, queue)
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+
+    def copy(self, target: int, source: int, nbytes: int, queue: Queue) -> None:
+        try:
+            pycuda.memcpy_dtod_async(target, source, nbytes, queue)
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+
+    def fill(self, address: int, element: bytes, count: int, queue: Queue) -> None:
+        if len(element) == 8 and element[:4] == element[4:]:
+            element, count = element[:4], 2 * count
+        try:
+            if len(element) < 8:
+                _FILLS[len(element)](address, int.from_bytes(element, "little"), count, queue)
+                return
+            # CUDA has no 8-byte fill: set the first element, and double what is set.
+            pycuda.memcpy_htod_async(address, element, queue)
+            done = 1
+            while done < count:
+                step = min(done, count - done)
+                pycuda.memcpy_dtod_async(address + 8 * done, address, 8 * step, queue)
+                done += step
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+
+    # Queues.
+
+    def make_queue(self) -> Queue:
+        """A blocking stream, so that libraries that use CUDA's default stream stay in order with it."""
+        try:
+            self._held.append(pycuda.Stream())
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+        return self._held[-1]
+
+    def mark(self, queue: Queue) -> object:
+        try:
+            mark = _Mark(self._spare_events)
+            mark.event.record(queue)
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+        return mark
+
+    def follow(self, queue: Queue, mark: Any) -> None:
+        try:
+            queue.wait_for_event(mark.event)
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+
+    def wait(self, queue_or_mark: Any) -> None:
+        """Polls, because the driver's own wait would keep Ctrl-C out."""
+        is_done = queue_or_mark.is_done
+        try:
+            if is_done():
+                return
+            sleep_from = time.monotonic() + _SPIN_SECONDS
+            while not is_done():
+                if time.monotonic() > sleep_from:
+                    time.sleep(1e-4)
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+
+    def make_graph(self, steps: Sequence[Callable[[Queue], None]]) -> Callable[[Queue], None]:
+        while self._dead_graphs:
+            driver.cuGraphExecDestroy(self._dead_graphs.pop())
+        capture = self._capture_queue
+        try:
+            relaxed = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+            _checked(driver.cuStreamBeginCapture(capture.handle, relaxed))
+            try:
+                for step in steps:
+                    step(capture)
+            finally:
+                ended = driver.cuStreamEndCapture(capture.handle)
+            graph = _checked(ended)
+            executable = _checked(driver.cuGraphInstantiate(graph, 0))
+            driver.cuGraphDestroy(graph)
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+
+        def run(queue: Queue) -> None:
+            try:
+                _checked(driver.cuGraphLaunch(executable, queue.handle))
+            except _DRIVER_ERRORS as error:
+                raise self._failure(error) from None
+
+        weakref.finalize(run, self._dead_graphs.append, executable)
+        return run

@@ -1,0 +1,278 @@
+"""Finds room on the device for the vectors that a call needs, and takes it back from those that died."""
+
+from __future__ import annotations
+
+import gc
+import weakref
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from schemecu.device.pinning import PinnedMemory
+from schemecu.device.pool import Block, Pool, aligned
+from schemecu.device.residency import DeviceCopy
+from schemecu.values.errors import SchemeError
+from schemecu.values.numeric_vectors import HOST_ONLY, VECTOR_CLASSES, NumericVector, make_vector
+from schemecu.values.scalars import ScalarType
+
+if TYPE_CHECKING:
+    from schemecu.device.runtime import Runtime
+
+# A vector, and "in", "inout" or "out".
+Use: TypeAlias = tuple[NumericVector, str]
+
+# After full collections that free nothing, up to this many evictions go by without one.
+_LONGEST_PAUSE = 255
+
+
+class OutOfDeviceMemory(SchemeError):
+    """The vectors of one call do not fit on the device."""
+
+    def of(self, who: str) -> OutOfDeviceMemory:
+        return OutOfDeviceMemory(f"{who}: {self.message}", hint=self.hint)
+
+
+def merged(uses: Sequence[Use]) -> dict[NumericVector, str]:
+    """One mode for each distinct vector, that covers all its uses."""
+    modes: dict[NumericVector, str] = {}
+    for vector, mode in uses:
+        modes[vector] = mode if modes.get(vector, mode) == mode else "inout"
+    return modes
+
+
+class Memory:
+    def __init__(self, runtime: Runtime, pool: Pool) -> None:
+        self._runtime = runtime
+        self.pool = pool
+        self.pinned = PinnedMemory(runtime.device, runtime.settle)
+        self._copies: dict[weakref.ref[Any], DeviceCopy] = {}
+        # A vector may die at any moment, so its death is only noted, and dealt with by `sweep`.
+        self._dead: list[weakref.ref[Any]] = []
+        self._note_death = self._dead.append
+        self._pause = self._pause_left = 0
+
+    def copy_of(self, vector: NumericVector) -> DeviceCopy:
+        if vector.residency is HOST_ONLY:
+            reference = weakref.ref(vector, self._note_death)
+            vector.residency = self._copies[reference] = DeviceCopy(self._runtime, vector, reference)
+        copy: DeviceCopy = vector.residency
+        return copy
+
+    def prepare(self, uses: Sequence[Use]) -> list[int]:
+        """Readies vectors for work about to be queued on the current stream, and gives their addresses.
+
+        If they do not fit together, no vector's contents change.
+        """
+        runtime = self._runtime
+        runtime.refuse_if_lost()
+        stream, device, now = runtime.stream, runtime.device, runtime.stats.launches
+        needs = [(self.copy_of(vector), mode, vector.shared) for vector, mode in merged(uses).items()]
+        fresh = self._find_room(needs)
+        for copy, mode, shared in needs:
+            copy.used = now
+            if block := copy.block:
+                if mode != "out" and (shared or not copy.device_valid):
+                    copy.upload()
+                if mode == "in":
+                    block.read_on(stream, device)
+                else:
+                    block.write_on(stream, device)
+                if mode == "out" and copy in fresh:
+                    device.fill(copy.address, b"\0", copy.nbytes, stream.queue)
+        for copy, mode, shared in needs:
+            if mode != "in" and copy.block:
+                copy.mark_written()
+            if not shared:
+                copy.readable_on = stream.queue
+                if mode != "in":
+                    copy.writable_on = stream.queue
+                elif copy.writable_on is not stream.queue:
+                    copy.writable_on = None
+        return [vector.residency.address for vector, _ in uses]
+
+    def release_shared(self, uses: Sequence[Use]) -> None:
+        """Ends a call on vectors whose host memory has another owner: copies out, and waits."""
+        for vector, _ in uses:
+            if vector.shared:
+                vector.writable()
+
+    def unfilled_vector(self, element_type: ScalarType, length: int) -> NumericVector:
+        """A vector with a block of unspecified contents, and no host memory."""
+        if not length:
+            return make_vector(element_type, 0)
+        runtime = self._runtime
+        runtime.refuse_if_lost()
+        block = self._take(length * element_type.size)
+        block.write_on(runtime.stream, runtime.device)
+        vector = self._vector_in(block, element_type, length)
+        vector.residency.readable_on = vector.residency.writable_on = runtime.stream.queue
+        return vector
+
+    def new_vector(self, element_type: ScalarType, length: int, zeroed: bool = False) -> NumericVector:
+        """A vector for a kernel to write. Without `zeroed`, the kernel must write all of it."""
+        vector = self.unfilled_vector(element_type, length)
+        if zeroed and length:
+            runtime, copy = self._runtime, vector.residency
+            runtime.device.fill(copy.address, b"\0", copy.nbytes, runtime.stream.queue)
+            if runtime.recording:
+                runtime.recording.add_zeroing(vector)
+        return vector
+
+    def snapshot(self, vector: NumericVector) -> NumericVector:
+        """A copy on the device. The two share a block until either is written."""
+        if not vector.length:
+            return make_vector(vector.element_type, 0)
+        copy = self.copy_of(vector)
+        self._runtime.refuse_if_recorded(copy)
+        if copy.readable_on is not self._runtime.fast_queue:
+            self.prepare([(vector, "in")])
+            self.release_shared([(vector, "in")])
+        assert copy.block
+        copy.writable_on = None
+        copy.block.holders += 1
+        made = self._vector_in(copy.block, vector.element_type, vector.length)
+        made.residency.readable_on = copy.readable_on
+        return made
+
+    def fill(self, vector: NumericVector, element: bytes, start: int, end: int) -> None:
+        [address] = self.prepare([(vector, "out" if end - start == vector.length else "inout")])
+        runtime = self._runtime
+        runtime.device.fill(address + start * len(element), element, end - start, runtime.stream.queue)
+
+    def copy(self, target: NumericVector, at: int, source: NumericVector, start: int, end: int) -> bool:
+        """Copies a range on the device, unless there is no room for that."""
+        size, count = target.element_type.size, end - start
+        if not self.fits(source.nbytes, target.nbytes):
+            return False
+        if target is source and abs(at - start) < count:
+            return at == start or self.copy(target, at, source.copy(start, end), 0, count)
+        into, out_of = self.prepare([(target, "out" if count == target.length else "inout"), (source, "in")])
+        runtime = self._runtime
+        runtime.device.copy(into + at * size, out_of + start * size, count * size, runtime.stream.queue)
+        return True
+
+    def write_part(self, vector: NumericVector, at: int, elements: memoryview) -> None:
+        """Sends a few elements into a vector that is on the device."""
+        [address] = self.prepare([(vector, "inout")])
+        runtime = self._runtime
+        # A private copy, since the elements may be pinned and change before the stream gets to them.
+        contents = memoryview(elements.tobytes())
+        runtime.device.upload(address + at * elements.itemsize, contents, runtime.stream.queue)
+        runtime.stats.uploaded_bytes += contents.nbytes
+
+    def fits(self, *sizes: int) -> bool:
+        return sum(map(aligned, sizes)) <= self.pool.limit
+
+    def sweep(self) -> bool:
+        """Takes back what dead vectors held, and says whether there were any."""
+        dead = self._dead
+        found = bool(dead)
+        while dead:
+            copy = self._copies.pop(dead.pop())
+            if copy.block:
+                self.pool.release(copy.block)
+            if copy.pinned and copy.host is not None and not self._runtime.lost:
+                self.pinned.retire(copy.host, copy.transfer)
+        return found
+
+    def _vector_in(self, block: Block, element_type: ScalarType, length: int) -> NumericVector:
+        vector = VECTOR_CLASSES[element_type](length, None)
+        vector.read = vector.write = copy = self.copy_of(vector)
+        copy.block, copy.address, copy.device_valid = block, block.address, True
+        copy.used = self._runtime.stats.launches
+        return vector
+
+    def _find_room(self, needs: list[tuple[DeviceCopy, str, bool]]) -> list[DeviceCopy]:
+        """Gives each vector a block, of its own if it is to be written. Returns those with a new one."""
+        if self._dead:
+            self.sweep()
+        fresh = [
+            copy
+            for copy, mode, shared in needs
+            if copy.nbytes
+            and (
+                not copy.block
+                or (copy.block.holders > 1 and (mode != "in" or shared or not copy.device_valid))
+            )
+        ]
+        if not fresh:
+            return []
+        keep = [copy for copy, _, _ in needs]
+        if not self.fits(*(copy.nbytes for copy in keep)):
+            raise self._no_room(sum(copy.nbytes for copy in keep))
+        for copy in fresh:
+            self._move_to_new_block(copy, keep)
+        return fresh
+
+    def _move_to_new_block(self, copy: DeviceCopy, keep: list[DeviceCopy]) -> None:
+        runtime, old = self._runtime, copy.block
+        # Making room may evict or collect the other holders, which leaves the old block to this vector.
+        block = self._try_take(copy.nbytes, keep, unless_sole_holder_of=old)
+        if block is None:
+            if old and old.holders == 1:
+                return
+            raise self._no_room(sum(each.nbytes for each in keep))
+        copy.readable_on = copy.writable_on = None
+        if old and copy.device_valid:
+            old.read_on(runtime.stream, runtime.device)
+            block.write_on(runtime.stream, runtime.device)
+            runtime.device.copy(block.address, old.address, copy.nbytes, runtime.stream.queue)
+        copy.block, copy.address = block, block.address
+        if old:
+            self.pool.release(old)
+
+    def _take(self, nbytes: int) -> Block:
+        if self._dead:
+            self.sweep()
+        block = self.pool.take(nbytes, self._runtime.stream)
+        if not block and not (self.fits(nbytes) and (block := self._try_take(nbytes, ()))):
+            raise self._no_room(nbytes)
+        return block
+
+    def _try_take(
+        self, nbytes: int, keep: Collection[DeviceCopy], unless_sole_holder_of: Block | None = None
+    ) -> Block | None:
+        for _ in self._reclaim(keep):
+            if unless_sole_holder_of and unless_sole_holder_of.holders == 1:
+                return None
+            if block := self.pool.take(nbytes, self._runtime.stream):
+                return block
+        return None
+
+    def _reclaim(self, keep: Collection[DeviceCopy]) -> Iterator[None]:
+        """Frees memory in steps of rising cost, and yields after each."""
+        yield
+        gc.collect(1)
+        if self.sweep():
+            yield
+        if self._pause_left:
+            self._pause_left -= 1
+        else:
+            gc.collect()
+            found = self.sweep()
+            self._pause = self._pause_left = 0 if found else min(2 * self._pause + 1, _LONGEST_PAUSE)
+            yield
+        resident = [copy for copy in self._copies.values() if copy.block and copy not in keep]
+        for copy in sorted(resident, key=lambda copy: (copy.device_valid, copy.used)):
+            self._evict(copy)
+            yield
+
+    def _evict(self, copy: DeviceCopy) -> None:
+        vector = copy.vector()
+        if vector is None:
+            self.sweep()
+            return
+        if not copy.host_valid:
+            copy.download()
+        assert copy.block
+        copy.readable_on = copy.writable_on = None
+        copy.device_valid = False
+        block, copy.block, copy.address = copy.block, None, 0
+        self.pool.release(block)
+
+    def _no_room(self, nbytes: int) -> SchemeError:
+        limited = self.pool.limit < self._runtime.device.memory_bytes
+        return OutOfDeviceMemory(
+            f"out of device memory: this call needs {nbytes} bytes at once, and the device has room for "
+            + (f"{self.pool.limit}" if not self.fits(nbytes) else f"less, of its {self.pool.limit}"),
+            hint="work on the data in parts" + (", or raise SCHEMECU_MEMORY_LIMIT" if limited else ""),
+        )

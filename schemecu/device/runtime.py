@@ -1,0 +1,207 @@
+"""The state of an open device: its memory, streams, counters and faults, and the general way to launch."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from schemecu.device.calls import Call
+from schemecu.device.memory import Memory, OutOfDeviceMemory
+from schemecu.device.pool import Pool
+from schemecu.device.protocol import Device, DeviceLost, Function, Module, Queue
+from schemecu.device.stats import Stats
+from schemecu.device.streams import History, Stream, Transfer
+from schemecu.settings import settings
+from schemecu.toolchain.source import Source
+from schemecu.values.errors import SchemeError
+
+if TYPE_CHECKING:
+    from schemecu.device.graphs import Recording
+    from schemecu.device.residency import DeviceCopy
+
+GUARD_BYTES = 256
+# The value of `fast_queue` while no launch may take the fast path.
+NO_QUEUE = object()
+
+
+class Runtime:
+    """`checks` are run after each wait, and may raise an error that a kernel left behind."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.careful = settings.check
+        self.stats = Stats()
+        self.checks: list[Callable[[], None]] = []
+        # The kernels launched since the device was last seen idle.
+        self.in_flight: set[str] = set()
+        self.lost: SchemeError | None = None
+        self.recording: Recording | None = None
+        # Launches that share a module's globals keep their order, as if each wrote them.
+        self.globals_of: dict[Function, History] = {}
+        self.default_stream = self.stream = Stream(device.default_queue)
+        self.fast_queue: Queue = NO_QUEUE
+        self._busy = {self.stream}
+        self._spare_queues: list[Queue] = []
+        margin = GUARD_BYTES if self.careful else 0
+        self.memory = Memory(self, Pool(device, self.stats, settings.memory_limit, margin))
+        self._choose_path()
+
+    def load(self, source: Source, globals_history: History | None = None) -> Module:
+        """Compiles and loads a source. A rebuilt module passes on the history of its globals."""
+        self.refuse_if_lost()
+        module = self.device.load(source)
+        self.stats.compiles += module.compiled
+        self.stats.kernels_loaded += len(module.functions)
+        if module.variables():
+            self.globals_of.update(dict.fromkeys(module.functions.values(), globals_history or History()))
+        return module
+
+    def launch(self, call: Call) -> None:
+        if self.recording:
+            self.recording.add(call)
+            return
+        try:
+            addresses = self.memory.prepare(call.uses)
+        except OutOfDeviceMemory as error:
+            raise error.of(call.function.name) from None
+        self.use_globals(call.function)
+        self.stats.launches += 1
+        if self.careful:
+            from schemecu.device.careful import launch_carefully
+
+            launch_carefully(self, call, addresses)
+        else:
+            self.queue(call, addresses)
+        self.memory.release_shared(call.uses)
+
+    def queue(self, call: Call, addresses: Sequence[int]) -> None:
+        self.in_flight.add(call.function.name)
+        try:
+            call.queue(addresses, self.stream.queue)
+        except Exception as error:
+            raise self.launch_failure(call.function, error) from None
+
+    def launch_failure(self, function: Function, error: Exception) -> Exception:
+        failure = self.device.failure(error)
+        if failure is None or isinstance(failure, DeviceLost):
+            return failure or error
+        return SchemeError(f"{function.name}: {failure.message}", hint=failure.hint)
+
+    def use_globals(self, function: Function) -> None:
+        if history := self.globals_of.get(function):
+            history.write_on(self.stream, self.device)
+
+    # Streams.
+
+    def make_stream(self) -> Stream:
+        self.refuse_if_lost()
+        stream = Stream(self._spare_queues.pop() if self._spare_queues else self.device.make_queue())
+        weakref.finalize(stream, self._spare_queues.append, stream.queue).atexit = False
+        return stream
+
+    def switch_to(self, stream: Stream) -> Stream:
+        """Makes a stream the current one, and returns the one that was."""
+        previous, self.stream = self.stream, stream
+        stream.busy = True
+        self._busy.add(stream)
+        self._choose_path()
+        return previous
+
+    def transfer(self) -> Transfer:
+        """The copy just queued. Where streams overlap, waiting for it must not wait for what comes later."""
+        stream = self.stream
+        mark = None if stream is self.default_stream else self.device.mark(stream.queue)
+        return Transfer(stream, stream.drains, mark)
+
+    def settle(self, transfer: Transfer) -> None:
+        if transfer.stream.drains == transfer.drains:
+            self.refuse_if_lost("this vector's contents were only on the device")
+            if transfer.mark:
+                self.device.wait(transfer.mark)
+            else:
+                self._drain(transfer.stream)
+
+    def wait(self) -> None:
+        """Waits for the current stream."""
+        self._drain(self.stream)
+        self.run_checks()
+
+    def synchronize(self) -> None:
+        """Waits for every stream."""
+        self.refuse_while_recording("waiting for the device")
+        self.refuse_if_lost()
+        for stream in tuple(self._busy):
+            self._drain(stream)
+        self.run_checks()
+
+    def finish(self) -> None:
+        """Like `synchronize`, except that a fault is reported only once."""
+        if not self.lost and not self.recording:
+            self.synchronize()
+
+    def run_checks(self) -> None:
+        for check in self.checks:
+            check()
+
+    def _drain(self, stream: Stream) -> None:
+        self.device.wait(stream.queue)
+        stream.drains += 1
+        if stream is not self.stream:
+            stream.busy = False
+            self._busy.discard(stream)
+        elif len(self._busy) == 1:
+            self.in_flight.clear()
+
+    # Graphs.
+
+    def set_recording(self, recording: Recording | None) -> None:
+        self.recording = recording
+        self._choose_path()
+
+    def refuse_while_recording(self, what: str) -> None:
+        if self.recording:
+            raise SchemeError(
+                f"cuda-graph: {what} would wait, and launches are only being recorded",
+                hint="do that before or after the cuda-graph form",
+            )
+
+    def refuse_if_recorded(self, copy: DeviceCopy) -> None:
+        if self.recording and copy in self.recording.written:
+            self.refuse_while_recording("using a vector that a recorded launch writes")
+
+    # Faults.
+
+    def lose_to_fault(self, cause: str) -> SchemeError:
+        """Ends the use of the device, and gives the error to raise."""
+        if not self.lost:
+            names = sorted(self.in_flight)
+            where = f"in {names[0]}" if len(names) == 1 else f"in one of {', '.join(names)}"
+            advice = "" if self.careful else "; run with --check to find the exact call"
+            self.lose(
+                DeviceLost(
+                    f"GPU fault {where if names else 'outside any kernel of this program'}: {cause}. "
+                    "CUDA offers no way back, so this process cannot use the GPU again",
+                    hint=f"host code still runs: save what you need and start schemecu again{advice}",
+                )
+            )
+        assert self.lost
+        return DeviceLost(self.lost.message, hint=self.lost.hint)
+
+    def lose(self, reason: SchemeError) -> None:
+        self.lost = reason
+        self.checks.clear()
+        self._choose_path()
+
+    def refuse_if_lost(self, what: str = "the device cannot be used") -> None:
+        if self.lost:
+            raise DeviceLost(f"{what}: {self.lost.message}", hint=self.lost.hint)
+
+    def report_profile(self) -> None:
+        from schemecu.device.profile import ProfiledDevice
+
+        if isinstance(self.device, ProfiledDevice):
+            self.device.report()
+
+    def _choose_path(self) -> None:
+        self.fast_queue = NO_QUEUE if self.careful or self.recording or self.lost else self.stream.queue

@@ -1,0 +1,134 @@
+"""Checks and converts the arguments that a kernel's stub does not take as they are."""
+
+from __future__ import annotations
+
+import array
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from schemecu.device import current
+from schemecu.launch.signature import Parameter
+from schemecu.scheme.builtins.numbers import is_real, to_float
+from schemecu.values.atoms import ABSENT, TRUE
+from schemecu.values.data import Vector
+from schemecu.values.errors import SchemeError
+from schemecu.values.numeric_vectors import NumericVector, make_vector, vector_from_bytes
+from schemecu.values.scalars import U8, ScalarType
+
+
+def mismatch(kernel: str, parameter: Parameter, wanted: str, got: object) -> SchemeError:
+    """A vector is described rather than shown, since it may be large and on the device."""
+    start = f"{kernel}: parameter {parameter.name}: expected {wanted}, got"
+    if isinstance(got, NumericVector):
+        return SchemeError(f"{start} {_a_vector(got.element_type)} of length {got.length}")
+    if isinstance(got, Vector):
+        return SchemeError(f"{start} a vector of length {len(got.items)}")
+    return SchemeError(start, got)
+
+
+def check_count(kernel: str, parameters: Sequence[Parameter], arguments: Sequence[object]) -> None:
+    given = sum(argument is not ABSENT for argument in arguments)
+    if given != len(parameters):
+        names = " ".join(parameter.name for parameter in parameters)
+        missing = f": {parameters[given].name} is missing" if given < len(parameters) else ""
+        plural = "" if len(parameters) == 1 else "s"
+        raise SchemeError(
+            f"{kernel}: expected {len(parameters)} argument{plural} ({names}), got {given}{missing}"
+        )
+
+
+def scalar(kernel: str, parameter: Parameter, value: Any) -> Any:
+    """The value to pack for a scalar or a struct."""
+    wanted = parameter.type
+    if parameter.mode == "struct":
+        if not isinstance(value, NumericVector) or value.nbytes != parameter.size:
+            raise mismatch(kernel, parameter, f"a numeric vector of exactly {parameter.size} bytes", value)
+        return value.readable().tobytes()
+    assert wanted
+    if wanted.kind == "bool" and (value is None or value is TRUE):
+        return value is TRUE
+    if wanted.kind != "bool" and _fits(wanted, value):
+        return value if wanted.is_integer else to_float(value)
+    raise mismatch(kernel, parameter, wanted.wanted, value)
+
+
+def call_converted(
+    kernel: str, parameters: Sequence[Parameter], arguments: Sequence[Any], call: Callable[..., Any]
+) -> Any:
+    """Calls with a numeric vector for every vector argument, and copies back into the plain ones."""
+    check_count(kernel, parameters, arguments)
+    converted = list(arguments)
+    plain: dict[Vector, NumericVector] = {}
+    written = set()
+    for index, (parameter, value) in enumerate(zip(parameters, arguments, strict=True)):
+        if not parameter.is_vector:
+            continue
+        if not isinstance(value, Vector):
+            converted[index] = _numeric(kernel, parameter, value)
+            continue
+        current.runtime().refuse_while_recording(f"a launch of {kernel} on a plain vector")
+        if value not in plain:
+            is_read = any(p.mode != "out" for p, v in zip(parameters, arguments, strict=True) if v is value)
+            plain[value] = _from_plain(kernel, parameter, value, is_read)
+        elif plain[value].element_type is not parameter.type:
+            raise SchemeError(
+                f"{kernel}: parameter {parameter.name}: the same plain vector is also passed as "
+                f"{plain[value].element_type}, and one buffer has one type",
+                hint="pass a copy",
+            )
+        converted[index] = plain[value]
+        if parameter.mode != "in":
+            written.add(value)
+    answer = call(*converted)
+    for value in written:
+        # With no threads nothing was launched, and the vector keeps its elements as they were.
+        if not getattr(plain[value].residency, "host_valid", True):
+            value.items[:] = plain[value].readable().tolist()
+    return answer
+
+
+def _a_vector(element_type: ScalarType | None) -> str:
+    if element_type is None:
+        return "a numeric vector"
+    return f"{'a' if element_type.kind == 'unsigned' else 'an'} {element_type.tag}vector"
+
+
+def _fits(wanted: ScalarType, value: Any) -> bool:
+    if wanted.is_integer:
+        return type(value) is int and wanted.low <= value <= wanted.high
+    return is_real(value)
+
+
+def _numeric(kernel: str, parameter: Parameter, value: Any) -> NumericVector:
+    if value is None and parameter.nullable:
+        # An empty vector's address is null.
+        return make_vector(parameter.type or U8, 0)
+    if hasattr(value, "as_vector"):
+        if parameter.mode != "in":
+            raise SchemeError(
+                f"{kernel}: parameter {parameter.name}: arrays are immutable, so cannot be {parameter.mode}",
+                hint="pass (array->vector A)",
+            )
+        value = value.as_vector()
+    if not isinstance(value, NumericVector) or parameter.type not in (None, value.element_type):
+        raise mismatch(kernel, parameter, _a_vector(parameter.type), value)
+    return value
+
+
+def _from_plain(kernel: str, parameter: Parameter, vector: Vector, is_read: bool) -> NumericVector:
+    wanted = parameter.type
+    if wanted is None:
+        raise mismatch(kernel, parameter, "a numeric vector", vector)
+    if not is_read:
+        return make_vector(wanted, len(vector.items))
+    try:
+        elements = array.array(wanted.code, vector.items)
+    except (TypeError, OverflowError, ValueError):
+        for index, item in enumerate(vector.items):
+            if not _fits(wanted, item):
+                raise SchemeError(
+                    f"{kernel}: parameter {parameter.name}: element {index}: expected {wanted.wanted}, got",
+                    item,
+                ) from None
+        elements = array.array(wanted.code, map(to_float, vector.items))
+    return vector_from_bytes(wanted, memoryview(elements))

@@ -1,0 +1,135 @@
+"""The procedures that watch and steer the device: moves, counters, timing, streams and graphs."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Callable
+from typing import Any
+
+from schemecu.device import current
+from schemecu.device.graphs import Graph, Recording
+from schemecu.device.memory import OutOfDeviceMemory
+from schemecu.device.residency import DeviceCopy
+from schemecu.device.stats import Stats
+from schemecu.device.streams import Stream
+from schemecu.values import collection
+from schemecu.values.atoms import UNSPECIFIED, Constant, Symbol, boolean, symbol
+from schemecu.values.data import String
+from schemecu.values.errors import SchemeError, wrong_type
+from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.primitives import Primitives
+
+primitives = Primitives()
+
+_COUNTERS = {field.name.replace("_", "-"): field.name for field in dataclasses.fields(Stats)}
+
+
+@primitives.define("to-device!")
+def to_device(vector: Any) -> NumericVector:
+    if not isinstance(vector, NumericVector):
+        raise wrong_type("to-device!", "a numeric vector", vector)
+    try:
+        current.runtime().memory.prepare([(vector, "in")])
+    except OutOfDeviceMemory as error:
+        raise error.of("to-device!") from None
+    return vector
+
+
+@primitives.define("to-host!")
+def to_host(vector: Any) -> NumericVector:
+    """Queues the copy. The host's next use of the vector waits for it."""
+    if not isinstance(vector, NumericVector):
+        raise wrong_type("to-host!", "a numeric vector", vector)
+    copy = vector.residency
+    if isinstance(copy, DeviceCopy):
+        copy.runtime.refuse_if_recorded(copy)
+        if not copy.host_valid:
+            copy.runtime.refuse_while_recording("to-host!")
+            copy.download()
+    return vector
+
+
+@primitives.define("device-name")
+def device_name() -> String:
+    return String(current.runtime().device.name)
+
+
+@primitives.define("device-kind")
+def device_kind() -> Symbol:
+    return symbol(current.runtime().device.kind)
+
+
+@primitives.define("device-synchronize")
+def device_synchronize() -> Constant:
+    current.runtime().synchronize()
+    return UNSPECIFIED
+
+
+@primitives.define("device-stat")
+def device_stat(key: Any) -> int:
+    if not isinstance(key, Symbol) or key.name not in _COUNTERS:
+        raise SchemeError("device-stat: there is no counter", key, hint=f"use one of {', '.join(_COUNTERS)}")
+    runtime = current.runtime()
+    runtime.memory.sweep()
+    value: int = getattr(runtime.stats, _COUNTERS[key.name])
+    return value
+
+
+@primitives.define("collect-garbage")
+def collect_garbage() -> Constant:
+    collection.collect_garbage()
+    if current.opened:
+        current.opened.memory.sweep()
+    return UNSPECIFIED
+
+
+@primitives.define("idle-seconds")
+def idle_seconds() -> float:
+    """Waits for the device, and reads a clock."""
+    current.runtime().synchronize()
+    return time.perf_counter()
+
+
+@primitives.define("make-cuda-stream")
+def make_cuda_stream() -> Stream:
+    return current.runtime().make_stream()
+
+
+@primitives.define("cuda-stream?")
+def is_cuda_stream(value: Any) -> Constant | None:
+    return boolean(isinstance(value, Stream))
+
+
+@primitives.define("swap-stream!")
+def swap_stream(stream: Any) -> Stream:
+    if not isinstance(stream, Stream):
+        raise wrong_type("with-cuda-stream", "a stream from make-cuda-stream", stream)
+    return current.runtime().switch_to(stream)
+
+
+@primitives.define("make-recording")
+def make_recording() -> Recording:
+    runtime = current.runtime()
+    runtime.refuse_if_lost()
+    return Recording(runtime)
+
+
+@primitives.define("swap-recording!")
+def swap_recording(recording: Recording | None) -> Recording | None:
+    runtime = current.runtime()
+    previous = runtime.recording
+    runtime.set_recording(recording)
+    return previous
+
+
+@primitives.define("recording->thunk")
+def recording_to_thunk(recording: Recording) -> Callable[[], Constant]:
+    graph = Graph(current.runtime(), recording)
+
+    def replay() -> Constant:
+        graph.replay()
+        return UNSPECIFIED
+
+    replay.__name__ = replay.__qualname__ = "cuda-graph"
+    return replay

@@ -1,0 +1,84 @@
+"""A kernel whose body is a string of CUDA-C: the signature is written around it."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from schemecu.device import current
+from schemecu.device.protocol import Function
+from schemecu.device.runtime import Runtime
+from schemecu.launch.launcher import launcher
+from schemecu.launch.signature import Launcher, Parameter
+from schemecu.launch.sources import folder_of
+from schemecu.toolchain.source import Source, line_directive, located
+from schemecu.values.data import String
+from schemecu.values.errors import SchemeError
+from schemecu.values.position import Position
+
+
+def c_name(name: str) -> str:
+    """A Scheme name in C: every character that C does not allow becomes an underscore."""
+    return re.sub(r"[^A-Za-z0-9_]|^(?=[0-9])", "_", name)
+
+
+class CudaBody:
+    def __init__(self, text: String, position: Position) -> None:
+        self._text = text
+        self._position = position
+        self._source = ""
+
+    def bind(
+        self,
+        name: str,
+        parameters: tuple[Parameter, ...],
+        prelude: str,
+        options: tuple[str, ...],
+        checked: bool,
+    ) -> Launcher:
+        # The suffix keeps a kernel named `max` or `main` apart from C's own.
+        entry = f"{c_name(name).strip('_')}_kernel"
+        entry = f"k{entry}" if entry[0].isdigit() else entry
+        self._source = (
+            f"{prelude}{line_directive(self._position.file, self._position.line)}"
+            f'extern "C" __global__ void {entry}({self._declarations(name, parameters)}) {{\n'
+            f"{located(self._text.text, self._text.origin, f'<{name}>')}}}\n"
+        )
+        source = Source(f"kernel {name}", self._source, (entry,), options, folder_of(self._position))
+        # A `cuda-lambda` in a loop is defined again and again. With no header to change and no variable of
+        # its own, it is the same kernel each time.
+        is_plain = not re.search(
+            r"include|__device__|__constant__|\bstatic\b", " ".join((source.text, *options))
+        )
+        function = (_load_once if is_plain else _load)(current.runtime(), source)
+        function.name = name
+        return launcher(function, parameters)
+
+    def source(self) -> str:
+        return self._source
+
+    def _declarations(self, kernel: str, parameters: tuple[Parameter, ...]) -> str:
+        declared: dict[str, Parameter] = {}
+        for parameter in parameters:
+            other = declared.setdefault(c_name(parameter.name), parameter)
+            if other is not parameter:
+                raise SchemeError(
+                    f"{kernel}: parameters {other.name} and {parameter.name} are both {c_name(other.name)} in C",
+                    hint="rename one",
+                    position=self._position,
+                )
+        return ", ".join(_declaration(name, parameter) for name, parameter in declared.items())
+
+
+def _declaration(name: str, parameter: Parameter) -> str:
+    """No pointer is `__restrict__`, since one vector may be passed twice."""
+    assert parameter.type
+    const = "const " if parameter.mode == "in" else ""
+    return f"{const}{parameter.type.c_name} {'*' if parameter.is_vector else ''}{name}"
+
+
+def _load(runtime: Runtime, source: Source) -> Function:
+    return runtime.load(source).functions[source.entries[0]]
+
+
+_load_once = lru_cache(maxsize=256)(_load)

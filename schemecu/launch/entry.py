@@ -1,0 +1,229 @@
+"""Generates the procedure that Scheme calls: it checks the arguments and finds the geometry.
+
+For `(saxpy! (a float) (x (in float n)) (y (inout float n)))` with `(threads n)`, in outline:
+
+    def stub(p0=ABSENT, p1=ABSENT, p2=ABSENT, *surplus):
+        if surplus or type(p1) is not f32vector or type(p2) is not f32vector or p2 is ABSENT:
+            return converted(stub, (p0, p1, p2, *surplus))
+        if type(p0) is not float:
+            p0 = scalar(0, p0)
+        n0 = p1.length
+        if p2.length != n0:
+            raise wrong_length(2, n0, p2)
+        key = (n0,)
+        grid, block, shared_bytes = plans.get(key) or kernel.plan(key)
+        if grid:
+            kernel.launch(grid, block, shared_bytes, p0, p1, p2, n0)
+        return UNSPECIFIED
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from schemecu.device import current
+from schemecu.device.memory import OutOfDeviceMemory
+from schemecu.launch import arguments
+from schemecu.launch.geometry import Geometry, count
+from schemecu.launch.kernel import Kernel
+from schemecu.launch.signature import Expression, Parameter
+from schemecu.launch.stubs import define
+from schemecu.scheme.calls import bounce
+from schemecu.values.atoms import ABSENT, UNSPECIFIED
+from schemecu.values.data import MultipleValues
+from schemecu.values.errors import SchemeError
+from schemecu.values.numeric_vectors import VECTOR_CLASSES, NumericVector
+
+
+def procedure_for(kernel: Kernel) -> Callable[..., Any]:
+    """The kernel as a Scheme procedure, from which `kernel_of` gives it back."""
+    stub = _Writer(kernel, placed=False).stub()
+    stub.__dict__["kernel"] = kernel
+    return stub
+
+
+def kernel_of(who: str, procedure: object) -> Kernel:
+    kernel = getattr(procedure, "kernel", None)
+    if not isinstance(kernel, Kernel):
+        raise SchemeError(
+            f"{who}: expected a kernel, got",
+            procedure,
+            hint="kernels come from define-cuda-kernel, cuda-lambda and cuda-function",
+        )
+    return kernel
+
+
+def placed_stub(kernel: Kernel) -> Callable[..., Any]:
+    """Takes a geometry, whether to use the kernel's own `shared-bytes` clause instead, and the arguments."""
+    kernel.placed = _Writer(kernel, placed=True).stub()
+    return kernel.placed
+
+
+class _Writer:
+    def __init__(self, kernel: Kernel, placed: bool) -> None:
+        self._kernel = kernel
+        self._placed = placed
+        self._lines: list[str] = []
+        self._names: dict[str, Any] = {
+            **{vector_class.__name__: vector_class for vector_class in VECTOR_CLASSES.values()},
+            "ABSENT": ABSENT,
+            "UNSPECIFIED": UNSPECIFIED,
+            "MultipleValues": MultipleValues,
+            "NumericVector": NumericVector,
+            "bounce": bounce,
+            "kernel": kernel,
+            "plans": kernel.plans,
+            "converted": partial(arguments.call_converted, kernel.name, kernel.passed),
+            "count": partial(count, kernel.name),
+            "scalar": lambda index, value: arguments.scalar(kernel.name, kernel.parameters[index], value),
+            "wrong_length": partial(_wrong_length, kernel),
+            "new_result": partial(_new_result, kernel),
+            "with_shared": partial(_with_shared, kernel),
+            "partial": partial,
+        }
+        # The Python variable for each name that expressions can see, in the order that they take them.
+        self._scope = {p.name: f"p{i}" for i, p in enumerate(kernel.parameters) if p.mode == "scalar"}
+        self._scope |= {name: f"n{number}" for number, name in enumerate(kernel.sizes)}
+        self._evaluated = 0
+
+    def stub(self) -> Callable[..., Any]:
+        kernel = self._kernel
+        self._check_vectors()
+        packed = [self._check_scalar(index, parameter) for index, parameter in enumerate(kernel.parameters)]
+        result_lengths = self._check_lengths()
+        self._find_geometry()
+        for index, length in result_lengths.items():
+            self._emit(f"p{index} = new_result({index}, {length})")
+        values = "".join(f", {each}" for each in (*packed, *(self._scope[name] for name in kernel.sizes)))
+        self._emit("if grid:", f"    kernel.launch(grid, block, shared_bytes{values})")
+        results = [f"p{index}" for index in result_lengths] or ["UNSPECIFIED"]
+        self._emit(
+            f"return {results[0]}" if len(results) == 1 else f"return MultipleValues(({', '.join(results)}))"
+        )
+        stub = self._names["again"] = define(kernel.name, self._lines, self._names)
+        return stub
+
+    def _emit(self, *lines: str) -> None:
+        self._lines += (f"    {line}" for line in lines)
+
+    def _check_vectors(self) -> None:
+        passed = {f"p{i}": each for i, each in enumerate(self._kernel.parameters) if each.mode != "result"}
+        leading = "geometry, own_shared, " if self._placed else ""
+        self._lines.append(f"def stub({leading}{''.join(f'{name}=ABSENT, ' for name in passed)}*surplus):")
+        tests = ["surplus"]
+        for name, parameter in passed.items():
+            if parameter.is_vector and parameter.type:
+                tests.append(f"type({name}) is not {parameter.type.tag}vector")
+            elif parameter.is_vector:
+                tests.append(f"not isinstance({name}, NumericVector)")
+        tests += [f"{name} is ABSENT" for name in list(passed)[-1:] if not passed[name].is_vector]
+        again = "partial(again, geometry, own_shared)" if self._placed else "again"
+        self._emit(
+            f"if {' or '.join(tests)}:",
+            f"    return converted(({''.join(f'{name}, ' for name in passed)}*surplus,), {again})",
+        )
+
+    def _check_scalar(self, index: int, parameter: Parameter) -> str:
+        """Gives the variable to pass on. Expressions see a boolean as Scheme has it, and C as Python does."""
+        name, wanted = f"p{index}", parameter.type
+        if parameter.is_vector:
+            return name
+        if parameter.mode == "struct" or wanted is None or wanted.kind == "bool":
+            self._emit(f"c{index} = scalar({index}, {name})")
+            return f"c{index}"
+        if wanted.is_integer:
+            self._emit(f"if type({name}) is not int or not {wanted.low} <= {name} <= {wanted.high}:")
+        else:
+            self._emit(f"if type({name}) is not float:")
+        self._emit(f"    {name} = scalar({index}, {name})")
+        return name
+
+    def _check_lengths(self) -> dict[int, str]:
+        """Gives the length of each result."""
+        kernel, results = self._kernel, {}
+        for name, index in kernel.sizes.items():
+            self._emit(f"{self._scope[name]} = p{index}.length")
+        for index, expression in kernel.lengths.items():
+            if index in kernel.sizes.values():
+                continue
+            parameter = kernel.parameters[index]
+            length = self._integer(expression, f"the length of {parameter.name}")
+            if parameter.mode == "result":
+                results[index] = length
+            else:
+                self._emit(
+                    f"if p{index}.length != {length}:", f"    raise wrong_length({index}, {length}, p{index})"
+                )
+        return results
+
+    def _find_geometry(self) -> None:
+        clauses = self._kernel.clauses
+        if not self._placed:
+            values = [
+                self._integer(each, clause) for clause, expressions in clauses.items() for each in expressions
+            ]
+            self._emit(f"key = ({''.join(f'{value}, ' for value in values)})")
+            self._emit("grid, block, shared_bytes = plans.get(key) or kernel.plan(key)")
+            return
+        if "shared-bytes" in clauses:
+            self._emit("if own_shared:")
+            start = len(self._lines)
+            self._emit(
+                f"geometry = with_shared(geometry, {self._integer(clauses['shared-bytes'][0], 'shared-bytes')})"
+            )
+            self._lines[start:] = (f"    {line}" for line in self._lines[start:])
+        self._emit("grid, block, shared_bytes = geometry")
+
+    def _integer(self, expression: Expression, what: str) -> str:
+        """Evaluates an expression, and gives a variable or constant that holds its exact integer value."""
+        if isinstance(expression, int):
+            return str(expression)
+        if isinstance(expression, str):
+            value = self._scope[expression]
+            declared = next((p.type for p in self._kernel.parameters if p.name == expression), None)
+            if declared is None or declared.is_integer:
+                return value
+        else:
+            value, procedure = f"e{self._evaluated}", f"expression{self._evaluated}"
+            self._evaluated += 1
+            self._names[procedure] = expression
+            self._emit(f"{value} = {procedure}({', '.join(self._scope.values())})")
+        self._emit(
+            f"if type({value}) is not int:",
+            f"    {value} = count({what!r}, bounce({value}) if type({value}) is tuple else {value})",
+        )
+        return value
+
+
+def _wrong_length(kernel: Kernel, index: int, wanted: int, vector: NumericVector) -> SchemeError:
+    length = kernel.lengths[index]
+    reason = ""
+    if isinstance(length, str):
+        giver = kernel.sizes.get(length)
+        reason = (
+            f" ({length})" if giver is None else f" ({length}, the length of {kernel.parameters[giver].name})"
+        )
+    name = kernel.parameters[index].name
+    return SchemeError(
+        f"{kernel.name}: parameter {name}: expected length {wanted}{reason}, got {vector.length}"
+    )
+
+
+def _new_result(kernel: Kernel, index: int, length: int) -> NumericVector:
+    parameter = kernel.parameters[index]
+    assert parameter.type
+    if length < 0:
+        count(kernel.name, f"the length of {parameter.name}", length)
+    try:
+        return current.runtime().memory.new_vector(parameter.type, length, zeroed=True)
+    except OutOfDeviceMemory as error:
+        raise error.of(f"{kernel.name}: parameter {parameter.name}") from None
+
+
+def _with_shared(kernel: Kernel, geometry: Geometry, shared_bytes: int) -> Geometry:
+    grid, block, _ = geometry
+    return kernel.placements.get((*grid, *block, shared_bytes)) or kernel.place(
+        grid or (0,), block, shared_bytes
+    )

@@ -1,0 +1,108 @@
+"""A kernel as Scheme sees it: a declaration, a body, and the procedures that call it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from schemecu.device import current
+from schemecu.launch.geometry import Geometry, check_geometry, choose_block, count, covering, extents
+from schemecu.launch.signature import Body, Expression, Launcher, Parameter
+from schemecu.values.errors import SchemeError
+from schemecu.values.scalars import S64
+
+_MOST_PLANS = 4096
+
+
+@dataclass(eq=False)
+class Kernel:
+    """`lengths` has the LEN of each vector that declares one, by its index among the parameters.
+
+    `clauses` has the expressions of "threads", "grid", "block" and "shared-bytes". `plans` remembers the
+    geometry for the values that they took, and `placements` each one that was given at a call.
+    """
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    body: Body
+    lengths: dict[int, Expression] = field(default_factory=dict)
+    clauses: dict[str, tuple[Expression, ...]] = field(default_factory=dict)
+    prelude: str = ""
+    options: tuple[str, ...] = ()
+    checked: bool = True
+    plans: dict[tuple[Any, ...], Geometry] = field(default_factory=dict)
+    placements: dict[tuple[Any, ...], Geometry] = field(default_factory=dict)
+    # The stub that takes a geometry first. Made at the first call that gives one.
+    placed: Callable[..., Any] | None = None
+
+    @cached_property
+    def passed(self) -> tuple[Parameter, ...]:
+        return tuple(parameter for parameter in self.parameters if parameter.mode != "result")
+
+    @cached_property
+    def scalars(self) -> tuple[str, ...]:
+        return tuple(parameter.name for parameter in self.parameters if parameter.mode == "scalar")
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """Each size name, with the index of the vector that gives it its value."""
+        sizes: dict[str, int] = {}
+        for index, length in self.lengths.items():
+            is_passed = self.parameters[index].mode != "result"
+            if is_passed and isinstance(length, str) and length not in self.scalars:
+                sizes.setdefault(length, index)
+        return sizes
+
+    @cached_property
+    def launch(self) -> Launcher:
+        """The first use compiles the body."""
+        declared = [
+            replace(each, mode="inout") if each.mode == "result" else each for each in self.parameters
+        ]
+        sizes = [Parameter(name, "scalar", S64) for name in self.sizes]
+        return self.body.bind(self.name, (*declared, *sizes), self.prelude, self.options, self.checked)
+
+    def plan(self, values: tuple[Any, ...]) -> Geometry:
+        """The geometry for the values of all the clauses' expressions, in order."""
+        given, rest = {}, list(values)
+        for clause, expressions in self.clauses.items():
+            given[clause], rest = rest[: len(expressions)], rest[len(expressions) :]
+        if "threads" not in given and "grid" not in given:
+            raise SchemeError(
+                f"{self.name}: the kernel does not say how many threads to run",
+                hint=f"call it as ({self.name} <<< (BLOCKS) (THREADS) >>> ...), or give it a threads clause",
+            )
+        shared_bytes = count(self.name, "shared-bytes", given.get("shared-bytes", [0])[0])
+        block = extents(self.name, "block", given["block"]) if "block" in given else None
+        if "threads" in given:
+            threads = extents(self.name, "threads", given["threads"])
+            block = block or choose_block(threads, getattr(self.launch, "function", None))
+            grid = covering(threads, block)
+        else:
+            grid = extents(self.name, "grid", given["grid"])
+        assert block
+        return self._accept((grid, block, shared_bytes), values, self.plans)
+
+    def place(self, grid: Sequence[Any], block: Sequence[Any], shared_bytes: Any) -> Geometry:
+        """The geometry that a call gives."""
+        geometry = (
+            extents(self.name, "grid", grid),
+            extents(self.name, "block", block),
+            count(self.name, "shared-bytes", shared_bytes),
+        )
+        return self._accept(geometry, (*geometry[0], *geometry[1], geometry[2]), self.placements)
+
+    def _accept(
+        self, geometry: Geometry, key: tuple[Any, ...], known: dict[tuple[Any, ...], Geometry]
+    ) -> Geometry:
+        """A geometry with no threads gets an empty grid, which tells the stub to launch nothing."""
+        limits = current.runtime().device.limits
+        check_geometry(self.name, geometry, limits, getattr(self.launch, "function", None))
+        if 0 in geometry[0]:
+            geometry = ((), *geometry[1:])  # type: ignore[assignment]
+        if len(known) == _MOST_PLANS:
+            known.clear()
+        known[key] = geometry
+        return geometry

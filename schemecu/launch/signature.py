@@ -1,0 +1,53 @@
+"""What a kernel takes, and what stands behind it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+from schemecu.values.scalars import ScalarType
+
+# launch(grid, block, shared_bytes, *arguments)
+Launcher: TypeAlias = Callable[..., None]
+# A constant, the name of a scalar parameter or size, or a Scheme procedure of all of those.
+Expression: TypeAlias = int | str | Callable[..., Any]
+
+VECTOR_MODES = ("in", "inout", "out", "result")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`mode` is "scalar", "struct" or one of `VECTOR_MODES`.
+
+    A vector with no `type` is any numeric vector, and a `nullable` one may be #f. A struct is `size` bytes
+    that are aligned to `alignment`.
+    """
+
+    name: str
+    mode: str
+    type: ScalarType | None
+    size: int = 0
+    alignment: int = 1
+    nullable: bool = False
+
+    @property
+    def is_vector(self) -> bool:
+        return self.mode in VECTOR_MODES
+
+
+class Body(Protocol):
+    """The code of a kernel."""
+
+    def bind(
+        self,
+        name: str,
+        parameters: tuple[Parameter, ...],
+        prelude: str,
+        options: tuple[str, ...],
+        checked: bool,
+    ) -> Launcher:
+        """Called once, at the first call. Results come as "inout", and size names last, as s64 scalars."""
+
+    def source(self) -> str:
+        """Its CUDA-C. Called after `bind`."""

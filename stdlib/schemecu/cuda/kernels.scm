@@ -1,0 +1,152 @@
+;; The syntax of kernels and of their launches.
+
+(define-syntax define-cuda-kernel
+  (syntax-rules ()
+    ((_ (name parameter ...) form more ...)
+     (define name (named-kernel name (parameter ...) form more ...)))
+    ((_ . anything)
+     (syntax-error "expected (define-cuda-kernel (NAME PARAMETER ...) CLAUSE ... BODY)"))))
+
+(define-syntax cuda-lambda
+  (syntax-rules ()
+    ((_ (parameter ...) form more ...)
+     (named-kernel cuda-lambda (parameter ...) form more ...))
+    ((_ . anything)
+     (syntax-error "expected (cuda-lambda (PARAMETER ...) CLAUSE ... BODY)"))))
+
+;; (named-kernel f ((a f32) (x (in f32 n))) (threads (* 2 n)) "...") becomes
+;;
+;;   (make-kernel 'f (source-position)
+;;                (list (list 'a 'scalar 'f32) (list 'x 'in 'f32 'n))
+;;                (list (list 'threads (lambda (a n) (* 2 n))))
+;;                "...")
+(define-syntax named-kernel
+  (er-macro-transformer
+   (lambda (form rename compare)
+     (define name (cadr form))
+     (define (fail where . words)
+       (syntax-fail where (apply string-append (spelling name) ": " words)))
+     (define (spelling identifier) (symbol->string (strip-syntax identifier)))
+     (define (word-of x) (and (pair? x) (identifier? (car x)) (strip-syntax (car x))))
+     (define (named identifier identifiers)
+       (member identifier identifiers (lambda (a b) (eq? (strip-syntax a) (strip-syntax b)))))
+     (define (quoted x) (list (rename 'quote) x))
+     (define (listed items) (cons (rename 'list) items))
+     (define (keep wanted? items)
+       (cond ((null? items) '())
+             ((wanted? (car items)) (cons (car items) (keep wanted? (cdr items))))
+             (else (keep wanted? (cdr items)))))
+
+     ;; Each parameter as (NAME MODE TYPE [LEN]).
+     (define (parse-parameter p)
+       (unless (and (list? p) (= (length p) 2) (identifier? (car p)))
+         (fail p "a parameter is (NAME TYPE) or (NAME (MODE TYPE [LEN]))"))
+       (let ((spec (cadr p)) (who (string-append "parameter " (spelling (car p)) ": ")))
+         (cond ((identifier? spec) (list (car p) 'scalar spec))
+               ((not (memq (word-of spec) '(in inout out result)))
+                (fail p who "a vector's mode is in, inout, out or result"))
+               ((not (and (list? spec) (<= 2 (length spec) 3) (identifier? (cadr spec))))
+                (fail p who "expected (MODE TYPE [LEN])"))
+               ((and (eq? (word-of spec) 'result) (null? (cddr spec)))
+                (fail p who "a result needs a length, as in (result f32 n)"))
+               (else (cons (car p) (cons (word-of spec) (cdr spec)))))))
+     (define parameters
+       (if (identifier? name)
+           (map parse-parameter (caddr form))
+           (syntax-fail form "define-cuda-kernel: a kernel's name must be an identifier")))
+     (define scalars (map car (keep (lambda (p) (eq? (cadr p) 'scalar)) parameters)))
+     (define sizes
+       (let loop ((rest parameters) (found '()))
+         (if (null? rest)
+             (reverse found)
+             (let* ((p (car rest))
+                    (len (and (pair? (cdddr p)) (identifier? (cadddr p)) (cadddr p))))
+               (when (named (car p) (map car (cdr rest)))
+                 (fail form "two parameters are named " (spelling (car p))))
+               (when (and len (named len (map car parameters)) (not (named len scalars)))
+                 (fail form "parameter " (spelling (car p)) ": its length cannot be the vector " (spelling len)))
+               (loop (cdr rest)
+                     (if (and len (not (eq? (cadr p) 'result)) (not (named len (append scalars found))))
+                         (cons len found)
+                         found))))))
+
+     ;; A length or an extent. The launch stub reads constants and names without a call.
+     (define (delayed expression)
+       (cond ((exact-integer? expression) expression)
+             ((and (identifier? expression) (memq expression (append scalars sizes))) (quoted expression))
+             (else (list (rename 'lambda) (append scalars sizes) expression))))
+
+     (define (clause? x) (memq (word-of x) '(threads grid block shared-bytes prelude options unchecked)))
+     (define body
+       (let skip ((forms (cdddr form)))
+         (cond ((null? forms) (fail form "the kernel has no body"))
+               ((clause? (car forms)) (skip (cdr forms)))
+               (else forms))))
+     (define clauses
+       (let take ((forms (cdddr form)))
+         (if (eq? forms body) '() (cons (car forms) (take (cdr forms))))))
+     (define (given word) (keep (lambda (clause) (eq? (word-of clause) word)) clauses))
+
+     (define (expand-clause clause)
+       (let* ((word (word-of clause))
+              (count (if (list? clause) (length (cdr clause)) -1))
+              (expect (lambda (ok? shape)
+                        (unless ok? (fail clause "expected (" (symbol->string word) shape ")")))))
+         (case word
+           ((prelude options) (expect (>= count 0) " STRING ..."))
+           ((unchecked) (expect (= count 0) ""))
+           ((shared-bytes) (expect (= count 1) " N"))
+           (else (expect (<= 1 count 3) " X [Y [Z]]")))
+         (cond ((memq word '(prelude options)) (listed (cons (quoted word) (cdr clause))))
+               ((pair? (cdr (given word))) (fail clause "there are two " (symbol->string word) " clauses"))
+               (else (listed (cons (quoted word) (map delayed (cdr clause))))))))
+
+     (define (expand-body)
+       (let ((first (car body)) (last (list-ref body (- (length body) 1))))
+         (cond ((and (pair? (cdr body)) (or (string? last) (eq? (word-of last) 'source)))
+                (fail (if (pair? first) first form)
+                      "only threads, grid, block, shared-bytes, prelude, options and unchecked may stand "
+                      "before a CUDA-C body, which is one string or one source form"))
+               ((and (pair? (cdr body)) (or (string? first) (eq? (word-of first) 'source)) (clause? (cadr body)))
+                (fail (cadr body) "clauses go before the body"))
+               ((string? last) last)
+               ((eq? (word-of last) 'source)
+                (unless (and (list? last) (= (length last) 3))
+                  (fail last "expected (source \"FILE.cu\" \"ENTRY\")"))
+                (cons (rename 'cons) (cdr last)))
+               (else
+                (list (rename 'scheme-kernel-body)
+                      `(,(rename 'lambda) ,(append (map car parameters) sizes) ,@body))))))
+
+     (when (and (pair? (given 'grid)) (pair? (given 'threads)))
+       (fail (car (given 'grid)) "give threads or grid, not both"))
+     (when (and (pair? (given 'grid)) (null? (given 'block)))
+       (fail (car (given 'grid)) "a grid clause needs a block clause"))
+     (list (rename 'make-kernel)
+           (quoted name)
+           (list (rename 'source-position))
+           (listed (map (lambda (p)
+                          (listed (append (map quoted (list (car p) (cadr p) (caddr p))) (map delayed (cdddr p)))))
+                        parameters))
+           (listed (map expand-clause clauses))
+           (expand-body)))))
+
+;; The expander hands over (KERNEL <<< GRID BLOCK ...) as (<<< KERNEL GRID BLOCK ...).
+(define-infix-syntax <<<
+  (er-macro-transformer
+   (lambda (form rename compare)
+     (define (fail)
+       (syntax-fail form "expected (KERNEL <<< (GX [GY [GZ]]) (BX [BY [BZ]]) [SHARED-BYTES] >>> ARGUMENT ...)"))
+     (define (closes? forms)
+       (and (pair? forms) (identifier? (car forms)) (eq? (strip-syntax (car forms)) '>>>)))
+     (define (three extents)
+       (unless (and (list? extents) (<= 1 (length extents) 3)) (fail))
+       (append extents (make-list (- 3 (length extents)) 1)))
+     (define (launch shared-bytes arguments)
+       `(,(rename 'launch-placed) ,(cadr form) ,@(three (caddr form)) ,@(three (cadddr form))
+         ,shared-bytes ,@arguments))
+     (unless (and (list? form) (>= (length form) 5)) (fail))
+     (let ((rest (cddddr form)))
+       (cond ((closes? rest) (launch (list (rename 'quote) '()) (cdr rest)))
+             ((closes? (cdr rest)) (launch (car rest) (cddr rest)))
+             (else (fail)))))))
