@@ -1,0 +1,106 @@
+"""Reading and writing bytes."""
+
+from __future__ import annotations
+
+import io
+
+from schemecu.scheme.builtins.checks import checked, checked_length, checked_range
+from schemecu.scheme.builtins.input import is_ready
+from schemecu.scheme.builtins.port_types import BinaryInput, BinaryOutput, Port, open_port
+from schemecu.scheme.builtins.ports import current_input_port, current_output_port
+from schemecu.scheme.builtins.strings import bytes_between
+from schemecu.values.atoms import ABSENT, EOF, UNSPECIFIED
+from schemecu.values.errors import wrong_type
+from schemecu.values.numeric_vectors import VECTOR_CLASSES, vector_from_bytes
+from schemecu.values.primitives import Primitives
+from schemecu.values.scalars import U8
+
+primitives = Primitives()
+
+
+def _binary_input(who: str, port: object) -> BinaryInput:
+    return open_port(who, BinaryInput, current_input_port() if port is ABSENT else port)
+
+
+def _take(who: str, value: object, count: int, peek: bool = False) -> bytes:
+    port = _binary_input(who, value)
+    try:
+        taken: bytes = port.stream.peek(count) if peek else port.stream.read(count)
+    except OSError as error:
+        raise port.failure(who, error) from None
+    return taken
+
+
+def _put(who: str, contents: bytes, value: object) -> object:
+    port = open_port(who, BinaryOutput, current_output_port() if value is ABSENT else value)
+    try:
+        port.stream.write(contents)
+    except OSError as error:
+        raise port.failure(who, error) from None
+    return UNSPECIFIED
+
+
+@primitives.define("open-input-bytevector")
+def open_input_bytevector(bytevector: object) -> Port:
+    contents = io.BytesIO(bytes_between("open-input-bytevector", bytevector))
+    return BinaryInput("bytevector", io.BufferedReader(contents))
+
+
+@primitives.define("open-output-bytevector")
+def open_output_bytevector() -> Port:
+    return BinaryOutput("bytevector", io.BytesIO())
+
+
+@primitives.define("get-output-bytevector")
+def get_output_bytevector(port: object) -> object:
+    if not (isinstance(port, Port) and isinstance(port.stream, io.BytesIO)):
+        raise wrong_type("get-output-bytevector", "a port made by open-output-bytevector", port)
+    return vector_from_bytes(U8, port.stream.getvalue())
+
+
+@primitives.define("read-u8")
+def read_u8(port: object = ABSENT) -> object:
+    taken = _take("read-u8", port, 1)
+    return taken[0] if taken else EOF
+
+
+@primitives.define("peek-u8")
+def peek_u8(port: object = ABSENT) -> object:
+    seen = _take("peek-u8", port, 1, peek=True)
+    return seen[0] if seen else EOF
+
+
+@primitives.define("u8-ready?")
+def u8_ready_p(port: object = ABSENT) -> object:
+    return is_ready(_binary_input("u8-ready?", port).stream)
+
+
+@primitives.define("read-bytevector")
+def read_bytevector(count: object, port: object = ABSENT) -> object:
+    taken = _take("read-bytevector", port, checked_length("read-bytevector", count, 1))
+    return vector_from_bytes(U8, taken) if taken or count == 0 else EOF
+
+
+@primitives.define("read-bytevector!")
+def read_bytevector_into(
+    value: object, port: object = ABSENT, start: object = ABSENT, end: object = ABSENT
+) -> object:
+    target = checked("read-bytevector!", VECTOR_CLASSES[U8], "a bytevector", value)
+    first, last = checked_range("read-bytevector!", start, end, target.length)
+    taken = _take("read-bytevector!", port, last - first)
+    target.writable()[first : first + len(taken)] = taken
+    return len(taken) if taken or first == last else EOF
+
+
+@primitives.define("write-u8")
+def write_u8(byte: object, port: object = ABSENT) -> object:
+    if type(byte) is not int or not 0 <= byte <= 255:
+        raise wrong_type("write-u8", U8.wanted, byte)
+    return _put("write-u8", bytes((byte,)), port)
+
+
+@primitives.define("write-bytevector")
+def write_bytevector(
+    bytevector: object, port: object = ABSENT, start: object = ABSENT, end: object = ABSENT
+) -> object:
+    return _put("write-bytevector", bytes_between("write-bytevector", bytevector, start, end), port)

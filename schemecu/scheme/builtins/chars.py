@@ -1,0 +1,104 @@
+"""Characters: all of Unicode, as Python's tables describe it."""
+
+from __future__ import annotations
+
+import operator
+
+from schemecu.scheme.builtins.checks import check_types
+from schemecu.scheme.spelling import is_scalar_value
+from schemecu.values.atoms import ABSENT, CHARS, TRUE, Char
+from schemecu.values.errors import wrong_type
+from schemecu.values.primitives import Primitives
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+primitives = Primitives()
+
+COMPARISONS = {"=": operator.eq, "<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
+
+
+def char_text(who: str, char: object) -> str:
+    if type(char) is not Char:
+        raise wrong_type(who, "a character", char)
+    return char.text
+
+
+@primitives.define("char?")
+def char_p(value: object) -> object:
+    return TRUE if type(value) is Char else None
+
+
+@primitives.define("char->integer")
+def char_to_integer(char: object) -> int:
+    if type(char) is not Char:
+        raise wrong_type("char->integer", "a character", char)
+    return char.code
+
+
+@primitives.define("integer->char")
+def integer_to_char(code: object) -> Char:
+    if type(code) is not int or not (0 <= code < 0xD800 or is_scalar_value(code)):
+        raise wrong_type("integer->char", "a Unicode number (0 to #xD7FF, or #xE000 to #x10FFFF)", code)
+    return CHARS[chr(code)]
+
+
+def _folded(char: str) -> str:
+    """Where the full case mapping gives several characters, the simple one is the lower case or none."""
+    return next(each for each in (char.casefold(), char.lower(), char) if len(each) == 1)
+
+
+def _define_comparison(name: str, in_order: Callable[[Any, Any], Any], fold: bool) -> None:
+    @primitives.define(name)
+    def compare(first: Any, second: Any = ABSENT, *others: Any) -> object:
+        if type(first) is Char and type(second) is Char and not (others or fold):
+            return TRUE if in_order(first.code, second.code) else None
+        chars = (first,) if second is ABSENT else (first, second, *others)
+        check_types(name, (Char,), "a character", chars)
+        keys = [_folded(char.text) if fold else char.text for char in chars]
+        return TRUE if all(map(in_order, keys, keys[1:])) else None
+
+
+for _sign, _in_order in COMPARISONS.items():
+    _define_comparison(f"char{_sign}?", _in_order, fold=False)
+    _define_comparison(f"char-ci{_sign}?", _in_order, fold=True)
+
+
+def _define_class(name: str, is_member: Callable[[str], bool]) -> None:
+    @primitives.define(name)
+    def in_class(char: object) -> object:
+        if type(char) is not Char:
+            raise wrong_type(name, "a character", char)
+        return TRUE if is_member(char.text) else None
+
+
+_define_class("char-alphabetic?", str.isalpha)
+_define_class("char-numeric?", str.isdecimal)
+# Python counts four separator controls as spaces, which Unicode does not.
+_define_class("char-whitespace?", lambda char: char.isspace() and char not in "\x1c\x1d\x1e\x1f")
+_define_class("char-upper-case?", str.isupper)
+_define_class("char-lower-case?", str.islower)
+
+
+@primitives.define("digit-value")
+def digit_value(char: object) -> int | None:
+    text = char_text("digit-value", char)
+    return int(text) if text.isdecimal() else None
+
+
+@primitives.define("char-upcase")
+def char_upcase(char: object) -> object:
+    upper = char_text("char-upcase", char).upper()
+    return CHARS[upper] if len(upper) == 1 else char
+
+
+@primitives.define("char-downcase")
+def char_downcase(char: object) -> Char:
+    return CHARS[char_text("char-downcase", char).lower()[0]]
+
+
+@primitives.define("char-foldcase")
+def char_foldcase(char: object) -> Char:
+    return CHARS[_folded(char_text("char-foldcase", char))]

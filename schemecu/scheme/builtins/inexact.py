@@ -1,0 +1,195 @@
+"""Roots, powers, transcendental functions and the parts of complex numbers."""
+
+from __future__ import annotations
+
+import cmath
+import math
+
+from schemecu.scheme.builtins.checks import check_room
+from schemecu.scheme.builtins.numbers import checked_real, inexact, parts_of
+from schemecu.scheme.numerals import polar
+from schemecu.values.atoms import ABSENT
+from schemecu.values.errors import SchemeError
+from schemecu.values.numbers import Complex, Ratio, divide, ratio, rectangular, to_float
+from schemecu.values.primitives import Primitives
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+primitives = Primitives()
+
+
+def _through_complex(function: Callable[[complex], complex], real: Any, imag: Any) -> Complex:
+    """Python raises at a pole and on overflow, where Scheme goes on with infinities and NaNs."""
+    try:
+        result = function(complex(to_float(real), to_float(imag)))
+    except OverflowError:
+        return Complex(math.inf, math.nan)
+    except (ValueError, ZeroDivisionError):
+        return Complex(math.nan, math.nan)
+    return Complex(result.real, result.imag)
+
+
+def _define_circular(name: str) -> None:
+    on_reals, on_complex = getattr(math, name), getattr(cmath, name)
+
+    @primitives.define(name)
+    def circular(number: Any) -> Any:
+        try:
+            return on_reals(number)
+        except (ValueError, OverflowError):
+            if name in ("sin", "cos", "tan"):
+                return math.nan
+            # Beyond 1, asin and acos are continuous with the lower half-plane; below -1, the upper.
+            return _through_complex(on_complex, number, -0.0 if number > 0 else 0.0)
+        except TypeError:
+            return _through_complex(on_complex, *parts_of(name, number))
+
+
+for _name in ("sin", "cos", "tan", "asin", "acos"):
+    _define_circular(_name)
+
+
+@primitives.define("atan")
+def atan(number: Any, across: Any = ABSENT) -> Any:
+    if across is not ABSENT:
+        return math.atan2(to_float(checked_real("atan", number)), to_float(checked_real("atan", across)))
+    real, imag = parts_of("atan", number)
+    return _through_complex(cmath.atan, real, imag) if type(number) is Complex else math.atan(to_float(real))
+
+
+@primitives.define("exp")
+def exp(number: Any) -> Any:
+    try:
+        return math.exp(number)
+    except OverflowError:
+        return math.inf if number > 0 else 0.0
+    except TypeError:
+        real, imag = parts_of("exp", number)
+        return polar(exp(real), imag)
+
+
+@primitives.define("log")
+def log(number: Any, base: Any = ABSENT) -> Any:
+    if base is not ABSENT:
+        if base in (2, 10) and type(number) in (int, float) and number > 0:
+            return math.log2(number) if base == 2 else math.log10(number)
+        return divide(log(number), log(base))
+    try:
+        if type(number) is Ratio and float(number) in (0.0, math.inf):
+            return log(number.numerator) - log(number.denominator)
+        return math.log(number)
+    except (TypeError, ValueError):
+        parts_of("log", number)
+        return -math.inf if number == 0 else Complex(log(magnitude(number)), to_float(angle(number)))
+
+
+@primitives.define("sqrt")
+def sqrt(number: Any) -> Any:
+    if type(number) is float and not number < 0:
+        return math.sqrt(number)
+    real, imag = parts_of("sqrt", number)
+    if type(number) is not Complex:
+        return rectangular(0, sqrt(-real)) if real < 0 else _root_of_rational(*real.as_integer_ratio())
+    if type(real) is not float:
+        half_sum = divide(magnitude(number) + real, 2)
+        root_real = sqrt(half_sum)
+        if type(root_real) is not float:
+            return rectangular(root_real, divide(imag, 2 * root_real))
+    root = _through_complex(cmath.sqrt, real, imag)
+    return Complex(0.0, abs(root.imag)) if root.real == 0 else root
+
+
+def _root_of_rational(numerator: int, denominator: int) -> Any:
+    top, bottom = math.isqrt(numerator), math.isqrt(denominator)
+    if top * top == numerator and bottom * bottom == denominator:
+        return ratio(top, bottom)
+    try:
+        if square := numerator / denominator:
+            return math.sqrt(square)
+    except OverflowError:
+        pass
+    # The square is beyond the floats, though its root may not be.
+    return to_float(ratio(math.isqrt(numerator * denominator << 128), denominator << 64))
+
+
+@primitives.define("expt")
+def expt(base: Any, power: Any) -> Any:
+    if type(base) is int and type(power) is int and 0 <= power <= 1024:
+        return base**power
+    base_real, base_imag = parts_of("expt", base)
+    power_real, _ = parts_of("expt", power)
+    if type(power) is int and type(base) is not float:
+        return _integer_power(base, power)
+    if type(base) is not Complex and type(power) is not Complex:
+        if type(power) is Ratio and power.denominator == 2 and type(root := sqrt(base)) in (int, Ratio):
+            return _integer_power(root, power.numerator)
+        return _real_power(base, power)
+    if base == 0 and power_real > 0:
+        return base if type(power_real) is not float else 0.0
+    return _through_complex(lambda number: number ** complex(inexact(power)), base_real, base_imag)
+
+
+def _integer_power(base: Any, power: int) -> Any:
+    if power < 0:
+        if type(base) is int and base == 0:
+            raise SchemeError("expt: division by zero, raising 0 to the power", power)
+        return divide(1, _integer_power(base, -power))
+    if type(base) is not Complex:
+        bits = max(abs(base.numerator), base.denominator).bit_length() - 1
+        check_room("expt", bits * power // 8)
+        return ratio(base.numerator**power, base.denominator**power)
+    result: Any = 1
+    for bit in format(power, "b"):
+        result = result * result * base if bit == "1" else result * result
+    return result
+
+
+def _real_power(base: Any, power: Any) -> Any:
+    if type(base) is not float and base > 0 and to_float(base) in (0.0, math.inf):
+        return exp(to_float(power) * log(base))
+    base, power = to_float(base), to_float(power)
+    if base < 0 and math.isfinite(power) and not power.is_integer():
+        return polar(_real_power(-base, power), math.pi * power)
+    try:
+        return base**power
+    except (OverflowError, ZeroDivisionError):
+        return math.copysign(math.inf, base) if power % 2 == 1 else math.inf
+
+
+@primitives.define("make-rectangular")
+def make_rectangular(real: object, imag: object) -> Any:
+    return rectangular(checked_real("make-rectangular", real), checked_real("make-rectangular", imag))
+
+
+@primitives.define("make-polar")
+def make_polar(length: object, turn: object) -> Any:
+    return polar(checked_real("make-polar", length), checked_real("make-polar", turn))
+
+
+@primitives.define("real-part")
+def real_part(number: object) -> Any:
+    return parts_of("real-part", number)[0]
+
+
+@primitives.define("imag-part")
+def imag_part(number: object) -> Any:
+    return parts_of("imag-part", number)[1]
+
+
+@primitives.define("magnitude")
+def magnitude(number: object) -> Any:
+    real, imag = parts_of("magnitude", number)
+    if type(number) is not Complex:
+        return abs(real)
+    return math.hypot(real, imag) if type(real) is float else sqrt(real * real + imag * imag)
+
+
+@primitives.define("angle")
+def angle(number: object) -> Any:
+    real, imag = parts_of("angle", number)
+    if type(number) in (int, Ratio):
+        return 0 if real >= 0 else math.pi
+    return math.atan2(to_float(imag), to_float(real))

@@ -1,0 +1,118 @@
+"""Reading text."""
+
+from __future__ import annotations
+
+import sys
+
+from schemecu.scheme.builtins.checks import natural
+from schemecu.scheme.builtins.port_types import StandardInput, TextInput, open_port
+from schemecu.scheme.builtins.ports import current_input_port
+from schemecu.values.atoms import ABSENT, CHARS, EOF, TRUE, boolean
+from schemecu.values.data import String
+from schemecu.values.errors import SchemeError
+from schemecu.values.primitives import Primitives
+
+primitives = Primitives()
+
+
+def _text_input(who: str, port: object) -> TextInput:
+    if port is ABSENT:
+        port = current_input_port()
+    return port if isinstance(port, TextInput) and port.is_open else open_port(who, TextInput, port)
+
+
+@primitives.define("eof-object")
+def eof_object() -> object:
+    return EOF
+
+
+@primitives.define("eof-object?")
+def eof_object_p(value: object) -> object:
+    return TRUE if value is EOF else None
+
+
+@primitives.define("read-char")
+def read_char(value: object = ABSENT) -> object:
+    port = _text_input("read-char", value)
+    if port.index == len(port.text) and not port.refill("read-char"):
+        return EOF
+    port.index += 1
+    return CHARS[port.text[port.index - 1]]
+
+
+@primitives.define("peek-char")
+def peek_char(value: object = ABSENT) -> object:
+    port = _text_input("peek-char", value)
+    if port.index == len(port.text) and not port.refill("peek-char"):
+        return EOF
+    return CHARS[port.text[port.index]]
+
+
+@primitives.define("read-line")
+def read_line(value: object = ABSENT) -> object:
+    """A line ends with LF, CR or both."""
+    port = _text_input("read-line", value)
+    if port.index == len(port.text) and not port.refill("read-line"):
+        return EOF
+    text, start = port.text, port.index
+    end = text.find("\n", start)
+    if end < 0:
+        end = len(text)
+    if (carriage_return := text.find("\r", start, end)) >= 0:
+        end = carriage_return
+    port.index = min(end + (2 if text.startswith("\r\n", end) else 1), len(text))
+    return String(text[start:end])
+
+
+@primitives.define("read-string")
+def read_string(count: object, value: object = ABSENT) -> object:
+    missing = natural("read-string", count)
+    port = _text_input("read-string", value)
+    parts = []
+    while missing and (port.index < len(port.text) or port.refill("read-string")):
+        parts.append(port.text[port.index : port.index + missing])
+        port.index += len(parts[-1])
+        missing -= len(parts[-1])
+    return EOF if missing and not parts else String("".join(parts))
+
+
+@primitives.define("char-ready?")
+def char_ready_p(value: object = ABSENT) -> object:
+    port = _text_input("char-ready?", value)
+    if port.index < len(port.text):
+        return TRUE
+    return is_ready(sys.stdin if isinstance(port, StandardInput) else port.stream)
+
+
+def is_ready(stream: object) -> object:
+    import select
+
+    try:
+        return boolean(select.select([stream], [], [], 0)[0])
+    except (TypeError, ValueError, OSError):
+        return TRUE  # It has no file descriptor, so its contents are in memory.
+
+
+@primitives.define("read")
+def read(value: object = ABSENT) -> object:
+    from schemecu.scheme.reader import Reader
+
+    port = _text_input("read", value)
+    if 2 * port.index > len(port.text):
+        port.drop_what_was_read()
+    start = port.index
+    reader = Reader(port.text, port.name, source=False, more=lambda: port.more("read"))
+    reader.index, reader.fold_case = start, port.fold_case
+    try:
+        found = reader.read()
+    except SchemeError as error:
+        if error.position is None:
+            raise
+        # The error's own position is to be that of the call, so the place in the data goes in the message.
+        line = port.lines_dropped + port.text.count("\n", 0, start) + error.position.line
+        message = f"read: {error.message} ({port.name}, line {line})"
+        reader.index = max(reader.index, min(start + 1, len(reader.text)))
+        raise SchemeError(message, kind="read", hint=error.hint) from None
+    finally:
+        port.text, port.index, port.fold_case = reader.text, reader.index, reader.fold_case
+    return EOF if found is None else found[0]

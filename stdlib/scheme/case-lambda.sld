@@ -1,0 +1,4 @@
+;;; Procedures with one clause for each number of arguments.
+(define-library (scheme case-lambda)
+  (export case-lambda)
+  (import (schemecu core)))

@@ -1,0 +1,4 @@
+;;; Evaluating data as code.
+(define-library (scheme eval)
+  (export environment eval)
+  (import (schemecu core)))

@@ -1,0 +1,4 @@
+;;; Evaluating a file.
+(define-library (scheme load)
+  (export load)
+  (import (schemecu core)))

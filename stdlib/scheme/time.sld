@@ -1,0 +1,4 @@
+;;; Clocks.
+(define-library (scheme time)
+  (export current-jiffy current-second jiffies-per-second)
+  (import-python "schemecu.scheme.builtins.system"))

@@ -1,0 +1,136 @@
+;;; Results are gathered backwards and then copied, never reversed in place: a continuation captured
+;;; in the mapped procedure may return again, and must not change what was returned before.
+
+(define (map-one who procedure items)
+  (let loop ((rest items) (results '()))
+    (cond ((pair? rest) (loop (cdr rest) (cons (procedure (car rest)) results)))
+          ((null? rest) (reverse results))
+          (else (wrong-type who "a proper list" items)))))
+
+(define (map-many who procedure lists)
+  (let loop ((lists lists) (results '()))
+    (let ((arguments (cars who lists)))
+      (if arguments
+          (loop (cdrs who lists) (cons (apply procedure arguments) results))
+          (reverse results)))))
+
+(define (for-each-many who procedure lists)
+  (let ((arguments (cars who lists)))
+    (when arguments
+      (apply procedure arguments)
+      (for-each-many who procedure (cdrs who lists)))))
+
+;; Where a walk along two lists has stopped, each must be a pair or the empty list.
+(define (check-ends who rest-1 items-1 rest-2 items-2)
+  (cond ((not (or (null? rest-1) (pair? rest-1))) (wrong-type who "a proper list" items-1))
+        ((not (or (null? rest-2) (pair? rest-2))) (wrong-type who "a proper list" items-2))))
+
+(define map
+  (case-lambda
+    ((procedure items) (map-one 'map procedure items))
+    ((procedure items-1 items-2)
+     (let loop ((rest-1 items-1) (rest-2 items-2) (results '()))
+       (if (and (pair? rest-1) (pair? rest-2))
+           (loop (cdr rest-1) (cdr rest-2) (cons (procedure (car rest-1) (car rest-2)) results))
+           (begin (check-ends 'map rest-1 items-1 rest-2 items-2)
+                  (reverse results)))))
+    ((procedure items . others) (map-many 'map procedure (cons items others)))))
+
+(define for-each
+  (case-lambda
+    ((procedure items)
+     (let loop ((rest items))
+       (cond ((pair? rest) (procedure (car rest)) (loop (cdr rest)))
+             ((not (null? rest)) (wrong-type 'for-each "a proper list" items)))))
+    ((procedure items-1 items-2)
+     (let loop ((rest-1 items-1) (rest-2 items-2))
+       (if (and (pair? rest-1) (pair? rest-2))
+           (begin (procedure (car rest-1) (car rest-2))
+                  (loop (cdr rest-1) (cdr rest-2)))
+           (check-ends 'for-each rest-1 items-1 rest-2 items-2))))
+    ((procedure items . others) (for-each-many 'for-each procedure (cons items others)))))
+
+(define (length-of-vector who vector)
+  (if (vector? vector) (vector-length vector) (wrong-type who "a vector" vector)))
+
+(define (shortest-vector who vectors)
+  (apply min (map-one who (lambda (vector) (length-of-vector who vector)) vectors)))
+
+(define (apply-at procedure vectors index)
+  (apply procedure (map-one 'vector-map (lambda (vector) (vector-ref vector index)) vectors)))
+
+(define vector-map
+  (case-lambda
+    ((procedure vector)
+     (do ((count (length-of-vector 'vector-map vector))
+          (index 0 (+ index 1))
+          (results '() (cons (procedure (vector-ref vector index)) results)))
+         ((= index count) (reversed-list->vector results))))
+    ((procedure first second)
+     (do ((count (min (length-of-vector 'vector-map first) (length-of-vector 'vector-map second)))
+          (index 0 (+ index 1))
+          (results '() (cons (procedure (vector-ref first index) (vector-ref second index)) results)))
+         ((= index count) (reversed-list->vector results))))
+    ((procedure first . others)
+     (let ((vectors (cons first others)))
+       (do ((count (shortest-vector 'vector-map vectors))
+            (index 0 (+ index 1))
+            (results '() (cons (apply-at procedure vectors index) results)))
+           ((= index count) (reversed-list->vector results)))))))
+
+(define vector-for-each
+  (case-lambda
+    ((procedure vector)
+     (do ((count (length-of-vector 'vector-for-each vector))
+          (index 0 (+ index 1)))
+         ((= index count))
+       (procedure (vector-ref vector index))))
+    ((procedure first . others)
+     (let ((vectors (cons first others)))
+       (do ((count (shortest-vector 'vector-for-each vectors))
+            (index 0 (+ index 1)))
+           ((= index count))
+         (apply-at procedure vectors index))))))
+
+(define (chars-of who string)
+  (if (string? string) (string->list string) (wrong-type who "a string" string)))
+
+(define (chars-of-each who strings)
+  (map-one who (lambda (string) (chars-of who string)) strings))
+
+(define (string-map procedure string . others)
+  (chars->string 'string-map
+                 (if (null? others)
+                     (map-one 'string-map procedure (chars-of 'string-map string))
+                     (map-many 'string-map procedure (chars-of-each 'string-map (cons string others))))))
+
+(define (string-for-each procedure string . others)
+  (if (null? others)
+      (for-each procedure (chars-of 'string-for-each string))
+      (for-each-many 'string-for-each procedure (chars-of-each 'string-for-each (cons string others)))))
+
+(define member
+  (case-lambda
+    ((item items) (member-equal item items))
+    ((item items same?)
+     (let loop ((rest items))
+       (cond ((pair? rest) (if (same? item (car rest)) rest (loop (cdr rest))))
+             ((null? rest) #f)
+             (else (wrong-type 'member "a proper list" items)))))))
+
+(define assoc
+  (case-lambda
+    ((key entries) (assoc-equal key entries))
+    ((key entries same?)
+     (let loop ((rest entries))
+       (cond ((and (pair? rest) (pair? (car rest)))
+              (if (same? key (caar rest)) (car rest) (loop (cdr rest))))
+             ((null? rest) #f)
+             (else (wrong-type 'assoc "a list of pairs" entries)))))))
+
+(define (call-with-port port procedure)
+  (unless (port? port) (wrong-type 'call-with-port "a port" port))
+  (call-with-values (lambda () (procedure port))
+    (lambda results
+      (close-port port)
+      (apply values results))))
