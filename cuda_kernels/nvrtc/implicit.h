@@ -37,10 +37,10 @@ typedef unsigned long ulong;
 #define LLONG_MAX 9223372036854775807LL
 #define ULLONG_MAX 18446744073709551615ULL
 
-#define INFINITY __builtin_huge_valf()
-#define NAN __builtin_nanf("")
-#define HUGE_VALF __builtin_huge_valf()
-#define HUGE_VAL __builtin_huge_val()
+#define INFINITY __builtin_bit_cast(float, 0x7f800000u)
+#define NAN __builtin_bit_cast(float, 0x7fc00000u)
+#define HUGE_VALF INFINITY
+#define HUGE_VAL ((double)INFINITY)
 
 #define M_E 2.7182818284590452354
 #define M_LOG2E 1.4426950408889634074
