@@ -103,10 +103,10 @@ def build(
     """Compiles text to a program, or to whatever the options ask for, unless the cache has it.
 
     `name` says in errors what is being compiled. `link` goes after the source on the command line.
-    Includes and relative paths are looked up in `folder`. A failure is a `diagnostics.CompileError`.
+    Quoted includes and relative paths are looked up in `folder`. A failure is a `diagnostics.CompileError`.
     """
     compiler = find_compiler(language)
-    before = headers.anchored([*options, *(["-iquote.", "-idirafter."] if folder else [])], folder)
+    before = headers.anchored([*options, *(["-iquote."] if folder else [])], folder)
     after = headers.anchored(link, folder)
     entry = cache.key("host", compiler.identity, language, text, before, after, suffix)
     if path := cache.load(entry):

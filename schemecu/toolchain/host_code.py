@@ -22,6 +22,7 @@ from schemecu.toolchain.source import Source, line_directive
 _MARKS = frozenset(["__global__", "__device__", "__constant__", "__shared__", "__managed__"])
 _CONSTANT = frozenset(["const", "constexpr", "consteval"])
 _TYPE_WORDS = frozenset(["struct", "class", "union", "enum", "typedef", "using", "namespace", "concept"])
+_TYPE_OR_CONSTEXPR = r"\b(struct|class|union|enum|constexpr)\b"
 _INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(?P<quoted>[^"\n]+)"|<(?P<angled>[^>\n]+)>)')
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)(.*)", re.DOTALL)
 _WORD = re.compile(r"\w+")
@@ -119,6 +120,12 @@ class _Unit:
         before_name = outline[: outline.index("(")]
         return not self.constant.intersection(before_name) or ("{" in outline and self._only_const(outline))
 
+    def _makes_function(self, macro: str) -> bool:
+        body = self.macros[macro]
+        return bool(re.search(r"\w\s*\(.*\)[\s\\]*\{", body, re.DOTALL)) and not re.search(
+            _TYPE_OR_CONSTEXPR, body
+        )
+
     def _only_const(self, outline: list[str]) -> bool:
         return self.constant.intersection(outline) == {"const"}
 
@@ -142,7 +149,8 @@ class _Unit:
         by_name: dict[str, list[Declaration]] = {}
         for declaration in self.all_declarations():
             outline = declaration.outline
-            if self.marks & declaration.words or not outline or _is_device_using(outline):
+            is_macro = not outline and not self._makes_function(declaration.tokens[0].text)
+            if self.marks & declaration.words or is_macro or _is_device_using(outline):
                 kept.add(declaration)
                 pending |= self.device_words(declaration)
             elif not self.is_host_function(declaration) and (

@@ -42,8 +42,7 @@ class _Run:
         for option in options:
             self._add(option)
         if folder:
-            link = self._link(folder)
-            self.arguments += [f"-Xcompiler=-iquote{link}", f"-Xcompiler=-idirafter{link}"]
+            self.arguments.append(f"-Xcompiler=-iquote{self._link(folder)}")
         self.arguments.append(f"-Xcompiler=-idirafter{self._link(CUDA_KERNELS)}")
         os.mkdir(os.path.join(scratch, "work"))
         process.write_text(os.path.join(scratch, "schemecu-unit.cu"), text)

@@ -1,0 +1,167 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from schemecu.toolchain import nvcc, nvrtc, toolkit
+from schemecu.toolchain.cuda import compile_cubin
+from schemecu.toolchain.diagnostics import CompileError
+from schemecu.toolchain.shipped import CUDA_KERNELS
+from schemecu.toolchain.source import Source, line_directive
+from schemecu.values.errors import SchemeError
+
+pytestmark = pytest.mark.usefixtures("fresh_cache")
+
+EMPTY_KERNEL = "__global__ void k() {}\n"
+# Each level doubles the number of instances, so no compiler finishes this in a test's time.
+ENDLESS = """
+template <int N, long K> struct T { enum { v = T<N - 1, 2 * K>::v ^ T<N - 1, 2 * K + 1>::v }; };
+template <long K> struct T<0, K> { enum { v = 1 }; };
+__global__ void k(int *x) { *x = T<22, 1>::v; }
+"""
+
+
+def compiled(text, entries=("k",), options=(), folder=None, probe=False):
+    return compile_cubin(Source("the test", text, entries, options, folder and str(folder), probe))
+
+
+@pytest.fixture
+def nvcc_runs(monkeypatch):
+    runs, real = [], nvcc.compile_text
+    monkeypatch.setattr(nvcc, "compile_text", lambda *arguments: runs.append(1) or real(*arguments))
+    return runs
+
+
+def test_names_signatures_and_variables(compiler):
+    text = """
+    struct Pair { double a; char b; };
+    enum class Mode : short { slow };
+    namespace n {
+    __constant__ float scale[4];
+    static __device__ int hidden;
+    template <class T, int N> __global__ void t(const T *__restrict__, Pair, Mode, size_t) { hidden += N; }
+    }
+    static __global__ void s(volatile float4 *, void *, char *, bool) {}
+    extern "C" __global__ void c() {}
+    """
+    cubin = compiled(text, ("n::t<long, 2>", "s", "c"), probe=True)
+    assert list(cubin.symbols.values()) == ["_ZN1n1tIlLi2EEEvPKT_4Pair4Modem", "_Z1sPV6float4PvPcb", "c"]
+    assert set(cubin.variables) == {"n::scale", "n::hidden"}
+    shown = [[f"{p.kind} {p.scalar}x{p.lanes} {p.size}" for p in each] for each in cubin.parameters.values()]
+    assert sorted(shown) == [
+        [],
+        ["const pointer s64x1 8", "value Nonex1 16", "value s16x1 2", "value u64x1 8"],
+        ["pointer f32x4 8", "pointer Nonex1 8", "pointer s8x1 8", "value boolx1 1"],
+    ]
+
+
+def test_headers_and_options_in_an_odd_folder(compiler, odd_folder):
+    def size():
+        text = '#include "outer.h"\nstruct S { char bytes[SIZE + ADD]; };\n__global__ void k(S) {}'
+        options = ("-Inear", "-Ifar", "-O3", '-DADD=sizeof("a, $(b)")')
+        cubin = compiled(text, options=options, folder=odd_folder, probe=True)
+        return cubin.parameters["k"][0].size - 8, cubin.compiled
+
+    (odd_folder / "far").mkdir()
+    (odd_folder / "outer.h").write_text("#include <inner.h>")
+    (odd_folder / "far" / "inner.h").write_text("#define SIZE 1")
+    assert [size(), size()] == [(1, True), (1, False)]
+    (odd_folder / "far" / "inner.h").write_text("#define SIZE 2")
+    assert size() == (2, True)
+    (odd_folder / "near").mkdir()
+    (odd_folder / "near" / "inner.h").write_text("#define SIZE 3")
+    assert size() == (3, True)
+
+
+def test_an_error_in_a_header_has_its_line_and_column(compiler, odd_folder):
+    (odd_folder / "a.h").write_text("\n__device__   int f() { /* comment */ return  missing; }")
+    with pytest.raises(CompileError, match='cannot compile the test: identifier "missing"') as raised:
+        compiled('#include "a.h"\n' + EMPTY_KERNEL, folder=odd_folder)
+    assert str(raised.value.position) == f"{odd_folder}/a.h:2:46"
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [("absent", "no kernel named absent"), ("twice", "overloaded"), ("helper", "not a __global__")],
+)
+def test_an_entry_must_name_one_kernel(compiler, entry, words):
+    text = "__global__ void twice(int) {} __global__ void twice(float) {} __device__ void helper() {}"
+    with pytest.raises(SchemeError, match=words):
+        compiled(text, (entry,), probe=True)
+
+
+def test_nvrtc_has_the_c_library(use_compiler):
+    use_compiler("nvrtc")
+    names = [path.name for path in Path(nvrtc.STAND_INS).iterdir() if path.suffix or path.name[0] == "c"]
+    text = "".join(f"#include <{name}>\n" for name in names)
+    text += """#include <limits>
+    __global__ void k(float *x, std::uint64_t n) {
+      static_assert(INFINITY > FLT_MAX && offsetof(float4, y) == 4 && INT32_MAX == INT_MAX);
+      assert(n);
+      printf("%f", std::sqrt(*x) + M_PI + NAN + std::numeric_limits<float>::max());
+    }"""
+    assert compiled(text).symbols == {"k": "_Z1kPfy"}
+
+
+@pytest.mark.parametrize(
+    "more", ["", "#include <vector>\nint main() { k<<<1, 1>>>(); }", '#include "absent.h"']
+)
+def test_a_genuine_error_is_not_tried_again(use_compiler, nvcc_runs, more):
+    use_compiler("")
+    with pytest.raises(CompileError) as raised:
+        compiled(line_directive("a.cu", 1) + "__global__ void k() { missing; }\n" + more)
+    assert str(raised.value.position) == "a.cu:1:23"
+    assert not nvcc_runs
+
+
+def test_nvcc_takes_what_nvrtc_cannot(use_compiler, nvcc_runs):
+    text = "#include <ratio>\n__global__ void k(int *x) { *x = std::milli::den; }"
+    use_compiler("nvrtc")
+    with pytest.raises(CompileError) as raised:
+        compiled(text)
+    assert "SCHEMECU_COMPILER" in raised.value.hint
+    use_compiler("")
+    assert [compiled(text).compiled, compiled(text).compiled] == [True, False]
+    assert len(nvcc_runs) == 1
+
+
+def test_a_cached_kernel_starts_no_compiler(use_compiler, monkeypatch):
+    use_compiler("nvrtc")
+    image = compiled(EMPTY_KERNEL).image
+    monkeypatch.delattr(nvrtc, "compile_text")
+    assert compiled(EMPTY_KERNEL).image == image
+
+
+def test_ctrl_c_stops_the_compiler_and_the_next_kernel_compiles(compiler):
+    threading.Timer(0.4, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        compiled(ENDLESS)
+    assert compiled(EMPTY_KERNEL).symbols == {"k": "_Z1kv"}
+
+
+def test_nvcc_builds_a_program(use_compiler, odd_folder):
+    use_compiler("nvcc")
+    (odd_folder / "a.h").write_text("int main() { return STATUS; }")
+    arguments = "a program", EMPTY_KERNEL + '#include "a.h"', "sm_90", ["-DSTATUS=3"], [], str(odd_folder)
+    assert subprocess.run([nvcc.build_program(*arguments).path]).returncode == 3
+    assert not nvcc.build_program(*arguments).compiled
+
+
+def test_the_survey_says_how_to_get_what_is_missing(monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    monkeypatch.setenv("CXX", sys.executable)
+    findings = {finding.name: finding for finding in toolkit.survey()}
+    assert findings["C++ compiler"].detail.startswith("Python 3")
+    assert not findings["C compiler"].found
+    assert all(finding.found or finding.hint for finding in findings.values())
+
+
+@pytest.mark.parametrize("path", sorted(Path(CUDA_KERNELS).rglob("*.cu")), ids=lambda path: path.name)
+def test_every_shipped_kernel_file_compiles_for_a_gpu(use_compiler, path):
+    use_compiler("nvrtc")
+    cubin = compiled(line_directive(str(path), 1) + path.read_text(), (), folder=path.parent)
+    assert cubin.image.startswith(b"\x7fELF")

@@ -1,0 +1,54 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from schemecu.toolchain.cuda import compile_cubin
+from schemecu.toolchain.host_code import device_only, plain_kernels
+from schemecu.toolchain.source import Source
+
+pytestmark = pytest.mark.usefixtures("fresh_cache")
+
+PROGRAM = (Path(__file__).parent / "program_with_host_code.cu").read_text()
+ENTRIES = ("triple", "plain", "outer::inner::weigh", "apply<Negate>")
+
+
+def test_host_code_goes_and_device_code_keeps_its_place():
+    text = device_only(Source("a program", PROGRAM, ENTRIES)).text
+    assert re.findall(r"\bhost_\w+", text) == []
+    for before, after in zip(PROGRAM.split("\n"), text.split("\n"), strict=True):
+        if before.startswith("__global__"):
+            assert after == before
+
+
+def test_nvrtc_compiles_what_is_left(use_compiler):
+    use_compiler("nvrtc")
+    assert tuple(compile_cubin(Source("a program", PROGRAM, ENTRIES)).symbols) == ENTRIES
+
+
+def test_host_code_in_headers_that_include_each_other(use_compiler, odd_folder):
+    use_compiler("nvrtc")
+    host_code = "#include <string>\ninline std::string name() { return {}; }\n"
+    (odd_folder / "a.h").write_text(f'#pragma once\n#include "b.h"\n{host_code}struct A {{ B b[2]; }};')
+    source = Source(
+        "a program",
+        '#include "a.h"\n#include "b.h"\n__global__ void k(A) {}',
+        ("k",),
+        (),
+        str(odd_folder),
+        True,
+    )
+    for size in (3, 5):
+        (odd_folder / "b.h").write_text(f'#pragma once\n#include "a.h"\nstruct B {{ char c[{size}]; }};')
+        assert compile_cubin(source).parameters["k"][0].size == 2 * size
+
+
+def test_plain_kernels_are_listed():
+    text = """
+    namespace a { namespace { static __global__ void b(); static __global__ void b() {} } }
+    extern "C" __global__ void __launch_bounds__(32) c() {}
+    template <class T> __global__ void generic(T) {}
+    __global__ void twice(int) {} __global__ void twice(float) {}
+    // __global__ void gone() {}
+    """
+    assert plain_kernels(Source("a program", text, ())) == ["a::b", "c"]
