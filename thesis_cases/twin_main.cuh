@@ -1,11 +1,11 @@
 // A twin's `main`. `twin [SIZE...]` times both modes on random inputs. `twin --serve DEVICE` lets
 // `schemecu bench` drive it through its standard input and output, a command to a line:
 //
-//   open SIZE...       followed by the bytes of the inputs; answers the seconds that preparing took
-//   time MODE COUNT    answers the launches, bytes up and bytes down of all the runs, then each one's seconds
-//   resident TIMES     as `time`, for one run of TIMES launches with no transfers
-//   fetch MODE         spoils the outputs, runs once more, and answers the bytes of the outputs
-//   close              frees everything; answers an empty line
+//   open SIZE...         followed by the bytes of the inputs; answers the seconds that preparing took
+//   time MODE RUNS       answers the launches, bytes up and bytes down of all runs, then each run's seconds
+//   resident TIMES RUNS  as `time`, a run being the launches TIMES over, with no transfers
+//   fetch MODE           spoils the outputs, runs once more, and answers the bytes of the outputs
+//   close                frees everything; answers an empty line
 #pragma once
 
 #include <algorithm>
@@ -73,15 +73,16 @@ inline void answer_outputs(Case &problem, bool tuned) {
 
 inline void obey(Case &problem, const std::string &command, std::istream &words) {
   std::string mode;
-  int count = 0;
+  int count = 0, repeats = 0;
   problem.counters = Counters();
   if (command == "time" && words >> mode >> count) {
     std::vector<double> times(count);
     for (double &seconds : times) seconds = run(problem, mode == "tuned");
     answer_times(problem, times);
-  } else if (command == "resident" && words >> count) {
-    double seconds = seconds_of([&] { problem.resident(count); });
-    answer_times(problem, {seconds});
+  } else if (command == "resident" && words >> repeats >> count) {
+    std::vector<double> times(count);
+    for (double &seconds : times) seconds = seconds_of([&] { problem.resident(repeats); });
+    answer_times(problem, times);
   } else if (command == "fetch" && words >> mode) {
     answer_outputs(problem, mode == "tuned");
   } else {

@@ -1,0 +1,5 @@
+"""`schemecu bench`: what it costs to drive CUDA kernels from Scheme instead of from C."""
+
+from schemecu.cli.bench.command import main
+
+__all__ = ["main"]
