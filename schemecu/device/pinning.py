@@ -25,7 +25,7 @@ def _unused(pages: mmap.mmap) -> bool:
 
 
 class PinnedMemory:
-    """At most `limit` bytes are pinned, a quarter of the host's memory; copies of the rest are just slower."""
+    """At most `limit` bytes are pinned, a quarter of the host's memory. The rest just copies more slowly."""
 
     def __init__(self, device: Device, settle: Callable[[Transfer], None]) -> None:
         self._device = device

@@ -31,8 +31,8 @@ class DeviceCopy(Residency):
     """`used` is the launch count at its last use. It refers to its vector weakly, so as not to keep it."""
 
     __slots__ = (
-        "address", "block", "copies", "device_valid", "element_type", "host", "host_valid", "nbytes", "pieces",
-        "pinned", "readable_on", "runtime", "transfer", "used", "vector", "writable_on",
+        "address", "block", "copies", "device_valid", "element_type", "host", "host_valid", "nbytes",
+        "pieces", "pinned", "readable_on", "runtime", "transfer", "used", "vector", "writable_on",
     )  # fmt: skip
 
     def __init__(self, runtime: Runtime, vector: NumericVector, reference: weakref.ref[Any]) -> None:

@@ -63,7 +63,8 @@ class CudaBody:
             other = declared.setdefault(c_name(parameter.name), parameter)
             if other is not parameter:
                 raise SchemeError(
-                    f"{kernel}: parameters {other.name} and {parameter.name} are both {c_name(other.name)} in C",
+                    f"{kernel}: parameters {other.name} and {parameter.name} are both "
+                    f"{c_name(other.name)} in C",
                     hint="rename one",
                     position=self._position,
                 )

@@ -25,7 +25,7 @@ primitives = Primitives()
 def make_kernel(
     name: Symbol, position: Position, parameters: Any, clauses: Any, body: Any
 ) -> Callable[..., Any]:
-    """Each parameter is `(NAME MODE TYPE [LEN])`, and each clause `(WORD VALUE ...)`; the macro checked that."""
+    """Each parameter is `(NAME MODE TYPE [LEN])`, and each clause `(WORD VALUE ...)`."""
     who = name.name
     declared = [from_list(who, each) for each in from_list(who, parameters)]
     given: dict[str, list[Any]] = {}
@@ -53,9 +53,10 @@ def make_kernel(
 def _parameter(kernel: str, name: str, mode: str, spelling: str) -> Parameter:
     declared = BY_SPELLING.get(spelling)
     if declared is None or (declared is BOOL and mode != "scalar"):
+        kind = "scalar" if mode == "scalar" else "vector"
         tags = " ".join(each.tag for each in ELEMENT_TYPES) + (" bool" if mode == "scalar" else "")
         raise SchemeError(
-            f"{kernel}: parameter {name}: there is no {'scalar' if mode == 'scalar' else 'vector'} type {spelling}",
+            f"{kernel}: parameter {name}: there is no {kind} type {spelling}",
             hint=f"use one of {tags}, or a C spelling such as float or int",
         )
     return Parameter(name, mode, declared)

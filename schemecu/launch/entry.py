@@ -170,9 +170,8 @@ class _Writer:
         if "shared-bytes" in clauses:
             self._emit("if own_shared:")
             start = len(self._lines)
-            self._emit(
-                f"geometry = with_shared(geometry, {self._integer(clauses['shared-bytes'][0], 'shared-bytes')})"
-            )
+            shared_bytes = self._integer(clauses["shared-bytes"][0], "shared-bytes")
+            self._emit(f"geometry = with_shared(geometry, {shared_bytes})")
             self._lines[start:] = (f"    {line}" for line in self._lines[start:])
         self._emit("grid, block, shared_bytes = geometry")
 

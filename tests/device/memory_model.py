@@ -1,0 +1,173 @@
+"""Random programs over vectors that move, checked against NumPy arrays that never do.
+
+    SCHEMECU_MEMORY_LIMIT=400K python tests/device/memory_model.py STEPS SEED
+
+It is a program of its own because the memory limit is fixed when the device opens.
+"""
+
+import random
+import sys
+
+import numpy as np
+
+from schemecu.scheme.calls import call
+from schemecu.scheme.toplevel import TopLevel
+from schemecu.values.atoms import symbol
+
+DEFINITIONS = """
+(define index "#define INDEX long long i = blockIdx.x * (long long) blockDim.x + threadIdx.x; if (i >= n) return;")
+(define-cuda-kernel (accumulate! (k u32) (x (in u32 n)) (y (inout u32 n)))
+  (threads n) (prelude index) "INDEX y[i] = 3 * y[i] + x[i] + k;")
+(define-cuda-kernel (overwrite! (k u32) (x (in u32 n)) (y (out u32 n)))
+  (threads n) (prelude index) "INDEX y[i] = x[i] ^ k;")
+(define-cuda-kernel (combine (x (in u32 n)) (y (in u32 n)) (z (result u32 n)))
+  (threads n) (prelude index) "INDEX z[i] += x[i] + 5 * y[i];")
+(define (on stream procedure . arguments)
+  (if stream (with-cuda-stream stream (apply procedure arguments)) (apply procedure arguments)))
+(define (record k x y z)
+  (cuda-graph (accumulate! k x y) (overwrite! k (combine x y) z)))
+(define (in-cycle v) (let ((cell (list v))) (set-cdr! cell cell)))
+"""
+# Empty, staged, read in pieces, and pinned.
+LENGTHS = (0, 5, 3000, 20000)
+SLOTS = 7
+
+
+class Machine:
+    """`vectors[n]` holds pairs of a Scheme vector of length n and the array that it must equal."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.top = TopLevel()
+        self.top.evaluate(DEFINITIONS, "<model>")
+        self.procedures = {}
+        self.streams = [None, None, self.do("make-cuda-stream"), self.do("make-cuda-stream")]
+        self.vectors = {n: [self.fresh(n) for _ in range(SLOTS)] for n in LENGTHS}
+        self.graphs = []
+
+    def procedure(self, name):
+        if name not in self.procedures:
+            self.procedures[name] = self.top.evaluate(name, "<model>")
+        return self.procedures[name]
+
+    def do(self, name, *arguments):
+        return call(self.procedure(name), *arguments)
+
+    def on_a_stream(self, procedure, *arguments):
+        procedure = self.procedure(procedure) if isinstance(procedure, str) else procedure
+        return self.do("on", self.random.choice(self.streams), procedure, *arguments)
+
+    def number(self):
+        return self.random.getrandbits(32)
+
+    def fresh(self, n):
+        k = self.number()
+        return self.do("make-u32vector", n, k), np.full(n, k, np.uint32)
+
+    def pick(self, n):
+        return self.random.choice(self.vectors[n])
+
+    def keep(self, n, pair):
+        slot = self.random.randrange(SLOTS)
+        if self.random.random() < 0.2:
+            self.do("in-cycle", self.vectors[n][slot][0])
+        self.vectors[n][slot] = pair
+
+    def span(self, n):
+        return (0, n) if self.random.random() < 0.4 else sorted(self.random.randint(0, n) for _ in "ab")
+
+    def read_one(self, n):
+        vector, model = self.pick(n)
+        for index in self.random.choices(range(n), k=min(n, 3)):
+            assert self.do("u32vector-ref", vector, index) == model[index]
+
+    def read_all(self, n):
+        vector, model = self.pick(n)
+        assert np.array_equal(vector.readable(), model)
+
+    def write_one(self, n):
+        (vector, model), k = self.pick(n), self.number()
+        for index in self.random.choices(range(n), k=min(n, 1)):
+            self.do("u32vector-set!", vector, index, k)
+            model[index] = k
+
+    def accumulate(self, n):
+        (x, x_model), (y, y_model), k = self.pick(n), self.pick(n), self.number()
+        self.on_a_stream("accumulate!", k, x, y)
+        y_model[:] = 3 * y_model + x_model + k
+
+    def overwrite(self, n):
+        (x, x_model), (y, y_model), k = self.pick(n), self.pick(n), self.number()
+        self.on_a_stream("overwrite!", k, x, y)
+        y_model[:] = x_model ^ k
+
+    def combine(self, n):
+        (x, x_model), (y, y_model) = self.pick(n), self.pick(n)
+        self.keep(n, (self.on_a_stream("combine", x, y), x_model + 5 * y_model))
+
+    def fill(self, n):
+        (vector, model), k, (start, end) = self.pick(n), self.number(), self.span(n)
+        self.on_a_stream("u32vector-fill!", vector, k, start, end)
+        model[start:end] = k
+
+    def copy_into(self, n):
+        (x, x_model), (y, y_model), (start, end) = self.pick(n), self.pick(n), self.span(n)
+        at = self.random.randint(0, n - (end - start))
+        self.on_a_stream("u32vector-copy!", y, at, x, start, end)
+        y_model[at : at + end - start] = x_model[start:end].copy()
+
+    def copy(self, n):
+        vector, model = self.pick(n)
+        self.keep(n, (self.on_a_stream("u32vector-copy", vector), model.copy()))
+
+    def snapshot(self, n):
+        from schemecu.device import current
+
+        vector, model = self.pick(n)
+        self.keep(n, (self.on_a_stream(lambda: current.runtime().memory.snapshot(vector)), model.copy()))
+
+    def move(self, n):
+        self.on_a_stream(self.random.choice(["to-device!", "to-host!"]), self.pick(n)[0])
+
+    def drop(self, n):
+        self.keep(n, self.fresh(n))
+
+    def record(self, n):
+        (x, x_model), (y, y_model), (z, z_model) = self.pick(n), self.pick(n), self.pick(n)
+        k = self.number()
+        self.graphs = [*self.graphs[-2:], (self.do("record", k, x, y, z), k, x_model, y_model, z_model)]
+
+    def replay(self, _):
+        for thunk, k, x, y, z in self.random.sample(self.graphs, min(1, len(self.graphs))):
+            self.on_a_stream(thunk)
+            y[:] = 3 * y + x + k
+            z[:] = (x + 5 * y) ^ k
+
+    def pause(self, _):
+        self.do("collect-garbage" if self.random.random() < 0.02 else "device-synchronize")
+
+    def run(self, steps):
+        actions = [self.accumulate, self.overwrite, self.read_one] * 3 + [
+            self.read_all, self.write_one, self.combine, self.fill, self.copy_into, self.copy, self.snapshot,
+            self.move, self.drop, self.record, self.replay, self.replay, self.pause,
+        ]  # fmt: skip
+        for _ in range(steps):
+            self.random.choice(actions)(self.random.choices(LENGTHS, (1, 3, 6, 10))[0])
+        assert all(
+            np.array_equal(v.readable(), model) for pairs in self.vectors.values() for v, model in pairs
+        )
+
+    def stat(self, key):
+        return self.do("device-stat", symbol(key))
+
+
+def main(steps, seed):
+    machine = Machine(seed)
+    machine.run(steps)
+    machine.vectors = machine.graphs = None
+    machine.do("collect-garbage")
+    print(*(f"{key} {machine.stat(key)}" for key in ("launches", "peak-bytes", "live-bytes")), sep="\n")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), int(sys.argv[2]))

@@ -1,0 +1,75 @@
+"""Graphs and streams change when work runs, and never what it computes."""
+
+import pytest
+
+from schemecu.values.errors import SchemeError
+
+
+@pytest.fixture
+def run(scheme):
+    scheme("""
+      (define-cuda-kernel (add! (x (in s32 n)) (y (inout s32 n)))
+        (threads n)
+        "int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) y[i] += x[i];")
+      (define-cuda-kernel (added (x (in s32 n)) (y (result s32 n)))
+        (threads n)
+        "int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) y[i] += x[i];")
+      (define x (s32vector 1 2))
+      (define y (s32vector 0 0))""")
+    return scheme
+
+
+def test_a_graph_replays_on_current_contents(run):
+    assert run("(define replay (cuda-graph (add! x y) (add! x y))) y") == "#s32(0 0)"
+    assert run("(replay) (s32vector-set! x 0 10) (replay) y") == "#s32(22 8)"
+
+
+def test_a_replay_counts_its_launches(run):
+    run("(define replay (cuda-graph (add! x y) (add! x y))) (define before (device-stat 'launches))")
+    assert run("(replay) (- (device-stat 'launches) before)") == "2"
+
+
+def test_a_result_is_zeroed_at_each_replay(run):
+    run("(define r #f) (define replay (cuda-graph (set! r (added x))))")
+    assert run("r") == "#s32(0 0)"
+    assert run("(replay) (replay) r") == "#s32(1 2)"
+
+
+def test_a_graph_may_replay_another(run):
+    run("(define once (cuda-graph (add! x y))) (define twice (cuda-graph (once) (once)))")
+    assert run("(twice) y") == "#s32(2 4)"
+
+
+@pytest.mark.parametrize(
+    "waits",
+    ["(s32vector-ref y 0)", "(s32vector-set! y 0 1)", "(device-synchronize)", "(to-host! y)", "(gpu-time 1)",
+     "(add! x (vector 1 2))", "(s32vector-copy y)", "(s32vector-fill! y 0)"],
+)  # fmt: skip
+def test_waiting_discards_the_recording(run, waits):
+    with pytest.raises(SchemeError, match=r"cuda-graph: .* would wait"):
+        run(f"(cuda-graph (add! x y) {waits})")
+    assert run("(add! x y) y") == "#s32(1 2)"
+
+
+def test_streams_keep_program_order(scheme):
+    scheme("""
+      (define-cuda-kernel (slowly-triple! (k u32) (v (inout u32 n)))
+        (threads n)
+        "int i = blockIdx.x * blockDim.x + threadIdx.x;
+         unsigned value = v[i];
+         for (long long start = clock64(); i == 0 && clock64() - start < 2000000;) {}
+         v[i] = 3 * value + k;")
+      (define v (make-u32vector 256 0))
+      (define streams (list (make-cuda-stream) (make-cuda-stream) (make-cuda-stream)))
+      (for-each (lambda (k stream) (with-cuda-stream stream (slowly-triple! k v)))
+                '(1 2 3 4 5 6) (append streams streams))""")
+    assert scheme("(u32vector-ref v 0)") == "543"
+
+
+def test_a_stream_must_be_one(scheme):
+    with pytest.raises(SchemeError, match="with-cuda-stream: expected a stream"):
+        scheme("(with-cuda-stream 1 2)")
+
+
+def test_gpu_time_runs_its_body(run):
+    assert run("(let ((seconds (gpu-time (add! x y)))) (list (< 0 seconds) y))") == "(#t #s32(1 2))"
