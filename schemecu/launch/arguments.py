@@ -8,10 +8,10 @@ from typing import Any
 
 from schemecu.device import current
 from schemecu.launch.signature import Parameter
-from schemecu.scheme.builtins.numbers import is_real, to_float
 from schemecu.values.atoms import ABSENT, TRUE
 from schemecu.values.data import Vector
 from schemecu.values.errors import SchemeError
+from schemecu.values.numbers import REAL_TYPES, to_float
 from schemecu.values.numeric_vectors import NumericVector, make_vector, vector_from_bytes
 from schemecu.values.scalars import U8, ScalarType
 
@@ -96,7 +96,7 @@ def _a_vector(element_type: ScalarType | None) -> str:
 def _fits(wanted: ScalarType, value: Any) -> bool:
     if wanted.is_integer:
         return type(value) is int and wanted.low <= value <= wanted.high
-    return is_real(value)
+    return type(value) in REAL_TYPES
 
 
 def _numeric(kernel: str, parameter: Parameter, value: Any) -> NumericVector:

@@ -9,13 +9,13 @@ import random
 import sys
 
 import numpy as np
-
 from schemecu.scheme.calls import call
 from schemecu.scheme.toplevel import TopLevel
+
 from schemecu.values.atoms import symbol
 
 DEFINITIONS = """
-(define index "#define INDEX long long i = blockIdx.x * (long long) blockDim.x + threadIdx.x; if (i >= n) return;")
+(define index "#define INDEX int i = blockIdx.x * blockDim.x + threadIdx.x; if (i >= n) return;")
 (define-cuda-kernel (accumulate! (k u32) (x (in u32 n)) (y (inout u32 n)))
   (threads n) (prelude index) "INDEX y[i] = 3 * y[i] + x[i] + k;")
 (define-cuda-kernel (overwrite! (k u32) (x (in u32 n)) (y (out u32 n)))

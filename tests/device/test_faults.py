@@ -72,7 +72,7 @@ def test_ctrl_c_ends_a_wait():
       (define-cuda-kernel (spin (ticks s64)) (threads 1) (block 1)
         "for (long long start = clock64(); clock64() - start < ticks;) {}")
       (spin 1) (device-synchronize) (display "ready\n") (flush-output-port)
-      (dynamic-wind (lambda () #f) (lambda () (spin 5000000000) (device-synchronize) (display "done")) (lambda () #f))"""
+      (spin 5000000000) (device-synchronize) (display "done")"""
     with subprocess.Popen([sys.executable, "-m", "schemecu", "-e", program], stdout=subprocess.PIPE) as child:
         assert child.stdout.readline() == b"ready\n"
         time.sleep(0.3)

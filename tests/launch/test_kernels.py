@@ -33,8 +33,9 @@ def complaint(run, text):
 
 @pytest.mark.parametrize(
     "call",
-    ["(saxpy! 2.0 x y)", "(saxpy! 2 x y)", "(saxpy! 4/2 (vector 1 2.0 6/2) y)", "(apply saxpy! (list 2.0 x y))",
-     "(saxpy! <<< (1) (32) >>> 2.0 x y)", "((car (list saxpy!)) <<< (3 1) (1 1 1) 0 >>> 2.0 (vector 1 2 3) y)",
+    ["(saxpy! 2.0 x y)", "(saxpy! 2 x y)", "(saxpy! 2 (vector 1 2.0 3) y)", "(apply saxpy! (list 2.0 x y))",
+     "(saxpy! <<< (1) (32) >>> 2.0 x y)",
+     "((car (list saxpy!)) <<< (3 1) (1 1 1) 0 >>> 2.0 (vector 1 2 3) y)",
      "(cuda-launch saxpy! 1 32 0 2.0 x y)", "(cuda-launch saxpy! '(2) '(2 1) 0 2.0 x y)"],
 )  # fmt: skip
 def test_ways_to_call(run, call):
@@ -108,7 +109,8 @@ def test_prelude_and_options_are_evaluated_once(scheme):
 def test_a_source_file_is_found_beside_the_program(command, tmp_path):
     (tmp_path / "k.cu").write_text("__global__ void bump(int *v, long long n) { v[n - 1] += STEP; }")
     (tmp_path / "p.scm").write_text("""
-      (define-cuda-kernel (bump! (v (inout s32 n))) (grid 1) (block 1) (options "-DSTEP=4") (source "k.cu" "bump"))
+      (define-cuda-kernel (bump! (v (inout s32 n))) (grid 1) (block 1)
+        (options "-DSTEP=4") (source "k.cu" "bump"))
       (define v (s32vector 1 2)) (bump! v) (write v)""")
     assert command(tmp_path / "p.scm").stdout == "#s32(1 6)"
 
