@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
+from dataclasses import replace
 
 from schemecu.device import current
+from schemecu.device.protocol import Module
+from schemecu.device.streams import History
+from schemecu.launch.c_signatures import check_declaration
 from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Launcher, Parameter
-from schemecu.scheme.reader import load_text
+from schemecu.toolchain import headers, host_code
 from schemecu.toolchain.shipped import CUDA_KERNELS
-from schemecu.toolchain.source import CParameter, Source, located
+from schemecu.toolchain.source import Source, located
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
 
@@ -32,6 +37,25 @@ def find_file(who: str, name: str, position: Position) -> str:
     )
 
 
+def file_source(name: str, path: str, options: Sequence[str], scheme_folder: str) -> Source:
+    """Paths in the options start beside the Scheme file. Includes are sought beside `path` first."""
+    try:
+        text = located(headers.read_text(path), None, path)
+    except OSError as error:
+        raise SchemeError(f"cannot read {path}: {error.strerror}", kind="file") from None
+    folder = os.path.dirname(path)
+    options = headers.anchored([*options, *(["-I."] if folder != scheme_folder else [])], scheme_folder)
+    return Source(name, text, (), tuple(options), folder, probe=True)
+
+
+def load_existing(source: Source, globals_history: History | None = None) -> Module:
+    """Loads a source that may have host code in it. Only a GPU's compilers can be left to cope with that."""
+    runtime = current.runtime()
+    if runtime.device.kind == "cpu":
+        source = host_code.device_only(source)
+    return runtime.load(source, globals_history)
+
+
 class FileBody:
     def __init__(self, kernel: str, file: str, entry: str, position: Position) -> None:
         self._kernel = kernel
@@ -50,19 +74,14 @@ class FileBody:
         checked: bool,
     ) -> Launcher:
         path = find_file(name, self._file, self._position)
-        self._source = prelude + located(load_text(path), None, path)
-        options = (*options, f"-I{os.path.dirname(path)}")
-        source = Source(f"kernel {name}", self._source, (self._entry,), options, self._folder, probe=True)
-        function = current.runtime().load(source).functions[self._entry]
-        real = function.parameters or ()
-        if len(real) != len(parameters) or not all(map(_agree, parameters, real)):
-            raise SchemeError(f"{name}: the declaration disagrees with {self._entry} in {self._file}")
+        source = file_source(self._file, path, options, self._folder)
+        self._source = prelude + source.text
+        function = load_existing(replace(source, text=self._source, entries=(self._entry,))).functions[
+            self._entry
+        ]
+        check_declaration(name, parameters, self._entry, self._file, function.parameters or ())
         function.name = name
         return launcher(function, parameters)
 
     def source(self) -> str:
         return self._source
-
-
-def _agree(declared: Parameter, real: CParameter) -> bool:
-    return declared.type is real.scalar and declared.is_vector == (real.kind != "value")

@@ -19,6 +19,7 @@ _LEXEME = re.compile(
 )
 _OPENERS, _CLOSERS = frozenset("([{"), frozenset(")]}")
 _CLASS_KEYS = frozenset(["struct", "class", "union", "enum"])
+_TYPE_WORD = re.compile(r"char|short|int|long|float|double|bool|const|size_t|__restrict(__)?")
 # Words whose parentheses are no parameter list.
 _SPECIFIERS = re.compile(
     r"__(attribute|align|launch_bounds|cluster_dims|maxnreg)__|__declspec|alignas|decltype"
@@ -82,6 +83,8 @@ class Declaration:
     is_function: bool = False
     # The tokens inside the braces of a class.
     members: Sequence[Token] = ()
+    # The tokens of a function's parameters, with the closing bracket.
+    parameters: Sequence[Token] = ()
 
     @property
     def words(self) -> set[str]:
@@ -90,6 +93,21 @@ class Declaration:
     @property
     def function_name(self) -> str:
         return self.outline[self.outline.index("(") - 1]
+
+    @property
+    def parameter_names(self) -> list[str]:
+        """Empty for a parameter that has none, or whose name is not its last word."""
+        names, index, start, tokens = [], 0, 0, self.parameters
+        while index < len(tokens):
+            text = tokens[index].text
+            if text in (",", ")") and index > start:
+                last = tokens[index - 1].text
+                is_name = index - start > 1 and last.isidentifier() and not _TYPE_WORD.fullmatch(last)
+                names.append(last if is_name else "")
+                start = index + 1
+            skip = _after_angles if text == "<" else _after_group if text in _OPENERS else None
+            index = skip(tokens, index) if skip else index + 1
+        return names
 
 
 def _after_group(tokens: Sequence[Token], index: int) -> int:
@@ -156,6 +174,7 @@ def _read(
             continue
         if text == "(" and ("=" not in outline or "operator" in outline):
             declaration.is_function |= not {"typedef", "using", "static_assert"}.intersection(outline)
+            declaration.parameters = declaration.parameters or tokens[opener + 1 : index]
         outline.append(text)
         if text == ";" or (text == ":" and previous in ("public", "protected", "private")):
             break

@@ -262,19 +262,20 @@ def device_only(source: Source) -> Source:
     return replace(source, text=text)
 
 
-def plain_kernels(source: Source) -> list[str]:
-    """The qualified names of the kernels that seem to be there, templates and overloads aside."""
+def declared_kernels(source: Source) -> dict[str, tuple[bool, list[str]]]:
+    """The kernels that seem to be there, by qualified name.
+
+    With each comes whether that name is enough, as it is not for a template or an overload, and the names
+    of its parameters.
+    """
     entry = _cache_key("kernels", source)
-    names: list[str] | None = cache.load(entry)
-    if names is None:
-        inputs = cache.Inputs()
+    kernels: dict[str, tuple[bool, list[str]]] | None = cache.load(entry)
+    if kernels is None:
+        kernels, inputs = {}, cache.Inputs()
         unit = _Unit(source, inputs)
-        kernels = [
-            (each, "::".join([*each.namespace, each.function_name]))
-            for each in unit.all_declarations()
-            if each.is_function and "{" in each.outline and unit.kernel_marks.intersection(each.outline)
-        ]
-        every = [name for _, name in kernels]
-        names = [name for each, name in kernels if "template" not in each.outline and every.count(name) == 1]
-        cache.store(entry, names, inputs)
-    return names
+        for each in unit.all_declarations():
+            if each.is_function and "{" in each.outline and unit.kernel_marks.intersection(each.outline):
+                name = "::".join([*each.namespace, each.function_name])
+                kernels[name] = ("template" not in each.outline and name not in kernels, each.parameter_names)
+        cache.store(entry, kernels, inputs)
+    return kernels

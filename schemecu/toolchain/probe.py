@@ -22,6 +22,7 @@ from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import BOOL, ELEMENT_TYPES
 
 ENTRY_FILE = "schemecu-entry"
+_ONLY_KERNELS = "only __global__ functions can be launched"
 _MARK = struct.pack("<4I", 0x65686373, 0x7563656D, 0x9E3779B9, 0x62726F70)
 _HEAD = struct.Struct("<2I")
 _PARAMETER = struct.Struct("<7I")
@@ -62,8 +63,12 @@ def _parameter(
     return CParameter(_KINDS[kind], scalar, lanes, size, alignment, target_alignment, is_char)
 
 
+class EntryError(SchemeError):
+    """The source is sound, but an entry does not name one of its kernels."""
+
+
 def not_a_kernel(entry: str, name: str) -> SchemeError:
-    return SchemeError(f"{entry} in {name} is not a __global__ function", kind="compile")
+    return EntryError(f"{entry} in {name} is not a __global__ function", kind="compile", hint=_ONLY_KERNELS)
 
 
 def explain(error: CompileError, name: str, entries: Sequence[str]) -> SchemeError:
@@ -78,16 +83,16 @@ def explain(error: CompileError, name: str, entries: Sequence[str]) -> SchemeErr
     if re.search(
         "undefined|undeclared|not declared|not been declared|no member|not a member|must be a", words
     ):
-        return SchemeError(
+        return EntryError(
             f"{name} has no kernel named {entry}",
             kind="compile",
             hint='spell it as C++ does, with its namespace, as in "physics::step"',
         )
     if re.search("overload|no instance|no matching", words):
-        return SchemeError(
+        return EntryError(
             f"{entry} does not name one kernel of {name}: it is overloaded, "
             "a template without the right arguments, or not a __global__ function",
             kind="compile",
             hint='give a template its arguments, as in "reduce<float, 256>", and overloads different names',
         )
-    return SchemeError(f"{entry} is not a kernel of {name}: {first.words}", kind="compile")
+    return EntryError(f"{entry} is not a kernel of {name}: {first.words}", kind="compile", hint=_ONLY_KERNELS)

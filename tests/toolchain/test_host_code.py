@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from schemecu.toolchain.cuda import compile_cubin
-from schemecu.toolchain.host_code import device_only, plain_kernels
+from schemecu.toolchain.host_code import declared_kernels, device_only
 from schemecu.toolchain.source import Source
 
 pytestmark = pytest.mark.usefixtures("fresh_cache")
@@ -43,12 +43,17 @@ def test_host_code_in_headers_that_include_each_other(use_compiler, odd_folder):
         assert compile_cubin(source).parameters["k"][0].size == 2 * size
 
 
-def test_plain_kernels_are_listed():
+def test_kernels_are_listed():
     text = """
     namespace a { namespace { static __global__ void b(); static __global__ void b() {} } }
-    extern "C" __global__ void __launch_bounds__(32) c() {}
+    extern "C" __global__ void __launch_bounds__(32) c(const float *x, Pair<int, int> y, unsigned int) {}
     template <class T> __global__ void generic(T) {}
     __global__ void twice(int) {} __global__ void twice(float) {}
     // __global__ void gone() {}
     """
-    assert plain_kernels(Source("a program", text, ())) == ["a::b", "c"]
+    assert declared_kernels(Source("a program", text, ())) == {
+        "a::b": (True, []),
+        "c": (True, ["x", "y", ""]),
+        "generic": (False, [""]),
+        "twice": (False, [""]),
+    }
