@@ -7,6 +7,7 @@
   (import-python "schemecu.scheme.builtins.arithmetic")
   (import-python "schemecu.scheme.builtins.checks")
   (import-python "schemecu.scheme.builtins.equivalence")
+  (import-python "schemecu.scheme.builtins.list_walks")
   (import-python "schemecu.scheme.builtins.lists")
   (import-python "schemecu.scheme.builtins.ports")
   (import-python "schemecu.scheme.builtins.strings")

@@ -288,25 +288,3 @@ _define_assoc("assoc", is_equal)
 # The standard `member` and `assoc` also take a predicate, so they are written in Scheme around these.
 primitives["member-equal"] = primitives.pop("member")
 primitives["assoc-equal"] = primitives.pop("assoc")
-
-
-def _step(who: Symbol, lists: object, slot: str) -> object:
-    parts = []
-    for rest in from_list(who.name, lists):
-        if rest is NIL:
-            return None
-        if not isinstance(rest, Pair):
-            raise wrong_type(who.name, "a list", rest)
-        parts.append(getattr(rest, slot))
-    return to_list(parts)
-
-
-@primitives.define("cars")
-def cars(who: Symbol, lists: object) -> object:
-    """For walking several lists in step: the first element of each, or #f when one has ended."""
-    return _step(who, lists, "car")
-
-
-@primitives.define("cdrs")
-def cdrs(who: Symbol, lists: object) -> object:
-    return _step(who, lists, "cdr")

@@ -1,0 +1,69 @@
+"""Walks along lists, for the libraries written in Scheme. `who` is the procedure that an error names."""
+
+from __future__ import annotations
+
+from schemecu.scheme.builtins.checks import checked_length
+from schemecu.scheme.builtins.lists import PAIR_BYTES, list_end, tail_after
+from schemecu.values.atoms import NIL, Symbol
+from schemecu.values.data import Pair, from_list, to_list
+from schemecu.values.errors import wrong_type
+from schemecu.values.primitives import Primitives
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+primitives = Primitives()
+
+
+def _step(who: Symbol, lists: object, slot: str) -> object:
+    parts = []
+    for rest in from_list(who.name, lists):
+        if rest is NIL:
+            return None
+        if not isinstance(rest, Pair):
+            raise wrong_type(who.name, "a list", rest)
+        parts.append(getattr(rest, slot))
+    return to_list(parts)
+
+
+@primitives.define("cars")
+def cars(who: Symbol, lists: object) -> object:
+    """For walking several lists in step: the first element of each, or #f when one has ended."""
+    return _step(who, lists, "car")
+
+
+@primitives.define("cdrs")
+def cdrs(who: Symbol, lists: object) -> object:
+    return _step(who, lists, "cdr")
+
+
+@primitives.define("list-end")
+def end_of_list(items: object) -> object:
+    return list_end(items)
+
+
+@primitives.define("proper-length")
+def proper_length(who: Symbol, items: object) -> int:
+    return len(from_list(who.name, items))
+
+
+@primitives.define("tail-after")
+def tail_of_list(who: Symbol, items: object, count: object) -> object:
+    return tail_after(who.name, items, count)
+
+
+@primitives.define("reverse-onto")
+def reverse_onto(who: Symbol, items: Any, tail: object) -> object:
+    for item in from_list(who.name, items):
+        pair = Pair()
+        pair.car = item
+        pair.cdr = tail
+        tail = pair
+    return tail
+
+
+@primitives.define("check-length")
+def check_length(who: Symbol, length: object) -> int:
+    """The length of a list about to be made."""
+    return checked_length(who.name, length, PAIR_BYTES)
