@@ -78,7 +78,7 @@ class Elf:
                 for start in range(section.offset, section.offset + section.size, section.entry_size):
                     offset, _, index = struct.unpack_from("<QII", self._image, start)
                     if offset == pointer.value and self._symbols[index].other & _KERNEL_FLAG:
-                        return self._symbols[index].name
+                        return self._symbols[int(index)].name
         return None
 
 

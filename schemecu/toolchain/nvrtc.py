@@ -43,7 +43,7 @@ class _Worker:
     def usable(self) -> bool:
         return self.owner == os.getpid() and self._child.poll() is None
 
-    def exchange(self, request: object = None) -> Any:
+    def exchange(self, request: Any = None) -> Any:
         """Sends a request, if there is one, and reads an answer; None if the worker died."""
         assert self._child.stdin and self._child.stdout
         try:

@@ -56,7 +56,7 @@ def main() -> None:
         nvrtc = _load(sys.argv[1])
         major, minor = ctypes.c_int(), ctypes.c_int()
         nvrtc.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
-        answer: object = f"{major.value}.{minor.value}"
+        answer: str | tuple[bytes, bytes, list[bytes | None]] = f"{major.value}.{minor.value}"
         while True:
             marshal.dump(answer, answers)
             answers.flush()

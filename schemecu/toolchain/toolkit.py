@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from schemecu.toolchain import host
@@ -103,14 +104,15 @@ def survey() -> list[Finding]:
             raise CompilerMissing("not found", hint="install them with `pip install 'schemecu[nvrtc]'`")
         return ", ".join(include_folders())
 
-    findings = []
-    for name, describe in {
+    describers: dict[str, Callable[[], str]] = {
         "C compiler": lambda: described(host.find_compiler("c")),
         "C++ compiler": lambda: described(host.find_compiler("c++")),
         "NVRTC": lambda: f"{nvrtc.version()} ({find_nvrtc()})",
         "CUDA headers": cuda_headers,
         "nvcc": lambda: described(find_nvcc()),
-    }.items():
+    }
+    findings = []
+    for name, describe in describers.items():
         try:
             findings.append(Finding(name, True, describe()))
         except CompilerMissing as missing:

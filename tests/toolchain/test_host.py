@@ -54,7 +54,7 @@ def test_a_truncated_library_is_rebuilt():
 
 def test_an_error_is_at_the_users_line(odd_folder):
     file = str(odd_folder / "a.scm")
-    with pytest.raises(CompileError, match="cannot compile my code: .*missing") as raised:
+    with pytest.raises(CompileError, match=r"cannot compile my code: .*missing") as raised:
         host.build_library("my code", line_directive(file, 7) + "int f(void) {\n  return missing; }", "c")
     assert str(raised.value.position) == f"{file}:8:10"
 
