@@ -18,6 +18,8 @@ typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
 
+#define CUDART_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
+
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
 
 #define CHAR_BIT 8

@@ -12,7 +12,8 @@ from schemecu.device.streams import History
 from schemecu.launch.c_signatures import check_declaration
 from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Launcher, Parameter
-from schemecu.toolchain import headers, host_code
+from schemecu.toolchain import cache, headers, host_code
+from schemecu.toolchain.diagnostics import CompileError
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.toolchain.source import Source, located
 from schemecu.values.errors import SchemeError
@@ -51,9 +52,13 @@ def file_source(name: str, path: str, options: Sequence[str], scheme_folder: str
 def load_existing(source: Source, globals_history: History | None = None) -> Module:
     """Loads a source that may have host code in it. Only a GPU's compilers can be left to cope with that."""
     runtime = current.runtime()
-    if runtime.device.kind == "cpu":
-        source = host_code.device_only(source)
-    return runtime.load(source, globals_history)
+    if runtime.device.kind != "cpu":
+        return runtime.load(source, globals_history)
+    try:
+        return runtime.load(host_code.device_only(source), globals_history)
+    except CompileError as error:
+        host_code.strip_host_code(source, cache.Inputs()).explains(error)
+        raise
 
 
 class FileBody:

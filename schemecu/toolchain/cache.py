@@ -33,6 +33,7 @@ _SECOND = 10**9
 _FEW_NAMES = 8
 
 _folders: dict[str, str] = {}
+_toolchain_stamp: list[str] = []
 
 
 def _digest(data: bytes | memoryview) -> bytes:
@@ -51,6 +52,14 @@ def stamp(path: str) -> tuple[int, ...] | None:
     except OSError:
         return None
     return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def toolchain_stamp() -> str:
+    """For the keys of entries that another version of this package might make differently."""
+    if not _toolchain_stamp:
+        with os.scandir(os.path.dirname(__file__)) as entries:
+            _toolchain_stamp.append(key(sorted(stamp(each.path) or () for each in entries if each.is_file())))
+    return _toolchain_stamp[0]
 
 
 def _contents_digest(path: str) -> bytes | None:

@@ -20,6 +20,8 @@ _BEYOND_NVRTC = re.compile(
     r'|namespace "std" has no member|identifier "(cuda[A-Z_]|cuuint|FILE|ssize_t|u?int_(fast|least)|u?intmax)'
 )
 _SURELY_HOST_CODE = re.compile(r"<<<|^int\s+main\s*\(", re.MULTILINE)
+# What is left unmarked is constexpr, and a program's `#if`s expect to find an operating system.
+_STRIPPED_OPTIONS = ("-default-device", "-D__linux__", "-D__unix__")
 _ARCHITECTURE_OPTION = ("-arch", "--gpu-architecture")
 
 
@@ -48,7 +50,8 @@ def compile_cubin(source: Source, architecture: str = "sm_90") -> Cubin:
     scope = folder if "include" in source.text or headers.forced_includes(options) else None
     chosen = settings.compiler
     identity = nvrtc.identity() if chosen == "nvrtc" else nvcc.identity() if chosen else _first_identity()
-    entry = cache.key("cubin", chosen, identity, source.text, source.entries, source.probe, options, scope)
+    tools = cache.toolchain_stamp(), chosen, identity
+    entry = cache.key("cubin", tools, source.text, source.entries, source.probe, options, scope)
     stored = cache.load(entry)
     # Where nvcc stood in for NVRTC, the entry holds nvcc's identity as well.
     if stored and stored[0] and stored[0] != _identity_or_none(nvcc.identity):
@@ -91,7 +94,7 @@ def _compile(source: Source, chosen: str | None, inputs: cache.Inputs) -> tuple[
             except _NeedsNvcc as beyond:
                 if chosen or not _identity_or_none(nvcc.identity):
                     remedy = "unset SCHEMECU_COMPILER" if chosen else "install the CUDA toolkit, which has it"
-                    beyond.error.hint = f"this may need nvcc rather than NVRTC: {remedy}"
+                    beyond.error.hint = beyond.error.hint or f"this may need nvcc, not NVRTC: {remedy}"
                     raise beyond.error from None
         return True, *_with_nvcc(source, inputs)
     except CompileError as error:
@@ -126,11 +129,11 @@ def _with_nvrtc(source: Source, inputs: cache.Inputs) -> tuple[bytes, list[str]]
     from schemecu.toolchain.host_code import strip_host_code
 
     stripped = strip_host_code(source, inputs)
-    source = replace(source, text=stripped.text, options=(*source.options, "-default-device"))
+    source = replace(source, text=stripped.text, options=(*source.options, *_STRIPPED_OPTIONS))
     try:
         return nvrtc.compile_text(source, _unit(source), inputs)
     except CompileError as error:
-        if _is_beyond_nvrtc(error) or stripped.may_explain(error):
+        if stripped.explains(error) or _is_beyond_nvrtc(error):
             raise _NeedsNvcc(error) from None
         raise
 

@@ -28,26 +28,40 @@ _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)(.*)", re.DOTALL)
 _WORD = re.compile(r"\w+")
 _HOST_HEADER = re.compile(
     r"[a-z_]+$|(sys|bits|GL|nvtx3|experimental)/|(omp|mpi|nccl|nvml|nvrtc|nvToolsExt|cudnn|npp|stdarg)\.h$"
-    r"|cu(da|rand|da_runtime_api|da_profiler_api|da_gl_interop)\.h$|cu(blas|fft|sparse|solver)"
+    r"|cu(rand|da_runtime_api|da_profiler_api|da_gl_interop)\.h$|cu(blas|fft|sparse|solver)"
 )
-_DEVICE_STD = frozenset(["algorithm", "complex", "functional", "initializer_list", "new"])
+# Standard headers that take long to compile, each with the words that show that device code uses it.
+_COSTLY_HEADERS = {
+    "algorithm": r"min|max|clamp",
+    "array": r"array",
+    "complex": r"complex",
+    "functional": r"plus|minus|multiplies|less|greater|equal_to|invoke",
+    "limits": r"numeric_limits",
+    "tuple": r"\w*tuple\w*|tie",
+    "type_traits": r"(is|remove|make)_\w+|(enable_if|conditional|decay|\w+_type)(_t)?|\w+_constant",
+    "utility": r"(make_)?pair|move|forward|swap|exchange|declval|\w+_sequence",
+}
 
 
 @dataclass(frozen=True)
 class Stripped:
-    """`lost_words` are those of the declarations that went, and `lost_headers` the headers."""
+    """`lost_names` were declared by the code that went; `lost_headers` says whether any header went."""
 
     text: str
-    lost_words: frozenset[str]
+    lost_names: frozenset[str]
     lost_headers: bool
 
-    def may_explain(self, error: CompileError) -> bool:
-        """Whether the error could be due to what was taken out, rather than to the user."""
+    def explains(self, error: CompileError) -> bool:
+        """Whether the error could be due to what was taken out. If it plainly is, its hint now says so."""
         if not error.errors:
             return False
         first = error.errors[0]
-        named = re.findall(r'"(\w+)"', first.words)
-        return bool(self.lost_words.intersection(named)) or (self.lost_headers and "std" in first.echoed)
+        if re.search("undefined|undeclared|not declared|no member", first.words):
+            for name in re.findall(r"""["'](\w+)["']""", first.words):
+                if name in self.lost_names:
+                    error.hint = f"{name} is host code; a kernel can use it if it is marked __device__"
+                    return True
+        return self.lost_headers and "std::" in first.echoed
 
 
 @dataclass(eq=False)
@@ -114,7 +128,7 @@ class _Unit:
 
     def is_host_function(self, declaration: Declaration) -> bool:
         outline = declaration.outline
-        if not declaration.is_function or self.marks & declaration.words:
+        if not declaration.is_function or self.marks.intersection(outline):
             return False
         # `const float x(1)` reads like a function, and `constexpr` ones can be called on the device.
         before_name = outline[: outline.index("(")]
@@ -150,11 +164,14 @@ class _Unit:
         for declaration in self.all_declarations():
             outline = declaration.outline
             is_macro = not outline and not self._makes_function(declaration.tokens[0].text)
-            if self.marks & declaration.words or is_macro or _is_device_using(outline):
+            is_marked = bool(self.marks & declaration.words) and not self.is_host_function(declaration)
+            # A functor for Thrust is marked, yet usually serves only the host's calls.
+            is_functor = "thrust" in declaration.words and not self.kernel_marks.intersection(outline)
+            if (is_marked and not is_functor) or is_macro or _is_device_using(outline):
                 kept.add(declaration)
                 pending |= self.device_words(declaration)
             elif not self.is_host_function(declaration) and (
-                _TYPE_WORDS.intersection(outline) or self.constant.intersection(outline)
+                is_marked or _TYPE_WORDS.intersection(outline) or self.constant.intersection(outline)
             ):
                 for name in _declared_names(declaration):
                     by_name.setdefault(name, []).append(declaration)
@@ -195,8 +212,10 @@ def _is_unneeded_header(name: str, words: set[str]) -> bool:
     library = name.partition("/")[0]
     if library in ("thrust", "cub"):
         return library not in words
-    if name in _DEVICE_STD or os.path.isfile(os.path.join(CUDA_KERNELS, "nvrtc", name)):
-        return not name.startswith("c") and "." not in name and "std" not in words
+    if name in _COSTLY_HEADERS:
+        return "std" not in words or not any(re.fullmatch(_COSTLY_HEADERS[name], word) for word in words)
+    if os.path.isfile(os.path.join(CUDA_KERNELS, "nvrtc", name)):
+        return False
     is_c_header = not name.startswith(("cu", "coop")) and os.path.isfile(os.path.join("/usr/include", name))
     return bool(_HOST_HEADER.match(name)) or is_c_header
 
@@ -206,14 +225,14 @@ class _Writer:
         self.unit = unit
         self.kept, self.words = unit.needed(entries)
         self.copies: dict[_File, str] = {}
-        self.lost_words: set[str] = set()
+        self.lost_names: set[str] = set()
         self.lost_headers = False
 
     def text_of(self, file: _File) -> str:
         edits: list[tuple[Token, str]] = []
         for declaration in file.declarations:
             for lost in self.unit.host_members(declaration) if declaration in self.kept else [declaration]:
-                self.lost_words.update(lost.outline or lost.words)
+                self.lost_names.update(_declared_names(lost) if lost.outline else lost.words)
                 edits += [(token, re.sub(r"[^\n]", " ", token.text)) for token in lost.tokens]
         for directive, included in file.includes.items():
             lines = "\n" * directive.text.count("\n")
@@ -243,12 +262,13 @@ def strip_host_code(source: Source, inputs: cache.Inputs) -> Stripped:
     unit = _Unit(source, inputs)
     writer = _Writer(unit, source.entries)
     text = writer.text_of(unit.top)
-    return Stripped(text, frozenset(writer.lost_words), writer.lost_headers)
+    return Stripped(text, frozenset(writer.lost_names), writer.lost_headers)
 
 
 def _cache_key(what: str, source: Source) -> str:
-    code = cache.stamp(__file__), cache.stamp(declarations.__file__)
-    return cache.key(what, code, source.text, source.entries, source.options, source.folder)
+    return cache.key(
+        what, cache.toolchain_stamp(), source.text, source.entries, source.options, source.folder
+    )
 
 
 def device_only(source: Source) -> Source:

@@ -158,7 +158,9 @@ def test_a_whole_program_loads_from_beside_the_scheme_file(command, tmp_path):
 def declared(scheme, tmp_path):
     file = tmp_path / "add.cu"
     file.write_text("""
-      __global__ void add(const int *x, int *y, long n) { if (threadIdx.x < n) y[threadIdx.x] += x[threadIdx.x]; }
+      __global__ void add(const int *x, int *y, long n) {
+        if (threadIdx.x < n) y[threadIdx.x] += x[threadIdx.x];
+      }
       int main() { add<<<1, 1>>>(0, 0, 0); }""")
     return lambda parameters: scheme(f"""
       (define y (s32vector 1 2))

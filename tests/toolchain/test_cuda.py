@@ -10,6 +10,7 @@ import pytest
 from schemecu.toolchain import nvcc, nvrtc, toolkit
 from schemecu.toolchain.cuda import compile_cubin
 from schemecu.toolchain.diagnostics import CompileError
+from schemecu.toolchain.host_code import _COSTLY_HEADERS
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.toolchain.source import Source, line_directive
 from schemecu.values.errors import SchemeError
@@ -96,7 +97,7 @@ def test_an_entry_must_name_one_kernel(compiler, entry, words):
 
 def test_nvrtc_has_the_c_library(use_compiler):
     use_compiler("nvrtc")
-    names = [path.name for path in Path(nvrtc.STAND_INS).iterdir() if path.suffix or path.name[0] == "c"]
+    names = [path.name for path in Path(nvrtc.STAND_INS).iterdir() if path.name not in _COSTLY_HEADERS]
     text = "".join(f"#include <{name}>\n" for name in names)
     text += """#include <limits>
     __global__ void k(float *x, std::uint64_t n) {
@@ -116,6 +117,13 @@ def test_a_genuine_error_is_not_tried_again(use_compiler, nvcc_runs, more):
         compiled(line_directive("a.cu", 1) + "__global__ void k() { missing; }\n" + more)
     assert str(raised.value.position) == "a.cu:1:23"
     assert not nvcc_runs
+
+
+def test_a_call_of_a_host_function_says_so(use_compiler):
+    use_compiler("nvrtc")
+    with pytest.raises(CompileError) as raised:
+        compiled("int helper() { return 1; }\n__global__ void k(int *x) { *x = helper(); }")
+    assert "helper is host code" in raised.value.hint
 
 
 def test_nvcc_takes_what_nvrtc_cannot(use_compiler, nvcc_runs):
