@@ -76,7 +76,7 @@ def parse(output: str) -> list[Diagnostic]:
         elif match := _INSTANTIATED.search(line):
             current.context.append(Position(match[2] or current.position.file, int(match[1]), 1))
         elif line.lstrip().startswith("argument types are:"):
-            current.words += "; " + line.strip()
+            current.words = f"{current.words.rstrip(':')}; {line.strip()}"
     return errors
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from schemecu.toolchain.cache import Inputs
 from schemecu.toolchain.shipped import CUDA_KERNELS
+from schemecu.values.errors import SchemeError
 
 # These options name a file or folder, either in the same word or in the next.
 _PATH_OPTIONS = (
@@ -30,6 +31,8 @@ _ASKED_FOR = re.compile(r'__has_include\s*\(\s*["<]([^">\n]+)')
 
 def anchored(options: Sequence[str], folder: str | None) -> list[str]:
     """The options, each path joined to its option and made absolute. Relative paths start at `folder`."""
+    if any("\0" in option for option in options):
+        raise SchemeError("a compiler option contains a null character", kind="compile")
     base = os.path.abspath(folder or ".")
     result = []
     words = iter(options)

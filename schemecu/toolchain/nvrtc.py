@@ -98,6 +98,8 @@ def _translated(options: Sequence[str]) -> list[str]:
     for word in words:
         if word in ("-Xcompiler", "--compiler-options"):
             next(words, None)
+        elif word in ("-Xptxas", "--ptxas-options"):
+            result.append(f"{word}={next(words, '')}")
         elif _RELAXED_CONSTEXPR.match(word):
             result.append("-default-device")
         elif word.startswith("-include"):
@@ -121,7 +123,7 @@ def compile_text(source: Source, text: str, inputs: cache.Inputs) -> tuple[bytes
     options += [f"-I{folder}" for folder in search]
     request = (
         os.fsencode(os.path.join(source.folder or CUDA_KERNELS, "schemecu-unit.cu")),
-        text.encode(errors="surrogateescape"),
+        text.replace("\0", " ").encode(errors="surrogateescape"),
         [os.fsencode(option) for option in options],
         [entry.encode() for entry in source.entries],
     )

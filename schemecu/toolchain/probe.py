@@ -14,7 +14,7 @@ import struct
 from collections.abc import Sequence
 from typing import Literal
 
-from schemecu.toolchain.diagnostics import CompileError
+from schemecu.toolchain.diagnostics import CompileError, Diagnostic
 from schemecu.toolchain.headers import include_directive
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.toolchain.source import CParameter, line_directive
@@ -22,6 +22,7 @@ from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import BOOL, ELEMENT_TYPES
 
 ENTRY_FILE = "schemecu-entry"
+_HEADER = os.path.join(CUDA_KERNELS, "probe.cuh")
 _ONLY_KERNELS = "only __global__ functions can be launched"
 _MARK = struct.pack("<4I", 0x65686373, 0x7563656D, 0x9E3779B9, 0x62726F70)
 _HEAD = struct.Struct("<2I")
@@ -34,7 +35,7 @@ _SCALARS = {(each.kind, each.size): each for each in (*ELEMENT_TYPES, BOOL)}
 def text(entries: Sequence[str]) -> str:
     """C++ to append to a source. An error about entry N is reported at line N + 1 of ENTRY_FILE."""
     lines = [f"SCHEMECU_PROBE({index}, {entry})\n" for index, entry in enumerate(entries)]
-    include = include_directive(os.path.join(CUDA_KERNELS, "probe.cuh"))
+    include = include_directive(_HEADER)
     return f"\n{include}\n{line_directive(ENTRY_FILE, 1)}{''.join(lines)}"
 
 
@@ -71,8 +72,19 @@ def not_a_kernel(entry: str, name: str) -> SchemeError:
     return EntryError(f"{entry} in {name} is not a __global__ function", kind="compile", hint=_ONLY_KERNELS)
 
 
+def _is_after_the_end(error: Diagnostic) -> bool:
+    file = error.position.file
+    return file == _HEADER or (file == ENTRY_FILE and bool(re.match(r"expected (a )?.\}", error.words)))
+
+
 def explain(error: CompileError, name: str, entries: Sequence[str]) -> SchemeError:
     """A plainer error if the source is sound but an entry does not name one kernel; else `error` itself."""
+    if error.errors and _is_after_the_end(error.errors[0]):
+        return CompileError(
+            f"cannot compile {name}: the text ends inside a definition",
+            kind="compile",
+            hint="a closing brace or a semicolon is missing",
+        )
     if refused := re.search(r'non-__global__ function. Input name expression was: " ?(.*)"', error.output):
         return not_a_kernel(refused[1], name)
     if not entries or not error.errors or error.errors[0].position.file != ENTRY_FILE:

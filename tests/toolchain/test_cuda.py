@@ -10,7 +10,6 @@ import pytest
 from schemecu.toolchain import nvcc, nvrtc, toolkit
 from schemecu.toolchain.cuda import compile_cubin
 from schemecu.toolchain.diagnostics import CompileError
-from schemecu.toolchain.host_code import _COSTLY_HEADERS
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.toolchain.source import Source, line_directive
 from schemecu.values.errors import SchemeError
@@ -95,15 +94,15 @@ def test_an_entry_must_name_one_kernel(compiler, entry, words):
         compiled(text, (entry,), probe=True)
 
 
-def test_nvrtc_has_the_c_library(use_compiler):
+def test_nvrtc_has_the_standard_headers(use_compiler):
     use_compiler("nvrtc")
-    names = [path.name for path in Path(nvrtc.STAND_INS).iterdir() if path.name not in _COSTLY_HEADERS]
+    names = [path.name for path in Path(nvrtc.STAND_INS).iterdir() if path.name != "implicit.h"]
     text = "".join(f"#include <{name}>\n" for name in names)
-    text += """#include <limits>
+    text += """using namespace std;
     __global__ void k(float *x, std::uint64_t n) {
       static_assert(INFINITY > FLT_MAX && offsetof(float4, y) == 4 && INT32_MAX == INT_MAX);
       assert(n);
-      printf("%f", std::sqrt(*x) + M_PI + NAN + std::numeric_limits<float>::max());
+      printf("%f", std::sqrt(*x) + abs(*x) + std::min(1, 2) + M_PI + NAN + std::numeric_limits<float>::max());
     }"""
     assert compiled(text).symbols == {"k": "_Z1kPfy"}
 
@@ -117,6 +116,13 @@ def test_a_genuine_error_is_not_tried_again(use_compiler, nvcc_runs, more):
         compiled(line_directive("a.cu", 1) + "__global__ void k() { missing; }\n" + more)
     assert str(raised.value.position) == "a.cu:1:23"
     assert not nvcc_runs
+
+
+@pytest.mark.parametrize("text", ["__global__ void k() { int a;", EMPTY_KERNEL + "struct S {}"])
+def test_text_that_stops_short_says_so(use_compiler, text):
+    use_compiler("nvrtc")
+    with pytest.raises(CompileError, match="ends inside a definition"):
+        compiled(text, probe=True)
 
 
 def test_a_call_of_a_host_function_says_so(use_compiler):
