@@ -49,7 +49,6 @@ void schemecu_pause() noexcept;
 void schemecu_contended() noexcept;
 [[noreturn]] void schemecu_trap() noexcept;
 long long schemecu_nanoseconds() noexcept;
-unsigned schemecu_dynamic_shared_bytes() noexcept;
 
 float schemecu_round_float(schemecu_cpu::Arithmetic, schemecu_cpu::Rounding, float, float, float) noexcept;
 double schemecu_round_double(schemecu_cpu::Arithmetic, schemecu_cpu::Rounding, double, double,

@@ -43,8 +43,6 @@ SCHEMECU_EXPORT void schemecu_assert_fail(const char *text, const char *file, un
 
 void schemecu_trap() noexcept { fail(Ending::trap, CALLER); }
 
-unsigned schemecu_dynamic_shared_bytes() noexcept { return request.shared_bytes; }
-
 SCHEMECU_EXPORT void *schemecu_malloc(size_t size) {
     if (!worker) return malloc(size);
     Shield shield;

@@ -1,0 +1,4 @@
+// Cooperative groups: the block, its tiles, coalesced lanes, and the grid's ranks.
+#pragma once
+
+#include "../groups/groups.h"
