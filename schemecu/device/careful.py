@@ -45,6 +45,8 @@ def launch_carefully(runtime: Runtime, call: Call, addresses: Sequence[int]) -> 
         return
     for buffer, contents in zip(updated, before, strict=True):
         runtime.device.upload(buffer.address, contents, runtime.stream.queue)
+    # The repeat is the check's launch, not the program's.
+    runtime.stats.launches -= 1
     again = _run(runtime, call, addresses, buffers, outputs, _POISONS[1])
     for buffer, first, second in zip(outputs, unwritten, again, strict=True):
         if (missed := np.flatnonzero(first & second)).size:

@@ -74,10 +74,10 @@ class Graph:
         if self._run is None or state != self._made_for:
             self._run = runtime.device.make_graph([self._bound(step) for step in self._steps])
             self._made_for = state
+        runtime.stats.launches += self._launches
         for function in self._functions:
             runtime.use_globals(function)
-            runtime.in_flight.add(function.name)
-        runtime.stats.launches += self._launches
+            function.used = runtime.stats.launches
         self._run(runtime.stream.queue)
         runtime.memory.release_shared(self._uses)
 

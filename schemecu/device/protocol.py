@@ -58,6 +58,8 @@ class Function:
     max_threads: int
     max_shared_bytes: int
     blocks_per_processor: Callable[[int, int], int]
+    # The runtime's launch count when it was last launched.
+    used: int = 0
 
 
 @dataclass(frozen=True)

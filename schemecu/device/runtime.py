@@ -33,8 +33,9 @@ class Runtime:
         self.careful = settings.check
         self.stats = Stats()
         self.checks: list[Callable[[], None]] = []
-        # The kernels launched since the device was last seen idle.
-        self.in_flight: set[str] = set()
+        self._functions: list[Function] = []
+        # The launch count when the device was last seen idle.
+        self._idle_at = 0
         self.lost: SchemeError | None = None
         self.recording: Recording | None = None
         # Launches that share a module's globals keep their order, as if each wrote them.
@@ -53,6 +54,7 @@ class Runtime:
         module = self.device.load(source)
         self.stats.compiles += module.compiled
         self.stats.kernels_loaded += len(module.functions)
+        self._functions += module.functions.values()
         if module.variables():
             self.globals_of.update(dict.fromkeys(module.functions.values(), globals_history or History()))
         return module
@@ -66,7 +68,6 @@ class Runtime:
         except OutOfDeviceMemory as error:
             raise error.of(call.function.name) from None
         self.use_globals(call.function)
-        self.stats.launches += 1
         if self.careful:
             from schemecu.device.careful import launch_carefully
 
@@ -76,7 +77,7 @@ class Runtime:
         self.memory.release_shared(call.uses)
 
     def queue(self, call: Call, addresses: Sequence[int]) -> None:
-        self.in_flight.add(call.function.name)
+        self.stats.launches = call.function.used = self.stats.launches + 1
         try:
             call.queue(addresses, self.stream.queue)
         except Exception as error:
@@ -133,6 +134,7 @@ class Runtime:
         self.refuse_if_lost()
         for stream in tuple(self._busy):
             self._drain(stream)
+        self._idle_at = self.stats.launches
         self.run_checks()
 
     def finish(self) -> None:
@@ -151,7 +153,7 @@ class Runtime:
             stream.busy = False
             self._busy.discard(stream)
         elif len(self._busy) == 1:
-            self.in_flight.clear()
+            self._idle_at = self.stats.launches
 
     # Graphs.
 
@@ -175,7 +177,7 @@ class Runtime:
     def lose_to_fault(self, cause: str) -> SchemeError:
         """Ends the use of the device, and gives the error to raise."""
         if not self.lost:
-            names = sorted(self.in_flight)
+            names = sorted({each.name for each in self._functions if each.used > self._idle_at})
             where = f"in {names[0]}" if len(names) == 1 else f"in one of {', '.join(names)}"
             advice = "" if self.careful else "; run with --check to find the exact call"
             self.lose(

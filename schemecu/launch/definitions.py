@@ -90,13 +90,13 @@ def launch_placed(
         kernel = procedure.kernel
         # Only exact integers can be or-ed; 32.0 would otherwise find the entry for 32.
         gx | gy | gz | bx | by | bz | shared_bytes
-        geometry = kernel.placements[gx, gy, gz, bx, by, bz, shared_bytes]
+        plan = kernel.placements[gx, gy, gz, bx, by, bz, shared_bytes]
     except (AttributeError, TypeError, KeyError):
-        geometry = None
-    if geometry is None:
+        plan = None
+    if plan is None:
         kernel = kernel_of("<<<", procedure)
-        geometry = kernel.place((gx, gy, gz), (bx, by, bz), shared_bytes)
-    return (kernel.placed or placed_stub(kernel))(geometry, own_shared, *arguments)
+        plan = kernel.place((gx, gy, gz), (bx, by, bz), shared_bytes)
+    return (kernel.placed or placed_stub(kernel))(plan, own_shared, *arguments)
 
 
 @primitives.define("cuda-launch")

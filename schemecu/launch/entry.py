@@ -11,9 +11,8 @@ For `(saxpy! (a float) (x (in float n)) (y (inout float n)))` with `(threads n)`
         if p2.length != n0:
             raise wrong_length(2, n0, p2)
         key = (n0,)
-        grid, block, shared_bytes = plans.get(key) or kernel.plan(key)
-        if grid:
-            kernel.launch(grid, block, shared_bytes, p0, p1, p2, n0)
+        launch, grid, block, shared_bytes = plans.get(key) or kernel.plan(key)
+        launch(grid, block, shared_bytes, p0, p1, p2, n0)
         return UNSPECIFIED
 """
 
@@ -26,8 +25,8 @@ from typing import Any
 from schemecu.device import current
 from schemecu.device.memory import OutOfDeviceMemory
 from schemecu.launch import arguments
-from schemecu.launch.geometry import Geometry, count
-from schemecu.launch.kernel import Kernel
+from schemecu.launch.geometry import count
+from schemecu.launch.kernel import Kernel, Plan
 from schemecu.launch.signature import Expression, Parameter
 from schemecu.launch.stubs import define
 from schemecu.scheme.calls import bounce
@@ -56,7 +55,7 @@ def kernel_of(who: str, procedure: object) -> Kernel:
 
 
 def placed_stub(kernel: Kernel) -> Callable[..., Any]:
-    """Takes a geometry, whether to use the kernel's own `shared-bytes` clause instead, and the arguments."""
+    """Takes a plan, whether to use the kernel's own `shared-bytes` clause instead, and the arguments."""
     kernel.placed = _Writer(kernel, placed=True).stub()
     return kernel.placed
 
@@ -97,7 +96,7 @@ class _Writer:
         for index, length in result_lengths.items():
             self._emit(f"p{index} = new_result({index}, {length})")
         values = "".join(f", {each}" for each in (*packed, *(self._scope[name] for name in kernel.sizes)))
-        self._emit("if grid:", f"    kernel.launch(grid, block, shared_bytes{values})")
+        self._emit(f"launch(grid, block, shared_bytes{values})")
         results = [f"p{index}" for index in result_lengths] or ["UNSPECIFIED"]
         self._emit(
             f"return {results[0]}" if len(results) == 1 else f"return MultipleValues(({', '.join(results)}))"
@@ -110,7 +109,7 @@ class _Writer:
 
     def _check_vectors(self) -> None:
         passed = {f"p{i}": each for i, each in enumerate(self._kernel.parameters) if each.mode != "result"}
-        leading = "geometry, own_shared, " if self._placed else ""
+        leading = "plan, own_shared, " if self._placed else ""
         self._lines.append(f"def stub({leading}{''.join(f'{name}=ABSENT, ' for name in passed)}*surplus):")
         tests = ["surplus"]
         for name, parameter in passed.items():
@@ -119,7 +118,7 @@ class _Writer:
             elif parameter.is_vector:
                 tests.append(f"not isinstance({name}, NumericVector)")
         tests += [f"{name} is ABSENT" for name in list(passed)[-1:] if not passed[name].is_vector]
-        again = "partial(again, geometry, own_shared)" if self._placed else "again"
+        again = "partial(again, plan, own_shared)" if self._placed else "again"
         self._emit(
             f"if {' or '.join(tests)}:",
             f"    return converted(({''.join(f'{name}, ' for name in passed)}*surplus,), {again})",
@@ -165,15 +164,15 @@ class _Writer:
                 self._integer(each, clause) for clause, expressions in clauses.items() for each in expressions
             ]
             self._emit(f"key = ({''.join(f'{value}, ' for value in values)})")
-            self._emit("grid, block, shared_bytes = plans.get(key) or kernel.plan(key)")
+            self._emit("launch, grid, block, shared_bytes = plans.get(key) or kernel.plan(key)")
             return
         if "shared-bytes" in clauses:
             self._emit("if own_shared:")
             start = len(self._lines)
             shared_bytes = self._integer(clauses["shared-bytes"][0], "shared-bytes")
-            self._emit(f"geometry = with_shared(geometry, {shared_bytes})")
+            self._emit(f"plan = with_shared(plan, {shared_bytes})")
             self._lines[start:] = (f"    {line}" for line in self._lines[start:])
-        self._emit("grid, block, shared_bytes = geometry")
+        self._emit("launch, grid, block, shared_bytes = plan")
 
     def _integer(self, expression: Expression, what: str) -> str:
         """Evaluates an expression, and gives a variable or constant that holds its exact integer value."""
@@ -221,8 +220,6 @@ def _new_result(kernel: Kernel, index: int, length: int) -> NumericVector:
         raise error.of(f"{kernel.name}: parameter {parameter.name}") from None
 
 
-def _with_shared(kernel: Kernel, geometry: Geometry, shared_bytes: int) -> Geometry:
-    grid, block, _ = geometry
-    return kernel.placements.get((*grid, *block, shared_bytes)) or kernel.place(
-        grid or (0,), block, shared_bytes
-    )
+def _with_shared(kernel: Kernel, plan: Plan, shared_bytes: int) -> Plan:
+    _, grid, block, _ = plan
+    return kernel.placements.get((*grid, *block, shared_bytes)) or kernel.place(grid, block, shared_bytes)

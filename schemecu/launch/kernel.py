@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 from schemecu.device import current
+from schemecu.device.protocol import Dim3
 from schemecu.launch.geometry import Geometry, check_geometry, choose_block, count, covering, extents
 from schemecu.launch.signature import Body, Expression, Launcher, Parameter
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
+
+# How to launch, and the grid, block and shared bytes to launch with.
+Plan: TypeAlias = tuple[Launcher, Dim3, Dim3, int]
 
 _MOST_PLANS = 4096
 
@@ -32,8 +36,8 @@ class Kernel:
     prelude: str = ""
     options: tuple[str, ...] = ()
     checked: bool = True
-    plans: dict[tuple[Any, ...], Geometry] = field(default_factory=dict)
-    placements: dict[tuple[Any, ...], Geometry] = field(default_factory=dict)
+    plans: dict[tuple[Any, ...], Plan] = field(default_factory=dict)
+    placements: dict[tuple[Any, ...], Plan] = field(default_factory=dict)
     # The stub that takes a geometry first. Made at the first call that gives one.
     placed: Callable[..., Any] | None = None
 
@@ -64,7 +68,7 @@ class Kernel:
         sizes = [Parameter(name, "scalar", S64) for name in self.sizes]
         return self.body.bind(self.name, (*declared, *sizes), self.prelude, self.options, self.checked)
 
-    def plan(self, values: tuple[Any, ...]) -> Geometry:
+    def plan(self, values: tuple[Any, ...]) -> Plan:
         """The geometry for the values of all the clauses' expressions, in order."""
         given, rest = {}, list(values)
         for clause, expressions in self.clauses.items():
@@ -85,7 +89,7 @@ class Kernel:
         assert block
         return self._accept((grid, block, shared_bytes), values, self.plans)
 
-    def place(self, grid: Sequence[Any], block: Sequence[Any], shared_bytes: Any) -> Geometry:
+    def place(self, grid: Sequence[Any], block: Sequence[Any], shared_bytes: Any) -> Plan:
         """The geometry that a call gives."""
         geometry = (
             extents(self.name, "grid", grid),
@@ -94,15 +98,14 @@ class Kernel:
         )
         return self._accept(geometry, (*geometry[0], *geometry[1], geometry[2]), self.placements)
 
-    def _accept(
-        self, geometry: Geometry, key: tuple[Any, ...], known: dict[tuple[Any, ...], Geometry]
-    ) -> Geometry:
-        """A geometry with no threads gets an empty grid, which tells the stub to launch nothing."""
+    def _accept(self, geometry: Geometry, key: tuple[Any, ...], known: dict[tuple[Any, ...], Plan]) -> Plan:
         limits = current.runtime().device.limits
         check_geometry(self.name, geometry, limits, getattr(self.launch, "function", None))
-        if 0 in geometry[0]:
-            geometry = ((), *geometry[1:])  # type: ignore[assignment]
         if len(known) == _MOST_PLANS:
             known.clear()
-        known[key] = geometry
-        return geometry
+        plan = known[key] = (_launch_nothing if 0 in geometry[0] else self.launch, *geometry)
+        return plan
+
+
+def _launch_nothing(*arguments: object) -> None:
+    """The launcher for a grid with no threads."""

@@ -7,7 +7,7 @@ For `(a f32) (x (in f32)) (y (inout f32))` the generated stub is, in outline:
         r1 = a1.residency
         r2 = a2.residency
         if r1.readable_on is queue and r2.writable_on is queue:
-            stats.launches = r1.used = r2.used = stats.launches + 1
+            stats.launches = function.used = r1.used = r2.used = stats.launches + 1
             function.launch(grid, block, pack(a0, r1.address, r2.address), shared_bytes, queue)
         else:
             general(grid, block, shared_bytes, a0, a1, a2)
@@ -39,9 +39,7 @@ def launcher(function: Function, parameters: Sequence[Parameter]) -> Launcher:
     names = {
         "runtime": runtime,
         "stats": runtime.stats,
-        "note_in_flight": runtime.in_flight.add,
         "function": function,
-        "name": function.name,
         "history": history,
         "pack": pack,
         "general": _general_path(runtime, function, parameters, pack),
@@ -71,16 +69,17 @@ def _stub_lines(parameters: Sequence[Parameter], has_globals: bool) -> list[str]
         ready.append("history.writer is runtime.stream")
     if not vectors:
         ready.append("queue is not NO_QUEUE")
+    stamps = "".join(f"r{index}.used = " for index in vectors)
     packed = ", ".join(f"r{i}.address" if i in vectors else f"a{i}" for i in range(len(parameters)))
     return [
         f"def stub(grid, block, shared_bytes{arguments}):",
         "    queue = runtime.fast_queue",
         *(f"    r{index} = a{index}.residency" for index in vectors),
         f"    if {' and '.join(ready)}:",
-        f"        stats.launches = {''.join(f'r{index}.used = ' for index in vectors)}stats.launches + 1",
-        "        note_in_flight(name)",
+        f"        stats.launches = function.used = {stamps}stats.launches + 1",
+        "        launch = function.launch",
         "        try:",
-        f"            function.launch(grid, block, pack({packed}), shared_bytes, queue)",
+        f"            launch(grid, block, pack({packed}), shared_bytes, queue)",
         "        except Exception as error:",
         "            raise runtime.launch_failure(function, error) from None",
         "    else:",

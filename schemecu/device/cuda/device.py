@@ -1,6 +1,6 @@
-"""The GPU. PyCUDA holds the primary context, loads, allocates, copies and launches.
+"""The GPU. PyCUDA holds the primary context, its streams and events, and allocates and copies.
 
-Pinning in place, 8-byte fills and graphs come from cuda-bindings, on the same context and streams.
+Pinning in place and graphs come from cuda-bindings, on the same context and streams.
 """
 
 from __future__ import annotations
@@ -16,9 +16,11 @@ from typing import Any
 import pycuda.driver as pycuda
 from cuda.bindings import driver
 
-from schemecu.device.protocol import DeviceUnavailable, Function, Limits, Module, Queue
+from schemecu.device.cuda.loader import Loader
+from schemecu.device.cuda.status import DriverError, checked
+from schemecu.device.protocol import DeviceUnavailable, Limits, Module, Queue
 from schemecu.toolchain.cuda import compile_cubin
-from schemecu.toolchain.source import CParameter, Source
+from schemecu.toolchain.source import Source
 from schemecu.values.errors import SchemeError
 
 _STAGING_BYTES = 1 << 16
@@ -29,22 +31,26 @@ _SPIN_SECONDS = 0.1
 _FILLS = {1: pycuda.memset_d8_async, 2: pycuda.memset_d16_async, 4: pycuda.memset_d32_async}
 
 
-class _BindingsError(Exception):
-    pass
-
-
-_DRIVER_ERRORS = (pycuda.Error, _BindingsError)
-
-
-def _checked(answer: tuple[Any, ...]) -> Any:
-    """The value in an answer of cuda-bindings, whose first item is a status."""
-    if answer[0]:
-        raise _BindingsError(driver.cuGetErrorString(answer[0])[1].decode())
-    return answer[-1]
+_DRIVER_ERRORS = (pycuda.Error, DriverError)
 
 
 def _address_of(memory: memoryview) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(memory))
+
+
+class _Queue(int):
+    """A stream's handle, which is what a launch needs, with the PyCUDA stream that copies need."""
+
+    stream: Any
+    handle: int
+    is_done: Callable[[], bool]
+
+
+def _new_queue(flags: int) -> _Queue:
+    stream = pycuda.Stream(flags)
+    queue = _Queue(stream.handle)
+    queue.stream, queue.handle, queue.is_done = stream, stream.handle, stream.is_done
+    return queue
 
 
 class _Mark:
@@ -92,26 +98,20 @@ class CudaDevice:
 
         def attribute(name: str) -> int:
             code = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
-            return int(_checked(driver.cuDeviceGetAttribute(code, driver.CUdevice(ordinal))))
+            return int(checked(driver.cuDeviceGetAttribute(code, driver.CUdevice(ordinal))))
 
         self.limits = Limits(
             processors=attribute("MULTIPROCESSOR_COUNT"),
             shared_bytes=attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
         )
-        self._threads_per_processor = attribute("MAX_THREADS_PER_MULTIPROCESSOR")
-        self._blocks_per_processor = attribute("MAX_BLOCKS_PER_MULTIPROCESSOR")
-        self._registers_per_processor = attribute("MAX_REGISTERS_PER_MULTIPROCESSOR")
-        self._shared_per_processor = attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR")
-        self._reserved_shared = attribute("RESERVED_SHARED_MEMORY_PER_BLOCK")
-
+        self._loader = Loader(self.limits.shared_bytes)
         self._held: list[Any] = []
-        self._stateless_modules: dict[bytes, Any] = {}
         self._allocations: dict[int, Any] = {}
         self._pinned: set[int] = set()
         self._spare_events: list[Any] = []
         self._dead_graphs: list[Any] = []
         self.default_queue = self.make_queue()
-        self._capture_queue = pycuda.Stream(int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING))
+        self._capture_queue = _new_queue(int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING))
         self._staging, _ = self.allocate_mapped(_STAGING_BYTES)
 
     def _close(self) -> None:
@@ -132,46 +132,12 @@ class CudaDevice:
             return self._on_fault(driver.cuGetErrorString(status)[1].decode())
         return SchemeError(f"CUDA refused a request: {error}")
 
-    # Code.
-
     def load(self, source: Source) -> Module:
         cubin = compile_cubin(source, self.architecture)
         try:
-            module = self._stateless_modules.get(cubin.image) or pycuda.module_from_buffer(cubin.image)
-            if cubin.variables:
-                self._held.append(module)
-            else:
-                self._stateless_modules[cubin.image] = module
-            functions = {
-                entry: self._function(entry, module.get_function(symbol), cubin.parameters.get(entry))
-                for entry, symbol in cubin.symbols.items()
-            }
-            variables = {name: module.get_global(symbol) for name, symbol in cubin.variables.items()}
+            return self._loader.load(cubin)
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
-        return Module(functions, lambda: variables, cubin.compiled)
-
-    def _function(self, name: str, function: Any, parameters: tuple[CParameter, ...] | None) -> Function:
-        attributes = pycuda.function_attribute
-        static_shared = function.get_attribute(attributes.SHARED_SIZE_BYTES)
-        warp_registers = -(-max(1, function.get_attribute(attributes.NUM_REGS)) // 8) * 256
-        most_shared = self.limits.shared_bytes - static_shared
-        function.set_attribute(attributes.MAX_DYNAMIC_SHARED_SIZE_BYTES, most_shared)
-
-        # PyCUDA keeps the function's handle to itself, so the driver's occupancy call cannot be used.
-        def blocks_per_processor(threads: int, shared_bytes: int) -> int:
-            warps = -(-threads // 32)
-            shared = -(-(static_shared + shared_bytes + self._reserved_shared) // 128) * 128
-            return min(
-                self._blocks_per_processor,
-                self._threads_per_processor // (32 * warps),
-                self._registers_per_processor // 4 // warp_registers * 4 // warps,
-                self._shared_per_processor // max(1, shared),
-            )
-
-        most_threads = function.get_attribute(attributes.MAX_THREADS_PER_BLOCK)
-        launch = function._launch_kernel
-        return Function(name, launch, parameters, most_threads, most_shared, blocks_per_processor)
 
     # Memory.
 
@@ -194,8 +160,8 @@ class CudaDevice:
 
     def allocate_mapped(self, nbytes: int) -> tuple[memoryview, int]:
         try:
-            host = int(_checked(driver.cuMemHostAlloc(nbytes, driver.CU_MEMHOSTALLOC_DEVICEMAP)))
-            address = int(_checked(driver.cuMemHostGetDevicePointer(host, 0)))
+            host = int(checked(driver.cuMemHostAlloc(nbytes, driver.CU_MEMHOSTALLOC_DEVICEMAP)))
+            address = int(checked(driver.cuMemHostGetDevicePointer(host, 0)))
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
         ctypes.memset(host, 0, nbytes)
@@ -222,35 +188,35 @@ class CudaDevice:
     def upload(self, address: int, memory: memoryview, queue: Queue) -> None:
         try:
             if id(memory.obj) in self._pinned or memory.nbytes <= _STAGING_BYTES:
-                pycuda.memcpy_htod_async(address, memory, queue)
+                pycuda.memcpy_htod_async(address, memory, queue.stream)
                 return
             self.wait(queue)
             for start in range(0, memory.nbytes, _PAGEABLE_PART_BYTES):
                 part = memory.cast("B")[start : start + _PAGEABLE_PART_BYTES]
-                pycuda.memcpy_htod_async(address + start, part, queue)
+                pycuda.memcpy_htod_async(address + start, part, queue.stream)
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
 
     def download(self, memory: memoryview, address: int, queue: Queue) -> None:
         try:
             if id(memory.obj) in self._pinned:
-                pycuda.memcpy_dtoh_async(memory, address, queue)
+                pycuda.memcpy_dtoh_async(memory, address, queue.stream)
             elif memory.nbytes <= _STAGING_BYTES:
                 staged = self._staging[: memory.nbytes]
-                pycuda.memcpy_dtoh_async(staged, address, queue)
+                pycuda.memcpy_dtoh_async(staged, address, queue.stream)
                 self.wait(queue)
                 memory.cast("B")[:] = staged
             else:
                 self.wait(queue)
                 for start in range(0, memory.nbytes, _PAGEABLE_PART_BYTES):
                     part = memory.cast("B")[start : start + _PAGEABLE_PART_BYTES]
-                    pycuda.memcpy_dtoh_async(part, address + start, queue)
+                    pycuda.memcpy_dtoh_async(part, address + start, queue.stream)
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
 
     def copy(self, target: int, source: int, nbytes: int, queue: Queue) -> None:
         try:
-            pycuda.memcpy_dtod_async(target, source, nbytes, queue)
+            pycuda.memcpy_dtod_async(target, source, nbytes, queue.stream)
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
 
@@ -259,14 +225,14 @@ class CudaDevice:
             element, count = element[:4], 2 * count
         try:
             if len(element) < 8:
-                _FILLS[len(element)](address, int.from_bytes(element, "little"), count, queue)
+                _FILLS[len(element)](address, int.from_bytes(element, "little"), count, queue.stream)
                 return
             # CUDA has no 8-byte fill: set the first element, and double what is set.
-            pycuda.memcpy_htod_async(address, element, queue)
+            pycuda.memcpy_htod_async(address, element, queue.stream)
             done = 1
             while done < count:
                 step = min(done, count - done)
-                pycuda.memcpy_dtod_async(address + 8 * done, address, 8 * step, queue)
+                pycuda.memcpy_dtod_async(address + 8 * done, address, 8 * step, queue.stream)
                 done += step
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
@@ -276,7 +242,7 @@ class CudaDevice:
     def make_queue(self) -> Queue:
         """A blocking stream, so that libraries that use CUDA's default stream stay in order with it."""
         try:
-            self._held.append(pycuda.Stream())
+            self._held.append(_new_queue(0))
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
         return self._held[-1]
@@ -284,14 +250,14 @@ class CudaDevice:
     def mark(self, queue: Queue) -> object:
         try:
             mark = _Mark(self._spare_events)
-            mark.event.record(queue)
+            mark.event.record(queue.stream)
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
         return mark
 
     def follow(self, queue: Queue, mark: Any) -> None:
         try:
-            queue.wait_for_event(mark.event)
+            queue.stream.wait_for_event(mark.event)
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
 
@@ -314,21 +280,21 @@ class CudaDevice:
         capture = self._capture_queue
         try:
             relaxed = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
-            _checked(driver.cuStreamBeginCapture(capture.handle, relaxed))
+            checked(driver.cuStreamBeginCapture(capture.handle, relaxed))
             try:
                 for step in steps:
                     step(capture)
             finally:
                 ended = driver.cuStreamEndCapture(capture.handle)
-            graph = _checked(ended)
-            executable = _checked(driver.cuGraphInstantiate(graph, 0))
+            graph = checked(ended)
+            executable = checked(driver.cuGraphInstantiate(graph, 0))
             driver.cuGraphDestroy(graph)
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
 
         def run(queue: Queue) -> None:
             try:
-                _checked(driver.cuGraphLaunch(executable, queue.handle))
+                checked(driver.cuGraphLaunch(executable, queue.handle))
             except _DRIVER_ERRORS as error:
                 raise self._failure(error) from None
 
