@@ -67,6 +67,8 @@ def _run(
 ) -> list[NDArray[np.bool_]]:
     """Launches and waits. Gives, for each output, which elements still hold the poison."""
     device, queue = runtime.device, runtime.stream.queue
+    # Another library's memory has no room for guard zones.
+    buffers = [buffer for buffer in buffers if buffer.vector.residency.block.owner is None]
     for buffer in buffers:
         device.upload(buffer.address - GUARD_BYTES, memoryview(_GUARD), queue)
         device.upload(buffer.address + buffer.vector.nbytes, memoryview(_GUARD), queue)

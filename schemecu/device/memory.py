@@ -103,7 +103,7 @@ class Memory:
         runtime.refuse_if_lost()
         block = self._take(length * element_type.size)
         block.write_on(runtime.stream, runtime.device)
-        vector = self._vector_in(block, element_type, length)
+        vector = self.vector_in(block, element_type, length)
         vector.residency.readable_on = vector.residency.writable_on = runtime.stream.queue
         return vector
 
@@ -127,9 +127,14 @@ class Memory:
             self.prepare([(vector, "in")])
             self.release_shared([(vector, "in")])
         assert copy.block
+        if copy.loans:
+            made = self.unfilled_vector(vector.element_type, vector.length)
+            if not self.copy(made, 0, vector, 0, vector.length):
+                raise self._no_room(2 * vector.nbytes)
+            return made
         copy.writable_on = None
         copy.block.holders += 1
-        made = self._vector_in(copy.block, vector.element_type, vector.length)
+        made = self.vector_in(copy.block, vector.element_type, vector.length)
         made.residency.readable_on = copy.readable_on
         return made
 
@@ -168,13 +173,16 @@ class Memory:
         found = bool(dead)
         while dead:
             copy = self._copies.pop(dead.pop())
-            if copy.block:
+            if copy.block and copy.block.owner is None:
                 self.pool.release(copy.block)
+            elif copy.block and not self._runtime.lost:
+                # The owner may reuse the memory as soon as it is let go.
+                self._runtime.wait_for(copy.block)
             if copy.pinned and copy.host is not None and not self._runtime.lost:
                 self.pinned.retire(copy.host, copy.transfer)
         return found
 
-    def _vector_in(self, block: Block, element_type: ScalarType, length: int) -> NumericVector:
+    def vector_in(self, block: Block, element_type: ScalarType, length: int) -> NumericVector:
         vector = VECTOR_CLASSES[element_type](length, None)
         vector.read = vector.write = copy = self.copy_of(vector)
         copy.block, copy.address, copy.device_valid = block, block.address, True
@@ -251,10 +259,11 @@ class Memory:
             found = self.sweep()
             self._pause = self._pause_left = 0 if found else min(2 * self._pause + 1, _LONGEST_PAUSE)
             yield
-        resident = [copy for copy in self._copies.values() if copy.block and copy not in keep]
+        resident = [copy for copy in self._copies.values() if copy.block and not copy.loans]
         for copy in sorted(resident, key=lambda copy: (copy.device_valid, copy.used)):
-            self._evict(copy)
-            yield
+            if copy not in keep:
+                self._evict(copy)
+                yield
 
     def _evict(self, copy: DeviceCopy) -> None:
         vector = copy.vector()

@@ -12,12 +12,16 @@ _CANDIDATES = 8
 
 
 class Block(History):
-    """`nbytes` of its `capacity` are in use, by `holders` vectors; when there are several, none writes."""
+    """`nbytes` of its `capacity` are in use, by `holders` vectors; when there are several, none writes.
 
-    __slots__ = ("address", "capacity", "holders", "nbytes")
+    A block with an `owner` is another library's memory, and no part of the pool.
+    """
 
-    def __init__(self, address: int, capacity: int) -> None:
+    __slots__ = ("address", "capacity", "holders", "nbytes", "owner")
+
+    def __init__(self, address: int, capacity: int, owner: object = None) -> None:
         super().__init__()
+        self.owner = owner
         self.address = address
         self.capacity = capacity
         self.nbytes = 0

@@ -28,11 +28,14 @@ _MOST_PIECES = 32
 
 
 class DeviceCopy(Residency):
-    """`used` is the launch count at its last use. It refers to its vector weakly, so as not to keep it."""
+    """Refers to its vector weakly, so as not to keep it.
+
+    `used` is the launch count at its last use, and `loans` counts the other libraries that hold its address.
+    """
 
     __slots__ = (
-        "address", "block", "copies", "device_valid", "element_type", "host", "host_valid", "nbytes",
-        "pieces", "pinned", "readable_on", "runtime", "transfer", "used", "vector", "writable_on",
+        "address", "block", "copies", "device_valid", "element_type", "host", "host_valid", "loans",
+        "nbytes", "pieces", "pinned", "readable_on", "runtime", "transfer", "used", "vector", "writable_on",
     )  # fmt: skip
 
     def __init__(self, runtime: Runtime, vector: NumericVector, reference: weakref.ref[Any]) -> None:
@@ -51,6 +54,7 @@ class DeviceCopy(Residency):
         self.device_valid = False
         self.readable_on = self.writable_on = None
         self.used = 0
+        self.loans = 0
 
     # What compiled code does with `vector.read` and `vector.write`.
 

@@ -10,6 +10,7 @@ from schemecu.device.calls import Call
 from schemecu.device.memory import Memory, OutOfDeviceMemory
 from schemecu.device.pool import Pool
 from schemecu.device.protocol import Device, DeviceLost, Function, Module, Queue
+from schemecu.device.sharing import Sharing
 from schemecu.device.stats import Stats
 from schemecu.device.streams import History, Stream, Transfer
 from schemecu.settings import settings
@@ -46,6 +47,7 @@ class Runtime:
         self._spare_queues: list[Queue] = []
         margin = GUARD_BYTES if self.careful else 0
         self.memory = Memory(self, Pool(device, self.stats, settings.memory_limit, margin))
+        self.sharing = Sharing(self)
         self._choose_path()
 
     def load(self, source: Source, globals_history: History | None = None) -> Module:
@@ -127,6 +129,12 @@ class Runtime:
         """Waits for the current stream."""
         self._drain(self.stream)
         self.run_checks()
+
+    def wait_for(self, history: History) -> None:
+        """Waits for the streams that may be using some memory."""
+        for stream in (history.writer, *history.readers):
+            if stream and stream.busy:
+                self._drain(stream)
 
     def synchronize(self) -> None:
         """Waits for every stream."""

@@ -1,0 +1,67 @@
+"""Device memory that another library uses too.
+
+Such a vector keeps its address: it is never evicted, and never shares its block with a copy. The other
+library can use it only while Scheme code is not running, so `hand_over` is all that keeps the two in step.
+"""
+
+from __future__ import annotations
+
+import weakref
+from typing import TYPE_CHECKING
+
+from schemecu.device.pool import Block
+from schemecu.values.numeric_vectors import NumericVector, make_vector
+from schemecu.values.scalars import ScalarType
+
+if TYPE_CHECKING:
+    from schemecu.device.runtime import Runtime
+
+
+class Loan:
+    """Holds a vector at `address` for as long as it lives. It may die on any thread."""
+
+    def __init__(self, vector: NumericVector, address: int) -> None:
+        self.vector = vector
+        self.address = address
+        vector.residency.loans += 1
+
+    def __del__(self) -> None:
+        self.vector.residency.loans -= 1
+
+
+class Sharing:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._vectors: weakref.WeakSet[NumericVector] = weakref.WeakSet()
+
+    def lend(self, vector: NumericVector) -> Loan:
+        """Puts a vector on the device, ready for work that is ordered after the current stream's."""
+        self._runtime.refuse_while_recording("sharing a vector with another library")
+        [address] = self._runtime.memory.prepare([(vector, "inout")])
+        self._vectors.add(vector)
+        return Loan(vector, address)
+
+    def borrow(self, element_type: ScalarType, length: int, address: int, owner: object) -> NumericVector:
+        """A vector over another library's memory, which stays valid while `owner` lives."""
+        if not length:
+            return make_vector(element_type, 0)
+        runtime = self._runtime
+        block = Block(address, 0, owner)
+        block.holders = 1
+        block.write_on(runtime.stream, runtime.device)
+        vector = runtime.memory.vector_in(block, element_type, length)
+        vector.residency.loans = 1
+        self._vectors.add(vector)
+        return vector
+
+    def hand_over(self) -> None:
+        """Called whenever Scheme code gives way to the other libraries, which may then read and write."""
+        runtime = self._runtime
+        if runtime.lost or runtime.recording:
+            return
+        runtime.memory.sweep()
+        for vector in list(self._vectors):
+            if vector.residency.loans:
+                runtime.memory.prepare([(vector, "inout")])
+            else:
+                self._vectors.discard(vector)
