@@ -48,16 +48,16 @@ SCHEMECU_INLINE void run_threads(void (*)(Parameters...), const char *arguments)
 #define SCHEMECU_ROOT SCHEMECU_EXPORT __attribute__((externally_visible))
 #endif
 
-#define SCHEMECU_ENTRY(index, ...)                                                   \
-    SCHEMECU_ROOT void schemecu_entry_##index(const char *schemecu_arguments) {      \
-        schemecu_cpu::run_threads<&__VA_ARGS__>(&__VA_ARGS__, schemecu_arguments);   \
+#define SCHEMECU_ENTRY(index, ...)                                                 \
+    SCHEMECU_ROOT void schemecu_entry_##index(const char *schemecu_arguments) {    \
+        schemecu_cpu::run_threads<&__VA_ARGS__>(&__VA_ARGS__, schemecu_arguments); \
     }
 
 // The C library allocates a thread's shared memory at its first use, which Ctrl-C must not cut short. So
 // the runtime calls this beforehand.
-#define SCHEMECU_MODULE                                       \
-    SCHEMECU_ROOT char *schemecu_touch_shared() {             \
-        static __thread volatile char schemecu_anchor;        \
-        schemecu_anchor = 0;                                  \
-        return schemecu_dynamic_shared;                       \
+#define SCHEMECU_MODULE                                \
+    SCHEMECU_ROOT char *schemecu_touch_shared() {      \
+        static __thread volatile char schemecu_anchor; \
+        schemecu_anchor = 0;                           \
+        return schemecu_dynamic_shared;                \
     }

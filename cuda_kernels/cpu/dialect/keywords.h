@@ -8,7 +8,12 @@
 #define CUDART_VERSION 13000
 #define CUDA_VERSION 13000
 
+#ifdef __clang__
+// Kernels that are not wanted are then not compiled, as under GCC's -fwhole-program.
+#define __global__ __attribute__((internal_linkage))
+#else
 #define __global__
+#endif
 #define __host__
 #define __device__
 #define __grid_constant__

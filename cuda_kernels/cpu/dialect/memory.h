@@ -31,19 +31,28 @@ SCHEMECU_INLINE T compare_and_swap(T *address, T expected, T value) {
 
 // The types are exactly those that a GPU has, so what compiles here compiles there. `Same` is T, and makes
 // the function a template, whose body costs nothing until it is used.
-#define SCHEMECU_SCOPES(name, T, parameters, ...)                                    \
-    template <class Same = T> SCHEMECU_INLINE T name parameters { return __VA_ARGS__; }         \
-    template <class Same = T> SCHEMECU_INLINE T name##_block parameters { return __VA_ARGS__; } \
-    template <class Same = T> SCHEMECU_INLINE T name##_system parameters { return __VA_ARGS__; }
+#define SCHEMECU_SCOPES(name, T, parameters, ...) \
+    template <class Same = T>                     \
+    SCHEMECU_INLINE T name parameters {           \
+        return __VA_ARGS__;                       \
+    }                                             \
+    template <class Same = T>                     \
+    SCHEMECU_INLINE T name##_block parameters {   \
+        return __VA_ARGS__;                       \
+    }                                             \
+    template <class Same = T>                     \
+    SCHEMECU_INLINE T name##_system parameters {  \
+        return __VA_ARGS__;                       \
+    }
 #define SCHEMECU_FETCH(name, T, op) \
-    SCHEMECU_SCOPES(name, T, (T *address, T value), __atomic_fetch_##op(address, value, __ATOMIC_SEQ_CST))
-#define SCHEMECU_UPDATE(name, T, ...)            \
-    SCHEMECU_SCOPES(name, T, (T *address, T value), \
+    SCHEMECU_SCOPES(name, T, (T * address, T value), __atomic_fetch_##op(address, value, __ATOMIC_SEQ_CST))
+#define SCHEMECU_UPDATE(name, T, ...)                \
+    SCHEMECU_SCOPES(name, T, (T * address, T value), \
                     schemecu_cpu::update<Same>(address, [=](Same old) -> Same { return __VA_ARGS__; }))
 #define SCHEMECU_EXCHANGE(T) \
-    SCHEMECU_SCOPES(atomicExch, T, (T *address, T value), schemecu_cpu::exchange<Same>(address, value))
-#define SCHEMECU_SWAP(T)                                          \
-    SCHEMECU_SCOPES(atomicCAS, T, (T *address, T expected, T value), \
+    SCHEMECU_SCOPES(atomicExch, T, (T * address, T value), schemecu_cpu::exchange<Same>(address, value))
+#define SCHEMECU_SWAP(T)                                              \
+    SCHEMECU_SCOPES(atomicCAS, T, (T * address, T expected, T value), \
                     schemecu_cpu::compare_and_swap<Same>(address, expected, value))
 #define SCHEMECU_ORDERED_AND_BITWISE(T)                      \
     SCHEMECU_UPDATE(atomicMin, T, value < old ? value : old) \
@@ -85,21 +94,27 @@ SCHEMECU_INLINE void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_
 SCHEMECU_INLINE void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 SCHEMECU_INLINE void __threadfence_system() { __threadfence(); }
 
-#define SCHEMECU_LOAD(name, before)              \
-    template <class T>                           \
-    SCHEMECU_INLINE T name(const T *address) {   \
-        before;                                  \
-        return *address;                         \
+#define SCHEMECU_LOAD(name, before)            \
+    template <class T>                         \
+    SCHEMECU_INLINE T name(const T *address) { \
+        before;                                \
+        return *address;                       \
     }
-#define SCHEMECU_STORE(name, after)                                           \
-    template <class T>                                                        \
-    SCHEMECU_INLINE void name(T *address, schemecu_cpu::Given<T> value) {     \
-        *address = value;                                                     \
-        after;                                                                \
+#define SCHEMECU_STORE(name, after)                                       \
+    template <class T>                                                    \
+    SCHEMECU_INLINE void name(T *address, schemecu_cpu::Given<T> value) { \
+        *address = value;                                                 \
+        after;                                                            \
     }
 // Kernels poll with the forms that go past the first-level cache, so those are never hoisted or merged.
 #define SCHEMECU_UNCACHED __asm__ volatile("" ::: "memory")
-SCHEMECU_LOAD(__ldg, ) SCHEMECU_LOAD(__ldca, ) SCHEMECU_LOAD(__ldcs, ) SCHEMECU_LOAD(__ldlu, )
-SCHEMECU_LOAD(__ldcg, SCHEMECU_UNCACHED) SCHEMECU_LOAD(__ldcv, SCHEMECU_UNCACHED)
-SCHEMECU_STORE(__stwb, ) SCHEMECU_STORE(__stcs, )
-SCHEMECU_STORE(__stcg, SCHEMECU_UNCACHED) SCHEMECU_STORE(__stwt, SCHEMECU_UNCACHED)
+SCHEMECU_LOAD(__ldg, )
+SCHEMECU_LOAD(__ldca, )
+SCHEMECU_LOAD(__ldcs, )
+SCHEMECU_LOAD(__ldlu, )
+SCHEMECU_LOAD(__ldcg, SCHEMECU_UNCACHED)
+SCHEMECU_LOAD(__ldcv, SCHEMECU_UNCACHED)
+SCHEMECU_STORE(__stwb, )
+SCHEMECU_STORE(__stcs, )
+SCHEMECU_STORE(__stcg, SCHEMECU_UNCACHED)
+SCHEMECU_STORE(__stwt, SCHEMECU_UNCACHED)

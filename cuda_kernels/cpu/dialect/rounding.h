@@ -34,11 +34,11 @@ inline To to_integer(From x) {
 }  // namespace schemecu_cpu
 
 // Each is a template so that only those in use cost a compilation any time.
-#define SCHEMECU_ROUNDED(T, name, op, mode, parameters, ...)                                              \
-    template <class Same = T>                                                                             \
-    SCHEMECU_INLINE T name##_##mode parameters {                                                          \
-        return schemecu_cpu::rounded<schemecu_cpu::Arithmetic::op, schemecu_cpu::Rounding::mode, Same>(   \
-            __VA_ARGS__);                                                                                 \
+#define SCHEMECU_ROUNDED(T, name, op, mode, parameters, ...)                                            \
+    template <class Same = T>                                                                           \
+    SCHEMECU_INLINE T name##_##mode parameters {                                                        \
+        return schemecu_cpu::rounded<schemecu_cpu::Arithmetic::op, schemecu_cpu::Rounding::mode, Same>( \
+            __VA_ARGS__);                                                                               \
     }
 #define SCHEMECU_ARITHMETIC(T, stem, fused_name, mode)               \
     SCHEMECU_ROUNDED(T, stem##add, add, mode, (T a, T b), a, b)      \
@@ -48,10 +48,10 @@ inline To to_integer(From x) {
     SCHEMECU_ROUNDED(T, stem##rcp, divide, mode, (T a), 1, a)        \
     SCHEMECU_ROUNDED(T, stem##sqrt, root, mode, (T a), a)            \
     SCHEMECU_ROUNDED(T, fused_name, fused, mode, (T a, T b, T c), a, b, c)
-#define SCHEMECU_CONVERSION(name, how, To, From, mode)                    \
-    template <class Same = To>                                            \
-    SCHEMECU_INLINE To name##_##mode(From x) {                            \
-        return schemecu_cpu::how<Same, schemecu_cpu::Rounding::mode>(x);  \
+#define SCHEMECU_CONVERSION(name, how, To, From, mode)                   \
+    template <class Same = To>                                           \
+    SCHEMECU_INLINE To name##_##mode(From x) {                           \
+        return schemecu_cpu::how<Same, schemecu_cpu::Rounding::mode>(x); \
     }
 #define SCHEMECU_CONVERSIONS(stem, Integer, mode)                           \
     SCHEMECU_CONVERSION(__float2##stem, to_integer, Integer, float, mode)   \

@@ -7,7 +7,9 @@ SCHEMECU_INLINE int __syncthreads_and(int vote) { return schemecu_barrier(vote).
 SCHEMECU_INLINE int __syncthreads_or(int vote) { return schemecu_barrier(vote).yes != 0; }
 SCHEMECU_INLINE void __nanosleep(unsigned) { schemecu_pause(); }
 SCHEMECU_INLINE unsigned __activemask(unsigned line = __builtin_LINE()) { return schemecu_converge(line); }
-SCHEMECU_INLINE void __syncwarp(unsigned mask = ~0u) { schemecu_warp(schemecu_cpu::WarpOp::sync, mask, 0, 0); }
+SCHEMECU_INLINE void __syncwarp(unsigned mask = ~0u) {
+    schemecu_warp(schemecu_cpu::WarpOp::sync, mask, 0, 0);
+}
 
 namespace schemecu_cpu {
 
@@ -49,9 +51,9 @@ SCHEMECU_INLINE Ballot ballot(unsigned mask, bool vote) {
 
 }  // namespace schemecu_cpu
 
-#define SCHEMECU_SHUFFLE(name, T, Which, source)                                       \
-    template <class Same = T>                                                          \
-    SCHEMECU_INLINE T name(unsigned mask, T value, Which which, int width = 32) {      \
+#define SCHEMECU_SHUFFLE(name, T, Which, source)                                             \
+    template <class Same = T>                                                                \
+    SCHEMECU_INLINE T name(unsigned mask, T value, Which which, int width = 32) {            \
         return schemecu_cpu::shuffle<Same>(mask, value, schemecu_cpu::source(which, width)); \
     }
 #define SCHEMECU_SHUFFLES(T)                                   \
@@ -59,12 +61,18 @@ SCHEMECU_INLINE Ballot ballot(unsigned mask, bool vote) {
     SCHEMECU_SHUFFLE(__shfl_up_sync, T, unsigned, lane_up)     \
     SCHEMECU_SHUFFLE(__shfl_down_sync, T, unsigned, lane_down) \
     SCHEMECU_SHUFFLE(__shfl_xor_sync, T, int, lane_xor)
-SCHEMECU_SHUFFLES(int) SCHEMECU_SHUFFLES(unsigned)
-SCHEMECU_SHUFFLES(long) SCHEMECU_SHUFFLES(unsigned long)
-SCHEMECU_SHUFFLES(long long) SCHEMECU_SHUFFLES(unsigned long long)
-SCHEMECU_SHUFFLES(float) SCHEMECU_SHUFFLES(double)
+SCHEMECU_SHUFFLES(int)
+SCHEMECU_SHUFFLES(unsigned)
+SCHEMECU_SHUFFLES(long)
+SCHEMECU_SHUFFLES(unsigned long)
+SCHEMECU_SHUFFLES(long long)
+SCHEMECU_SHUFFLES(unsigned long long)
+SCHEMECU_SHUFFLES(float)
+SCHEMECU_SHUFFLES(double)
 
-SCHEMECU_INLINE unsigned __ballot_sync(unsigned mask, int vote) { return schemecu_cpu::ballot(mask, vote).yes; }
+SCHEMECU_INLINE unsigned __ballot_sync(unsigned mask, int vote) {
+    return schemecu_cpu::ballot(mask, vote).yes;
+}
 SCHEMECU_INLINE int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 SCHEMECU_INLINE int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
 SCHEMECU_INLINE int __uni_sync(unsigned mask, int vote) {
@@ -84,12 +92,16 @@ SCHEMECU_INLINE unsigned __match_all_sync(unsigned mask, T value, int *all_equal
 }
 
 // Values travel as long long, which orders both int and unsigned rightly.
-#define SCHEMECU_REDUCE(name, op, T)                                                \
-    SCHEMECU_INLINE T __reduce_##name##_sync(unsigned mask, T value) {              \
+#define SCHEMECU_REDUCE(name, op, T)                                                  \
+    SCHEMECU_INLINE T __reduce_##name##_sync(unsigned mask, T value) {                \
         return T(schemecu_warp(schemecu_cpu::WarpOp::op, mask, (long long)value, 0)); \
     }
-SCHEMECU_REDUCE(add, add, int) SCHEMECU_REDUCE(add, add, unsigned)
-SCHEMECU_REDUCE(min, min, int) SCHEMECU_REDUCE(min, min, unsigned)
-SCHEMECU_REDUCE(max, max, int) SCHEMECU_REDUCE(max, max, unsigned)
-SCHEMECU_REDUCE(and, bit_and, unsigned) SCHEMECU_REDUCE(or, bit_or, unsigned)
+SCHEMECU_REDUCE(add, add, int)
+SCHEMECU_REDUCE(add, add, unsigned)
+SCHEMECU_REDUCE(min, min, int)
+SCHEMECU_REDUCE(min, min, unsigned)
+SCHEMECU_REDUCE(max, max, int)
+SCHEMECU_REDUCE(max, max, unsigned)
+SCHEMECU_REDUCE(and, bit_and, unsigned)
+SCHEMECU_REDUCE(or, bit_or, unsigned)
 SCHEMECU_REDUCE(xor, bit_xor, unsigned)

@@ -5,15 +5,15 @@
 
 namespace cooperative_groups {
 
-#define SCHEMECU_OPERATOR(name, ...)                          \
-    template <class T>                                        \
-    struct name {                                             \
-        T operator()(T a, T b) const { return __VA_ARGS__; }  \
+#define SCHEMECU_OPERATOR(name, ...)                         \
+    template <class T>                                       \
+    struct name {                                            \
+        T operator()(T a, T b) const { return __VA_ARGS__; } \
     };
 SCHEMECU_OPERATOR(plus, a + b)
 SCHEMECU_OPERATOR(less, b < a ? b : a)
 SCHEMECU_OPERATOR(greater, a < b ? b : a)
-SCHEMECU_OPERATOR(bit_and, a & b)
+SCHEMECU_OPERATOR(bit_and, a &b)
 SCHEMECU_OPERATOR(bit_or, a | b)
 SCHEMECU_OPERATOR(bit_xor, a ^ b)
 

@@ -14,7 +14,8 @@ public:
     unsigned num_threads() const { return count; }
     unsigned size() const { return count; }
     unsigned thread_rank() const {
-        return lanes ? __popc(lanes & ((1u << schemecu_cpu::lane()) - 1)) : schemecu_cpu::thread_rank() - first;
+        return lanes ? __popc(lanes & ((1u << schemecu_cpu::lane()) - 1))
+                     : schemecu_cpu::thread_rank() - first;
     }
     void sync() const {
         if (lanes) __syncwarp(lanes);
@@ -40,7 +41,8 @@ public:
         void **mailboxes = schemecu_mailboxes();
         mailboxes[schemecu_cpu::thread_rank()] = &value;
         sync();
-        auto result = read([&](unsigned rank) -> T & { return *static_cast<T *>(mailboxes[rank_in_block(rank)]); });
+        auto result =
+            read([&](unsigned rank) -> T & { return *static_cast<T *>(mailboxes[rank_in_block(rank)]); });
         sync();
         return result;
     }
@@ -93,7 +95,8 @@ class lane_group : public thread_group {
     // From lanes of the warp to ranks in the group.
     unsigned packed(unsigned warp_bits) const {
         unsigned bits = 0, rank = 0;
-        for (unsigned rest = lanes; rest; rest &= rest - 1) bits |= unsigned((warp_bits & rest & -rest) != 0) << rank++;
+        for (unsigned rest = lanes; rest; rest &= rest - 1)
+            bits |= unsigned((warp_bits & rest & -rest) != 0) << rank++;
         return bits;
     }
 
@@ -105,7 +108,9 @@ public:
     unsigned meta_group_size() const { return meta_size; }
 
     template <class T>
-    T shfl(T value, int rank) const { return value_of(value, unsigned(rank) % count); }
+    T shfl(T value, int rank) const {
+        return value_of(value, unsigned(rank) % count);
+    }
     template <class T>
     T shfl_up(T value, unsigned delta) const {
         return value_of(value, thread_rank() >= delta ? thread_rank() - delta : thread_rank());
@@ -130,15 +135,20 @@ public:
     int all(int vote) const { return !any(!vote); }
     unsigned ballot(int vote) const { return packed(__ballot_sync(lanes, vote)); }
     template <class T>
-    unsigned match_any(T value) const { return packed(__match_any_sync(lanes, value)); }
+    unsigned match_any(T value) const {
+        return packed(__match_any_sync(lanes, value));
+    }
     template <class T>
-    unsigned match_all(T value, int &all_equal) const { return packed(__match_all_sync(lanes, value, &all_equal)); }
+    unsigned match_all(T value, int &all_equal) const {
+        return packed(__match_all_sync(lanes, value, &all_equal));
+    }
 };
 
 class coalesced_group : public lane_group {
 public:
     explicit coalesced_group(unsigned lanes, unsigned meta_rank = 0, unsigned meta_size = 1)
-        : lane_group({schemecu_cpu::thread_rank() & ~31u, unsigned(__popc(lanes)), lanes}, meta_rank, meta_size) {}
+        : lane_group({schemecu_cpu::thread_rank() & ~31u, unsigned(__popc(lanes)), lanes}, meta_rank,
+                     meta_size) {}
 };
 
 // The aligned run of `size` threads that the caller is in.
@@ -153,7 +163,8 @@ class thread_block_tile;
 
 template <unsigned Size>
 class thread_block_tile<Size, void> : public lane_group {
-    static_assert(Size > 0 && Size <= 512 && (Size & (Size - 1)) == 0, "a tile's size is a power of two up to 512");
+    static_assert(Size > 0 && Size <= 512 && (Size & (Size - 1)) == 0,
+                  "a tile's size is a power of two up to 512");
 
 public:
     explicit thread_block_tile(unsigned parent_rank, unsigned parent_size)
@@ -174,7 +185,9 @@ struct block_tile_memory {};
 
 inline thread_block this_thread_block() { return {}; }
 template <unsigned MostThreads>
-thread_block this_thread_block(block_tile_memory<MostThreads> &) { return {}; }
+thread_block this_thread_block(block_tile_memory<MostThreads> &) {
+    return {};
+}
 inline grid_group this_grid() { return {}; }
 inline thread_block_tile<1> this_thread() { return thread_block_tile<1>(0, 1); }
 inline coalesced_group coalesced_threads(unsigned line = __builtin_LINE()) {
@@ -207,12 +220,20 @@ inline coalesced_group binary_partition(const lane_group &parent, bool side) {
 }
 
 template <class Group>
-SCHEMECU_INLINE void sync(const Group &group) { group.sync(); }
+SCHEMECU_INLINE void sync(const Group &group) {
+    group.sync();
+}
 template <class Group>
-SCHEMECU_INLINE void synchronize(const Group &group) { group.sync(); }
+SCHEMECU_INLINE void synchronize(const Group &group) {
+    group.sync();
+}
 template <class Group>
-auto thread_rank(const Group &group) { return group.thread_rank(); }
+auto thread_rank(const Group &group) {
+    return group.thread_rank();
+}
 template <class Group>
-auto group_size(const Group &group) { return group.size(); }
+auto group_size(const Group &group) {
+    return group.size();
+}
 
 }  // namespace cooperative_groups

@@ -92,8 +92,8 @@ static Block &waiting_block(uintptr_t caller) {
             if (!(warp.*set)) continue;
             const Fiber &fiber = block.fibers[32 * i + first_lane(warp.*set)];
             schemecu_thread_index = fiber.index;
-            fail(set == &Warp::in_operation ? Ending::warp_deadlock : Ending::barrier_deadlock, fiber.waits_at,
-                 {fiber.mask});
+            fail(set == &Warp::in_operation ? Ending::warp_deadlock : Ending::barrier_deadlock,
+                 fiber.waits_at, {fiber.mask});
         }
     fail(Ending::barrier_deadlock, 0);
 }
@@ -122,7 +122,8 @@ static void run_fiber();
 // Runs other threads, and returns when the current one has been made ready and its turn has come.
 static inline void run_others(Block &block) {
     Fiber &self = block.fibers[block.current];
-    const unsigned warp_index = block.warps[block.current / 32].ready ? block.current / 32 : find_ready_warp(block);
+    const unsigned warp_index =
+        block.warps[block.current / 32].ready ? block.current / 32 : find_ready_warp(block);
     Warp &warp = block.warps[warp_index];
     const unsigned lane = first_lane(warp.ready), rank = 32 * warp_index + lane;
     Fiber &next = block.fibers[rank];

@@ -32,7 +32,8 @@ static void check_access(const void *pointer, size_t size, bool writes, uintptr_
     const uintptr_t address = reinterpret_cast<uintptr_t>(pointer);
     const uintptr_t shared_offset = address - reinterpret_cast<uintptr_t>(worker->dynamic_shared);
     if (address >= device_memory.start && address < device_memory.end) {
-        if (!is_allowed(address, size)) fail(writes ? Ending::bad_write : Ending::bad_read, caller, {address, size});
+        if (!is_allowed(address, size))
+            fail(writes ? Ending::bad_write : Ending::bad_read, caller, {address, size});
     } else if (shared_offset < dynamic_shared_capacity && shared_offset + size > request.shared_bytes) {
         fail(writes ? Ending::shared_write : Ending::shared_read, caller, {shared_offset, size});
     }
@@ -62,12 +63,12 @@ SCHEMECU_EXPORT void schemecu_allow(uintptr_t start, uintptr_t end, const Range 
     allowed_count = count;
 }
 
-#define ACCESS_HOOKS(suffix, size, ...)                                           \
-    SCHEMECU_EXPORT void __asan_load##suffix##_noabort(void *at, ##__VA_ARGS__) { \
-        check_access(at, size, false, CALLER);                                    \
-    }                                                                             \
+#define ACCESS_HOOKS(suffix, size, ...)                                            \
+    SCHEMECU_EXPORT void __asan_load##suffix##_noabort(void *at, ##__VA_ARGS__) {  \
+        check_access(at, size, false, CALLER);                                     \
+    }                                                                              \
     SCHEMECU_EXPORT void __asan_store##suffix##_noabort(void *at, ##__VA_ARGS__) { \
-        check_access(at, size, true, CALLER);                                     \
+        check_access(at, size, true, CALLER);                                      \
     }
 ACCESS_HOOKS(1, 1)
 ACCESS_HOOKS(2, 2)
@@ -90,11 +91,11 @@ SCHEMECU_EXPORT void __ubsan_handle_out_of_bounds(const BadIndex *data, uintptr_
     if (worker) fail(Ending::bad_index, CALLER, {index, 0, data->array->name});
 }
 
-#define CHECKED_COPY(name)                                                                    \
-    SCHEMECU_EXPORT void *schemecu_checked_##name(void *to, const void *from, size_t size) {  \
-        check_access(from, size, false, CALLER);                                              \
-        check_access(to, size, true, CALLER);                                                 \
-        return memmove(to, from, size);                                                       \
+#define CHECKED_COPY(name)                                                                   \
+    SCHEMECU_EXPORT void *schemecu_checked_##name(void *to, const void *from, size_t size) { \
+        check_access(from, size, false, CALLER);                                             \
+        check_access(to, size, true, CALLER);                                                \
+        return memmove(to, from, size);                                                      \
     }
 CHECKED_COPY(memcpy)
 CHECKED_COPY(memmove)

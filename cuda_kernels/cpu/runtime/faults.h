@@ -115,7 +115,8 @@ static void on_fault(int number, siginfo_t *info, void *context) {
     Ending ending = Ending::bad_address;
     if (number == SIGFPE) ending = Ending::division;
     else if (number == SIGILL || number == SIGTRAP) ending = Ending::trap;
-    else if (number == SIGBUS ? info->si_code == BUS_ADRALN : info->si_code == SI_KERNEL) ending = Ending::misaligned;
+    else if (number == SIGBUS ? info->si_code == BUS_ADRALN : info->si_code == SI_KERNEL)
+        ending = Ending::misaligned;
     else if (overflows_stack(address)) ending = Ending::stack_overflow;
     fail(ending, instruction_of(context), {address});
 }

@@ -8,6 +8,7 @@ namespace schemecu_cpu {
 
 // Waking a helper takes about this long, so a shorter launch is left to the launching thread.
 constexpr uint64_t worth_helping_nanoseconds = 50000;
+constexpr long doze_nanoseconds = 2000000;
 constexpr uint64_t threads_per_claim = 8192;
 
 static uint64_t block_count;
@@ -17,12 +18,10 @@ struct alignas(64) Team {
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_cond_t wanted = PTHREAD_COND_INITIALIZER, idle = PTHREAD_COND_INITIALIZER;
     unsigned helpers = 0, vacancies = 0, busy = 0;
-    bool called = false;
-    long long started = 0;
+    // Whether a helper is dozing, and whether there has been a launch since it began to.
+    bool watched = false, active = false;
 };
 static Team team;
-
-static void call_helpers();
 
 static void run_blocks() {
     Block &block = *worker->block;
@@ -45,11 +44,6 @@ static void run_blocks() {
         }
         // Blocks with barriers are slow enough to claim singly, and are the ones that wait for each other.
         claim = used_fibers ? 1 : usual_claim;
-        if (worker == &launcher && !team.called &&
-            uint64_t(schemecu_nanoseconds() - team.started) > worth_helping_nanoseconds) {
-            Shield shield;
-            call_helpers();
-        }
     }
     Context finished;
     finished.switch_to(block.host);
@@ -75,13 +69,31 @@ static void work() {
     worker->in_kernel = false;
 }
 
+// While launches keep coming, one helper only dozes. It rouses the others if it finds one under way, so a
+// launch that was wrongly taken for a short one loses little.
+static void await_vacancy() {
+    while (team.vacancies == 0) {
+        if (team.watched || !team.active) {
+            pthread_cond_wait(&team.wanted, &team.lock);
+            continue;
+        }
+        team.watched = true;
+        team.active = false;
+        const long long end = schemecu_nanoseconds() + doze_nanoseconds;
+        const timespec deadline = {end / 1000000000, end % 1000000000};
+        const bool timed_out = pthread_cond_timedwait(&team.wanted, &team.lock, &deadline) != 0;
+        team.watched = false;
+        if (timed_out && team.vacancies > 1) pthread_cond_broadcast(&team.wanted);
+    }
+}
+
 static void *help(void *self) {
     char signal_stack[signal_stack_bytes];
     use_signal_stack(signal_stack);
     worker = static_cast<Worker *>(self);
     pthread_mutex_lock(&team.lock);
     for (;;) {
-        while (team.vacancies == 0) pthread_cond_wait(&team.wanted, &team.lock);
+        await_vacancy();
         team.vacancies--;
         __atomic_add_fetch(&team.busy, 1, __ATOMIC_RELAXED);
         pthread_mutex_unlock(&team.lock);
@@ -112,15 +124,20 @@ static bool add_helper() {
     return made;
 }
 
-static void call_helpers() {
-    team.called = true;
-    const unsigned wanted = (block_count < request.host_threads ? block_count : request.host_threads) - 1;
-    if (wanted == 0) return;
+static void invite_helpers(unsigned wanted, bool urgently) {
+    if (team.helpers == 0) {
+        pthread_condattr_t monotonic;
+        pthread_condattr_init(&monotonic);
+        pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+        pthread_cond_init(&team.wanted, &monotonic);
+    }
     while (team.helpers < wanted && add_helper()) team.helpers++;
     pthread_mutex_lock(&team.lock);
     team.vacancies = wanted;
+    team.active = true;
+    const bool wake = urgently || !team.watched;
     pthread_mutex_unlock(&team.lock);
-    pthread_cond_broadcast(&team.wanted);
+    if (wake) pthread_cond_broadcast(&team.wanted);
 }
 
 // Helpers that have not woken yet are not waited for.
@@ -149,13 +166,17 @@ SCHEMECU_EXPORT const Report *schemecu_launch(const char *packed_request, const 
     {
         Signals signals;
         uint64_t &block_nanoseconds = request.kernel->block_nanoseconds;
-        team.called = false;
-        if (block_nanoseconds == 0 || block_nanoseconds * block_count > worth_helping_nanoseconds) call_helpers();
-        team.started = schemecu_nanoseconds();
+        const unsigned helpers =
+            (block_count < request.host_threads ? block_count : request.host_threads) - 1;
+        const bool is_long =
+            block_nanoseconds == 0 || block_nanoseconds * block_count > worth_helping_nanoseconds;
+        if (helpers) invite_helpers(helpers, is_long);
+        const long long started = schemecu_nanoseconds();
         work();
-        block_nanoseconds = (schemecu_nanoseconds() - team.started) / block_count + 1;
-        if (team.called) dismiss_helpers();
+        block_nanoseconds = (schemecu_nanoseconds() - started) / block_count + 1;
+        if (helpers) dismiss_helpers();
     }
     worker = nullptr;
-    return report.ending != Ending::finished || report.output_bytes || report.dropped_bytes ? &report : nullptr;
+    return report.ending != Ending::finished || report.output_bytes || report.dropped_bytes ? &report
+                                                                                            : nullptr;
 }

@@ -23,9 +23,23 @@ namespace schemecu_cpu {
 
 // device/cpu/native.py has the same four definitions.
 enum class Ending : uint32_t {
-    finished, interrupted, bad_address, misaligned, stack_overflow, division, trap, assertion,
-    barrier_deadlock, warp_deadlock, outside_mask, bad_read, bad_write, shared_read, shared_write,
-    bad_index, no_memory,
+    finished,
+    interrupted,
+    bad_address,
+    misaligned,
+    stack_overflow,
+    division,
+    trap,
+    assertion,
+    barrier_deadlock,
+    warp_deadlock,
+    outside_mask,
+    bad_read,
+    bad_write,
+    shared_read,
+    shared_write,
+    bad_index,
+    no_memory,
 };
 
 struct Kernel {

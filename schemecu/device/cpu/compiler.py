@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from dataclasses import dataclass
 
 from schemecu.device.cpu import refusals, text
@@ -22,8 +23,21 @@ _COMMON = (
     *("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"),
     *("-fno-builtin-printf", "-fno-threadsafe-statics", "-fno-asynchronous-unwind-tables"),
 )
-_GCC = ("-fno-extern-tls-init", "-fno-gnu-unique", "-fno-isolate-erroneous-paths-dereference")
-_CLANG = ("-Wno-c++11-narrowing", "-Wno-register", "-ffunction-sections", "-fdata-sections")
+_GCC = (
+    "-fno-extern-tls-init",
+    "-fno-gnu-unique",
+    "-fno-isolate-erroneous-paths-dereference",
+    "-fno-use-linker-plugin",
+)
+_CLANG = (
+    "-fno-crash-diagnostics",
+    "-Wno-c++11-narrowing",
+    "-Wno-register",
+    "-mllvm",
+    "-simplifycfg-sink-common=false",
+    "-ffunction-sections",
+    "-fdata-sections",
+)
 _CAREFUL = ("-DSCHEMECU_CAREFUL", "-O1", "-fsanitize=kernel-address,alignment")
 _CAREFUL_GCC = (
     *("-fsanitize=bounds", "--param=asan-instrumentation-with-call-threshold=0"),
@@ -33,6 +47,13 @@ _CAREFUL_CLANG = (
     *("-fsanitize=array-bounds", "-mllvm", "-asan-instrumentation-with-call-threshold=0"),
     *("-mllvm", "-asan-stack=0", "-mllvm", "-asan-globals=0"),
 )
+
+
+# addr2line confuses the files of a version 5 table.
+_LINE_TABLE = ("-gdwarf-4",)
+_LINK = ("-shared", "-nostdlib", "-Wl,-z,norelro")
+# Naming the math library binds its current functions, not the slower ones that old programs get.
+_MATH_LIBRARY = ("-l:libm.so.6",) if "CS_GNU_LIBC_VERSION" in os.confstr_names else ()
 
 
 @dataclass(frozen=True)
@@ -76,6 +97,9 @@ def plan(source: Source, careful: bool) -> Build:
 def _unit(source: Source, preamble: list[str]) -> str:
     if any("NDEBUG" in line for line in preamble):
         preamble = [*preamble, "#include <assert.h>"]
+    # nvcc includes these unasked. They are slow, so here only a source that may need them gets them.
+    if re.search(r"(?<!cuda::)\bstd::\w+\(", source.text):
+        preamble = ["#include <cmath>", "#include <cstdlib>", *preamble]
     entries = [f"SCHEMECU_ENTRY({index}, {entry})" for index, entry in enumerate(source.entries)]
     signatures = probe.text(source.entries) if source.probe else ""
     ending = line_directive(probe.ENTRY_FILE, 1) + "\n".join([*entries, "SCHEMECU_MODULE\n"])
@@ -110,17 +134,17 @@ def library(build: Build, with_lines: bool = False) -> tuple[bytes, bool]:
 
     `with_lines` adds a line table and leaves the code as it is. That is slower, so it waits for a fault.
     """
-    flags = [*build.flags, *build.unit_flags, *(["-g1"] if with_lines else [])]
+    flags = [*build.flags, *build.unit_flags, *_LINK, *(_LINE_TABLE if with_lines else [])]
     entry = cache.key("cpu kernel", build.compiler.identity, _dialect_key(), build.unit, flags)
     if image := cache.load(entry):
         return image, False
     inputs = cache.Inputs()
     with process.scratch_folder() as scratch:
         process.write_text(os.path.join(scratch, _UNIT), build.unit)
-        files = ["-MD", "-MF", "unit.d", "-o", "product", _UNIT]
+        files = ["-MD", "-MF", "unit.d", "-o", "product", _UNIT, *_MATH_LIBRARY]
         for precompiled in (not with_lines, False):
             command = [*build.compiler.command, "-pipe", *_dialect_options(build, precompiled), *flags]
-            finished = process.run([*command, "-shared", "-nostdlib", *files], scratch, {"TMPDIR": scratch})
+            finished = process.run([*command, *files], scratch, {"TMPDIR": scratch})
             # The compiler may turn the precompiled header down, and then says that it is missing.
             if finished.status == 0 or cache.folder() not in finished.output:
                 break

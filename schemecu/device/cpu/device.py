@@ -73,11 +73,11 @@ class CpuDevice:
 
         def launch(grid: Dim3, block: Dim3, arguments: bytes, shared_bytes: int, queue: Queue) -> None:
             if not (
-                0 < block[0] * block[1] * block[2] <= function.max_threads
-                and shared_bytes <= function.max_shared_bytes
+                0 < block[0] * block[1] * block[2] <= loaded.max_threads
+                and shared_bytes <= loaded.max_shared_bytes
                 and len(arguments) <= _ARGUMENT_BYTES
             ):
-                raise _over_limit(function, block, len(arguments), shared_bytes)
+                raise _over_limit(loaded, block, len(arguments), shared_bytes)
             request = pack(address_of(kernel), *grid, *block, shared_bytes, len(arguments), threads, careful)
             with lock:
                 guards, self._guards = self._guards, {}
@@ -85,11 +85,11 @@ class CpuDevice:
                     runtime.allow(self._arena.start, self._arena.end, self._arena.allowed_ranges(guards))
                 if address := run(request, arguments):
                     report = Report.from_address(address)
-                    _print_output(function.name, report)
+                    _print_output(loaded.name, report)
                     if report.ending != Ending.FINISHED:
-                        raise faults.fault(function.name, report, build, library, guards)
+                        raise faults.fault(loaded.name, report, build, library, guards)
 
-        function = Function(
+        loaded = Function(
             name=entry,
             launch=launch,
             parameters=parameters,
@@ -97,7 +97,7 @@ class CpuDevice:
             max_shared_bytes=self.limits.shared_bytes - _static_shared_bytes(build, library, entry),
             blocks_per_processor=lambda threads, shared_bytes: 1,
         )
-        return function
+        return loaded
 
     def guard(self, address: int, nbytes: int) -> None:
         """Holds for the next launch."""

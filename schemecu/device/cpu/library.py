@@ -18,16 +18,16 @@ from schemecu.values.errors import SchemeError
 
 _SECTION = struct.Struct("<4xI16xQQI20x")
 _SYMBOL = struct.Struct("<IBxHQQ")
-_SEGMENT = struct.Struct("<I36xQ8x")
-_SEGMENT_SIZE_OFFSET = 40
+_SEGMENT = struct.Struct("<2I6Q")
 _SYMBOL_TABLE, _DYNAMIC_SYMBOL_TABLE = 2, 11
 _OBJECT, _THREAD_LOCAL = 1, 6
-_THREAD_LOCAL_SEGMENT = 7
+_LOADED_SEGMENT, _THREAD_LOCAL_SEGMENT = 1, 7
+_WRITABLE = 2
 _DYNAMIC_SHARED = "schemecu_dynamic_shared"
 _TOUCH_SHARED = "schemecu_touch_shared"
 # Static shared memory is on the host's heap, which an unchecked overrun of this much leaves unharmed.
 _SHARED_SLACK = 1 << 16
-_NOT_THE_USERS = re.compile(r".*schemecu_|_Z(G[VR]|T[VIS]|N?St|L8warpSize)|_[A-Y]|__|.*\.")
+_NOT_THE_USERS = re.compile(r".*schemecu_|_Z(G[VR]|T[VIS]|N?St|L8warpSize)|.*\.")
 
 _copies = itertools.count()
 
@@ -53,20 +53,27 @@ def _symbols(image: bytes, table_type: int) -> Iterator[_Symbol]:
         yield _Symbol(record, name, spelling, info & 0xF, section != 0, value, nbytes)
 
 
-def _bind_shared_memory(image: bytes, has_static: bool) -> bytearray:
-    """Each `extern __shared__` array is an undefined thread-local symbol; this renames it to the one buffer."""
+def _bind_dynamic_shared(image: bytes) -> bytearray:
+    """Renames each `extern __shared__` array, an undefined thread-local symbol, to the one buffer."""
     patched = bytearray(image)
     wanted = [each for each in _symbols(image, _DYNAMIC_SYMBOL_TABLE) if each.type == _THREAD_LOCAL]
     buffer = next(symbol for symbol in wanted if symbol.name == _DYNAMIC_SHARED)
     for symbol in wanted:
         if not symbol.defined and not symbol.name.startswith("schemecu_"):
             struct.pack_into("<I", patched, symbol.record_offset, buffer.name_offset)
-    start, count = struct.unpack_from("<Q16xH", image, 0x20)
-    for record in range(start, start + count * _SEGMENT.size, _SEGMENT.size):
-        kind, size = _SEGMENT.unpack_from(image, record)
-        if kind == _THREAD_LOCAL_SEGMENT and has_static:
-            struct.pack_into("<Q", patched, record + _SEGMENT_SIZE_OFFSET, size + _SHARED_SLACK)
     return patched
+
+
+def _adjust_segments(image: bytearray, has_shared: bool, variables: list[_Symbol]) -> None:
+    """Pads static shared memory, and lets the host write even `const` variables, as it can on a GPU."""
+    first, count = struct.unpack_from("<Q16xH", image, 0x20)
+    for record in range(first, first + count * _SEGMENT.size, _SEGMENT.size):
+        kind, flags, offset, start, physical, stored, size, alignment = _SEGMENT.unpack_from(image, record)
+        if kind == _THREAD_LOCAL_SEGMENT and has_shared:
+            size += _SHARED_SLACK
+        elif kind == _LOADED_SEGMENT and any(start <= each.value < start + size for each in variables):
+            flags |= _WRITABLE
+        _SEGMENT.pack_into(image, record, kind, flags, offset, start, physical, stored, size, alignment)
 
 
 def _open_copy(image: bytearray, name: str) -> ctypes.CDLL:
@@ -100,7 +107,14 @@ class Library:
             if symbol.type == _THREAD_LOCAL
             and not re.match(r"_ZGV|__tls_guard|.*schemecu_anchor", symbol.name)
         }
-        handle = _open_copy(_bind_shared_memory(image, bool(self.shared)), name)
+        self._variables = [
+            symbol
+            for symbol in self._symbols.values()
+            if symbol.type == _OBJECT and symbol.size and not _NOT_THE_USERS.match(symbol.name)
+        ]
+        patched = _bind_dynamic_shared(image)
+        _adjust_segments(patched, bool(self.shared), self._variables)
+        handle = _open_copy(patched, name)
         weakref.finalize(self, _ctypes.dlclose, handle._handle).atexit = False
         self.touch_shared = ctypes.addressof(ctypes.c_char.in_dll(handle, _TOUCH_SHARED))
         self.base = self.touch_shared - self._symbols[_TOUCH_SHARED].value
@@ -110,8 +124,4 @@ class Library:
         return self.base + self._symbols[f"schemecu_entry_{index}"].value
 
     def variables(self) -> dict[str, tuple[int, int]]:
-        return {
-            qualified_name(symbol.name): (self.base + symbol.value, symbol.size)
-            for symbol in self._symbols.values()
-            if symbol.type == _OBJECT and symbol.size and not _NOT_THE_USERS.match(symbol.name)
-        }
+        return {qualified_name(each.name): (self.base + each.value, each.size) for each in self._variables}

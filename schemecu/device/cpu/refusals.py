@@ -14,11 +14,12 @@ from schemecu.values.position import Position
 # The dialect marks declarations with these words.
 _MARKED = re.compile(r"needs a GPU: ([^\n\"]+)")
 _ASSEMBLY_TROUBLE = re.compile(
-    r"Assembler messages|<inline asm>|error: [^\n]*(\basm\b|constraint|mnemonic|operand number|%-letter)"
+    r"Assembler messages|<inline asm>|error in backend"
+    r"|error: [^\n]*(\basm\b|constraint|mnemonic|operand number|%-letter)"
 )
 _MISSING_HEADER = re.compile(r"([\w./]+)(?:: No such file|' file not found)")
 _GPU_HEADER = re.compile(
-    r"cub/|thrust/|cuda/|cooperative_groups/|cuda_\w+\.h|mma\.h|cu(rand|blas|fft|sparse)"
+    r"cub/|thrust/|cuda/|cooperative_groups/|cuda_\w+\.h|mma\.h|cu(Complex|rand|blas|fft|sparse)"
 )
 _UNKNOWN_NAME = re.compile(
     r"'(\w+)' (?:was not declared|does not name|has not been)|(?:identifier|named?) '(\w+)'"

@@ -11,7 +11,7 @@ _ATTRIBUTE = r"(?:__align__|alignas|__attribute__|decltype)\s*\((?:[^()]|\([^()]
 # Only a variable gets to `;`, `=`, `[` or `{` without a parameter list. A function pointer has `(*`.
 _DEVICE_VARIABLE = re.compile(
     rf"\b__device__\b(?!\s*\{{)(?=(?:{_ATTRIBUTE}|(?!\boperator\b|\b__shared__\b|\[\[)[^;=\[{{(#])*"
-    r"(?:[;={]|\[(?!\[)|\(\s*[*\d]))"
+    r"(?:[;{]|(?<![<>!=])=(?!=)|\[(?!\[)|\(\s*[*\d]))"
 )
 _DEVICE_ALIAS = re.compile(r"^[ \t]*#[ \t]*define\b.*\b__device__\b[\w \t]*$", re.MULTILINE)
 _LINE_DIRECTIVE = re.compile(r'#line (\d+) "(.*)"')

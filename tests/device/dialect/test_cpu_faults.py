@@ -14,7 +14,7 @@ from schemecu.values.errors import SchemeError
 
 pytestmark = pytest.mark.cpu
 
-FAULTS = """__device__ int deep(int n) { volatile int pad[64]; pad[0] = n; return n ? deep(n - 1) + pad[0] : 0; }
+FAULTS = """__device__ int deep(int n) { volatile int a[64]; a[0] = n; return n ? deep(n - 1) + a[0] : 0; }
 __global__ void k(int *out, int *null, int which, int barrier) {
     if (barrier) __syncthreads();
     if (blockIdx.x != 5 || threadIdx.x != 3) return;
@@ -147,7 +147,8 @@ from schemecu.toolchain.source import Source
 
 def handlers():
     actions = [ctypes.create_string_buffer(256) for _ in range(32)]
-    return [ctypes.CDLL(None).sigaction(n, None, action) or action.raw[:8] for n, action in enumerate(actions)]
+    query = ctypes.CDLL(None).sigaction
+    return [query(number, None, action) or action.raw[:8] for number, action in enumerate(actions)]
 
 def announce():
     while not started[0]:
@@ -156,7 +157,7 @@ def announce():
 
 faulthandler.enable()
 before, device = handlers(), CpuDevice()
-text = "__global__ void k(volatile char *started, int endless) { *started += 1; while (endless) __syncwarp(); }"
+text = "__global__ void k(volatile char *n, int endless) { *n += 1; while (endless) __syncwarp(); }"
 launch = device.load(Source("k", text, ("k",))).functions["k"].launch
 started, address = device.allocate_mapped(1)
 threading.Thread(target=announce).start()

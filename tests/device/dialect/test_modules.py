@@ -115,3 +115,14 @@ def test_launch_bounds_limit_the_block(load):
     __launch_bounds__(MOST) __global__ void b(int *out) { *out = 2; }"""
     functions = load(text, "a", "b").module.functions
     assert (functions["a"].max_threads, functions["b"].max_threads) == (128, 64)
+
+
+def test_a_const_variable_can_be_written(load):
+    kernels = load(
+        "__constant__ const int t[2] = {1, 2};\n__global__ void k(int *out) { out[1] = t[out[0]]; }"
+    )
+    address, _ = kernels.module.variables()["t"]
+    kernels.device.fill(address, np.int32(9).tobytes(), 2, kernels.device.default_queue)
+    stored = np.zeros(2, np.int32)
+    kernels.device.download(memoryview(stored), address, kernels.device.default_queue)
+    assert stored.tolist() == [9, 9]
