@@ -96,7 +96,7 @@ __device__ sp_signature<Index_, P_...> sp_signature_of(void (*)(P_...));
 }  // namespace schemecu_probe
 
 #ifdef SCHEMECU_CPU
-#define SCHEMECU_KEPT __attribute__((used))
+#define SCHEMECU_KEPT __constant__
 #else
 #define SCHEMECU_KEPT __device__
 #endif
