@@ -33,8 +33,6 @@ _CLANG = (
     "-fno-crash-diagnostics",
     "-Wno-c++11-narrowing",
     "-Wno-register",
-    "-mllvm",
-    "-simplifycfg-sink-common=false",
     "-ffunction-sections",
     "-fdata-sections",
 )
