@@ -1,1 +1,13 @@
-"""Scheme on the device: core code to a typed IR to CUDA-C."""
+"""Scheme on the device: kernel bodies, parallel loops, and functors for array skeletons.
+
+The pipeline, in order:
+
+    capture      a procedure -> its `Shape` (all the code that it reaches) and its captured values
+    specialise   a shape and argument types -> typed IR, with every call inlined; `lowering/` gives
+                 the primitives their meaning, and `builder` is what both emit through
+    ranges/      IR -> the range of each integer, and the checks that cannot fail
+    render/      IR and ranges -> CUDA-C
+    variants     a fast kernel under assumptions, a general one, and the guard that picks between them
+
+`unit` holds one compilation together. `kernel_body`, `parallel_for` and `functor` are its three users.
+"""

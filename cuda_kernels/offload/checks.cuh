@@ -1,0 +1,77 @@
+// The tests that checked code makes, and how it reports a failure. The host's side is offload/failures.py.
+#pragma once
+
+namespace scm {
+
+struct Status {
+    volatile u64 *record;  // In host memory: a site's number, and then its values.
+    unsigned *gate;        // In device memory: set by the first thread to fail.
+    u64 first_site;
+
+    SCM_INLINE unsigned *finished_blocks() const { return gate + 2; }
+};
+
+SCM_INLINE u64 word(s64 value) { return value; }
+SCM_INLINE u64 word(u64 value) { return value; }
+SCM_INLINE u64 word(double value) { return __double_as_longlong(value); }
+
+template <class... Values> SCM_INLINE void fail(Status status, int site, Values... values) {
+    if (atomicExch(status.gate, 1u)) return;
+    volatile u64 *next = status.record;
+    ((*++next = word(values)), ...);
+    *status.record = status.first_site + site;
+}
+
+// A loop that waits on other threads asks this at each turn, since a thread that has failed never answers.
+SCM_INLINE bool is_stranded(Status status, unsigned turn) {
+    return turn % (1 << 16) == 0 && *(volatile unsigned *)status.gate;
+}
+
+SCM_INLINE bool below(int index, int length) { return unsigned(index) < unsigned(length); }
+SCM_INLINE bool below(s64 index, s64 length) { return u64(index) < u64(length); }
+template <class T> SCM_INLINE bool within(T value, T low, T high) { return low <= value && value <= high; }
+
+// Whether a float, without its fraction, is a value of the integer type T.
+template <class T, class Float> SCM_INLINE bool truncates_to(Float x) {
+    constexpr Float half = Float(1ULL << (8 * sizeof(T) - 1));
+    if constexpr (!is_signed<T>) return x > Float(-1) && x < 2 * half;
+    else if constexpr (-half - 1 == -half) return x >= -half && x < half;
+    else return x > -half - 1 && x < half;
+}
+
+// Whether an operation's exact result is an s64. Only careful runs ask.
+constexpr s64 least = -9223372036854775807LL - 1;
+SCM_INLINE bool add_fits(s64 x, s64 y) { return ((x ^ add(x, y)) & (y ^ add(x, y))) >= 0; }
+SCM_INLINE bool sub_fits(s64 x, s64 y) { return ((x ^ y) & (x ^ sub(x, y))) >= 0; }
+SCM_INLINE bool mul_fits(s64 x, s64 y) { return __mul64hi(x, y) == mul(x, y) >> 63; }
+SCM_INLINE bool neg_fits(s64 x) { return x != least; }
+SCM_INLINE bool abs_fits(s64 x) { return x != least; }
+SCM_INLINE bool quotient_fits(s64 x, s64 y) { return x != least || y != -1; }
+SCM_INLINE bool floor_quotient_fits(s64 x, s64 y) { return quotient_fits(x, y); }
+SCM_INLINE bool shl_fits(s64 x, s64 count) { return count <= 0 || shift(shift(x, count), -count) == x; }
+SCM_INLINE bool gcd_fits(s64 x, s64 y) { return gcd(x, y) != least; }
+SCM_INLINE bool lcm_fits(s64 x, s64 y) {
+    return !x || !y || (mul_fits(quotient(x, gcd(x, y)), y) && lcm(x, y) != least);
+}
+SCM_INLINE bool power_fits(s64 base, s64 exponent) {
+    if (-1 <= base && base <= 1) return true;
+    for (s64 result = 1; exponent > 0; --exponent, result = mul(result, base)) {
+        if (!mul_fits(result, base)) return false;
+    }
+    return true;
+}
+
+enum class Access { read, atomic, write };
+
+// Notes that an iteration touches an element, and says whether that is free of races so far. A shadow word
+// has the first iteration to come, plus one, above two flags. A vector that nothing writes has no shadow.
+template <Access access> SCM_INLINE bool claim(u64 *shadow, s64 index, s64 length, s64 iteration) {
+    constexpr u64 written = 1, crowded = 2;
+    if (index >= length) return true;
+    const u64 own = u64(iteration + 1) << 2;
+    const u64 first = atomicCAS(shadow + index, 0ULL, own);
+    const u64 flags = (access == Access::write ? written : 0) | (first && first >> 2 != own >> 2 ? crowded : 0);
+    return ((atomicOr(shadow + index, flags) | flags) & (written | crowded)) != (written | crowded);
+}
+
+}  // namespace scm

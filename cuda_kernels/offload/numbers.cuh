@@ -1,0 +1,118 @@
+// Scheme's arithmetic, where C's differs or is undefined.
+#pragma once
+
+namespace scm {
+
+using s64 = long long;
+using u64 = unsigned long long;
+
+template <class T> constexpr bool is_float = T(0.5) != T(0);
+template <class T> constexpr bool is_signed = T(-1) < T(0);
+
+template <class T> SCM_INLINE T infinity() { return T(__int_as_float(0x7f800000)); }
+template <class T> SCM_INLINE T not_a_number() { return T(__int_as_float(0x7fc00000)); }
+template <class T> SCM_INLINE bool is_nan(T x) { return x != x; }
+template <class T> SCM_INLINE bool is_finite(T x) { return fabs(x) < infinity<T>(); }
+template <class T> SCM_INLINE bool is_infinite(T x) { return fabs(x) == infinity<T>(); }
+template <class T> SCM_INLINE bool is_whole(T x) { return is_finite(x) && x == trunc(x); }
+
+// eqv? tells the two zeros apart, and finds a NaN equal to itself.
+SCM_INLINE bool is_same(double x, double y) {
+    return __double_as_longlong(x) == __double_as_longlong(y) || (is_nan(x) && is_nan(y));
+}
+
+// These wrap.
+template <class T> SCM_INLINE T add(T x, T y) { return T(u64(x) + u64(y)); }
+template <class T> SCM_INLINE T sub(T x, T y) { return T(u64(x) - u64(y)); }
+template <class T> SCM_INLINE T mul(T x, T y) { return T(u64(x) * u64(y)); }
+template <class T> SCM_INLINE T neg(T x) { return T(0 - u64(x)); }
+template <class T> SCM_INLINE T shl(T x, T count) { return T(u64(x) << count); }
+
+template <class T> SCM_INLINE T abs(T x) {
+    if constexpr (is_float<T>) return fabs(x);
+    else return x < 0 ? neg(x) : x;
+}
+
+// A NaN in either operand is the result, as on the host.
+template <class T> SCM_INLINE T min(T x, T y) { return x <= y || x != x ? x : y; }
+template <class T> SCM_INLINE T max(T x, T y) { return x >= y || x != x ? x : y; }
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800 && !defined(SCHEMECU_CPU)
+SCM_INLINE float min(float x, float y) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+    return x;
+}
+SCM_INLINE float max(float x, float y) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+    return x;
+}
+#endif
+
+// The least integer divided by -1 traps on a CPU.
+template <class T> SCM_INLINE T remainder(T x, T y) {
+    if constexpr (is_float<T>) return fmod(x, y);
+    else return y == -1 ? 0 : x % y;
+}
+template <class T> SCM_INLINE T quotient(T x, T y) {
+    if constexpr (is_float<T>) return rint((x - fmod(x, y)) / y);
+    else return y == -1 ? neg(x) : x / y;
+}
+template <class T> SCM_INLINE bool rounds_up(T rest, T y) { return rest != 0 && (rest < 0) != (y < 0); }
+template <class T> SCM_INLINE T modulo(T x, T y) {
+    const T rest = remainder(x, y);
+    return rounds_up(rest, y) ? rest + y : rest;
+}
+template <class T> SCM_INLINE T floor_quotient(T x, T y) {
+    return quotient(x, y) - rounds_up(remainder(x, y), y);
+}
+
+SCM_INLINE s64 gcd(s64 x, s64 y) {
+    u64 larger = abs(x), smaller = abs(y);
+    while (smaller) {
+        const u64 rest = larger % smaller;
+        larger = smaller;
+        smaller = rest;
+    }
+    return larger;
+}
+SCM_INLINE s64 lcm(s64 x, s64 y) { return x && y ? abs(mul(quotient(x, gcd(x, y)), y)) : 0; }
+
+SCM_INLINE bool power_is_whole(s64 base, s64 exponent) { return exponent >= 0 || base == 1 || base == -1; }
+SCM_INLINE s64 power(s64 base, s64 exponent) {
+    s64 result = 1;
+    for (u64 bits = abs(exponent); bits; bits >>= 1, base = mul(base, base)) {
+        if (bits & 1) result = mul(result, base);
+    }
+    return result;
+}
+
+SCM_INLINE s64 integer_sqrt(s64 x) {
+    const u64 root = u64(sqrt(double(x)));
+    return root * root > u64(x) ? root - 1 : (root + 1) * (root + 1) <= u64(x) ? root + 1 : root;
+}
+
+template <class T> SCM_INLINE T shift(T x, s64 count) {
+    if (count >= 0) return count < 64 ? T(u64(x) << count) : 0;
+    return count > -64 ? x >> -count : x >> 63 >> 1;
+}
+
+// For a negative number these count the bits of its complement, as SRFI 151 has it.
+template <class T> SCM_INLINE s64 bit_count(T x) { return __popcll(x < 0 ? ~x : x); }
+template <class T> SCM_INLINE s64 integer_length(T x) { return 64 - __clzll(x < 0 ? ~x : x); }
+template <class T> SCM_INLINE s64 first_set_bit(T x) { return __ffsll(x) - 1; }
+
+// The finaliser of SplitMix64. The host's random-at must do the same.
+SCM_INLINE u64 mix(u64 bits) {
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL;
+    return bits ^ bits >> 31;
+}
+
+// The second round keeps one seed's numbers from being another's at an offset.
+SCM_INLINE double random_at(u64 seed, u64 index) {
+    constexpr u64 golden = 0x9E3779B97F4A7C15ULL;
+    const u64 key = mix(seed + golden);
+    return double(mix(mix(key + index * golden) ^ key) >> 11) * 0x1p-53;
+}
+
+}  // namespace scm

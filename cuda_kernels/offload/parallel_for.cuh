@@ -1,0 +1,136 @@
+// How the iterations of a parallel-for are spread over threads, and how its reductions are gathered.
+// A walk calls visit(k...) with each iteration's counts from zero. offload/loop_layouts.py picks the geometry.
+#pragma once
+
+#include "support.cuh"
+
+namespace scm {
+
+constexpr int loop_threads = 256;
+
+// One variable. A thread's items are a block apart, so that their loads coalesce and are in flight together.
+template <class Index, int items, bool strides, class Visit> SCM_INLINE void walk_line(Visit visit, Index count) {
+    constexpr int tile_size = loop_threads * items;
+    for (Index tile = blockIdx.x; !strides || tile <= (count - 1) / tile_size; tile += gridDim.x) {
+        const Index left = count - tile * tile_size, first = tile * tile_size + Index(threadIdx.x);
+        if (items > 1 && left >= tile_size) {
+#pragma unroll
+            for (int item = 0; item < items; ++item) visit(first + item * loop_threads);
+        } else {
+#pragma unroll 1
+            for (int item = 0; item < items && item * loop_threads + Index(threadIdx.x) < left; ++item) {
+                visit(first + item * loop_threads);
+            }
+        }
+        if (!strides) break;
+    }
+}
+
+// A thread's items along the first variable are neighbours, so a stencil finds their rows in registers.
+template <class Index, int items, class Visit> SCM_INLINE void walk_neighbours(Visit visit, Index first, Index count) {
+    if (items > 1 && count - first >= items) {
+#pragma unroll
+        for (int item = 0; item < items; ++item) visit(first + item);
+    } else {
+#pragma unroll 1
+        for (Index k = first; k < count && k < first + items; ++k) visit(k);
+    }
+}
+
+#define SCM_ALONG(axis, k, count, items)                                                          \
+    _Pragma("unroll 1")                                                                           \
+    for (Index k = (Index(blockIdx.axis) * Index(blockDim.axis) + Index(threadIdx.axis)) * items; \
+         k < count; k += Index(gridDim.axis) * Index(blockDim.axis) * items)
+
+template <class Index, int items, class Visit> SCM_INLINE void walk_tiles(Visit visit, Index rows, Index columns) {
+    SCM_ALONG(y, first, rows, items) SCM_ALONG(x, column, columns, 1) {
+        walk_neighbours<Index, items>([&](Index row) { visit(row, column); }, first, rows);
+    }
+}
+
+template <class Index, int items, class Visit>
+SCM_INLINE void walk_tiles(Visit visit, Index planes, Index rows, Index columns) {
+    SCM_ALONG(z, first, planes, items) SCM_ALONG(y, row, rows, 1) SCM_ALONG(x, column, columns, 1) {
+        walk_neighbours<Index, items>([&](Index plane) { visit(plane, row, column); }, first, planes);
+    }
+}
+
+// For a CPU: a block is one thread, which takes consecutive iterations in loops that the compiler can vectorise.
+template <class Index, class Visit> SCM_INLINE void walk_rows(Visit visit, s64 rows, s64 columns) {
+    const s64 total = rows * columns, run = (total - 1) / gridDim.x + 1, start = blockIdx.x * run;
+    for (s64 at = start, end = start + min(run, total - start); at < end;) {
+        const s64 row = at / columns;
+        const Index first = at - row * columns, last = min(columns, end - row * columns);
+        for (Index column = first; column < last; ++column) visit(row, column);
+        at += last - first;
+    }
+}
+template <class Index, class Visit> SCM_INLINE void walk_runs(Visit visit, s64 count) {
+    walk_rows<Index>([&](s64, Index k) { visit(k); }, 1, count);
+}
+template <class Index, class Visit> SCM_INLINE void walk_runs(Visit visit, s64 rows, s64 columns) {
+    walk_rows<Index>([&](s64 row, Index column) { visit(Index(row), column); }, rows, columns);
+}
+template <class Index, class Visit> SCM_INLINE void walk_runs(Visit visit, s64 planes, s64 rows, s64 columns) {
+    walk_rows<Index>([&](s64 line, Index column) { visit(Index(line / rows), Index(line % rows), column); },
+                     planes * rows, columns);
+}
+
+// Applies a change to each word of some totals. All their fields have 8 bytes.
+template <class Totals, class Change> SCM_INLINE Totals map_words(Totals totals, Change change) {
+    s64 words[sizeof(Totals) / 8];
+    memcpy(words, &totals, sizeof words);
+#pragma unroll
+    for (int index = 0; index < int(sizeof(Totals) / 8); ++index) words[index] = change(words[index], index);
+    memcpy(&totals, words, sizeof words);
+    return totals;
+}
+
+// The totals of a block's threads, in its first.
+template <int threads, class Body, class Totals> SCM_INLINE Totals block_totals(const Body &body, Totals own, int rank) {
+    if constexpr (threads > 1) {
+        __shared__ Totals warps[threads / 32];
+#pragma unroll
+        for (int distance = 16; distance; distance /= 2) {
+            const Totals other = map_words(own, [=](s64 word, int) { return shuffle_down(word, distance); });
+            if (rank % 32 < distance) own = body.combine(own, other);
+        }
+        if (rank % 32 == 0) warps[rank / 32] = own;
+        __syncthreads();
+        if (rank == 0) {
+            for (int warp = 1; warp < threads / 32; ++warp) own = body.combine(own, warps[warp]);
+        }
+    }
+    return own;
+}
+
+// Leaves the totals of all threads in partials[0]. Each block stores its own after that, and the last to finish
+// combines them in a fixed order, so one launch does it and the result is the same every time.
+template <int threads, class Body, class Totals> SCM_INLINE void gather(const Body &body, Totals own, s64 *partials) {
+    constexpr int words = sizeof(Totals) / 8;
+    const int rank = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+    const unsigned block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+    const unsigned blocks = gridDim.x * gridDim.y * gridDim.z;
+    const auto store = [&](Totals totals, unsigned place) {
+        map_words(totals, [=](s64 word, int index) { return partials[place * words + index] = word; });
+    };
+    own = block_totals<threads>(body, own, rank);
+    bool is_last = false;
+    if (rank == 0) {
+        store(own, block + 1);
+        __threadfence();
+        is_last = atomicInc(body.status.finished_blocks(), blocks - 1) == blocks - 1;
+        __threadfence();
+    }
+    if constexpr (threads > 1) is_last = __syncthreads_or(is_last);
+    if (!is_last) return;
+    own = body.identity();
+    for (unsigned place = rank + 1; place <= blocks; place += threads) {
+        const volatile s64 *theirs = partials + place * words;
+        own = body.combine(own, map_words(own, [=](s64, int index) { return s64(theirs[index]); }));
+    }
+    own = block_totals<threads>(body, own, rank);
+    if (rank == 0) store(own, 0);
+}
+
+}  // namespace scm

@@ -1,0 +1,159 @@
+"""What a unit's kernel takes: as C declares it, as the launcher sees it, and as Python computes it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from schemecu.device import current
+from schemecu.launch.signature import Parameter
+from schemecu.offload import ir
+from schemecu.offload.failures import STATUS_PARAMETER, failures_of
+from schemecu.offload.ir import Buffer, Value, Var
+from schemecu.offload.plain_vectors import Converted, PlainBuffer
+from schemecu.offload.render.expressions import Expression
+from schemecu.offload.render.functions import Rendering
+from schemecu.offload.render.names import Names
+from schemecu.offload.types import FLONUM
+from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.scalars import F64, U64
+
+if TYPE_CHECKING:
+    from schemecu.offload.unit import Unit
+
+
+@dataclass(frozen=True)
+class Argument:
+    """`spelling` is a Python expression over the inputs i0, i1 and so on."""
+
+    value: Var | Buffer
+    parameter: Parameter
+    spelling: str
+
+
+def _shadow(vector: NumericVector, written: Sequence[NumericVector], made: dict[int, Any]) -> Any:
+    """Where the search for races notes who touched each element. A vector that nothing writes needs none."""
+    if id(vector) not in made:
+        length = vector.length if any(vector is each for each in written) else 0
+        made[id(vector)] = current.runtime().memory.new_vector(U64, length, zeroed=True)
+    return made[id(vector)]
+
+
+class Arguments:
+    """The inputs that some renderings of a unit use, and then the status if any of them can fail.
+
+    With `all_declared`, a vector that was declared with a mode is passed even if it is not used.
+    """
+
+    def __init__(
+        self,
+        unit: Unit,
+        renderings: Sequence[Rendering],
+        all_declared: bool = False,
+        with_status: bool = False,
+    ) -> None:
+        self._unit = unit
+        usages = [usage for rendering in renderings for usage in rendering.usages.values()]
+        self._used = {each for usage in usages for each in (*usage.counts, *usage.buffers)}
+        self.written = {each for usage in usages for each in usage.written}
+        self.can_fail = any(usage.checks for usage in usages)
+        self.has_status = self.can_fail or with_status
+        self.sites: dict[ir.Check, int] = {}
+        self.names = Names()
+        self.spelled: dict[Value, Expression] = {}
+        self.listed: list[Argument] = []
+        # Python statements to run before and after a launch.
+        self.before: list[str] = []
+        self.after: list[str] = []
+        self._globals: dict[str, Any] = {"Converted": Converted, "shadow": _shadow}
+        for index, given in enumerate(unit.inputs):
+            if isinstance(given.value, Var):
+                self._add_scalar(given.value)
+            elif (
+                given.value in self._used
+                or (all_declared and given.mode)
+                or (isinstance(given.value, PlainBuffer) and given.value.tags in self._used)
+            ):
+                self._add_vector(index, given.value, given.mode)
+        self._add_shadows()
+        for length in unit.spelled:
+            self._add_scalar(length)
+
+    def _add(self, value: Var | Buffer, mode: str, spelling: str) -> None:
+        type_ = value.element if isinstance(value, Buffer) else value.type
+        self.spelled[value] = Expression(self.names.fresh(value.name), type_.c_name)
+        self.listed.append(
+            Argument(value, Parameter(value.name, mode, F64 if type_ is FLONUM else type_), spelling)
+        )
+
+    def _add_scalar(self, variable: Var) -> None:
+        if variable in self._used and variable not in self.spelled:
+            self._add(variable, "scalar", self._unit.spelled[variable])
+
+    def _add_vector(self, index: int, buffer: Buffer, mode: str | None) -> None:
+        mode = mode or ("inout" if buffer in self.written else "in")
+        if not isinstance(buffer, PlainBuffer):
+            self._add(buffer, mode, f"i{index}")
+            return
+        self._globals[buffer.element.tag] = buffer.element
+        self.before.append(f"plain{index} = Converted(i{index}, {buffer.element.tag})")
+        self._add(buffer, mode, f"plain{index}.numbers")
+        if buffer.tags in self._used:
+            self._add(buffer.tags, mode, f"plain{index}.tags")
+        if mode != "in":
+            self.after.append(f"plain{index}.copy_back()")
+
+    def _add_shadows(self) -> None:
+        spellings = {each.value: each.spelling for each in self.listed}
+        written = "".join(f"{spelling}, " for value, spelling in spellings.items() if value in self.written)
+        if self._unit.shadows:
+            self.before.append("shadows = {}")
+        for index, given in enumerate(self._unit.inputs):
+            shadow = self._unit.shadows.get(given.value) if isinstance(given.value, Buffer) else None
+            if shadow in self._used:
+                vector = spellings.get(given.value, f"i{index}")
+                self.before.append(f"shadow{index} = shadow({vector}, ({written}), shadows)")
+                self._add(shadow, "inout", f"shadow{index}")
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return (*(each.parameter for each in self.listed), *[STATUS_PARAMETER] * self.has_status)
+
+    @property
+    def spellings(self) -> list[str]:
+        return [each.spelling for each in self.listed] + ["status"] * self.has_status
+
+    @property
+    def inputs(self) -> list[str]:
+        return [f"i{index}" for index in range(len(self._unit.inputs))]
+
+    @property
+    def mismatch(self) -> str:
+        """A Python test for inputs that the code was not compiled for; empty if there can be none."""
+        unit = self._unit
+        return " or ".join(f"{unit.spelled[each]} != {value.value}" for each, value in unit.pinned.items())
+
+    def globals(self) -> dict[str, Any]:
+        """What the spellings and statements need. The code must have been rendered, to number its checks."""
+        if not self.has_status:
+            return dict(self._globals)
+        sites = [check.site for check in self.sites]
+        return self._globals | {"status": failures_of(current.runtime()).status(sites)}
+
+    def identifiers(self, prefix: str = "") -> list[str]:
+        return [prefix + self.spelled[each.value].text for each in self.listed] + [
+            f"{prefix}status"
+        ] * self.has_status
+
+    def declarations(self, unaliased: Collection[Value], prefix: str = "") -> list[str]:
+        types = []
+        for each in self.listed:
+            type_ = self.spelled[each.value].type
+            if isinstance(each.value, Buffer):
+                constant = "" if each.value in self.written else "const "
+                types.append(f"{constant}{type_} *{'__restrict__ ' * (each.value in unaliased)}")
+            else:
+                types.append(f"{type_} ")
+        types += ["scm::Status "] * self.has_status
+        return [type_ + name for type_, name in zip(types, self.identifiers(prefix), strict=True)]

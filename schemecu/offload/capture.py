@@ -1,0 +1,276 @@
+"""Splits a procedure into its shape and its captured values, quickly enough to do at every launch.
+
+The first time, the procedure and all that it reaches are walked. The walk also writes a matcher, which
+reads the same variables again and gives their values if the shape is still the same:
+
+    def stub(v0):
+        if v0.__code__ is not k0: return None
+        v1 = k1(v0)                                   # the variable `scale`
+        if type(v1) is not float: return None
+        v2 = k2(v0)                                   # the variable `x`
+        if type(v2) is not k3: return None
+        return (v1, v2)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
+
+from schemecu.device import current
+from schemecu.launch.stubs import define
+from schemecu.offload import shapes
+from schemecu.offload.builder import foreign_number
+from schemecu.offload.free_variables import free_in, is_shipped
+from schemecu.offload.ir import Value
+from schemecu.offload.plain_vectors import kinds_in
+from schemecu.offload.refusals import reason_for
+from schemecu.offload.registry import LOWERINGS
+from schemecu.offload.shapes import Refused, Shape
+from schemecu.offload.specialise import CONTROL_PRIMITIVES
+from schemecu.offload.staged import Datum, Primitive, RecordProcedure
+from schemecu.offload.types import FLONUM, type_of_host
+from schemecu.scheme import core, reflect
+from schemecu.values.atoms import NIL, TRUE, Char, Constant, Symbol
+from schemecu.values.data import Pair, String, Vector
+from schemecu.values.errors import SchemeError
+from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.primitives import primitive_name
+from schemecu.values.records import Record, record_role
+from schemecu.values.scalars import BOOL, ScalarType
+
+Matcher: TypeAlias = Callable[[Any], tuple[Any, ...] | None]
+Split: TypeAlias = Callable[[Any], tuple[Hashable, Sequence[Any]]]
+
+_MOST_ROOTS = 4096
+_MOST_SHAPES_A_ROOT = 32
+_MOST_NODES = 2000
+_LONGEST_LIST = 8
+# Variables of these homes are never assigned, so matchers need not read them again.
+_FIXED_HOMES = ("python:", "scheme/", "srfi/")
+_UNBOUND = object()
+
+# By the identity of a procedure's Python code, which its matchers keep alive, or of another value's type.
+_matchers: dict[int, list[tuple[Shape, Matcher]]] = {}
+_shapes: WeakValueDictionary[tuple[shapes.Node, ...], Shape] = WeakValueDictionary()
+_extensions: dict[type, tuple[Split, Callable[..., Value]]] = {}
+
+
+def register_capture(kind: type, split: Split, assemble: Callable[[Any, list[Value]], Value]) -> None:
+    """Lets procedures capture objects of exactly this class.
+
+    `split(object)` gives a key, which joins the shape, and parts, which are captured in turn. While
+    compiling, `assemble(key, parts)` gives what stands for the object.
+    """
+    _extensions[kind] = split, assemble
+
+
+def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
+    """The shape of any Scheme value, and the numbers, bools and vectors in it as they are now."""
+    root = id(getattr(value, "__code__", None) or type(value))
+    known = _matchers.get(root)
+    if known is None:
+        if len(_matchers) == _MOST_ROOTS:
+            _matchers.clear()
+        known = _matchers[root] = []
+    for shape, match in known:
+        values = match(value)
+        if values is not None:
+            return shape, values
+    walk = _Walk()
+    walk.visit("v0", value, "value")
+    nodes = tuple(walk.nodes)
+    shape = _shapes.setdefault(nodes, Shape(nodes))
+    known[:] = [(shape, walk.matcher()), *known[: _MOST_SHAPES_A_ROOT - 1]]
+    return shape, tuple(walk.values)
+
+
+def freeze(values: Sequence[Any]) -> tuple[Any, ...]:
+    """Captured values that no later write can change."""
+    return tuple(map(_frozen, values))
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, NumericVector):
+        return current.runtime().memory.snapshot(value)
+    return Vector(value.items.copy()) if type(value) is Vector else value
+
+
+def _attempt(reader: Callable[[Any], Any], procedure: Any) -> Any:
+    try:
+        return reader(procedure)
+    except (SchemeError, ValueError, KeyError):
+        return _UNBOUND
+
+
+def _short_list(value: Any) -> list[Any] | None:
+    items: list[Any] = []
+    while isinstance(value, Pair) and len(items) < _LONGEST_LIST and type(value.car) in (int, float):
+        items.append(value.car)
+        value = value.cdr
+    return items if value is NIL else None
+
+
+def _refused(value: Any) -> Refused | None:
+    """Why a value cannot be captured, if it cannot."""
+    if value is _UNBOUND:
+        return Refused("unbound", "define it, or import the library that does")
+    if foreign := foreign_number(value):
+        return Refused(foreign.description, foreign.hint)
+    if isinstance(value, Pair) and _short_list(value) is None:
+        return Refused("a list", "put its elements in a numeric vector, as list->f64vector does")
+    if callable(value) and not (primitive_name(value) or record_role(value) or reflect.core_of(value)):
+        return Refused("a procedure that only the host can call", "call it beforehand, and use its result")
+    known = (int, float, NumericVector, Vector, Pair, Record, String, Symbol, Char, Constant)
+    if value is None or callable(value) or isinstance(value, known) or type(value) in _extensions:
+        return None
+    return Refused("an object of the host", "only numbers, booleans, vectors, arrays and records of them can")
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.nodes: list[shapes.Node] = []
+        self.values: list[Any] = []
+        self._results: list[str] = []
+        self._lines: list[str] = []
+        self._names: dict[str, Any] = {"TRUE": TRUE, "SchemeError": SchemeError}
+        self._globals: dict[core.Variable, int] = {}
+        # Procedures and plain vectors, by identity, with their nodes and their names in the matcher.
+        self._seen: dict[int, tuple[int, str]] = {}
+        self._plain: list[str] = []
+
+    def matcher(self) -> Matcher:
+        lines = [
+            "def stub(v0):",
+            "    try:",
+            *(f"        {line}" for line in self._lines),
+            f"        return ({''.join(f'{result}, ' for result in self._results)})",
+            "    except (AttributeError, KeyError, ValueError, SchemeError):",
+            "        return None",
+        ]
+        return define("match", lines, self._names)
+
+    def visit(self, held: str, value: Any, name: str) -> int:
+        """Describes a value that the matcher has in its variable `held`, and gives the node's index."""
+        if id(value) in self._seen:
+            index, earlier = self._seen[id(value)]
+            self._require(f"{held} is {earlier}")
+            return index
+        index = len(self.nodes)
+        self.nodes.append(Refused("", ""))
+        if callable(value) or type(value) is Vector:
+            self._seen[id(value)] = index, held
+        self.nodes[index] = self._describe(held, value, name)
+        return index
+
+    def _constant(self, value: object) -> str:
+        name = f"k{len(self._names)}"
+        self._names[name] = value
+        return name
+
+    def _require(self, test: str) -> None:
+        self._lines.append(f"if not ({test}): return None")
+
+    def _hold(self, expression: str) -> str:
+        held = f"v{len(self._lines) + 1}"
+        self._lines.append(f"{held} = {expression}")
+        return held
+
+    def _input(self, expression: str, value: object) -> None:
+        self._results.append(expression)
+        self.values.append(value)
+
+    def _describe(self, held: str, value: Any, name: str) -> shapes.Node:
+        if refused := _refused(value):
+            self._require(f"{self._constant(_refused)}({held}) == {self._constant(refused)}")
+            return refused
+        if callable(value):
+            return self._procedure(held, value, name)
+        if value is None or value is TRUE:
+            self._require(f"{held} is None or {held} is TRUE")
+            self._input(f"{held} is TRUE", value is TRUE)
+            return shapes.ScalarInput(name, BOOL)
+        if isinstance(value, Symbol | Char | Constant):
+            self._require(f"{held} is {self._constant(value)}")
+            return shapes.Fixed(Datum(value))
+        if isinstance(value, Pair):
+            items = _short_list(value) or []
+            found = self._hold(f"{self._constant(_short_list)}({held})")
+            self._require(f"{found} and len({found}) == {len(items)}")
+            return shapes.Fields(None, self._parts(found, items, name))
+        self._require(f"type({held}) is {self._constant(type(value))}")
+        return self._object(held, value, name)
+
+    def _object(self, held: str, value: Any, name: str) -> shapes.Node:
+        if isinstance(value, String):
+            self._require(f"{held}.text == {self._constant(value.text)}")
+            return shapes.Fixed(Datum(String(value.text)))
+        if type(value) in _extensions:
+            split, assemble = _extensions[type(value)]
+            key, parts = split(value)
+            found = self._hold(f"{self._constant(split)}({held})")
+            self._require(f"{found}[0] == {self._constant(key)} and len({found}[1]) == {len(parts)}")
+            return shapes.Extension(assemble, key, self._parts(f"{found}[1]", parts, name))
+        if isinstance(value, Record):
+            return self._record(held, value, name)
+        self._input(held, value)
+        if isinstance(value, NumericVector):
+            return shapes.VectorInput(name, value.element_type)
+        if isinstance(value, Vector):
+            for other in self._plain:
+                self._require(f"{held} is not {other}")
+            self._plain.append(held)
+            self._require(f"{self._constant(kinds_in)}({held}) == {self._constant(kinds_in(value))}")
+            return shapes.PlainInput(name, kinds_in(value))
+        type_ = type_of_host(value)
+        assert isinstance(type_, ScalarType)
+        if type_ is not FLONUM:
+            self._require(f"{type_.low if type_.low else 1 << 63} <= {held} <= {type_.high}")
+        return shapes.ScalarInput(name, type_)
+
+    def _parts(self, sequence: str, parts: Sequence[Any], name: str) -> tuple[int, ...]:
+        return tuple(self.visit(self._hold(f"{sequence}[{i}]"), part, name) for i, part in enumerate(parts))
+
+    def _record(self, held: str, record: Record, name: str) -> shapes.Node:
+        if len(self.nodes) > _MOST_NODES:
+            return Refused("a record that leads to too many others", "keep linked data as indices in vectors")
+        kind = record.record_type
+        parts = []
+        for field, slot in zip(kind.fields, kind.slots, strict=True):
+            part = self._hold(f"getattr({held}, {slot!r}, None)")
+            parts.append(self.visit(part, getattr(record, slot, None), f"{name}-{field}"))
+        return shapes.Fields(kind, tuple(parts))
+
+    def _procedure(self, held: str, procedure: Any, name: str) -> shapes.Node:
+        role, known_as, code = record_role(procedure), primitive_name(procedure), reflect.core_of(procedure)
+        if code and code.name and is_shipped(code) and not known_as:
+            has_meaning = code.name in LOWERINGS or code.name in CONTROL_PRIMITIVES or reason_for(code.name)
+            known_as = code.name if has_meaning else None
+        if role or known_as:
+            self._require(f"{held} is {self._constant(procedure)}")
+            return shapes.Fixed(RecordProcedure(name, role) if role else Primitive(known_as or name))
+        assert code
+        self._require(f"{held}.__code__ is {self._constant(procedure.__code__)}")
+        variables, literals = free_in(code)
+        return shapes.Code(
+            code,
+            tuple((variable, self._variable(held, procedure, variable)) for variable in variables),
+            tuple((node, self.visit(self._constant(node.value), node.value, "literal")) for node in literals),
+        )
+
+    def _variable(self, held: str, procedure: Any, variable: core.Variable) -> int:
+        if variable in self._globals:
+            return self._globals[variable]
+        reader = reflect.reader_of(procedure, variable)
+        value = _attempt(reader, procedure)
+        if isinstance(variable, core.Global):
+            if variable.home.startswith(_FIXED_HOMES) and (known_as := primitive_name(value)):
+                self._globals[variable] = len(self.nodes)
+                self.nodes.append(shapes.Fixed(Primitive(known_as)))
+                return self._globals[variable]
+            self._globals[variable] = self._seen.get(id(value), (len(self.nodes),))[0]
+        read = f"{self._constant(reader)}({held})"
+        if value is _UNBOUND:
+            read = f"{self._constant(_attempt)}({self._constant(reader)}, {held})"
+        return self.visit(self._hold(read), value, variable.name)

@@ -1,0 +1,282 @@
+"""Branches, loops and assigned variables: the places where types meet.
+
+Code in tail position does not return a value. It ends its path by handing one to a `Join`, or by
+repeating a `Cycle`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+from schemecu.offload import ir, staged
+from schemecu.offload.emitter import FALSE, TRUE, DeadEnd, Emitter, Scope
+from schemecu.offload.ir import Const, Scalar, Value, Var
+from schemecu.offload.refusals import NonTailRecursion, Refusal, WrongType
+from schemecu.offload.staged import Choice, alike, leaves
+from schemecu.offload.types import FLONUM
+from schemecu.values.scalars import BOOL
+
+
+def _options(value: Value) -> Sequence[tuple[Scalar, Value]]:
+    return value.options if isinstance(value, Choice) else ((TRUE, value),)
+
+
+@dataclass
+class _Arrival:
+    scope: Scope
+    value: Value
+    exit: ir.Exit
+
+
+class Join:
+    """Where the paths through an expression come together."""
+
+    def __init__(self, emitter: Emitter) -> None:
+        self._emitter = emitter
+        self._arrivals: list[_Arrival] = []
+        self._results: list[Var] = []
+
+    def leave(self, value: Value) -> None:
+        emitter = self._emitter
+        if isinstance(value, Scalar):
+            value = emitter.decided(value)
+        self._arrivals.append(_Arrival(emitter.scope, value, ir.Exit(emitter.position, {})))
+
+    def run(self, paths: Callable[[Join], None]) -> Value:
+        """Emits the paths, and gives the value that they arrive with."""
+        emitter = self._emitter
+        start, position = emitter.scope, emitter.position
+        try:
+            paths(self)
+        finally:
+            emitter.scope, emitter.position = start, position
+        if not self._arrivals:
+            raise DeadEnd
+        if self._arrivals[0].scope is start:
+            return self._arrivals[0].value
+        value = self._merge()
+        emitter.scope = start
+        for arrival in self._arrivals:
+            arrival.scope.body.append(arrival.exit)
+        branching = start.body.pop()
+        start.body.append(ir.Block(branching.position, self._results, [branching]))
+        start.known = _common([arrival.scope.known for arrival in self._arrivals])
+        return value
+
+    def _merge(self) -> Value:
+        if all(arrival.value is self._arrivals[0].value for arrival in self._arrivals):
+            return self._arrivals[0].value
+        groups: list[dict[int, tuple[Scalar, Value]]] = []
+        for index, arrival in enumerate(self._arrivals):
+            for option in _options(arrival.value):
+                group = next(
+                    (each for each in groups if alike(next(iter(each.values()))[1], option[1])), None
+                )
+                if group is None:
+                    groups.append({index: option})
+                else:
+                    group[index] = option
+        merged = [self._merge_alike({index: value for index, (_, value) in each.items()}) for each in groups]
+        if len(groups) == 1:
+            return merged[0]
+        everyone = range(len(self._arrivals))
+        flags = [self._result({i: each[i][0] if i in each else FALSE for i in everyone}) for each in groups]
+        return Choice(tuple(zip(flags, merged, strict=True)))
+
+    def _merge_alike(self, values: dict[int, Value]) -> Value:
+        columns = zip(*map(leaves, values.values()), strict=True)
+        results = [self._result(dict(zip(values, column, strict=True))) for column in columns]
+        return staged.with_leaves(next(iter(values.values())), results)
+
+    def _result(self, given: dict[int, Scalar]) -> Scalar:
+        """The variable that takes a scalar from each of some arrivals."""
+        first, *others = given.values()
+        if all(other is first for other in others):
+            return first
+        types = [first.type]
+        for other in others:
+            types = staged.widened(types, other)
+        result = Var(types[0])
+        self._results.append(result)
+        for index, scalar in given.items():
+            self._emitter.scope = self._arrivals[index].scope
+            self._arrivals[index].exit.values[result] = self._emitter.cast(scalar, result.type)
+        if result.type is BOOL:
+            result.implies = {truth: self._implied(given, truth) for truth in (True, False)}
+        return result
+
+    def _implied(self, given: dict[int, Scalar], truth: bool) -> ir.Known:
+        ways = []
+        for index, scalar in given.items():
+            known = self._arrivals[index].scope.known
+            if isinstance(scalar, Var):
+                ways.append(known | ir.consequences(scalar, truth))
+            elif scalar == Const(BOOL, truth):
+                ways.append(known)
+        return _common(ways) if ways else {}
+
+
+def _common(ways: Sequence[ir.Known]) -> ir.Known:
+    return {test: truth for test, truth in ways[0].items() if all(way.get(test) is truth for way in ways)}
+
+
+def fork(emitter: Emitter, test: Scalar, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
+    """Ends the current path with a branch into two, which the callables must end in turn."""
+    test = emitter.decided(test)
+    if not isinstance(test, Var):
+        (then if test == TRUE else otherwise)()
+        return
+    statement = ir.If(emitter.position, test, [], [])
+    start = emitter.scope
+    start.body.append(statement)
+    for truth, body, path in ((True, statement.then, then), (False, statement.otherwise, otherwise)):
+        emitter.scope, emitter.position = start.nested(body), statement.position
+        emitter.learn(test, truth)
+        try:
+            path()
+        except DeadEnd:
+            pass
+        except NonTailRecursion:
+            raise  # No change of type can mend it, and the other paths may recur without end too.
+        except Refusal as refusal:
+            emitter.refused.append(refusal)
+
+
+def distribute(emitter: Emitter, choice: Choice, path: Callable[[Value], None]) -> None:
+    """Ends the current path with one path for each alternative.
+
+    Code like `(if found (+ found 1) 0)` is right although `+` never takes #f. So where the alternative of
+    the wrong type is a boolean, it is an error only if it comes about.
+    """
+    possible = [option for option in choice.options if emitter.decided(option[0]) != FALSE]
+    possible = [option for option in possible if emitter.decided(option[0]) == TRUE] or possible
+    excused: list[Refusal] = []
+
+    def take(flag: Scalar, value: Value) -> None:
+        emitter.learn(flag, True)
+        scope, length = emitter.scope, len(emitter.scope.body)
+        try:
+            path(value)
+        except WrongType as refusal:
+            is_boolean = isinstance(value, Scalar) and value.type is BOOL
+            if not is_boolean or len(excused) + 1 == len(possible):
+                raise
+            excused.append(refusal)
+            site = ir.Site(refusal.message, (), None, refusal.position, tuple(refusal.backtrace), False)
+            scope.body[length:] = [ir.Check(refusal.position, FALSE, site, ())]
+            raise DeadEnd from None
+
+    def choose(options: Sequence[tuple[Scalar, Value]]) -> None:
+        if len(options) == 1:
+            take(*options[0])
+        else:
+            fork(emitter, options[0][0], lambda: take(*options[0]), lambda: choose(options[1:]))
+
+    choose(possible or choice.options)
+
+
+class Cycle:
+    """A loop, which ends the current path. `state` is what its body sees in place of the initial value."""
+
+    def __init__(self, emitter: Emitter, place: Hashable, initial: Value, names: Sequence[str]) -> None:
+        self._emitter = emitter
+        self._key = place, tuple(leaf.type is BOOL for leaf in leaves(initial))
+        own_types = [leaf.type for leaf in leaves(initial)]
+        self._types = staged.widened(emitter.lessons.loop_types.get(self._key, own_types), initial)
+        self._variables = [Var(type_, name) for type_, name in zip(self._types, names, strict=True)]
+        emitter.has_flonum_variable |= FLONUM in self._types
+        self.state = staged.with_leaves(initial, self._variables)
+        self._loop = ir.Loop(emitter.position, self._assignments(initial), [])
+        emitter.scope.body.append(self._loop)
+        emitter.scope = emitter.scope.nested(self._loop.body)
+
+    def repeat(self, state: Value) -> None:
+        emitter = self._emitter
+        types = staged.widened(self._types, state)
+        if types != self._types:
+            self._types = emitter.lessons.loop_types[self._key] = types
+            emitter.lessons.changed = True
+        repeat = ir.Repeat(emitter.position, self._loop, self._assignments(state), dict(emitter.scope.known))
+        self._loop.repeats.append(repeat)
+        emitter.scope.body.append(repeat)
+
+    def _assignments(self, state: Value) -> dict[Var, Scalar]:
+        pairs = zip(self._variables, leaves(state), strict=True)
+        return {variable: self._emitter.cast(leaf, variable.type) for variable, leaf in pairs}
+
+
+class Cell(Value):
+    """A variable that `set!` names. It has variables for each kind of value that it ever holds."""
+
+    def __init__(self, emitter: Emitter, place: Hashable, name: str, initial: Value) -> None:
+        self._emitter = emitter
+        self._name = name
+        self._kinds = emitter.lessons.cells.setdefault(place, [])
+        self._admit(initial)
+        self._stores = [
+            (Var(BOOL, f"{name}-is-{i}"), self._new_store(kind)) for i, kind in enumerate(self._kinds)
+        ]
+        for _, store in self._stores:
+            emitter.has_flonum_variable |= any(leaf.type is FLONUM for leaf in leaves(store))
+            if not any(alike(store, value) for _, value in _options(initial)):
+                self._assign(store, staged.map_leaves(store, lambda leaf: Const(leaf.type, 0)))
+        self.write(initial)
+
+    def describe(self) -> str:
+        return f"the variable {self._name}"
+
+    def read(self) -> Value:
+        def copy(cell: Scalar) -> Scalar:
+            return self._emitter.emit("copy", cell.type, cell, effect="reads")
+
+        if len(self._stores) == 1:
+            return staged.map_leaves(self._stores[0][1], copy)
+        return Choice(tuple((copy(flag), staged.map_leaves(store, copy)) for flag, store in self._stores))
+
+    def write(self, value: Value) -> None:
+        self._emitter.lessons.changed |= self._admit(value)
+        for flag, store in self._stores:
+            chosen, option = next((each for each in _options(value) if alike(store, each[1])), (FALSE, None))
+            if option is not None:
+                self._assign(store, option)
+            if len(self._stores) > 1:
+                self._assign(flag, chosen)
+
+    def _assign(self, store: Value, value: Value) -> None:
+        emitter = self._emitter
+        for cell, leaf in zip(leaves(store), leaves(value), strict=True):
+            assert isinstance(cell, Var)
+            emitter.scope.body.append(ir.Assign(emitter.position, cell, emitter.cast(leaf, cell.type)))
+
+    def _new_store(self, kind: Value) -> Value:
+        names = iter(staged.leaf_names(self._name, kind))
+        return staged.map_leaves(kind, lambda leaf: Var(leaf.type, next(names)))
+
+    def _admit(self, value: Value) -> bool:
+        """Makes room for a value in the passes to come, and says whether there was none."""
+        grown = False
+        for _, option in _options(value):
+            index = next((i for i, kind in enumerate(self._kinds) if alike(kind, option)), None)
+            if index is None:
+                self._refuse_if_fleeting(option)
+                self._kinds.append(option)
+                grown = True
+                continue
+            old = [leaf.type for leaf in leaves(self._kinds[index])]
+            new = staged.widened(old, option)
+            self._kinds[index] = staged.with_leaves(option, [Var(type_) for type_ in new])
+            grown |= new != old
+        return grown
+
+    def _refuse_if_fleeting(self, value: Value) -> None:
+        if isinstance(value, staged.Struct):
+            for part in value.fields:
+                self._refuse_if_fleeting(part)
+            return
+        lasting = Scalar | ir.Buffer | staged.Datum | staged.Primitive | staged.RecordProcedure
+        if not isinstance(value, lasting) and not (isinstance(value, staged.Closure) and value.captured):
+            raise self._emitter.refusal(
+                f"{self._name} is assigned with set!, so on the device it cannot hold {value.describe()}",
+                hint="bind that with let, or pass it as an argument of a loop",
+            )

@@ -1,0 +1,164 @@
+"""Writes IR statements, and keeps track of where in the user's code they come from."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from schemecu.offload import ir
+from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
+from schemecu.offload.refusals import Refusal, WrongType
+from schemecu.values.position import Position
+from schemecu.values.scalars import BOOL, F32, ScalarType
+
+TRUE = Const(BOOL, True)
+FALSE = Const(BOOL, False)
+
+
+class DeadEnd(Exception):
+    """Control cannot get past this point, so nothing more is emitted on this path."""
+
+
+@dataclass
+class Lessons:
+    """What earlier passes over a function learnt. Passes repeat until one learns nothing.
+
+    While `lenient`, arithmetic on flonums gives a flonum. That lets a variable that starts as 0.0 meet an
+    f32 before its own arithmetic makes it f64; `guessed` says that a strict pass must then follow.
+    """
+
+    loops: set[Hashable] = field(default_factory=set)
+    loop_types: dict[Hashable, list[ScalarType]] = field(default_factory=dict)
+    cells: dict[Hashable, list[Value]] = field(default_factory=dict)
+    buffers: dict[Hashable, Buffer] = field(default_factory=dict)
+    changed: bool = False
+    lenient: bool = True
+    guessed: bool = False
+
+
+@dataclass
+class Scope:
+    """A list of statements being written, with what has been computed and tested on the way to it."""
+
+    body: ir.Body = field(default_factory=list)
+    computed: dict[Hashable, Var] = field(default_factory=dict)
+    known: ir.Known = field(default_factory=dict)
+
+    def nested(self, body: ir.Body) -> Scope:
+        return Scope(body, dict(self.computed), dict(self.known))
+
+
+@dataclass
+class CallRecord:
+    """An inlined call. `name` is None for a procedure that the user would not think of as one."""
+
+    name: str | None
+    position: Position | None
+    is_shipped: bool
+
+
+class Emitter:
+    """One pass over one function. `what` names the whole, as in "kernel saxpy!"."""
+
+    def __init__(self, what: str, lessons: Lessons) -> None:
+        self.what = what
+        self.lessons = lessons
+        self.scope = Scope()
+        self.position: Position | None = None
+        self.calls: list[CallRecord] = []
+        # The nodes of the calls being inlined, which tell one copy of some code from another.
+        self.path: tuple[Hashable, ...] = ()
+        # A refusal may be due to a type that this pass goes on to widen, so it waits for the pass's end.
+        self.refused: list[Refusal] = []
+        self.has_flonum_variable = False
+        # The bytes of shared and of local vectors so far.
+        self.allocated: Counter[str] = Counter()
+        self._visits: Counter[Hashable] = Counter()
+
+    def place(self, thing: Hashable) -> Hashable:
+        """A key for this occurrence of a loop or variable, which is the same in the next pass."""
+        key = (self.path, thing)
+        self._visits[key] += 1
+        return key, self._visits[key]
+
+    def emit(
+        self,
+        op: str,
+        type_: ScalarType,
+        *operands: Scalar,
+        effect: Literal["pure", "reads", "acts"] = "pure",
+        buffer: Buffer | None = None,
+    ) -> Var:
+        """An operation with a result. A pure one that was already computed is used again."""
+        # 0.0 and -0.0 are equal, but not the same operand.
+        key = (op, type_, *(each if isinstance(each, Var) else repr(each) for each in operands))
+        if effect == "pure" and key in self.scope.computed:
+            return self.scope.computed[key]
+        target = Var(type_)
+        target.definition = ir.Let(self.position, target, op, operands, effect, buffer)
+        self.scope.body.append(target.definition)
+        if effect == "pure":
+            self.scope.computed[key] = target
+        return target
+
+    def act(self, op: str, *operands: Scalar, buffer: Buffer | None = None) -> None:
+        self.scope.body.append(ir.Let(self.position, None, op, operands, "acts", buffer))
+
+    def cast(self, value: Scalar, type_: ScalarType) -> Scalar:
+        """A conversion with no check."""
+        if value.type is type_:
+            return value
+        if isinstance(value, Const) and (type_.kind == "float" or value.type.kind != "float"):
+            return Const(type_, _converted(value.value, type_))
+        return self.emit("convert", type_, value)
+
+    def decided(self, test: Scalar) -> Scalar:
+        """A boolean, as a constant if its truth is known here."""
+        if isinstance(test, Var) and test in self.scope.known:
+            return Const(BOOL, self.scope.known[test])
+        return test
+
+    def learn(self, test: Scalar, truth: bool) -> None:
+        if isinstance(test, Var):
+            self.scope.known |= ir.consequences(test, truth)
+
+    def backtrace(self) -> tuple[tuple[str, Position], ...]:
+        """The user's procedures being inlined, innermost first, each with the place reached in it."""
+        trace, position = [], self.position
+        for call in reversed(self.calls[1:]):
+            if call.name and position and not call.is_shipped:
+                trace.append((call.name, position))
+                position = call.position
+        if position:
+            trace.append(((self.calls and self.calls[0].name) or self.what, position))
+        return tuple(trace)
+
+    def refusal(self, message: str, hint: str | None = None, kind: type[Refusal] = Refusal) -> Refusal:
+        """The error to raise for code that cannot run."""
+        library = next((call.name for call in self.calls if call.is_shipped and call.name), None)
+        if library and self.calls[-1].is_shipped:
+            message = f"{library}: {message}"
+        error = kind(f"{self.what}: {message}", hint=hint, position=self.position)
+        error.backtrace = list(self.backtrace())
+        return error
+
+    def wrong_type(self, who: str, wanted: str, got: Value, hint: str | None = None) -> Refusal:
+        return self.refusal(f"{who}: expected {wanted}, got {got.describe()}", hint, WrongType)
+
+
+def _converted(number: int | float, type_: ScalarType) -> int | float:
+    if type_ is BOOL:
+        return bool(number)
+    if type_.is_integer:
+        return (int(number) - type_.low) % (1 << 8 * type_.size) + type_.low
+    if type_ is not F32:
+        return float(number)
+    try:
+        rounded: float = struct.unpack("f", struct.pack("f", number))[0]
+    except OverflowError:
+        return math.copysign(math.inf, number)
+    return rounded

@@ -1,0 +1,146 @@
+"""A kernel whose body is Scheme."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from schemecu.device import current
+from schemecu.device.protocol import Dim3
+from schemecu.device.runtime import Runtime
+from schemecu.launch.signature import Launcher, Parameter
+from schemecu.launch.sources import folder_of
+from schemecu.offload.builder import Builder
+from schemecu.offload.capture import capture
+from schemecu.offload.ir import Value
+from schemecu.offload.shapes import Shape
+from schemecu.offload.staged import Closure
+from schemecu.offload.unit import Rules, Unit
+from schemecu.offload.variants import Variants, sample_of
+from schemecu.values.primitives import Primitives
+
+primitives = Primitives()
+
+_RULES = Rules(
+    assignment_hint="keep {name} in a vector and use atomic-add! or its kin, or bind it inside the kernel",
+    read_only_hint="declare the parameter as inout",
+    has_threads=True,
+)
+
+
+@dataclass(frozen=True)
+class _Declaration:
+    name: str
+    parameters: tuple[Parameter, ...]
+    prelude: str
+    options: tuple[str, ...]
+    checked: bool
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    text: str
+    mismatch: str
+    launch: Callable[..., bool]
+
+
+@lru_cache(maxsize=1024)
+def _compilations(runtime: Runtime, declaration: _Declaration, shape: Shape) -> list[_Compiled]:
+    """One for each set of sizes of shared and local vectors. A `cuda-lambda` in a loop finds them again."""
+    return []
+
+
+class SchemeBody:
+    def __init__(self, procedure: Callable[..., Any]) -> None:
+        self._procedure = procedure
+        self._declaration: _Declaration | None = None
+
+    def bind(
+        self,
+        name: str,
+        parameters: tuple[Parameter, ...],
+        prelude: str,
+        options: tuple[str, ...],
+        checked: bool,
+    ) -> Launcher:
+        declaration = self._declaration = _Declaration(name, parameters, prelude, options, checked)
+        procedure = self._procedure
+        latest_shape: Shape | None = None
+        latest: Callable[..., bool]
+
+        def launch(grid: Dim3, block: Dim3, shared_bytes: int, *arguments: Any) -> None:
+            nonlocal latest_shape, latest
+            shape, values = capture(procedure)
+            if shape is latest_shape and latest(grid, block, shared_bytes, *arguments, *values):
+                return
+            sample = sample_of((*arguments, *values), grid=grid, block=block)
+            known = _compilations(current.runtime(), declaration, shape)
+            compiled = _matching(known, sample)
+            if compiled is None:
+                known.append(compiled := _compile(declaration, shape, values, sample))
+            latest_shape, latest = shape, compiled.launch
+            latest(grid, block, shared_bytes, *arguments, *values)
+
+        return launch
+
+    def source(self) -> str:
+        """What was compiled for the procedure as it is now. Before any launch, the general variant."""
+        declaration = self._declaration
+        assert declaration
+        shape, values = capture(self._procedure)
+        sample = sample_of((*declaration.parameters, *values))
+        compiled = _matching(_compilations(current.runtime(), declaration, shape), sample)
+        return compiled.text if compiled else _translate(declaration, shape, values, None)[0].text
+
+
+def _matching(known: Sequence[_Compiled], sample: dict[str, Any]) -> _Compiled | None:
+    return next((each for each in known if not (each.mismatch and eval(each.mismatch, sample))), None)
+
+
+def _translate(
+    declaration: _Declaration, shape: Shape, values: Sequence[Any], sample: dict[str, Any] | None
+) -> tuple[Variants, str | None]:
+    """Gives the kernels, and the folder of their source."""
+    unit = Unit(declaration.name, _RULES, declaration.checked)
+    parameters = [_declare(unit, parameter) for parameter in declaration.parameters]
+    procedure = unit.captured(shape, values)
+    assert isinstance(procedure, Closure)
+
+    def build(builder: Builder) -> None:
+        builder.position = procedure.code.position
+        builder.call(procedure, *parameters)
+
+    unit.function("kernel", (), build)
+    variants = Variants(unit, declaration.name, sample, all_declared=True)
+    variants.write(
+        declaration.prelude,
+        lambda each: each.rendering.kernel(each.entry, variants.arguments, each.unaliased),
+    )
+    return variants, folder_of(procedure.code.position)
+
+
+def _declare(unit: Unit, parameter: Parameter) -> Value:
+    assert parameter.type
+    if parameter.is_vector:
+        return unit.vector(parameter.name, parameter.type, parameter.mode)
+    return unit.scalar(parameter.name, parameter.type)
+
+
+def _compile(
+    declaration: _Declaration, shape: Shape, values: Sequence[Any], sample: dict[str, Any]
+) -> _Compiled:
+    variants, folder = _translate(declaration, shape, values, sample)
+    # Without a prelude nothing of the user's is included, so a program that moves keeps its kernels.
+    has_includes = declaration.prelude or declaration.options
+    functions = variants.load(
+        f"kernel {declaration.name}", declaration.options, folder if has_includes else None
+    )
+    launch = variants.launcher(functions, variants.arguments.parameters)
+    return _Compiled(variants.text, variants.arguments.mismatch, launch)
+
+
+@primitives.define("scheme-kernel-body")
+def scheme_kernel_body(procedure: Callable[..., Any]) -> SchemeBody:
+    return SchemeBody(procedure)

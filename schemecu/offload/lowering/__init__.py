@@ -1,0 +1,1 @@
+"""What the primitives mean on the device. Importing a module here enters its lowerings in the registry."""

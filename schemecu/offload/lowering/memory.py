@@ -1,0 +1,204 @@
+"""Reading and writing vectors, with the checks that make it safe."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from schemecu.offload import plain_vectors
+from schemecu.offload.ir import Buffer, Const, Scalar, Value
+from schemecu.offload.lowering import numbers
+from schemecu.offload.plain_vectors import PlainBuffer
+from schemecu.offload.registry import lowering
+from schemecu.offload.staged import UNSPECIFIED, Datum
+from schemecu.values.atoms import Symbol
+from schemecu.values.scalars import BOOL, BY_SPELLING, ELEMENT_TYPES, S64, U8, ScalarType
+
+if TYPE_CHECKING:
+    from schemecu.offload.builder import Builder
+
+# What a GPU allows a block to declare, and a thread to keep.
+MOST_SHARED_BYTES = 48 << 10
+MOST_LOCAL_BYTES = 64 << 10
+
+# The element type that each family of accessors wants; None for any.
+_FAMILIES = {"vector": None, "bytevector": U8, **{f"{each.tag}vector": each for each in ELEMENT_TYPES}}
+_ATOMICS = ("atomic-add!", "atomic-min!", "atomic-max!", "atomic-exchange!")
+
+
+def _vector(builder: Builder, who: str, value: Value) -> Buffer:
+    wanted = _FAMILIES.get(who.partition("-")[0])
+    if not isinstance(value, Buffer):
+        raise builder.wrong_type(who, f"a {wanted.tag}vector" if wanted else "a vector", value)
+    if wanted and (isinstance(value, PlainBuffer) or value.element is not wanted):
+        raise builder.wrong_type(
+            who, f"a {wanted.tag}vector", value, "vector-ref and its kin take any vector"
+        )
+    return value
+
+
+def _index(builder: Builder, who: str, buffer: Buffer, value: Value, checked: bool, access: str) -> Scalar:
+    index = builder.integer(who, value)
+    if access != "read" and not buffer.writable:
+        raise builder.refusal(
+            f"{who}: {buffer.name} cannot be written here", builder.unit.rules.read_only_hint
+        )
+    if checked:
+        builder.check_index(who, value, buffer.length, buffer.name)
+    if shadow := builder.unit.shadow_of(buffer):
+        _check_for_race(builder, who, buffer, shadow, index, access)
+    return index
+
+
+def _check_for_race(
+    builder: Builder, who: str, buffer: Buffer, shadow: Buffer, index: Scalar, access: str
+) -> None:
+    iteration = builder.unit.iteration
+    assert iteration is not None
+    operands = builder.cast(index, S64), shadow.length, iteration
+    is_alone = builder.emit(
+        f"scm::claim<scm::Access::{access}>", BOOL, *operands, effect="acts", buffer=shadow
+    )
+    builder.check(
+        is_alone,
+        f"{who}: iterations race on element {{}} of {buffer.name}: one writes it while another uses it",
+        index,
+        hint="write to a separate vector, or use reduce or an atomic operation such as atomic-add!",
+    )
+
+
+def load(builder: Builder, who: str, buffer: Buffer, at: Value, checked: bool) -> Value:
+    index = _index(builder, who, buffer, at, checked, "read")
+    element = builder.emit("load", buffer.element, index, effect="reads", buffer=buffer)
+    return (
+        plain_vectors.decode(builder, who, buffer, index, element)
+        if isinstance(buffer, PlainBuffer)
+        else element
+    )
+
+
+def _element(builder: Builder, who: str, buffer: Buffer, index: Scalar, value: Value) -> Scalar:
+    if isinstance(buffer, PlainBuffer):
+        return plain_vectors.encode(builder, who, buffer, index, value)
+    return numbers.fit(builder, who, value, buffer.element, True)
+
+
+def store(builder: Builder, who: str, buffer: Buffer, at: Value, value: Value, checked: bool) -> None:
+    index = _index(builder, who, buffer, at, checked, "write")
+    builder.act("store", index, _element(builder, who, buffer, index, value), buffer=buffer)
+
+
+def atomic(
+    builder: Builder,
+    who: str,
+    operation: str,
+    buffer: Buffer,
+    at: Value,
+    values: Sequence[Value],
+    checked: bool,
+) -> Scalar:
+    index, element = _index(builder, who, buffer, at, checked, "atomic"), buffer.element
+    if isinstance(buffer, PlainBuffer):
+        plain_vectors.check_number(builder, who, buffer, index)
+    if operation == "add" and element.kind == "unsigned":
+        # Adding a negative number counts down.
+        amount = numbers.any_integer(builder, who, values[0])
+        numbers.check_range(
+            builder, amount, -element.high, element.high, f"{who}: {{}} does not fit in {element}"
+        )
+        operands = [builder.cast(amount, element)]
+    else:
+        operands = [_element(builder, who, buffer, index, value) for value in values]
+    if buffer.space == "local":
+        old = builder.emit("load", element, index, effect="reads", buffer=buffer)
+        new = builder.emit(f"scm::after_{operation}", element, old, *operands)
+        builder.act("store", index, new, buffer=buffer)
+    else:
+        old = builder.emit(
+            f"scm::atomic_{operation}", element, index, *operands, effect="acts", buffer=buffer
+        )
+    if (
+        operation == "add"
+        and element.is_integer
+        and checked
+        and builder.unit.careful
+        and element.tag != "u64"
+    ):
+        total = numbers.compute(builder, who, "add", old, builder.integer(who, values[0]))
+        numbers.fit(builder, who, total, element, True)
+    return old
+
+
+def allocate(builder: Builder, space: Literal["shared", "local"], element: ScalarType, length: int) -> Buffer:
+    key = builder.place(space), element, length
+    made = Buffer("", element, Const(S64, length), space)
+    buffer = builder.lessons.buffers.setdefault(key, made)
+    builder.allocated[space] += length * element.size
+    most = MOST_SHARED_BYTES if space == "shared" else MOST_LOCAL_BYTES
+    if builder.allocated[space] > most:
+        raise builder.refusal(
+            f"{space}-vector: {builder.allocated[space]} bytes in all are over the limit of {most}",
+            "work in smaller tiles, or keep the data in a vector that is passed to the kernel",
+        )
+    return buffer
+
+
+@lowering("shared-vector", "local-vector", named=True)
+def _new_vector(builder: Builder, who: str, spelling: Value, size: Value) -> Value:
+    name = spelling.value.name if isinstance(spelling, Datum) and isinstance(spelling.value, Symbol) else ""
+    if BY_SPELLING.get(name, BOOL) is BOOL:
+        raise builder.wrong_type(who, "a quoted element type such as 'f32", spelling)
+    length = builder.static_integer(who, size)
+    if length < 0:
+        raise builder.refusal(f"{who}: expected a non-negative length, got {length}")
+    if who == "local-vector":
+        return allocate(builder, "local", BY_SPELLING[name], length)
+    builder.unit.rules.require_threads(builder, who)
+    return allocate(builder, "shared", BY_SPELLING[name], length)
+
+
+@lowering(*(f"{family}-length" for family in _FAMILIES), named=True)
+def _length(builder: Builder, who: str, vector: Value) -> Value:
+    return builder.unit.resolve(_vector(builder, who, vector).length)
+
+
+@lowering(
+    "bytevector-u8-ref", *(f"{family}-ref" for family in _FAMILIES if family != "bytevector"), named=True
+)
+def _ref(builder: Builder, who: str, vector: Value, index: Value) -> Value:
+    return load(builder, who, _vector(builder, who, vector), index, builder.unit.checked)
+
+
+@lowering(
+    "bytevector-u8-set!", *(f"{family}-set!" for family in _FAMILIES if family != "bytevector"), named=True
+)
+def _set(builder: Builder, who: str, vector: Value, index: Value, element: Value) -> Value:
+    store(builder, who, _vector(builder, who, vector), index, element, builder.unit.checked)
+    return UNSPECIFIED
+
+
+@lowering(*(f"{family}-fill!" for family in _FAMILIES), named=True)
+def _fill(
+    builder: Builder,
+    who: str,
+    vector: Value,
+    element: Value,
+    start: Value | None = None,
+    end: Value | None = None,
+) -> Value:
+    buffer = _vector(builder, who, vector)
+    first, last = builder.integer(who, start or numbers.ZERO), builder.integer(who, end or buffer.length)
+    return builder.loop(first, last, None, lambda index, _: _set(builder, who, buffer, index, element))
+
+
+@lowering(*_ATOMICS, named=True)
+def _atomic(builder: Builder, who: str, vector: Value, index: Value, value: Value) -> Value:
+    return atomic(
+        builder, who, who[7:-1], _vector(builder, who, vector), index, [value], builder.unit.checked
+    )
+
+
+@lowering("atomic-compare-and-swap!", named=True)
+def _swap_if(builder: Builder, who: str, vector: Value, index: Value, expected: Value, value: Value) -> Value:
+    buffer = _vector(builder, who, vector)
+    return atomic(builder, who, "compare_and_swap", buffer, index, [expected, value], builder.unit.checked)

@@ -1,0 +1,118 @@
+"""Plain Scheme vectors on the device.
+
+Their elements go as numbers of one type, with a tag each. The tags say which elements were written and
+with what kind of value, so that the others stay exactly as they were and booleans come back as booleans.
+"""
+
+from __future__ import annotations
+
+from array import array
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from schemecu.device import current
+from schemecu.offload.ir import Buffer, Const, Scalar, Value
+from schemecu.values.atoms import TRUE, boolean
+from schemecu.values.data import Vector
+from schemecu.values.numeric_vectors import vector_from_bytes
+from schemecu.values.scalars import BOOL, F64, S64, U8, ScalarType
+
+if TYPE_CHECKING:
+    from schemecu.offload.builder import Builder
+
+INTEGER, FLOAT, BOOLEAN, OTHER = range(4)
+_WRITTEN = 4
+
+
+def _kind_of(item: object) -> int:
+    if type(item) is int:
+        return INTEGER if S64.low <= item <= S64.high else OTHER
+    return FLOAT if type(item) is float else BOOLEAN if item is None or item is TRUE else OTHER
+
+
+def kinds_in(vector: Vector) -> frozenset[int]:
+    return frozenset(map(_kind_of, vector.items))
+
+
+@dataclass(eq=False)
+class PlainBuffer(Buffer):
+    """`kinds` has those of the elements at the start and of the values stored."""
+
+    kinds: frozenset[int] = frozenset()
+    tags: Buffer = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.tags = Buffer(f"{self.name}-tags", U8, self.length)
+        self.admit(self.kinds)
+
+    def admit(self, kinds: frozenset[int]) -> None:
+        self.kinds |= kinds
+        self.element = F64 if FLOAT in self.kinds else S64
+
+    def describe(self) -> str:
+        return f"the vector {self.name}"
+
+
+def _has_kind(builder: Builder, buffer: PlainBuffer, index: Scalar, kind: int) -> Value:
+    tag = builder.emit("load", U8, index, effect="reads", buffer=buffer.tags)
+    return builder.primitive("=", builder.primitive("bitwise-and", tag, _WRITTEN - 1), kind)
+
+
+def _check_not(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, kind: int) -> None:
+    if kind in buffer.kinds:
+        builder.check(
+            builder.primitive("not", _has_kind(builder, buffer, index, kind)),
+            f"{who}: element {{}} of {buffer.name} is not a number that the device can hold",
+            index,
+            hint="use integers of 64 bits, floats or booleans; keep a matrix in one flat vector",
+        )
+
+
+def check_number(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar) -> None:
+    for kind in (BOOLEAN, OTHER):
+        _check_not(builder, who, buffer, index, kind)
+
+
+def decode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, element: Scalar) -> Value:
+    """The value that a loaded element stands for."""
+    _check_not(builder, who, buffer, index, OTHER)
+    if BOOLEAN not in buffer.kinds:
+        return element
+    truth = builder.cast(element, BOOL)
+    if not buffer.kinds & {INTEGER, FLOAT}:
+        return truth
+    return builder.branch(_has_kind(builder, buffer, index, BOOLEAN), lambda: truth, lambda: element)
+
+
+def encode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, value: Value) -> Scalar:
+    """Tags an element as written, and gives the number to store in it."""
+    if not isinstance(value, Scalar):
+        raise builder.wrong_type(who, "a number or a boolean", value, "use one vector for each field")
+    kind = BOOLEAN if value.type is BOOL else INTEGER if value.type.is_integer else FLOAT
+    if kind not in buffer.kinds:
+        buffer.admit(frozenset([kind]))
+        builder.lessons.changed = True
+    builder.act("store", index, Const(U8, kind | _WRITTEN), buffer=buffer.tags)
+    return builder.cast(value, buffer.element)
+
+
+class Converted:
+    """A plain vector for the length of one launch."""
+
+    def __init__(self, vector: Vector, element: ScalarType) -> None:
+        current.runtime().refuse_while_recording("a launch on a plain vector")
+        self._items = vector.items
+        kinds = bytes(map(_kind_of, self._items))
+        pairs = zip(self._items, kinds, strict=True)
+        numbers = array(element.code, [item if kind <= FLOAT else item is TRUE for item, kind in pairs])
+        self.length = len(kinds)
+        self.numbers = vector_from_bytes(element, memoryview(numbers))
+        self.tags = vector_from_bytes(U8, kinds)
+
+    def copy_back(self) -> None:
+        restore = {INTEGER | _WRITTEN: int, FLOAT | _WRITTEN: float, BOOLEAN | _WRITTEN: boolean}
+        for index, (tag, number) in enumerate(
+            zip(self.tags.readable(), self.numbers.readable(), strict=True)
+        ):
+            if tag >= _WRITTEN:
+                self._items[index] = restore[tag](number)

@@ -1,0 +1,127 @@
+"""Walks a unit's functions, and gathers what the renderer may rely on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from schemecu.offload import ir
+from schemecu.offload.dependence import Dependence
+from schemecu.offload.ir import Const, Scalar, Var
+from schemecu.offload.lowering.numbers import DIVISIONS
+from schemecu.offload.ranges import intervals, loops
+from schemecu.offload.ranges.assumptions import Assumptions
+from schemecu.offload.ranges.intervals import Range, exactly, of_type
+from schemecu.offload.ranges.knowledge import Knowledge, Point, gaps, shifted
+
+if TYPE_CHECKING:
+    from schemecu.offload.unit import Unit
+
+# The operations whose operands are about as large as their result, or smaller.
+_PROPORTIONAL = ("add", "sub", "mul", "neg", "shl", "convert")
+
+
+@dataclass
+class Facts:
+    """`ranges` has each integer variable's, and `operands` those of each operation's at that place."""
+
+    ranges: dict[Var, Range] = field(default_factory=dict)
+    operands: dict[ir.Let, list[Range | None]] = field(default_factory=dict)
+    wrapping: set[ir.Let] = field(default_factory=set)
+    needless: set[ir.Check] = field(default_factory=set)
+
+
+def analyse(unit: Unit, assumptions: Assumptions) -> Facts:
+    indices: list[Scalar] = []
+    tested: list[Scalar] = []
+    for function in unit.functions.values():
+        for let in ir.walk(function.body):
+            if isinstance(let, ir.Let) and (let.buffer or let.op == "below"):
+                indices += let.operands[: 1 if let.buffer else 2]
+            elif isinstance(let, ir.Let) and let.op in ("lt", "le", "eq", *DIVISIONS):
+                tested += [each for each in let.operands if each.type.is_integer]
+    dependence = Dependence(unit.functions.values())
+    sizes = dependence.reached(indices + tested, lambda let: let.effect == "pure")
+    indexing = dependence.reached(indices, lambda let: let.op in _PROPORTIONAL, through_tests=False)
+    walk = _Walk(Knowledge(unit, assumptions, sizes, indexing))
+    for function in unit.functions.values():
+        walk.function(function)
+    return walk.facts
+
+
+class _Walk:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self.facts = Facts(knowledge.defined, wrapping=knowledge.wrapping)
+        self._exits: list[list[tuple[ir.Exit, Point]]] = []
+
+    def function(self, function: ir.Function) -> None:
+        knowledge, point = self._knowledge, Point()
+        for promise in function.body:
+            if isinstance(promise, ir.Assume) and isinstance(promise.test, Var):
+                point = knowledge.passing(point, ir.consequences(promise.test, True))
+        # What is promised of a parameter holds from the start.
+        for parameter in (leaf for leaves in function.parameters for leaf in leaves if leaf.type.is_integer):
+            knowledge.defined[parameter] = knowledge.range_of(parameter, point)
+        self._body(function.body, Point())
+
+    def _body(self, body: ir.Body, point: Point) -> None:
+        knowledge = self._knowledge
+        for statement in body:
+            match statement:
+                case ir.Let():
+                    self._let(statement, point)
+                case ir.Check() if self._cannot_fail(statement.test, point):
+                    self.facts.needless.add(statement)
+                case ir.Check(test=Var() as test) | ir.Assume(test=Var() as test):
+                    point = knowledge.passing(point, ir.consequences(test, True))
+                case ir.If():
+                    for truth, arm in ((True, statement.then), (False, statement.otherwise)):
+                        self._body(arm, knowledge.passing(point, ir.consequences(statement.test, truth)))
+                case ir.Block():
+                    point = self._block(statement, point)
+                case ir.Loop():
+                    loops.define_variables(knowledge, statement, point)
+                    self._body(statement.body, Point(point.narrowed))
+                case ir.Exit():
+                    self._exits[-1].append((statement, point))
+
+    def _let(self, let: ir.Let, point: Point) -> None:
+        knowledge = self._knowledge
+        self.facts.operands[let] = [
+            knowledge.range_of(each, point) if each.type.is_integer else None for each in let.operands
+        ]
+        if let.target and let.target.type.is_integer:
+            knowledge.define(let, point)
+
+    def _block(self, block: ir.Block, point: Point) -> Point:
+        knowledge = self._knowledge
+        self._exits.append([])
+        self._body(block.body, point)
+        exits = self._exits.pop()
+        for result in (each for each in block.results if each.type.is_integer):
+            ranges = [knowledge.range_of(way.values[result], at) for way, at in exits if result in way.values]
+            knowledge.defined[result] = self._join(ranges) or of_type(result.type)
+        return exits[0][1] if len(exits) == 1 else point
+
+    def _join(self, ranges: Iterable[Range]) -> Range | None:
+        return reduce(lambda one, other: intervals.join(one, other, self._knowledge.assumptions), ranges)
+
+    def _cannot_fail(self, test: Scalar, point: Point) -> bool:
+        let = test.definition if isinstance(test, Var) else None
+        if let is None:
+            return False
+        assume = self._knowledge.assumptions.assume_non_negative
+        if let.op == "not" and isinstance(inner := let.operands[0], Var) and inner.definition:
+            match inner.definition.op, inner.definition.operands:
+                case "eq", [divisor, Const(value=0)] if divisor.type.is_integer:
+                    found = self._knowledge.range_of(divisor, point)
+                    return found.high < 0 or assume(gaps(exactly(1), found))
+        if let.op not in ("below", "within"):
+            return False
+        value, *limits = (self._knowledge.range_of(each, point) for each in let.operands)
+        if let.op == "within":
+            return limits[0].low <= value.low and value.high <= limits[1].high
+        return assume(gaps(exactly(0), value), gaps(shifted(value, 1), limits[0]))

@@ -1,0 +1,44 @@
+"""The table of what each primitive means on the device. Other packages may add to it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import CO_VARARGS
+from typing import TypeVar
+
+from schemecu.offload.ir import Value
+
+F = TypeVar("F", bound=Callable[..., Value])
+
+
+@dataclass(frozen=True)
+class Lowering:
+    emit: Callable[..., Value]
+    fewest: int
+    most: int | None
+
+
+LOWERINGS: dict[str, Lowering] = {}
+
+
+def lowering(*names: str, named: bool = False) -> Callable[[F], F]:
+    """Enters `emit(builder, *arguments) -> Value` as the meaning of some primitives.
+
+    With `named` it is `emit(builder, name, *arguments)`. Its signature says how many arguments it takes.
+    No argument is a `Choice`: it is run once for each alternative.
+    """
+
+    def enter(emit: F) -> F:
+        positional = emit.__code__.co_argcount - 1 - named
+        fewest = positional - len(emit.__defaults__ or ())
+        most = None if emit.__code__.co_flags & CO_VARARGS else positional
+        for name in names:
+            LOWERINGS[name] = Lowering(_with_name(emit, name) if named else emit, fewest, most)
+        return emit
+
+    return enter
+
+
+def _with_name(emit: Callable[..., Value], name: str) -> Callable[..., Value]:
+    return lambda builder, *arguments: emit(builder, name, *arguments)

@@ -1,0 +1,1 @@
+"""IR to CUDA-C. Nothing else in this package writes the C of a function's body."""

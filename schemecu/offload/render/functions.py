@@ -1,0 +1,94 @@
+"""A unit's functions as a kernel's body, or as the methods of a struct that holds their inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from schemecu.offload import ir
+from schemecu.offload.ir import Value
+from schemecu.offload.ranges.analysis import Facts
+from schemecu.offload.render.expressions import Expression, holder
+from schemecu.offload.render.listing import Listing
+from schemecu.offload.render.names import Names, c_type, struct_definition
+from schemecu.offload.render.statements import BodyWriter
+from schemecu.offload.render.usage import Usage
+from schemecu.offload.types import NOTHING, StructType
+from schemecu.values.scalars import S64
+
+if TYPE_CHECKING:
+    from schemecu.offload.arguments import Arguments
+    from schemecu.offload.unit import Unit
+
+SUPPORT = '#include "offload/support.cuh"\n'
+
+
+class Rendering:
+    """A unit as it is under one set of facts."""
+
+    def __init__(self, unit: Unit, facts: Facts) -> None:
+        self.unit = unit
+        self.facts = facts
+        self.usages = {name: Usage(function, facts.needless) for name, function in unit.functions.items()}
+
+    def struct_definitions(self) -> str:
+        types = [each for f in self.unit.functions.values() for each in (*f.parameter_types, f.result_type)]
+        structs = [each for each in types if isinstance(each, StructType) and each != NOTHING]
+        return "".join(dict.fromkeys(map(struct_definition, structs)))
+
+    def kernel(self, entry: str, arguments: Arguments, unaliased: Collection[Value]) -> str:
+        """The only function, as a kernel."""
+        (function,) = self.unit.functions.values()
+        listing = Listing()
+        with listing.indented(kernel_heading(entry, arguments.declarations(unaliased))):
+            self._body(listing, function, arguments, Names(arguments.names), {})
+        return str(listing)
+
+    def struct(self, name: str, arguments: Arguments) -> str:
+        listing = Listing()
+        with listing.indented(f"struct {name} {{", closing="};"):
+            for member in arguments.declarations(()):
+                listing.add(f"{member};")
+            for function in self.unit.functions.values():
+                listing.add("")
+                self._method(listing, function, arguments)
+        return str(listing)
+
+    def _method(self, listing: Listing, function: ir.Function, arguments: Arguments) -> None:
+        names, declarations = Names(arguments.names), []
+        given: dict[Value, Expression] = {}
+        for type_, leaves in zip(function.parameter_types, function.parameters, strict=True):
+            if isinstance(type_, StructType):
+                name = names.fresh(repr(type_))
+                given |= {leaf: Expression(f"{name}.f{i}", leaf.type.c_name) for i, leaf in enumerate(leaves)}
+                declarations.append(f"{c_type(type_)} {name}")
+                continue
+            (leaf,) = leaves
+            spelled = holder(type_, self.facts.ranges.get(leaf)) if type_ is S64 else type_.c_name
+            given[leaf] = Expression(names.fresh(leaf.name or "a"), spelled)
+            declarations.append(f"{spelled} {given[leaf].text}")
+        heading = (
+            f"SCM_INLINE {c_type(function.result_type)} {function.name}({', '.join(declarations)}) const {{"
+        )
+        with listing.indented(heading):
+            self._body(listing, function, arguments, names, given)
+
+    def _body(
+        self,
+        listing: Listing,
+        function: ir.Function,
+        arguments: Arguments,
+        names: Names,
+        given: dict[Value, Expression],
+    ) -> None:
+        usage = self.usages[function.name]
+        BodyWriter(listing, self.facts, usage, names, arguments.spelled | given, arguments.sites).write(
+            function
+        )
+
+
+def kernel_heading(entry: str, declarations: list[str], attributes: str = "") -> str:
+    listed = ", ".join(declarations)
+    if len(listed) > 70:
+        listed = ",".join(f"\n        {each}" for each in declarations)
+    return f'extern "C" __global__ void {attributes}{entry}({listed}) {{'

@@ -1,0 +1,317 @@
+"""A function's body as C statements.
+
+A value that is used once, close by, goes into the expression that uses it, and a block that only chooses
+a value becomes `?:`, `&&` or `||`. Whatever has a name in Scheme keeps it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from schemecu.offload import ir
+from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
+from schemecu.offload.ranges.analysis import Facts
+from schemecu.offload.render import expressions
+from schemecu.offload.render.expressions import INT, LONG, Expression, cast, holder, negated
+from schemecu.offload.render.listing import Listing
+from schemecu.offload.render.names import Names, c_type
+from schemecu.offload.render.usage import Usage
+from schemecu.offload.types import NOTHING, StructType, leaf_types
+from schemecu.values.scalars import BOOL, S32, U64
+
+_LONGEST_INLINED = 80
+
+
+@dataclass
+class _Nest:
+    """A block being written, with the loops open in it and the labels that jumps out of them need."""
+
+    loops: list[ir.Loop] = field(default_factory=list)
+    labels: dict[ir.Loop | None, str] = field(default_factory=dict)
+
+
+class BodyWriter:
+    """`given` has the C for the function's parameters and for the unit's inputs.
+
+    `sites` numbers the checks, and gains those that it lacks.
+    """
+
+    def __init__(
+        self,
+        listing: Listing,
+        facts: Facts,
+        usage: Usage,
+        names: Names,
+        given: Mapping[Value, Expression],
+        sites: dict[ir.Check, int],
+    ) -> None:
+        self._listing = listing
+        self._facts = facts
+        self._usage = usage
+        self._names = names
+        self._spelled = dict(given)
+        self._sites = sites
+        self._waiting: dict[Var, Expression] = {}
+        self._nest = _Nest()
+        self._give_up = "return;"
+
+    def write(self, function: ir.Function) -> None:
+        result_type = function.result_type
+        if result_type != NOTHING:
+            self._give_up = "return {};"
+        for buffer in self._usage.buffers:
+            if buffer.space != "global":
+                self._declare_buffer(buffer)
+        for variable in self._usage.escaping:
+            self._declare(variable, None)
+        self._body(function.body)
+        if result_type != NOTHING:
+            pairs = zip(function.results, leaf_types(result_type), strict=True)
+            text = ", ".join(cast(self._take(value), leaf.c_name).text for value, leaf in pairs)
+            is_struct = isinstance(result_type, StructType)
+            self._listing.add(f"return {c_type(result_type)}{{{text}}};" if is_struct else f"return {text};")
+
+    # Variables.
+
+    def _declare_buffer(self, buffer: Buffer) -> None:
+        assert isinstance(buffer.length, Const)
+        name = self._names.fresh(buffer.name or buffer.space)
+        self._spelled[buffer] = Expression(name, "")
+        # Aligned, neighbouring elements are read by one instruction.
+        space = "__shared__ __align__(16) " if buffer.space == "shared" else ""
+        self._listing.add(f"{space}{buffer.element.c_name} {name}[{max(buffer.length.value, 1)}];")
+
+    def _holder(self, variable: Var) -> str:
+        return holder(variable.type, self._facts.ranges.get(variable))
+
+    def _declare(self, variable: Var, value: Expression | None, at: ir.Statement | None = None) -> None:
+        """Gives a variable a value, or none yet, declaring it if that is still to do."""
+        declaration = ""
+        if variable not in self._spelled:
+            self._spelled[variable] = Expression(self._names.fresh(variable.name), self._holder(variable))
+            declaration = f"{self._holder(variable)} "
+        elif value is None:
+            return
+        assignment = f" = {value.text}" if value else ""
+        self._listing.add(f"{declaration}{self._spelled[variable].text}{assignment};", at and at.position)
+
+    def _take(self, scalar: Scalar) -> Expression:
+        if isinstance(scalar, Const):
+            return expressions.literal(scalar)
+        assert isinstance(scalar, Var)
+        return self._waiting.pop(scalar, None) or self._spelled[scalar]
+
+    def _is_used_once_nearby(self, variable: Var) -> bool:
+        return self._usage.counts[variable] == 1 and variable not in self._usage.used_below
+
+    def _define(self, variable: Var, value: Expression, at: ir.Statement) -> None:
+        is_nameless = not variable.name or variable.type is BOOL
+        if is_nameless and self._is_used_once_nearby(variable) and len(value.text) <= _LONGEST_INLINED:
+            self._waiting[variable] = value
+        else:
+            self._declare(variable, value, at)
+
+    def _flush(self, only_reads: bool = False) -> None:
+        """Evaluates what is waiting to be used, before a write or a jump could change its meaning."""
+        for variable, value in list(self._waiting.items()):
+            if value.reads or not only_reads:
+                self._declare(variable, self._take(variable), variable.definition)
+
+    # Statements.
+
+    def _body(self, body: ir.Body) -> None:
+        for statement in self._usage.needed(body):
+            match statement:
+                case ir.Let():
+                    self._let(statement)
+                case ir.Assign():
+                    value = self._take(statement.value)
+                    self._flush(only_reads=True)
+                    self._declare(statement.cell, value, statement)
+                case ir.Check():
+                    self._check(statement)
+                case ir.Block():
+                    self._block(statement)
+                case ir.If():
+                    self._if(statement)
+                case ir.Loop():
+                    self._loop(statement)
+                case ir.Exit():
+                    self._move(statement.values)
+                    self._jump(None)
+                case ir.Repeat():
+                    self._move(statement.values)
+                    self._jump(statement.loop)
+
+    def _operation(self, let: ir.Let) -> Expression:
+        operands, ranges = [self._take(each) for each in let.operands], self._facts.operands[let]
+        if let.buffer is None:
+            result = self._facts.ranges.get(let.target) if let.target else None
+            return expressions.operation(let, operands, ranges, result, let in self._facts.wrapping)
+        index = cast(operands[0], INT) if ranges[0] and ranges[0].fits(S32) else operands[0]
+        name, element = self._spelled[let.buffer].text, let.buffer.element.c_name
+        if let.op == "load":
+            return Expression(f"{name}[{index.text}]", element, reads=True)
+        if let.op == "store":
+            return Expression(f"{name}[{index.text}] = {operands[1].text}", element)
+        others = [cast(each, scalar.type.c_name) for each, scalar in zip(operands, let.operands, strict=True)]
+        return expressions.call(let.op, [Expression(name, ""), index, *others[1:]], element)
+
+    def _let(self, let: ir.Let) -> None:
+        value = self._operation(let)
+        if let.effect != "acts":
+            assert let.target
+            self._define(let.target, value, let)
+            return
+        self._flush(only_reads=True)
+        if let.target in self._usage.live:
+            self._declare(let.target, value, let)
+        else:
+            self._listing.add(f"{value.text};", let.position)
+
+    def _check(self, check: ir.Check) -> None:
+        site = self._sites.setdefault(check, len(self._sites))
+        test = self._take(check.test)
+        values = [cast(self._take(each), _reported_type(each)) for each in check.values]
+        failure = (
+            f"scm::fail({', '.join(['status', str(site), *(each.text for each in values)])}); {self._give_up}"
+        )
+        if isinstance(check.test, Var):
+            failure = f"if (SCM_UNLIKELY({negated(test).text})) {{ {failure} }}"
+        self._listing.add(failure, check.position)
+
+    def _block(self, block: ir.Block) -> None:
+        results = [each for each in block.results if each in self._usage.live]
+        if self._is_expression(block):
+            self._define(results[0], self._expression(block.body, results[0]), block)
+            return
+        for result in results:
+            self._declare(result, None)
+        outer, self._nest = self._nest, _Nest()
+        self._body(block.body)
+        if None in self._nest.labels:
+            self._listing.add(f"{self._nest.labels[None]}:;")
+        self._nest = outer
+
+    def _is_expression(self, block: ir.Block) -> bool:
+        results = [each for each in block.results if each in self._usage.live]
+        return len(results) == 1 and self._only_chooses(block.body, results[0])
+
+    def _only_chooses(self, body: ir.Body, result: Var) -> bool:
+        *steps, last = self._usage.needed(body)
+        for step in steps:
+            if isinstance(step, ir.Block) and self._is_expression(step):
+                target = next(each for each in step.results if each in self._usage.live)
+            elif isinstance(step, ir.Let) and step.target and step.effect != "acts":
+                target = step.target
+            else:
+                return False
+            if not self._is_used_once_nearby(target) or (target.name and target.type is not BOOL):
+                return False
+        if isinstance(last, ir.If):
+            return self._only_chooses(last.then, result) and self._only_chooses(last.otherwise, result)
+        return isinstance(last, ir.Exit) and result in last.values
+
+    def _expression(self, body: ir.Body, result: Var) -> Expression:
+        *steps, last = self._usage.needed(body)
+        for step in steps:
+            if isinstance(step, ir.Block):
+                target = next(each for each in step.results if each in self._usage.live)
+                self._waiting[target] = self._expression(step.body, target)
+            elif isinstance(step, ir.Let) and step.target:
+                self._waiting[step.target] = self._operation(step)
+        if isinstance(last, ir.Exit):
+            return cast(self._take(last.values[result]), self._holder(result))
+        assert isinstance(last, ir.If)
+        test = self._take(last.test)
+        return expressions.conditional(
+            test, *(self._expression(arm, result) for arm in (last.then, last.otherwise))
+        )
+
+    def _if(self, statement: ir.If) -> None:
+        test, listing = self._take(statement.test), self._listing
+        self._flush()
+        first, second = statement.then, statement.otherwise
+        if self._is_empty(first) or (self._leaves(second) and not self._leaves(first)):
+            test, first, second = negated(test), second, first
+        with listing.indented(f"if ({test.text}) {{", statement.position):
+            self._body(first)
+        if self._nest.loops and self._leaves(first):
+            self._body(second)
+        elif not self._is_empty(second):
+            listing.take_back("}")
+            with listing.indented("} else {"):
+                self._body(second)
+
+    def _is_empty(self, body: ir.Body) -> bool:
+        match self._usage.needed(body):
+            case [ir.Exit(values=values)]:
+                return not self._nest.loops and not self._usage.moves(values)
+        return False
+
+    def _leaves(self, body: ir.Body) -> bool:
+        """Whether the C for a body in a loop never gets to its end."""
+        last, loops = body[-1], self._nest.loops
+        if isinstance(last, ir.If):
+            return self._leaves(last.then) and self._leaves(last.otherwise)
+        if isinstance(last, ir.Repeat):
+            return last.loop is not loops[-1]
+        return bool(loops) and isinstance(last, ir.Exit | ir.Check)
+
+    def _loop(self, loop: ir.Loop) -> None:
+        initial = {each: self._take(value) for each, value in self._usage.moves(loop.initial).items()}
+        self._flush()
+        for variable, value in initial.items():
+            self._declare(variable, value)
+        header, watch = "for (;;) {", ""
+        if self._usage.checks and self._usage.waits_on_others(loop):
+            turn = self._names.fresh("turn")
+            header = f"for (unsigned {turn} = 1;; ++{turn}) {{"
+            watch = f"if (SCM_UNLIKELY(scm::is_stranded(status, {turn}))) {self._give_up}"
+        start = self._listing.mark()
+        self._nest.loops.append(loop)
+        with self._listing.indented(header):
+            if watch:
+                self._listing.add(watch)
+            self._body(loop.body)
+        self._nest.loops.pop()
+        if loop in self._nest.labels:
+            self._listing.prefix(start, f"{self._nest.labels[loop]}: ")
+
+    def _move(self, values: dict[Var, Scalar]) -> None:
+        """Assigns all at once: a variable changes only after each expression that mentions it."""
+        moves = {each: self._take(value) for each, value in self._usage.moves(values).items()}
+        while moves:
+            free = [each for each in moves if not _is_mentioned(self._spelled[each].text, each, moves)]
+            variable = free[0] if free else next(iter(moves))
+            if free:
+                self._declare(variable, moves.pop(variable))
+                continue
+            saved = Var(variable.type, f"next-{variable.name}")
+            if variable in self._facts.ranges:
+                self._facts.ranges[saved] = self._facts.ranges[variable]
+            self._declare(saved, moves[variable])
+            del moves[variable]
+            moves[variable] = self._spelled[saved]
+
+    def _jump(self, target: ir.Loop | None) -> None:
+        """To the top of a loop, or the end of the block. The end of any body is the end of its loop's."""
+        loops = self._nest.loops
+        depth = len(loops) - (loops.index(target) + 1 if target else 0)
+        if depth == 1:
+            self._listing.add("break;")
+        elif depth > 1:
+            if target not in self._nest.labels:
+                self._nest.labels[target] = self._names.fresh("again" if target else "done")
+            self._listing.add(f"goto {self._nest.labels[target]};")
+
+
+def _reported_type(value: Scalar) -> str:
+    return "double" if value.type.kind == "float" else U64.c_name if value.type is U64 else LONG
+
+
+def _is_mentioned(name: str, variable: Var, moves: Mapping[Var, Expression]) -> bool:
+    pattern = re.compile(rf"\b{name}\b")
+    return any(pattern.search(value.text) for other, value in moves.items() if other is not variable)

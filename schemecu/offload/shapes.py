@@ -1,0 +1,83 @@
+"""The shape of a value: all that compiling needs to know of it, and none of its numbers.
+
+A shape is a graph, since procedures may call each other. Its nodes refer to each other by index, and the
+first is the value itself. Each `Input` node stands for one captured value, in order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from schemecu.offload.ir import Value
+from schemecu.scheme import core
+from schemecu.values.records import RecordType
+from schemecu.values.scalars import ScalarType
+
+
+@dataclass(frozen=True)
+class ScalarInput:
+    name: str
+    type: ScalarType
+
+
+@dataclass(frozen=True)
+class VectorInput:
+    name: str
+    element: ScalarType
+
+
+@dataclass(frozen=True)
+class PlainInput:
+    """A plain vector, with the kinds of element in it."""
+
+    name: str
+    kinds: frozenset[int]
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """A value that is the same whenever the shape is."""
+
+    value: Value
+
+
+@dataclass(frozen=True)
+class Refused:
+    description: str
+    hint: str
+
+
+@dataclass(frozen=True)
+class Code:
+    code: core.Lambda | core.CaseLambda
+    variables: tuple[tuple[core.Variable, int], ...]
+    literals: tuple[tuple[core.Constant, int], ...]
+
+
+@dataclass(frozen=True)
+class Fields:
+    """A record or, without a `record_type`, a short list."""
+
+    record_type: RecordType | None
+    parts: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Extension:
+    assemble: Callable[..., Value]
+    key: Hashable
+    parts: tuple[int, ...]
+
+
+Node: TypeAlias = ScalarInput | VectorInput | PlainInput | Fixed | Refused | Code | Fields | Extension
+
+
+class Shape:
+    """There is one object for each distinct shape, so it makes a cheap key."""
+
+    __slots__ = ("__weakref__", "nodes")
+
+    def __init__(self, nodes: tuple[Node, ...]) -> None:
+        self.nodes = nodes

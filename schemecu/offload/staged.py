@@ -1,0 +1,159 @@
+"""Values that exist only while compiling: records, procedures, constants, and choices between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from schemecu.offload.ir import Buffer, Scalar, Value, Var
+from schemecu.offload.types import StructType, Type, join_scalars
+from schemecu.scheme import core
+from schemecu.scheme.printer import written
+from schemecu.values import atoms
+from schemecu.values.records import RecordRole, RecordType
+from schemecu.values.scalars import ScalarType
+
+
+@dataclass(eq=False)
+class Struct(Value):
+    """A record or, without a `record_type`, multiple values."""
+
+    record_type: RecordType | None
+    fields: tuple[Value, ...]
+
+    def describe(self) -> str:
+        return f"a {self.record_type.name} record" if self.record_type else f"{len(self.fields)} values"
+
+
+@dataclass(frozen=True)
+class Datum(Value):
+    """A constant that is not a number: a symbol, a string, a quoted list."""
+
+    value: object
+
+    def describe(self) -> str:
+        return "no value" if self.value is atoms.UNSPECIFIED else written(self.value)
+
+
+UNSPECIFIED = Datum(atoms.UNSPECIFIED)
+
+
+@dataclass(eq=False)
+class Foreign(Value):
+    """A captured value that cannot go to the device. Mentioning it is refused."""
+
+    description: str
+    hint: str
+
+    def describe(self) -> str:
+        return self.description
+
+
+@dataclass(eq=False)
+class Items(Value):
+    """A list of known length, such as rest arguments or a shape. `car` and its kin take an `open` one."""
+
+    values: tuple[Value, ...]
+    open: bool = True
+
+    def describe(self) -> str:
+        return "a list"
+
+
+class Procedure(Value):
+    def describe(self) -> str:
+        return "a procedure"
+
+
+@dataclass(frozen=True)
+class Primitive(Procedure):
+    name: str
+
+
+@dataclass(frozen=True)
+class RecordProcedure(Procedure):
+    name: str
+    role: RecordRole
+
+
+@dataclass(eq=False)
+class Closure(Procedure):
+    """A `captured` one was made on the host, so it is the same object in every pass over the code."""
+
+    code: core.Lambda | core.CaseLambda
+    environment: Environment = field(repr=False)
+    captured: bool = False
+
+
+@dataclass(eq=False)
+class Choice(Value):
+    """One of several values that have no common type. Each has a flag, of which exactly one is true."""
+
+    options: tuple[tuple[Scalar, Value], ...]
+
+    def describe(self) -> str:
+        return " or ".join(value.describe() for _, value in self.options)
+
+
+Environment: TypeAlias = dict[core.Variable, Value]
+
+
+def leaves(value: Value) -> list[Scalar]:
+    """The scalars that a value carries at run time, depth first."""
+    if isinstance(value, Struct):
+        return [leaf for part in value.fields for leaf in leaves(part)]
+    return [value] if isinstance(value, Scalar) else []
+
+
+def map_leaves(value: Value, change: Callable[[Scalar], Scalar]) -> Value:
+    if isinstance(value, Struct):
+        return Struct(value.record_type, tuple(map_leaves(part, change) for part in value.fields))
+    return change(value) if isinstance(value, Scalar) else value
+
+
+def with_leaves(value: Value, scalars: Sequence[Scalar]) -> Value:
+    rest = iter(scalars)
+    return map_leaves(value, lambda _: next(rest))
+
+
+def assemble(type_: Type, scalars: Iterator[Scalar]) -> Value:
+    if isinstance(type_, StructType):
+        return Struct(type_.record_type, tuple(assemble(part, scalars) for part in type_.fields))
+    return next(scalars)
+
+
+def alike(first: Value, second: Value) -> bool:
+    """Whether two values differ in their leaves alone, so that the same variables can hold either."""
+    if isinstance(first, Scalar) and isinstance(second, Scalar):
+        return join_scalars(first.type, second.type) is not None
+    if isinstance(first, Struct) and isinstance(second, Struct):
+        return (
+            first.record_type is second.record_type
+            and len(first.fields) == len(second.fields)
+            and all(map(alike, first.fields, second.fields))
+        )
+    return first == second
+
+
+def widened(types: Sequence[ScalarType], value: Value) -> list[ScalarType]:
+    """Leaf types that hold a value as well as what they held, which it is `alike`."""
+    return [join_scalars(old, leaf.type) or old for old, leaf in zip(types, leaves(value), strict=True)]
+
+
+def leaf_names(name: str, value: Value) -> list[str]:
+    """What to call the variables that hold a value which Scheme calls `name`."""
+    if isinstance(value, Struct):
+        labels = value.record_type.fields if value.record_type else map(str, range(len(value.fields)))
+        parts = zip(labels, value.fields, strict=True)
+        return [each for label, part in parts for each in leaf_names(f"{name}-{label}", part)]
+    return [name] if isinstance(value, Scalar) else []
+
+
+def give_name(name: str, value: Value) -> None:
+    """Names what has no name yet, for messages and for the C code."""
+    if isinstance(value, Buffer) and not value.name:
+        value.name = name
+    for leaf, leaf_name in zip(leaves(value), leaf_names(name, value), strict=True):
+        if isinstance(leaf, Var) and not leaf.name:
+            leaf.name = leaf_name
