@@ -1,0 +1,23 @@
+(import (scheme base) (srfi 151) (srfi 64))
+
+(test-begin "SRFI 151")
+
+(test-equal '(-1 8 15 6 -7 -13) (list (bitwise-and) (bitwise-and 12 10) (bitwise-ior 12 10 1) (bitwise-xor 12 10) (bitwise-eqv 12 10) (bitwise-not 12)))
+(test-equal '(-9 -15 2 4 -5 -3)
+  (map (lambda (operation) (operation 12 10)) (list bitwise-nand bitwise-nor bitwise-andc1 bitwise-andc2 bitwise-orc1 bitwise-orc2)))
+(test-equal (list (expt 2 100) -2) (list (arithmetic-shift 1 100) (arithmetic-shift -3 -1)))
+(test-equal '(2 2 8 8 2 -1) (list (bit-count 12) (bit-count -13) (integer-length 255) (integer-length -256) (first-set-bit -12) (first-set-bit 0)))
+(test-equal '(#b0110 #t #b100 #b110) (list (bitwise-if #b1100 #b0101 #b1010) (bit-set? 99 -1) (copy-bit 0 #b101 #f) (bit-swap 0 2 #b011)))
+(test-equal '(#t #f) (list (any-bit-set? 3 6) (every-bit-set? 3 6)))
+(test-equal '(#b011 #t #f #b100001 #b101111 #b101101)
+  (map (lambda (operation) (operation #b100111 1 4))
+       (list bit-field bit-field-any? bit-field-every? bit-field-clear bit-field-set bit-field-reverse)))
+(test-equal '(#b1011 #b1101 #b1011 #b1001)
+  (list (bit-field-replace #b1001 1 1 3) (bit-field-replace-same #b1001 #b100 1 3) (bit-field-rotate #b0111 1 1 4) (bit-field-rotate #b0011 -1 0 4)))
+(test-equal '((#f #t #t) #(#t #f #f) 6 6 5) (list (bits->list 6) (bits->vector 1 3) (list->bits '(#f #t #t)) (vector->bits #(#f #t #t)) (bits #t #f #t)))
+(test-equal '(#t #t #f) (bitwise-fold cons '() 6))
+(test-equal 2 (let ((ones 0)) (bitwise-for-each (lambda (bit) (when bit (set! ones (+ ones 1)))) 6) ones))
+(test-equal #b101 (bitwise-unfold (lambda (i) (= i 4)) even? (lambda (i) (+ i 1)) 0))
+(test-equal '(#f #t) (let* ((next (make-bitwise-generator 2)) (low (next))) (list low (next))))
+
+(test-end)

@@ -1,0 +1,32 @@
+(import (scheme base) (srfi 4) (srfi 64))
+
+(test-begin "SRFI 4 and 160")
+
+(test-equal '(#t #f #t) (list (u8vector? (bytevector)) (s32vector? (u32vector)) (f64vector-empty? (f64vector))))
+(test-equal '(#f32(0 0) #f64(-0.) #s16(-7 -7 -7)) (list (make-f32vector 2) (make-f64vector 1 -0.) (make-s16vector 3 -7)))
+(test-equal '(0.5 0.10000000149011612 +inf.0) (f32vector->list (f32vector 1/2 .1 (expt 10 400))))
+(test-equal (- (expt 2 64) 1) (u64vector-ref (list->u64vector (list (- (expt 2 64) 1))) 0))
+(test-equal '(#(2 3) #s8(1)) (list (s8vector->vector #s8(1 2 3) 1) (vector->s8vector #(1 2) 0 1)))
+(test-equal '(#s32(2) #s32(3 2) #s32(1 2 3) #s32(1 2))
+  (list (s32vector-copy #s32(1 2 3) 1 2) (s32vector-reverse-copy #s32(1 2 3) 1)
+        (s32vector-append #s32(1) #s32() #s32(2 3)) (s32vector-concatenate '(#s32(1) #s32(2)))))
+
+(define v (s64vector 1 2 3 4 5))
+(s64vector-copy! v 1 v 0 2)
+(s64vector-fill! v 9 4)
+(s64vector-swap! v 0 4)
+(s64vector-reverse! v 1 4)
+(s64vector-map! - v)
+(test-equal #s64(-9 -4 -2 -1 -1) v)
+(test-equal '(#t #f) (list (f32vector= #f32(0.) #f32(-0.)) (f32vector= #f32(1) #f32(1 2))))
+
+(test-equal '(#f32(1 4) #f32(4)) (list (f32vector-map square #f32(1 2)) (f32vector-map + #f32(1 2) #f32(3))))
+(test-equal '(((0 1) 2) ((0 2) 1) (0 1 3))
+  (list (u8vector-fold list 0 #u8(1 2)) (u8vector-fold-right list 0 #u8(1 2)) (u8vector-fold list 0 #u8(1) #u8(3))))
+(test-equal 6 (let ((sum 0)) (u16vector-for-each (lambda (x) (set! sum (+ sum x))) #u16(1 2 3)) sum))
+(test-equal '(2 1 #t #f) (map (lambda (search) (search odd? #u8(0 1 3))) (list u8vector-count u8vector-index u8vector-any u8vector-every)))
+(test-equal '(#u8(1 3) #u8(2) #u8(1 3 6) #u8(1 2 4))
+  (list (u8vector-filter odd? #u8(1 2 3)) (u8vector-remove odd? #u8(1 2 3)) (u8vector-cumulate + 0 #u8(1 2 3))
+        (u8vector-unfold (lambda (index x) (values x (* 2 x))) 3 1)))
+
+(test-end)
