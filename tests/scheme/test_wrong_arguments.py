@@ -84,6 +84,6 @@ def test_no_primitive_lets_a_python_error_out(tmp_path, monkeypatch, capsys):
                 try:
                     result = procedure(*arguments)
                 except SchemeError as error:
-                    assert error.message.startswith(f"{name}: ") or name == "log", arguments
+                    assert error.message.startswith(f"{name}: "), arguments
                 else:
                     assert not isinstance(result, (bool, str, list, tuple, complex)), (name, arguments)

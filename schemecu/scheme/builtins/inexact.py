@@ -93,9 +93,8 @@ def sqrt(number: Any) -> Any:
     real, imag = parts_of("sqrt", number)
     if type(number) is not Complex:
         return rectangular(0, sqrt(-real)) if real < 0 else _root_of_rational(*real.as_integer_ratio())
-    if type(real) is not float:
-        half_sum = divide(magnitude(number) + real, 2)
-        root_real = sqrt(half_sum)
+    if type(real) is not float and type(length := magnitude(number)) is not float:
+        root_real = sqrt(divide(length + real, 2))
         if type(root_real) is not float:
             return rectangular(root_real, divide(imag, 2 * root_real))
     root = _through_complex(cmath.sqrt, real, imag)
@@ -117,7 +116,7 @@ def _root_of_rational(numerator: int, denominator: int) -> Any:
 
 @primitives.define("expt")
 def expt(base: Any, power: Any) -> Any:
-    if type(base) is int and type(power) is int and 0 <= power <= 1024:
+    if type(base) is int and type(power) is int and 0 <= power <= 64:
         return base**power
     base_real, base_imag = parts_of("expt", base)
     power_real, _ = parts_of("expt", power)
@@ -137,9 +136,11 @@ def _integer_power(base: Any, power: int) -> Any:
         if type(base) is int and base == 0:
             raise SchemeError("expt: division by zero, raising 0 to the power", power)
         return divide(1, _integer_power(base, -power))
+    real, imag = parts_of("expt", base)
+    if type(real) is not float:
+        largest = max(abs(real.numerator) + abs(imag.numerator), real.denominator, imag.denominator)
+        check_room("expt", (largest.bit_length() - 1) * power // 8)
     if type(base) is not Complex:
-        bits = max(abs(base.numerator), base.denominator).bit_length() - 1
-        check_room("expt", bits * power // 8)
         return ratio(base.numerator**power, base.denominator**power)
     result: Any = 1
     for bit in format(power, "b"):
