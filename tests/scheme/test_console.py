@@ -13,7 +13,8 @@ def test_standard_error_keeps_its_order_with_standard_output():
 
 
 def test_standard_input_mixes_data_lines_and_characters(command):
-    program = "(let* ((a (read)) (b (read-line)) (c (read-char)) (d (read-string 9))) (write (list a b c d (read))))"
+    program = """(let* ((a (read)) (b (read-line)) (c (read-char)) (d (read-string 9)))
+                   (write (list a b c d (read))))"""
     done = command("-e", program, stdin='(a\n"b\nc") rest\r\nλxy')
     assert done.stdout == r'((a "b\nc") " rest" #\λ "xy" #<eof>)'
 

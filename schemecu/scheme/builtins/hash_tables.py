@@ -59,7 +59,7 @@ def _equal_key(value: Any) -> object:
     if not isinstance(value, (Pair, Vector)):
         return _eqv_key(value)
     parts: list[object] = []
-    pending = [value]
+    pending: list[Any] = [value]
     while pending:
         part = pending.pop()
         if type(part) is int or part is NIL:

@@ -12,6 +12,10 @@ from schemecu.values.data import String
 from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import Primitives
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 primitives = Primitives()
 
 
@@ -84,7 +88,7 @@ def char_ready_p(value: object = ABSENT) -> object:
     return is_ready(sys.stdin if isinstance(port, StandardInput) else port.stream)
 
 
-def is_ready(stream: object) -> object:
+def is_ready(stream: Any) -> object:
     import select
 
     try:

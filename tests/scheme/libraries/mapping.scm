@@ -2,8 +2,10 @@
 
 (test-begin "procedures that call procedures")
 
-(test-equal '((-1 -2) (4 6) (6)) (list (map - '(1 2)) (map + '(1 2 9) '(3 4)) (map + '(1) '(2 9) '#0=(3 . #0#))))
-(test-equal '(#(-1) #(3) #(6)) (list (vector-map - #(1)) (vector-map + #(1 9) #(2)) (vector-map + #(1) #(2) #(3))))
+(test-equal '((-1 -2) (4 6) (6))
+  (list (map - '(1 2)) (map + '(1 2 9) '(3 4)) (map + '(1) '(2 9) '#0=(3 . #0#))))
+(test-equal '(#(-1) #(3) #(6))
+  (list (vector-map - #(1)) (vector-map + #(1 9) #(2)) (vector-map + #(1) #(2) #(3))))
 (test-equal '("AB" "b") (list (string-map char-upcase "ab") (string-map (lambda (a b) b) "a" "bc")))
 
 (define (show . items) (display items))

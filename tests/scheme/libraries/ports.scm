@@ -10,8 +10,9 @@
 (test-equal '("a" "b" "" "c" "d") (all-read read-line (open-input-string "a\r\nb\n\nc\rd")))
 (test-equal '("ab" "c") (all-read (lambda (port) (read-string 2 port)) (open-input-string "abc")))
 (test-equal '(a (b) c) (all-read read (open-input-string "a #!fold-case (B) C ; end")))
-(test-equal '(#t #\a #\a) (let* ((port (open-input-string "a")) (ready (char-ready? port)) (seen (peek-char port)))
-                            (list ready seen (read-char port))))
+(test-equal '(#t #\a #\a)
+  (let* ((port (open-input-string "a")) (ready (char-ready? port)) (seen (peek-char port)))
+    (list ready seen (read-char port))))
 (test-error read-error? (read (open-input-string ")")))
 
 (test-equal "\"a\"a#\\abcd\n(#0=(1) #0#)((1) (1))"

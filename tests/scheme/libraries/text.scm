@@ -4,14 +4,18 @@
 
 (test-equal '(955 #\x1F600) (list (char->integer #\λ) (integer->char #x1F600)))
 (test-equal '(#t #f #t) (list (char<? #\a #\b #\c) (char=? #\a #\A) (char-ci=? #\λ #\Λ #\λ)))
-(test-equal '(#\Λ #\ß #\σ #\a) (list (char-upcase #\λ) (char-upcase #\ß) (char-foldcase #\ς) (char-downcase #\A)))
-(test-equal '(#t #t #t #f) (list (char-alphabetic? #\λ) (char-numeric? #\x664) (char-whitespace? #\xA0) (char-upper-case? #\1)))
+(test-equal '(#\Λ #\ß #\σ #\a)
+  (list (char-upcase #\λ) (char-upcase #\ß) (char-foldcase #\ς) (char-downcase #\A)))
+(test-equal '(#t #t #t #f)
+  (list (char-alphabetic? #\λ) (char-numeric? #\x664) (char-whitespace? #\xA0) (char-upper-case? #\1)))
 (test-equal '(4 #f) (map digit-value '(#\x664 #\a)))
 
 (test-equal '(2 #\x1F600) (list (string-length "a\x1F600;") (string-ref "a\x1F600;" 1)))
-(test-equal '("STRASSE" "οδος" "strasse") (list (string-upcase "Straße") (string-downcase "ΟΔΟΣ") (string-foldcase "Straße")))
+(test-equal '("STRASSE" "οδος" "strasse")
+  (list (string-upcase "Straße") (string-downcase "ΟΔΟΣ") (string-foldcase "Straße")))
 (test-equal '(#t #f #t) (list (string<? "a" "ab" "b") (string>=? "a" "b") (string-ci=? "Straße" "STRASSE")))
-(test-equal '("bc" "c" (#\b) "ab") (list (substring "abcd" 1 3) (string-copy "abc" 2) (string->list "abc" 1 2) (list->string '(#\a #\b))))
+(test-equal '("bc" "c" (#\b) "ab")
+  (list (substring "abcd" 1 3) (string-copy "abc" 2) (string->list "abc" 1 2) (list->string '(#\a #\b))))
 
 (define changed (make-string 5 #\-))
 (string-set! changed 0 #\λ)
