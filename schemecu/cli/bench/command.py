@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from schemecu.cli.bench.cases import CASES
 from schemecu.cli.bench.report import report
 from schemecu.cli.bench.suite import Results, Suite
+from schemecu.scheme.runtime.stack import deeply
 from schemecu.values.errors import SchemeError
 
 
@@ -73,7 +74,9 @@ def main(argv: list[str]) -> int:
         options = _parser().parse_intermixed_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
-    results = Suite([CASES[name] for name in dict.fromkeys(options.cases or CASES)], options.quick).run()
+    suite = Suite([CASES[name] for name in dict.fromkeys(options.cases or CASES)], options.quick)
+    # A program sets the interpreter up for Scheme once, so the timed calls must not each do it again.
+    results = deeply(suite.run)
     print(report(results), flush=True)
     for failure in results.failures:
         what = " ".join(filter(None, (failure["case"], failure["size"])))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from schemecu.cli.bench.cases import LAUNCH
 from schemecu.cli.bench.measure import Row
 from schemecu.cli.bench.suite import Results
+from schemecu.cli.units import duration
 
 NO_OVERHEAD_FIGURE = "There is no overhead figure: the CUDA-C twins need a GPU, and this is the CPU device."
 LAUNCHERS = {
@@ -16,13 +17,6 @@ LAUNCHERS = {
     "pycuda": "PyCUDA, plain call",
     "cupy": "CuPy RawKernel",
 }
-
-
-def duration(seconds: float) -> str:
-    """Three significant digits, in the unit that suits."""
-    unit, scale = ("s", 1) if seconds >= 0.9995 else ("ms", 1e3) if seconds >= 0.9995e-3 else ("us", 1e6)
-    value = seconds * scale
-    return f"{value:.{0 if value >= 99.95 else 1 if value >= 9.995 else 2}f} {unit}"
 
 
 def ratio(row: Row, side: str, baseline: str) -> float:

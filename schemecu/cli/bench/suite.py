@@ -13,7 +13,7 @@ from schemecu.cli.bench.measure import Row, Trial, scheme_start_seconds
 from schemecu.cli.bench.scheme_side import load_program
 from schemecu.cli.bench.twins import Gpu, Twins
 from schemecu.device.current import runtime
-from schemecu.scheme.printer import written
+from schemecu.scheme.report import error_message
 from schemecu.values.errors import SchemeError
 
 
@@ -34,7 +34,7 @@ def explain(error: Exception) -> str:
         return f"{type(error).__name__}: {error}"
     place = f"{error.position}: " if error.position else ""
     hint = f" ({error.hint})" if error.hint else ""
-    return place + " ".join([error.message, *map(written, error.irritants)]) + hint
+    return place + error_message(error) + hint
 
 
 def _show_progress(text: str) -> None:
