@@ -74,7 +74,8 @@
        (count-in-group! runner)
        ((test-runner-on-group-begin runner) runner name expected-count)
        (set-open-groups! runner
-                         (cons (make-group name expected-count 0 (skipped runner) (failing runner) owns-runner?)
+                         (cons (make-group name expected-count 0
+                                           (skipped runner) (failing runner) owns-runner?)
                                (open-groups runner)))))))
 
 (define (test-end . name)

@@ -9,7 +9,8 @@
         (eq? 1000 (* 10 100))))
 (test-equal '(#f #f #f #f)
   (list (eqv? 1 1.0) (eqv? 0.0 -0.0) (eqv? 1+i 1.0+i) (eqv? (string #\a) (string #\a))))
-(test-assert (equal? '(1 #("a" #u8(1) #f32(+nan.0))) (list 1 (vector (string #\a) (bytevector 1) #f32(-nan.0)))))
+(test-assert (equal? '(1 #("a" #u8(1) #f32(+nan.0)))
+                     (list 1 (vector (string #\a) (bytevector 1) #f32(-nan.0)))))
 (test-equal '(#f #f #f) (list (equal? #u8(1) #s8(1)) (equal? #u8(1) #(1)) (equal? '(1 2) '(1 2 3))))
 
 (define (ring . items)

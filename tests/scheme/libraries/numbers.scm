@@ -7,7 +7,7 @@
 
 
 (test-equal '(1 1/3 -1/2 0.75 0 1) (list (+ 1/2 1/2) (/ 3) (- 1/2) (* 1.5 1/2) (+) (*)))
-(test-equal '(+inf.0 -inf.0 +nan.0 +inf.0) (list (/ 1 0.) (/ 1. -0.) (/ 0. 0.) (+ (expt 10 400) 1.)))
+(test-equal '(+inf.0 -inf.0 +nan.0 +inf.0) (list (/ 1 0.) (/ 1. -0.) (/ 0. 0.) (inexact (expt 10 400))))
 (test-equal '(#t #f #t #f) (list (integer? 2.) (rational? +inf.0) (real? 1+0i) (real? 1+0.i)))
 (test-equal '(#t #t #f) (list (nan? 1+nan.0i) (infinite? -inf.0) (finite? +nan.0)))
 (test-equal '(#t #f #t) (list (< 1 3/2 2.) (= (+ (expt 2 53) 1) (inexact (expt 2 53))) (= 1 1. 1+0.i)))

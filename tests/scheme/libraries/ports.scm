@@ -29,7 +29,8 @@
 
 (let ((port (open-input-bytevector #u8(1 2 3 4)))
       (buffer (make-bytevector 3 0)))
-  (test-equal '(#t #f #t #f) (map (lambda (kind?) (kind? port)) (list input-port? output-port? binary-port? textual-port?)))
+  (test-equal '(#t #f #t #f)
+    (map (lambda (kind?) (kind? port)) (list input-port? output-port? binary-port? textual-port?)))
   (test-equal 1 (peek-u8 port))
   (test-equal 1 (read-u8 port))
   (test-equal #u8(2 3) (read-bytevector 2 port))

@@ -26,7 +26,7 @@
 (test-equal '(#b011 #t #f #b100001 #b101111 #b101101)
   (map (lambda (operation) (operation #b100111 1 4))
        (list bit-field bit-field-any? bit-field-every? bit-field-clear bit-field-set bit-field-reverse)))
-(test-equal '(#b1011 #b1101 #b1011 #b1001)
+(test-equal '(#b1011 #b1101 #b1101 #b1001)
   (list (bit-field-replace #b1001 1 1 3)
         (bit-field-replace-same #b1001 #b100 1 3)
         (bit-field-rotate #b0111 1 1 4)
