@@ -24,6 +24,10 @@ def parse_number(text: str, radix: int = 10) -> Any:
     """The number that `text` spells, or None."""
     if not text.isascii():
         return None
+    if radix == 10 and text.isdigit():
+        return int(text) if len(text) < 100 else _parse_digits(text, 10)
+    if text in ("+", "-", "..."):
+        return None
     text = text.lower()
     exactness = ""
     has_radix = False

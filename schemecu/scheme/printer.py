@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from schemecu.scheme.numerals import format_float, format_number
 from schemecu.scheme.spelling import spell_char, spell_quoted, spell_symbol
-from schemecu.values.atoms import NIL, Char, Symbol
+from schemecu.values.atoms import NIL, Char, Constant, Symbol
 from schemecu.values.data import MultipleValues, Pair, String, Vector
 from schemecu.values.errors import SchemeError
 from schemecu.values.numbers import NUMBER_TYPES
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _COMPOUND = (Pair, Vector, Record, SchemeError, MultipleValues)
+_COMMON_ATOMS = NUMBER_TYPES | {Symbol, String, Char, Constant, type(None)}
 _FUNCTION_TYPES = (type(lambda: None), type(len))
 # How many of a long vector's last elements an abbreviation keeps.
 _LAST_ELEMENTS = 3
@@ -24,9 +25,7 @@ _LAST_ELEMENTS = 3
 
 def written(value: object) -> str:
     """As `write` prints it: to be read back, with labels on cycles only."""
-    if not isinstance(value, _COMPOUND):
-        return _atom(value, True)
-    return _render(value, True, repeated_parts(value, cycles_only=True))
+    return _printed(value, True)
 
 
 def written_shared(value: object) -> str:
@@ -36,9 +35,7 @@ def written_shared(value: object) -> str:
 
 def displayed(value: object) -> str:
     """As `display` prints it: strings, characters and symbols stand bare."""
-    if not isinstance(value, _COMPOUND):
-        return _atom(value, False)
-    return _render(value, False, repeated_parts(value, cycles_only=True))
+    return _printed(value, False)
 
 
 def abbreviated(value: object, most: int = 100) -> str:
@@ -47,6 +44,21 @@ def abbreviated(value: object, most: int = 100) -> str:
     Only the elements shown are fetched from a device.
     """
     return _render(value, True, repeated_parts(value, cycles_only=True), most)
+
+
+def _printed(value: object, write: bool) -> str:
+    if type(value) in _COMMON_ATOMS or not isinstance(value, _COMPOUND):
+        return _atom(value, write)
+    return _short_list(value, write) or _render(value, write, repeated_parts(value, cycles_only=True))
+
+
+def _short_list(value: Any, write: bool) -> str | None:
+    """The text of a short list of atoms, which needs no search for cycles. None for anything else."""
+    words: list[str] = []
+    while isinstance(value, Pair) and type(value.car) in _COMMON_ATOMS and len(words) < 256:
+        words.append(_atom(value.car, write))
+        value = value.cdr
+    return f"({' '.join(words)})" if value is NIL else None
 
 
 def _atom(value: Any, write: bool, most: int | None = None) -> str:
@@ -108,7 +120,7 @@ def repeated_parts(root: object, cycles_only: bool) -> set[object]:
             is_open[value] = True
             pending.append((value,))
             for part in reversed(_parts(value)):
-                if isinstance(part, _COMPOUND):
+                if type(part) not in _COMMON_ATOMS and isinstance(part, _COMPOUND):
                     pending.append(part)
         elif is_open[value] or not cycles_only:
             repeated.add(value)
@@ -127,7 +139,7 @@ def _render(root: object, write: bool, labelled: Container[object], most: int | 
         elif most is not None and len(pieces) > 40 * most:
             pieces.append("...")
             break
-        elif not isinstance(value, _COMPOUND):
+        elif type(value) in _COMMON_ATOMS or not isinstance(value, _COMPOUND):
             pieces.append(_atom(value, write, most))
         elif value in labels:
             pieces.append(f"#{labels[value]}#")

@@ -12,7 +12,7 @@ from schemecu.scheme.builtins.checks import check_types
 from schemecu.scheme.builtins.numbers import checked_real, inexact
 from schemecu.values.atoms import ABSENT, TRUE
 from schemecu.values.errors import SchemeError, wrong_type
-from schemecu.values.numbers import NUMBER_TYPES, REAL_TYPES, divide, to_float
+from schemecu.values.numbers import NUMBER_TYPES, REAL_TYPES, divide, ratio, to_float
 from schemecu.values.primitives import Primitives
 
 TYPE_CHECKING = False
@@ -79,10 +79,13 @@ def subtract(first: Any, second: Any = ABSENT, *others: Any) -> Any:
 
 @primitives.define("/")
 def divide_all(first: Any, second: Any = ABSENT, *others: Any) -> Any:
-    if type(first) is float and type(second) is float and second and not others:
-        return first / second
     if second is ABSENT:
         first, second = 1, first
+    if not others:
+        try:
+            return ratio(first, second) if type(first) is int is type(second) else first / second
+        except (TypeError, ArithmeticError):
+            pass
     try:
         return _combine("/", divide, first, second, *others)
     except ZeroDivisionError:
@@ -123,11 +126,16 @@ for _name, _in_order in ORDERINGS.items():
 
 def _extreme(who: str, choose: Callable[[Any], Any], reals: tuple[Any, ...]) -> Any:
     """The result is inexact if any argument is, and a NaN if any is."""
-    check_types(who, REAL_TYPES, "a real number", reals)
-    floats = [real for real in reals if type(real) is float]
-    if not floats:
-        return choose(reals)
-    return next((real for real in floats if real != real), to_float(choose(reals)))
+    is_inexact = False
+    for real in reals:
+        if type(real) is float:
+            if real != real:
+                check_types(who, REAL_TYPES, "a real number", reals)
+                return real
+            is_inexact = True
+        elif type(real) is not int:
+            checked_real(who, real)
+    return to_float(choose(reals)) if is_inexact else choose(reals)
 
 
 @primitives.define("max")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import copysign
 
-from schemecu.values.atoms import TRUE
+from schemecu.values.atoms import TRUE, Symbol
 from schemecu.values.data import Pair, String, Vector
 from schemecu.values.errors import wrong_type
 from schemecu.values.numbers import NUMBER_TYPES, Complex
@@ -44,7 +44,8 @@ def _equal_leaves(first: Any, second: Any) -> bool:
     if kind is int:
         return bool(first == second)
     if kind is String:
-        return bool(first.text == second.text)
+        is_same: bool = first.chars == second.chars
+        return is_same or (type(first.chars) is not type(second.chars) and first.text == second.text)
     if isinstance(first, NumericVector):
         if first.length != second.length:
             return False
@@ -117,6 +118,10 @@ def eqv_p(first: object, second: object) -> object:
 def equal_p(first: object, second: object) -> object:
     if first is second:
         return TRUE
+    if type(first) is int:
+        return TRUE if type(second) is int and first == second else None
+    if type(first) is Symbol:
+        return None
     if isinstance(first, Pair) or type(first) is Vector:
         return TRUE if is_equal(first, second) else None
     return TRUE if _equal_leaves(first, second) else None

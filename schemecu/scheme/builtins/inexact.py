@@ -54,6 +54,8 @@ for _name in ("sin", "cos", "tan", "asin", "acos"):
 
 @primitives.define("atan")
 def atan(number: Any, across: Any = ABSENT) -> Any:
+    if type(number) is float is type(across):
+        return math.atan2(number, across)
     if across is not ABSENT:
         return math.atan2(to_float(checked_real("atan", number)), to_float(checked_real("atan", across)))
     real, imag = parts_of("atan", number)
@@ -90,6 +92,9 @@ def log(number: Any, base: Any = ABSENT) -> Any:
 def sqrt(number: Any) -> Any:
     if type(number) is float and not number < 0:
         return math.sqrt(number)
+    if type(number) is int and 0 <= number < 1 << 52:
+        float_root = math.sqrt(number)
+        return int(float_root) if float_root.is_integer() else float_root
     real, imag = parts_of("sqrt", number)
     if type(number) is not Complex:
         return rectangular(0, sqrt(-real)) if real < 0 else _root_of_rational(*real.as_integer_ratio())
@@ -116,8 +121,13 @@ def _root_of_rational(numerator: int, denominator: int) -> Any:
 
 @primitives.define("expt")
 def expt(base: Any, power: Any) -> Any:
-    if type(base) is int and type(power) is int and 0 <= power <= 64:
+    if type(power) is int and type(base) is int and 0 <= power <= 64:
         return base**power
+    if type(base) is float and (type(power) is int or (type(power) is float and base > 0)):
+        try:
+            return base**power
+        except ArithmeticError:
+            pass
     base_real, base_imag = parts_of("expt", base)
     power_real, _ = parts_of("expt", power)
     if type(power) is int and type(base) is not float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from schemecu.scheme.builtins.checks import checked_length
 from schemecu.scheme.builtins.lists import PAIR_BYTES, list_end, tail_after
 from schemecu.values.atoms import NIL, Symbol
-from schemecu.values.data import Pair, from_list, to_list
+from schemecu.values.data import Pair, from_list
 from schemecu.values.errors import wrong_type
 from schemecu.values.primitives import Primitives
 
@@ -16,15 +16,20 @@ if TYPE_CHECKING:
 primitives = Primitives()
 
 
-def _step(who: Symbol, lists: object, slot: str) -> object:
-    parts = []
-    for rest in from_list(who.name, lists):
-        if rest is NIL:
+def _step(who: Symbol, lists: Any, slot: str) -> object:
+    """`lists` is a rest argument, so it is a proper list."""
+    before_first = last = Pair()
+    try:
+        while lists is not NIL:
+            last.cdr = last = Pair()
+            last.car = getattr(lists.car, slot)
+            lists = lists.cdr
+    except AttributeError:
+        if lists.car is NIL:
             return None
-        if not isinstance(rest, Pair):
-            raise wrong_type(who.name, "a list", rest)
-        parts.append(getattr(rest, slot))
-    return to_list(parts)
+        raise wrong_type(who.name, "a list", lists.car) from None
+    last.cdr = NIL
+    return before_first.cdr
 
 
 @primitives.define("cars")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 from schemecu.scheme.builtins.checks import bad_index, checked_length, natural
 from schemecu.scheme.builtins.equivalence import is_equal, is_eqv
 from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, Char, Constant, Symbol
@@ -63,9 +65,9 @@ def _define_path(letters: str) -> None:
         return part
 
 
-# The binary numerals from 100 to 11111, less their first digit, spell the paths of two to four steps.
-for _number in range(0b100, 0b100000):
-    _define_path(f"{_number:b}"[1:].replace("0", "a").replace("1", "d"))
+for _steps in (2, 3, 4):
+    for _letters in product("ad", repeat=_steps):
+        _define_path("".join(_letters))
 
 
 @primitives.define("set-car!")
@@ -185,7 +187,10 @@ def append(*lists: Any) -> object:
 
 @primitives.define("list-copy")
 def list_copy(items: object) -> object:
-    if isinstance(list_end(items), Pair):
+    end = list_end(items)
+    if end is NIL:
+        return append(items, NIL)
+    if isinstance(end, Pair):
         raise wrong_type("list-copy", "a list that is not circular", items)
     elements = []
     while isinstance(items, Pair):

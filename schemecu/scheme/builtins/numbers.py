@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import isfinite, isinf
 
 from schemecu.scheme.numerals import format_number, parse_number
-from schemecu.values.atoms import TRUE
+from schemecu.values.atoms import ABSENT, TRUE
 from schemecu.values.data import String, text_of
 from schemecu.values.errors import wrong_type
 from schemecu.values.numbers import NUMBER_TYPES, REAL_TYPES, Complex, Ratio, ratio, rectangular, to_float
@@ -130,9 +130,11 @@ def _checked_radix(who: str, radix: object) -> int:
 
 
 @primitives.define("number->string")
-def number_to_string(number: object, radix: object = 10) -> String:
+def number_to_string(number: object, radix: object = ABSENT) -> String:
     if type(number) not in NUMBER_TYPES:
         raise wrong_type("number->string", "a number", number)
+    if radix is ABSENT:
+        return String(format_number(number))
     return String(format_number(number, _checked_radix("number->string", radix)))
 
 

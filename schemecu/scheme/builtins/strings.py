@@ -30,8 +30,11 @@ def text_between(who: str, string: object, start: object, end: object) -> str:
     """The text of a string from an optional `start` to an optional `end`."""
     if type(string) is not String:
         raise wrong_type(who, "a string", string)
-    first, last = checked_range(who, start, end, len(string.chars))
-    part = string.chars[first:last]
+    part = string.chars
+    if type(start) is int and type(end) is int and 0 <= start <= end <= len(part):
+        part = part[start:end]
+    elif start is not ABSENT:
+        part = part[slice(*checked_range(who, start, end, len(part)))]
     return part if isinstance(part, str) else "".join(part)
 
 
@@ -62,6 +65,8 @@ def make_string(length: object, fill: object = CHARS[" "]) -> String:
 
 @primitives.define("string")
 def string_of(*chars: object) -> String:
+    if len(chars) == 1 and type(chars[0]) is Char:
+        return String(chars[0].text)
     return _joined("string", chars)
 
 

@@ -40,6 +40,8 @@ def vector_p(value: object) -> object:
 
 @primitives.define("make-vector")
 def make_vector(length: object, fill: object = 0) -> Vector:
+    if type(length) is int and 0 <= length < 1 << 20:
+        return Vector([fill] * length)
     return Vector([fill] * checked_length("make-vector", length, 8))
 
 
