@@ -44,7 +44,7 @@ def _define_for_kernels(name: str) -> None:
 def _rounded(type_: ScalarType, number: Any) -> float:
     wide = to_float(number)
     try:
-        return struct.unpack("f", struct.pack("f", wide))[0] if type_ is F32 else wide  # type: ignore[no-any-return]
+        return struct.unpack("f", struct.pack("f", wide))[0] if type_ is F32 else wide
     except OverflowError:
         return math.copysign(math.inf, wide)
 

@@ -1,4 +1,4 @@
-"""The geometry of a parallel loop, and the walk in cuda_kernels/offload/parallel_for.cuh that goes with it."""
+"""The geometry of a parallel loop, and its walk in cuda_kernels/offload/parallel_for.cuh."""
 
 from __future__ import annotations
 

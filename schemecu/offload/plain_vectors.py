@@ -7,8 +7,9 @@ with what kind of value, so that the others stay exactly as they were and boolea
 from __future__ import annotations
 
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from schemecu.device import current
 from schemecu.offload.ir import Buffer, Const, Scalar, Value
@@ -110,7 +111,11 @@ class Converted:
         self.tags = vector_from_bytes(U8, kinds)
 
     def copy_back(self) -> None:
-        restore = {INTEGER | _WRITTEN: int, FLOAT | _WRITTEN: float, BOOLEAN | _WRITTEN: boolean}
+        restore: dict[int, Callable[[Any], object]] = {
+            INTEGER | _WRITTEN: int,
+            FLOAT | _WRITTEN: float,
+            BOOLEAN | _WRITTEN: boolean,
+        }
         for index, (tag, number) in enumerate(
             zip(self.tags.readable(), self.numbers.readable(), strict=True)
         ):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from schemecu.device.protocol import Limits
@@ -72,6 +72,8 @@ class Knowledge:
         self.wrapping: set[ir.Let] = set()
         # For the `=` that ends a counted loop: its counter, limit and step.
         self.counting: dict[Var, tuple[Var, Scalar, int]] = {}
+        # For a counter that starts at a constant and goes by a constant step: those two.
+        self.strides: dict[Var, tuple[int, int]] = {}
 
     def range_of(self, scalar: Scalar, point: Point, depth: int = 0) -> Range:
         if isinstance(scalar, Const):
@@ -160,7 +162,8 @@ class Knowledge:
                 return self._ordered(self._ordered(point, left, right, 0), right, left, 0)
             case "eq", False, _ if test in self.counting:
                 counter, limit, step = self.counting[test]
-                return self._ordered(point, *((counter, limit) if step > 0 else (limit, counter)), abs(step))
+                smaller, larger = (counter, limit) if step > 0 else (limit, counter)
+                return self._ordered(point, smaller, larger, abs(step))
             case "eq", False, [left, right]:
                 return self._unequal(self._unequal(point, left, right), right, left)
             case "below", True, [index, length]:
@@ -179,6 +182,10 @@ class Knowledge:
 
     def _narrow(self, point: Point, variable: Var, range_: Range) -> Point:
         """Narrows a variable and, after a test such as `(< (+ i 1) n)`, the one that it was made from."""
+        if variable in self.strides:
+            start, step = self.strides[variable]
+            low, high = range_.low + (start - range_.low) % step, range_.high - (range_.high - start) % step
+            range_ = replace(range_, low=low, high=high)
         point, let = point.narrowing(variable, range_), variable.definition
         if (
             let

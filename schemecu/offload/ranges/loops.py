@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import gcd
+
 from schemecu.offload import ir
 from schemecu.offload.ir import Const, Scalar, Var
 from schemecu.offload.ranges import intervals
@@ -20,7 +22,11 @@ def define_variables(knowledge: Knowledge, loop: ir.Loop, entry: Point) -> None:
     for variable, start in starts.items():
         if variable in changing:
             found = _counted(knowledge, loop, entry, variable, start, changing)
-            knowledge.defined[variable] = found or _monotonic(knowledge, loop, entry, variable, start)
+            found = knowledge.defined[variable] = found or _monotonic(knowledge, loop, entry, variable, start)
+            steps = [_step(variable, repeat.values[variable]) for repeat in loop.repeats]
+            # A counter that may wrap may also lose its stride.
+            if start.low == start.high and None not in steps and found != of_type(variable.type):
+                knowledge.strides[variable] = start.low, gcd(*filter(None, steps)) or 1
 
 
 def _step(variable: Var, value: Scalar) -> int | None:

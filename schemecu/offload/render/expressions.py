@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,7 @@ ATOM, UNARY, PRODUCT, SUM, BITS, COMPARISON, CONJUNCTION, DISJUNCTION, CONDITION
 _INFIX = {"add": ("+", SUM), "sub": ("-", SUM), "mul": ("*", PRODUCT), "div": ("/", PRODUCT)}
 _BITWISE = {"and": "&", "or": "|", "xor": "^", "shr": ">>"}
 _COMPARISONS = {"lt": ("<", ">="), "le": ("<=", ">"), "eq": ("==", "!=")}
+_MIRRORED = {"lt": (">", "<="), "le": (">=", "<"), "eq": ("==", "!=")}
 _DIVISIONS = {"quotient": "/", "floor_quotient": "/", "remainder": "%", "modulo": "%"}
 
 
@@ -31,6 +33,8 @@ class Expression:
     reads: bool = False
     opposite: Expression | None = None
     literal: int | None = None
+    # The int that this is a widening of.
+    narrow: Expression | None = None
 
     def within(self, level: int) -> str:
         return self.text if self.level <= level else f"({self.text})"
@@ -57,8 +61,6 @@ def literal(constant: Const) -> Expression:
 
 
 def _shortest_f32(number: float) -> str:
-    from array import array
-
     candidates = (float(f"{number:.{digits}g}") for digits in range(1, 10))
     return repr(next(each for each in candidates if array("f", [each])[0] == number))
 
@@ -74,8 +76,12 @@ def cast(value: Expression, type_: str) -> Expression:
     if value.type == type_:
         return value
     if value.literal is not None and value.type == INT and type_ == LONG:
-        return _integer(value.literal, LONG)
-    return Expression(f"({type_}){value.within(UNARY)}", type_, UNARY, value.reads)
+        return replace(_integer(value.literal, LONG), narrow=value)
+    narrow = value if (value.type, type_) == (INT, LONG) else None
+    text = value.within(UNARY)
+    # The thread indices are unsigned, and need no cast to int on their way to another type.
+    text = text.removeprefix("(int)") if text[-2:] in (".x", ".y", ".z") else text
+    return Expression(f"({type_}){text}", type_, UNARY, value.reads, narrow=narrow)
 
 
 def negated(test: Expression) -> Expression:
@@ -158,10 +164,20 @@ def _in_common_type(
 def _test(op: str, operands: list[Expression], is_exact: bool) -> Expression:
     if op not in _COMPARISONS:
         return call(f"scm::{op}", operands, BOOL.c_name)
-    left, right = operands
-    test, opposite = (infix(left, symbol, right, COMPARISON, BOOL.c_name) for symbol in _COMPARISONS[op])
+    (left, right), symbols = _as_few_casts(operands), _COMPARISONS[op]
+    if left.text.lstrip("-")[0].isdigit():
+        left, right, symbols = right, left, _MIRRORED[op]
+    test, opposite = (infix(left, symbol, right, COMPARISON, BOOL.c_name) for symbol in symbols)
     # With a NaN, a float comparison and its opposite are both false.
     return replace(test, opposite=replace(opposite, opposite=test)) if is_exact or op == "eq" else test
+
+
+def _as_few_casts(operands: list[Expression]) -> tuple[Expression, Expression]:
+    """The operands of a C operator, which widens one of them by itself."""
+    first, second = operands
+    if second.narrow:
+        return first, second.narrow
+    return first.narrow or first, second
 
 
 def _minus(value: Expression) -> Expression:
@@ -193,5 +209,6 @@ def _on_integers(
         return cast(call("scm::shl", [cast(first, LONG), cast(last, LONG)], LONG), INT)
     # Overflow of a signed type is undefined in C, so what may wrap goes through a helper.
     if op in _INFIX and not wraps:
+        first, last = _as_few_casts(operands)
         return infix(first, _INFIX[op][0], last, _INFIX[op][1], type_)
     return _minus(first) if op == "neg" and not wraps else call(f"scm::{op}", operands, type_)

@@ -95,7 +95,9 @@ class BodyWriter:
         elif value is None:
             return
         assignment = f" = {value.text}" if value else ""
-        self._listing.add(f"{declaration}{self._spelled[variable].text}{assignment};", at and at.position)
+        self._listing.add(
+            f"{declaration}{self._spelled[variable].text}{assignment};", at.position if at else None
+        )
 
     def _take(self, scalar: Scalar) -> Expression:
         if isinstance(scalar, Const):
@@ -201,6 +203,13 @@ class BodyWriter:
 
     def _only_chooses(self, body: ir.Body, result: Var) -> bool:
         *steps, last = self._usage.needed(body)
+        if not self._are_inlinable(steps):
+            return False
+        if isinstance(last, ir.If):
+            return self._only_chooses(last.then, result) and self._only_chooses(last.otherwise, result)
+        return isinstance(last, ir.Exit) and result in last.values
+
+    def _are_inlinable(self, steps: ir.Body) -> bool:
         for step in steps:
             if isinstance(step, ir.Block) and self._is_expression(step):
                 target = next(each for each in step.results if each in self._usage.live)
@@ -210,18 +219,19 @@ class BodyWriter:
                 return False
             if not self._is_used_once_nearby(target) or (target.name and target.type is not BOOL):
                 return False
-        if isinstance(last, ir.If):
-            return self._only_chooses(last.then, result) and self._only_chooses(last.otherwise, result)
-        return isinstance(last, ir.Exit) and result in last.values
+        return True
 
-    def _expression(self, body: ir.Body, result: Var) -> Expression:
-        *steps, last = self._usage.needed(body)
+    def _inline(self, steps: ir.Body) -> None:
         for step in steps:
             if isinstance(step, ir.Block):
                 target = next(each for each in step.results if each in self._usage.live)
                 self._waiting[target] = self._expression(step.body, target)
             elif isinstance(step, ir.Let) and step.target:
                 self._waiting[step.target] = self._operation(step)
+
+    def _expression(self, body: ir.Body, result: Var) -> Expression:
+        *steps, last = self._usage.needed(body)
+        self._inline(steps)
         if isinstance(last, ir.Exit):
             return cast(self._take(last.values[result]), self._holder(result))
         assert isinstance(last, ir.If)
@@ -265,20 +275,34 @@ class BodyWriter:
         self._flush()
         for variable, value in initial.items():
             self._declare(variable, value)
-        header, watch = "for (;;) {", ""
+        header, watch, body = "for (;;) {", "", loop.body
         if self._usage.checks and self._usage.waits_on_others(loop):
             turn = self._names.fresh("turn")
             header = f"for (unsigned {turn} = 1;; ++{turn}) {{"
             watch = f"if (SCM_UNLIKELY(scm::is_stranded(status, {turn}))) {self._give_up}"
+        elif split := self._as_while(loop):
+            header, body = f"while ({split[0].text}) {{", split[1]
         start = self._listing.mark()
         self._nest.loops.append(loop)
         with self._listing.indented(header):
             if watch:
                 self._listing.add(watch)
-            self._body(loop.body)
+            self._body(body)
         self._nest.loops.pop()
         if loop in self._nest.labels:
             self._listing.prefix(start, f"{self._nest.labels[loop]}: ")
+
+    def _as_while(self, loop: ir.Loop) -> tuple[Expression, ir.Body] | None:
+        """The test and the rest, if the loop starts with a test on which it does nothing but end."""
+        *steps, last = self._usage.needed(loop.body)
+        if not isinstance(last, ir.If) or self._nest.loops or not self._are_inlinable(steps):
+            return None
+        for ending, rest in ((last.then, last.otherwise), (last.otherwise, last.then)):
+            if self._is_empty(ending):
+                self._inline(steps)
+                test = self._take(last.test)
+                return (negated(test) if ending is last.then else test), rest
+        return None
 
     def _move(self, values: dict[Var, Scalar]) -> None:
         """Assigns all at once: a variable changes only after each expression that mentions it."""
