@@ -65,6 +65,8 @@ def test_incomplete_text_is_told_from_wrong_text(text):
         ("a)", "f:1:2", "no bracket is open"),
         ("(a\n b]", "f:2:3", "opened at line 1, column 1"),
         ("(display \u201chi\u201d)", "f:1:10", "typographic quote"),
+        ("a \x1b[0m", "f:1:3", "colour code"),
+        ("ab\x00", "f:1:3", "control character"),
         ("(. a)", "f:1:2", "misplaced dot"),
         ("(a . b c)", "f:1:9", "exactly one datum"),
         ("(a ')", "f:1:4", "no datum after it"),

@@ -22,7 +22,7 @@ def items_of(who: str, vector: object) -> list[Any]:
     error: SchemeError = wrong_type(who, "a vector", vector)
     if isinstance(vector, NumericVector):
         tag = vector.element_type.tag
-        error.hint = f"this is a {tag}vector, which has its own procedures, such as {tag}vector-ref"
+        error.hint = f"{tag}vectors have their own procedures, such as {tag}vector-ref"
     raise error
 
 

@@ -126,8 +126,8 @@ class Reader(Scanner):
             number = parse_number(token)
             if number is not None:
                 return number
-        if self._source and not token.isascii():
-            _refuse_typographic_quotes(token, position)
+        if self._source and not (token.isascii() and token.isprintable()):
+            _refuse_pasted_characters(token, position)
         return symbol(token.casefold() if self.fold_case else token)
 
     def _scan_marked(self, char: str, position: Position) -> Any:
@@ -278,15 +278,18 @@ class Reader(Scanner):
         )
 
 
-def _refuse_typographic_quotes(token: str, position: Position) -> None:
+def _refuse_pasted_characters(token: str, position: Position) -> None:
+    """Left in an identifier, these would only show as a puzzling unbound variable."""
     for offset, char in enumerate(token):
+        place = Position(position.file, position.line, position.column + offset)
+        code = f"U+{ord(char):04X}"
         if char in TYPOGRAPHIC_QUOTES:
-            straight = '"' if char >= "\u201c" else "'"
-            raise read_error(
-                f"typographic quote {char} (U+{ord(char):04X}), as word processors write",
-                Position(position.file, position.line, position.column + offset),
-                f"replace it with a straight {straight}",
-            )
+            hint = "replace it with a straight " + ('"' if char >= "\u201c" else "'")
+            raise read_error(f"typographic quote {char} ({code}), as word processors write", place, hint)
+        if char == "\x1b":
+            raise read_error(f"a terminal's colour code ({code}) is in the source", place, "remove it")
+        if char < " " or char == "\x7f":
+            raise read_error(f"control character {code} is in the source", place, "remove it")
 
 
 def _numeric_vector(literal: _Unfinished) -> Any:
