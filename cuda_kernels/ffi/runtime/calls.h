@@ -1,0 +1,189 @@
+/* Calls from Scheme to C. Numbers and booleans that fit are converted here; anything else, and every
+   error message, is left to the procedure's Python side, a `Site`. */
+#pragma once
+
+#include <stdio.h>
+#include <stdio_ext.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "frames.h"
+#include "interrupts.h"
+
+/* The same as `Route` in schemecu/ffi/c_types.py. */
+enum { SIGNED, UNSIGNED, REAL, TRUTH, NOTHING, PYTHON };
+
+/* Scheme and C that call each other without end would overflow the C stack. */
+enum { MOST_NESTED_CALLS = 2000 };
+
+typedef struct {
+  long long route, low, high;
+} Passing;
+
+/* To Python this is a bare `object`, which is never freed. Being the builtin's `self`, it needs no look-up. */
+typedef struct {
+  PyObject head;
+  PyMethodDef definition;
+  PyObject *site, *convert;
+  ___code *code; /* Null until the first call. */
+  bool abandonable;
+  ssize_t arity;
+  Passing passing[]; /* The result's, then each parameter's. */
+} Procedure;
+
+/* Each side has a buffer of its own for standard output, which it empties before the other runs. */
+static inline bool flush_scheme_output(void) {
+  if (!*scheme.console_is_dirty) return true;
+  PyObject *done = PyObject_CallNoArgs(scheme.flush_console);
+  Py_DecRef(done);
+  return done != NULL;
+}
+
+static inline void flush_c_output(void) {
+#ifdef __GLIBC__
+  if (stdout->_IO_write_ptr == stdout->_IO_write_base && stdout->_mode <= 0) return;
+#endif
+  if (__fpending(stdout)) fflush(stdout);
+}
+
+static inline void open_frame(Frame *frame, PyObject *site, bool abandonable) {
+  frame->outer = innermost;
+  frame->depth = frame->outer ? frame->outer->depth + 1 : 1;
+  frame->site = site;
+  frame->held = frame->result = frame->error_type = NULL;
+  frame->last_body = NULL;
+  frame->abandonable = abandonable;
+  frame->in_c = frame->interrupted = false;
+}
+
+static bool refuse(const char *reason) {
+  Py_DecRef(PyObject_CallFunction(scheme.refuse, "si", reason, MOST_NESTED_CALLS));
+  return false;
+}
+
+/* False if the call ends in an exception. */
+static bool run_in_frame(Frame *frame, ___code *code, ___value *values) {
+  if (frame->depth > MOST_NESTED_CALLS) return refuse("depth");
+  if (!flush_scheme_output()) return false;
+  innermost = frame;
+  int way = _setjmp(frame->way_out);
+  if (!way) {
+    frame->in_c = true;
+    code(values);
+  }
+  frame->in_c = false;
+  innermost = frame->outer;
+  flush_c_output();
+  if (frame->interrupted && !end_interrupted_call(frame, way)) return false;
+  if (frame->error_type) {
+    PyErr_Restore(frame->error_type, frame->error_value, frame->error_traceback);
+    return false;
+  }
+  return !(stray_callback && atomic_exchange(&stray_callback, false)) || refuse("thread");
+}
+
+static inline bool convert_directly(const Passing *passing, PyObject *argument, ___value *value) {
+  int overflow;
+  switch (passing->route) {
+  case SIGNED:
+  case UNSIGNED:
+    if (argument->type != &PyLong_Type) return false;
+    value->___integer = PyLong_AsLongLongAndOverflow(argument, &overflow);
+    return !overflow && passing->low <= value->___integer && value->___integer <= passing->high;
+  case REAL:
+    if (argument->type == &PyFloat_Type) {
+      value->___real = PyFloat_AsDouble(argument);
+      return true;
+    }
+    if (argument->type != &PyLong_Type) return false;
+    value->___real = (double)PyLong_AsLongLongAndOverflow(argument, &overflow);
+    return !overflow;
+  case TRUTH:
+    value->___integer = argument != Py_None;
+    return true;
+  default:
+    return false;
+  }
+}
+
+static inline PyObject *result_of(Frame *frame, long long route, const ___value *value) {
+  switch (route) {
+  case SIGNED:
+    return PyLong_FromLongLong(value->___integer);
+  case UNSIGNED:
+    return PyLong_FromUnsignedLongLong((unsigned long long)value->___integer);
+  case REAL:
+    return PyFloat_FromDouble(value->___real);
+  case TRUTH:
+    return new_reference(value->___integer ? scheme.true_value : Py_None);
+  case NOTHING:
+    return new_reference(scheme.unspecified);
+  default:
+    if (frame->result) return new_reference(frame->result);
+    refuse("result");
+    return NULL;
+  }
+}
+
+static bool find_code(Procedure *procedure) {
+  ___value found;
+  if (!store_number(PyObject_CallMethod(procedure->site, "find_code", NULL), &found)) return false;
+  procedure->code = (___code *)found.___address;
+  return true;
+}
+
+static PyObject *call_procedure(Procedure *procedure, PyObject *const *arguments, ssize_t count) {
+  if (count != procedure->arity) return PyObject_CallMethod(procedure->site, "refuse_count", "n", count);
+  if (!procedure->code && !find_code(procedure)) return NULL;
+
+  Frame frame;
+  ___value values[count + 1];
+  bool going = true;
+  open_frame(&frame, procedure->site, procedure->abandonable);
+  values[0] = (___value){0};
+  for (ssize_t i = 0; going && i < count; i++) {
+    if (convert_directly(&procedure->passing[i + 1], arguments[i], &values[i + 1])) continue;
+    going = held_by(&frame) &&
+            store_number(PyObject_CallFunction(procedure->convert, "nOO", i, arguments[i], frame.held),
+                         &values[i + 1]);
+  }
+  going = going && run_in_frame(&frame, procedure->code, values);
+  PyObject *result = going ? result_of(&frame, procedure->passing[0].route, values) : NULL;
+  if (frame.result) Py_DecRef(frame.result);
+  if (frame.held) Py_DecRef(frame.held);
+  return result;
+}
+
+/* make_procedure(name, site, passing, abandonable). */
+static PyObject *make_procedure(PyObject *module, PyObject *arguments) {
+  const char *name;
+  PyObject *site;
+  Py_buffer passing;
+  int abandonable;
+  if (!PyArg_ParseTuple(arguments, "sOy*p", &name, &site, &passing, &abandonable)) return NULL;
+  Procedure *procedure = calloc(1, sizeof *procedure + passing.length);
+  if (procedure) {
+    memcpy(procedure->passing, passing.data, passing.length);
+    procedure->arity = passing.length / sizeof(Passing) - 1;
+  }
+  PyBuffer_Release(&passing);
+  if (!procedure || !(name = strdup(name))) return PyErr_NoMemory();
+  procedure->head = (PyObject){1, &PyBaseObject_Type};
+  procedure->definition = (PyMethodDef){name, call_procedure, METH_FASTCALL, NULL};
+  procedure->abandonable = abandonable;
+  procedure->site = new_reference(site);
+  procedure->convert = PyObject_GetAttrString(site, "argument");
+  return procedure->convert ? PyCFunction_NewEx(&procedure->definition, &procedure->head, NULL) : NULL;
+}
+
+/* run(code, address) -> status, for initialisers and release functions. */
+static PyObject *run(PyObject *module, PyObject *arguments) {
+  unsigned long code, address;
+  if (!PyArg_ParseTuple(arguments, "kk", &code, &address)) return NULL;
+  Frame frame;
+  ___value values[2] = {{.___integer = 0}, {.___address = (void *)address}};
+  open_frame(&frame, Py_None, true);
+  bool returned = run_in_frame(&frame, (___code *)code, values);
+  Py_DecRef(frame.held);
+  return returned ? PyLong_FromLongLong(values[0].___integer) : NULL;
+}

@@ -1,0 +1,104 @@
+"""Compiles a unit's forms, and puts what goes wrong at the user's line."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from schemecu.ffi.forms import Form, Link
+from schemecu.ffi.generate import UnitText, generated_file
+from schemecu.ffi.native import C_FOLDER
+from schemecu.ffi.words import OUTSIDE_THE_SUBSET
+from schemecu.toolchain import headers, host
+from schemecu.toolchain.diagnostics import CompileError
+
+NAME = "the C code"
+INCLUDE_UNIT_HEADERS = f"-I{os.path.join(C_FOLDER, 'unit')}"
+# A unit's own functions and variables come before any of the same name in the process.
+LINK_OPTIONS = ("-Wl,-Bsymbolic", "-lm")
+
+_C_OPTIONS = (
+    "-O2",
+    "-std=gnu17",
+    "-fno-strict-aliasing",
+    "-fwrapv",
+    # Each of these would cut a pointer or a double down to an int.
+    "-Werror=implicit-function-declaration",
+    "-Werror=int-conversion",
+    # Bindings commonly pass a function of `void *` for one of `const void *`.
+    "-Wno-error=incompatible-pointer-types",
+    INCLUDE_UNIT_HEADERS,
+)
+# Gambit's compiler lets these functions be called undeclared. They are included only when something is,
+# since a program that does without them may use their names for itself.
+_USUAL_HEADERS = "".join(f"#include <{name}.h>\n" for name in ("ctype", "stdio", "stdlib", "string"))
+_UNDECLARED = re.compile(r"implicit declaration of function|call to undeclared")
+_UNKNOWN_MACRO = re.compile(
+    r"(?:function|type name|identifier) ['\"](___\w+)['\"]|'(___\w+)' (?:undeclared|was not declared)"
+)
+
+# How many units have been loaded from each text.
+instances: Counter[str] = Counter()
+
+
+def build(unit: UnitText, libraries: Sequence[str] = ()) -> str:
+    """The path of a shared library that this process has not loaded yet."""
+    text = unit.text(instances[unit.text(0)])
+    folder = _folder_of(unit.forms[0])
+    options = [word for form in unit.forms if isinstance(form, Link) for word in _options_of(form)]
+    try:
+        if unit.cuda:
+            from schemecu.ffi import cuda_building
+
+            return cuda_building.build(text, [*options, *libraries], folder)
+        return _build_c(text, [*options, *libraries, *LINK_OPTIONS], folder)
+    except CompileError as error:
+        _explain(error, unit)
+        raise
+
+
+def _build_c(text: str, link: Sequence[str], folder: str | None) -> str:
+    try:
+        return host.build_library(NAME, text, "c", _C_OPTIONS, link, folder).path
+    except CompileError as error:
+        if not _UNDECLARED.search(error.output):
+            raise
+        try:
+            return host.build_library(NAME, _USUAL_HEADERS + text, "c", _C_OPTIONS, link, folder).path
+        except CompileError as again:
+            raise min(again, error, key=lambda each: len(each.errors)) from None
+
+
+def _folder_of(form: Form) -> str:
+    file = form.position.file
+    return os.getcwd() if file.startswith("<") else os.path.dirname(os.path.abspath(file))
+
+
+def _options_of(form: Link) -> list[str]:
+    """A library must be found when the unit is loaded, as well as when it is linked."""
+    options = headers.anchored(form.options, _folder_of(form))
+    folders = [word[2:] for word in options if word.startswith("-L")]
+    folders += [os.path.dirname(word) for word in options if os.path.isabs(word) and word.endswith(".so")]
+    return options + [word for folder in folders for word in ("-Xlinker", f"-rpath={folder}")]
+
+
+def _explain(error: CompileError, unit: UnitText) -> None:
+    positions = {generated_file(index): form.position for index, form in enumerate(unit.forms)}
+    first = error.errors[0] if error.errors else None
+    if first and not any(error.position is place for place in (first.position, *first.context)):
+        places = (positions.get(place.file) for place in (first.position, *first.context))
+        error.position = next(filter(None, places), error.position)
+    if first is None and (link := next((form for form in unit.forms if isinstance(form, Link)), None)):
+        error.position = link.position
+        error.hint = "check the options of c-link"
+    unknown = _UNKNOWN_MACRO.search(first.words) if first else None
+    if unknown and not re.match(r"___(arg\d|result|stream|return)", name := unknown[1] or unknown[2]):
+        error.message += f"\n  {name} is not provided: {OUTSIDE_THE_SUBSET}"
+        error.args = (error.message,)
+        error.hint = "return a number, a string or a pointer, or fill a numeric vector that Scheme passes"
+    elif first and _UNDECLARED.search(first.words):
+        error.hint = "include its header with c-declare"
+    elif first and "'return'" in first.words:
+        error.hint = "a body ends with ___return(VALUE); or ___return;"

@@ -1,0 +1,214 @@
+"""What every C type does, and the types of numbers, characters and numeric vectors.
+
+A value crosses as one number: an integer, a float or an address. A type writes the C that casts that
+number, and converts between it and the Scheme value.
+"""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import Any
+
+from schemecu.ffi.native import native
+from schemecu.values.atoms import CHARS, UNSPECIFIED, Char, boolean
+from schemecu.values.numbers import Ratio, to_float
+from schemecu.values.numeric_vectors import VECTOR_CLASSES, NumericVector
+from schemecu.values.scalars import ScalarType
+
+ALL_BITS = (1 << 64) - 1
+
+
+class Route(IntEnum):
+    """The conversions that the extension makes by itself. It leaves the last to Python."""
+
+    SIGNED = 0
+    UNSIGNED = 1
+    REAL = 2
+    TRUTH = 3
+    NOTHING = 4
+    PYTHON = 5
+
+
+class Mismatch(Exception):
+    """A value cannot cross. The caller knows where it was going, and makes the Scheme error."""
+
+    def __init__(self, problem: str, *irritants: object, hint: str | None = None) -> None:
+        self.problem = problem
+        self.irritants = irritants
+        self.hint = hint
+
+
+def expected(wanted: str, got: object, hint: str | None = None) -> Mismatch:
+    return Mismatch(f"expected {wanted}, got", got, hint=hint)
+
+
+def unexpected_null() -> Mismatch:
+    return Mismatch("it is NULL", hint="a type without nonnull- gives #f for NULL")
+
+
+class Held:
+    """What C may point to until the running call ends. A loan is a vector, and whether C may write it."""
+
+    __slots__ = ("loans", "objects")
+
+    def __init__(self) -> None:
+        self.objects: dict[int, object] = {}
+        self.loans: dict[tuple[NumericVector, bool], memoryview] = {}
+
+    def keep(self, value: object) -> None:
+        self.objects[id(value)] = value
+
+    def lend(self, vector: NumericVector, writable: bool) -> int:
+        memory = self.loans[vector, writable] = vector.writable() if writable else vector.readable()
+        return native().address_of(memory)
+
+    def renew_loans(self) -> None:
+        """A callback may have given a lent vector to a kernel, and C goes on using the host's copy."""
+        for (vector, writable), lent in self.loans.items():
+            memory = vector.writable() if writable else vector.readable()
+            if memory is not lent:
+                lent[:] = memory
+
+
+class CType:
+    """`spelling` is the type in C, such that a variable's name can follow it."""
+
+    route = Route.PYTHON
+    low = high = 0
+    member = "___address"
+
+    def __init__(self, spelling: str) -> None:
+        self.spelling = spelling
+
+    @property
+    def variable_type(self) -> str:
+        """The type of `___result`."""
+        return self.spelling
+
+    def read(self, slot: str) -> str:
+        """The C expression for what is in a `___value`."""
+        return f"({self.spelling}){slot}.{self.member}"
+
+    def write(self, slot: str, variable: str) -> str:
+        """The C statement that puts a variable in a `___value`."""
+        cast = "(void *)" if self.member == "___address" else ""
+        return f"{slot}.{self.member} = {cast}{variable};"
+
+    def to_c(self, value: Any, held: Held) -> int | float:
+        """The number for an argument of a C function."""
+        raise NotImplementedError
+
+    def hand_over(self, value: Any, held: Held) -> int | float:
+        """The number for the result of a callback."""
+        return self.to_c(value, held)
+
+    def to_scheme(self, number: Any, release: int) -> object:
+        """The value for a float, or for 64 bits. `release` is the code that would release it, or 0."""
+        raise NotImplementedError
+
+
+class Void(CType):
+    route = Route.NOTHING
+
+    def to_c(self, value: Any, held: Held) -> int:
+        return 0
+
+    def to_scheme(self, number: int, release: int) -> object:
+        return UNSPECIFIED
+
+
+class Bool(CType):
+    route = Route.TRUTH
+    member = "___integer"
+    variable_type = "___truth"
+
+    def to_c(self, value: Any, held: Held) -> int:
+        return int(value is not None)
+
+    def to_scheme(self, number: int, release: int) -> object:
+        return boolean(number)
+
+
+class Integer(CType):
+    member = "___integer"
+
+    def __init__(self, spelling: str, scalar: ScalarType) -> None:
+        super().__init__(spelling)
+        self.scalar = scalar
+        self.route = Route.SIGNED if scalar.low else Route.UNSIGNED
+        self.low, self.high = scalar.low, min(scalar.high, ALL_BITS >> 1)
+
+    def to_c(self, value: Any, held: Held) -> int:
+        low, high = self.scalar.low, self.scalar.high
+        if type(value) is not int or not low <= value <= high:
+            raise expected(f"an exact integer from {low} to {high}", value)
+        return value
+
+    def to_scheme(self, number: int, release: int) -> int:
+        return signed(number) if self.low else number
+
+
+def signed(bits: int) -> int:
+    return bits - (bits >> 63 << 64)
+
+
+class Real(CType):
+    route = Route.REAL
+    member = "___real"
+
+    def to_c(self, value: Any, held: Held) -> float:
+        if type(value) not in (float, int, Ratio):
+            raise expected("a real number", value)
+        return to_float(value)
+
+    def to_scheme(self, number: float, release: int) -> float:
+        return number
+
+
+class Character(CType):
+    member = "___integer"
+
+    def __init__(self, spelling: str, size: int) -> None:
+        super().__init__(spelling)
+        self.mask = (1 << 8 * size) - 1
+
+    def to_c(self, value: Any, held: Held) -> int:
+        if type(value) is not Char or value.code > self.mask:
+            bound = f" up to #\\x{self.mask:x}" if self.mask < 0x10FFFF else ""
+            raise expected(f"a character{bound}", value)
+        return value.code
+
+    def to_scheme(self, number: int, release: int) -> Char:
+        return character(number & self.mask)
+
+
+def character(code: int) -> Char:
+    if code > 0x10FFFF or 0xD800 <= code <= 0xDFFF:
+        raise Mismatch("no character has the code", code)
+    return CHARS[chr(code)]
+
+
+class LentVector(CType):
+    """A pointer to the elements of a numeric vector, on the host."""
+
+    def __init__(self, element: ScalarType, writable: bool) -> None:
+        super().__init__(f"{'' if writable else 'const '}___{element.tag.upper()}*")
+        self.element = element
+        self.writable = writable
+
+    def checked(self, value: object) -> NumericVector:
+        if not isinstance(value, VECTOR_CLASSES[self.element]):
+            article = "a" if self.element.kind == "unsigned" else "an"
+            raise expected(f"{article} {self.element.tag}vector", value)
+        return value
+
+    def to_c(self, value: Any, held: Held) -> int:
+        return held.lend(self.checked(value), self.writable)
+
+
+class DeviceVector(LentVector):
+    """A pointer to them on the device. `cuda_host` puts the address in the vector's place."""
+
+    def to_c(self, value: Any, held: Held) -> int:
+        address: int = value
+        return address

@@ -1,0 +1,101 @@
+"""Builds and loads the extension through which Scheme and C call each other."""
+
+from __future__ import annotations
+
+import os
+import struct
+import sys
+import threading
+from collections.abc import Callable
+from functools import cache
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
+from typing import Any, NoReturn, Protocol, cast
+
+from schemecu.scheme.builtins.port_types import UNFLUSHED_OUTPUT
+from schemecu.scheme.builtins.ports import flush_standard_output
+from schemecu.toolchain import host
+from schemecu.toolchain.shipped import CUDA_KERNELS
+from schemecu.values.atoms import TRUE, UNSPECIFIED
+from schemecu.values.errors import SchemeError
+
+C_FOLDER = os.path.join(CUDA_KERNELS, "ffi")
+
+
+class Native(Protocol):
+    """The functions of `cuda_kernels/ffi/runtime/module.c`."""
+
+    def start(self, *services: object) -> None: ...
+
+    def watch_interrupts(self) -> None:
+        """Lets Ctrl-C end a call that does not return."""
+
+    def open_unit(self, path: bytes, first_key: int, /) -> tuple[int, bytes]:
+        """Loads a unit, and gives its handle and its table of entries. Raises OSError."""
+
+    def has_symbol(self, handle: int, name: str, /) -> int: ...
+
+    def make_procedure(
+        self, name: str, site: object, passing: bytes, abandonable: bool, /
+    ) -> Callable[..., Any]:
+        """A builtin that calls C. `passing` has a route and two bounds for the result and each parameter."""
+
+    def run(self, code: int, address: int, /) -> int:
+        """Runs an initialiser, or a release function on an address, and gives its status."""
+
+    def make_thunk(self, target: int, key: int, /) -> int:
+        """A new function pointer that goes to `target`, which then calls back `key`. Raises OSError."""
+
+    def address_of(self, memory: bytearray | memoryview, /) -> int: ...
+
+    def allocate(self, nbytes: int, /) -> int:
+        """A block that C may `free`."""
+
+    def write_bytes(self, address: int, data: bytes, /) -> None: ...
+
+    def read_until_zero(self, address: int, width: int, /) -> bytes:
+        """The units of `width` bytes that come before the first zero one."""
+
+    def object_at(self, address: int, /) -> object:
+        """The live object with this `id`."""
+
+
+@cache
+def native() -> Native:
+    # These import this module, and are needed only once something calls C.
+    from schemecu.ffi import c_types, callbacks, words
+
+    if "t" in sys.abiflags or struct.calcsize("P") != 8 or sys.byteorder != "little":
+        raise SchemeError(
+            "the C interface cannot run on this build of Python",
+            hint="use an ordinary 64-bit CPython, not a free-threaded one",
+        )
+    options = ["-O2", "-std=gnu11", "-fno-plt", "-fvisibility=hidden", f"-I{C_FOLDER}"]
+    text = '#include "runtime/module.c"\n'
+    path = host.build_library("the C interface", text, "c", options, ["-ldl", "-lrt"]).path
+    loader = ExtensionFileLoader("schemecu_ffi", path)
+    module = cast(Native, loader.create_module(ModuleSpec(loader.name, loader, origin=path)))
+    services = c_types.Held, callbacks.call_back, words.body_of, flush_standard_output, _refuse
+    module.start(TRUE, UNSPECIFIED, *services, module.address_of(UNFLUSHED_OUTPUT))
+    return module
+
+
+def watch_interrupts() -> None:
+    if threading.current_thread() is threading.main_thread():
+        native().watch_interrupts()
+
+
+def _refuse(reason: str, detail: int | bytes) -> NoReturn:
+    """Raises an error that the extension has found."""
+    if isinstance(detail, bytes):
+        raise SchemeError(f"cuda-c-lambda: the code failed: {detail.decode(errors='replace')}")
+    if reason == "depth":
+        raise SchemeError(
+            f"Scheme and C have called each other {detail} deep",
+            hint="look for a callback that calls C without end",
+        )
+    if reason == "thread":
+        raise SchemeError(
+            "C code called Scheme from another thread or a signal handler, and was given zero",
+            hint="call back only from the thread that the c-lambda runs on",
+        )
+    raise SchemeError("c-lambda: the code ended without a result", hint="end it with ___return(VALUE);")

@@ -1,0 +1,80 @@
+"""The C by which a `c-lambda` gives its result: `___return`, `___result` and `___AT_END`."""
+
+from __future__ import annotations
+
+from schemecu.ffi.c_types import CType, Route, Void
+from schemecu.ffi.foreign import ByValue
+
+_DELIVER = "___scheme->___deliver(___values);"
+
+
+def returning(result: CType, call: str) -> list[str]:
+    """The lines that return the value of a call."""
+    return [f"  {call};"] if isinstance(result, Void) else [_return_macro(result), f"  ___return({call});"]
+
+
+def around_body(result: CType, body: str) -> tuple[list[str], list[str]]:
+    """The lines that go before and after a user's body."""
+    # ___AT_END may be defined below a ___return, which must then jump to the end. Without it there is no
+    # jump, since C++ forbids one past a declaration.
+    jumps = "___AT_END" in body
+    before = [_jump_macro(result) if jumps else _return_macro(result)]
+    after = ["  ___end: ;"] if jumps else []
+    # A C++ class may have no value to start with.
+    needs_variable = jumps or "___result" in body or not isinstance(result, ByValue)
+    if needs_variable and not isinstance(result, Void):
+        before += _result_variables(result)
+        after += _final_delivery(result)
+    if jumps:
+        after += ["#ifdef ___AT_END", "  ___AT_END", "#endif"]
+    return [*before, "  {"], [*after, "  }"]
+
+
+def _returned(result: CType) -> str:
+    """The argument of `___return`. C++ would refuse a pointer that is const, or is void, without a cast."""
+    if result.member != "___address" or isinstance(result, ByValue):
+        return "(__VA_ARGS__)"
+    return f"___POINTER_CAST({result.spelling}, (__VA_ARGS__))"
+
+
+def _delivery(result: CType, variable: str) -> str:
+    stored = result.write("___values[0]", variable)
+    return f"{stored} {_DELIVER}" if result.route is Route.PYTHON else stored
+
+
+def _return_macro(result: CType) -> str:
+    if isinstance(result, Void):
+        return "#define ___return return"
+    declaration = f"{result.variable_type} ___returned = {_returned(result)};"
+    return (
+        f"#define ___return(...) do {{ {declaration} {_delivery(result, '___returned')} return; }} while (0)"
+    )
+
+
+def _jump_macro(result: CType) -> str:
+    if isinstance(result, Void):
+        return "#define ___return goto ___end"
+    return f"#define ___return(...) do {{ ___result = {_returned(result)}; goto ___end; }} while (0)"
+
+
+def _result_variables(result: CType) -> list[str]:
+    if isinstance(result, ByValue):
+        return [f"  {result.spelling} ___result = ___ZERO;", "  void *___result_voidstar = 0;"]
+    if result.member == "___address":
+        return [
+            f"  union {{ {result.spelling} ___typed; void *___untyped; }} ___either = {{0}};",
+            "#define ___result ___either.___typed",
+            "#define ___result_voidstar ___either.___untyped",
+        ]
+    return [f"  {result.variable_type} ___result = 0;"]
+
+
+def _final_delivery(result: CType) -> list[str]:
+    if not isinstance(result, ByValue):
+        return [f"  {_delivery(result, '___result')}"]
+    # Older code makes the copy on the heap by itself.
+    return [
+        "  ___values[0].___address = ___result_voidstar ? ___result_voidstar : ___HEAP_COPY(___result);",
+        f"  ___values[0].___release = {result.release_code or '___HEAP_RELEASE(___result)'};",
+        f"  {_DELIVER}",
+    ]

@@ -1,0 +1,25 @@
+(include "checks.scm")
+
+(define-cuda-kernel (increment! (v (inout int n))) (threads n)
+  "int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) v[i]++;")
+(define first (c-lambda ((const s32vector)) int "___return(___arg1[0]);"))
+(define double! (c-lambda (s32vector) void "___arg1[0] *= 2;"))
+
+(define v (s32vector 1))
+(increment! v)
+(check (first v) => 2)
+(increment! v)
+(check (device-stat 'uploaded-bytes) => 4)
+(double! v)
+(increment! v)
+(check (list v (device-stat 'uploaded-bytes)) => (list (s32vector 7) 8))
+
+((c-lambda (s32vector (function () void)) void "___arg1[0] = 10; ___arg2(); ___arg1[0] *= 2;")
+ v (lambda () (increment! v)))
+(increment! v)
+(check v => (s32vector 23))
+
+(increment! v)
+((c-lambda (scheme-object) void "*(int *) ___BODY(___arg1) += 100;") v)
+(increment! v)
+(check v => (s32vector 125))
