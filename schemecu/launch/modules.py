@@ -19,7 +19,6 @@ from schemecu.launch.signature import Launcher, Parameter
 from schemecu.launch.sources import file_source, find_file, folder_of, load_existing
 from schemecu.launch.variables import Variables
 from schemecu.toolchain import host_code
-from schemecu.toolchain.diagnostics import CompileError
 from schemecu.toolchain.probe import EntryError
 from schemecu.toolchain.shipped import STDLIB
 from schemecu.toolchain.source import Source, located
@@ -54,10 +53,8 @@ class CudaModule:
         plain = tuple(name for name, (is_plain, _) in self._declared.items() if is_plain)
         try:
             self._build(plain)
-        except (EntryError, CompileError) as error:
-            # The preprocessor may have left a kernel out, and the device may refuse one that is never used.
-            if not plain or error.position:
-                raise
+        except EntryError:
+            # The preprocessor left one of them out.
             self._build(())
 
     def __repr__(self) -> str:
