@@ -38,7 +38,7 @@ def _open_device(choice: str, on_fault: Callable[[str], SchemeError]) -> Device:
         from schemecu.device.cuda.finding import open_gpu
 
         try:
-            return open_gpu(int(number or 0), on_fault)
+            return open_gpu(int(number) if number else None, on_fault)
         except DeviceUnavailable as missing:
             if kind == "cuda":
                 raise

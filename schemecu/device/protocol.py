@@ -83,6 +83,13 @@ class Device(Protocol):
     limits: Limits
     memory_bytes: int
     default_queue: Queue
+    is_attached: bool
+
+    def attach(self) -> None:
+        """Makes the device usable from this thread, as it is from the thread that opened it."""
+
+    def detach(self) -> None:
+        """Leaves the thread as it was before, so that another may attach."""
 
     def load(self, source: Source) -> Module: ...
 

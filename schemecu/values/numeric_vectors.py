@@ -28,6 +28,8 @@ class Residency:
     # The stream on which a kernel may read, or write, the vector with no preparation.
     readable_on: object = None
     writable_on: object = None
+    # How many other libraries hold its device address.
+    loans = 0
 
     def make_readable(self) -> None:
         """Brings the host's copy up to date, and puts it in the vector's `read` slot."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import atexit
 import ctypes
 import os
+import threading
 import time
 import weakref
 from collections.abc import Callable, Sequence
@@ -76,18 +77,21 @@ class CudaDevice:
     def __init__(self, ordinal: int, on_fault: Callable[[str], SchemeError]) -> None:
         self.ordinal = ordinal
         self._on_fault = on_fault
+        self._process = os.getpid()
         try:
             pycuda.init()
             gpu = pycuda.Device(ordinal)
             self.context = gpu.retain_primary_context()
-            self.context.push()
+            self.is_attached = False
+            self.attach()
         except pycuda.Error as error:
             raise DeviceUnavailable(
                 f"GPU cuda:{ordinal} cannot be opened: {error}",
                 hint="see whether nvidia-smi shows it as full",
             ) from None
-        self._process = os.getpid()
-        atexit.register(self._close)
+        # PyCUDA aborts a process that ends with a context pushed, and a forked child cannot pop one.
+        atexit.register(self.detach)
+        os.register_at_fork(before=self._before_fork, after_in_parent=self._after_fork)
         # PyCUDA's destructors complain after a fault or a fork, and the driver frees everything when the
         # process ends. So the device, and all that it holds, is never destroyed.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
@@ -114,13 +118,23 @@ class CudaDevice:
         self._capture_queue = _new_queue(int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING))
         self._staging, _ = self.allocate_mapped(_STAGING_BYTES)
 
-    def _close(self) -> None:
-        """PyCUDA aborts the process if a context is still pushed at exit."""
-        while os.getpid() == self._process and pycuda.Context.get_current() is not None:
-            try:
-                pycuda.Context.pop()
-            except pycuda.Error:
-                return
+    def attach(self) -> None:
+        if not self.is_attached and os.getpid() == self._process:
+            self.context.push()
+            self.is_attached, self._thread = True, threading.get_ident()
+
+    def detach(self) -> None:
+        if self.is_attached and self._thread == threading.get_ident():
+            self.is_attached = False
+            pycuda.Context.pop()
+
+    def _before_fork(self) -> None:
+        self._attach_after_fork = self.is_attached
+        self.detach()
+
+    def _after_fork(self) -> None:
+        if self._attach_after_fork:
+            self.attach()
 
     def failure(self, error: Exception) -> SchemeError | None:
         return self._failure(error) if isinstance(error, _DRIVER_ERRORS) else None
@@ -258,6 +272,15 @@ class CudaDevice:
     def follow(self, queue: Queue, mark: Any) -> None:
         try:
             queue.stream.wait_for_event(mark.event)
+        except _DRIVER_ERRORS as error:
+            raise self._failure(error) from None
+
+    def order_streams(self, earlier: int, later: int) -> None:
+        """Like `mark` and `follow`, for stream handles, which may be another library's."""
+        try:
+            mark = _Mark(self._spare_events)
+            checked(driver.cuEventRecord(mark.event.handle, earlier))
+            checked(driver.cuStreamWaitEvent(later, mark.event.handle, 0))
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
 

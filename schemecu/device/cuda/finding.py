@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import importlib
+import os
 from collections.abc import Callable
 
 from schemecu.device.protocol import Device, DeviceUnavailable
@@ -11,6 +12,13 @@ from schemecu.values.errors import SchemeError
 
 _NO_DEVICE = 100
 _OLDEST_DRIVER = 13000
+# Open MPI's, MPICH's and Intel MPI's, MVAPICH's, and Slurm's.
+_LOCAL_RANK_VARIABLES = (
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "MPI_LOCALRANKID",
+    "MV2_COMM_WORLD_LOCAL_RANK",
+    "SLURM_LOCALID",
+)
 _GET_EXTRA = "with the CUDA toolkit installed, run pip install '.[gpu]' in schemecu's folder"
 
 
@@ -56,8 +64,16 @@ def require_packages() -> None:
             raise DeviceUnavailable(f"{package} {state}", hint=_GET_EXTRA) from None
 
 
-def open_gpu(ordinal: int, on_fault: Callable[[str], SchemeError]) -> Device:
+def default_ordinal(gpu_count: int) -> int:
+    """Under an MPI launcher, the ranks on a node take its GPUs in turn."""
+    ranks = [os.environ.get(name, "") for name in _LOCAL_RANK_VARIABLES]
+    return next((int(rank) % gpu_count for rank in ranks if rank.isdecimal()), 0)
+
+
+def open_gpu(ordinal: int | None, on_fault: Callable[[str], SchemeError]) -> Device:
     _, gpus = driver_and_gpus()
+    if ordinal is None:
+        ordinal = default_ordinal(len(gpus))
     if ordinal >= len(gpus):
         choices = ", ".join(f"cuda:{index} ({name})" for index, name in enumerate(gpus))
         raise DeviceUnavailable(f"there is no GPU cuda:{ordinal}", hint=f"choose from {choices}")

@@ -1,0 +1,75 @@
+"""DLPack capsules for device memory.
+
+NumPy makes and takes the capsules, and so handles their versions and lifetimes. It insists on host
+memory, so a capsule's device field is changed on the way. The arrays here are never read or written.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+HOST, CUDA = 1, 2
+_VERSIONED = b"dltensor_versioned"
+# A DLTensor starts with its data pointer, and then has its device. The versioned struct has a version,
+# a context, a deleter and flags before it.
+_DEVICE_OFFSETS = {b"dltensor": 8, _VERSIONED: 40}
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+class _Described:
+    def __init__(self, interface: dict[str, Any], owner: object) -> None:
+        self.__array_interface__ = interface
+        self.owner = owner
+
+
+class _Offered:
+    def __init__(self, capsule: object) -> None:
+        self._capsule = capsule
+
+    def __dlpack__(self, **options: object) -> object:
+        return self._capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return HOST, 0
+
+
+def view_of(interface: dict[str, Any], owner: object) -> NDArray[Any]:
+    """An array for the memory that an array interface describes. It and its views keep `owner` alive."""
+    described = {key: interface.get(key) for key in ("shape", "typestr", "data", "strides")}
+    return np.asarray(_Described(described | {"version": 3}, owner))
+
+
+def _device_field(capsule: object) -> ctypes.Array[ctypes.c_int32]:
+    name = _capsule_name(capsule)
+    return (ctypes.c_int32 * 2).from_address(_capsule_pointer(capsule, name) + _DEVICE_OFFSETS[name])
+
+
+def export(view: NDArray[Any], ordinal: int, max_version: tuple[int, int] | None) -> object:
+    capsule = view.__dlpack__(max_version=max_version)
+    _device_field(capsule)[:] = [CUDA, ordinal]
+    return capsule
+
+
+def take(producer: Any, stream: int) -> tuple[NDArray[Any], bool]:
+    """A view of a producer's device memory, ready for work on `stream`, and whether it is read-only."""
+    try:
+        capsule = producer.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:
+        capsule = producer.__dlpack__(stream=stream)
+    says_if_read_only = _capsule_name(capsule) == _VERSIONED
+    field = _device_field(capsule)
+    device = field[:]
+    field[:] = [HOST, 0]
+    try:
+        view = np.from_dlpack(_Offered(capsule))  # type: ignore[arg-type]
+    finally:
+        field[:] = device
+    return view, says_if_read_only and not view.flags.writeable

@@ -1,0 +1,110 @@
+"""Other libraries' arrays as numeric vectors, with no copy."""
+
+from __future__ import annotations
+
+import weakref
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schemecu.device import current
+from schemecu.interop import dlpack
+from schemecu.values.errors import SchemeError
+from schemecu.values.numeric_vectors import NumericVector, vector_from_bytes, vector_over
+from schemecu.values.scalars import ELEMENT_TYPES, ScalarType
+
+_BY_DTYPE = {np.dtype(each.code).str[1:]: each for each in ELEMENT_TYPES}
+
+# The same array twice is one vector, and so one buffer to a kernel.
+_vectors: weakref.WeakValueDictionary[tuple[Any, ...], NumericVector] = weakref.WeakValueDictionary()
+# What each vector goes back to Python as.
+origins: weakref.WeakKeyDictionary[NumericVector, object] = weakref.WeakKeyDictionary()
+
+
+class CannotShare(SchemeError):
+    """An array that cannot be a numeric vector as it is."""
+
+
+def is_array(value: object) -> bool:
+    return any(hasattr(type(value), name) for name in ("__dlpack__", "__cuda_array_interface__")) or (
+        "__cuda_array_interface__" in getattr(value, "__dict__", ())
+    )
+
+
+def element_type_of(dtype: np.dtype[Any]) -> ScalarType | None:
+    """Whatever the byte order."""
+    return _BY_DTYPE.get(dtype.str[1:])
+
+
+def vector_for(array: Any) -> NumericVector:
+    """A flat vector over an array's memory. A JAX array is immutable, so it is copied, where it is."""
+    try:
+        view, on_device, must_copy = _view(array)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise CannotShare(f"this {type(array).__name__} cannot be shared: {error}") from error
+    must_copy = must_copy or type(array).__module__.startswith("jax")
+    element_type = _checked_type(type(array).__name__, view, must_copy)
+    address = view.ctypes.data
+    key = (address, view.shape, element_type, type(array))
+    if (known := _vectors.get(key)) is not None:
+        return known
+    if on_device:
+        runtime = current.runtime()
+        vector = runtime.sharing.borrow(element_type, view.size, address, view)
+        if must_copy:
+            return runtime.memory.snapshot(vector)
+    elif must_copy:
+        return vector_from_bytes(element_type, view.data)
+    else:
+        vector = vector_over(element_type, view.reshape(-1).data)
+        vector.shared = True
+    _vectors[key], origins[vector] = vector, array
+    return vector
+
+
+def _view(array: Any) -> tuple[NDArray[Any], bool, bool]:
+    """A view of the memory, whether that is on the GPU, and whether it must not be written."""
+    if isinstance(array, np.ndarray):
+        return array, False, False
+    kind, ordinal = array.__dlpack_device__() if hasattr(array, "__dlpack__") else (dlpack.CUDA, None)
+    if kind != dlpack.CUDA:
+        return np.from_dlpack(array), False, False
+    runtime = current.runtime()
+    device: Any = runtime.device
+    if device.kind != "cuda" or ordinal not in (None, device.ordinal):
+        place = "cuda" if ordinal is None else f"cuda:{ordinal}"
+        raise CannotShare(
+            f"this {type(array).__name__} is on {place}, and schemecu is using {device.name}",
+            hint=f"choose the device {place}, or move the array",
+        )
+    if ordinal is not None:
+        view, is_read_only = dlpack.take(array, runtime.stream.queue.handle)
+        return view, True, is_read_only
+    interface = array.__cuda_array_interface__
+    if interface.get("mask") is not None:
+        raise ValueError("it is masked")
+    if interface.get("stream") is not None:
+        device.order_streams(interface["stream"], runtime.stream.queue.handle)
+    return dlpack.view_of(interface, array), True, interface["data"][1]
+
+
+def _checked_type(name: str, view: NDArray[Any], is_copied: bool) -> ScalarType:
+    element_type = element_type_of(view.dtype)
+    faults = (
+        (
+            element_type is None,
+            f"has {view.dtype} elements",
+            "convert it to an integer type, float32 or float64",
+        ),
+        (isinstance(view, np.ma.MaskedArray), "is masked", "pass its .filled()"),
+        (not view.dtype.isnative, "is byte-swapped", "pass a.astype(a.dtype.newbyteorder())"),
+        (not view.flags.c_contiguous, "is strided", "pass a contiguous copy, in C order"),
+        (not view.flags.aligned, "is not aligned", "pass a copy"),
+        (not view.flags.writeable and not is_copied, "is read-only", "pass a copy"),
+    )
+    for is_faulty, fault, hint in faults:
+        if is_faulty:
+            raise CannotShare(f"this {name} {fault}, so it cannot be a numeric vector", hint=hint)
+    assert element_type
+    return element_type

@@ -1,0 +1,66 @@
+"""`(schemecu python)`: calling Python from Scheme."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+from schemecu.interop.conversion import (
+    Keyword,
+    PythonObject,
+    call_python,
+    calling_python,
+    to_python,
+    to_scheme,
+)
+from schemecu.values.atoms import Symbol
+from schemecu.values.data import text_of
+from schemecu.values.errors import SchemeError, wrong_type
+from schemecu.values.primitives import Primitives
+
+primitives = Primitives()
+
+
+def _name(who: str, name: Any) -> str:
+    return name.name if isinstance(name, Symbol) else text_of(who, name)
+
+
+def _attribute(who: str, target: Any, name: Any) -> Any:
+    owner, spelled = to_python(target), _name(who, name)
+    with calling_python(who):
+        return getattr(owner, spelled)
+
+
+@primitives.define("py-import")
+def py_import(name: Any) -> PythonObject:
+    spelled = _name("py-import", name)
+    with calling_python("py-import"):
+        return PythonObject(importlib.import_module(spelled), f" {spelled}")
+
+
+@primitives.define("py-ref")
+def py_ref(target: Any, name: Any) -> Any:
+    return to_scheme(_attribute("py-ref", target, name), is_lenient=True)
+
+
+@primitives.define("py-call")
+def py_call(function: Any, *arguments: Any) -> Any:
+    if not callable(converted := to_python(function)):
+        raise wrong_type("py-call", "something that Python can call", function)
+    return call_python("py-call", converted, arguments)
+
+
+@primitives.define("py-method")
+def py_method(target: Any, name: Any, *arguments: Any) -> Any:
+    return call_python("py-method", _attribute("py-method", target, name), arguments)
+
+
+@primitives.define("py-keyword")
+def py_keyword(name: Any, value: Any) -> Keyword:
+    return Keyword(_name("py-keyword", name), value)
+
+
+@primitives.define("py-exception")
+def py_exception(error: Any) -> PythonObject | None:
+    cause = error.__cause__ if isinstance(error, SchemeError) else None
+    return None if cause is None else PythonObject(cause)
