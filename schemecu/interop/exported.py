@@ -81,7 +81,9 @@ class Buffer:
             vector = self._vector()
             if vector.residency.loans:
                 # Its truth is on the device, where another library may change it at any time.
-                return np.asarray(self._current().copy(), dtype)
+                if copy is False:
+                    raise ValueError("the vector is shared on the GPU, so NumPy can only have a copy")
+                return np.array(self._current(), dtype)
             loan = _host_loans.get(id(vector)) or _host_loans.setdefault(id(vector), _HostLoan(vector))
         return np.asarray(dlpack.view_of(loan.interface, loan).reshape(self.shape), dtype, copy=copy)
 

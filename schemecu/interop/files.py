@@ -87,7 +87,8 @@ def picture_of(who: str, elements: NDArray[Any]) -> Any:
     """A Pillow image. Floats run from 0 to 1, integers from 0 to 255, and the rest is clamped."""
     if not elements.size or not (elements.ndim == 2 or (elements.ndim == 3 and elements.shape[2] in (3, 4))):
         raise SchemeError(
-            f"{who}: expected the shape (HEIGHT WIDTH), (HEIGHT WIDTH 3) or (HEIGHT WIDTH 4), with no extent 0, got",
+            f"{who}: expected the shape (HEIGHT WIDTH), (HEIGHT WIDTH 3) or (HEIGHT WIDTH 4), "
+            "with no extent 0, got",
             to_list(elements.shape),
         )
     levels = np.nan_to_num(elements.astype(np.float64))

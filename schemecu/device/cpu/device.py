@@ -31,6 +31,7 @@ _WRITABLE = 0x200
 
 class CpuDevice:
     kind = "cpu"
+    is_attached = False
 
     def __init__(self) -> None:
         threads = settings.threads
@@ -43,6 +44,12 @@ class CpuDevice:
         self._mapped: list[object] = []
         # What `guard` was told since the last launch: sizes by address.
         self._guards: dict[int, int] = {}
+
+    def attach(self) -> None:
+        """Any thread can use this device."""
+
+    def detach(self) -> None:
+        """No thread has anything to put back."""
 
     # Kernels.
 

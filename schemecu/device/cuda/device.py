@@ -8,6 +8,7 @@ from __future__ import annotations
 import atexit
 import ctypes
 import os
+import sys
 import threading
 import time
 import weakref
@@ -52,6 +53,14 @@ def _new_queue(flags: int) -> _Queue:
     queue = _Queue(stream.handle)
     queue.stream, queue.handle, queue.is_done = stream, stream.handle, stream.is_done
     return queue
+
+
+def _show_printed(queue: _Queue) -> None:
+    """The driver passes on what kernels printed only in a wait of its own, and then to C's buffer."""
+    if sys.stdout:
+        sys.stdout.flush()
+    queue.stream.synchronize()
+    ctypes.pythonapi.fflush(None)
 
 
 class _Mark:
@@ -109,6 +118,7 @@ class CudaDevice:
             shared_bytes=attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
         )
         self._loader = Loader(self.limits.shared_bytes)
+        self._kernels_print = False
         self._held: list[Any] = []
         self._allocations: dict[int, Any] = {}
         self._pinned: set[int] = set()
@@ -148,6 +158,7 @@ class CudaDevice:
 
     def load(self, source: Source) -> Module:
         cubin = compile_cubin(source, self.architecture)
+        self._kernels_print |= b"vprintf" in cubin.image
         try:
             return self._loader.load(cubin)
         except _DRIVER_ERRORS as error:
@@ -288,12 +299,12 @@ class CudaDevice:
         """Polls, because the driver's own wait would keep Ctrl-C out."""
         is_done = queue_or_mark.is_done
         try:
-            if is_done():
-                return
             sleep_from = time.monotonic() + _SPIN_SECONDS
             while not is_done():
                 if time.monotonic() > sleep_from:
                     time.sleep(1e-4)
+            if self._kernels_print and isinstance(queue_or_mark, _Queue):
+                _show_printed(queue_or_mark)
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
 

@@ -1,0 +1,89 @@
+"""Real ranks under Open MPI."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from schemecu.device.cuda.finding import default_ordinal
+
+HEAT = Path(__file__).parents[2] / "examples" / "heat-mpi.scm"
+MPIRUN = shutil.which("mpirun", path=os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]))
+IMPORTS = "(import (scheme base) (scheme write) (srfi 4) (schemecu mpi)) (define rank (mpi-rank))"
+
+
+def mpirun(ranks, *arguments):
+    settings = {
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        # Shared memory only: the ranks open no network connections to each other.
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_btl": "self,vader",
+    }
+    done = subprocess.run(
+        [MPIRUN, "--oversubscribe", "-n", str(ranks), sys.executable, "-m", "schemecu", *map(str, arguments)],
+        env=os.environ | settings,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def test_heat_is_the_same_on_any_number_of_ranks():
+    one, two, four = (mpirun(ranks, HEAT, "--whole-plate") for ranks in (1, 2, 4))
+    assert one.returncode == 0, one.stderr
+    assert len(one.stdout.split()) == 5 + 96 * 96
+    assert one.stdout == two.stdout == four.stdout
+
+
+def test_collectives_and_messages():
+    program = """
+      (define (show x) (when (= rank 0) (write x) (newline)))
+      (define (refusal thunk) (guard (e ((error-object? e) (error-object-message e))) (thunk)))
+      (show (mpi-size))
+      (show (mpi-broadcast (if (= rank 2) '(a "b" 1/2) #f) 2))
+      (show (mpi-broadcast (and (= rank 1) (f64vector 1 2)) 1))
+      (show (mpi-allreduce append (list rank)))
+      (show (mpi-allreduce max (s16vector rank (- rank))))
+      (show (mpi-scatter (u8vector 1 2 3 4) 0))
+      (show (mpi-gather (make-s32vector rank rank) 0))
+      (show (let ((v (s8vector rank))) (mpi-exchange! v (modulo (+ rank 1) 3) v (modulo (- rank 1) 3))))
+      (when (= rank 1) (mpi-send (f32vector 5 6) 0))
+      (when (= rank 0)
+        (show (refusal (lambda () (mpi-receive! (s32vector 0 0) 1))))
+        (show (mpi-receive! (f32vector 0 0) 1)))
+      (show (refusal (lambda () (mpi-allreduce + (make-u8vector (min rank 1))))))
+      (show (refusal (lambda () (mpi-send (u8vector) 3))))
+      (mpi-barrier)"""
+    assert mpirun(3, "-e", IMPORTS + program).stdout.splitlines() == [
+        "3",
+        '(a "b" 1/2)',
+        "#f64(1.0 2.0)",
+        "(0 1 2)",
+        "#s16(2 0)",
+        "#u8(1 2)",
+        "#s32(1 2 2)",
+        "#s8(2)",
+        '"mpi-receive!: expected 2 elements of s32, but rank 1 sent 2 elements of f32"',
+        "#f32(5.0 6.0)",
+        '"mpi-allreduce: the ranks disagree: they gave 0 elements of u8, 1 elements of u8, 1 elements of u8"',
+        '"mpi-send: expected a rank from 0 to 2, got"',
+    ]
+
+
+def test_an_error_in_one_rank_ends_the_job():
+    done = mpirun(2, "-e", IMPORTS + '(when (= rank 1) (error "gave up")) (mpi-barrier)')
+    assert done.returncode != 0
+    assert "gave up" in done.stderr
+
+
+@pytest.mark.parametrize(("local_rank", "ordinal"), [("0", 0), ("3", 3), ("5", 1)])
+def test_ranks_take_the_gpus_in_turn(monkeypatch, local_rank, ordinal):
+    monkeypatch.setenv("OMPI_COMM_WORLD_LOCAL_RANK", local_rank)
+    assert default_ordinal(4) == ordinal
