@@ -16,7 +16,6 @@ from schemecu.device import current
 from schemecu.scheme.reflect import is_scheme_code
 from schemecu.values import collection
 
-
 # A finaliser is told whether the program asked for the collection, and so is there to take an error. It says
 # whether it found anything to do.
 Finaliser = Callable[[bool], bool]

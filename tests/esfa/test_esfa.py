@@ -32,7 +32,8 @@ def test_a_machine_in_device_memory_fills_and_reclaims(scheme):
               (define m (make-esfa 8200))
               (define (chain first count index)
                 (list-tabulate count (lambda (i) (list 'update (if (= i 0) first (- i 1)) (index i) i))))
-              (define versions (vector->list (esfa-run! m (chain (esfa-empty m) 8200 (lambda (i) (modulo i 3))))))
+              (define updates (chain (esfa-empty m) 8200 (lambda (i) (modulo i 3))))
+              (define versions (vector->list (esfa-run! m updates)))
               (define newest (last versions))""")
     with pytest.raises(SchemeError, match="full"):
         scheme("(esfa-update newest 0 0)")
@@ -59,7 +60,8 @@ def test_unreachable_arrays_are_deleted(esfa):
 
 def test_a_freed_cell_drops_its_value(esfa):
     esfa("""(define gone #f)
-            (define b (let ((value (list 'value))) (make-will value (lambda (v) (set! gone v))) (esfa-update a 2 value)))
+            (define (watched value) (make-will value (lambda (v) (set! gone v))) value)
+            (define b (esfa-update a 2 (watched (list 'value))))
             (define c (esfa-update b 2 #f))""")
     assert esfa("(collect-garbage) gone") == "#f"
     assert esfa("(esfa-delete! b) (collect-garbage) (list gone (esfa-lookup c 2 'default))") == "((value) #f)"
