@@ -1,0 +1,125 @@
+"""Runs programs, and turns however they end into an exit status."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from schemecu.device import current
+from schemecu.scheme.runtime.registers import registers
+from schemecu.scheme.toplevel import TopLevel, unfiled_texts
+from schemecu.settings import settings
+from schemecu.values.errors import SchemeError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+WRONG_CALL, UNCAUGHT_ERROR, INTERRUPTED = 2, 70, 130
+_STANDARD_INPUT = "<stdin>"
+
+
+def run_text(text: str, arguments: list[str]) -> int:
+    registers.command_line = ["schemecu", *arguments]
+    TopLevel().run_program(os.fsencode(text), "<command line>")
+    return 0
+
+
+def run_file(path: str, arguments: list[str]) -> int:
+    registers.command_line = [path, *arguments]
+    if path == "-":
+        TopLevel().run_program(sys.stdin.buffer.read(), _STANDARD_INPUT)
+        return 0
+    try:
+        with open(path, "rb") as file:
+            source = file.read()
+    except OSError as error:
+        raise SchemeError(f"cannot read {path}: {error.strerror}", kind="usage") from None
+    TopLevel(os.path.dirname(path)).run_program(source, path)
+    return 0
+
+
+def run_piped_input() -> int:
+    """The REPL with no terminal: each form runs as soon as it is read, and only what it prints is shown."""
+    from schemecu.scheme.reader import Reader, decode_source
+
+    def next_line() -> str:
+        _flush_output()
+        line = decode_source(sys.stdin.buffer.readline(), _STANDARD_INPUT) if sys.stdin else ""
+        lines.append(line)
+        return line
+
+    lines: list[str] = []
+    top, reader = TopLevel(), Reader("", _STANDARD_INPUT, more=next_line)
+    try:
+        while (located := reader.read()) is not None:
+            top.evaluate_datum(*located)
+            current.finish()
+    finally:
+        unfiled_texts[_STANDARD_INPUT] = "".join(lines)
+    return 0
+
+
+def _flush_output() -> None:
+    ports = sys.modules.get("schemecu.scheme.builtins.ports")
+    if ports is not None:
+        ports.flush_all_ports()
+    if sys.stdout is not None:
+        sys.stdout.flush()
+
+
+def _drop_output() -> None:
+    """Python would complain of unwritten output as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def _report(error: SchemeError) -> int:
+    from schemecu.scheme.report import error_report
+
+    try:
+        _flush_output()
+    except (OSError, SchemeError):
+        _drop_output()
+    print(error_report(error, registers.toplevel), file=sys.stderr)
+    return WRONG_CALL if error.kind == "usage" else UNCAUGHT_ERROR
+
+
+def _status_of(work: Callable[[], int]) -> int:
+    try:
+        try:
+            status = work()
+        except SystemExit as leaving:
+            status = leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
+        _flush_output()
+        current.finish()
+        _flush_output()
+    except SchemeError as error:
+        return _report(error)
+    except BrokenPipeError:
+        raise
+    except Exception as exception:
+        from schemecu.scheme.runtime.faults import as_scheme_error
+
+        return _report(as_scheme_error(exception))
+    return status
+
+
+def to_the_end(work: Callable[[], int]) -> int:
+    """Does the work, waits for the device, and gives the exit status."""
+    try:
+        status = _status_of(work)
+        if settings.profile and current.opened is not None:
+            current.opened.report_profile()
+        elif settings.profile:
+            print("profile: the program did not use a device", file=sys.stderr)
+    except BrokenPipeError:
+        _drop_output()
+        return 0
+    except KeyboardInterrupt:
+        try:
+            _flush_output()
+        except (OSError, SchemeError):
+            _drop_output()
+        print("schemecu: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    return status

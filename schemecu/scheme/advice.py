@@ -1,0 +1,35 @@
+"""Hints for names that are not bound."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from schemecu.scheme.libraries.index import default_index, exporter_of
+from schemecu.scheme.libraries.names import spelled
+
+_COMMENT_OR_STRING = re.compile(r';.*|"(?:\\.|[^"\\])*"')
+_NAME = re.compile(r"[^\s()\[\]'`,\"#;\d][^\s()\[\]'`,\";]*")
+
+
+def _nearest(name: str, candidates: Iterable[str]) -> str | None:
+    others = set(candidates) - {name}
+    close = [each for each in others if sorted(each) == sorted(name)] or get_close_matches(name, others, 1, 0.72)
+    return f"did you mean {min(close)}?" if close else None
+
+
+def advice_for_missing_export(name: str, exported: Iterable[str]) -> str | None:
+    home = exporter_of(name)
+    return f"{spelled(home)} exports it" if home else _nearest(name, exported)
+
+
+def advice_for_unbound(name: str, visible: Iterable[str], source: str) -> str:
+    """The names in the source count too, since the nearest may be a local variable."""
+    code = _COMMENT_OR_STRING.sub(" ", source)
+    if re.search(rf"\(define\s+\(?{re.escape(name)}[\s)]", code):
+        return "its definition has not run yet, or is not in scope here"
+    if home := exporter_of(name):
+        return f"{spelled(home)} exports it: add (import {spelled(home)})"
+    nearest = _nearest(name, [*visible, *default_index()[0], *_NAME.findall(code)])
+    return nearest or "define it, or import the library that has it"

@@ -1,0 +1,1 @@
+"""Compiles core code to Python bytecode. `pipeline` lists the passes."""

@@ -1,0 +1,234 @@
+"""Makes the Python syntax tree.
+
+Every function is defined at module level. One that captures variables is defined inside a factory that
+takes them, so each closure has cells of its own and the frame that makes it has none:
+
+    def factory(n):                 while True:
+        def add(x):                     if i < n:
+            return x + n                    total, i = total + i, i + 1
+        return add                          continue
+                                        return total
+"""
+
+from __future__ import annotations
+
+import ast
+import sys
+from typing import Any
+
+from schemecu.scheme.compiler import ir
+from schemecu.scheme.compiler.expressions import LOAD, STORE, Expressions
+from schemecu.scheme.runtime import faults
+from schemecu.values.atoms import UNSPECIFIED
+
+# Where a value goes, if not to a variable.
+_RETURN, _DISCARD = "<return>", "<discard>"
+_SCRATCH = ".result"
+_NO_TYPE_PARAMETERS = {"type_params": []} if sys.version_info >= (3, 12) else {}
+
+
+class _OpenLoop:
+    """`exits` are the breaks that head for an outer loop: each one's block, and what it goes on to do."""
+
+    def __init__(self, loop: ir.Loop) -> None:
+        self.loop = loop
+        self.exits: list[tuple[list[ast.stmt], tuple[Any, ir.Loop]]] = []
+
+
+class Emitter(Expressions):
+    def __init__(self, prefix: str, constants: dict[str, Any]) -> None:
+        super().__init__(prefix, constants)
+        self.module: list[ast.stmt] = []
+        # By their numbers, which are their lines.
+        self.functions: dict[int, ir.Function] = {}
+        self.loops: list[_OpenLoop] = []
+        self.assigned_globals: dict[str, None] = {}
+
+    def _assign(self, name: str, value: ast.expr) -> Any:
+        return self.make(ast.Assign, [self.make(ast.Name, name, STORE)], value)
+
+    def _define(self, name: str, parameters: list[str], rest: str | None, body: list[ast.stmt]) -> Any:
+        arguments = [self.make(ast.arg, each) for each in parameters]
+        signature = ast.arguments([], arguments, rest and self.make(ast.arg, rest), [], [], None, [])  # type: ignore[arg-type]
+        return ast.FunctionDef(name, signature, body, [], lineno=self.line, col_offset=0, **_NO_TYPE_PARAMETERS)  # type: ignore[call-overload]
+
+    # Functions
+
+    def _number(self, function: ir.Function) -> int:
+        self.functions[len(self.functions) + 2] = function
+        return len(self.functions) + 1
+
+    def _function(self, function: ir.Function, name: str) -> Any:
+        outer = self.line, self.loops, self.assigned_globals
+        self.line, self.loops, self.assigned_globals = self._number(function), [], {}
+        body: list[ast.stmt] = []
+        self.emit(function.kids[0], _RETURN, None, body)
+        if self.assigned_globals:
+            body.insert(0, self.make(ast.Global, list(self.assigned_globals)))
+        # None of the rest runs. It gives the closure its cells, and a resumed frame a slot for its state.
+        body += [self.make(ast.Expr, self.name(var.name)) for var in function.kept]
+        if function.suspends and not function.parameters:
+            body.append(self._assign(_SCRATCH, self.literal(None)))
+        # Code objects compare by content, so this keeps those of different units apart.
+        body.insert(0, self.make(ast.Expr, self.literal(self.prefix)))
+        parameters = [var.name for var in function.parameters]
+        definition = self._define(name, parameters, function.rest and function.rest.name, body)  # type: ignore[arg-type]
+        self.line, self.loops, self.assigned_globals = outer
+        return definition
+
+    def hoist(self, function: ir.Function, name: str = "") -> str:
+        name = name or f"{self.prefix}function{len(self.functions)}"
+        self.module.append(self._function(function, name))
+        return name
+
+    def _closures(self, names: list[str], functions: list[Any]) -> ast.expr:
+        """An expression that makes a group of closures; several come as a tuple."""
+        free = [var.name for function in functions for var in function.free if not var.hoisted]
+        captured = [name for name in dict.fromkeys(free) if name not in names]
+        factory = f"{self.prefix}factory{len(self.functions)}"
+        line, self.line = self.line, self._number(ir.Function("factory"))
+        body = [self._function(function, name) for name, function in zip(names, functions, strict=True)]
+        made = [self.name(name) for name in names]
+        body.append(self.make(ast.Return, made[0] if len(made) == 1 else self.make(ast.Tuple, made, LOAD)))
+        self.module.append(self._define(factory, captured, None, body))
+        self.line = line
+        return self.call(self.name(factory), [self.name(name) for name in captured])
+
+    def _closure(self, function: ir.Function) -> ast.expr:
+        if all(var.hoisted for var in function.free):
+            return self.name(self.hoist(function, function.names_itself[1] if function.names_itself else ""))
+        return self._closures([".closure"], [function])
+
+    def _fix(self, node: ir.Fix, out: list[ast.stmt]) -> None:
+        if node.variables[0].hoisted:
+            for index, var in enumerate(node.variables):
+                var.name = f"{self.prefix}local{len(self.functions)}.{index}"
+            for var, function in zip(node.variables, node.kids, strict=False):
+                self.hoist(function, var.name)  # type: ignore[arg-type]
+            return
+        names = [var.name for var in node.variables]
+        targets = [self.make(ast.Name, name, STORE) for name in names]
+        target = targets[0] if len(names) == 1 else self.make(ast.Tuple, targets, STORE)
+        out.append(self.make(ast.Assign, [target], self._closures(names, node.kids[:-1])))
+
+    # Statements
+
+    def emit(self, node: ir.Node, target: str, leave: ir.Loop | None, out: list[ast.stmt]) -> None:
+        """Sends a node's value to the target, and then breaks out of `leave`, if it is given."""
+        while isinstance(node, (ir.Let, ir.Seq, ir.Fix)):
+            if isinstance(node, ir.Fix):
+                self._fix(node, out)
+            else:
+                self.emit(node.kids[0], node.var.name if isinstance(node, ir.Let) else _DISCARD, None, out)
+            node = node.kids[-1]
+        if type(node) is ir.If:
+            self._if(node, target, leave, out)
+        elif type(node) is ir.Loop:
+            self._loop(node, target, leave, out)
+        elif type(node) is ir.Jump:
+            self._assign_all(node.loop.parameters, node.kids, out)
+            self._clear(node.dead, out)
+            self._go(ast.Continue, node.loop, out)
+        else:
+            self._operation(node, target, out)
+            if leave is not None:
+                self._go(ast.Break, leave, out)
+
+    def _if(self, node: ir.If, target: str, leave: ir.Loop | None, out: list[ast.stmt]) -> None:
+        test = self.test(node.kids[0])
+        branches: list[list[ast.stmt]] = [[], []]
+        self.emit(node.kids[1], target, leave, branches[0])
+        self.emit(node.kids[2], target, leave, branches[1])
+        out.append(self.make(ast.If, test, branches[0] or [self.make(ast.Pass)], branches[1]))
+
+    def _deliver(self, value: ast.expr, target: str, out: list[ast.stmt]) -> None:
+        if target == _RETURN:
+            out.append(self.make(ast.Return, value))
+        else:
+            out.append(self.make(ast.Expr, value) if target == _DISCARD else self._assign(target, value))
+
+    def _operation(self, node: ir.Node, target: str, out: list[ast.stmt]) -> None:
+        if type(node) is ir.Call:
+            return self._call(node, target, out)
+        if type(node) is ir.Function:
+            return self._deliver(self._closure(node), target, out)
+        if type(node) is ir.Prim and not node.inline.is_expression:
+            result = _SCRATCH if target in (_RETURN, _DISCARD) else target
+            out += self.instantiate(node, result)
+            if node.inline.template.startswith("r ="):
+                return self._deliver(self.name(result), target, out) if target == _RETURN else None
+            node = ir.Const(UNSPECIFIED)
+        elif isinstance(node, (ir.Set, ir.SetGlobal)):
+            if isinstance(node, ir.SetGlobal):
+                self.assigned_globals[node.name] = None
+            self._operation(node.kids[0], node.var.name if isinstance(node, ir.Set) else node.name, out)
+            node = ir.Const(UNSPECIFIED)
+        if target != _DISCARD or not isinstance(node, (ir.Const, ir.Ref)):
+            self._deliver(self.value(node), target, out)
+        return None
+
+    def _clear(self, variables: list[ir.Var], out: list[ast.stmt]) -> None:
+        out += [self._assign(var.name, self.literal(None)) for var in variables]
+
+    def _call(self, node: ir.Call, target: str, out: list[ast.stmt]) -> None:
+        operator, *arguments = [self.value(kid) for kid in node.kids]
+        if node.deferred:
+            parts = [self.literal(len(arguments)), self.literal(node.places), operator, *arguments]
+            return self._deliver(self.make(ast.Tuple, parts, LOAD), target, out)
+        self._clear(node.dead, out)
+        site = self.site(node.places, (faults.CALL, self.describe(node.kids[0]), len(arguments)))
+        call = self.call(operator, arguments, site)
+        if node.tail or (node.callee is not None and not node.callee.bounces):
+            return self._deliver(call, target, out)
+        result = _SCRATCH if target == _DISCARD else target
+        kind = self.call(self.name("type"), [self.name(result)])
+        is_deferred = self.make(ast.Compare, kind, [ast.Is()], [self.name("tuple")])
+        finish = self._assign(result, self.call(self.name("bounce"), [self.name(result)], site))
+        out += [self._assign(result, call), self.make(ast.If, is_deferred, [finish], [])]
+        if target == _DISCARD:
+            out.append(self._assign(result, self.literal(None)))
+        return None
+
+    # Loops
+
+    def _assign_all(self, variables: list[ir.Var], values: list[ir.Node], out: list[ast.stmt]) -> None:
+        """In parallel, but one at a time as far as no value needs a variable that has been assigned."""
+        pending = {
+            var: (value, {node.var for node in ir.walk(value) if type(node) is ir.Ref} - {var})
+            for var, value in zip(variables, values, strict=False)
+            if not (type(value) is ir.Ref and value.var is var)
+        }
+        while ready := [var for var in pending if not any(var in reads for _, reads in pending.values())]:
+            out += [self._assign(var.name, self.value(pending.pop(var)[0])) for var in ready]
+        if pending:
+            targets = self.make(ast.Tuple, [self.make(ast.Name, var.name, STORE) for var in pending], STORE)
+            rest = self.make(ast.Tuple, [self.value(value) for value, _ in pending.values()], LOAD)
+            out.append(self.make(ast.Assign, [targets], rest))
+
+    def _go(self, statement: Any, loop: ir.Loop, out: list[ast.stmt]) -> None:
+        """Continues or breaks a loop. Python can do that only for the innermost one."""
+        innermost = self.loops[-1]
+        if innermost.loop is not loop:
+            innermost.exits.append((out, (statement, loop)))
+            statement = ast.Break
+        out.append(self.make(statement))
+
+    def _loop(self, node: ir.Loop, target: str, leave: ir.Loop | None, out: list[ast.stmt]) -> None:
+        self._assign_all(node.parameters, node.kids[:-1], out)
+        body: list[ast.stmt] = []
+        self.loops.append(_OpenLoop(node))
+        self.emit(node.kids[-1], target, None if target == _RETURN else leave or node, body)
+        exits = self.loops.pop().exits
+        out.append(self.make(ast.While, self.literal(True), body, []))
+
+        actions = list(dict.fromkeys([action for _, action in exits]))
+        flag = f".exit{len(self.loops)}"
+        for block, action in exits if len(actions) > 1 else ():
+            block.insert(-1, self._assign(flag, self.literal(actions.index(action))))
+        for index, action in enumerate(actions[:-1]):
+            taken: list[ast.stmt] = []
+            self._go(*action, taken)
+            test = self.make(ast.Compare, self.name(flag), [ast.Eq()], [self.literal(index)])
+            out.append(self.make(ast.If, test, taken, []))
+        if actions:
+            self._go(*actions[-1], out)

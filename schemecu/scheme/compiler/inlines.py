@@ -1,0 +1,171 @@
+"""The primitives that compile to Python operators, as templates.
+
+In a template `a`, `b`, ... or `_0`, `_1`, ... are the operands, `r` is a result made by statements, and
+`slow` calls the real primitive on the operands. A template need not check what Python checks.
+These are decided at compile time where the operand's kind is known:
+
+    number(a)   a, failing unless it is a number       is_int(a), is_float(a), is_natural(a)
+    index(a)    a, failing if it is negative           nonzero(a), positive(a)
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Callable
+from functools import cache, cached_property
+from itertools import product
+
+from schemecu.scheme.compiler.ir import ANYTHING, FLOAT, INTEGER, NATURAL, NUMBER, OTHER
+from schemecu.values.scalars import ELEMENT_TYPES
+
+_LETTERS = "abcd"
+
+
+def operand_index(name: str) -> int | None:
+    if name in _LETTERS and len(name) == 1:
+        return _LETTERS.index(name)
+    return int(name[1:]) if name[0] == "_" else None
+
+
+class Inline:
+    """`kind` is that of the result, or a function of the operands' kinds. A `test` gives a Python bool."""
+
+    def __init__(self, template: str, kind: int | Callable[..., int] = ANYTHING, test: bool = False) -> None:
+        self.template = template
+        self.kind = OTHER if test else kind
+        self.test = test
+        self.takes_numbers = callable(kind) or template.startswith(("number(", "a <", "a >"))
+
+    @cached_property
+    def code(self) -> list[ast.stmt]:
+        return ast.parse(self.template).body
+
+    @cached_property
+    def is_expression(self) -> bool:
+        return isinstance(self.code[0], ast.Expr)
+
+    @cached_property
+    def repeated(self) -> Callable[[int], bool]:
+        """Whether an operand may be evaluated twice or not at all, and so must be an atom."""
+        names = [node.id for line in self.code for node in ast.walk(line) if isinstance(node, ast.Name)]
+        if "slow" in names:
+            return lambda index: True
+        uses = Counter(map(operand_index, names))
+        return lambda index: uses[index] != 1 or f"index({_LETTERS[index % 4]})" in self.template
+
+
+def _test(template: str) -> Inline:
+    return Inline(template, test=True)
+
+
+def _closed(*kinds: int) -> int:
+    """The kind of a sum or product."""
+    if not all(kinds):
+        return 0
+    union = kinds[0] | kinds[-1]
+    if union in (NATURAL, FLOAT):
+        return union
+    if not union & ~INTEGER:
+        return INTEGER
+    return FLOAT if FLOAT in kinds and not union & ~(INTEGER | FLOAT) else NUMBER
+
+
+def _signed(*kinds: int) -> int:
+    kind = _closed(*kinds)
+    return INTEGER if kind == NATURAL else kind
+
+
+def _masked(left: int, right: int) -> int:
+    return NATURAL if NATURAL in (left, right) else INTEGER
+
+
+def _like_divisor(left: int, right: int) -> int:
+    return NATURAL if right == NATURAL and not left & ~INTEGER else _signed(left, right)
+
+
+_INTEGERS = "is_int(a) and is_int(b)"
+_DIVISIBLE = f"{_INTEGERS} and is_natural(a) and positive(b)"
+
+# By name and number of operands.
+INLINES: dict[tuple[str, int], Inline] = {
+    ("+", 2): Inline("a + b", _closed),
+    ("*", 2): Inline("a * b", _closed),
+    ("-", 2): Inline("a - b", _signed),
+    ("-", 1): Inline("-a", _signed),
+    ("/", 2): Inline("a / b if is_float(a) and is_float(b) and nonzero(b) else slow", NUMBER),
+    ("square", 1): Inline("a * a", _closed),
+    ("abs", 1): Inline("-a if a < 0 else a + 0", _closed),
+    ("=", 2): _test("number(a) == number(b)"),
+    **{(operator, 2): _test(f"a {operator} b") for operator in ("<", ">", "<=", ">=")},
+    ("zero?", 1): _test("number(a) == 0"),
+    ("positive?", 1): _test("a > 0"),
+    ("negative?", 1): _test("a < 0"),
+    ("even?", 1): _test("not a & 1 if is_int(a) else slow is not None"),
+    ("odd?", 1): _test("a & 1 if is_int(a) else slow is not None"),
+    ("min", 2): Inline(f"(a if a < b else b) if {_INTEGERS} else slow", _closed),
+    ("max", 2): Inline(f"(a if a > b else b) if {_INTEGERS} else slow", _closed),
+    ("quotient", 2): Inline(f"a // b if {_DIVISIBLE} else slow", _closed),
+    ("remainder", 2): Inline(f"a % b if {_DIVISIBLE} else slow", _closed),
+    ("modulo", 2): Inline(f"a % b if {_INTEGERS} else slow", _like_divisor),
+    ("sqrt", 1): Inline("sqrt(a) if is_float(a) and a >= 0.0 else slow", NUMBER),
+    ("bitwise-and", 2): Inline("a & b", _masked),
+    ("bitwise-ior", 2): Inline("a | b", INTEGER),
+    ("bitwise-xor", 2): Inline("a ^ b", INTEGER),
+    ("number?", 1): _test("is_int(a) or slow is not None"),
+    ("integer?", 1): _test("is_int(a) or slow is not None"),
+    ("exact-integer?", 1): _test("type(a) is int"),
+    ("eq?", 2): _test("a is b or (is_int(a) and is_int(b) and a == b)"),
+    ("eqv?", 2): _test("a is b or (a == b if is_int(a) and is_int(b) else slow is not None)"),
+    ("equal?", 2): _test("a is b or (a == b if is_int(a) and is_int(b) else slow is not None)"),
+    ("null?", 1): _test("a is NIL"),
+    ("pair?", 1): _test("type(a) is Pair"),
+    ("symbol?", 1): _test("type(a) is Symbol"),
+    ("string?", 1): _test("type(a) is String"),
+    ("char?", 1): _test("type(a) is Char"),
+    ("vector?", 1): _test("type(a) is Vector"),
+    ("eof-object?", 1): _test("a is EOF"),
+    ("boolean?", 1): _test("a is None or a is TRUE"),
+    ("procedure?", 1): _test("callable(a)"),
+    ("cons", 2): Inline("r = Pair(); r.car = a; r.cdr = b", OTHER),
+    ("set-car!", 2): Inline("a.car = b", OTHER),
+    ("set-cdr!", 2): Inline("a.cdr = b", OTHER),
+    ("vector-length", 1): Inline("len(a.items)", NATURAL),
+    ("vector-ref", 2): Inline("a.items[index(b)]"),
+    ("vector-set!", 3): Inline("a.items[index(b)] = c", OTHER),
+    ("string-length", 1): Inline("len(a.chars)", NATURAL),
+    ("string-ref", 2): Inline("CHARS[a.chars[index(b)]]", OTHER),
+    ("char->integer", 1): Inline("ord(a.text) if type(a) is Char else slow", NATURAL),
+    **{
+        (f"char{name}?", 2): _test(f"a.code {operator} b.code")
+        for name, operator in (("=", "=="), ("<", "<"), (">", ">"), ("<=", "<="), (">=", ">="))
+    },
+}
+
+for _length in range(1, 5):
+    for _path in product("ad", repeat=_length):
+        _steps = "".join(f".c{letter}r" for letter in reversed(_path))
+        INLINES[f"c{''.join(_path)}r", 1] = Inline(f"a{_steps}")
+
+for _type in ELEMENT_TYPES:
+    _element = {"float": FLOAT, "signed": INTEGER, "unsigned": NATURAL}[_type.kind]
+    INLINES[f"{_type.tag}vector-ref", 2] = Inline(f"a.{_type.tag}_read[index(b)]", _element)
+    INLINES[f"{_type.tag}vector-set!", 3] = Inline(f"a.{_type.tag}_write[index(b)] = c", OTHER)
+INLINES["bytevector-u8-ref", 2] = INLINES["u8vector-ref", 2]
+INLINES["bytevector-u8-set!", 3] = INLINES["u8vector-set!", 3]
+
+# With more operands, these associate to the left.
+FOLDED = frozenset(("+", "*", "-", "/", "bitwise-and", "bitwise-ior", "bitwise-xor"))
+
+IDENTICAL = _test("a is b")
+SAME_INTEGER = _test("is_int(a) and a == b")
+
+
+@cache
+def inline(template: str, test: bool = False) -> Inline:
+    """An operation that the compiler itself needs."""
+    return Inline(template, test=test)
+
+
+def operand_list(count: int) -> str:
+    return "".join(f"_{index}, " for index in range(count))

@@ -1,0 +1,231 @@
+"""The compiler's own tree. Passes change it in place; every node keeps its children in `kids`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import count
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from schemecu.scheme import core
+    from schemecu.scheme.compiler.inlines import Inline
+
+# Where a call or operation was written, then where that was inlined: (procedure, file, line, column).
+Places: TypeAlias = tuple[tuple[str, str, int, int], ...]
+
+# What a call may do: nothing that concerns its caller's frame; use a device or memory that the caller's
+# dead variables would hold; capture the continuation.
+QUIET, OPAQUE, CAPTURES = range(3)
+
+# What a value may be, as a set of bits.
+NATURAL, NEGATIVE, FLOAT, OTHER_NUMBER, OTHER = 1, 2, 4, 8, 16
+INTEGER = NATURAL | NEGATIVE
+NUMBER = INTEGER | FLOAT | OTHER_NUMBER
+ANYTHING = NUMBER | OTHER
+
+_serials = count()
+
+
+class Var:
+    """A local variable, bound once. Only one bound by `Let` may be `assigned`."""
+
+    def __init__(self, spelling: str = "", local: core.Local | None = None) -> None:
+        self.spelling = spelling
+        self.serial = next(_serials)
+        # A closure's cells are in order of name, which must be the same each time its code is compiled.
+        self.name = f"{self.serial:08x}"
+        self.local = local
+        self.references = 0
+        self.kind = ANYTHING
+        self.assigned = False
+        # It may be read before its definition has run.
+        self.checked = False
+        self.boxed = False
+        # It is a Python global, since it is a procedure that captures nothing.
+        self.hoisted = False
+        self.function: Function | None = None
+
+
+class Node:
+    kids: list[Node]
+
+
+class Const(Node):
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self.kids = []
+
+
+class Ref(Node):
+    def __init__(self, var: Var) -> None:
+        self.var = var
+        self.kids = []
+        var.references += 1
+
+
+class Callee:
+    """What is known of a procedure. It `bounces` if it may return a tail call."""
+
+    def __init__(self, bounces: bool = False, effect: int = QUIET) -> None:
+        self.bounces = bounces
+        self.effect = effect
+
+
+class GlobalRef(Node):
+    """A Python global. If `stable`, it has one value whenever it can be read."""
+
+    def __init__(self, name: str, places: Places = (), stable: bool = True) -> None:
+        self.name = name
+        self.places = places
+        self.stable = stable
+        self.callee: Callee | None = None
+        self.kids = []
+
+
+class Set(Node):
+    """With `initial`, this is the definition of a `checked` variable."""
+
+    def __init__(self, var: Var, value: Node, initial: bool = False) -> None:
+        self.var = var
+        self.initial = initial
+        self.kids = [value]
+
+
+class SetGlobal(Node):
+    def __init__(self, name: str, value: Node) -> None:
+        self.name = name
+        self.kids = [value]
+
+
+class If(Node):
+    def __init__(self, test: Node, then: Node, otherwise: Node) -> None:
+        self.kids = [test, then, otherwise]
+
+
+class Seq(Node):
+    def __init__(self, nodes: list[Node]) -> None:
+        self.kids = nodes
+
+
+class Let(Node):
+    def __init__(self, var: Var, value: Node, body: Node) -> None:
+        self.var = var
+        self.kids = [value, body]
+
+
+class Function(Node, Callee):
+    """`rest` is bound to a Python tuple. `source` is None for a function that the compiler made."""
+
+    def __init__(self, name: str, source: core.Lambda | core.CaseLambda | None = None) -> None:
+        Callee.__init__(self)
+        self.name = name
+        self.source = source
+        self.parameters: list[Var] = []
+        self.rest: Var | None = None
+        self.kids = []
+        self.free: list[Var] = []
+        # Free in `source` though the body no longer uses them; reflection must still find them.
+        self.kept: list[Var] = []
+        # A continuation may be captured while its frame is on the stack.
+        self.suspends = False
+        # For a variable that may be redefined: its name, and another that keeps this definition.
+        self.names_itself: tuple[str, str] | None = None
+
+    def takes(self, call: Call) -> bool:
+        return self.rest is None and len(self.parameters) == len(call.kids) - 1
+
+
+class Fix(Node):
+    """Mutually recursive functions, then the body."""
+
+    def __init__(self, variables: list[Var], functions: list[Node], body: Node) -> None:
+        self.variables = variables
+        self.kids = [*functions, body]
+
+
+class Call(Node):
+    """A `deferred` call is returned as a tuple. `dead` variables are cleared first."""
+
+    def __init__(self, kids: list[Node], places: Places) -> None:
+        self.kids = kids
+        self.places = places
+        self.tail = False
+        self.deferred = False
+        self.dead: list[Var] = []
+        # Arguments that the frame gives up as it passes them.
+        self.moved: list[Var] = []
+
+    @property
+    def callee(self) -> Callee | None:
+        operator = self.kids[0]
+        if isinstance(operator, Ref):
+            return operator.var.function
+        if isinstance(operator, GlobalRef):
+            return operator.callee
+        return operator if isinstance(operator, Function) else None
+
+    @property
+    def effect(self) -> int:
+        callee = self.callee
+        return CAPTURES if callee is None else callee.effect
+
+
+class Prim(Node):
+    """An inlined operation. `real` is the Python name of the procedure that does the same with checks."""
+
+    def __init__(self, inline: Inline, kids: list[Node], real: str = "", places: Places = ()) -> None:
+        self.inline = inline
+        self.kids = kids
+        self.real = real
+        self.places = places
+
+
+class Loop(Node):
+    """The first values of the parameters, then the body, in whose tail position a `Jump` may stand."""
+
+    def __init__(self, parameters: list[Var], kids: list[Node]) -> None:
+        self.parameters = parameters
+        self.kids = kids
+
+
+class Jump(Node):
+    def __init__(self, loop: Loop, arguments: list[Node]) -> None:
+        self.loop = loop
+        self.kids = arguments
+        self.dead: list[Var] = []
+
+
+def walk(root: Node, into_functions: bool = True) -> Iterator[Node]:
+    """Parents before their children. Without `into_functions`, an inner function is a leaf."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        if into_functions or node is root or type(node) is not Function:
+            pending += node.kids[::-1]
+
+
+def tail_slots(parent: Node) -> Iterator[tuple[Node, int]]:
+    """The parent and index of each node whose value is that of a function's or a loop's body."""
+    pending = [(parent, len(parent.kids) - 1)]
+    while pending:
+        parent, index = pending.pop()
+        node = parent.kids[index]
+        if type(node) is If:
+            pending += [(node, 2), (node, 1)]
+        elif isinstance(node, (Seq, Let, Fix, Loop)):
+            pending.append((node, len(node.kids) - 1))
+        else:
+            yield parent, index
+
+
+def bound_by(node: Node) -> list[Var]:
+    if type(node) is Let:
+        return [node.var]
+    if type(node) is Fix:
+        return node.variables
+    if type(node) is Loop:
+        return node.parameters
+    if type(node) is Function:
+        return [*node.parameters, node.rest] if node.rest else node.parameters
+    return []

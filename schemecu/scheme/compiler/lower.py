@@ -1,0 +1,366 @@
+"""Lowers core code to the compiler's tree, inlining primitives and small top-level procedures.
+
+    (let-values (((q) (second x))) (+ q 1 2))   =>   (let ((q x.cdr.car)) (q + 1) + 2)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+from schemecu.scheme import core
+from schemecu.scheme.compiler import ir
+from schemecu.scheme.compiler.inlines import inline
+from schemecu.scheme.compiler.letrec import fix_letrec
+from schemecu.scheme.compiler.primitives import inline_builtin, inline_record
+from schemecu.scheme.compiler.survey import MUTABLE, Known, Survey
+from schemecu.scheme.core_walk import walk
+from schemecu.scheme.runtime.namespace import variable_name
+from schemecu.toolchain.shipped import STDLIB
+from schemecu.values.atoms import symbol
+from schemecu.values.data import String
+from schemecu.values.errors import SchemeError
+from schemecu.values.position import Position
+
+BUILTIN_HOME = "python:schemecu.scheme."
+TOP_LEVEL = "top level"
+# Python cannot compile a deep tree, so conditionals past this depth go into a function of their own.
+_DEEPEST_IF = 50
+_LARGEST_INLINED = 32
+_DEEPEST_INLINING = 3
+
+
+class Lowering:
+    """Without `trusts_imports`, it assumes nothing about an imported name that may yet be redefined."""
+
+    def __init__(self, survey: Survey, prefix: str, trusts_imports: bool) -> None:
+        self.survey = survey
+        self.setting = survey.setting
+        self.prefix = prefix
+        self.trusts_imports = trusts_imports
+        # The keys whose redefinition would make this code wrong.
+        self.assumed: set[str] = set()
+        self.fallbacks: dict[str, str] = {}
+        self.functions: dict[core.Node, ir.Function] = {}
+        self.locals: dict[core.Local, ir.Var | ir.Const] = {}
+        # For a variable of a `letrec` being lowered: the uses of each value so far, and its own index.
+        self.recursive: dict[ir.Var, tuple[list[set[int]], int]] = {}
+        self.epoch = 0
+        self.procedure = TOP_LEVEL
+        self.inlined_at: ir.Places = ()
+        self.inlining: list[core.Node] = []
+        self.small: dict[core.Node, bool] = {}
+        self.depth = 0
+        self.methods: dict[type, Callable[[Any], ir.Node]] = {
+            core.Constant: lambda node: ir.Const(node.value),
+            core.Reference: self._reference,
+            core.Assignment: self._assignment,
+            core.Definition: self._definition,
+            core.If: self._if,
+            core.Lambda: self._function,
+            core.CaseLambda: self._function,
+            core.Let: self._let,
+            core.Letrec: self._letrec,
+            core.Sequence: self._sequence,
+            core.Call: self._call,
+        }
+
+    def lower(self, node: core.Node) -> ir.Node:
+        return self.methods[type(node)](node)
+
+    def step(self, forms: list[core.Node]) -> ir.Function:
+        """A function that runs some top-level forms."""
+        function = ir.Function(TOP_LEVEL)
+        function.kids = [self._sequence(core.Sequence(forms[0].position, tuple(forms)))]
+        return function
+
+    def _sequence(self, node: core.Sequence) -> ir.Node:
+        lowered = []
+        for each in node.nodes:
+            self.epoch = self.survey.epochs.get(each, self.epoch)
+            lowered.append(self.lower(each))
+        return ir.Seq(lowered)
+
+    def _places(self, position: Position) -> ir.Places:
+        """Code in the standard library is left out of backtraces."""
+        if position.file.startswith(STDLIB):
+            return self.inlined_at
+        return ((self.procedure, position.file, position.line, position.column), *self.inlined_at)
+
+    # Variables
+
+    def _var(self, local: core.Local) -> ir.Var:
+        var = self.locals[local] = ir.Var(local.name, local)
+        var.assigned = local.assigned
+        return var
+
+    def _local(self, local: core.Local, position: Position) -> ir.Var | ir.Const:
+        found = self.locals.get(local)
+        if found is None:
+            raise SchemeError(
+                "a macro's transformer cannot use the local variable",
+                symbol(local.name),
+                kind="syntax",
+                hint="it runs before that variable exists: define it at top level",
+                position=position,
+            )
+        if isinstance(found, ir.Var) and found in self.recursive:
+            uses, index = self.recursive[found]
+            uses[-1].add(index)
+        return found
+
+    def _known(self, variable: core.Global) -> Known | None:
+        known = self.survey.known.get(variable.key) if variable.home == self.setting.home else None
+        if known and known.epoch > self.epoch and variable.key in self.setting.imports:
+            return None
+        return known
+
+    def _function_for(self, node: core.Lambda | core.CaseLambda) -> ir.Function:
+        if node not in self.functions:
+            self.functions[node] = ir.Function(node.name or "lambda", node)
+        return self.functions[node]
+
+    def _global(self, variable: core.Global, position: Position) -> ir.Node:
+        if self.setting.closed:
+            variable = self.survey.imported(variable) or variable
+        name, places = variable_name(variable.key, variable.home), self._places(position)
+        if variable.home != self.setting.home:
+            fact = self.setting.fact_of(variable)
+            if fact == MUTABLE:
+                return ir.Prim(inline("a[b]"), self._cell(variable), "variable_of", places)
+            reference = ir.GlobalRef(name, places)
+            reference.callee = self._callee(fact)
+            return reference
+        if imported := self.setting.imports.get(variable.key):
+            self.fallbacks[variable.key] = variable_name(imported.key, imported.home)
+        known = self._known(variable)
+        reference = ir.GlobalRef(name, places, stable=known is not None)
+        if known and isinstance(known.value, (core.Lambda, core.CaseLambda)):
+            reference.callee = self._function_for(known.value)
+        elif known:
+            reference.callee = self._callee(known.record)
+        return reference
+
+    @staticmethod
+    def _callee(fact: Any) -> ir.Callee | None:
+        if fact is None or fact == MUTABLE:
+            return None
+        return ir.Callee(*fact[1:]) if fact[0] == "procedure" else ir.Callee()
+
+    @staticmethod
+    def _cell(variable: core.Global) -> list[ir.Node]:
+        """Another library's dict of variables, and a key of it."""
+        name = variable_name(variable.key, variable.home)
+        return [ir.GlobalRef(variable_name("", variable.home)), ir.Const(name)]
+
+    def _reference(self, node: core.Reference) -> ir.Node:
+        if isinstance(node.variable, core.Global):
+            return self._global(node.variable, node.position)
+        found = self._local(node.variable, node.position)
+        return ir.Ref(found) if isinstance(found, ir.Var) else ir.Const(found.value)
+
+    def _assignment(self, node: core.Assignment) -> ir.Node:
+        variable, value = node.variable, self.lower(node.value)
+        if isinstance(variable, core.Local):
+            var = self._local(variable, node.position)
+            assert isinstance(var, ir.Var)
+            return ir.Set(var, value)
+        if variable.home != self.setting.home:
+            return ir.Prim(inline("a[b] = c"), [*self._cell(variable), value])
+        assignment = ir.SetGlobal(variable_name(variable.key, variable.home), value)
+        if variable.key in self.survey.defined:
+            return assignment
+        # Reading it first makes assigning an unbound variable an error.
+        return ir.Seq([self._global(variable, node.position), assignment])
+
+    def _definition(self, node: core.Definition) -> ir.Node:
+        name, value = variable_name(node.variable.key, node.variable.home), self.lower(node.value)
+        if isinstance(value, ir.Function) and node.variable.key not in self.survey.known:
+            value.names_itself = (name, f"{self.prefix}self{len(self.functions)}")
+        return ir.SetGlobal(name, value)
+
+    # Conditionals and bindings
+
+    def _if(self, node: core.If) -> ir.Node:
+        depth = self.depth
+        if depth >= _DEEPEST_IF:
+            self.depth = 0
+            function = ir.Function(self.procedure)
+            function.kids = [self._if(node)]
+            self.depth = depth
+            return ir.Call([function], ())
+        self.depth += 1
+        lowered = ir.If(self.lower(node.test), self.lower(node.then), self.lower(node.otherwise))
+        self.depth = depth
+        return lowered
+
+    def _bind(self, names: tuple[core.Local, ...], values: list[ir.Node], body: core.Node) -> ir.Node:
+        variables = [self._var(local) for local in names]
+        result = self.lower(body)
+        for var, value in zip(variables[::-1], values[::-1], strict=True):
+            if isinstance(value, ir.Function) and not var.assigned:
+                var.function = value
+                result = ir.Fix([var], [value], result)
+            else:
+                result = ir.Let(var, value, result)
+        return result
+
+    def _let(self, node: core.Let) -> ir.Node:
+        values = [self.lower(value) for _, value in node.bindings]
+        return self._bind(tuple([local for local, _ in node.bindings]), values, node.body)
+
+    def _letrec(self, node: core.Letrec) -> ir.Node:
+        variables = [self._var(local) for local, _ in node.bindings]
+        uses: list[set[int]] = []
+        self.recursive.update({var: (uses, index) for index, var in enumerate(variables)})
+        values = []
+        for _, value in node.bindings:
+            uses.append(set())
+            values.append(self.lower(value))
+        for var in variables:
+            del self.recursive[var]
+        return fix_letrec(variables, values, uses, self.lower(node.body))
+
+    # Procedures
+
+    def _function(self, node: core.Lambda | core.CaseLambda) -> ir.Node:
+        function = self._function_for(node)
+        outer = self.procedure, self.depth
+        self.procedure, self.depth = function.name, 0
+        if isinstance(node, core.CaseLambda):
+            function.rest = ir.Var("arguments")
+            function.kids = [self._dispatch(node, function.rest)]
+        else:
+            self._take_parameters(function, node)
+        self.procedure, self.depth = outer
+        return function
+
+    def _take_parameters(self, function: ir.Function, node: core.Lambda) -> None:
+        """A parameter that is assigned is copied to a variable that may be boxed."""
+        names: list[core.Local] = []
+        values: list[ir.Node] = []
+        for local in node.parameters:
+            function.parameters.append(ir.Var(local.name) if local.assigned else self._var(local))
+            if local.assigned:
+                names.append(local)
+                values.append(ir.Ref(function.parameters[-1]))
+        if node.rest:
+            function.rest = ir.Var("arguments")
+            names.append(node.rest)
+            values.append(ir.Prim(inline("to_list(a) if a else NIL"), [ir.Ref(function.rest)], "to_list"))
+        function.kids = [self._bind(tuple(names), values, node.body)]
+
+    def _spread(self, items: ir.Var, clause: core.Lambda) -> ir.Node:
+        """Binds a clause's parameters to the items of a Python tuple, and lowers its body."""
+        count = len(clause.parameters)
+        values: list[ir.Node] = [ir.Prim(inline(f"a[{index}]"), [ir.Ref(items)]) for index in range(count)]
+        if clause.rest is None:
+            return self._bind(clause.parameters, values, clause.body)
+        values.append(ir.Prim(inline(f"to_list(a[{count}:])"), [ir.Ref(items)]))
+        return self._bind((*clause.parameters, clause.rest), values, clause.body)
+
+    def _dispatch(self, node: core.CaseLambda, arguments: ir.Var) -> ir.Node:
+        counts = " or ".join([f"{len(each.parameters)}{'+' if each.rest else ''}" for each in node.clauses])
+        report: list[ir.Node] = [ir.Const(symbol(self.procedure)), ir.Const(String(counts)), ir.Ref(arguments)]
+        result: ir.Node = ir.Prim(inline("r = no_clause(a, b, c)"), report)
+        for clause in reversed(node.clauses):
+            test = inline(f"len(a) {'>=' if clause.rest else '=='} {len(clause.parameters)}", True)
+            result = ir.If(ir.Prim(test, [ir.Ref(arguments)]), self._spread(arguments, clause), result)
+        return result
+
+    # Calls
+
+    def _receive(self, producer: core.Lambda, consumer: core.Lambda) -> ir.Node:
+        count, items = len(consumer.parameters), ir.Var("values")
+        template = f"a.values if type(a) is MultipleValues and len(a.values) == {count} else unpack(a, {count})"
+        template = f"unpack(a, {count}, TRUE)" if consumer.rest else template
+        values = ir.Prim(inline(template), [self.lower(producer.body)], places=self._places(producer.position))
+        return ir.Let(items, values, self._spread(items, consumer))
+
+    def _call(self, node: core.Call) -> ir.Node:
+        operator, places = node.operator, self._places(node.position)
+        if isinstance(operator, core.Lambda) and _takes(operator, len(node.operands)):
+            return self._bind(operator.parameters, [self.lower(each) for each in node.operands], operator.body)
+        variable = operator.variable if isinstance(operator, core.Reference) else None
+        if not isinstance(variable, core.Global):
+            return ir.Call([self.lower(each) for each in (operator, *node.operands)], places)
+
+        target = self.survey.imported(variable) or variable
+        is_builtin = target.home.startswith(BUILTIN_HOME)
+        if is_builtin and target.key == "call-with-values" and len(node.operands) == 2:
+            producer, consumer = node.operands
+            if isinstance(producer, core.Lambda) and _takes(producer, 0) and isinstance(consumer, core.Lambda):
+                return self._receive(producer, consumer)
+        operands = [self.lower(each) for each in node.operands]
+        if target is not variable and not self.setting.closed:
+            if not self.trusts_imports:
+                return ir.Call([self.lower(operator), *operands], places)
+            self.assumed.add(variable.key)
+        inlined = self._inline(target, operands, places)
+        return inlined or ir.Call([self._global(target, operator.position), *operands], places)
+
+    def _inline(self, variable: core.Global, operands: list[ir.Node], places: ir.Places) -> ir.Node | None:
+        real = variable_name(variable.key, variable.home)
+        if variable.home.startswith(BUILTIN_HOME):
+            return inline_builtin(variable.key, real, operands, places)
+        if variable.home != self.setting.home:
+            fact = self.setting.fact_of(variable)
+            return inline_record(fact, real, operands, places) if fact and "record" in fact[0] else None
+        known = self._known(variable)
+        if known is None or known.epoch > self.epoch:
+            return None
+        if known.record:
+            return inline_record(known.record, real, operands, places)
+        if isinstance(known.value, core.Constant) or not self._is_small(known.value, variable):
+            return None
+        assert isinstance(known.value, core.Lambda)
+        if not _takes(known.value, len(operands)) or known.value in self.inlining:
+            return None
+        return self._expand(known.value, operands, places) if len(self.inlining) < _DEEPEST_INLINING else None
+
+    def _is_small(self, value: core.Node, variable: core.Global) -> bool:
+        """It must make no procedure, since each `Lambda` has one piece of code, and not call itself."""
+        if value not in self.small:
+            nodes = list(islice(walk(value), 1, _LARGEST_INLINED + 2))
+            self.small[value] = (
+                isinstance(value, core.Lambda)
+                and len(nodes) <= _LARGEST_INLINED
+                and not any(isinstance(node, (core.Lambda, core.CaseLambda)) for node in nodes)
+                and not any(isinstance(node, core.Reference) and node.variable == variable for node in nodes)
+            )
+        return self.small[value]
+
+    def _expand(self, procedure: core.Lambda, operands: list[ir.Node], places: ir.Places) -> ir.Node:
+        # The procedure's own body may be in the middle of being lowered.
+        saved = {local: self.locals[local] for local in _locals_of(procedure) if local in self.locals}
+        names, values = [], []
+        for local, operand in zip(procedure.parameters, operands, strict=True):
+            if isinstance(operand, ir.Const) and not local.assigned:
+                self.locals[local] = operand
+            elif isinstance(operand, ir.Ref) and self._is_settled(operand.var) and not local.assigned:
+                self.locals[local] = operand.var
+                operand.var.references -= 1
+            else:
+                names.append(local)
+                values.append(operand)
+        outer = self.procedure, self.inlined_at
+        self.procedure, self.inlined_at = procedure.name or "lambda", places
+        self.inlining.append(procedure)
+        body = self._bind(tuple(names), values, procedure.body)
+        self.inlining.pop()
+        self.procedure, self.inlined_at = outer
+        self.locals.update(saved)
+        return body
+
+    def _is_settled(self, var: ir.Var) -> bool:
+        return not var.assigned and var not in self.recursive
+
+
+def _takes(procedure: core.Lambda, count: int) -> bool:
+    return procedure.rest is None and len(procedure.parameters) == count
+
+
+def _locals_of(procedure: core.Lambda) -> list[core.Local]:
+    binders = [node for node in walk(procedure) if isinstance(node, (core.Let, core.Letrec))]
+    return [*procedure.parameters, *[local for node in binders for local, _ in node.bindings]]

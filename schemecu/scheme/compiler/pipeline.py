@@ -1,0 +1,90 @@
+"""From core code to a `Unit`, through the passes listed here."""
+
+from __future__ import annotations
+
+import ast
+import os
+import warnings
+from dataclasses import dataclass
+from types import CodeType
+from typing import Any
+
+from schemecu.scheme import core
+from schemecu.scheme.compiler import ir
+from schemecu.scheme.compiler.closures import close
+from schemecu.scheme.compiler.effects import find_effects
+from schemecu.scheme.compiler.emit import Emitter
+from schemecu.scheme.compiler.kinds import infer_kinds
+from schemecu.scheme.compiler.loops import find_loops
+from schemecu.scheme.compiler.lower import Lowering
+from schemecu.scheme.compiler.normalize import normalize
+from schemecu.scheme.compiler.release import release_dead_values
+from schemecu.scheme.compiler.survey import MUTABLE, Setting, Survey, is_inert
+from schemecu.scheme.runtime.unit import FILE_PREFIX, Unit
+
+# They run between `Lowering` and `Emitter`.
+PASSES = (find_loops, find_effects, close, normalize, infer_kinds, release_dead_values)
+
+
+@dataclass
+class Compiled:
+    """`facts` are for the units that import this one. See `Lowering` for `assumed`."""
+
+    unit: Unit
+    facts: dict[str, Any]
+    changed: set[str]
+    assumed: set[str]
+    prefix: str
+
+
+def _group(forms: list[core.Node]) -> list[list[core.Node]]:
+    """Forms that run no code share a step with the form after them."""
+    groups: list[list[core.Node]] = []
+    for form in forms:
+        if not groups or not is_inert(groups[-1][-1]):
+            groups.append([])
+        groups[-1].append(form)
+    return groups
+
+
+def _with_scheme_names(code: CodeType, functions: dict[int, ir.Function]) -> CodeType:
+    constants = [_with_scheme_names(each, functions) if type(each) is CodeType else each for each in code.co_consts]
+    function = functions.get(code.co_firstlineno)
+    name = function.name if function else code.co_name
+    return code.replace(co_consts=tuple(constants), co_name=name, co_qualname=name)
+
+
+def _facts(survey: Survey, lowering: Lowering) -> dict[str, Any]:
+    facts: dict[str, Any] = dict.fromkeys(survey.assigned, MUTABLE)
+    for key, known in survey.known.items():
+        if function := lowering.functions.get(known.value):
+            facts[key] = ("procedure", function.bounces, function.effect)
+        elif known.record:
+            facts[key] = known.record
+    return facts
+
+
+def compile_forms(forms: list[core.Node], setting: Setting, replacing: Compiled | None = None) -> Compiled:
+    """With `replacing`, it makes code for the same closures and constants that assumes less."""
+    prefix = replacing.prefix if replacing else f".{os.urandom(5).hex()}."
+    survey = Survey(forms, setting)
+    lowering = Lowering(survey, prefix, trusts_imports=replacing is None)
+    steps = [lowering.step(group) for group in _group(forms)]
+    for each in PASSES:
+        each(steps)
+    emitter = Emitter(prefix, replacing.unit.constants if replacing else {})
+    names = [emitter.hoist(step) for step in steps]
+
+    with warnings.catch_warnings():
+        # Python warns of what will fail at run time, such as `(car 1)`.
+        warnings.simplefilter("ignore", SyntaxWarning)
+        file = f"{FILE_PREFIX}{prefix}{'again' if replacing else ''}>"
+        code = compile(ast.Module(emitter.module, []), file, "exec", dont_inherit=True, optimize=0)
+    procedures = {
+        line: (function.source, {var.local: (var.name, var.boxed) for var in function.free if var.local})
+        for line, function in emitter.functions.items()
+        if function.source
+    }
+    code = _with_scheme_names(code, emitter.functions)
+    unit = Unit(code, emitter.constants, names, lowering.fallbacks, emitter.sites, procedures)
+    return Compiled(unit, _facts(survey, lowering), survey.changed, lowering.assumed, prefix)

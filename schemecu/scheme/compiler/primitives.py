@@ -1,0 +1,96 @@
+"""Chooses the inlined form of a call of a built-in or record procedure."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from schemecu.scheme.compiler import ir
+from schemecu.scheme.compiler.inlines import FOLDED, IDENTICAL, INLINES, SAME_INTEGER, inline, operand_list
+from schemecu.scheme.runtime.namespace import variable_name
+from schemecu.values.atoms import NIL, TRUE, Char, Constant, Symbol
+from schemecu.values.data import Pair
+
+_LISTS = "python:schemecu.scheme.builtins.lists"
+_MOST_ELEMENTS = 12
+_SEARCHES = ("memq", "memv", "member")
+_COMPARISONS = ("eq?", "eqv?", "equal?")
+
+
+def _is_unique(value: object) -> bool:
+    return value is None or isinstance(value, (Symbol, Char, Constant))
+
+
+def _comparison(operands: list[ir.Node], real: str) -> ir.Node | None:
+    for constant, other in (operands[::-1], operands):
+        if isinstance(constant, ir.Const) and _is_unique(constant.value):
+            return ir.Prim(IDENTICAL, [other, constant], real)
+        if isinstance(constant, ir.Const) and type(constant.value) is int:
+            return ir.Prim(SAME_INTEGER, [other, constant], real)
+    return None
+
+
+def _search(item: ir.Node, items: Any) -> ir.Node | None:
+    """`(memq x '(a b c))` tests each element in line."""
+    tails = []
+    while isinstance(items, Pair) and _is_unique(items.car) and len(tails) < _MOST_ELEMENTS:
+        tails.append(items)
+        items = items.cdr
+    if items is not NIL or not isinstance(item, ir.Ref):
+        return None
+    result: ir.Node = ir.Const(None)
+    real = variable_name("eq?", "python:schemecu.scheme.builtins.equivalence")
+    for tail in reversed(tails):
+        result = ir.If(ir.Prim(IDENTICAL, [ir.Ref(item.var), ir.Const(tail.car)], real), ir.Const(tail), result)
+    return result
+
+
+def _list(operands: list[ir.Node]) -> ir.Node:
+    result: ir.Node = ir.Const(NIL)
+    for operand in reversed(operands):
+        result = ir.Prim(INLINES["cons", 2], [operand, result], variable_name("cons", _LISTS))
+    return result
+
+
+def inline_builtin(name: str, real: str, operands: list[ir.Node], places: ir.Places) -> ir.Node | None:
+    count = len(operands)
+    if name in _COMPARISONS and count == 2 and (special := _comparison(operands, real)):
+        return special
+    if (name, count) in INLINES:
+        return ir.Prim(INLINES[name, count], operands, real, places)
+    if name == "not" and count == 1:
+        return ir.If(operands[0], ir.Const(None), ir.Const(TRUE))
+    if name == "values" and count == 1:
+        return operands[0]
+    if name in _SEARCHES and count == 2 and isinstance(operands[1], ir.Const):
+        return _search(operands[0], operands[1].value)
+    if count > _MOST_ELEMENTS:
+        return None
+    if name in FOLDED and count > 2:
+        result = operands[0]
+        for operand in operands[1:]:
+            result = ir.Prim(INLINES[name, 2], [result, operand], real, places)
+        return result
+    if name == "list":
+        return _list(operands)
+    if name == "vector":
+        return ir.Prim(inline(f"Vector([{operand_list(count)}])"), operands, real)
+    if name == "values":
+        return ir.Prim(inline(f"MultipleValues(({operand_list(count)}))"), operands, real)
+    return None
+
+
+def inline_record(fact: Any, real: str, operands: list[ir.Node], places: ir.Places) -> ir.Node | None:
+    """A slot's name belongs to one record type, so Python refuses a record of any other."""
+    role, record_class, *slots = fact
+    count = len(operands)
+    if role == "record-accessor" and count == 1:
+        return ir.Prim(inline(f"a.{slots[0]}"), operands, real, places)
+    if role == "record-modifier" and count == 2:
+        return ir.Prim(inline(f"a.{slots[0]} = b"), operands, real, places)
+    if role == "record-predicate" and count == 1:
+        return ir.Prim(inline("type(a) is b", True), [*operands, ir.GlobalRef(record_class)], "is_instance")
+    if role == "record-constructor" and count == len(slots[0]):
+        lines = [f"r = _{count}()", *[f"r.{slot} = _{index}" for index, slot in enumerate(slots[0])]]
+        lines += [f"r.{slot} = UNSPECIFIED" for slot in slots[1]]
+        return ir.Prim(inline("; ".join(lines)), [*operands, ir.GlobalRef(record_class)])
+    return None

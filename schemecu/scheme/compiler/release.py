@@ -1,0 +1,122 @@
+"""Clears dead variables before a call that may use a device, so that no frame keeps a vector alive.
+
+    v = make(); n = total(v); m = other()    =>    v = make(); n = total(v); v = None; m = other()
+
+Sets of variables are integers, with one bit for each.
+"""
+
+from __future__ import annotations
+
+from schemecu.scheme.compiler import ir
+
+
+class _Release:
+    def __init__(self, function: ir.Function) -> None:
+        nodes = list(ir.walk(function, into_functions=False))
+        self.calls = {node for node in nodes if type(node) is ir.Call and _may_need_memory(node)}
+        numbers = {
+            kid.var
+            for node in nodes
+            if type(node) is ir.Prim and node.inline.takes_numbers
+            for kid in node.kids
+            if type(kid) is ir.Ref
+        }
+        binders = [node for node in nodes if node is function or type(node) is not ir.Function]
+        self.variables = [
+            var
+            for var in dict.fromkeys([var for node in binders for var in ir.bound_by(node)])
+            if var.kind & ir.OTHER and var not in numbers and not var.hoisted
+        ]
+        self.bits = {var: 1 << index for index, var in enumerate(self.variables)}
+        self.live_after: dict[ir.Node, int] = {}
+        # For each loop that contains one of the calls: what is live at its start.
+        self.heads: dict[ir.Loop, int] = {}
+        self.busy: set[ir.Loop] = set()
+
+    def mask(self, variables: list[ir.Var]) -> int:
+        result = 0
+        for var in variables:
+            result |= self.bits.get(var, 0)
+        return result
+
+    def members(self, mask: int) -> list[ir.Var]:
+        found = []
+        while mask:
+            found.append(self.variables[mask.bit_length() - 1])
+            mask ^= 1 << (mask.bit_length() - 1)
+        return found
+
+    def _used(self, node: ir.Node) -> int:
+        if type(node) is ir.Function:
+            return self.mask(node.free)
+        return self.bits.get(node.var, 0) if isinstance(node, (ir.Ref, ir.Set)) else 0
+
+    def live(self, node: ir.Node, after: int) -> int:
+        """What is live before a node, given what is live after it."""
+        if type(node) is ir.Function or not node.kids and type(node) is not ir.Jump:
+            return after | self._used(node)
+        if type(node) is ir.If:
+            return self.live(node.kids[0], self.live(node.kids[1], after) | self.live(node.kids[2], after))
+        kids = node.kids
+        if type(node) is ir.Loop:
+            after, kids = self._live_in_loop(node, after), kids[:-1]
+        elif type(node) is ir.Jump:
+            after = self.heads[node.loop]
+        elif type(node) is ir.Let:
+            after, kids = self.live(kids[1], after) & ~self.bits.get(node.var, 0), kids[:1]
+        self.live_after[node] = after
+        after |= self._used(node)
+        for kid in reversed(kids):
+            after = self.live(kid, after)
+        return after & ~self.mask(node.variables) if type(node) is ir.Fix else after
+
+    def _live_in_loop(self, loop: ir.Loop, after: int) -> int:
+        used, bound = 0, self.mask(loop.parameters)
+        for node in ir.walk(ir.Seq(loop.kids[-1:]), into_functions=False):
+            used |= self._used(node)
+            bound |= self.mask(ir.bound_by(node))
+            if node in self.calls:
+                self.busy.add(loop)
+            elif type(node) is ir.Jump:
+                used |= self.heads.get(node.loop, 0)
+        head = self.heads[loop] = (used & ~bound) | after
+        self.live(loop.kids[-1], after)
+        return head
+
+    def clear(self, node: ir.Node, held: int) -> int:
+        """Marks what to clear, given what may hold a value before a node. Gives what may after it."""
+        if type(node) is ir.Call and node in self.calls:
+            needed = self.live(ir.Seq(node.kids), self.live_after[node])
+            node.dead = self.members(held & ~needed)
+            return held & needed
+        if type(node) is ir.Jump:
+            if node.loop in self.busy:
+                node.dead = self.members(held & ~self.heads[node.loop] & ~self.mask(node.loop.parameters))
+            return 0
+        if type(node) is ir.If:
+            return self.clear(node.kids[1], held) | self.clear(node.kids[2], held)
+        if type(node) is ir.Seq:
+            return self.clear(node.kids[1], self.clear(node.kids[0], held))
+        if type(node) is ir.Let:
+            held = self.clear(node.kids[0], held)
+        elif type(node) is ir.Loop and node not in self.busy:
+            # Its jumps clear nothing, so anything that it binds may be left over.
+            inner = [each for each in ir.walk(node, into_functions=False) if type(each) is not ir.Function]
+            held |= self.mask([var for each in inner for var in ir.bound_by(each)])
+        if isinstance(node, (ir.Let, ir.Fix, ir.Loop)):
+            return self.clear(node.kids[-1], held | self.mask(ir.bound_by(node)))
+        return held
+
+
+def _may_need_memory(call: ir.Call) -> bool:
+    return not call.deferred and call.effect != ir.QUIET
+
+
+def release_dead_values(steps: list[ir.Function]) -> None:
+    for function in [node for step in steps for node in ir.walk(step) if type(node) is ir.Function]:
+        if function.effect == ir.QUIET:
+            continue
+        release = _Release(function)
+        if release.calls and release.variables:
+            release.live(function.kids[0], 0)
+            release.clear(function.kids[0], release.mask(ir.bound_by(function)))

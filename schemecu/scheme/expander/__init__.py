@@ -1,0 +1,1 @@
+"""The hygienic macro expander: from data to core code."""

@@ -1,0 +1,137 @@
+"""The top level of a program or a REPL, where any name may be redefined and imports may come at any time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from schemecu.scheme import core
+from schemecu.scheme.compiler.survey import Setting
+from schemecu.scheme.expander.expander import Expander, Item
+from schemecu.scheme.expander.syntax import Binding, Keyword, TopScope, elements
+from schemecu.scheme.expander.transformers import Procedural, Workshop
+from schemecu.scheme.libraries.building import build_inline, head_name
+from schemecu.scheme.libraries.importing import depend_on, import_set, syntax_of
+from schemecu.scheme.libraries.index import default_index
+from schemecu.scheme.libraries.world import SHIPPED, World
+from schemecu.scheme.runtime.namespace import TOP_HOME, Namespace
+from schemecu.values.atoms import Symbol, symbol
+from schemecu.values.position import Position
+
+
+class ProgramScope(TopScope):
+    """A symbol that names an imported variable means the program's own variable of that name.
+
+    The imported one stands in for it until it is defined, so a redefinition reaches earlier code too.
+    """
+
+    def __init__(self, world: World) -> None:
+        super().__init__(TOP_HOME)
+        self.world = world
+        self.has_defaults = True
+        self.stand_ins: dict[str, core.Global] = {}
+        self.mentioned: set[str] = set()
+        # Default macros whose names the program gives to procedures further on.
+        self.shadowed_later: set[str] = set()
+        self.expander: Expander
+
+    def imported(self, name: str) -> Binding | None:
+        if name not in self.imports and self.has_defaults:
+            homes, inputs = default_index()
+            if not self.mentioned:
+                depend_on(self.expander.inputs, inputs)
+            self.mentioned.add("")
+            if name in homes:
+                library = SHIPPED.library(homes[name])
+                depend_on(self.expander.inputs, library.inputs)
+                self.imports[name] = syntax_of(library)[1][name]
+        return self.imports.get(name)
+
+    def lookup(self, name: Symbol) -> Binding:
+        key = name.name
+        binding = self.bindings.get(name)
+        if binding is not None:
+            # The value of a definition may use what it replaces.
+            if key not in self.mentioned and isinstance(binding, core.Global) and not self.expander.procedure_depth:
+                self._stand_in(key)
+            return binding
+        return self._stand_in(key) or self.own(key)
+
+    def _stand_in(self, key: str) -> Binding | None:
+        """Gives the imported binding, if no variable of the program's own can stand for it."""
+        imported = self.imported(key)
+        if isinstance(imported, Keyword):
+            return None if key in self.shadowed_later and self.expander.procedure_depth else imported
+        if isinstance(imported, core.Global) and key not in self.stand_ins:
+            if self.world.is_mutable(imported):
+                return imported
+            self.stand_ins[key] = imported
+        self.mentioned.add(key)
+        return None
+
+    def meaning(self, binding: Binding) -> Binding | str:
+        found = super().meaning(binding)
+        if isinstance(found, str) and symbol(found) not in self.bindings:
+            return self.stand_ins.get(found, found)
+        return found
+
+
+class ProgramWorkshop(Workshop):
+    """A transformer that needs the program's state, or has effects, makes the forms before it run first."""
+
+    def __init__(self, expander: ProgramExpander, catch_up: Callable[[], Namespace]) -> None:
+        super().__init__(expander)
+        self.scope = expander.scope
+        self.changed = expander.changed
+        self.catch_up = catch_up
+
+    def setting(self) -> Setting:
+        changed = self.changed | self.definitions.keys()
+        return Setting(TOP_HOME, False, self.expander.world.fact_of, self.scope.stand_ins, changed)
+
+    def own_namespace(self, macro: Procedural) -> Namespace:
+        keys, is_pure = self.needed(macro)
+        values = [self.definitions[key].value for key in keys if key in self.definitions]
+        is_stateless = all(isinstance(value, (core.Lambda, core.CaseLambda)) for value in values)
+        if is_pure and is_stateless and (self.changed | self.expander.assigned).isdisjoint(keys):
+            return super().own_namespace(macro)
+        return self.catch_up()
+
+
+class ProgramExpander(Expander):
+    def __init__(self, world: World, catch_up: Callable[[], Namespace]) -> None:
+        self.scope = ProgramScope(world)
+        super().__init__(self.scope, world)
+        self.scope.expander = self
+        # The keys that code compiled so far defines or assigns.
+        self.changed: set[str] = set()
+        self.workshop = ProgramWorkshop(self, catch_up)
+
+    def top_level(self, form: Any, position: Position) -> list[core.Node]:
+        self.start_form()
+        items: list[Item] = []
+        self.scan([(form, position)], self.top, items)
+        return [item.at_top_level for item in items]
+
+    def declaration(self, form: Any, position: Position) -> list[Item] | None:
+        name = head_name(form)
+        if name not in ("import", "define-library") or symbol(name) in self.top.bindings:
+            return None
+        code: list[core.Node] = []
+        if name == "define-library":
+            self.inputs.known = False
+            build_inline(self.world, form, position)
+        else:
+            for each, at in elements(form.cdr, position):
+                self.add_imports(import_set(self, each, at, code), at, code)
+        return [Item(None, lambda node=node: node, position) for node in code]  # type: ignore[misc]
+
+    def add_imports(self, bindings: dict[str, Binding], position: Position, code: list[core.Node]) -> None:
+        """An import replaces what a name meant before, in earlier code too."""
+        scope = self.scope
+        for name, binding in bindings.items():
+            was_defined = scope.bindings.pop(symbol(name), None) is not None
+            is_new = was_defined or (name in scope.mentioned and scope.stand_ins.get(name) != binding)
+            scope.imports[name] = binding
+            if is_new and isinstance(binding, core.Global):
+                code.append(core.Definition(position, scope.own(name), core.Reference(position, binding)))

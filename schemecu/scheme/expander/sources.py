@@ -1,0 +1,104 @@
+"""Forms about the source itself: `include`, `cond-expand`, `syntax-error`, positions and gathering."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from schemecu.scheme import core
+from schemecu.scheme.expander.builtin import KEYWORDS, Use, macro, special
+from schemecu.scheme.expander.syntax import IDENTIFIERS, Located, elements, strip, syntax_error
+from schemecu.scheme.features import FEATURES
+from schemecu.scheme.libraries.names import home_of
+from schemecu.scheme.reader import SourcePair, load_text, read_source
+from schemecu.scheme.runtime.gathering import Collection
+from schemecu.values.atoms import NIL
+from schemecu.values.data import Pair, String, cons
+from schemecu.values.errors import SchemeError
+
+if TYPE_CHECKING:
+    from schemecu.scheme.expander.expander import Expander
+
+
+def included(expander: Expander, names: list[Located], fold_case: bool) -> list[Located]:
+    """The forms of some files, which are looked for beside the file that names them."""
+    forms: list[Located] = []
+    for name, position in names:
+        if not isinstance(name, String):
+            raise syntax_error("include: expected a file name as a string, got", position, name)
+        path = os.path.join(os.path.dirname(position.file), name.text)
+        try:
+            text = load_text(path)
+        except SchemeError as error:
+            error.position = error.position or position
+            raise
+        expander.inputs.add(os.path.abspath(path))
+        expander.spend(len(text) + 10_000, KEYWORDS["include"], position)
+        forms += read_source(text, path, fold_case)
+    return forms
+
+
+def _holds(expander: Expander, requirement: Located) -> bool:
+    form, position = requirement
+    if isinstance(form, IDENTIFIERS):
+        return form.name in FEATURES or form.name == "else"
+    parts = elements(form, position, "a feature requirement")
+    operator = getattr(parts[0][0], "name", None) if parts else None
+    if operator in ("and", "or"):
+        return (all if operator == "and" else any)([_holds(expander, each) for each in parts[1:]])
+    if operator == "not" and len(parts) == 2:
+        return not _holds(expander, parts[1])
+    if operator == "library" and len(parts) == 2:
+        return expander.world.has_library(home_of(strip(parts[1][0]), position), expander.inputs)
+    raise syntax_error("cond-expand: expected a feature, and, or, not or library, got", position, form)
+
+
+def chosen_clause(expander: Expander, clauses: list[Located]) -> list[Located]:
+    """The forms of the first clause of a `cond-expand` whose requirement holds."""
+    for clause, position in clauses:
+        if not isinstance(clause, Pair):
+            raise syntax_error("cond-expand: expected (REQUIREMENT FORM ...), got", position, clause)
+        requirement, *forms = elements(clause, position)
+        if _holds(expander, requirement):
+            return forms
+    return []
+
+
+def _begin(forms: list[Located]) -> Any:
+    result: Any = NIL
+    for form, position in reversed(forms):
+        pair = SourcePair()
+        pair.car, pair.cdr, pair.position, pair.car_position = form, result, position, position
+        result = pair
+    return cons(KEYWORDS["begin"], result)
+
+
+@macro("include", "FILE ...", 1)
+@macro("include-ci", "FILE ...", 1)
+def _include(use: Use) -> Any:
+    return _begin(included(use.expander, use.operands, use.keyword.name == "include-ci"))
+
+
+@macro("cond-expand", "(REQUIREMENT FORM ...) ...", 0)
+def _cond_expand(use: Use) -> Any:
+    return _begin(chosen_clause(use.expander, use.operands))
+
+
+@macro("syntax-error", "MESSAGE IRRITANT ...", 1)
+def _syntax_error(use: Use) -> Any:
+    message, *irritants = [form for form, _ in use.operands]
+    if not isinstance(message, String):
+        raise use.malformed()
+    raise syntax_error(message.text, use.position, *irritants)
+
+
+@special("source-position", "", 0, 0)
+def _source_position(use: Use) -> core.Node:
+    return core.Constant(use.position, use.position)
+
+
+@special("gather", "KEY DATUM", 2, 2)
+def _gather(use: Use) -> core.Node:
+    collection = use.expander.collections.setdefault(use.identifier(use.operands[0]).name, Collection())
+    collection.entries.append((strip(use.operands[1][0]), use.position))
+    return core.Constant(use.position, cons(collection, len(collection.entries) - 1))

@@ -1,0 +1,11 @@
+"""The features that `cond-expand` tests."""
+
+import sys
+
+_SRFIS = (0, 1, 2, 4, 6, 8, 9, 11, 16, 23, 26, 27, 28, 30, 39, 62, 64, 69, 87, 132, 151)
+
+FEATURES = (
+    *("r7rs", "schemecu", "exact-closed", "exact-complex", "ieee-float", "full-unicode", "ratios"),
+    *("posix", "unix", "gnu-linux", f"{sys.byteorder}-endian"),
+    *[f"srfi-{number}" for number in _SRFIS],
+)

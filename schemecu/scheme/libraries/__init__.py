@@ -1,0 +1,1 @@
+"""Libraries: finding, compiling, caching and importing them."""

@@ -1,0 +1,64 @@
+"""Which standard library exports each name. It is read from export lists, so it loads no library."""
+
+from __future__ import annotations
+
+import os
+from functools import cache as memoized
+
+from schemecu.scheme.expander.syntax import elements, strip
+from schemecu.scheme.libraries.building import export_parts, head_name
+from schemecu.scheme.libraries.world import cache_key
+from schemecu.scheme.reader import load_text, read_source
+from schemecu.toolchain import cache
+from schemecu.toolchain.shipped import STDLIB
+
+_STANDARD = "base case-lambda char complex cxr eval file inexact lazy load process-context read repl time write"
+# What the REPL, and a program that does not start with `import`, can see. The first to export a name wins.
+DEFAULT_LIBRARIES = (
+    *[f"scheme/{name}" for name in _STANDARD.split()],
+    *("scheme/r5rs", "srfi/4", "srfi/151"),
+    *[f"schemecu/{name}" for name in ("cuda", "ffi", "parallel", "array", "macros", "time", "extras")],
+)
+
+
+def exported_names(home: str) -> list[str]:
+    path = os.path.join(STDLIB, f"{home}.sld")
+    return [
+        export_parts(strip(spec), at)[1]
+        for library, position in read_source(load_text(path), path)
+        for declaration, _ in elements(library, position)
+        if head_name(declaration) == "export"
+        for spec, at in elements(declaration.cdr, position)
+    ]
+
+
+@memoized
+def default_index() -> tuple[dict[str, str], cache.Inputs]:
+    """The home of the library for each default name, and the files that this was read from."""
+    key, inputs = cache_key("default names"), cache.Inputs()
+    stored = cache.load(key)
+    if stored is not None:
+        homes, inputs.files, inputs.missing = stored
+        return homes, inputs
+    homes = {}
+    for home in reversed(DEFAULT_LIBRARIES):
+        path = os.path.join(STDLIB, f"{home}.sld")
+        if os.path.isfile(path):
+            homes.update(dict.fromkeys(exported_names(home), home))
+            inputs.add(path)
+        else:
+            inputs.add_missing(path)
+    cache.store(key, (homes, inputs.files, inputs.missing), inputs)
+    return homes, inputs
+
+
+def exporter_of(name: str) -> str | None:
+    """The home of some public standard library that exports a name."""
+    if name in default_index()[0]:
+        return default_index()[0][name]
+    for folder in ("srfi", "schemecu"):
+        for file in sorted(os.listdir(os.path.join(STDLIB, folder)), key=lambda file: (len(file), file)):
+            home = f"{folder}/{file.removesuffix('.sld')}"
+            if file.endswith(".sld") and home != "schemecu/core" and name in exported_names(home):
+                return home
+    return None

@@ -1,0 +1,80 @@
+"""Copies a suspended Python frame, so that it can be resumed any number of times.
+
+It works for compiled Scheme, and for Python functions marked `resumable`, because they keep three rules:
+a call that may capture a continuation is a statement of its own, so that nothing else is on the
+interpreter's stack; they have no `try`, `with` or `for`; and a variable that changes is in a box.
+
+The copy is the frame's variables and a function that continues from there. That function is the original
+bytecode behind a prologue, which stores the variables and jumps to the instruction after the call.
+"""
+
+from __future__ import annotations
+
+from opcode import opmap
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType, FrameType
+    from typing import Any, TypeAlias
+
+    # The function to call with (value, *variables), and the names of those variables.
+    Resumption: TypeAlias = tuple[Callable[[Any], Any] | None, tuple[str, ...]]
+
+_Function = type(lambda: None)
+_VARIADIC_FLAGS = 0x04 | 0x08
+# An entry of the location table for one instruction that has no location.
+_NO_LOCATION = b"\xf8"
+
+
+def _instruction(name: str, argument: int = 0) -> bytes:
+    prefix = _instruction("EXTENDED_ARG", argument >> 8) if argument > 255 else b""
+    return prefix + bytes((opmap[name], argument & 255))
+
+
+def _unpack(count: int) -> bytes:
+    """UNPACK_SEQUENCE, and the one inline cache entry that follows it."""
+    return _instruction("UNPACK_SEQUENCE", count) + _instruction("CACHE")
+
+
+def _variables(code: CodeType) -> tuple[str, ...]:
+    """In the order of the frame's slots."""
+    cells = [name for name in code.co_cellvars if name not in code.co_varnames]
+    return (*code.co_varnames, *cells, *code.co_freevars)
+
+
+def _empty_cell() -> Any:
+    nothing = None
+    return (lambda: nothing).__closure__[0]  # type: ignore[index]
+
+
+def resumption(frame: FrameType) -> Resumption:
+    """How to continue a frame from the call that it is in. No function, if it would only return."""
+    code = frame.f_code
+    body = code.co_code
+    after = frame.f_lasti + 2
+    while body[after] == opmap["CACHE"]:
+        after += 2
+    if body[after] == opmap["RETURN_VALUE"]:
+        return None, ()
+
+    names = _variables(code)
+    prologue = [_instruction("COPY_FREE_VARS", len(code.co_freevars))] if code.co_freevars else []
+    prologue += [_instruction("RESUME"), _instruction("LOAD_FAST", 0), _unpack(len(names) + 1)]
+    for slot, name in enumerate(names):
+        prologue.append(_instruction("STORE_FAST", slot))
+        if name in code.co_cellvars or name in code.co_freevars:
+            prologue.append(_instruction("MAKE_CELL", slot))
+    prologue.append(_instruction("JUMP_FORWARD", after // 2))
+    start = b"".join(prologue)
+
+    resumed = code.replace(
+        co_code=start + body,
+        co_linetable=_NO_LOCATION * (len(start) // 2) + code.co_linetable,
+        co_argcount=1,
+        co_posonlyargcount=0,
+        co_flags=code.co_flags & ~_VARIADIC_FLAGS,
+        co_stacksize=code.co_stacksize + len(names) + 1,
+    )
+    closure = tuple([_empty_cell() for _ in code.co_freevars])
+    return _Function(resumed, frame.f_globals, None, None, closure), names

@@ -1,0 +1,93 @@
+"""The Python globals of a library or program, and the lazy linking of names in them.
+
+The first character of a global's name says what it is, so no table of links is needed. A name that is
+not among the globals falls through to `__builtins__`, which is the `Namespace`. That finds the value and
+stores it, so each name is looked for once, and a library or module loads only when it is really used.
+"""
+
+from __future__ import annotations
+
+import builtins
+import sys
+
+from schemecu.values.atoms import CHARS, symbol
+from schemecu.values.errors import SchemeError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from schemecu.scheme.libraries.world import World
+    from schemecu.scheme.runtime.unit import Unit
+
+VARIABLE, SYMBOL, CHARACTER = "=", "'", "\\"
+# A home is "top", a library's name such as "scheme/base", or this followed by a Python module's name.
+PYTHON_HOME = "python:"
+TOP_HOME = "top"
+
+
+def variable_name(key: str, home: str) -> str:
+    """With an empty key, it names the dict of all the home's variables."""
+    return f"{VARIABLE}{key} @{home}"
+
+
+def variable_parts(name: str) -> tuple[str, str]:
+    key, _, home = name[1:].rpartition(" @")
+    return key, home
+
+
+def spelling_of(key: str) -> str:
+    """A name that a macro brought in is told apart by a suffix."""
+    return key.partition("\t")[0]
+
+
+def unbound(key: str) -> SchemeError:
+    return SchemeError("unbound variable:", symbol(spelling_of(key)), kind="unbound")
+
+
+def python_primitives(home: str) -> dict[str, Any]:
+    module = home.removeprefix(PYTHON_HOME)
+    __import__(module)
+    table: dict[str, Any] = sys.modules[module].primitives
+    return table
+
+
+class Namespace(dict[str, "Any"]):
+    """`fallbacks` gives the imported variable that stands in for one of its own until that is defined."""
+
+    __slots__ = ("fallbacks", "home", "units", "variables", "world")
+
+    def __init__(self, home: str, world: World) -> None:
+        self.home = home
+        self.world = world
+        self.variables: dict[str, Any] = {"__builtins__": self, "__name__": home}
+        self.fallbacks: dict[str, str] = {}
+        self.units: dict[str, Unit] = {}
+
+    def lookup(self, name: str) -> Any:
+        variables = self.variables
+        return variables[name] if name in variables else self[name]
+
+    def __missing__(self, name: str) -> Any:
+        value = self.variables[name] = self._find(name)
+        return value
+
+    def _find(self, name: str) -> Any:
+        kind = name[0]
+        if kind == SYMBOL:
+            return symbol(name[1:])
+        if kind == CHARACTER:
+            return CHARS[chr(int(name[1:]))]
+        if kind != VARIABLE:
+            from schemecu.scheme.runtime import support
+
+            return vars(support)[name] if name in vars(support) else vars(builtins)[name]
+        key, home = variable_parts(name)
+        if home.startswith(PYTHON_HOME):
+            return python_primitives(home)[key]
+        if home != self.home:
+            other = self.world.namespace(home)
+            return other.lookup(name) if key else other.variables
+        if key in self.fallbacks:
+            return self.lookup(self.fallbacks[key])
+        raise unbound(key)

@@ -1,0 +1,36 @@
+"""The dynamic state of the running program. Python exceptions unwind the stack and leave it as it is."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Wind:
+    """One entered `dynamic-wind`, with the handlers that its thunks run under."""
+
+    __slots__ = ("after", "before", "depth", "handlers", "outer")
+
+    def __init__(self, before: Any, after: Any, handlers: Any, outer: Wind | None) -> None:
+        self.before = before
+        self.after = after
+        self.handlers = handlers
+        self.outer = outer
+        self.depth: int = outer.depth + 1 if outer else 1
+
+
+class Registers:
+    __slots__ = ("base", "command_line", "handlers", "toplevel", "winds")
+
+    def __init__(self) -> None:
+        self.winds: Any = None
+        # A linked list of (handler, outer). A handler of None marks a call from Python.
+        self.handlers: Any = None
+        # The innermost entry from Python into Scheme.
+        self.base: Any = None
+        self.toplevel: Any = None
+        self.command_line = ["schemecu"]
+
+
+registers = Registers()

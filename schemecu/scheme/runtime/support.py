@@ -1,0 +1,54 @@
+"""The names that compiled code may use besides Scheme variables: this module's, and Python's builtins."""
+
+from __future__ import annotations
+
+from math import sqrt
+
+from schemecu.scheme.runtime.namespace import unbound, variable_parts
+from schemecu.scheme.runtime.trampoline import bounce
+from schemecu.values.atoms import CHARS, EOF, NIL, TRUE, UNSPECIFIED, Char, Symbol
+from schemecu.values.data import MultipleValues, Pair, String, Vector, to_list
+from schemecu.values.errors import SchemeError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+__all__ = [
+    *("CHARS", "EOF", "NIL", "TRUE", "UNSPECIFIED"),
+    *("Char", "MultipleValues", "Pair", "String", "Symbol", "Vector"),
+    *("bounce", "sqrt", "to_list"),
+]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def unpack(result: Any, count: int, has_rest: object = None) -> tuple[Any, ...]:
+    """The values that a `let-values` clause receives."""
+    values = result.values if type(result) is MultipleValues else (result,)
+    if len(values) < count or (len(values) > count and not has_rest):
+        wanted = f"{'at least ' if has_rest else ''}{counted(count, 'value')}"
+        raise SchemeError(f"expected {wanted}, got {len(values)}{':' if values else ''}", *values)
+    return values
+
+
+def no_clause(name: Symbol, counts: String, arguments: tuple[Any, ...]) -> Any:
+    raise SchemeError(f"{name.name}: expected {counts.text} arguments, got {len(arguments)}")
+
+
+def unbox(box: list[Any], name: Any = None) -> Any:
+    if not box:
+        raise SchemeError("variable used before its definition:", name, hint="define it earlier")
+    return box[0]
+
+
+def variable_of(variables: dict[str, Any], name: str) -> Any:
+    if name not in variables:
+        raise unbound(variable_parts(name)[0])
+    return variables[name]
+
+
+def is_instance(value: object, record_class: type) -> Any:
+    return TRUE if type(value) is record_class else None

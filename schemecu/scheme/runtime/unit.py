@@ -1,0 +1,87 @@
+"""A piece of compiled code, with what errors and reflection need to know about it."""
+
+from __future__ import annotations
+
+import marshal
+
+from schemecu.scheme.runtime.continuations import run
+from schemecu.scheme.runtime.freezing import freeze, thaw
+from schemecu.values.atoms import UNSPECIFIED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
+
+    from schemecu.scheme.runtime.namespace import Namespace
+
+FILE_PREFIX = "<scheme "
+
+
+class Unit:
+    """Running `code` defines functions; `steps` names those that are top-level forms, in order.
+
+    An instruction's column is an index into `sites`, and a function's first line is a key of `procedures`.
+    Those two stay frozen until they are needed.
+    """
+
+    __slots__ = ("_procedures", "_sites", "code", "constants", "fallbacks", "steps")
+
+    def __init__(
+        self,
+        code: CodeType,
+        constants: dict[str, Any],
+        steps: list[str],
+        fallbacks: dict[str, str],
+        sites: Any,
+        procedures: Any,
+    ) -> None:
+        self.code = code
+        self.constants = constants
+        self.steps = steps
+        self.fallbacks = fallbacks
+        self._sites = sites
+        self._procedures = procedures
+
+    @property
+    def sites(self) -> Any:
+        """For each site: its places, innermost first, as (procedure, file, line, column); its operation."""
+        if type(self._sites) is bytes:
+            self._sites = marshal.loads(self._sites)
+        return self._sites
+
+    @property
+    def procedures(self) -> Any:
+        """For each procedure: its core code, and for each free `Local` its Python name and boxedness."""
+        if type(self._procedures) is bytes:
+            self._procedures = thaw(self._procedures)
+        return self._procedures
+
+    def frozen(self) -> tuple[Any, ...]:
+        """Something that `marshal` takes. Raises Unfreezable if a constant has no stored form."""
+        tables = marshal.dumps(self.sites), freeze(self.procedures)
+        return self.code, freeze(self.constants), self.steps, self.fallbacks, *tables
+
+    @staticmethod
+    def thawed(frozen: tuple[Any, ...]) -> Unit:
+        code, constants, *rest = frozen
+        return Unit(code, thaw(constants), *rest)
+
+    def declare(self, namespace: Namespace) -> None:
+        namespace.units[self.code.co_filename] = self
+        namespace.fallbacks.update(self.fallbacks)
+        namespace.variables.update(self.constants)
+
+    def install(self, namespace: Namespace) -> list[Any]:
+        """Defines the unit's functions, and gives the thunks of its forms."""
+        self.declare(namespace)
+        exec(self.code, namespace.variables)
+        return [namespace.variables.pop(name) for name in self.steps]
+
+    def run(self, namespace: Namespace) -> Any:
+        """Runs the forms, and gives the value of the last. A form's continuation ends with that form."""
+        value = UNSPECIFIED
+        for thunk in self.install(namespace):
+            del value
+            value = run((0, (), thunk), is_form=True)
+        return value

@@ -1,0 +1,194 @@
+"""Expands, compiles and runs the forms of one top level."""
+
+from __future__ import annotations
+
+import gc
+import re
+from types import CodeType, FunctionType
+from typing import Any
+
+from schemecu.scheme import core
+from schemecu.scheme.compiler.pipeline import Compiled, compile_forms
+from schemecu.scheme.compiler.survey import Setting, is_inert
+from schemecu.scheme.core_walk import walk
+from schemecu.scheme.expander.builtin import sequence
+from schemecu.scheme.expander.program import ProgramExpander
+from schemecu.scheme.libraries.building import head_name
+from schemecu.scheme.reader import Reader
+from schemecu.scheme.runtime.continuations import run
+from schemecu.scheme.runtime.freezing import Unfreezable
+from schemecu.scheme.runtime.namespace import TOP_HOME, Namespace, variable_name
+from schemecu.scheme.runtime.unit import Unit
+from schemecu.toolchain import cache
+from schemecu.values.atoms import UNSPECIFIED
+from schemecu.values.errors import SchemeError
+from schemecu.values.position import Position
+
+_ENVIRONMENTS = "python:schemecu.scheme.environments"
+_PROCEDURE_DEFINITION = re.compile(r"^\(define\s+\(([^\s()]+)", re.MULTILINE)
+
+
+def _code_by_line(code: CodeType, found: dict[int, CodeType]) -> dict[int, CodeType]:
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            found[inner.co_firstlineno] = inner
+            _code_by_line(inner, found)
+    return found
+
+
+class Session:
+    """Code here is open: later forms may redefine anything. Only `run_program` may assume otherwise."""
+
+    def __init__(self, namespace: Namespace) -> None:
+        self.namespace = namespace
+        self.expander = ProgramExpander(namespace.world, self._catch_up)
+        # Expanded forms that have not run yet.
+        self._pending: list[core.Node] = []
+        self._is_whole = False
+        # Code that inlines imported procedures, with its source.
+        self._optimistic: list[tuple[Compiled, list[core.Node]]] = []
+        self._value: Any = UNSPECIFIED
+
+    def _setting(self, closed: bool) -> Setting:
+        expander = self.expander
+        return Setting(TOP_HOME, closed, expander.world.fact_of, expander.scope.stand_ins, expander.changed)
+
+    def expand(self, form: Any, position: Position) -> core.Node:
+        return sequence(self.expander.top_level(form, position), position)
+
+    def preview(self, form: Any, position: Position) -> core.Node:
+        """Expands a form, and forgets what it defines."""
+        expander = self.expander
+        saved = dict(expander.top.bindings), dict(expander.workshop.definitions), expander.collections
+        expander.collections = {}
+        try:
+            return self.expand(form, position)
+        finally:
+            expander.top.bindings, expander.workshop.definitions, expander.collections = saved
+
+    def compile(self, forms: list[core.Node]) -> Unit:
+        compiled = compile_forms(forms, self._setting(closed=False))
+        self.note_changes(compiled.changed)
+        for key in compiled.changed:
+            self.expander.workshop.definitions.pop(key, None)
+        if compiled.assumed and compiled.unit.procedures:
+            self._optimistic.append((compiled, forms))
+        return compiled.unit
+
+    def note_changes(self, keys: set[str]) -> None:
+        """Makes the procedures that inline an imported name follow its redefinition."""
+        first_changes = (keys & self.expander.scope.stand_ins.keys()) - self.expander.changed
+        self.expander.changed.update(keys)
+        stale = [each for each in self._optimistic if each[0].assumed & first_changes] if first_changes else []
+        if not stale:
+            return
+        self._optimistic = [each for each in self._optimistic if not each[0].assumed & first_changes]
+        replacements = {}
+        for compiled, forms in stale:
+            unit = compile_forms(forms, self._setting(closed=False), replacing=compiled).unit
+            unit.declare(self.namespace)
+            replacements[compiled.unit.code.co_filename] = _code_by_line(unit.code, {})
+        for each in gc.get_objects():
+            if type(each) is FunctionType and (codes := replacements.get(each.__code__.co_filename)):
+                each.__code__ = codes[each.__code__.co_firstlineno]
+
+    def _catch_up(self) -> Namespace:
+        """Runs the pending forms. What follows can no longer be compiled with them as one whole."""
+        self._is_whole = False
+        forms, self._pending = self._pending, []
+        if forms:
+            self._value = UNSPECIFIED
+            self._value = self.compile(forms).run(self.namespace)
+        return self.namespace
+
+    def _take_value(self) -> Any:
+        value, self._value = self._value, UNSPECIFIED
+        return value
+
+    def tail_call(self, form: Any, position: Position) -> Any:
+        """The value of a form, or the tail call that gives it."""
+        node = self.expand(form, position)
+        if isinstance(node, core.Constant):
+            return node.value
+        return (0, (), self.compile([node]).install(self.namespace)[0])
+
+    def evaluate(self, form: Any, position: Position) -> Any:
+        return run(self.tail_call(form, position), is_form=True)
+
+    def _reaches_top_level(self, form: core.Node) -> bool:
+        """Whether a form may evaluate code in this top level, and so define or use anything."""
+        stand_ins = self.expander.scope.stand_ins
+        with_environment = set()
+        for node in walk(form):
+            if isinstance(node, core.Call) and len(node.operands) == 2:
+                with_environment.add(node.operator)
+            elif isinstance(node, core.Reference) and isinstance(variable := node.variable, core.Global):
+                variable = stand_ins.get(variable.key, variable) if variable.home == TOP_HOME else variable
+                if variable.home == _ENVIRONMENTS and (
+                    variable.key == "interaction-environment"
+                    or (variable.key in ("eval", "load") and node not in with_environment)
+                ):
+                    return True
+        return False
+
+    def _expand_file(self, text: str, name: str, is_program: bool) -> None:
+        """Forms wait in `_pending`, unless one may define macros for those after it."""
+        scope = self.expander.scope
+        scope.shadowed_later = set(_PROCEDURE_DEFINITION.findall(text))
+        reader, runs_at_once = Reader(text, name), False
+        try:
+            while (located := reader.read()) is not None:
+                if is_program and head_name(located[0]) == "import":
+                    scope.has_defaults = False
+                is_program = False
+                node = self.expand(*located)
+                self._pending.append(node)
+                runs_at_once = runs_at_once or self._reaches_top_level(node)
+                if runs_at_once:
+                    self._is_whole = False
+                    if not is_inert(node):
+                        self._catch_up()
+        except SchemeError:
+            self._catch_up()
+            raise
+        finally:
+            scope.shadowed_later = set()
+        for collection in self.expander.collections.values():
+            collection.complete = True
+
+    def load(self, text: str, name: str) -> Any:
+        expander = self.expander
+        outer = expander.collections, self._pending
+        expander.collections, self._pending = {}, []
+        try:
+            self._expand_file(text, name, is_program=False)
+            self._catch_up()
+        finally:
+            expander.collections, self._pending = outer
+        return self._take_value()
+
+    def run_program(self, text: str, name: str, key: str) -> None:
+        """Compiles a program as one whole, and caches it, unless part of it had to run in the meantime."""
+        self._is_whole = True
+        self._expand_file(text, name, is_program=True)
+        if not self._is_whole:
+            self._catch_up()
+            return
+        forms, self._pending = self._pending, []
+        unit = compile_forms(forms, self._setting(closed=True)).unit
+        try:
+            if self.expander.inputs.known:
+                cache.store(key, unit.frozen(), self.expander.inputs)
+        except Unfreezable:
+            pass
+        del forms
+        unit.run(self.namespace)
+
+    def variable(self, binding: core.Global) -> Any:
+        binding = self.expander.scope.stand_ins.get(binding.key, binding) if self._is_unset(binding) else binding
+        name = variable_name(binding.key, binding.home)
+        is_library = binding.home != TOP_HOME and not binding.home.startswith("python:")
+        return (self.namespace.world.namespace(binding.home) if is_library else self.namespace).lookup(name)
+
+    def _is_unset(self, binding: core.Global) -> bool:
+        return binding.home == TOP_HOME and variable_name(binding.key, TOP_HOME) not in self.namespace.variables
