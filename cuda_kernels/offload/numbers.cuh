@@ -60,7 +60,9 @@ template <class T> SCM_INLINE T quotient(T x, T y) {
 template <class T> SCM_INLINE bool rounds_up(T rest, T y) { return rest != 0 && (rest < 0) != (y < 0); }
 template <class T> SCM_INLINE T modulo(T x, T y) {
     const T rest = remainder(x, y);
-    return rounds_up(rest, y) ? rest + y : rest;
+    const T result = rounds_up(rest, y) ? rest + y : rest;
+    if constexpr (is_float<T>) return copysign(result, y);
+    else return result;
 }
 template <class T> SCM_INLINE T floor_quotient(T x, T y) {
     return quotient(x, y) - rounds_up(remainder(x, y), y);

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from schemecu.offload import ir, staged
 from schemecu.offload.emitter import FALSE, TRUE, DeadEnd, Emitter, Scope
 from schemecu.offload.ir import Const, Scalar, Value, Var
-from schemecu.offload.refusals import NonTailRecursion, Refusal, WrongType
+from schemecu.offload.refusals import NonTailRecursion, Refusal
 from schemecu.offload.staged import Choice, alike, leaves
 from schemecu.offload.types import FLONUM
 from schemecu.values.scalars import BOOL
@@ -20,6 +20,12 @@ from schemecu.values.scalars import BOOL
 
 def _options(value: Value) -> Sequence[tuple[Scalar, Value]]:
     return value.options if isinstance(value, Choice) else ((TRUE, value),)
+
+
+def _possible(emitter: Emitter, choice: Choice) -> Sequence[tuple[Scalar, Value]]:
+    """The alternatives that the tests made so far leave open."""
+    options = [option for option in choice.options if emitter.decided(option[0]) != FALSE]
+    return [option for option in options if emitter.decided(option[0]) == TRUE] or options or choice.options
 
 
 @dataclass
@@ -39,6 +45,8 @@ class Join:
 
     def leave(self, value: Value) -> None:
         emitter = self._emitter
+        if isinstance(value, Choice) and len(options := _possible(emitter, value)) < len(value.options):
+            value = Choice(tuple(options)) if len(options) > 1 else options[0][1]
         if isinstance(value, Scalar):
             value = emitter.decided(value)
         self._arrivals.append(_Arrival(emitter.scope, value, ir.Exit(emitter.position, {})))
@@ -92,7 +100,7 @@ class Join:
     def _result(self, given: dict[int, Scalar]) -> Scalar:
         """The variable that takes a scalar from each of some arrivals."""
         first, *others = given.values()
-        if all(other is first for other in others):
+        if all(other is first or other == first == FALSE for other in others):
             return first
         types = [first.type]
         for other in others:
@@ -144,28 +152,15 @@ def fork(emitter: Emitter, test: Scalar, then: Callable[[], None], otherwise: Ca
 
 
 def distribute(emitter: Emitter, choice: Choice, path: Callable[[Value], None]) -> None:
-    """Ends the current path with one path for each alternative.
-
-    Code like `(if found (+ found 1) 0)` is right although `+` never takes #f. So where the alternative of
-    the wrong type is a boolean, it is an error only if it comes about.
-    """
-    possible = [option for option in choice.options if emitter.decided(option[0]) != FALSE]
-    possible = [option for option in possible if emitter.decided(option[0]) == TRUE] or possible
-    excused: list[Refusal] = []
+    """Ends the current path with one path for each alternative."""
 
     def take(flag: Scalar, value: Value) -> None:
         emitter.learn(flag, True)
-        scope, length = emitter.scope, len(emitter.scope.body)
+        emitter.alternatives.append(value)
         try:
             path(value)
-        except WrongType as refusal:
-            is_boolean = isinstance(value, Scalar) and value.type is BOOL
-            if not is_boolean or len(excused) + 1 == len(possible):
-                raise
-            excused.append(refusal)
-            site = ir.Site(refusal.message, (), None, refusal.position, tuple(refusal.backtrace), False)
-            scope.body[length:] = [ir.Check(refusal.position, FALSE, site, ())]
-            raise DeadEnd from None
+        finally:
+            emitter.alternatives.pop()
 
     def choose(options: Sequence[tuple[Scalar, Value]]) -> None:
         if len(options) == 1:
@@ -173,7 +168,7 @@ def distribute(emitter: Emitter, choice: Choice, path: Callable[[Value], None]) 
         else:
             fork(emitter, options[0][0], lambda: take(*options[0]), lambda: choose(options[1:]))
 
-    choose(possible or choice.options)
+    choose(_possible(emitter, choice))
 
 
 class Cycle:
@@ -186,7 +181,14 @@ class Cycle:
         self._types = staged.widened(emitter.lessons.loop_types.get(self._key, own_types), initial)
         self._variables = [Var(type_, name) for type_, name in zip(self._types, names, strict=True)]
         emitter.has_flonum_variable |= FLONUM in self._types
-        self.state = staged.with_leaves(initial, self._variables)
+        # A #f that stands for "none yet" stays a constant, so that the code which takes it for a number is dead.
+        self._constants = {
+            index: leaf
+            for index, leaf in enumerate(leaves(initial))
+            if leaf == FALSE and (self._key, index) not in emitter.lessons.flags
+        }
+        seen = [self._constants.get(index, variable) for index, variable in enumerate(self._variables)]
+        self.state = staged.with_leaves(initial, seen)
         self._loop = ir.Loop(emitter.position, self._assignments(initial), [])
         emitter.scope.body.append(self._loop)
         emitter.scope = emitter.scope.nested(self._loop.body)
@@ -197,6 +199,10 @@ class Cycle:
         if types != self._types:
             self._types = emitter.lessons.loop_types[self._key] = types
             emitter.lessons.changed = True
+        for index, leaf in enumerate(leaves(state)):
+            if self._constants.get(index, leaf) != leaf:
+                emitter.lessons.flags.add((self._key, index))
+                emitter.lessons.changed = True
         repeat = ir.Repeat(emitter.position, self._loop, self._assignments(state), dict(emitter.scope.known))
         self._loop.repeats.append(repeat)
         emitter.scope.body.append(repeat)

@@ -11,7 +11,7 @@ from typing import Literal
 
 from schemecu.offload import ir
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
-from schemecu.offload.refusals import Refusal, WrongType
+from schemecu.offload.refusals import Refusal
 from schemecu.values.position import Position
 from schemecu.values.scalars import BOOL, F32, ScalarType
 
@@ -32,6 +32,7 @@ class Lessons:
     """
 
     loops: set[Hashable] = field(default_factory=set)
+    flags: set[Hashable] = field(default_factory=set)
     loop_types: dict[Hashable, list[ScalarType]] = field(default_factory=dict)
     cells: dict[Hashable, list[Value]] = field(default_factory=dict)
     buffers: dict[Hashable, Buffer] = field(default_factory=dict)
@@ -74,6 +75,8 @@ class Emitter:
         self.path: tuple[Hashable, ...] = ()
         # A refusal may be due to a type that this pass goes on to widen, so it waits for the pass's end.
         self.refused: list[Refusal] = []
+        # The alternatives taken, of the choices being gone through.
+        self.alternatives: list[Value] = []
         self.has_flonum_variable = False
         # The bytes of shared and of local vectors so far.
         self.allocated: Counter[str] = Counter()
@@ -147,7 +150,14 @@ class Emitter:
         return error
 
     def wrong_type(self, who: str, wanted: str, got: Value, hint: str | None = None) -> Refusal:
-        return self.refusal(f"{who}: expected {wanted}, got {got.describe()}", hint, WrongType)
+        """Code like `(if found (+ found 1) 0)` is right although `+` never takes #f. So a boolean that is
+        one alternative of a choice ends its path with a check, and is an error only if it comes about."""
+        message = f"{who}: expected {wanted}, got {got.describe()}"
+        if isinstance(got, Scalar) and got.type is BOOL and any(got is each for each in self.alternatives):
+            site = ir.Site(message, (), hint, self.position, self.backtrace(), is_template=False)
+            self.scope.body.append(ir.Check(self.position, FALSE, site, ()))
+            raise DeadEnd
+        return self.refusal(message, hint)
 
 
 def _converted(number: int | float, type_: ScalarType) -> int | float:

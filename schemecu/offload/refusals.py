@@ -11,10 +11,6 @@ class Refusal(SchemeError):
     """Code is outside the subset that runs on the device."""
 
 
-class WrongType(Refusal):
-    """An operation was given a value of a kind that it never takes."""
-
-
 class NonTailRecursion(Refusal):
     """A procedure calls itself, and has work left to do afterwards."""
 

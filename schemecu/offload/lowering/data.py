@@ -162,6 +162,17 @@ def _list_ref(builder: Builder, who: str, value: Value, index: Value) -> Value:
     return items[position]
 
 
+@lowering("hold-values")
+def _hold(builder: Builder, *values: Value) -> Value:
+    """With `take-value!`, what `define-values` expands into."""
+    return Items(values)
+
+
+@lowering("take-value!", named=True)
+def _take(builder: Builder, who: str, held: Value, index: Value) -> Value:
+    return builder.items(who, held)[builder.static_integer(who, index)]
+
+
 @lowering("error")
 def _error(builder: Builder, message: Value, *irritants: Value) -> Value:
     if not isinstance(message, Datum):

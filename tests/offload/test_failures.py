@@ -1,0 +1,127 @@
+"""A failed check is an ordinary error, raised once, after which the device is as good as before."""
+
+FAULTS = [
+    ("(s32vector-ref v (+ i 1))", "s32vector-ref: index 4 is out of range for v, of length 4"),
+    ("(s32vector-set! v (- i (expt 2 32) 3) 0)", f"s32vector-set!: index {-(2**32)} is out of range for v"),
+    ("(atomic-add! v (- i) 1)", "atomic-add!: index -3 is out of range"),
+    ("(modulo 7 (- i 3))", "modulo: division of 7 by zero"),
+    ("(/ 1.5 (- i 3))", "/: division of 1.5 by zero"),
+    ("(s32vector-set! v 0 (* i 1000000000))", "s32vector-set!: 3000000000 does not fit in s32"),
+    ("(->u8 (* i -0.5))", "->u8: -1.5 does not fit in u8"),
+    ("(->s32 (/ (- i 3.0) 0.0))", "->s32: +nan.0 does not fit in s32"),
+    ("(exact (* i 0.5))", "exact: 1.5 is not an integer"),
+    ("(expt 2 (- i))", "expt: 2 to the power -3 is not an integer"),
+    ("(vector-ref mixed (- i 2))", "element 1 of mixed is not a number"),
+    ("(+ 1 (and (< i 3) i))", "+: expected a number, got a boolean"),
+]
+
+
+def test_each_check_gives_its_line_and_values(scheme, failure):
+    clauses = "\n".join(f"(({number}) {form})" for number, (form, _) in enumerate(FAULTS))
+    scheme(f"""(define v (make-s32vector 4)) (define mixed (vector 1 "two"))
+      (define (run which) (parallel-for ((i 3 4)) (case which\n{clauses})))""")
+    for number, (_, message) in enumerate(FAULTS):
+        error = failure(f"(run {number})")
+        assert message in error.message
+        assert error.position.line == number + 3
+    scheme("(run -1)")
+
+
+def test_error_carries_its_message_and_irritants(scheme):
+    scheme("""
+      (define-record-type point (make-point x y) point? (x x) (y y))
+      (define (checked i) (if (= i 777) (error "bad {} value:" i (* 0.5 i) 'tag (odd? i) (make-point i 1)) i))
+      (define caught
+        (guard (e (#t e))
+          (parallel-for ((i 0 1000)) (checked i))
+          (device-synchronize)))""")
+    assert scheme("(error-object-message caught)") == '"bad {} value:"'
+    assert scheme("(reverse (cdr (reverse (error-object-irritants caught))))") == "(777 388.5 tag #t)"
+    assert scheme("(x (list-ref (error-object-irritants caught) 4))") == "777"
+
+
+def test_the_error_is_raised_once_by_the_first_use_and_spares_other_vectors(scheme):
+    scheme("""
+      (define kept (s32vector 1 2 3))
+      (define spoilt (make-s32vector 100000))
+      (define later (make-s32vector 3))
+      (define (outcome thunk) (guard (e ((error-object? e) 'failed)) (thunk) 'fine))""")
+    assert (
+        scheme("""
+      (let* ((launch (outcome (lambda () (parallel-for ((i 0 100000)) (s32vector-set! spoilt i (s32vector-ref kept i))))))
+             (next (outcome (lambda () (parallel-for ((i 0 3)) (s32vector-set! later i (s32vector-ref kept i))))))
+             (use (outcome (lambda () (s32vector-ref spoilt 0))))
+             (again (outcome device-synchronize)))
+        (list launch next use again kept later))""")
+        == "(fine fine failed fine #s32(1 2 3) #s32(1 2 3))"
+    )
+
+
+def test_a_failed_reduction_leaves_its_variable_alone(scheme, failure):
+    scheme("""(define sum 5) (define v (s32vector 1 2))
+              (define (add n) (parallel-for ((i 0 n)) (reduce (+ sum)) (set! sum (s32vector-ref v i))))""")
+    assert "out of range" in failure("(add 100000)").message
+    assert scheme("(add 2) sum") == "8"
+
+
+def test_threads_that_wait_for_a_failed_one_give_up(failure):
+    error = failure("""
+      (define-cuda-kernel (count-down (x (in s32)))
+        (grid 1) (block 32)
+        (let ((left (shared-vector 's32 1)))
+          (when (= (thread-index) 0) (vector-set! left 0 3))
+          (let loop ()
+            (sync-threads)
+            (when (> (vector-ref left 0) 0)
+              (sync-threads)
+              (when (= (thread-index) 0)
+                (vector-set! left 0 (- (vector-ref left 0) (vector-ref x 5))))
+              (loop)))))
+      (count-down (s32vector 1))""")
+    assert "index 5 is out of range for x" in error.message
+
+
+def test_an_error_in_a_replayed_graph(scheme, failure):
+    scheme("""(define at (s32vector 0)) (define v (s32vector 0))
+              (define replay (cuda-graph (parallel-for ((i 0 1)) (atomic-add! v (s32vector-ref at 0) 1))))""")
+    assert scheme("(replay) (replay) v") == "#s32(2)"
+    assert "index 9" in failure("(s32vector-set! at 0 9) (replay)").message
+
+
+def test_an_error_that_nothing_waits_for_ends_the_program(command):
+    done = command("-e", "(define v (s32vector 1))\n(parallel-for ((i 0 2)) (s32vector-set! v i 0))")
+    assert done.returncode == 70
+    assert ":2:25" in done.stderr
+
+
+CAREFUL = """
+(define v (make-s64vector 64 1))
+(define same v)
+(define plain (make-vector 4 0))
+(define (try name thunk)
+  (display name)
+  (display (guard (e (#t (error-object-message e))) (thunk) "fine"))
+  (newline))
+(define (store! from to) (parallel-for ((i 0 8) (j 0 8)) (s64vector-set! v (to i j) (s64vector-ref same (from i j)))))
+(define (own i j) (+ (* 8 i) j))
+(try "own: " (lambda () (store! own own)))
+(try "transposed: " (lambda () (store! (lambda (i j) (own j i)) own)))
+(try "atomic: " (lambda () (parallel-for ((i 0 64)) (atomic-add! v 0 (s64vector-ref v 1)))))
+(try "writers: " (lambda () (parallel-for ((i 0 4)) (vector-set! plain (quotient i 2) i))))
+(define (overflow which x)
+  (parallel-for ((i 0 1)) (s64vector-set! v i (case which ((0) (+ x x)) ((1) (* x 2)) ((2) (expt x 2)) (else (arithmetic-shift x 1))))))
+(for-each (lambda (which)
+            (try "small: " (lambda () (overflow which (expt 2 31))))
+            (try "large: " (lambda () (overflow which (expt 2 62)))))
+          '(0 1 2 3))
+"""
+
+
+def test_check_finds_races_and_overflow(command):
+    done = command("--check", "-e", CAREFUL)
+    assert done.returncode == 0, done.stderr
+    expected = ["own: fine", "race on element", "atomic: fine", "writers: vector-set!: iterations race"]
+    for name in ("+", "*", "expt", "arithmetic-shift"):
+        expected += ["small: fine", f"large: {name}: integer overflow"]
+    for line, wanted in zip(done.stdout.splitlines(), expected, strict=True):
+        assert wanted in line

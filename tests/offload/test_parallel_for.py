@@ -1,0 +1,159 @@
+"""parallel-for: its ranges, its reductions and the vectors that it moves."""
+
+import itertools
+from types import SimpleNamespace
+
+import pytest
+
+from schemecu.offload import loop_layouts
+from schemecu.toolchain.cuda import compile_cubin
+from schemecu.toolchain.host import CompilerMissing
+
+
+@pytest.fixture(params=["own", pytest.param("gpu", marks=pytest.mark.cpu)])
+def layout(request, monkeypatch):
+    """The CPU device has a layout of its own, but can run the GPU's too."""
+    if request.param == "gpu":
+        layout_for, gpu = loop_layouts.layout_for, SimpleNamespace(kind="cuda")
+        monkeypatch.setattr(loop_layouts, "layout_for", lambda _, *others: layout_for(gpu, *others))
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(5,), (1,), (255,), (1024,), (1025,), (2048,), (70001,)],
+        [(9, 70), (1, 1), (1, 600), (600, 1), (3, 3), (130, 129)],
+        [(5, 6, 7), (1, 1, 1), (300, 1, 2), (2, 300, 1), (9, 17, 70)],
+    ],
+    ids=["one", "two", "three"],
+)
+def test_every_iteration_runs_once(scheme, layout, shapes):
+    names = "ijk"[: len(shapes[0])]
+    ranges = " ".join(f"({name} 0 {name}s)" for name in names)
+    flat = "0"
+    for name in names:
+        flat = f"(+ (* {flat} {name}s) {name})"
+    sizes = " ".join(f"{name}s" for name in names)
+    scheme(f"""
+      (define (run {sizes})
+        (let ((visits (make-u8vector (* {sizes}) 0)) (sum 0))
+          (parallel-for ({ranges}) (u8vector-set! visits {flat} (+ (u8vector-ref visits {flat}) 1)))
+          (parallel-for ({ranges}) (reduce (+ sum)) (set! sum (+ sum {flat})))
+          (list (equal? visits (make-u8vector (* {sizes}) 1)) (= sum (/ (* {sizes} (- (* {sizes}) 1)) 2)))))""")
+    for shape in shapes:
+        assert scheme(f"(run {' '.join(map(str, shape))})") == "(#t #t)", shape
+
+
+def test_starts_and_steps(scheme, layout, sources):
+    scheme("""
+      (define (summary start end step)
+        (let ((count 0) (sum 0))
+          (parallel-for ((i start end step)) (reduce (+ count) (+ sum))
+            (set! count 1)
+            (set! sum (modulo i 1000)))
+          (list count sum)))""")
+    limits = [(0, 10), (10, 0), (-7, 3000), (5, 5), (2**40, 2**40 + 9), (2**63 - 9, 2**63 - 1)]
+    for (start, end), step in itertools.product(limits, (3, 1, -1, -4, 2**62)):
+        indices = range(start, end, step)
+        assert scheme(f"(summary {start} {end} {step})") == f"({len(indices)} {sum(i % 1000 for i in indices)})"
+    assert len(sources) == 1
+
+
+def test_every_operator_counts_the_first_value_once(scheme, layout):
+    assert (
+        scheme("""
+      (let ((sum 1/2) (product 3) (low 0) (high -inf.0) (all 255) (any 256) (odd 1) (untouched 4) (seen 0))
+        (parallel-for ((i 1 3001))
+          (reduce (+ sum) (* product) (min low) (max high) (bitwise-and all) (bitwise-ior any))
+          (reduce (bitwise-xor odd) (max untouched) (max seen))
+          (set! seen sum)
+          (set! sum (+ sum i))
+          (when (< i 6) (set! product (* product i)))
+          (set! low (min low (* i -1e30)))
+          (set! high (max high i))
+          (set! all (bitwise-ior i 129))
+          (set! any (bitwise-and i 3))
+          (set! odd i))
+        (list sum product (< low -2e33) high all any odd untouched seen))""")
+        == "(9003001/2 360 #t 3000.0 129 259 3001 4 0)"
+    )
+
+
+def test_a_float_sum_is_accurate_and_repeats_exactly_in_one_launch(scheme):
+    scheme("""
+      (define x (make-f32vector 3000000 0.1))
+      (define (total)
+        (let ((sum 0.0))
+          (parallel-for ((i 0 3000000)) (reduce (+ sum)) (set! sum (+ sum (f32vector-ref x i))))
+          sum))
+      (define first (total))
+      (define launches (device-stat 'launches))""")
+    assert float(scheme("first")) == pytest.approx(300000.0045, rel=1e-9)
+    assert scheme("(list (= first (total) (total)) (- (device-stat 'launches) launches))") == "(#t 2)"
+
+
+def test_vectors_move_as_reads_and_writes_require(scheme):
+    scheme("""
+      (define x (make-s32vector 1000 2))
+      (define y (make-s32vector 1000 7))
+      (define unused (make-s32vector 1000 0))
+      (define (moved thunk)
+        (let ((up (device-stat 'uploaded-bytes)) (down (device-stat 'downloaded-bytes)))
+          (thunk)
+          (list (- (device-stat 'uploaded-bytes) up) (- (device-stat 'downloaded-bytes) down))))
+      (define (run)
+        (parallel-for ((i 0 (s32vector-length unused) 2))
+          (s32vector-set! y i (* (s32vector-ref x i) (s32vector-length unused)))))""")
+    assert scheme("(moved run)") == "(8000 0)"
+    assert scheme("(moved (lambda () (run) (s32vector->list x)))") == "(0 0)"
+    assert scheme("(s32vector->list y 0 3)") == "(2000 7 2000)"
+
+
+def test_plain_vectors_keep_what_is_not_written(scheme):
+    scheme("""
+      (define mixed (vector 1 'two 3.5 "four" #f 1/3))
+      (define halves (vector 1 2 3))
+      (define flags (make-vector 4 #t))
+      (define counts (make-vector 2 0))
+      (define alias counts)
+      (parallel-for ((i 0 3))
+        (vector-set! mixed (* 2 i) (if (vector-ref mixed (* 2 i)) (* i 10) #t))
+        (when (> i 0) (vector-set! halves i (* 0.5 (vector-ref halves i))))
+        (when (vector-ref flags i) (vector-set! flags i (odd? i)))
+        (atomic-add! counts 0 i)
+        (atomic-add! alias 1 1))""")
+    assert scheme("(list mixed halves flags counts)") == '(#(0 two 10 "four" #t 1/3) #(1 1.0 1.5) #(#f #t #f #t) #(3 3))'
+
+
+def test_a_local_vector_of_captured_size(scheme):
+    scheme("""
+      (define (run size)
+        (let ((sum 0))
+          (parallel-for ((i 0 2)) (reduce (+ sum)) (set! sum (vector-length (local-vector 'u8 (* 2 size)))))
+          sum))""")
+    assert scheme("(list (run 3) (run 5) (run 3))") == "(12 20 12)"
+
+
+@pytest.mark.cpu
+def test_generated_code_compiles_for_a_gpu(scheme, sources, monkeypatch):
+    layout_for, gpu = loop_layouts.layout_for, SimpleNamespace(kind="cuda")
+    monkeypatch.setattr(loop_layouts, "layout_for", lambda _, *others: layout_for(gpu, *others))
+    scheme("""
+      (define bytes (make-s8vector 8 1))
+      (define floats (make-f32vector 8 1))
+      (define doubles (make-f64vector 8 1))
+      (define low 0)
+      (parallel-for ((i 0 8))
+        (atomic-add! bytes i (gcd i (expt i i) (bit-count (arithmetic-shift i i))))
+        (atomic-min! floats i (max (f32vector-ref floats 0) (modulo (->f32 i) 2)))
+        (atomic-exchange! doubles i (if (integer? (random-at 1 i)) +inf.0 (exact (round (log 8 2))))))
+      (parallel-for ((i 0 2) (j 0 2) (k 0 2)) (reduce (min low))
+        (set! low (quotient (s8vector-ref bytes (+ i j k)) (- i 5))))
+      ((cuda-lambda ((x (inout u16))) (threads 32)
+         (vector-set! x (warp-ballot #f) (warp-shuffle-xor (vector-ref x 0) 1)))
+       (u16vector 0))""")
+    try:
+        cubins = [compile_cubin(source) for source in sources]
+    except CompilerMissing:
+        pytest.skip("needs NVRTC or nvcc")
+    assert [len(cubin.symbols) for cubin in cubins] == [2, 2, 2]
