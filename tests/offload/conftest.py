@@ -1,7 +1,6 @@
 import pytest
 
 from schemecu.device import current
-from schemecu.device.runtime import Runtime
 from schemecu.values.errors import SchemeError
 
 
@@ -21,6 +20,9 @@ def failure(scheme):
 @pytest.fixture
 def sources(monkeypatch):
     """The sources that the device is given from now on."""
+    # Importing it reads the settings, which must wait until the options have been applied.
+    from schemecu.device.runtime import Runtime
+
     loaded, load = [], Runtime.load
 
     def note(runtime, source, *others):
