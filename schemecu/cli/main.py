@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 
 from schemecu.cli import run
@@ -59,9 +60,7 @@ class _Arguments:
             word = self.rest[0]
             if word in _COMMANDS and not self.command and not self.texts:
                 self.command = self.rest.pop(0)
-            elif word == "-" or not word.startswith("-"):
-                break
-            elif self.rest.pop(0) == "--":
+            elif word == "-" or not word.startswith("-") or self.rest.pop(0) == "--":
                 break
             else:
                 self._option(word)
@@ -123,4 +122,7 @@ def _dispatch(command_line: Sequence[str]) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     return run.to_the_end(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))

@@ -15,7 +15,9 @@ _NAME = re.compile(r"[^\s()\[\]'`,\"#;\d][^\s()\[\]'`,\";]*")
 
 def _nearest(name: str, candidates: Iterable[str]) -> str | None:
     others = set(candidates) - {name}
-    close = [each for each in others if sorted(each) == sorted(name)] or get_close_matches(name, others, 1, 0.72)
+    close = [each for each in others if sorted(each) == sorted(name)] or get_close_matches(
+        name, others, 1, 0.72
+    )
     return f"did you mean {min(close)}?" if close else None
 
 

@@ -44,7 +44,9 @@ class _Writer:
         if isinstance(node, core.CaseLambda):
             return _form("case-lambda", *[to_list(self.clause(each)) for each in node.clauses])
         if isinstance(node, (core.Let, core.Letrec)):
-            bindings = to_list([to_list([self.name(name), self.datum(value)]) for name, value in node.bindings])
+            bindings = to_list(
+                [to_list([self.name(name), self.datum(value)]) for name, value in node.bindings]
+            )
             return _form("let" if isinstance(node, core.Let) else "letrec*", bindings, *self.body(node.body))
         parts = [self.datum(each) for each in children(node)]
         if isinstance(node, core.If):

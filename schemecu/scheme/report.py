@@ -21,7 +21,9 @@ _WIDEST_IRRITANT = 400
 def error_message(error: SchemeError) -> str:
     """The message and the irritants."""
     irritants = [abbreviated(each, _MOST_ELEMENTS) for each in error.irritants]
-    shown = [text if len(text) <= _WIDEST_IRRITANT else text[:_WIDEST_IRRITANT] + " ..." for text in irritants]
+    shown = [
+        text if len(text) <= _WIDEST_IRRITANT else text[:_WIDEST_IRRITANT] + " ..." for text in irritants
+    ]
     return " ".join([error.message, *shown])
 
 
@@ -45,9 +47,15 @@ def _excerpt(position: Position, source: str) -> list[str]:
         return []
     line, column = lines[position.line - 1], max(position.column - 1, 0)
     start = max(0, column - _WIDEST_LINE // 2) if len(line) > _WIDEST_LINE else 0
-    indent = ["\t" if char == "\t" else "  " if east_asian_width(char) in "WF" else " " for char in line[start:column]]
+    indent = [
+        "\t" if char == "\t" else "  " if east_asian_width(char) in "WF" else " "
+        for char in line[start:column]
+    ]
     gutter = f"{position.line:5} | "
-    return [gutter + line[start : start + _WIDEST_LINE], " " * (len(gutter) - 2) + "| " + "".join(indent) + "^"]
+    return [
+        gutter + line[start : start + _WIDEST_LINE],
+        " " * (len(gutter) - 2) + "| " + "".join(indent) + "^",
+    ]
 
 
 def _backtrace(error: SchemeError) -> list[str]:

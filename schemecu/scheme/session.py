@@ -79,7 +79,9 @@ class Session:
         """Makes the procedures that inline an imported name follow its redefinition."""
         first_changes = (keys & self.expander.scope.stand_ins.keys()) - self.expander.changed
         self.expander.changed.update(keys)
-        stale = [each for each in self._optimistic if each[0].assumed & first_changes] if first_changes else []
+        stale = (
+            [each for each in self._optimistic if each[0].assumed & first_changes] if first_changes else []
+        )
         if not stale:
             return
         self._optimistic = [each for each in self._optimistic if not each[0].assumed & first_changes]
@@ -185,10 +187,14 @@ class Session:
         unit.run(self.namespace)
 
     def variable(self, binding: core.Global) -> Any:
-        binding = self.expander.scope.stand_ins.get(binding.key, binding) if self._is_unset(binding) else binding
+        binding = (
+            self.expander.scope.stand_ins.get(binding.key, binding) if self._is_unset(binding) else binding
+        )
         name = variable_name(binding.key, binding.home)
         is_library = binding.home != TOP_HOME and not binding.home.startswith("python:")
         return (self.namespace.world.namespace(binding.home) if is_library else self.namespace).lookup(name)
 
     def _is_unset(self, binding: core.Global) -> bool:
-        return binding.home == TOP_HOME and variable_name(binding.key, TOP_HOME) not in self.namespace.variables
+        return (
+            binding.home == TOP_HOME and variable_name(binding.key, TOP_HOME) not in self.namespace.variables
+        )

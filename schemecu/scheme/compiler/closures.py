@@ -41,9 +41,13 @@ def _box(node: ir.Node) -> ir.Node:
             var.hoisted = outside <= set(node.variables)
     node.kids = [_box(kid) for kid in node.kids]
     if type(node) is ir.Let and node.var.boxed:
-        node.kids[0] = ir.Prim(inline("[]"), []) if node.var.checked else ir.Prim(inline("[a]"), node.kids[:1])
+        node.kids[0] = (
+            ir.Prim(inline("[]"), []) if node.var.checked else ir.Prim(inline("[a]"), node.kids[:1])
+        )
     elif type(node) is ir.Set and node.var.boxed:
-        return ir.Prim(inline("a[:] = (b,)" if node.var.checked else "a[0] = b"), [ir.Ref(node.var), *node.kids])
+        return ir.Prim(
+            inline("a[:] = (b,)" if node.var.checked else "a[0] = b"), [ir.Ref(node.var), *node.kids]
+        )
     return node
 
 

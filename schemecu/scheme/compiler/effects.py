@@ -16,7 +16,9 @@ def _mark_tail_calls(functions: list[ir.Function]) -> None:
         function: [call for holder, at in ir.tail_slots(function) if type(call := holder.kids[at]) is ir.Call]
         for function in functions
     }
-    edges: dict[object, list[object]] = {each: [call.callee for call in calls] for each, calls in tails.items()}
+    edges: dict[object, list[object]] = {
+        each: [call.callee for call in calls] for each, calls in tails.items()
+    }
     for group in components(edges):
         order = {function: index for index, function in enumerate(group)}
         for function, index in order.items():

@@ -50,7 +50,9 @@ class Emitter(Expressions):
     def _define(self, name: str, parameters: list[str], rest: str | None, body: list[ast.stmt]) -> Any:
         arguments = [self.make(ast.arg, each) for each in parameters]
         signature = ast.arguments([], arguments, rest and self.make(ast.arg, rest), [], [], None, [])  # type: ignore[arg-type]
-        return ast.FunctionDef(name, signature, body, [], lineno=self.line, col_offset=0, **_NO_TYPE_PARAMETERS)  # type: ignore[call-overload]
+        return ast.FunctionDef(
+            name, signature, body, [], lineno=self.line, col_offset=0, **_NO_TYPE_PARAMETERS
+        )  # type: ignore[call-overload]
 
     # Functions
 

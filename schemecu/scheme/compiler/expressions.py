@@ -159,7 +159,9 @@ class Expressions:
         then = self._fill(template.body, node, operands, site, result)
         if _is_true(test):
             return then
-        return self.make(ast.IfExp, test, then, self._fill(template.orelse, node, operands, site, result), site=site)
+        return self.make(
+            ast.IfExp, test, then, self._fill(template.orelse, node, operands, site, result), site=site
+        )
 
 
 def _is_true(expression: ast.expr) -> bool:

@@ -1,6 +1,6 @@
 """Infers which variables hold numbers, and of what kind, so that templates can drop their checks.
 
-    (loop ((i 0)) ... (vector-ref v i) ... (jump (+ i 1)))      i is a natural number: no test of its sign
+(loop ((i 0)) ... (vector-ref v i) ... (jump (+ i 1)))      i is a natural number: no test of its sign
 """
 
 from __future__ import annotations

@@ -13,10 +13,13 @@ from schemecu.scheme.compiler.graphs import components
 from schemecu.values.atoms import UNSPECIFIED
 
 
-def fix_letrec(variables: list[ir.Var], values: list[ir.Node], uses: list[set[int]], body: ir.Node) -> ir.Node:
+def fix_letrec(
+    variables: list[ir.Var], values: list[ir.Node], uses: list[set[int]], body: ir.Node
+) -> ir.Node:
     """`uses[i]` has the indices of the variables that `values[i]` mentions."""
     is_function = [
-        isinstance(value, ir.Function) and not var.assigned for var, value in zip(variables, values, strict=True)
+        isinstance(value, ir.Function) and not var.assigned
+        for var, value in zip(variables, values, strict=True)
     ]
     edges = {index: sorted(used) for index, used in enumerate(uses)}
     previous = None
@@ -38,7 +41,9 @@ def fix_letrec(variables: list[ir.Var], values: list[ir.Node], uses: list[set[in
         if functions:
             for index in functions:
                 variables[index].function = values[index]  # type: ignore[assignment]
-            body = ir.Fix([variables[index] for index in functions], [values[index] for index in functions], body)
+            body = ir.Fix(
+                [variables[index] for index in functions], [values[index] for index in functions], body
+            )
         for index in others:
             variables[index].assigned = variables[index].checked = True
             body = ir.Let(variables[index], ir.Const(UNSPECIFIED), body)

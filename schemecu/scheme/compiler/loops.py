@@ -180,5 +180,7 @@ def find_loops(steps: list[ir.Function]) -> None:
             if size := _copyable_size(function):
                 originals[function] = _copy(function), size
         for function in members:
-            if function.rest is None and (len(members) > 1 or function in edges[function] or function.names_itself):
+            if function.rest is None and (
+                len(members) > 1 or function in edges[function] or function.names_itself
+            ):
                 _Merger(function, originals).merge()

@@ -1,6 +1,6 @@
 """Lowers core code to the compiler's tree, inlining primitives and small top-level procedures.
 
-    (let-values (((q) (second x))) (+ q 1 2))   =>   (let ((q x.cdr.car)) (q + 1) + 2)
+(let-values (((q) (second x))) (+ q 1 2))   =>   (let ((q x.cdr.car)) (q + 1) + 2)
 """
 
 from __future__ import annotations
@@ -121,7 +121,13 @@ class Lowering:
             self.functions[node] = ir.Function(node.name or "lambda", node)
         return self.functions[node]
 
+    def _note_fallback(self, variable: core.Global) -> None:
+        """Even if the code does not read the variable, reflection may."""
+        if variable.home == self.setting.home and (imported := self.setting.imports.get(variable.key)):
+            self.fallbacks[variable.key] = variable_name(imported.key, imported.home)
+
     def _global(self, variable: core.Global, position: Position) -> ir.Node:
+        self._note_fallback(variable)
         if self.setting.closed:
             variable = self.survey.imported(variable) or variable
         name, places = variable_name(variable.key, variable.home), self._places(position)
@@ -132,8 +138,6 @@ class Lowering:
             reference = ir.GlobalRef(name, places)
             reference.callee = self._callee(fact)
             return reference
-        if imported := self.setting.imports.get(variable.key):
-            self.fallbacks[variable.key] = variable_name(imported.key, imported.home)
         known = self._known(variable)
         reference = ir.GlobalRef(name, places, stable=known is not None)
         if known and isinstance(known.value, (core.Lambda, core.CaseLambda)):
@@ -261,8 +265,12 @@ class Lowering:
         return self._bind((*clause.parameters, clause.rest), values, clause.body)
 
     def _dispatch(self, node: core.CaseLambda, arguments: ir.Var) -> ir.Node:
-        counts = " or ".join([f"{len(each.parameters)}{'+' if each.rest else ''}" for each in node.clauses])
-        report: list[ir.Node] = [ir.Const(symbol(self.procedure)), ir.Const(String(counts)), ir.Ref(arguments)]
+        counts = _counts_taken(node)
+        report: list[ir.Node] = [
+            ir.Const(symbol(self.procedure)),
+            ir.Const(String(counts)),
+            ir.Ref(arguments),
+        ]
         result: ir.Node = ir.Prim(inline("r = no_clause(a, b, c)"), report)
         for clause in reversed(node.clauses):
             test = inline(f"len(a) {'>=' if clause.rest else '=='} {len(clause.parameters)}", True)
@@ -273,24 +281,35 @@ class Lowering:
 
     def _receive(self, producer: core.Lambda, consumer: core.Lambda) -> ir.Node:
         count, items = len(consumer.parameters), ir.Var("values")
-        template = f"a.values if type(a) is MultipleValues and len(a.values) == {count} else unpack(a, {count})"
+        template = (
+            f"a.values if type(a) is MultipleValues and len(a.values) == {count} else unpack(a, {count})"
+        )
         template = f"unpack(a, {count}, TRUE)" if consumer.rest else template
-        values = ir.Prim(inline(template), [self.lower(producer.body)], places=self._places(producer.position))
+        values = ir.Prim(
+            inline(template), [self.lower(producer.body)], places=self._places(producer.position)
+        )
         return ir.Let(items, values, self._spread(items, consumer))
 
     def _call(self, node: core.Call) -> ir.Node:
         operator, places = node.operator, self._places(node.position)
         if isinstance(operator, core.Lambda) and _takes(operator, len(node.operands)):
-            return self._bind(operator.parameters, [self.lower(each) for each in node.operands], operator.body)
+            return self._bind(
+                operator.parameters, [self.lower(each) for each in node.operands], operator.body
+            )
         variable = operator.variable if isinstance(operator, core.Reference) else None
         if not isinstance(variable, core.Global):
             return ir.Call([self.lower(each) for each in (operator, *node.operands)], places)
 
         target = self.survey.imported(variable) or variable
+        self._note_fallback(variable)
         is_builtin = target.home.startswith(BUILTIN_HOME)
         if is_builtin and target.key == "call-with-values" and len(node.operands) == 2:
             producer, consumer = node.operands
-            if isinstance(producer, core.Lambda) and _takes(producer, 0) and isinstance(consumer, core.Lambda):
+            if (
+                isinstance(producer, core.Lambda)
+                and _takes(producer, 0)
+                and isinstance(consumer, core.Lambda)
+            ):
                 return self._receive(producer, consumer)
         operands = [self.lower(each) for each in node.operands]
         if target is not variable and not self.setting.closed:
@@ -359,6 +378,16 @@ class Lowering:
 
 def _takes(procedure: core.Lambda, count: int) -> bool:
     return procedure.rest is None and len(procedure.parameters) == count
+
+
+def _counts_taken(procedure: core.CaseLambda) -> str:
+    least = min([len(each.parameters) for each in procedure.clauses if each.rest], default=None)
+    counts = sorted({len(each.parameters) for each in procedure.clauses if not each.rest})
+    if least is None:
+        return " or ".join(map(str, counts))
+    while least - 1 in counts:
+        least -= 1
+    return " or ".join([*[str(count) for count in counts if count < least], f"at least {least}"])
 
 
 def _locals_of(procedure: core.Lambda) -> list[core.Local]:

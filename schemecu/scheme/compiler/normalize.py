@@ -83,7 +83,9 @@ def _without_or_variable(node: ir.Node, is_test: bool) -> ir.Node:
     if type(node) is not ir.Let or node.var.references != 2 or node.var.assigned:
         return node
     value, body = node.kids
-    if type(body) is not ir.If or not all(type(kid) is ir.Ref and kid.var is node.var for kid in body.kids[:2]):
+    if type(body) is not ir.If or not all(
+        type(kid) is ir.Ref and kid.var is node.var for kid in body.kids[:2]
+    ):
         return node
     if is_test or (type(value) is ir.Prim and value.inline.test):
         return ir.If(value, ir.Const(TRUE), body.kids[2])

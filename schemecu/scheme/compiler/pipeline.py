@@ -48,7 +48,9 @@ def _group(forms: list[core.Node]) -> list[list[core.Node]]:
 
 
 def _with_scheme_names(code: CodeType, functions: dict[int, ir.Function]) -> CodeType:
-    constants = [_with_scheme_names(each, functions) if type(each) is CodeType else each for each in code.co_consts]
+    constants = [
+        _with_scheme_names(each, functions) if type(each) is CodeType else each for each in code.co_consts
+    ]
     function = functions.get(code.co_firstlineno)
     name = function.name if function else code.co_name
     return code.replace(co_consts=tuple(constants), co_name=name, co_qualname=name)

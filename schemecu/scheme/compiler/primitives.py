@@ -40,7 +40,9 @@ def _search(item: ir.Node, items: Any) -> ir.Node | None:
     result: ir.Node = ir.Const(None)
     real = variable_name("eq?", "python:schemecu.scheme.builtins.equivalence")
     for tail in reversed(tails):
-        result = ir.If(ir.Prim(IDENTICAL, [ir.Ref(item.var), ir.Const(tail.car)], real), ir.Const(tail), result)
+        result = ir.If(
+            ir.Prim(IDENTICAL, [ir.Ref(item.var), ir.Const(tail.car)], real), ir.Const(tail), result
+        )
     return result
 
 

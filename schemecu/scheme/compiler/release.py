@@ -53,7 +53,7 @@ class _Release:
 
     def live(self, node: ir.Node, after: int) -> int:
         """What is live before a node, given what is live after it."""
-        if type(node) is ir.Function or not node.kids and type(node) is not ir.Jump:
+        if type(node) is ir.Function or (not node.kids and type(node) is not ir.Jump):
             return after | self._used(node)
         if type(node) is ir.If:
             return self.live(node.kids[0], self.live(node.kids[1], after) | self.live(node.kids[2], after))

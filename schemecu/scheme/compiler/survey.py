@@ -14,8 +14,8 @@ from typing import Any
 from schemecu.scheme import core
 from schemecu.scheme.core_walk import top_level_forms, walk
 from schemecu.scheme.runtime.namespace import variable_name
-from schemecu.values.data import Pair, from_list
 from schemecu.values.atoms import NIL
+from schemecu.values.data import Pair, from_list
 
 RECORDS_HOME = "python:schemecu.scheme.runtime.records"
 MUTABLE = ("mutable",)

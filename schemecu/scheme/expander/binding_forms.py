@@ -57,7 +57,9 @@ def _lambda(use: Use) -> core.Node:
 @special("case-lambda", "((PARAMETER ...) BODY ...) ...", 0)
 def _case_lambda(use: Use) -> core.Node:
     clauses = [use.parts(each, "a clause", 2) for each in use.operands]
-    return core.CaseLambda(use.position, None, tuple([_procedure(use, each[0], each[1:]) for each in clauses]))
+    return core.CaseLambda(
+        use.position, None, tuple([_procedure(use, each[0], each[1:]) for each in clauses])
+    )
 
 
 def definition_parts(use: Use) -> tuple[Identifier, Callable[[], core.Node]]:
@@ -191,11 +193,17 @@ def _define_values(use: Use) -> Any:
     """The values wait in a vector, which each definition takes its own out of."""
     define, formals = KEYWORDS["define"], use.operands[0]
     located, tail = split(*formals)
-    names = [use.identifier(each) for each in located] + ([] if tail is NIL else [use.identifier((tail, formals[1]))])
+    names = [use.identifier(each) for each in located] + (
+        [] if tail is NIL else [use.identifier((tail, formals[1]))]
+    )
     held = Symbol("values")
-    gathered = to_list([primitive("builtins.vectors", "vector"), *names])
-    receive = to_list([KEYWORDS["let-values"], to_list([to_list([formals[0], use.operands[1][0]])]), gathered])
+    gathered = to_list([primitive("runtime.control", "hold-values"), *names])
+    receive = to_list(
+        [KEYWORDS["let-values"], to_list([to_list([formals[0], use.operands[1][0]])]), gathered]
+    )
     forms = [to_list([define, held, receive])]
     for index, name in enumerate(names):
-        forms.append(to_list([define, name, to_list([primitive("runtime.control", "take-value!"), held, index])]))
+        forms.append(
+            to_list([define, name, to_list([primitive("runtime.control", "take-value!"), held, index])])
+        )
     return to_list([KEYWORDS["begin"], *forms])

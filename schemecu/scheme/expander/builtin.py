@@ -34,7 +34,9 @@ class Use:
 
     __slots__ = ("expander", "form", "keyword", "operands", "position", "scope")
 
-    def __init__(self, keyword: Builtin, expander: Expander, form: Any, scope: Scope, position: Position) -> None:
+    def __init__(
+        self, keyword: Builtin, expander: Expander, form: Any, scope: Scope, position: Position
+    ) -> None:
         self.keyword = keyword
         self.expander = expander
         self.form = form
@@ -48,7 +50,9 @@ class Use:
     def malformed(self, problem: str = "bad syntax in", part: Located | None = None) -> SchemeError:
         form, position = part or (self.form, self.position)
         name, usage = self.keyword.name, self.keyword.usage
-        return syntax_error(f"{name}: {problem}", position, form, hint=f"write ({name} {usage})".replace(" )", ")"))
+        return syntax_error(
+            f"{name}: {problem}", position, form, hint=f"write ({name} {usage})".replace(" )", ")")
+        )
 
     def expand(self, operand: Located, scope: Scope | None = None) -> core.Node:
         return self.expander.expand(operand[0], scope or self.scope, operand[1])

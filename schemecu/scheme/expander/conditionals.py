@@ -22,12 +22,16 @@ def _if(use: Use) -> core.Node:
 
 @special("when", "TEST BODY ...", 1)
 def _when(use: Use) -> core.Node:
-    return core.If(use.position, use.expand(use.operands[0]), _branch(use, use.operands[1:]), use.sequence([]))
+    return core.If(
+        use.position, use.expand(use.operands[0]), _branch(use, use.operands[1:]), use.sequence([])
+    )
 
 
 @special("unless", "TEST BODY ...", 1)
 def _unless(use: Use) -> core.Node:
-    return core.If(use.position, use.expand(use.operands[0]), use.sequence([]), _branch(use, use.operands[1:]))
+    return core.If(
+        use.position, use.expand(use.operands[0]), use.sequence([]), _branch(use, use.operands[1:])
+    )
 
 
 def _branch(use: Use, forms: list[Located]) -> core.Node:
@@ -43,7 +47,9 @@ def _and(use: Use) -> core.Node:
     return result
 
 
-def _if_value(position: Position, test: core.Node, receiver: core.Node | None, otherwise: core.Node) -> core.Node:
+def _if_value(
+    position: Position, test: core.Node, receiver: core.Node | None, otherwise: core.Node
+) -> core.Node:
     """The test's value, or what the receiver makes of it, unless it is #f."""
     variable = core.Local("test")
     value: core.Node = core.Reference(position, variable)

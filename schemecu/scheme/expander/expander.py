@@ -43,7 +43,9 @@ _DEEPEST = 100_000
 class Item:
     """A definition or expression of a body. It is expanded once all the body's names are known."""
 
-    def __init__(self, variable: core.Variable | None, make: Callable[[], core.Node], position: Position) -> None:
+    def __init__(
+        self, variable: core.Variable | None, make: Callable[[], core.Node], position: Position
+    ) -> None:
         self.variable = variable
         self.position = position
         self._make = make
@@ -94,7 +96,9 @@ class Expander:
         binding = resolve(head, scope) if isinstance(head, IDENTIFIERS) else head
         return binding if isinstance(binding, Keyword) else None
 
-    def expand_head(self, form: Any, scope: Scope, position: Position) -> tuple[Builtin | None, Any, Position]:
+    def expand_head(
+        self, form: Any, scope: Scope, position: Position
+    ) -> tuple[Builtin | None, Any, Position]:
         """Expands macro uses until the form is a special form, whose keyword is given, or none."""
         while isinstance(form, Pair):
             position = position_of(form, position)
@@ -127,7 +131,9 @@ class Expander:
         if keyword is not None:
             node = keyword.handler(Use(keyword, self, form, scope, position))
         else:
-            parts = [self.expand(part, scope, at) for part, at in elements(form, position, "a call with no dot")]
+            parts = [
+                self.expand(part, scope, at) for part, at in elements(form, position, "a call with no dot")
+            ]
             node = core.Call(position, parts[0], tuple(parts[1:]))
         self._depth -= 1
         return node
@@ -184,6 +190,7 @@ class Expander:
         if not count:
             return rest
         bindings: list[Any] = [
-            (item.variable or core.Local("ignored"), value) for item, value in zip(items[:count], values, strict=False)
+            (item.variable or core.Local("ignored"), value)
+            for item, value in zip(items[:count], values, strict=False)
         ]
         return core.Letrec(position, tuple(bindings), rest)

@@ -34,7 +34,9 @@ def syntax_fail(form: object, message: object, *irritants: object) -> Any:
     if uses:
         originals, position = uses[-1]
         position = position_of(originals.get(form), position) if isinstance(form, Pair) else position
-    raise SchemeError(text_of("syntax-fail", message), *map(strip, irritants), kind="syntax", position=position)
+    raise SchemeError(
+        text_of("syntax-fail", message), *map(strip, irritants), kind="syntax", position=position
+    )
 
 
 @primitives.define("gensym")

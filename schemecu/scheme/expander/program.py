@@ -52,7 +52,11 @@ class ProgramScope(TopScope):
         binding = self.bindings.get(name)
         if binding is not None:
             # The value of a definition may use what it replaces.
-            if key not in self.mentioned and isinstance(binding, core.Global) and not self.expander.procedure_depth:
+            if (
+                key not in self.mentioned
+                and isinstance(binding, core.Global)
+                and not self.expander.procedure_depth
+            ):
                 self._stand_in(key)
             return binding
         return self._stand_in(key) or self.own(key)

@@ -62,7 +62,9 @@ def _built(use: Use, form: Any, depth: int, position: Position) -> core.Node | N
     return rest and call_primitive(position, "builtins.lists", "cons", head, rest)
 
 
-def _built_list(use: Use, form: Any, depth: int, position: Position, is_vector: bool = False) -> core.Node | None:
+def _built_list(
+    use: Use, form: Any, depth: int, position: Position, is_vector: bool = False
+) -> core.Node | None:
     parts: list[tuple[Any, str, core.Node | None]] = []
     while isinstance(form, Pair) and (is_vector or not parts or _marker(use, form) is None):
         if depth == 1 and _marker(use, form.car) == "unquote-splicing":

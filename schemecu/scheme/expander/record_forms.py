@@ -35,7 +35,9 @@ def _constructor_slots(use: Use, spec: Located, slots: dict[Identifier, Symbol])
 def _define_record_type(use: Use) -> Any:
     type_spec, constructor, predicate, *field_specs = use.operands
     name = use.identifier(type_spec)
-    specs = [use.parts(each, "a field", 1, 3) if isinstance(each[0], Pair) else [each] for each in field_specs]
+    specs = [
+        use.parts(each, "a field", 1, 3) if isinstance(each[0], Pair) else [each] for each in field_specs
+    ]
 
     # Compiled accessors check a record's type by the name of the slot, so no other type may have it.
     top = use.expander.top
@@ -47,7 +49,9 @@ def _define_record_type(use: Use) -> Any:
 
     record_class = Symbol(name.name)
     forms = [
-        _definition(record_class, "make-record-class", _quoted(name), _quoted([*slots]), _quoted([*slots.values()])),
+        _definition(
+            record_class, "make-record-class", _quoted(name), _quoted([*slots]), _quoted([*slots.values()])
+        ),
         _definition(name, "record-class-type", record_class),
     ]
 

@@ -70,7 +70,9 @@ class _Compiler:
             return _DATUM, form
         located, tail = split(form, self.position)
         parts = [part for part, _ in located]
-        at = next((index for index in range(len(parts) - 1) if self._is_ellipsis(parts[index + 1])), len(parts))
+        at = next(
+            (index for index in range(len(parts) - 1) if self._is_ellipsis(parts[index + 1])), len(parts)
+        )
         before = [self._pattern(part, depth) for part in parts[:at]]
         known = len(self.depths)
         repeated = self._pattern(parts[at], depth + 1) if at < len(parts) else None
@@ -107,7 +109,12 @@ class _Compiler:
             parts.append((compiled, repeats, variables))
         # What a macro of the standard library makes takes the position of the macro's use.
         is_users = type(form) is SourcePair and not form.position.file.startswith(STDLIB)
-        return _LIST, parts, self._template(tail, depth, has_ellipsis, used), form.position if is_users else None
+        return (
+            _LIST,
+            parts,
+            self._template(tail, depth, has_ellipsis, used),
+            form.position if is_users else None,
+        )
 
 
 class _Expansion:
@@ -158,7 +165,9 @@ class _Expansion:
             items.append(form.car)
             form = form.cdr
         else:
-            raise syntax_error(f"the expansion of {self.macro.name} does not end: it keeps growing", self.position)
+            raise syntax_error(
+                f"the expansion of {self.macro.name} does not end: it keeps growing", self.position
+            )
         self.work += len(items)
         count = len(items) - len(after)
         if count < 0 or not self.match(tail, form, bound):
@@ -201,7 +210,9 @@ class _Expansion:
         pair.position = pair.car_position = position
         return pair
 
-    def _repeat(self, part: Any, repeats: int, variables: Any, bound: dict[Identifier, Any], items: list[Any]) -> None:
+    def _repeat(
+        self, part: Any, repeats: int, variables: Any, bound: dict[Identifier, Any], items: list[Any]
+    ) -> None:
         if not repeats:
             items.append(self.fill(part, bound))
         elif repeats == 1 and part[0] == _VARIABLE and type(bound[part[1]]) is list:
@@ -212,7 +223,9 @@ class _Expansion:
                 message = f"{self.macro.name}: these matched different numbers of forms:"
                 raise syntax_error(message, self.position, *variables)
             for values in zip(*[bound[name] for name in names], strict=True):
-                self._repeat(part, repeats - 1, variables, bound | dict(zip(names, values, strict=True)), items)
+                self._repeat(
+                    part, repeats - 1, variables, bound | dict(zip(names, values, strict=True)), items
+                )
 
 
 def _is_unbound_and_global(found: object, wanted: object) -> bool:
@@ -249,5 +262,9 @@ class Rules(Macro):
     def _usage(self) -> str | None:
         from schemecu.scheme.printer import written
 
-        shapes = [f"({self.name} {written(pattern.cdr)[1:]}" for _, _, pattern in self.rules if isinstance(pattern.cdr, Pair)]
+        shapes = [
+            f"({self.name} {written(pattern.cdr)[1:]}"
+            for _, _, pattern in self.rules
+            if isinstance(pattern.cdr, Pair)
+        ]
         return f"write {' or '.join(shapes[:3])}" if shapes else None

@@ -39,7 +39,14 @@ if TYPE_CHECKING:
 
 _BUILT_IN = "python:schemecu.scheme."
 _IMPURE_MODULES = ("ports", "input", "output", "files", "system", "environments", "random", "clock")
-_PURE_LIBRARIES = ("schemecu/core", "schemecu/higher-order", "schemecu/syntax", "srfi/1", "srfi/28", "srfi/132")
+_PURE_LIBRARIES = (
+    "schemecu/core",
+    "schemecu/higher-order",
+    "schemecu/syntax",
+    "srfi/1",
+    "srfi/28",
+    "srfi/132",
+)
 
 
 def _is_pure(variable: core.Global) -> bool:
@@ -169,7 +176,9 @@ class Workshop:
         keys, is_pure = self.needed(macro)
         self.expander.inputs.known &= is_pure or macro.is_shipped
         wanted = set(keys)
-        items = [item for key, item in self.definitions.items() if key in wanted and item not in self._in_scratch]
+        items = [
+            item for key, item in self.definitions.items() if key in wanted and item not in self._in_scratch
+        ]
         if items:
             self._in_scratch.update(items)
             compile_forms([item.at_top_level for item in items], self.setting()).unit.run(self.scratch)
@@ -227,5 +236,8 @@ def _let_syntax(use: Use) -> core.Node:
     for each in use.parts(use.operands[0], "a list of bindings"):
         target, transformer = use.parts(each, "(NAME TRANSFORMER)", 2, 2)
         name = use.identifier(target)
-        scope.bind(name, _keyword_of(use, name, transformer, use.scope if use.keyword.name == "let-syntax" else scope))
+        scope.bind(
+            name,
+            _keyword_of(use, name, transformer, use.scope if use.keyword.name == "let-syntax" else scope),
+        )
     return use.body(use.operands[1:], scope)

@@ -71,7 +71,9 @@ class _Builder:
             elif keyword == "cond-expand":
                 self.declare(chosen_clause(self.expander, operands))
             else:
-                hint = "a library holds export, import, begin, include and cond-expand; code goes in (begin ...)"
+                hint = (
+                    "a library holds export, import, begin, include and cond-expand; code goes in (begin ...)"
+                )
                 raise syntax_error("define-library: unknown declaration", position, form, hint=hint)
 
     def _import_python(self, name: Any, position: Position) -> None:
@@ -81,7 +83,9 @@ class _Builder:
         try:
             table = python_primitives(home)
         except (ImportError, AttributeError) as error:
-            raise syntax_error(f"import-python: cannot take primitives from {name.text}: {error}", position) from None
+            raise syntax_error(
+                f"import-python: cannot take primitives from {name.text}: {error}", position
+            ) from None
         self.modules.append(home)
         self.top.imports.update({key: core.Global(key, home, key) for key in facts_of_module(home)})
         # The evaluator's own modules are part of every cache key.
@@ -122,7 +126,9 @@ class _Builder:
         exposed = set()
         if top.keywords and expander.world is not SHIPPED:
             definitions = expander.workshop.definitions.items()
-            exposed = {key for key, item in definitions if not isinstance(item.value, (core.Lambda, core.CaseLambda))}
+            exposed = {
+                key for key, item in definitions if not isinstance(item.value, (core.Lambda, core.CaseLambda))
+            }
         compiled = compile_forms(self.code, Setting(top.home, True, expander.world.fact_of))
         facts = dict.fromkeys(exposed, MUTABLE) | compiled.facts
         return Library(top.home, compiled.unit, (top, exports), facts, expander.inputs)

@@ -42,7 +42,9 @@ def depend_on(inputs: Inputs, others: Inputs) -> None:
     inputs.known &= others.known
 
 
-def _library_exports(expander: Expander, form: Any, position: Position, code: list[core.Node]) -> dict[str, Binding]:
+def _library_exports(
+    expander: Expander, form: Any, position: Position, code: list[core.Node]
+) -> dict[str, Binding]:
     home = home_of(strip(form), position)
     if home == BUILTIN_HOME:
         return dict(KEYWORDS)
@@ -74,7 +76,9 @@ def _require(names: list[str], found: dict[str, Binding], source: Any, position:
             raise syntax_error(f"import: {name} is not exported by", position, source, hint=hint)
 
 
-def import_set(expander: Expander, form: Any, position: Position, code: list[core.Node]) -> dict[str, Binding]:
+def import_set(
+    expander: Expander, form: Any, position: Position, code: list[core.Node]
+) -> dict[str, Binding]:
     """The bindings that an import set gives. What must run before they are used is added to `code`."""
     position = position_of(form, position)
     parts = [part for part, _ in elements(strip(form), position, "an import set")]

@@ -12,7 +12,9 @@ from schemecu.scheme.reader import load_text, read_source
 from schemecu.toolchain import cache
 from schemecu.toolchain.shipped import STDLIB
 
-_STANDARD = "base case-lambda char complex cxr eval file inexact lazy load process-context read repl time write"
+_STANDARD = (
+    "base case-lambda char complex cxr eval file inexact lazy load process-context read repl time write"
+)
 # What the REPL, and a program that does not start with `import`, can see. The first to export a name wins.
 DEFAULT_LIBRARIES = (
     *[f"scheme/{name}" for name in _STANDARD.split()],

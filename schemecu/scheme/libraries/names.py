@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 def home_of(name: Any, position: Position | None) -> str:
     parts, rest = [], name
-    while isinstance(rest, Pair) and (isinstance(rest.car, Symbol) or (type(rest.car) is int and rest.car >= 0)):
+    while isinstance(rest, Pair) and (
+        isinstance(rest.car, Symbol) or (type(rest.car) is int and rest.car >= 0)
+    ):
         parts.append(repr(rest.car))
         rest = rest.cdr
     if rest is not NIL or not parts:

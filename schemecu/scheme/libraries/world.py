@@ -61,7 +61,9 @@ def facts_of_module(home: str) -> dict[str, Any]:
 class Library:
     """`unit` and `syntax` stay frozen until they are needed. `inputs` covers its imports too."""
 
-    def __init__(self, home: str, unit: Any, syntax: Any, facts: dict[str, Any], inputs: cache.Inputs) -> None:
+    def __init__(
+        self, home: str, unit: Any, syntax: Any, facts: dict[str, Any], inputs: cache.Inputs
+    ) -> None:
         self.home = home
         self.unit = unit
         self.syntax = syntax
@@ -110,7 +112,9 @@ class World:
         path = self.find(home, inputs)
         if path is None:
             folders = ", ".join([folder or "." for folder in self.path])
-            hint = f"{home.removeprefix('./')}.sld is not in {folders}; add its folder with -I or SCHEMECU_PATH"
+            hint = (
+                f"{home.removeprefix('./')}.sld is not in {folders}; add its folder with -I or SCHEMECU_PATH"
+            )
             raise SchemeError(f"library not found: {spelled(home)}", kind="syntax", hint=hint)
         if self is not SHIPPED and path.startswith(STDLIB + os.sep):
             return SHIPPED.library(home)

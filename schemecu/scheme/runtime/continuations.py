@@ -108,10 +108,20 @@ def _check_reachable(point: Point) -> None:
 
 
 @resumable
-def _wind_and_throw(point: Point, value: Any) -> Any:
+def _wind_and_return(point: Point, value: Any) -> Any:
     wind_to(point.winds)
     registers.handlers = point.handlers
-    raise Throw(point, value)
+    return value
+
+
+@resumable
+def _wind_and_throw(point: Point, value: Any) -> Any:
+    if _catches(registers.base, point):
+        value = _wind_and_return(point, value)
+        raise Throw(point, value)
+    # The C or Python code that called back may go on for a while, inside the extents around it.
+    wind_to(registers.base.winds)
+    raise Throw(point, (2, (), _wind_and_return, point, value))
 
 
 @resumable

@@ -10,7 +10,7 @@ from schemecu.scheme.runtime.continuations import call_cc, resumable
 from schemecu.scheme.runtime.registers import Wind, registers
 from schemecu.scheme.runtime.trampoline import bounce
 from schemecu.values.atoms import ABSENT, TRUE, UNSPECIFIED
-from schemecu.values.data import MultipleValues, from_list
+from schemecu.values.data import MultipleValues, Vector, from_list
 from schemecu.values.errors import wrong_type
 from schemecu.values.primitives import Primitives
 
@@ -54,6 +54,12 @@ def call_with_values(producer: Any, consumer: Any) -> Any:
     if type(result) is MultipleValues:
         return (len(result.values), (), consumer, *result.values)
     return (1, (), consumer, result)
+
+
+@primitives.define("hold-values")
+def hold_values(*items: Any) -> Vector:
+    """What `define-values` takes its values from."""
+    return Vector(list(items))
 
 
 @primitives.define("take-value!")

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_PLAIN, _SYMBOL, _CHAR, _POSITION, _TUPLE, _GLOBAL, _NUMERIC, _EXTERNAL, _PAIR, _LIST, _DICT, _OBJECT = range(12)
+_PLAIN, _SYMBOL, _CHAR, _POSITION, _TUPLE, _GLOBAL, _NUMERIC, _EXTERNAL, _PAIR, _LIST, _DICT, _OBJECT = range(
+    12
+)
 _PLAIN_TYPES = frozenset((int, float, str, bytes, bool, type(None), type((lambda: None).__code__)))
 
 
@@ -72,7 +74,11 @@ class _Freezer:
     def _layout(self, kind: type) -> tuple[str, str, tuple[str, ...]]:
         module = kind.__module__
         is_data = module.startswith(("schemecu.values.", "schemecu.scheme.")) and not kind.__dictoffset__
-        if not is_data or ".builtins." in module or getattr(sys.modules[module], kind.__name__, 0) is not kind:
+        if (
+            not is_data
+            or ".builtins." in module
+            or getattr(sys.modules[module], kind.__name__, 0) is not kind
+        ):
             raise Unfreezable(kind.__name__)
         slots = [slot for base in kind.__mro__ for slot in vars(base).get("__slots__", ())]
         return module, kind.__name__, tuple(slots)

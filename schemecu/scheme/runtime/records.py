@@ -45,7 +45,9 @@ def _named(procedure: Any, name: Symbol, role: RecordRole) -> Any:
 
 @primitives.define("make-record-class")
 def make_record_class(name: Symbol, fields: Any, slots: Any) -> Any:
-    return RecordType(name.name.removeprefix("<").removesuffix(">"), _names(fields), _names(slots)).instance_class
+    return RecordType(
+        name.name.removeprefix("<").removesuffix(">"), _names(fields), _names(slots)
+    ).instance_class
 
 
 @primitives.define("record-class-type")

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from math import sqrt
-
 from schemecu.scheme.runtime.namespace import unbound, variable_parts
-from schemecu.scheme.runtime.trampoline import bounce
-from schemecu.values.atoms import CHARS, EOF, NIL, TRUE, UNSPECIFIED, Char, Symbol
-from schemecu.values.data import MultipleValues, Pair, String, Vector, to_list
+from schemecu.values.atoms import TRUE, Symbol
+from schemecu.values.data import MultipleValues, String
 from schemecu.values.errors import SchemeError
 
 TYPE_CHECKING = False
