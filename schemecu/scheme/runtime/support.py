@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from math import sqrt
+
 from schemecu.scheme.runtime.namespace import unbound, variable_parts
-from schemecu.values.atoms import TRUE, Symbol
-from schemecu.values.data import MultipleValues, String
+from schemecu.scheme.runtime.trampoline import bounce
+from schemecu.values.atoms import CHARS, EOF, NIL, TRUE, UNSPECIFIED, Char, Symbol
+from schemecu.values.data import MultipleValues, Pair, String, Vector, to_list
 from schemecu.values.errors import SchemeError
 
 TYPE_CHECKING = False
@@ -12,9 +15,20 @@ if TYPE_CHECKING:
     from typing import Any
 
 __all__ = [
-    *("CHARS", "EOF", "NIL", "TRUE", "UNSPECIFIED"),
-    *("Char", "MultipleValues", "Pair", "String", "Symbol", "Vector"),
-    *("bounce", "sqrt", "to_list"),
+    "CHARS",
+    "EOF",
+    "NIL",
+    "TRUE",
+    "UNSPECIFIED",
+    "Char",
+    "MultipleValues",
+    "Pair",
+    "String",
+    "Symbol",
+    "Vector",
+    "bounce",
+    "sqrt",
+    "to_list",
 ]
 
 
