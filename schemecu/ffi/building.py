@@ -7,12 +7,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from schemecu.ffi.forms import Form, Link
+from schemecu.ffi.forms import CodeForm, Form, Link
 from schemecu.ffi.generate import UnitText, generated_file
 from schemecu.ffi.native import C_FOLDER
 from schemecu.ffi.words import OUTSIDE_THE_SUBSET
 from schemecu.toolchain import headers, host
 from schemecu.toolchain.diagnostics import CompileError
+from schemecu.values.position import Position
 
 NAME = "the C code"
 INCLUDE_UNIT_HEADERS = f"-I{os.path.join(C_FOLDER, 'unit')}"
@@ -82,6 +83,24 @@ def _options_of(form: Link) -> list[str]:
     folders = [word[2:] for word in options if word.startswith("-L")]
     folders += [os.path.dirname(word) for word in options if os.path.isabs(word) and word.endswith(".so")]
     return options + [word for folder in folders for word in ("-Xlinker", f"-rpath={folder}")]
+
+
+def culprits(error: CompileError, forms: Sequence[Form]) -> set[Form | None]:
+    """The form that each error lies in; None for one that cannot be placed."""
+
+    def holds(index: int, form: Form, place: Position) -> bool:
+        code = form.code if isinstance(form, CodeForm) else None
+        if code is None or code.origin is None or code.origin.start.file != place.file:
+            return place.file == generated_file(index)
+        first = code.origin.start.line
+        return first <= place.line <= max(code.origin.lines, default=first + code.text.count("\n"))
+
+    def culprit(places: list[Position]) -> Form | None:
+        return next(
+            (form for at in places for index, form in enumerate(forms) if holds(index, form, at)), None
+        )
+
+    return {culprit([each.position, *each.context]) for each in error.errors} or {None}
 
 
 def _explain(error: CompileError, unit: UnitText) -> None:

@@ -32,7 +32,6 @@ def cuda_procedure(site: Site) -> Callable[..., Any]:
         passed = list(arguments)
         for place, address in zip(places, current.memory.prepare(uses), strict=True):
             passed[place] = address
-        current.in_flight.add(site.name)
         try:
             result = call(*passed, current.stream.queue.handle)
         except SchemeError:

@@ -33,13 +33,16 @@ class Form:
 
 
 @dataclass(eq=False)
-class Declare(Form):
+class CodeForm(Form):
     code: String
 
 
-@dataclass(eq=False)
-class Initialize(Form):
-    code: String
+class Declare(CodeForm):
+    pass
+
+
+class Initialize(CodeForm):
+    pass
 
 
 @dataclass(eq=False)
@@ -48,9 +51,8 @@ class Link(Form):
 
 
 @dataclass(eq=False)
-class Lambda(Form):
+class Lambda(CodeForm):
     signature: Signature
-    code: String
     cuda: bool
 
     @property
@@ -84,7 +86,7 @@ def parse_form(datum: Any, position: Position, types: TypeNames) -> Form:
             return Link(position, tuple(word for each in options for word in _words(each.text)))
         case "c-lambda" | "cuda-c-lambda", [parameters, result, String() as code]:
             return _checked(
-                Lambda(position, types.signature(parameters, result), code, keyword != "c-lambda")
+                Lambda(position, code, types.signature(parameters, result), keyword != "c-lambda")
             )
         case "c-define", [parameters, result, String() as name, String() as scope] if is_c_name(name.text):
             signature = types.signature(parameters, result)

@@ -42,6 +42,10 @@ class UnitText:
     def __post_init__(self) -> None:
         self._add(f'#include "{"cuda_glue.h" if self.cuda else "glue.h"}"')
         defines = [form for form in self.forms if isinstance(form, Define)]
+        # Gambit's compiler lets C call one of these above its definition.
+        for form in self._each(Define):
+            if isinstance(form, Define) and not self.cuda and _needs_no_declarations(form):
+                self._add(f"{form.scope} {form.signature.declaration(form.c_name)};")
         for form in self._each(Declare, Define):
             if isinstance(form, Define):
                 self._releasers(form)
@@ -188,6 +192,11 @@ class UnitText:
         ]
         macros = ["___return", "___result", "___result_voidstar", "___AT_END", *by_value]
         self._add("}", *(f"#undef {name}" for name in macros))
+
+
+def _needs_no_declarations(form: Define) -> bool:
+    is_foreign = any(isinstance(each, ForeignType) for each, _ in crossings(form))
+    return form.scope in ("", "static") and not is_foreign
 
 
 def _lends_only_plain_vectors(signature: Signature) -> bool:

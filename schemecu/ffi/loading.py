@@ -8,7 +8,7 @@ import struct
 from collections.abc import Callable, Sequence
 
 from schemecu.ffi import building, callbacks
-from schemecu.ffi.forms import Declare, Define, Form, Initialize, Lambda
+from schemecu.ffi.forms import CodeForm, Define, Form, Initialize, Lambda
 from schemecu.ffi.generate import UnitText
 from schemecu.ffi.native import native, watch_interrupts
 from schemecu.toolchain.diagnostics import CompileError
@@ -17,8 +17,13 @@ from schemecu.toolchain.diagnostics import CompileError
 def mentions(form: Form, name: str) -> bool:
     if isinstance(form, Define):
         return form.c_name == name
-    has_code = isinstance(form, Declare | Initialize | Lambda)
-    return has_code and bool(re.search(rf"\b{re.escape(name)}\b", form.code.text))  # type: ignore[attr-defined]
+    return isinstance(form, CodeForm) and bool(re.search(rf"\b{re.escape(name)}\b", form.code.text))
+
+
+class UndefinedSymbol(CompileError):
+    """`users` are the forms that mention it."""
+
+    users: Sequence[Form] = ()
 
 
 class Unit:
@@ -68,9 +73,11 @@ class Unit:
             return CompileError(f"cannot load {building.NAME}: {reason}", kind="compile", hint=hint)
         users = [form for form in self.forms if mentions(form, symbol)]
         users.sort(key=lambda form: not isinstance(form, Lambda))
-        return CompileError(
+        failure = UndefinedSymbol(
             f"cannot link {building.NAME}: {symbol} is declared, but nothing defines it",
             kind="compile",
             hint='define it with c-declare, or name its library, as in (c-link "-lz")',
             position=users[0].position if users else None,
         )
+        failure.users = users
+        return failure

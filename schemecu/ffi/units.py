@@ -7,17 +7,16 @@ declarations.
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Any, Protocol
 
 from schemecu.ffi import callbacks
 from schemecu.ffi.forms import Declare, Define, Form, Initialize, Lambda, parse_form
-from schemecu.ffi.loading import Unit, mentions
+from schemecu.ffi.loading import UndefinedSymbol, Unit, mentions
 from schemecu.ffi.notation import TypeNames
-from schemecu.ffi.sifting import sift, without_repeats
+from schemecu.ffi.safe_points import notice
+from schemecu.ffi.sifting import is_cuda, load_as_cpp, plain_c_part, sift, without_repeats
 from schemecu.ffi.sites import Site
-from schemecu.scheme.builtins.ports import flush_standard_output
 from schemecu.toolchain.diagnostics import CompileError
 from schemecu.values.atoms import UNSPECIFIED
 from schemecu.values.errors import SchemeError
@@ -41,11 +40,6 @@ def c_file_of(gathered: Gathered) -> CFile:
         _files.append(gathered.state)
     found: CFile = gathered.state
     return found
-
-
-def _notice(text: str) -> None:
-    flush_standard_output()
-    print(f"note: {text}", file=sys.stderr, flush=True)
 
 
 def _copy(error: SchemeError) -> SchemeError:
@@ -82,7 +76,7 @@ class CFile:
         if isinstance(form, Define):
             form.callback.procedure = procedure
             callbacks.c_functions[procedure] = form.signature, lambda: self.address_of(form)
-        elif isinstance(form, Initialize) and self._gathered.complete and self._callbacks_are_ready():
+        elif isinstance(form, Initialize) and self._gathered.complete and self._can_start_now():
             self.address_of(form)
         return UNSPECIFIED
 
@@ -110,8 +104,11 @@ class CFile:
         self._parse()
         return [form for _, form in sorted(self._parsed.items()) if isinstance(form, Form)]
 
-    def _callbacks_are_ready(self) -> bool:
-        return all(form.callback.procedure for form in self._forms() if isinstance(form, Define))
+    def _can_start_now(self) -> bool:
+        """Whether initialisers can run before the first call: they may call back, or need the GPU."""
+        forms = self._forms()
+        is_defined = all(form.callback.procedure for form in forms if isinstance(form, Define))
+        return is_defined and not any(map(is_cuda, forms))
 
     def _procedure_for(self, form: Lambda) -> Callable[..., Any]:
         site = Site(form.name, form.signature, lambda: self.address_of(form))
@@ -125,44 +122,56 @@ class CFile:
         self._set_aside.discard(wanted)
         loaded = {form for unit in self._units for form in unit.forms}
         forms = [form for form in self._forms() if form not in self._set_aside]
-        forms = forms if self._gathered.complete else without_repeats(forms, wanted)
-        has_cuda = any(isinstance(form, Lambda) and form.cuda for form in forms)
-        cuda = has_cuda and _device_is_cuda()
-        forms = [
-            form
-            for form in forms
-            if not isinstance(form, Lambda) or (form not in loaded and (cuda or not form.cuda))
-        ]
+        forms = [form for form in forms if not isinstance(form, Lambda) or form not in loaded]
         self._building = True
         try:
-            unit = self._link(forms, cuda, wanted, for_gpu_too=has_cuda and not cuda)
+            if self._gathered.complete:
+                unit = self._load_from_file(forms, wanted)
+            else:
+                unit = self._load_from_repl(without_repeats(forms, wanted), wanted)
         finally:
             self._building = False
-        if self._units and any(isinstance(form, Declare) and form in loaded for form in unit.forms):
-            _notice("this starts a new C unit, in which the C variables declared earlier start afresh")
+        if any(isinstance(form, Declare) and form in loaded for form in unit.forms):
+            notice("note: this starts a new C unit, in which the C variables declared earlier start afresh")
         self._units.append(unit)
         return unit
 
-    def _link(self, forms: list[Form], cuda: bool, wanted: Form, for_gpu_too: bool) -> Unit:
-        try:
-            return Unit(forms, cuda, _find_exporter)
-        except CompileError:
-            if self._gathered.complete and not for_gpu_too:
-                raise
-        kept, failures = sift(forms, cuda)
-        if for_gpu_too:
-            # What only nvcc can compile is of no use on this device.
-            failures = {form: error for form, error in failures.items() if isinstance(form, Lambda | Define)}
-        else:
+    def _load_from_file(self, forms: list[Form], wanted: Form) -> Unit:
+        if not any(map(is_cuda, forms)):
+            return Unit(forms, False, _find_exporter)
+        if not _device_is_cuda() or (self._units and not is_cuda(wanted)):
+            return Unit(plain_c_part(forms, wanted), False, _find_exporter)
+        unit = load_as_cpp(forms, lambda part: Unit(part, True, _find_exporter))
+        if wanted in unit.forms:
+            return unit
+        self._units.append(unit)
+        return Unit(plain_c_part(forms, wanted), False, _find_exporter)
+
+    def _load_from_repl(self, forms: list[Form], wanted: Form) -> Unit:
+        """Sets aside what is at fault. The error is raised unless it is only that of another c-lambda."""
+        cuda = any(map(is_cuda, forms)) and _device_is_cuda()
+        forms = [form for form in forms if cuda or not is_cuda(form)]
+        while True:
+            try:
+                return Unit(forms, cuda, _find_exporter)
+            except UndefinedSymbol as error:
+                failures: dict[Form, CompileError] = {
+                    form: error for form in error.users if isinstance(form, Lambda)
+                }
+                kept = [form for form in forms if form not in failures]
+                unexplained: CompileError = error
+            except CompileError as error:
+                kept, failures = sift(forms, cuda)
+                unexplained = error
             self._set_aside.update(form for form in forms if form not in kept)
-        for form, error in failures.items():
-            if not isinstance(form, Lambda) and not self._gathered.complete:
-                error.hint = f"{error.hint}; " if error.hint else ""
-                error.hint += "the form has been dropped, so enter it again once it is mended"
-                raise error
-        if wanted in failures or (failures and self._gathered.complete):
-            raise failures.get(wanted) or next(iter(failures.values()))
-        return Unit(kept, cuda, _find_exporter)
+            for form, failure in failures.items():
+                if not isinstance(form, Lambda):
+                    advice = "the form has been dropped, so enter it again once it is mended"
+                    failure.hint = f"{failure.hint}; {advice}" if failure.hint else advice
+                    raise failure
+            if wanted in failures or len(kept) == len(forms):
+                raise failures.get(wanted, unexplained)
+            forms = kept
 
     def exporter_of(self, symbol: str) -> Unit | None:
         if self._building or not self._gathered.complete:

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -120,6 +121,14 @@ def test_a_mistake_at_the_repl_spoils_nothing(scheme):
     assert scheme("(call-g)") == "12"
 
 
+def test_a_missing_function_at_the_repl_spoils_nothing(scheme):
+    scheme('(c-declare "int nowhere(void);") (define f (c-lambda () int "nowhere"))')
+    assert scheme('((c-lambda () int "___return(1);"))') == "1"
+    with pytest.raises(SchemeError, match="nothing defines it"):
+        scheme("(f)")
+    assert scheme('(c-declare "int nowhere(void) { return 2; }") (f)') == "2"
+
+
 def test_equal_units_have_variables_of_their_own():
     from schemecu.scheme.toplevel import TopLevel
 
@@ -127,14 +136,24 @@ def test_equal_units_have_variables_of_their_own():
     assert [TopLevel().evaluate(text, "<test>") for _ in range(2)] == [1, 1]
 
 
-def test_ctrl_c_ends_a_call_that_does_not_return():
-    text = '((c-lambda () void "puts(\\"in\\"); fflush(stdout); for (volatile int i = 0; ; i++);"))'
+@pytest.mark.parametrize(
+    "text",
+    [
+        '((c-lambda () void "puts(\\"in\\"); fflush(stdout); for (volatile int i = 0; ; i++);"))',
+        """(make-will car car) (define heap (make-list 2000000 0))
+           (display "in\\n") (flush-output-port) (let loop () (collect-garbage) (loop))""",
+    ],
+    ids=["in C", "in a collection"],
+)
+def test_ctrl_c_ends_the_program(text):
     command = [sys.executable, "-m", "schemecu", "-e", text]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         try:
             assert child.stdout.readline() == b"in\n"
+            time.sleep(0.02)
             child.send_signal(signal.SIGINT)
             assert child.wait(20) == 130
+            assert b"Traceback" not in child.stderr.read()
         finally:
             child.kill()
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from schemecu.ffi import building, cuda_building
+from schemecu.ffi import building, cuda_building, units
 from schemecu.ffi.forms import parse_form
 from schemecu.ffi.generate import UnitText
 from schemecu.ffi.notation import TypeNames
@@ -40,6 +40,18 @@ def test_every_kind_of_type_is_valid_cpp(build):
         (c-lambda ((function (int) (struct "point"))) (function (double) bool) "___result_voidstar = 0;")
         (c-lambda (scheme-object nonnull-wchar_t-string-list) bool "___return(___BODY(___arg1));")""")
     assert b"___this_unit" in Path(path).read_bytes()
+
+
+def test_code_that_is_only_valid_as_c_gets_a_unit_of_its_own(monkeypatch, scheme, tmp_path, capfd):
+    monkeypatch.setattr(cuda_building, "architecture", lambda: "sm_90")
+    monkeypatch.setattr(units, "_device_is_cuda", lambda: True)
+    (tmp_path / "mixed.scm").write_text("""
+        (c-declare "static int first(void *p) { int *numbers = p; return *numbers; }")
+        (c-declare "__global__ void nothing() {}")
+        (define launch (cuda-c-lambda () void "nothing<<<1, 1>>>();"))
+        (define first (c-lambda (s32vector) int "first"))""")
+    assert scheme(f'(load "{tmp_path / "mixed.scm"}") (first (s32vector 7))') == "7"
+    assert "not valid C++" in capfd.readouterr().err
 
 
 def test_an_error_names_the_line(build):

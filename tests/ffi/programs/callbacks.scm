@@ -10,11 +10,12 @@ static int seen[3], (*kept)(int);
 C
 )
 
+(c-declare "static int above(void) { return square(2); }")
 (c-define (square x) (int) int "square" "static" (* x x))
 (c-define (greet . words) (char-string double) UTF-8-string "greet" "" (string-append "hello " (car words)))
 (c-declare "static void *on_thread(void *unused) { seen[0] = square(3); return 0; }")
 
-(check (square 5) => 25)
+(check (list (square 5) ((c-lambda () int "above"))) => '(25 4))
 (check ((c-lambda (int) int "___return(square(___arg1) + 1);") 4) => 17)
 (check ((c-lambda () char-string "char *s = greet(\"you\", 1); ___return(s);\n#define ___AT_END ___release_string(s);"))
        => "hello you")
