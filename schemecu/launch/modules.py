@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,9 +16,9 @@ from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Launcher, Parameter
 from schemecu.launch.sources import file_source, find_file, folder_of, load_existing
 from schemecu.launch.variables import Variables
+from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.toolchain import host_code
 from schemecu.toolchain.probe import EntryError
-from schemecu.toolchain.shipped import STDLIB
 from schemecu.toolchain.source import Source, located
 from schemecu.values.atoms import UNSPECIFIED, Symbol, boolean
 from schemecu.values.data import String, text_of
@@ -111,17 +109,8 @@ class _LoadedBody:
 
 
 def _caller(argument: String) -> Position:
-    """Where a literal argument stands, or else the Scheme file of the nearest running procedure."""
-    if argument.origin:
-        return argument.origin.start
-    frame = sys._getframe().f_back
-    while frame:
-        file = frame.f_code.co_filename
-        is_scheme = "__name__" not in frame.f_globals or not file.endswith(".py")
-        if is_scheme and os.path.isfile(file) and not file.startswith((STDLIB, sys.prefix + "/bin/")):
-            return Position(file, frame.f_lineno, 1)
-        frame = frame.f_back
-    return Position("<no file>", 1, 1)
+    """Where a literal argument stands, since a helper in another file may be making the call."""
+    return argument.origin.start if argument.origin else calling_position()
 
 
 def _options(who: str, options: Sequence[object]) -> tuple[str, ...]:

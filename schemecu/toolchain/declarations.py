@@ -158,7 +158,7 @@ def _read(
 ) -> tuple[Declaration, int]:
     declaration = Declaration((), namespace)
     outline = declaration.outline
-    index = start
+    index, is_pointer = start, False
     if tokens[start].text in whole_macros:
         has_arguments = start + 1 < len(tokens) and tokens[start + 1].text == "("
         end = _after_group(tokens, start + 1) if has_arguments else start + 1
@@ -172,7 +172,9 @@ def _read(
         index = _after_group(tokens, index) if text in _OPENERS else index + 1
         if text == "(" and _SPECIFIERS.fullmatch(previous):
             continue
-        if text == "(" and ("=" not in outline or "operator" in outline):
+        # As in `int (*table[2])(int)`, which is a variable.
+        is_pointer |= text == "(" and index > opener + 1 and tokens[opener + 1].text in ("*", "&")
+        if text == "(" and not is_pointer and ("=" not in outline or "operator" in outline):
             declaration.is_function |= not {"typedef", "using", "static_assert"}.intersection(outline)
             declaration.parameters = declaration.parameters or tokens[opener + 1 : index]
         outline.append(text)

@@ -80,7 +80,7 @@ def parse(output: str) -> list[Diagnostic]:
     return errors
 
 
-def _is_users(position: Position) -> bool:
+def is_users(position: Position) -> bool:
     file = position.file
     return not (is_system(file) or file.startswith(CUDA_KERNELS) or _is_generated(position))
 
@@ -122,13 +122,16 @@ def compile_error(name: str, output: str, text: str = "") -> CompileError:
         if error.echoed:
             _realign(error, text)
     places = (place for error in errors for place in (error.position, *error.context))
-    position = next(filter(_is_users, places), None)
+    position = next(filter(is_users, places), None)
     lines = [
         error.words if error.position is position else f"{_shown(error.position)}{error.words}"
-        for error in errors[:_MOST_ERRORS]
+        for error in errors
+        # Later errors outside the user's text only follow from the first.
+        if error is errors[0] or is_users(error.position)
     ]
-    if len(errors) > _MOST_ERRORS:
-        lines.append(f"and {len(errors) - _MOST_ERRORS} more")
+    lines = list(dict.fromkeys(lines))
+    if len(lines) > _MOST_ERRORS:
+        lines[_MOST_ERRORS:] = [f"and {len(lines) - _MOST_ERRORS} more"]
     if not errors:
         lines = [line.strip() for line in output.splitlines() if line.strip() and not _NOISE.match(line)]
         lines = lines[-_MOST_LINES:] or ["the compiler stopped without a word"]

@@ -146,8 +146,7 @@ class _Unit:
     def host_members(self, declaration: Declaration) -> Iterator[Declaration]:
         for member in declarations.split(declaration.members, self.whole_macros):
             shapes_class = {"virtual", "override", "default", "delete"}.intersection(member.outline)
-            is_pointer = member.is_function and member.outline.count("(") > 1 and "{" not in member.outline
-            if self.is_host_function(member) and not shapes_class and not is_pointer:
+            if self.is_host_function(member) and not shapes_class:
                 yield member
             else:
                 yield from self.host_members(member)
@@ -167,7 +166,7 @@ class _Unit:
             is_marked = bool(self.marks & declaration.words) and not self.is_host_function(declaration)
             # A functor for Thrust is marked, yet usually serves only the host's calls.
             is_functor = "thrust" in declaration.words and not self.kernel_marks.intersection(outline)
-            if (is_marked and not is_functor) or is_macro or _is_device_using(outline):
+            if (is_marked and not is_functor) or is_macro or outline == [";"] or _is_device_using(outline):
                 kept.add(declaration)
                 pending |= self.device_words(declaration)
             elif not self.is_host_function(declaration) and (

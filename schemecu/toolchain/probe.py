@@ -14,7 +14,7 @@ import struct
 from collections.abc import Sequence
 from typing import Literal
 
-from schemecu.toolchain.diagnostics import CompileError, Diagnostic
+from schemecu.toolchain.diagnostics import CompileError, Diagnostic, is_users
 from schemecu.toolchain.headers import include_directive
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.toolchain.source import CParameter, line_directive
@@ -35,7 +35,7 @@ _SCALARS = {(each.kind, each.size): each for each in (*ELEMENT_TYPES, BOOL)}
 def text(entries: Sequence[str]) -> str:
     """C++ to append to a source. An error about entry N is reported at line N + 1 of ENTRY_FILE."""
     lines = [f"SCHEMECU_PROBE({index}, {entry})\n" for index, entry in enumerate(entries)]
-    include = include_directive(_HEADER)
+    include = line_directive("schemecu-probe", 1) + include_directive(_HEADER)
     return f"\n{include}\n{line_directive(ENTRY_FILE, 1)}{''.join(lines)}"
 
 
@@ -72,9 +72,18 @@ def not_a_kernel(entry: str, name: str) -> SchemeError:
     return EntryError(f"{entry} in {name} is not a __global__ function", kind="compile", hint=_ONLY_KERNELS)
 
 
+def _entry_line(error: Diagnostic) -> int | None:
+    """The line of ENTRY_FILE that an error is about. GCC places it inside the macro that is used there."""
+    places = [error.position, *error.context]
+    if any(map(is_users, places)):
+        return None
+    return next((place.line for place in places if place.file == ENTRY_FILE), None)
+
+
 def _is_after_the_end(error: Diagnostic) -> bool:
-    file = error.position.file
-    return file == _HEADER or (file == ENTRY_FILE and bool(re.match(r"expected (a )?.\}", error.words)))
+    if _entry_line(error):
+        return bool(re.match(r"expected (a )?.\}", error.words))
+    return error.position.file == _HEADER
 
 
 def explain(error: CompileError, name: str, entries: Sequence[str]) -> SchemeError:
@@ -87,11 +96,12 @@ def explain(error: CompileError, name: str, entries: Sequence[str]) -> SchemeErr
         )
     if refused := re.search(r'non-__global__ function. Input name expression was: " ?(.*)"', error.output):
         return not_a_kernel(refused[1], name)
-    if not entries or not error.errors or error.errors[0].position.file != ENTRY_FILE:
+    first = error.errors[0] if error.errors else None
+    line = first and _entry_line(first)
+    if not (entries and first and line):
         return error
-    first = error.errors[0]
-    entry = entries[min(first.position.line, len(entries)) - 1]
-    words = " ".join(each.words for each in error.errors if each.position.line == first.position.line)
+    entry = entries[min(line, len(entries)) - 1]
+    words = " ".join(each.words for each in error.errors if _entry_line(each) == line)
     if re.search(
         "undefined|undeclared|not declared|not been declared|no member|not a member|must be a", words
     ):
@@ -100,7 +110,7 @@ def explain(error: CompileError, name: str, entries: Sequence[str]) -> SchemeErr
             kind="compile",
             hint='spell it as C++ does, with its namespace, as in "physics::step"',
         )
-    if re.search("overload|no instance|no matching", words):
+    if re.search("overload|no instance|no match", words):
         return EntryError(
             f"{entry} does not name one kernel of {name}: it is overloaded, "
             "a template without the right arguments, or not a __global__ function",

@@ -52,6 +52,9 @@ void Body::host_declared(vector<float> &) { cudaDeviceSynchronize(); }
 struct Negate {
     __device__ float operator()(float x) const { return -x; }
 };
+__device__ float halve(float x) { return x / 2; }
+__device__ float (*transforms[1])(float) = {halve};
+float (*host_transforms[1])(float) = {0};
 struct Tag { enum { amount = 3 }; };
 
 #if 0
