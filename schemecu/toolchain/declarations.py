@@ -92,7 +92,8 @@ class Declaration:
 
     @property
     def function_name(self) -> str:
-        return self.outline[self.outline.index("(") - 1]
+        """With its namespaces."""
+        return "::".join([*self.namespace, self.outline[self.outline.index("(") - 1]])
 
     @property
     def parameter_names(self) -> list[str]:

@@ -13,7 +13,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from schemecu.toolchain import cache, declarations, headers
+from schemecu.toolchain import cache, declarations, headers, probe
 from schemecu.toolchain.declarations import Declaration, Token
 from schemecu.toolchain.diagnostics import CompileError
 from schemecu.toolchain.shipped import CUDA_KERNELS
@@ -259,6 +259,12 @@ class _Writer:
 
 def strip_host_code(source: Source, inputs: cache.Inputs) -> Stripped:
     unit = _Unit(source, inputs)
+    functions = [each for each in unit.all_declarations() if each.is_function]
+    for entry in source.entries:
+        named = [each for each in functions if each.function_name == entry.partition("<")[0].strip()]
+        # To the host's compiler, a kernel is a function like any other.
+        if named and not any(unit.kernel_marks.intersection(each.outline) for each in named):
+            raise probe.not_a_kernel(entry, source.name)
     writer = _Writer(unit, source.entries)
     text = writer.text_of(unit.top)
     return Stripped(text, frozenset(writer.lost_names), writer.lost_headers)
@@ -294,7 +300,7 @@ def declared_kernels(source: Source) -> dict[str, tuple[bool, list[str]]]:
         unit = _Unit(source, inputs)
         for each in unit.all_declarations():
             if each.is_function and "{" in each.outline and unit.kernel_marks.intersection(each.outline):
-                name = "::".join([*each.namespace, each.function_name])
+                name = each.function_name
                 kernels[name] = ("template" not in each.outline and name not in kernels, each.parameter_names)
         cache.store(entry, kernels, inputs)
     return kernels

@@ -27,6 +27,7 @@ SIGNATURES = """
   } }
   __global__ void twice(int) {}
   __global__ void twice(float) {}
+  __device__ void helper() {}
   #ifdef NEVER
   __global__ void left_out() {}
   #endif"))
@@ -77,6 +78,7 @@ def test_pointers_of_every_kind(scheme):
     [
         ('(kernel "twice")', "overloaded"),
         ('(kernel "left_out")', "no kernel named left_out"),
+        ('(kernel "helper")', "not a __global__ function"),
         ('(kernel "a; b")', "a C++ name"),
         ('(cuda-function "a.cu" "k")', "expected a module"),
         ('(cuda-load "absent.cu")', "cannot find absent.cu"),
