@@ -125,4 +125,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
-    return run.to_the_end(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))
+    status = run.to_the_end(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))
+    if status and (mpi := sys.modules.get("schemecu.interop.mpi")):
+        mpi.end_job_at_exit(status)
+    return status

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from schemecu.device import current
+from schemecu.scheme.report import error_report
+from schemecu.values.errors import SchemeError
 
 # The evaluator's registers and the device belong to the process, so one lock serves every interpreter.
 _lock = threading.RLock()
@@ -33,6 +35,10 @@ def inside_scheme() -> Iterator[None]:
         _take_over()
         try:
             yield
+        except SchemeError as error:
+            # What `str` shows of it. Scheme code sees the message alone.
+            error.args = (error_report(error, None),)
+            raise
         finally:
             if not was_inside:
                 _give_way()
