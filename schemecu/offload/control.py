@@ -42,6 +42,7 @@ class Join:
         self._emitter = emitter
         self._arrivals: list[_Arrival] = []
         self._results: list[Var] = []
+        self._known_before = emitter.scope.known
 
     def leave(self, value: Value) -> None:
         emitter = self._emitter
@@ -122,7 +123,8 @@ class Join:
                 ways.append(known | ir.consequences(scalar, truth))
             elif scalar == Const(BOOL, truth):
                 ways.append(known)
-        return _common(ways) if ways else {}
+        common = _common(ways) if ways else {}
+        return {test: holds for test, holds in common.items() if test not in self._known_before}
 
 
 def _common(ways: Sequence[ir.Known]) -> ir.Known:

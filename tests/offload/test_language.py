@@ -13,7 +13,7 @@ DEFINITIONS = """
 (define (is-odd? n) (if (= n 0) #f (is-even? (- n 1))))
 (define (total . xs) (if (null? xs) 0 (+ (car xs) (apply total (cdr xs)))))
 (define area (case-lambda ((r) (* r r)) ((w h) (* w h))))
-(define origin (make-point 1 2.5))
+(define origin (make-point 1.0 2.5))
 (define mode 'fast)
 (define verbose #f)
 (define table (s32vector 5 3 8 1 9 2 7 4))

@@ -84,7 +84,7 @@ class _Walk:
                     point = self._block(statement, point)
                 case ir.Loop():
                     loops.define_variables(knowledge, statement, point)
-                    self._body(statement.body, Point(point.narrowed))
+                    self._body(statement.body, point.afresh())
                 case ir.Exit():
                     self._exits[-1].append((statement, point))
 

@@ -24,6 +24,10 @@ class Range:
     ceilings: tuple[Polynomial, ...] = ()
 
     @property
+    def is_symbolic(self) -> bool:
+        return bool(self.floors or self.ceilings)
+
+    @property
     def exact(self) -> Polynomial | None:
         """The value itself, if the host can compute it."""
         if self.low == self.high:
@@ -83,6 +87,8 @@ def meet(first: Range, second: Range) -> Range:
     if first == second:
         return first
     low, high = max(first.low, second.low), min(first.high, second.high)
+    if not (first.is_symbolic and second.is_symbolic):
+        return Range(low, high, first.floors or second.floors, first.ceilings or second.ceilings)
     if (exact := first.exact or second.exact) and not exact.is_constant:
         # Tighter bounds would displace the value itself, which says more.
         return Range(low, high, (exact,), (exact,))
@@ -114,6 +120,8 @@ def negate(value: Range) -> Range:
 
 
 def add(first: Range, second: Range) -> Range:
+    if not (first.is_symbolic or second.is_symbolic):
+        return Range(first.low + second.low, first.high + second.high)
     floors = (one + other for one, other in product(first.lower, second.lower))
     ceilings = (one + other for one, other in product(first.upper, second.upper))
     return bounded(first.low + second.low, first.high + second.high, floors, ceilings)

@@ -30,11 +30,16 @@ class Point:
     """A point of the code, with the ranges that tests have narrowed."""
 
     narrowed: dict[Var, Range] = field(default_factory=dict)
+    passed: frozenset[Var] = frozenset()
     found: dict[Var, Range] = field(default_factory=dict)
+
+    def afresh(self) -> Point:
+        """The same point, without what was worked out before a loop's variables were known."""
+        return Point(self.narrowed, self.passed)
 
     def narrowing(self, variable: Var, range_: Range) -> Point:
         earlier = self.narrowed.get(variable)
-        return Point(self.narrowed | {variable: meet(range_, earlier) if earlier else range_})
+        return Point(self.narrowed | {variable: meet(range_, earlier) if earlier else range_}, self.passed)
 
 
 def gaps(smaller: Range, larger: Range) -> Iterable[Polynomial]:
@@ -52,7 +57,9 @@ def at_least(limit: Range, variable: Var) -> Range:
 
 
 def shifted(range_: Range, amount: int) -> Range:
-    return intervals.add(range_, exactly(amount)) if amount else range_
+    step = constant(amount)
+    floors, ceilings = (tuple(each + step for each in bounds) for bounds in (range_.floors, range_.ceilings))
+    return Range(range_.low + amount, range_.high + amount, floors, ceilings)
 
 
 class Knowledge:
@@ -149,9 +156,9 @@ class Knowledge:
     def passing(self, point: Point, known: ir.Known) -> Point:
         for test, truth in known.items():
             let = test.definition
-            if let and let.operands and all(each.type.is_integer for each in let.operands):
+            if let and test not in point.passed and all(each.type.is_integer for each in let.operands):
                 point = self._passing(point, test, let, truth)
-        return point
+        return replace(point, passed=point.passed.union(known))
 
     def _passing(self, point: Point, test: Var, let: ir.Let, truth: bool) -> Point:
         match let.op, truth, let.operands:

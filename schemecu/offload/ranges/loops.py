@@ -71,7 +71,7 @@ def _counted(
             continue
         if not _is_invariant(knowledge, limit, changing):
             continue
-        end = knowledge.range_of(limit, Point(entry.narrowed))
+        end = knowledge.range_of(limit, entry.afresh())
         first, last = (start, end) if step > 0 else (end, start)
         if _lands_on(knowledge, start, end, step) and knowledge.assumptions.assume_non_negative(
             gaps(first, last)

@@ -24,7 +24,7 @@ Monomial: TypeAlias = tuple[Unknown, ...]
 class Polynomial:
     def __init__(self, terms: dict[Monomial, int]) -> None:
         self.terms = {monomial: factor for monomial, factor in terms.items() if factor}
-        self.is_constant = all(not monomial for monomial in self.terms)
+        self.is_constant = not any(self.terms)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Polynomial) and self.terms == other.terms
@@ -42,7 +42,10 @@ class Polynomial:
         return Polynomial({monomial: -factor for monomial, factor in self.terms.items()})
 
     def __sub__(self, other: Polynomial) -> Polynomial:
-        return self + -other
+        terms = dict(self.terms)
+        for monomial, factor in other.terms.items():
+            terms[monomial] = terms.get(monomial, 0) - factor
+        return Polynomial(terms)
 
     def __mul__(self, other: Polynomial) -> Polynomial:
         terms: Counter[Monomial] = Counter()
