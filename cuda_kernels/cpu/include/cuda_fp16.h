@@ -34,6 +34,9 @@ struct __half {
 
 struct __align__(4) __half2 {
     __half x, y;
+
+    __half2() = default;
+    __half2(__half x, __half y) : x(x), y(y) {}
 };
 
 typedef __half half;

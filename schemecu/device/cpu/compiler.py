@@ -98,6 +98,8 @@ def _unit(source: Source, preamble: list[str]) -> str:
     # nvcc includes these unasked. They are slow, so here only a source that may need them gets them.
     if re.search(r"(?<!cuda::)\bstd::\w+\(", source.text):
         preamble = ["#include <cmath>", "#include <cstdlib>", *preamble]
+    if re.search(r"\bnew\s*\(", source.text):
+        preamble = ["#include <new>", *preamble]
     entries = [f"SCHEMECU_ENTRY({index}, {entry})" for index, entry in enumerate(source.entries)]
     signatures = probe.text(source.entries) if source.probe else ""
     ending = line_directive(probe.ENTRY_FILE, 1) + "\n".join([*entries, "SCHEMECU_MODULE\n"])

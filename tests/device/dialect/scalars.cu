@@ -101,6 +101,7 @@ KERNEL memory(int *report) {
     __stcs(heap, 7);
     __stcg(heap + 1, 8);
     EXPECT(__ldcs(heap) == 7 && __ldcg(heap + 1) == 8 && __ldcv(heap + 2) == 0);
+    EXPECT(*new (heap + 3) int(9) == heap[3]);
     free(heap);
     const long long before = clock64();
     __nanosleep(100);
@@ -131,5 +132,6 @@ KERNEL halves(int *report) {
     EXPECT(__half2float(__float2half(hidden(65519.f))) == 65504 && isinf(__half2float(__float2half(65520.f))));
     const half2 pair = __floats2half2_rn(hidden(1.5f), -2);
     EXPECT(__low2float(__hfma2(pair, pair, pair)) == 3.75f && __high2float(pair * pair) == 4);
+    EXPECT(__high2float(half2(1.f, 3.f)) == 3);
     EXPECT(pair.x > pair.y && __half2float(pair.x + pair.y) == -0.5f);
 }
