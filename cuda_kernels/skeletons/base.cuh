@@ -74,6 +74,43 @@ template <bool Aligned, int N, class T> SKELETON void store(T *to, const Pack<T,
   }
 }
 
+template <int Rank> struct Position {
+  Index flat;
+  Index axes[Rank ? Rank : 1];
+};
+
+// A shape, whose first RowRank axes number the rows. A kernel pays only for the coordinates that it uses.
+template <int Rank, int RowRank> struct Grid {
+  Index extents[Rank ? Rank : 1];
+
+  SKELETON Position<Rank> locate(Index row, Index column) const {
+    Position<Rank> at = {row};
+#pragma unroll
+    for (int axis = RowRank; axis < Rank; axis++) at.flat *= extents[axis];
+    at.flat += column;
+#pragma unroll
+    for (int axis = Rank - 1; axis >= 0; axis--) {
+      Index &rest = axis >= RowRank ? column : row;
+      const Index above = axis == RowRank || axis == 0 ? 0 : rest / extents[axis];
+      at.axes[axis] = rest - above * extents[axis];
+      rest = above;
+    }
+    return at;
+  }
+
+  // To the next column, without dividing.
+  SKELETON void advance(Position<Rank> &at) const {
+    at.flat++;
+    bool carry = true;
+#pragma unroll
+    for (int axis = Rank - 1; axis >= RowRank; axis--) {
+      at.axes[axis] += carry;
+      carry = axis > RowRank && at.axes[axis] == extents[axis];
+      if (carry) at.axes[axis] = 0;
+    }
+  }
+};
+
 template <class Source> SKELETON typename Source::Value element(const Source &source, Index row, Index column) {
   typename Source::Input input[1];
   source.fetch(row, column, input);

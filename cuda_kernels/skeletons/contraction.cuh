@@ -104,13 +104,21 @@ SKELETON void contraction(Index height, Index width, Index length, const Left &r
 #pragma unroll 1
   for (int k = 0; k < levels; k++) accumulate(k);
 
-#pragma unroll
-  for (int i = 0; i < Each; i++) {
-    if (A::owned(y, i) > left.last) continue;
+  // The rows of totals move up in turn, so that the sink's code is not repeated for each.
+#pragma unroll 1
+  for (int i = 0; i < Each && A::owned(y, i) <= left.last; i++) {
     const Index row = (batch * height + first_i + A::owned(y, i)) * width + first_j;
 #pragma unroll
-    for (int j = 0; j < Each; j++)
-      if (B::owned(x, j) <= right.last) put(sink, row + B::owned(x, j), totals[i][j]);
+    for (int j = 0; j < Each; j += B::RUN) {
+      T run[B::RUN];
+#pragma unroll
+      for (int k = 0; k < B::RUN; k++) run[k] = totals[0][j + k];
+      store_some(sink, row + B::owned(x, j), places(B::owned(x, j), right.last + 1, B::RUN), run);
+    }
+#pragma unroll
+    for (int later = 1; later < Each; later++)
+#pragma unroll
+      for (int j = 0; j < Each; j++) totals[later - 1][j] = totals[later][j];
   }
 }
 

@@ -81,10 +81,10 @@ template <int Threads, class T, class Op> SKELETON T fold_warps(T value, int cou
 }
 
 // Each row, not empty, is shared by `blocks` blocks, whose warps take `span` columns each. With more than
-// one, they leave their totals in `partials`, and the last to count itself in the row's zeroed `arrivals`
+// one, they leave their totals in the zeroed `state`, behind a counter for each row, and the last to arrive
 // folds those.
 template <int Threads, int Width, int Chunks, class Source, class Op, class Sink>
-SKELETON void fold_long(Index rows, Index length, Index span, int blocks, unsigned *arrivals, unsigned *partials,
+SKELETON void fold_long(Index rows, Index length, Index span, int blocks, unsigned *state,
                         const Source &source, const Op &op, typename Source::Value initial, const Sink &sink) {
   using T = typename Source::Value;
   constexpr int WARPS = Threads / WARP;
@@ -98,11 +98,11 @@ SKELETON void fold_long(Index rows, Index length, Index span, int blocks, unsign
 
   if (blocks > 1) {
     __shared__ bool last;
-    Words<T> *totals = reinterpret_cast<Words<T> *>(partials) + row * blocks;
+    Words<T> *totals = reinterpret_cast<Words<T> *>(state + rows) + row * blocks;
     if (threadIdx.x == 0) {
       totals[block] = bit_cast<Words<T>>(total);
       __threadfence();
-      last = atomicAdd(arrivals + row, 1u) == unsigned(blocks - 1);
+      last = atomicAdd(state + row, 1u) == unsigned(blocks - 1);
       __threadfence();
     }
     __syncthreads();
@@ -127,6 +127,22 @@ SKELETON void fold_short(Index rows, Index length, int lane_bits, const Source &
   const auto total = fold_range<Width, Chunks>(source, row, 0, length, lanes, row < rows, op);
   if (row < rows && (threadIdx.x & (lanes - 1)) == 0) put(sink, row, op(initial, total));
 }
+
+// The totals of the parts of rows: the sink of one launch, and the source of the next.
+template <class T> struct Partials {
+  using Input = T;
+  using Value = T;
+  unsigned *words;
+  Index parts;
+
+  SKELETON void store(Index index, const T (&values)[1]) const {
+    reinterpret_cast<Words<T> *>(words)[index] = bit_cast<Words<T>>(values[0]);
+  }
+  SKELETON void fetch(Index row, Index column, T (&inputs)[1]) const {
+    inputs[0] = bit_cast<T>(reinterpret_cast<const Words<T> *>(words)[row * parts + column]);
+  }
+  SKELETON T operator()(const T &input) const { return input; }
+};
 
 // For rows that lie side by side in memory: neighbouring threads take neighbouring rows, and `span`
 // columns each. If that leaves several `parts`, the sink gets a rows x parts array, without `initial`.

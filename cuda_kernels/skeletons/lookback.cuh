@@ -39,7 +39,7 @@ template <class T> struct Mailbox {
 // This block's place in the order of tiles. A tile waits for earlier ones, so those must have started:
 // a GPU starts blocks in order, and elsewhere they draw tickets from a zeroed counter.
 SKELETON Index claim_tile(unsigned long long *counter) {
-#if defined(SCHEMECU_CPU) || defined(SKELETON_TICKETS)
+#ifdef SCHEMECU_CPU
   __shared__ Index ticket;
   if (gridDim.x == 1) return 0;
   if (threadIdx.x == 0) ticket = Index(atomicAdd(counter, 1ull));

@@ -80,11 +80,12 @@ template <class T, int Slots> struct ScatterTable {
   }
 };
 
-// The source's elements have an `index`, negative if it was refused, and a `value`. Any grid will do.
+// An element of `targets` is one more than an index, or 0 if that was refused. Any grid will do.
 // The table holds 2^copy_bits copies of the target, which must fit if there is more than one.
-template <int Threads, int Width, int Slots, class Source, class Op, class Update>
-SKELETON void scatter(Index size, int copy_bits, const Source &source, const Op &op, const Update &update) {
-  using T = decltype(Source::Value::value);
+template <int Threads, int Width, int Slots, class Targets, class Values, class Op, class Update>
+SKELETON void scatter(Index size, int copy_bits, const Targets &targets, const Values &values, const Op &op,
+                      const Update &update) {
+  using T = typename Values::Value;
   __shared__ ScatterTable<T, Slots> table;
   const int copies = 1 << copy_bits;
   for (int slot = threadIdx.x; slot < Slots; slot += Threads) table.tags[slot] = table.EMPTY;
@@ -93,17 +94,19 @@ SKELETON void scatter(Index size, int copy_bits, const Source &source, const Op 
   for (Index start = blockIdx.x * Index(Threads * Width); start < size; start += Index(gridDim.x) * Threads * Width) {
     const Index first = start + threadIdx.x * Width;
     const int count = places(first, size, Width);
-    typename Source::Input inputs[Width];
-    fetch_some(source, 0, first, count, inputs);
+    typename Targets::Input target_inputs[Width];
+    typename Values::Input value_inputs[Width];
+    fetch_some(targets, 0, first, count, target_inputs);
+    fetch_some(values, 0, first, count, value_inputs);
 #pragma unroll
     for (int k = 0; k < Width; k++) {
-      typename Source::Value item = {};
-      if (k < count) item = source(inputs[k]);
-      bool live = k < count && item.index >= 0;
-      if (copies < WARP) combine_in_warp(item.index, item.value, live, op);
-      const unsigned long long key = (unsigned long long)item.index << copy_bits | (threadIdx.x & (copies - 1));
-      if (live && !table.add(int(key % Slots), 2 * unsigned(key / Slots + 1), item.value, op))
-        update(item.index, item.value);
+      const Index index = k < count ? targets(target_inputs[k]) - 1 : -1;
+      bool live = index >= 0;
+      T value = {};
+      if (live) value = values(value_inputs[k]);
+      if (copies < WARP) combine_in_warp(index, value, live, op);
+      const unsigned long long key = (unsigned long long)index << copy_bits | (threadIdx.x & (copies - 1));
+      if (live && !table.add(int(key % Slots), 2 * unsigned(key / Slots + 1), value, op)) update(index, value);
     }
   }
 

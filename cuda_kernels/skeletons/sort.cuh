@@ -30,7 +30,8 @@ template <class Key> SKELETON auto ordered(Key key) {
 template <class Key> SKELETON int digit_of(Key key, int pass) { return int(ordered(key) >> 8 * pass) & (RADIX - 1); }
 
 // Any grid will do, if it leaves each block fewer than 2^32 keys.
-template <int Threads, class Key> SKELETON void count_digits(Index size, const Key *keys, Cell *state) {
+template <int Threads, class Key>
+__global__ void __launch_bounds__(Threads) count_digits(Index size, Cell *state, const Key *__restrict__ keys) {
   // Lanes count in different copies, which thins out conflicts among equal digits.
   constexpr int PASSES = sizeof(Key), WIDTH = 16 / sizeof(Key), COPIES = 32 / PASSES;
   __shared__ unsigned counts[PASSES * RADIX][COPIES];
@@ -111,8 +112,10 @@ SKELETON Index look_back(const volatile Cell *cell, int pass) {
 // Moves the keys by one byte, a block for each tile. With Tracked, their first positions move with them;
 // the first pass makes those up, and the last stores no keys.
 template <int Threads, int Items, bool Tracked, class Key>
-SKELETON void sort_pass(Index size, int pass, Cell *state, const Key *keys, Key *moved_keys, const Index *origins,
-                        Index *moved_origins) {
+__global__ void __launch_bounds__(Threads, 3)
+    sort_pass(Index size, Cell *state, const Key *__restrict__ keys, Key *__restrict__ moved_keys,
+              const Index *__restrict__ origins, Index *__restrict__ moved_origins, Index byte) {
+  const int pass = int(byte);
   constexpr int PASSES = sizeof(Key), WARPS = Threads / WARP, TILE = Threads * Items;
   static_assert(Threads >= RADIX && TILE < 65536, "a thread for each digit, and ranks of 16 bits");
   __shared__ unsigned short counts[WARPS][RADIX];

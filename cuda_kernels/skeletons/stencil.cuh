@@ -4,33 +4,10 @@
 
 namespace skeleton {
 
-// Where an index that may lie outside an axis lands.
-SKELETON Index clamp_index(Index index, Index extent) { return greatest<Index>(0, least(index, extent - 1)); }
-
-SKELETON Index wrap_index(Index index, Index extent) {
-  if (index >= 0 && index < extent) return index;
-  index %= extent;
-  return index < 0 ? index + extent : index;
-}
-
-// Reflects about the edge element, which is not repeated: -1 lands on 1.
-SKELETON Index mirror_index(Index index, Index extent) {
-  if (index >= 0 && index < extent) return index;
-  if (extent == 1) return 0;
-  index = wrap_index(index, 2 * extent - 2);
-  return index < extent ? index : 2 * extent - 2 - index;
-}
-
-// The neighbourhood of one element. What lies beyond the halo is read from memory.
-template <class T, int Pitch, int HaloY, int HaloX, class Outside> struct Window {
+// The neighbourhood of one element.
+template <class T, int Pitch> struct Window {
   const T *centre;
-  const Outside &outside;
-  Index plane, y, x;
-
-  SKELETON T operator()(Index dy, Index dx) const {
-    if (dy >= -HaloY && dy <= HaloY && dx >= -HaloX && dx <= HaloX) return centre[int(dy) * Pitch + int(dx)];
-    return outside(plane, y + dy, x + dx);
-  }
+  SKELETON T operator()(int dy, int dx) const { return centre[dy * Pitch + dx]; }
 };
 
 // The array is planes of height x width. `inside(plane, y, x)` reads an element that exists, and
@@ -72,8 +49,7 @@ SKELETON void stencil(Index height, Index width, const Inside &inside, const Out
   const int first_y = FLAT ? 0 : threadIdx.x / Columns * Strip, first_x = threadIdx.x % Columns;
   const auto produce = [&](int k) {
     const int y = FLAT ? 0 : first_y + k, x = FLAT ? first_x + k * Threads : first_x;
-    const Window<T, PITCH, HaloY, HaloX, Outside> window = {
-        tile + (y + HaloY) * PITCH + x + HaloX, outside, plane, top + y, left + x};
+    const Window<T, PITCH> window = {tile + (y + HaloY) * PITCH + x + HaloX};
     put(sink, (plane * height + top + y) * width + left + x, compute(window));
   };
   if (rows == ROWS && columns == Columns) {

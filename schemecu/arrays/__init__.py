@@ -1,1 +1,13 @@
-"""Delayed arrays, their fusion into skeleton kernels, and the flattening of nested ones."""
+"""Delayed arrays, and their fusion into kernels.
+
+An operation (`make`, `maps`, `shapes`, `combine`, `select`) computes nothing. It returns an `Array` that
+holds a `Rule`, its operands and the values that its procedure captured. Reading one goes through
+
+    fusion      chooses the arrays that share a kernel, and gives their structure as a key
+    staging     turns that structure into device functions, through `offload`
+    kernels     wraps those in a skeleton from cuda_kernels/skeletons, and launches it
+
+of which the last two run once for each key. The operations are plain Python functions, and take a
+`Native` wherever they take a procedure. `primitives` offers them to Scheme, and `inner` gives them their
+meaning inside a procedure. What is irregular leaves through `handover`.
+"""

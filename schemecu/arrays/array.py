@@ -1,0 +1,144 @@
+"""The array: a node in a graph of delayed operations, until it is stored."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+from math import prod
+from typing import Any, TypeAlias
+
+from schemecu.arrays.elements import size_of, storage_types
+from schemecu.arrays.staging import places
+from schemecu.arrays.staging.places import Staged
+from schemecu.offload.shapes import Shape as CodeShape
+from schemecu.offload.types import Type
+from schemecu.values.errors import SchemeError
+from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.scalars import S64, ScalarType
+
+Shape: TypeAlias = tuple[int, ...]
+
+
+class Reach(Enum):
+    """How an operation's element gets at an operand."""
+
+    SAME = auto()  # The element at the same flat index.
+    MOVED = auto()  # Some other one, and each at most once.
+    REPEATED = auto()  # Any, however often.
+    SOURCE = auto()  # A skeleton runs through it in order.
+
+
+@dataclass(frozen=True)
+class VectorOf:
+    element: ScalarType
+
+
+@dataclass(frozen=True)
+class Captured:
+    """A procedure or other value, which takes `count` of an array's values."""
+
+    shape: CodeShape
+    count: int
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The details of a transpose that is faster through tiles. Along `axis` it runs through its operand."""
+
+    axis: int
+
+
+# A plain S64 stands for an extent or an index.
+Input: TypeAlias = ScalarType | VectorOf | Captured
+
+
+@dataclass(eq=False)
+class Rule:
+    """All of an operation that its code depends on. There is one object for each, so it is a cheap key.
+
+    `stage(*inputs, *operands)` gives the staged array, from the staged inputs and operands. `cost` is the
+    work for one element. A rule with a `skeleton` is not computed element by element, but by the kernel of
+    that name, which finds what else it needs in `details`.
+    """
+
+    who: str
+    type: Type
+    inputs: tuple[Input, ...]
+    reach: tuple[Reach, ...]
+    stage: Callable[..., Staged]
+    cost: int = 0
+    skeleton: str | None = None
+    details: Any = None
+
+
+@cache
+def stored_rule(type_: Type, rank: int) -> Rule:
+    return Rule(
+        "array",
+        type_,
+        (*[S64] * rank, *map(VectorOf, storage_types(type_))),
+        (),
+        lambda *inputs: places.stored(type_, inputs[:rank], inputs[rank:]),
+    )
+
+
+class Array:
+    """An immutable array. While `vectors` is None it is `rule` applied to `values` and `operands`.
+
+    `uses` counts the operations that were given it. `weight` bounds the delayed arrays behind it, itself
+    included. A `failure` is the error that computing it gave, at a time when nobody was reading it.
+    """
+
+    __slots__ = ("failure", "operands", "rule", "shape", "type", "uses", "values", "vectors", "weight")
+
+    def __init__(self, rule: Rule, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]) -> None:
+        self.rule = rule
+        self.type = rule.type
+        self.shape = shape
+        self.values = values
+        self.operands = operands
+        self.vectors: tuple[NumericVector, ...] | None = None
+        self.failure: SchemeError | None = None
+        self.uses = 0
+        weight = 1
+        for operand in operands:
+            operand.uses += 1
+            weight += operand.weight
+        self.weight = weight
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * size_of(self.type)
+
+    def store(self, vectors: tuple[NumericVector, ...]) -> None:
+        """Takes vectors that nobody will write again, and lets go of all that it was made from."""
+        self.vectors = vectors
+        self.operands = self.values = ()
+        self.weight = 0
+
+    def as_vector(self) -> NumericVector:
+        """Its elements, for a kernel to read."""
+        from schemecu.arrays.reading import only_vector
+
+        return only_vector("a kernel's argument", self)
+
+    def __repr__(self) -> str:
+        from schemecu.arrays.printing import printed
+
+        return printed(self)
+
+
+def stored(type_: Type, shape: Shape, vectors: tuple[NumericVector, ...]) -> Array:
+    array = Array(stored_rule(type_, len(shape)), shape, (), ())
+    array.store(vectors)
+    return array
+
+
+def spelled(shape: Sequence[object]) -> str:
+    return f"({' '.join(map(str, shape))})"

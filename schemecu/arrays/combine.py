@@ -1,0 +1,72 @@
+"""Folds and scans."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+from schemecu.arrays import make
+from schemecu.arrays.array import Array, Reach, Rule
+from schemecu.arrays.elements import element_type
+from schemecu.arrays.evaluation import delayed
+from schemecu.arrays.kernels.folds import FoldDetails
+from schemecu.arrays.procedures import Native, Trial, take, take_procedure
+from schemecu.arrays.shapes import require_axis
+from schemecu.arrays.staging.folds import Reduction, handed_over
+from schemecu.arrays.staging.places import Staged
+from schemecu.offload.ir import Value
+
+PLUS = Native(lambda builder, x, y: builder.primitive("+", x, y))
+
+_rules: dict[Hashable, Rule] = {}
+
+
+def _rule(
+    who: str, operator: object, initial: object, array: Array, details: Any
+) -> tuple[Rule, tuple[Any, ...]]:
+    """`details` are a fold's, or say whether a scan includes each element."""
+    captured, values = take_procedure(who, operator)
+    initial_type = element_type(who, initial)
+    start, start_values = take(initial)
+    key = (who, captured.shape, start.shape, array.type, details)
+    if key not in _rules:
+        is_fold = isinstance(details, FoldDetails)
+
+        def stage(operator: Value, initial: Value, source: Staged) -> Staged:
+            extents = source.extents[: len(source.extents) - details.axes] if is_fold else source.extents
+            return Reduction(
+                extents, handed_over, source, lambda b, x, y: b.call(operator, x, y), lambda _: initial
+            )
+
+        trial = Trial(who, captured, values)
+        type_ = trial.closed_type(initial_type, array.type)
+        skeleton = "fold" if is_fold else "scan"
+        _rules[key] = Rule(
+            who, type_, (captured, start), (Reach.SOURCE,), stage, trial.cost, skeleton, details
+        )
+    return _rules[key], (*values, *start_values)
+
+
+def _fold(who: str, operator: object, initial: object, array: Array, axes: int) -> Array:
+    rule, values = _rule(who, operator, initial, array, FoldDetails(axes))
+    shape = array.shape[: len(array.shape) - axes]
+    if 0 not in array.shape:
+        return delayed(rule, shape, values, (array,))
+    return make.fill(shape, initial, rule.type) if shape else make.from_items(who, rule.type, (), [initial])
+
+
+def fold(operator: object, initial: object, array: Array) -> Array:
+    """Along the last axis. Folding rank 1 gives rank 0."""
+    require_axis("array-fold", array)
+    return _fold("array-fold", operator, initial, array, 1)
+
+
+def fold_all(operator: object, initial: object, array: Array, who: str = "array-fold-all") -> Array:
+    return _fold(who, operator, initial, array, len(array.shape))
+
+
+def scan(operator: object, initial: object, array: Array, inclusive: bool = True) -> Array:
+    who = "array-scan" if inclusive else "array-prescan"
+    require_axis(who, array)
+    rule, values = _rule(who, operator, initial, array, inclusive)
+    return delayed(rule, array.shape, values, (array,))

@@ -1,0 +1,155 @@
+"""Making delayed arrays, and computing them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from math import prod
+from typing import Any
+
+from schemecu.arrays import fusion
+from schemecu.arrays.array import Array, Rule, Shape, spelled, stored
+from schemecu.arrays.elements import pack
+from schemecu.arrays.expression import expression_of
+from schemecu.arrays.kernels import folds, maps, scans, tiles
+from schemecu.arrays.kernels.job import Job, Vectors
+from schemecu.arrays.staging.places import Staged
+from schemecu.device import current
+from schemecu.offload.types import Type
+from schemecu.offload.unit import LONGEST_VECTOR
+from schemecu.values.errors import SchemeError
+
+# A longer chain is cut. A loop that grows one is then cut at the same step each time, and reuses its kernel.
+MOST_FUSED = 32
+
+_SKELETONS: dict[str | None, Callable[[Job], Vectors]] = {
+    "fold": folds.run,
+    "scan": scans.run,
+    "stencil": tiles.run_stencil,
+    None: tiles.run_transpose,
+}
+
+
+def delayed(rule: Rule, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]) -> Array:
+    if 0 in shape:
+        return stored(rule.type, shape, pack(rule.who, rule.type, ()))
+    array = Array(rule, shape, values, operands)
+    if array.weight > MOST_FUSED:
+        _cut(array)
+    return array
+
+
+@cache
+def _host_rule(who: str, type_: Type, work: Callable[..., Vectors]) -> Rule:
+    return Rule(who, type_, (), (), never_staged, skeleton="host", details=work)
+
+
+def never_staged(*parts: object) -> Staged:
+    raise AssertionError("an array that takes launches of its own was fused")
+
+
+def postponed(
+    who: str,
+    type_: Type,
+    shape: Shape,
+    work: Callable[..., Vectors],
+    values: tuple[Any, ...],
+    *operands: Array,
+) -> Array:
+    """An array that takes launches of its own: `work(*values, *operands)` gives its vectors, when it is read."""
+    return delayed(_host_rule(who, type_, work), shape, values, operands)
+
+
+def check_size(who: str, shape: Shape) -> None:
+    if max(prod(shape), *shape, 0) > LONGEST_VECTOR:
+        raise SchemeError(
+            f"{who}: the shape {spelled(shape)} is too large", hint="an array has at most 2^47 elements"
+        )
+
+
+def _cut(array: Array) -> None:
+    array.weight = len(fusion.delayed_behind(array))
+    if array.weight <= MOST_FUSED:
+        return
+    for operand in sorted(array.operands, key=lambda each: -each.weight):
+        _compute_early(operand)
+        array.weight = len(fusion.delayed_behind(array))
+        if array.weight <= MOST_FUSED // 2:
+            return
+
+
+def _compute_early(array: Array) -> None:
+    """Stores an array that nobody is reading yet, or else what it is made from. An error waits for a reader."""
+    runtime = current.runtime()
+    if array.vectors is not None or array.failure:
+        return
+    is_expanded = any(each.rule.who == "array-replicate" for each in _same_size_behind(array))
+    if is_expanded or array.nbytes > runtime.memory.pool.limit:
+        for operand in array.operands:
+            _compute_early(operand)
+        return
+    try:
+        force(array, after_others=True)
+    except ElementFailure as failure:
+        array.failure, array.operands, array.values, array.weight = failure.error, (), (), 0
+
+
+def _same_size_behind(array: Array) -> list[Array]:
+    """Up to a few steps back: a replicated array is on its way to a fold, which should get it unstored."""
+    return [each for each in fusion.delayed_behind(array)[: MOST_FUSED // 4] if each.size == array.size]
+
+
+class ElementFailure(Exception):
+    """Computing an element gave `error`."""
+
+    def __init__(self, error: SchemeError) -> None:
+        self.error = error
+
+
+def force(array: Array, after_others: bool = False) -> Vectors:
+    """Stores an array. If an element fails, the array stays as it was, and will fail again.
+
+    With `after_others` that error comes as an `ElementFailure`, and errors of earlier launches as they are.
+    """
+    if array.vectors is None:
+        runtime = current.runtime()
+        if recording := runtime.recording:
+            # An array never changes, so there is nothing in it for a graph to replay.
+            runtime.set_recording(None)
+            try:
+                return force(array, after_others)
+            finally:
+                runtime.set_recording(recording)
+        if after_others:
+            runtime.synchronize()
+            try:
+                return force(array)
+            except SchemeError as error:
+                raise (ElementFailure(error) if type(error) is SchemeError else error) from None
+        array.store(compute(array))
+    assert array.vectors is not None
+    return array.vectors
+
+
+def compute(array: Array, room: int | None = None) -> Vectors:
+    """New vectors with its elements. A shared producer of more than `room` bytes is not stored."""
+    rule = array.rule
+    if array.failure:
+        raise array.failure
+    if rule.skeleton == "host":
+        vectors: Vectors = rule.details(*array.values, *array.operands)
+        return vectors
+    job = prepare(array, room)
+    anchor = job.expression.anchor
+    return maps.run(job) if anchor is None else _SKELETONS[job.expression.rules[anchor].skeleton](job)
+
+
+def prepare(array: Array, room: int | None = None) -> Job:
+    """Stores what the array's kernel cannot take in."""
+    if array.weight > 1:
+        room = current.runtime().memory.pool.limit // 2 if room is None else room
+        while apart := fusion.to_store_first(array, room):
+            while apart:
+                force(apart.pop())
+    key, inputs, arrays = fusion.describe(array)
+    return Job(expression_of(key), inputs, arrays)

@@ -1,0 +1,82 @@
+"""The structure of the arrays that share a kernel, without their numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from schemecu.arrays.array import Captured, Input, Reach, Rule, Turn, VectorOf
+from schemecu.arrays.staging.places import Staged
+from schemecu.offload.ir import Value
+from schemecu.offload.unit import LONGEST_VECTOR, Unit
+from schemecu.values.scalars import S64
+
+# Rules, each with the indices of its operands, which come before it. The last is the result.
+Key: TypeAlias = tuple[tuple[Rule, tuple[int, ...]], ...]
+
+
+def stage(key: Key, take: Callable[[Input], Value]) -> list[Staged]:
+    """Each node as a staged array. `take` gives what stands for the next input."""
+    made: list[Staged] = []
+    for rule, operands in key:
+        made.append(rule.stage(*map(take, rule.inputs), *(made[index] for index in operands)))
+    return made
+
+
+def declare(unit: Unit, inputs: Sequence[Any], kind: Input) -> Value:
+    """Gives a unit its next input."""
+    if isinstance(kind, Captured):
+        first = len(unit.inputs)
+        return unit.captured(kind.shape, inputs[first : first + kind.count])
+    if isinstance(kind, VectorOf):
+        return unit.vector("data", kind.element)
+    return unit.scalar("n", S64, 0, LONGEST_VECTOR)
+
+
+class Expression:
+    """Holds what has been worked out and compiled for one key.
+
+    The `anchor` is the node whose skeleton the kernel runs, if it is not a plain map. The nodes below it are
+    fused into the skeleton's source, and those above it into its sink.
+    """
+
+    def __init__(self, key: Key) -> None:
+        self.key = key
+        self.rules = [rule for rule, _ in key]
+        self.root = len(key) - 1
+        self.cost = sum(rule.cost for rule in self.rules)
+        self.memo: dict[Any, Any] = {}
+        aligned = self.aligned_with(self.root)
+        anchors = [index for index in aligned if self.rules[index].skeleton]
+        anchors += [index for index in aligned if isinstance(self.rules[index].details, Turn)]
+        self.anchor = anchors[0] if anchors else None
+        self.who = self.rules[self.root if self.anchor is None else self.anchor].who
+
+    def aligned_with(self, top: int, without: int | None = None) -> list[int]:
+        """The nodes that a node reads at its own flat index, itself included."""
+        found = {top: None}
+        rule, operands = self.key[top]
+        for operand, reach in zip(operands, rule.reach, strict=True):
+            if reach is Reach.SAME and top != without:
+                found.update(dict.fromkeys(self.aligned_with(operand, without)))
+        return list(found)
+
+    def vectors_of(self, node: int) -> list[int]:
+        """Where a stored node's vectors are among the inputs; for any other node, nothing."""
+        position, found = 0, []
+        for index, rule in enumerate(self.rules[: node + 1]):
+            for kind in rule.inputs:
+                if index == node and isinstance(kind, VectorOf):
+                    found.append(position)
+                position += kind.count if isinstance(kind, Captured) else 1
+        return found
+
+
+_expressions: dict[Key, Expression] = {}
+
+
+def expression_of(key: Key) -> Expression:
+    found = _expressions.get(key)
+    if found is None:
+        found = _expressions[key] = Expression(key)
+    return found

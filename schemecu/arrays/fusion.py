@@ -1,0 +1,106 @@
+"""Decides which delayed arrays share a kernel, and which are stored first.
+
+A producer is fused unless that would compute its elements more than once. That is so if it is read
+repeatedly, read at two different places, or has a consumer in another kernel; and it does not matter if the
+producer is trivial. A kernel runs one skeleton, so of the folds, scans and stencils that it meets it takes
+one, if that hands its elements over at the very place where they are needed.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from schemecu.arrays.array import Array, Reach, Rule, stored_rule
+from schemecu.arrays.expression import Key
+from schemecu.arrays.staging.measures import LOOP, TRIVIAL
+
+# Storing an array that is costly for each element pays if it is ever used again, and costs next to nothing.
+_SHARE_OF_MEMORY_FOR_COSTLY = 64
+
+
+def delayed_behind(root: Array) -> list[Array]:
+    """The delayed arrays that one depends on, itself included, with consumers before their producers."""
+    found: dict[Array, None] = {}
+
+    def visit(array: Array) -> None:
+        if array.vectors is None and array not in found:
+            for operand in array.operands:
+                visit(operand)
+            found[array] = None
+
+    visit(root)
+    return list(reversed(found))
+
+
+def to_store_first(root: Array, room: int) -> list[Array]:
+    """The producers that the root's kernel cannot take in. None that is optional has more than `room` bytes."""
+    arrays = delayed_behind(root)
+    costs: dict[Array, int] = {}
+    for array in reversed(arrays):
+        own = LOOP if array.rule.skeleton else array.rule.cost
+        costs[array] = own + sum(costs.get(operand, 0) for operand in set(array.operands))
+
+    top = object()
+    places: dict[Array, set[object]] = {root: {top}}
+    edges: Counter[Array] = Counter()
+    repeated: set[Array] = set()
+    apart: list[Array] = []
+    anchor = None
+    for array in arrays:
+        if array not in places:
+            continue
+        rule = array.rule
+        again = array is not root and (
+            array in repeated or len(places[array]) > 1 or array.uses > edges[array]
+        )
+        if array.failure:
+            raise array.failure
+        if array is root:
+            is_fused = True
+        elif rule.skeleton:
+            is_fused = not (again or anchor or rule.skeleton == "host") and places[array] == {top}
+        elif again:
+            # A view passes the matter on to its operands. What has no room can only be computed again.
+            is_fused = costs[array] <= TRIVIAL or _is_view(rule) or array.nbytes > room
+        else:
+            is_fused = not (
+                rule.cost >= LOOP and anchor and array.nbytes * _SHARE_OF_MEMORY_FOR_COSTLY <= room
+            )
+        if not is_fused:
+            apart.append(array)
+            continue
+        anchor = array if rule.skeleton else anchor
+        for position, (operand, reach) in enumerate(zip(array.operands, rule.reach, strict=True)):
+            edges[operand] += 1
+            places.setdefault(operand, set()).update(
+                places[array] if reach is Reach.SAME else [(array, position)]
+            )
+            if again or reach is Reach.REPEATED:
+                repeated.add(operand)
+    return apart
+
+
+def _is_view(rule: Rule) -> bool:
+    return not rule.cost and rule.who != "array-map"
+
+
+def describe(root: Array) -> tuple[Key, list[Any], list[Array]]:
+    """The key and the inputs of the kernel that computes an array, and the array behind each node."""
+    key: list[tuple[Rule, tuple[int, ...]]] = []
+    inputs: list[Any] = []
+    indices: dict[Array, int] = {}
+
+    def visit(array: Array) -> int:
+        if array not in indices:
+            if array.vectors is None:
+                key.append((array.rule, tuple([visit(operand) for operand in array.operands])))
+                inputs.extend(array.values)
+            else:
+                key.append((stored_rule(array.type, len(array.shape)), ()))
+                inputs.extend((*array.shape, *array.vectors))
+            indices[array] = len(indices)
+        return indices[array]
+
+    visit(root)
+    return tuple(key), inputs, list(indices)

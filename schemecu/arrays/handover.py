@@ -1,0 +1,30 @@
+"""The one place where an operation leaves regular arrays behind.
+
+Every primitive catches `Irregular` and calls `flattened` with its own name and arguments. That happens when
+an argument is a `Nested` array, and when a procedure cannot be one loop nest in one thread: it returns
+arrays, calls itself outside tail position, or scans, filters, sorts or scatters. Nothing has run by then.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from schemecu.offload.refusals import NonTailRecursion, Refusal
+
+
+class Nested:
+    """The base class of arrays whose elements are arrays."""
+
+    __slots__ = ()
+
+
+class Irregular(Refusal):
+    """This needs flattening. Where there is none, as in a kernel's body, it is the error that the user sees."""
+
+
+NEEDS_FLATTENING = (Irregular, NonTailRecursion)
+
+
+def flattened(who: str, arguments: Sequence[object], reason: Refusal) -> object:
+    """The value of `(who . arguments)`, which regular arrays turned down for `reason`."""
+    raise reason

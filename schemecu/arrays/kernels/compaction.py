@@ -1,0 +1,76 @@
+"""Filters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from schemecu.arrays.elements import size_of
+from schemecu.arrays.kernels.job import THREADS, WARP, Job, Kernel, Vectors, allocate, pieces
+from schemecu.arrays.kernels.program import HEAVY, Program, width_for
+from schemecu.arrays.kernels.scans import chain_state
+from schemecu.arrays.staging.places import Staged
+from schemecu.device import current
+from schemecu.offload.ir import Value
+from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.scalars import BOOL, S64, U64
+
+_TILE_BYTES = 32 << 10
+_MOST_HELD = 32
+# A result that fills at least this part of its memory stays there: copying it would add half to the time.
+_SMALLEST_FILLING = 4
+
+
+@dataclass(eq=False)
+class Selection(Staged):
+    test: Value
+
+
+def _tile(job: Job) -> tuple[int, int, int]:
+    """Threads, width and chunks."""
+    size, cost = size_of(job.root.type), job.expression.cost
+    threads = THREADS if THREADS * size <= _TILE_BYTES else 2 * WARP
+    held = max(1, min(_TILE_BYTES // (threads * size), 2 if cost >= HEAVY else _MOST_HELD))
+    width = min(2 * width_for(job, job.root.type), 1 << held.bit_length() - 1)
+    return threads, width, held // width
+
+
+def _compile(job: Job) -> Kernel:
+    program = Program(job, "size", "state", "count")
+    selection, (node,), type_ = program.anchored, program.operands, job.root.type
+    assert isinstance(selection, Selection)
+    threads, width, chunks = job.once(_tile)
+    arguments = [
+        program.scalar("size"),
+        program.vector("state", U64, "inout"),
+        program.vector("count", S64, "out"),
+        program.source("source", program.staged[node], node, type_),
+        program.function(
+            "test", (type_,), lambda builder, x: builder.truth(builder.call(selection.test, x)), BOOL
+        ),
+        program.sink(mode="inout"),
+    ]
+    call = f"skeleton::filter<{threads}, {width}, {chunks}>({', '.join(arguments)});"
+    return program.compile(
+        "filter", call, threads=threads, resident=5 if job.expression.cost < HEAVY // 8 else 1
+    )
+
+
+def _shortened(vector: NumericVector, length: int) -> NumericVector:
+    if length * _SMALLEST_FILLING < vector.length:
+        return vector.copy(0, length)
+    memory = current.runtime().memory
+    memory.prepare([(vector, "in")])
+    block = vector.residency.block
+    block.holders += 1
+    return memory.vector_in(block, vector.element_type, length)
+
+
+def run(job: Job) -> tuple[int, Vectors]:
+    """How many elements were kept, and those. The anchor has the shape of its operand."""
+    root = job.root
+    threads, width, chunks = job.once(_tile)
+    tiles = pieces(root.size, threads * width * chunks)
+    outputs, (count,) = allocate(root.type, root.size), allocate(S64, 1)
+    job.launch((_compile,), tiles, outputs, root.shape, root.size, chain_state(1, tiles, S64.size), count)
+    kept = count.peek(0, 1)[0]
+    return kept, tuple(_shortened(vector, kept) for vector in outputs)

@@ -1,0 +1,101 @@
+"""Folds whose elements combine a value for (i, k) with one for (j, k), as those of a matrix product do."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import prod
+
+from schemecu.arrays.array import Shape
+from schemecu.arrays.elements import size_of
+from schemecu.arrays.kernels.glue import flag
+from schemecu.arrays.kernels.job import Job, Kernel, Vectors, pieces
+from schemecu.arrays.kernels.program import HEAVY, Program
+from schemecu.arrays.staging import factors, measures
+from schemecu.arrays.staging.folds import Reduction
+from schemecu.arrays.staging.places import Place
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.types import StructType
+from schemecu.values.scalars import S64
+
+# Below this many rows or columns, most of a tile would be idle.
+NARROWEST = 12
+_SIDE_THREADS = 16
+_LARGEST_OPERAND = 32
+# Larger tiles pay only while there are enough of them for every processor.
+_FEWEST_TILES = 128
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """The most totals along each side that a thread can keep."""
+
+    each: int
+
+
+def _term(program: Program) -> factors.Term:
+    fold = program.anchored
+    assert isinstance(fold, Reduction)
+
+    def term(builder: Builder, batch: Scalar, i: Scalar, j: Scalar, k: Scalar) -> Value:
+        outer = Place(None, batch).coordinates(builder, fold.source.extents[:-3])
+        return builder.convert(
+            fold.source.at(builder, *outer, i, j, k), program.job.anchor.type, checked=False
+        )
+
+    return term
+
+
+def _fit(job: Job) -> _Fit | None:
+    program = Program(job)
+    found: list[factors.Factors] = []
+    program.unit.function(
+        "probe", (), lambda builder: found.append(factors.factorise(builder, _term(program), {}))
+    )
+    parts = found[-1] if found else None
+    if parts is None or not parts.is_contraction:
+        return None
+    sides = [StructType(None, tuple(each.type for each in side)) for side in (parts.left, parts.right)]
+    widest = max(*map(size_of, sides), size_of(job.anchor.type))
+    if widest > _LARGEST_OPERAND:
+        return None
+    program.operator()
+    work = measures.cost([*(step.statement for step in parts.inner), *program.unit.functions["op"].body])
+    return _Fit(1 if work >= HEAVY else 8 if widest <= 4 and work <= 8 else 4 if widest <= 8 else 2)
+
+
+def suits(job: Job, shape: Shape) -> bool:
+    return len(job.anchor.shape) >= 2 and min(shape[-3:-1]) >= NARROWEST and job.once(_fit) is not None
+
+
+def _compile(job: Job, each: int, aligned: bool) -> Kernel:
+    program = Program(job)
+    term, unit = _term(program), program.unit
+    along_k = []
+    for name, axis in (("left", "i"), ("right", "j")):
+        program.function(name, (S64, S64, S64), factors.side(term, axis), None)
+        _, (index,), (k,) = unit.functions[name].parameters
+        across, along = measures.unit_strides(unit.functions[name], index, k)
+        along_k.append(flag(along >= across))
+    sides = [unit.functions[name].result_type for name in ("left", "right")]
+    program.function("combine", sides, factors.combination(term), None)
+    sizes = [
+        program.scalar(name, f"source_shape[{k - 3}]") for k, name in enumerate(("height", "width", "length"))
+    ]
+    arguments = ", ".join([*sizes, "left, right, combine", *program.operator(), program.sink(aligned)])
+    call = f"skeleton::contraction<{each}, {8 if each == 8 else 16}, {', '.join(along_k)}>({arguments});"
+    return program.compile("contraction", call, resident=2)
+
+
+def run(job: Job, outputs: Vectors, shape: Shape) -> None:
+    *outer, height, width, _ = shape
+    fit = job.once(_fit)
+    assert fit
+
+    def tiles(each: int) -> int:
+        return prod(outer) * pieces(height, each * _SIDE_THREADS) * pieces(width, each * _SIDE_THREADS)
+
+    each = fit.each
+    while each > 2 and (tiles(each) < _FEWEST_TILES or 2 * min(height, width) <= each * _SIDE_THREADS):
+        each //= 2
+    job.launch((_compile, each, width % min(each, 4) == 0), tiles(each), outputs, shape)

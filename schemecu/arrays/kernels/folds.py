@@ -1,0 +1,162 @@
+"""Folds: picks the skeleton that suits the rows' number, length and layout."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import prod
+
+from schemecu.arrays.array import Shape
+from schemecu.arrays.elements import size_of
+from schemecu.arrays.kernels import contractions
+from schemecu.arrays.kernels.job import (
+    THREADS,
+    WARP,
+    Job,
+    Kernel,
+    Vectors,
+    allocate,
+    pieces,
+    power_of_two_within,
+    scratch,
+)
+from schemecu.arrays.kernels.program import HEAVY, Program, width_for
+from schemecu.arrays.staging.folds import Reduction
+from schemecu.arrays.staging.measures import unit_strides
+from schemecu.offload.render.names import c_type
+from schemecu.values.scalars import S64, U32
+
+# These do not depend on the device, so that the order of a fold depends on its shape alone.
+_BLOCKS = 4096
+_THREADS_TO_FILL = 1 << 18
+_LONGEST_FOR_TEAMS = 1024
+_SHORTEST_PART = 64
+
+
+@dataclass(frozen=True)
+class FoldDetails:
+    """It folds the last `axes` axes of its operand; or, if `lifted`, the axis whose extent is its first value."""
+
+    axes: int = 1
+    lifted: bool = False
+
+
+def source_shape(job: Job) -> Shape:
+    fold = job.anchor
+    return (*fold.shape, fold.values[0]) if fold.rule.details.lifted else fold.operands[0].shape
+
+
+def _tile(job: Job) -> tuple[int, int]:
+    """The neighbours that a thread takes at once, and how many such runs it has in flight."""
+    is_light = job.expression.cost < HEAVY and size_of(job.anchor.type) <= 16
+    return width_for(job, job.anchor.type), 4 if is_light else 1
+
+
+def _strides(job: Job) -> tuple[int, int]:
+    """How many of the source's loads are contiguous from row to row, and how many along the rows."""
+    program = Program(job)
+    fold = program.anchored
+    assert isinstance(fold, Reduction)
+    program.unit.function("probe", [S64] * len(fold.source.extents), fold.source.at)
+    probe = program.unit.functions["probe"]
+    return unit_strides(probe, probe.parameters[-2][0], probe.parameters[-1][0])
+
+
+def _parts(program: Program, aligned: bool) -> str:
+    """The arguments that end the call of each skeleton."""
+    fold, anchor = program.anchored, program.job.anchor
+    assert isinstance(fold, Reduction)
+    node = None if anchor.rule.details.lifted else program.operands[0]
+    source = program.source("source", fold.source, node, anchor.type, len(anchor.shape), aligned)
+    return ", ".join([source, *program.operator()])
+
+
+def _sizes(program: Program, *names: str) -> str:
+    return ", ".join(map(program.scalar, names))
+
+
+def _compile_long(job: Job, aligned: bool) -> Kernel:
+    program = Program(job, "rows", "length", "span", "sharers", "state")
+    width, chunks = job.once(_tile)
+    sizes, state = _sizes(program, "rows", "length", "span", "sharers"), program.vector("state", U32, "inout")
+    arguments = f"{sizes}, {state}, {_parts(program, aligned)}, {program.sink()}"
+    return program.compile("fold", f"skeleton::fold_long<{THREADS}, {width}, {chunks}>({arguments});")
+
+
+def _compile_short(job: Job, aligned: bool) -> Kernel:
+    program = Program(job, "rows", "length", "lane_bits")
+    width, chunks = job.once(_tile)
+    arguments = (
+        f"{_sizes(program, 'rows', 'length', 'lane_bits')}, {_parts(program, aligned)}, {program.sink()}"
+    )
+    return program.compile("fold", f"skeleton::fold_short<{width}, {chunks}>({arguments});")
+
+
+def _compile_strided(job: Job, is_whole: bool) -> Kernel:
+    program = Program(job, "rows", "length", "span", "parts", "state")
+    if is_whole:
+        sink = program.sink()
+    else:
+        sink = (
+            f"skeleton::Partials<{c_type(job.anchor.type)}>{{{program.vector('state', U32, 'inout')}, parts}}"
+        )
+    arguments = f"{_sizes(program, 'rows', 'length', 'span', 'parts')}, {_parts(program, False)}, {sink}"
+    return program.compile("fold", f"skeleton::fold_strided<{2 * job.once(_tile)[1]}>({arguments});")
+
+
+def _compile_partials(job: Job) -> Kernel:
+    program = Program(job, "rows", "parts", "lane_bits", "state")
+    source = (
+        f"skeleton::Partials<{c_type(job.anchor.type)}>{{{program.vector('state', U32, 'inout')}, parts}}"
+    )
+    sizes = _sizes(program, "rows", "parts", "lane_bits")
+    arguments = ", ".join([sizes, source, *program.operator(), program.sink()])
+    return program.compile("fold", f"skeleton::fold_short<1, {job.once(_tile)[1]}>({arguments});")
+
+
+def _words(job: Job) -> int:
+    return pieces(size_of(job.anchor.type), U32.size)
+
+
+def _run_strided(job: Job, outputs: Vectors, shape: Shape, rows: int, length: int) -> None:
+    span = max(_SHORTEST_PART, pieces(length, pieces(_THREADS_TO_FILL, rows)))
+    parts = pieces(length, span)
+    state = scratch(U32, rows * parts * _words(job) if parts > 1 else 0)
+    blocks = pieces(rows * parts, THREADS)
+    job.launch((_compile_strided, parts == 1), blocks, outputs, shape, rows, length, span, parts, state)
+    if parts > 1:
+        lanes = power_of_two_within(parts // 4, 1, WARP)
+        blocks = pieces(rows * lanes, THREADS)
+        job.launch((_compile_partials,), blocks, outputs, shape, rows, parts, lanes.bit_length() - 1, state)
+
+
+def _is_strided(job: Job, rows: int) -> bool:
+    if rows < WARP:
+        return False
+    across, along = job.once(_strides)
+    # Rows that read nothing of their own gain nothing from being shared among lanes.
+    return across > along or (not along and rows >= _THREADS_TO_FILL)
+
+
+def run(job: Job) -> Vectors:
+    shape, rows = source_shape(job), job.anchor.size
+    length = prod(shape[len(job.anchor.shape) :])
+    outputs = allocate(job.root.type, rows)
+    width, chunks = job.once(_tile)
+    aligned = rows == 1 or length % width == 0
+    if contractions.suits(job, shape):
+        contractions.run(job, outputs, shape)
+    elif _is_strided(job, rows):
+        _run_strided(job, outputs, shape, rows, length)
+    elif rows > 1 and (length <= _LONGEST_FOR_TEAMS or rows * WARP >= _THREADS_TO_FILL):
+        lanes = power_of_two_within(length // (width * chunks), 1, WARP)
+        blocks = pieces(rows * lanes, THREADS)
+        job.launch((_compile_short, aligned), blocks, outputs, shape, rows, length, lanes.bit_length() - 1)
+    else:
+        warps, step = THREADS // WARP, WARP * width * chunks
+        span = pieces(length, pieces(_BLOCKS, rows) * warps * step) * step
+        sharers = pieces(length, warps * span)
+        state = scratch(U32, rows * (1 + sharers * _words(job)) if sharers > 1 else 0)
+        job.launch(
+            (_compile_long, aligned), rows * sharers, outputs, shape, rows, length, span, sharers, state
+        )
+    return outputs

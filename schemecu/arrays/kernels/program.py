@@ -1,0 +1,196 @@
+"""Puts a kernel together: the unit's functions, a source and a sink over them, and a skeleton's call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from schemecu.arrays.elements import size_of, storage_types
+from schemecu.arrays.expression import declare, stage
+from schemecu.arrays.kernels import glue
+from schemecu.arrays.kernels.job import THREADS, Job, Kernel, power_of_two_within
+from schemecu.arrays.staging.folds import Reduction
+from schemecu.arrays.staging.measures import LOOP
+from schemecu.arrays.staging.places import Place, Staged, from_storage
+from schemecu.device import current
+from schemecu.launch.launcher import launcher
+from schemecu.launch.signature import Parameter
+from schemecu.launch.stubs import define
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Const, Value
+from schemecu.offload.render.names import c_type
+from schemecu.offload.types import Type
+from schemecu.offload.unit import LONGEST_VECTOR, Unit
+from schemecu.toolchain.source import Source
+from schemecu.values.scalars import BOOL, S64, ScalarType
+
+ENTRY = "array_kernel"
+_ACCESS_BYTES = 16
+# From this cost, memory no longer sets the pace, and unrolling would only slow the compiler down.
+HEAVY = LOOP // 5
+
+
+def width_for(job: Job, *types: Type) -> int:
+    """How many neighbours a thread takes, so that its narrowest access is 16 bytes, and its widest 32."""
+    if job.expression.cost >= HEAVY:
+        return 1
+    stored = [array.type for array in job.arrays if array.vectors is not None]
+    sizes = [leaf.size for type_ in (*stored, *types) for leaf in storage_types(type_)] or [1]
+    most = power_of_two_within(4 * _ACCESS_BYTES // max(map(size_of, types)), 1, _ACCESS_BYTES)
+    return min(_ACCESS_BYTES // min(sizes), 2 * _ACCESS_BYTES // max(sizes), most)
+
+
+@dataclass(frozen=True)
+class _Own:
+    """A kernel parameter beside the unit's, with the Python expression for its argument."""
+
+    parameter: Parameter
+    spelling: str
+
+
+class Program:
+    """The stub that launches the kernel takes `names` after the arguments that all stubs take."""
+
+    def __init__(self, job: Job, *names: str) -> None:
+        self.job = job
+        self.expression = job.expression
+        self.unit = Unit(self.expression.who)
+        self.staged = stage(self.expression.key, partial(declare, self.unit, job.inputs))
+        self._names = names
+        self._own: dict[str, _Own] = {}
+        self._structs: list[str] = []
+        self._lines: list[str] = []
+
+    @property
+    def anchored(self) -> Staged:
+        assert self.expression.anchor is not None
+        return self.staged[self.expression.anchor]
+
+    @property
+    def operands(self) -> tuple[int, ...]:
+        """The anchor's operands."""
+        assert self.expression.anchor is not None
+        return self.expression.key[self.expression.anchor][1]
+
+    def scalar(self, name: str, spelling: str | None = None) -> str:
+        self._own[name] = _Own(Parameter(name, "scalar", S64), spelling or name)
+        return name
+
+    def vector(self, name: str, element: ScalarType, mode: str, spelling: str | None = None) -> str:
+        self._own[name] = _Own(Parameter(name, mode, element), spelling or name)
+        return name
+
+    def outputs(self, mode: str = "out") -> list[str]:
+        leaves = storage_types(self.job.root.type)
+        return [self.vector(f"out{k}", leaf, mode, f"outputs[{k}]") for k, leaf in enumerate(leaves)]
+
+    def function(
+        self, name: str, types: Sequence[Type], build: Callable[..., Value], result: Type | None
+    ) -> str:
+        """Adds a function to the unit, and gives the name of a C++ callable for it."""
+
+        def converted(builder: Builder, *parameters: Value) -> Value:
+            value = build(builder, *parameters)
+            return value if result is None else builder.convert(value, result, checked=False)
+
+        self.unit.function(name, types, converted, result)
+        parameters = ", ".join(f"{c_type(type_)} a{k}" for k, type_ in enumerate(types))
+        arguments = ", ".join(f"a{k}" for k in range(len(types)))
+        self._lines.append(
+            f"const auto {name} = [&]({parameters}) {{ return functor.{name}({arguments}); }};"
+        )
+        return name
+
+    def operator(self) -> tuple[str, str]:
+        """The anchor's operator, and an expression for its initial value."""
+        reduction, type_ = self.anchored, self.job.anchor.type
+        assert isinstance(reduction, Reduction)
+        op = self.function("op", (type_, type_), reduction.combine, type_)
+        return op, self.function("initial", (), reduction.initial, type_) + "()"
+
+    def source(
+        self,
+        name: str,
+        staged: Staged,
+        node: int | None,
+        type_: Type,
+        row_rank: int = 0,
+        aligned: bool = True,
+        shape: str = "source_shape",
+        handed: int | None = None,
+    ) -> str:
+        """A source for a staged array, which is `node` if it is one. Its first `row_rank` axes make the rows.
+
+        Stored arrays that it reads in step are fetched with wide loads. With `handed`, its functor also
+        takes that node's element.
+        """
+        expression, rank = self.expression, len(staged.extents)
+        in_step = [] if node is None else expression.aligned_with(node, handed)
+        streamed = {each: found for each in in_step if (found := expression.vectors_of(each))}
+        streams = [
+            (self.vector(f"in{at}", leaf, "in", f"inputs[{at}]"), leaf)
+            for each, found in streamed.items()
+            for at, leaf in zip(found, storage_types(expression.rules[each].type), strict=True)
+        ]
+        handed_types = [] if handed is None else [expression.rules[handed].type]
+
+        def element(builder: Builder, *parameters: Value) -> Value:
+            flat, *coordinates = indices = [builder.scalar(each) for each in parameters[: rank + 1]]
+            for index in indices:
+                builder.assume(builder.emit("within", BOOL, index, Const(S64, 0), Const(S64, LONGEST_VECTOR)))
+            place, rest = Place(tuple(coordinates), flat), iter(parameters[rank + 1 :])
+            for each, found in streamed.items():
+                leaves = [next(rest) for _ in found]
+                place.known[self.staged[each]] = from_storage(builder, expression.rules[each].type, leaves)
+            if handed is not None:
+                place.known[self.staged[handed]] = next(rest)
+            return builder.convert(staged.read(builder, place), type_, checked=False)
+
+        types = [*[S64] * (rank + 1), *(leaf for _, leaf in streams), *handed_types]
+        self.unit.function(name, types, element, type_)
+        extents = [self.scalar(f"{shape}{axis}", f"{shape}[{axis}]") for axis in range(rank)]
+        self._structs.append(glue.source(name, type_, rank, row_rank, aligned, streams, handed_types))
+        members = ["functor", f"{{{{{', '.join(extents)}}}}}", *(stream for stream, _ in streams)]
+        self._lines.append(f"const {name.title()} {name} = {{{', '.join(members)}}};")
+        return name
+
+    def sink(self, aligned: bool = True, mode: str = "out") -> str:
+        """A sink for the anchor's elements, which stores those of the root."""
+        expression, root = self.expression, self.job.root
+        finish = None
+        if expression.anchor not in (None, expression.root):
+            top = expression.root
+            finish = self.source(
+                "finish", self.staged[top], top, root.type, 0, aligned, "shape", expression.anchor
+            )
+        outputs = self.outputs(mode)
+        self._structs.append(glue.sink(root.type, aligned, finish))
+        self._lines.append(f"const Sink sink = {{{', '.join(outputs + ([finish] if finish else []))}}};")
+        return "sink"
+
+    def compile(self, header: str, *statements: str, threads: int = THREADS, resident: int = 1) -> Kernel:
+        """`resident` blocks must fit on a processor at once, which caps the registers."""
+        functor = self.unit.functor()
+        own = [each.parameter for each in self._own.values()]
+        declarations = [*functor.declarations, *map(glue.declaration, own)]
+        bounds = f"{threads}, {resident}" if resident > 1 else f"{threads}"
+        lines = [f"const Functor functor = {functor.construction};", *self._lines, *statements]
+        text = glue.kernel(header, functor.definition, self._structs, bounds, ENTRY, declarations, lines)
+        runtime = current.runtime()
+        function = runtime.load(Source(self.expression.who, text, (ENTRY,))).functions[ENTRY]
+        function.name = self.expression.who
+        spellings = "".join(f", {each.spelling}" for each in self._own.values())
+        stub = [
+            f"def stub(blocks, inputs, outputs, shape, source_shape{''.join(f', {n}' for n in self._names)}):",
+            "    arguments = pick(inputs)",
+            "    if arguments is None: return False",
+            f"    launch((blocks, 1, 1), ({threads}, 1, 1), 0, *arguments{spellings})",
+            # No array may be seen as stored before it is known that none of its elements failed.
+            *(["    wait()"] if functor.can_fail else []),
+            "    return True",
+        ]
+        launch = launcher(function, (*functor.parameters, *own))
+        return define(
+            self.expression.who, stub, {"pick": functor.arguments, "launch": launch, "wait": runtime.wait}
+        )

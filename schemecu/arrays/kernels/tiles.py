@@ -1,0 +1,130 @@
+"""Transposes and stencils, which pass a tile through shared memory."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import prod
+
+from schemecu.arrays.array import Shape
+from schemecu.arrays.elements import size_of
+from schemecu.arrays.kernels.job import THREADS, Job, Kernel, Vectors, allocate, pieces
+from schemecu.arrays.kernels.program import HEAVY, Program
+from schemecu.arrays.staging.neighbours import At, Boundary, anywhere
+from schemecu.arrays.staging.places import Extents, Place, Staged
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.types import Type
+from schemecu.values.scalars import S64
+
+_TRANSPOSE_SIDE = 32
+_TRANSPOSE_THREADS = 128
+_LARGEST_ELEMENT = 32
+_TILE_BYTES = 40 << 10
+_MOST_NEIGHBOURS = 128
+
+
+def is_worth_turning(shape: Shape, order: tuple[int, ...], type_: Type) -> bool:
+    """Whether a transpose, whose result has this shape, is faster through tiles."""
+    turned = order.index(len(order) - 1)
+    is_wide = min(shape[turned], shape[-1]) >= _TRANSPOSE_SIDE // 4
+    return turned != len(order) - 1 and is_wide and size_of(type_) <= _LARGEST_ELEMENT
+
+
+def _compile_transpose(job: Job, axis: int) -> Kernel:
+    names = ("height", "middles", "width")
+    program = Program(job, *names)
+    turned = program.anchored
+
+    def read(builder: Builder, outer: Scalar, y: Scalar, middle: Scalar, x: Scalar) -> Value:
+        before = Place(None, outer).coordinates(builder, turned.extents[:axis])
+        between = Place(None, middle).coordinates(builder, turned.extents[axis + 1 : -1])
+        return turned.at(builder, *before, y, *between, x)
+
+    arguments = [*map(program.scalar, names), program.function("read", [S64] * 4, read, job.anchor.type)]
+    call = f"skeleton::transpose<{_TRANSPOSE_THREADS}, {_TRANSPOSE_SIDE}>({', '.join(arguments)}, {program.sink()});"
+    return program.compile("transpose", call, threads=_TRANSPOSE_THREADS)
+
+
+def run_transpose(job: Job) -> Vectors:
+    shape, axis = job.anchor.shape, job.anchor.rule.details.axis
+    height, middles, width = shape[axis], prod(shape[axis + 1 : -1]), shape[-1]
+    blocks = prod(shape[:axis]) * middles * pieces(height, _TRANSPOSE_SIDE) * pieces(width, _TRANSPOSE_SIDE)
+    outputs = allocate(job.root.type, job.root.size)
+    job.launch((_compile_transpose, axis), blocks, outputs, shape, height, middles, width)
+    return outputs
+
+
+@dataclass(frozen=True)
+class StencilTile:
+    """A stencil's offsets, all in the last two axes, and the tile that suits them and its `element` type."""
+
+    offsets: tuple[tuple[int, ...], ...]
+    element: Type
+    rows: int
+    columns: int
+    halo: tuple[int, int]
+
+
+@dataclass(eq=False)
+class TiledStencil(Staged):
+    procedure: Value
+    boundary: Boundary
+    source: Staged
+
+
+def stencil_tile(offsets: tuple[tuple[int, ...], ...], element: Type, cost: int) -> StencilTile | None:
+    """None if the neighbours are too many or too far for a tile."""
+    if not offsets or len(offsets) > _MOST_NEIGHBOURS or any(any(each[:-2]) for each in offsets):
+        return None
+    halo_y, halo_x = (max(abs((0, *each)[axis]) for each in offsets) for axis in (-2, -1))
+    strips = (16, 8, 4, 2) if cost < HEAVY // 4 else (4, 2)
+    for strip in strips:
+        rows, columns = (1, THREADS * strip) if len(offsets[0]) == 1 else (2 * strip, THREADS // 2)
+        if (rows + 2 * halo_y) * (columns + 2 * halo_x) * size_of(element) <= _TILE_BYTES:
+            return StencilTile(offsets, element, rows, columns, (halo_y, halo_x))
+    return None
+
+
+def _compile_stencil(job: Job) -> Kernel:
+    program = Program(job, "height", "width")
+    stencil, tile = program.anchored, job.anchor.rule.details
+    assert isinstance(stencil, TiledStencil)
+    rank = len(stencil.extents)
+
+    def located(builder: Builder, plane: Scalar, y: Scalar, x: Scalar) -> Extents:
+        return (*Place(None, plane).coordinates(builder, stencil.extents[:-2]), y, x)[-rank:]
+
+    def inside(builder: Builder, *at: Scalar) -> Value:
+        return stencil.source.at(builder, *located(builder, *at))
+
+    def outside(builder: Builder, *at: Scalar) -> Value:
+        moved = [axis >= rank - 2 for axis in range(rank)]
+        return anywhere(builder, stencil.source, stencil.boundary, located(builder, *at), moved)
+
+    def compute(builder: Builder, *neighbours: Value) -> Value:
+        offsets = [tuple(Const(S64, offset) for offset in each) for each in tile.offsets]
+        known: dict[Extents, Value] = dict(zip(offsets, neighbours, strict=True))
+        return builder.call(stencil.procedure, At(rank, lambda _, at: known[at]))
+
+    program.function("inside", [S64] * 3, inside, tile.element)
+    program.function("outside", [S64] * 3, outside, tile.element)
+    program.function("compute", [tile.element] * len(tile.offsets), compute, job.anchor.type)
+    neighbours = ", ".join(f"at({(0, *each)[-2]}, {each[-1]})" for each in tile.offsets)
+    sizes = (
+        f"{THREADS}, {tile.columns}, {tile.rows * tile.columns // THREADS}, {tile.halo[0]}, {tile.halo[1]}"
+    )
+    return program.compile(
+        "stencil",
+        f"const auto around = [&](const auto &at) {{ return compute({neighbours}); }};",
+        f"skeleton::stencil<{sizes}>({program.scalar('height')}, {program.scalar('width')}, "
+        f"inside, outside, around, {program.sink()});",
+    )
+
+
+def run_stencil(job: Job) -> Vectors:
+    shape, tile = job.anchor.shape, job.anchor.rule.details
+    height, width = (1, *shape)[-2:]
+    blocks = prod(shape[:-2]) * pieces(height, tile.rows) * pieces(width, tile.columns)
+    outputs = allocate(job.root.type, job.root.size)
+    job.launch((_compile_stencil,), blocks, outputs, shape, height, width)
+    return outputs

@@ -1,0 +1,118 @@
+"""Decides whether a fold inside a procedure can be lifted out of it, as `staging.folds` describes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from schemecu.arrays.kernels.contractions import NARROWEST
+from schemecu.arrays.procedures import Trial
+from schemecu.arrays.staging import factors, measures
+from schemecu.arrays.staging.folds import InnerFold, NotLiftable, next_fold, without_prefix
+from schemecu.launch.stubs import define
+from schemecu.offload import ir
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Const, Scalar, Value, Var
+from schemecu.offload.lowering.numbers import DIVISIONS, EXACTLY
+from schemecu.offload.types import Type, join, settled
+from schemecu.offload.unit import LONGEST_VECTOR, Unit
+from schemecu.values.errors import SchemeError
+from schemecu.values.scalars import S64
+
+# Shorter folds are best left to one thread each, unless tiles can share their operands.
+_SHORTEST = 32
+_SHORTEST_CONTRACTION = 8
+
+
+@dataclass(frozen=True)
+class Liftable:
+    """`length(*values)` is the fold's length, from what the procedure captured."""
+
+    type: Type
+    cost: int
+    length: Callable[..., int]
+    is_contraction: bool
+
+    def length_if_worthwhile(self, shape: tuple[int, ...], values: Sequence[Any]) -> int | None:
+        try:
+            length = self.length(*values)
+        except ArithmeticError:
+            return None  # The device will report it, with its line.
+        is_tiled = self.is_contraction and min(shape[-2:]) >= NARROWEST
+        shortest = _SHORTEST_CONTRACTION if is_tiled else _SHORTEST
+        return length if shortest <= length <= LONGEST_VECTOR else None
+
+
+def _spelling(unit: Unit, number: Scalar) -> str:
+    """An integer that is the same for a whole launch, as a Python expression over the unit's inputs."""
+    if isinstance(number, Const):
+        return str(number.value)
+    assert isinstance(number, Var)
+    if number in unit.spelled:
+        return unit.spelled[number]
+    let = number.definition
+    if let is None or let.op not in ("add", "sub", "mul", "min", "max", *DIVISIONS):
+        raise NotLiftable
+    return f"exactly[{let.op!r}]({', '.join(_spelling(unit, operand) for operand in let.operands)})"
+
+
+def _examine(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) -> Liftable:
+    unit = trial.unit
+    lengths: list[Scalar] = []
+
+    def reach(builder: Builder, parameters: Sequence[Value]) -> InnerFold:
+        return next_fold(builder, trial.procedure, parameters[:count], parameters[count : len(types)])
+
+    def element(builder: Builder, *parameters: Value) -> Value:
+        fold = reach(builder, parameters)
+        # The code before the fold will run for each of its elements.
+        if any(isinstance(each, ir.Loop) for each in ir.walk(builder.scope.body)):
+            raise NotLiftable
+        lengths.append(fold.length)
+        return fold.element(builder.scalar(parameters[-1]))
+
+    element_type = unit.function("element", (*types, S64), element)
+    if not lengths:
+        raise NotLiftable
+    spelling = _spelling(unit, lengths[-1])
+    total_type = unit.function("total", types, lambda builder, *given: reach(builder, given).loop(builder))
+    type_ = join(total_type, element_type)
+    if type_ is None:
+        raise NotLiftable
+    type_ = settled(type_)
+
+    def invariant(use: Callable[..., Value]) -> Callable[..., Value]:
+        def build(builder: Builder, *parameters: Value) -> Value:
+            fold = reach(builder, parameters)
+            leaves = [leaf for each in parameters[: len(types)] for leaf in builder.leaves(each)]
+            varying = {leaf: "call" for leaf in leaves if isinstance(leaf, Var)}
+            return without_prefix(builder, varying, lambda: use(builder, fold, *parameters[len(types) :]))
+
+        return build
+
+    unit.function("initial", types, invariant(lambda _, fold: fold.initial))
+    combining = invariant(lambda builder, fold, x, y: builder.call(fold.operator, x, y))
+    if join(unit.function("op", (*types, type_, type_), combining), type_) != type_:
+        raise NotLiftable
+
+    verdicts = [False]
+
+    def term(builder: Builder, batch: Scalar, i: Scalar, j: Scalar, k: Scalar) -> Value:
+        return reach(builder, (*[batch] * (count - 2), i, j)).element(k)
+
+    if is_indexed and count == len(types) >= 2:
+        unit.function("term", (), lambda b: verdicts.append(factors.factorise(b, term, {}).is_contraction))
+    inputs = ", ".join(f"i{index}" for index in range(len(unit.inputs)))
+    length = define("length", [f"def stub({inputs}): return {spelling}"], {"exactly": EXACTLY})
+    cost = measures.cost([*unit.functions["element"].body, *unit.functions["op"].body])
+    return Liftable(type_, cost, length, verdicts[-1])
+
+
+def liftable(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) -> Liftable | None:
+    """The procedure takes the first `count` of `types`. The others are those of the folds already lifted."""
+    try:
+        return _examine(trial, types, count, is_indexed)
+    except (NotLiftable, SchemeError):
+        # The whole procedure is known to compile, so a refusal means only that this part does not on its own.
+        return None

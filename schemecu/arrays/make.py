@@ -1,0 +1,68 @@
+"""Arrays from nothing, and from the host's data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from math import prod
+from typing import Any
+
+from schemecu.arrays.array import Array, Captured, Rule, Shape, spelled, stored
+from schemecu.arrays.elements import common_type, element_type, pack
+from schemecu.arrays.evaluation import check_size, delayed
+from schemecu.arrays.procedures import take
+from schemecu.arrays.staging import views
+from schemecu.arrays.staging.places import Staged
+from schemecu.device import current
+from schemecu.offload.types import Type, settled
+from schemecu.values.errors import SchemeError
+from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.scalars import F64, S64
+
+_IOTA = Rule("array-iota", S64, (S64,), (), lambda count: views.iota((count,)))
+
+
+def iota(count: int) -> Array:
+    check_size("array-iota", (count,))
+    return delayed(_IOTA, (count,), (count,), ())
+
+
+@cache
+def _fill_rule(type_: Type, rank: int, captured: Captured) -> Rule:
+    def stage(value: Any, *extents: Any) -> Staged:
+        return Staged(extents, lambda builder, _: builder.convert(value, type_, checked=False))
+
+    return Rule("array-fill", type_, (captured, *[S64] * rank), (), stage)
+
+
+def fill(shape: Shape, value: object, type_: Type | None = None) -> Array:
+    """With a `type_`, the value is converted to it."""
+    check_size("array-fill", shape)
+    type_ = type_ or settled(element_type("array-fill", value))
+    captured, values = take(value)
+    return delayed(_fill_rule(type_, len(shape), captured), shape, (*values, *shape), ())
+
+
+def check_same_size(who: str, old: Shape, new: Shape) -> None:
+    check_size(who, new)
+    if prod(old) != prod(new):
+        raise SchemeError(
+            f"{who}: the shapes {spelled(old)} and {spelled(new)} disagree: "
+            f"they have {prod(old)} and {prod(new)} elements"
+        )
+
+
+def from_vector(vector: NumericVector, shape: Shape | None = None) -> Array:
+    """The vector as it is now. Nothing is copied unless it is written later."""
+    if shape is None:
+        shape = (vector.length,)
+    else:
+        check_same_size("vector->array", (vector.length,), shape)
+    return stored(vector.element_type, shape, (current.runtime().memory.snapshot(vector),))
+
+
+def from_items(who: str, type_: Type | None, shape: Shape, items: Sequence[object]) -> Array:
+    """Scheme values in row-major order. Without a type, they take the one that they have in common."""
+    if type_ is None:
+        type_ = settled(common_type(who, [element_type(who, item) for item in items] or [F64]))
+    return stored(type_, shape, pack(who, type_, items))

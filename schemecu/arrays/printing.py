@@ -1,0 +1,67 @@
+"""How an array is shown. Of a large one, only the elements that are shown are fetched.
+
+#<array f32 (2 3)
+  ((1.0 2.0 3.0)
+   (4.0 5.0 6.0))>
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from schemecu.arrays import reading, shapes
+from schemecu.arrays.array import Array, Shape, spelled
+from schemecu.arrays.evaluation import force
+from schemecu.offload.types import host_value
+from schemecu.scheme.printer import written
+from schemecu.values.scalars import F32
+
+_MOST_SHOWN = 200
+_AT_EACH_END = 3
+
+
+def _shown_shape(array: Array) -> Shape:
+    if array.size <= _MOST_SHOWN and max(array.shape, default=0) <= _MOST_SHOWN:
+        return array.shape
+    kept = 2 * (_AT_EACH_END if len(array.shape) <= 3 else 1)
+    return tuple(min(extent, kept) for extent in array.shape)
+
+
+def _shown_items(array: Array, shown: Shape) -> list[Any]:
+    if shown == array.shape or not array.size:
+        return reading.items(array)
+    if not reading.is_worth_storing(array):
+        return reading.items(reading.glimpse(shapes.corners(array, shown)))
+    ends = [
+        [index if 2 * index < kept else extent - kept + index for index in range(kept)]
+        for kept, extent in zip(shown, array.shape, strict=True)
+    ]
+    flats = [int(np.ravel_multi_index(at, array.shape)) for at in product(*ends)]
+    return [host_value(array.type, [each.peek(flat, flat + 1)[0] for each in force(array)]) for flat in flats]
+
+
+def _nested(words: Iterator[str], shown: Shape, whole: Shape, indent: int) -> str:
+    if not shown:
+        return next(words)
+    parts = [_nested(words, shown[1:], whole[1:], indent + 1) for _ in range(shown[0])]
+    if shown[0] < whole[0]:
+        parts.insert(shown[0] // 2, "...")
+    return "(" + (" " if len(shown) == 1 else "\n" + " " * (indent + 1)).join(parts) + ")"
+
+
+def printed(array: Array) -> str:
+    shown = _shown_shape(array)
+    items = _shown_items(array, shown)
+    if array.type is F32:
+        # The fewest digits that tell it from other f32s, where a double would show seventeen.
+        items = [float(str(np.float32(item))) for item in items]
+    words = [written(item) for item in items]
+    if len(shown) > 1:
+        widest = max(map(len, words), default=0)
+        words = [word.rjust(widest) for word in words]
+    gap = "\n  " if len(shown) > 1 else " "
+    return f"#<array {array.type} {spelled(array.shape)}{gap}{_nested(iter(words), shown, array.shape, 2)}>"

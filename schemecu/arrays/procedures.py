@@ -1,0 +1,110 @@
+"""Procedures as array operations see them: captured at once, and tried out to learn their types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from schemecu.arrays.array import Captured
+from schemecu.arrays.elements import common_type, describe
+from schemecu.arrays.handover import Irregular
+from schemecu.arrays.staging import measures
+from schemecu.arrays.staging.places import Staged
+from schemecu.offload.builder import Builder, Operand
+from schemecu.offload.capture import capture, freeze, register_capture
+from schemecu.offload.ir import Buffer, Value
+from schemecu.offload.staged import Choice, Struct
+from schemecu.offload.types import Type, join, settled
+from schemecu.offload.unit import Unit
+from schemecu.values.errors import SchemeError, wrong_type
+
+
+class Native:
+    """A procedure written in Python: a call of it emits `emit(builder, *captured, *arguments)`.
+
+    `emit` is part of the kernel's key, so it must be the same function each time, and keep no numbers of
+    its own. `captured` may be anything that a Scheme procedure could capture, arrays and procedures too.
+    """
+
+    __slots__ = ("captured", "emit")
+
+    def __init__(self, emit: Callable[..., Operand], *captured: object) -> None:
+        self.emit = emit
+        self.captured = captured
+
+
+@dataclass(eq=False)
+class _StagedNative(Value):
+    emit: Callable[..., Operand]
+    captured: list[Value]
+
+    def describe(self) -> str:
+        return "a procedure"
+
+    def call(self, builder: Builder, arguments: Sequence[Value]) -> Value:
+        return builder.value(self.emit(builder, *self.captured, *arguments))
+
+
+register_capture(Native, lambda native: (native.emit, native.captured), _StagedNative)
+
+
+def take(value: object) -> tuple[Captured, tuple[Any, ...]]:
+    """A value's shape, and all that it reaches as it is now."""
+    shape, values = capture(value)
+    return Captured(shape, len(values)), freeze(values) if values else values
+
+
+def take_procedure(who: str, procedure: object) -> tuple[Captured, tuple[Any, ...]]:
+    if not callable(procedure) and type(procedure) is not Native:
+        raise wrong_type(who, "a procedure", procedure)
+    return take(procedure)
+
+
+def as_element(builder: Builder, value: Value) -> Value:
+    """What a procedure returned, if an array can hold it."""
+    options = [each for _, each in value.options] if isinstance(value, Choice) else [value]
+    if any(isinstance(each, Staged | Buffer) for each in options):
+        raise builder.refusal("the procedure returns arrays, so the result is ragged", kind=Irregular)
+    if isinstance(value, Struct):
+        if value.record_type is None:
+            raise builder.refusal(f"the procedure returns {value.describe()}", "return one record instead")
+        for field in value.fields:
+            as_element(builder, field)
+    return value
+
+
+class Trial:
+    """A procedure in a unit of its own, which is thrown away."""
+
+    def __init__(self, who: str, captured: Captured, values: Sequence[Any]) -> None:
+        self.who = who
+        self.unit = Unit(who)
+        self.procedure = self.unit.captured(captured.shape, values)
+        self.cost = 0
+
+    def run(self, types: Sequence[Type], build: Callable[..., Value] | None = None) -> Type:
+        """The type of what it returns for such arguments, or of what `build(builder, *arguments)` does."""
+
+        def call(builder: Builder, *arguments: Value) -> Value:
+            result = build(builder, *arguments) if build else builder.call(self.procedure, *arguments)
+            return as_element(builder, result)
+
+        result = self.unit.function("trial", types, call)
+        self.cost = measures.cost(self.unit.functions["trial"].body)
+        return result
+
+    def closed_type(self, *types: Type) -> Type:
+        """The type that holds these, and all that the procedure makes of two of its values."""
+        current = common_type(self.who, types)
+        while True:
+            result = self.run((current, current))
+            wider = join(current, result)
+            if wider is None:
+                raise SchemeError(
+                    f"{self.who}: the operator takes {describe(current)} and returns {describe(result)}",
+                    hint="it must return what it takes; convert the elements with array-map first",
+                )
+            if wider == current == settled(current):
+                return current
+            current = settled(current) if wider == current else wider

@@ -1,0 +1,92 @@
+"""Getting elements back to the host."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from math import prod
+from typing import Any
+
+from schemecu.arrays import shapes
+from schemecu.arrays.array import Array, spelled
+from schemecu.arrays.elements import unpack
+from schemecu.arrays.evaluation import ElementFailure, compute, force
+from schemecu.arrays.fusion import delayed_behind
+from schemecu.device import current
+from schemecu.offload.types import StructType, host_value
+from schemecu.values.data import to_list
+from schemecu.values.errors import SchemeError
+from schemecu.values.numeric_vectors import NumericVector
+
+# A few elements of a delayed array beyond this size are computed on their own, and the array is not stored.
+_LARGEST_STORED_TO_LOOK = 1 << 26
+_MOST_LOOKS = 16
+
+
+def is_worth_storing(array: Array) -> bool:
+    """Whether to store an array of which only some elements are wanted."""
+    if array.vectors is not None or array.nbytes <= _LARGEST_STORED_TO_LOOK:
+        return True
+    if 2 * array.nbytes > current.runtime().memory.pool.limit:
+        return False
+    has_skeleton = any(each.rule.skeleton and each.size >= array.size for each in delayed_behind(array))
+    return has_skeleton or array.uses >= _MOST_LOOKS
+
+
+def glimpse(part: Array) -> Array:
+    """Computes a few elements of a delayed array. That is too little work to store a shared producer for."""
+    if part.vectors is None:
+        part.store(compute(part, room=0))
+    return part
+
+
+def only_element(array: Array) -> Any:
+    return host_value(array.type, [vector.read[0] for vector in force(array)])
+
+
+def element(array: Array, indices: Sequence[int], who: str = "array-ref") -> Any:
+    shape, flat = array.shape, 0
+    if len(indices) != len(shape):
+        raise SchemeError(
+            f"{who}: expected an index for each axis of the shape {spelled(shape)}, got {len(indices)}",
+            hint="array-row takes a whole row",
+        )
+    for axis, index in enumerate(indices):
+        shapes.check_index(who, index, axis, shape)
+        flat = flat * shape[axis] + index
+    if array.vectors is None:
+        current.runtime().refuse_while_recording("reading an array")
+    if array.vectors is None and is_worth_storing(array):
+        # The error may be another element's.
+        with suppress(ElementFailure):
+            force(array, after_others=True)
+    if array.vectors is None:
+        return only_element(glimpse(shapes.row(shapes.reshape(array, (array.size,)), flat)))
+    return host_value(array.type, [vector.read[flat] for vector in array.vectors])
+
+
+def items(array: Array) -> list[Any]:
+    """All elements, in row-major order."""
+    return unpack(array.type, [vector.readable() for vector in force(array)], array.size)
+
+
+def nested_list(array: Array) -> Any:
+    level = items(array)
+    for axis in reversed(range(len(array.shape))):
+        length, count = array.shape[axis], prod(array.shape[:axis])
+        level = [to_list(level[row * length : (row + 1) * length]) for row in range(count)]
+    return level[0]
+
+
+def only_vector(who: str, array: Array) -> NumericVector:
+    """The array's own vector, which nobody may write. Booleans are bytes."""
+    if isinstance(array.type, StructType):
+        raise SchemeError(
+            f"{who}: an array of {array.type} records has no single numeric vector",
+            hint="take one field with array-map, or all of them with array->list",
+        )
+    return force(array)[0]
+
+
+def to_vector(array: Array) -> NumericVector:
+    return current.runtime().memory.snapshot(only_vector("array->vector", array))

@@ -1,0 +1,210 @@
+"""Operations that pick and move elements by their values: filter, gather, scatter and sort."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from functools import cache
+from math import prod
+from typing import Any
+
+from schemecu.arrays import make, maps, shapes
+from schemecu.arrays.array import Array, Reach, Rule, spelled, stored
+from schemecu.arrays.elements import describe
+from schemecu.arrays.evaluation import check_size, compute, delayed, force, postponed, prepare
+from schemecu.arrays.kernels import compaction, scatters
+from schemecu.arrays.kernels.job import Vectors
+from schemecu.arrays.kernels.sorting import radix_sort
+from schemecu.arrays.procedures import Native, Trial, take_procedure
+from schemecu.arrays.staging import views
+from schemecu.arrays.staging.folds import Reduction, handed_over
+from schemecu.arrays.staging.places import Place, Staged, calculate
+from schemecu.device import current
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.types import Type
+from schemecu.scheme.runtime.backtrace import calling_position
+from schemecu.values.errors import SchemeError
+from schemecu.values.position import Position
+from schemecu.values.scalars import S64, U32, ScalarType
+
+_GATHER_COST = 8
+_rules: dict[Hashable, Rule] = {}
+
+
+def _call_site() -> tuple[str, int, int]:
+    """Where the user's code is, for an error that comes only when the result is read."""
+    position = calling_position()
+    return position.file, position.line, position.column
+
+
+def _require_indices(who: str, indices: Array) -> None:
+    if not (isinstance(indices.type, ScalarType) and indices.type.is_integer):
+        raise SchemeError(
+            f"{who}: expected integers as indices, got {describe(indices.type)}",
+            hint="convert them with array-map and ->s64",
+        )
+
+
+def filter_array(test: object, array: Array) -> Array:
+    """The elements that pass, in row-major order. The shape depends on them, so this is not delayed."""
+    who = "array-filter"
+    captured, values = take_procedure(who, test)
+    key = (who, captured.shape, array.type)
+    if key not in _rules:
+        trial = Trial(who, captured, values)
+        trial.run((array.type,), lambda builder, x: builder.truth(builder.call(trial.procedure, x)))
+
+        def stage(test: Value, source: Staged) -> Staged:
+            return compaction.Selection(source.extents, handed_over, test)
+
+        _rules[key] = Rule(who, array.type, (captured,), (Reach.SOURCE,), stage, trial.cost, "filter")
+    if not array.size:
+        return shapes.reshape(array, (0,))
+    current.runtime().refuse_while_recording(who)
+    kept, vectors = compaction.run(prepare(Array(_rules[key], array.shape, values, (array,))))
+    return stored(array.type, (kept,), vectors)
+
+
+@cache
+def _gather_rule(type_: Type, is_flat: bool, site: tuple[str, int, int]) -> Rule:
+    def stage(source: Staged, indices: Staged) -> Staged:
+        return views.gathered(source, indices, Position(*site))
+
+    reach = (Reach.REPEATED, Reach.SAME if is_flat else Reach.REPEATED)
+    return Rule("array-gather", type_, (), reach, stage, _GATHER_COST)
+
+
+def gather(array: Array, indices: Array) -> Array:
+    """Each index picks an element, or for a higher rank a row."""
+    who = "array-gather"
+    shapes.require_axis(who, array)
+    _require_indices(who, indices)
+    shape = (*indices.shape, *array.shape[1:])
+    check_size(who, shape)
+    return delayed(_gather_rule(array.type, len(array.shape) == 1, _call_site()), shape, (), (array, indices))
+
+
+def _scatter_rule(operator: object, base: Array, values: Array) -> tuple[Rule, tuple[Any, ...]]:
+    who = "array-scatter"
+    captured, captured_values = take_procedure(who, operator)
+    site, rank = _call_site(), len(base.shape)
+    key = (who, captured.shape, base.type, values.type, rank, site)
+    if key not in _rules:
+
+        def stage(operator: Value, *parts: Any) -> Staged:
+            extents, (indices, _) = parts[:rank], parts[rank:]
+
+            def target(builder: Builder, place: Place) -> Value:
+                """One more than the flat index, so that the 0 that a failed check returns is no index."""
+                index = views.checked_index(
+                    builder, who, Position(*site), indices.read(builder, place), extents[0]
+                )
+                within_row = place.coordinates(builder, indices.extents)[len(indices.extents) - rank + 1 :]
+                return calculate(builder, "+", Place((index, *within_row)).flat(builder, extents), 1)
+
+            targets = Staged(indices.extents, target)
+            return Reduction(
+                extents, handed_over, targets, lambda b, x, y: b.call(operator, x, y), _no_initial
+            )
+
+        trial = Trial(who, captured, captured_values)
+        type_ = trial.closed_type(base.type, values.type)
+        inputs = (captured, *[S64] * rank)
+        _rules[key] = Rule(who, type_, inputs, (Reach.SOURCE, Reach.SOURCE), stage, trial.cost, "scatter")
+    return _rules[key], (*captured_values, *base.shape)
+
+
+def _no_initial(builder: Builder) -> Value:
+    raise AssertionError("a scatter starts from its base")
+
+
+def _scattered(rule: Rule, inputs: tuple[Any, ...], base: Array, indices: Array, values: Array) -> Vectors:
+    if base.vectors is None and base.uses == 1 and base.rule.skeleton != "host":
+        outputs = compute(base)
+    else:
+        outputs = tuple(map(current.runtime().memory.snapshot, force(base)))
+    # The operands have counted this use already.
+    scatter = Array(rule, base.shape, inputs, ())
+    scatter.operands, scatter.weight = (indices, values), 1 + indices.weight + values.weight
+    scatters.run(prepare(scatter), outputs)
+    return outputs
+
+
+def scatter(operator: object, base: Array, indices: Array, values: Array) -> Array:
+    """Each value, or for a higher rank each row of values, is combined into the base at its index."""
+    who = "array-scatter"
+    shapes.require_axis(who, base)
+    _require_indices(who, indices)
+    if values.shape != (*indices.shape, *base.shape[1:]):
+        rows = f" for a base of shape {spelled(base.shape)}" if len(base.shape) > 1 else ""
+        raise SchemeError(
+            f"{who}: the shapes {spelled(indices.shape)} of the indices and {spelled(values.shape)} "
+            f"of the values disagree{rows}",
+            hint=f"give one {'row of values' if rows else 'value'} for each index",
+        )
+    rule, inputs = _scatter_rule(operator, base, values)
+    base = shapes.convert(base, rule.type)
+    if not values.size:
+        return base
+    if not base.size:
+        raise SchemeError(f"{who}: every index is out of range for length 0")
+    for extent in base.shape[1:]:
+        indices = shapes.replicate(indices, len(indices.shape), extent)
+    return postponed(who, rule.type, base.shape, _scattered, (rule, inputs), base, indices, values)
+
+
+def _row_of(builder: Builder, length: Scalar, index: Scalar) -> Value:
+    return builder.cast(builder.emit("quotient", S64, index, length), U32)
+
+
+def _column_of(builder: Builder, length: Scalar, index: Scalar) -> Value:
+    return builder.emit("remainder", S64, index, length)
+
+
+def _flat_order(array: Array) -> Array:
+    """The flat indices that sort each row. Records are ordered by their first field, then their second."""
+    size, length = array.size, array.shape[-1]
+    order = None
+
+    def refine(keys: Array) -> Array:
+        (vector,) = force(keys)
+        found = stored(S64, (size,), (radix_sort(vector, tracked=True),))
+        return found if order is None else gather(order, found)
+
+    for vector in reversed(force(array)):
+        keys = stored(vector.element_type, (size,), (vector,))
+        order = refine(keys if order is None else gather(keys, order))
+    if order is not None and length < size:
+        order = refine(maps.map_arrays(Native(_row_of, length), order))
+    return order or make.iota(size)
+
+
+def _sorted(array: Array) -> Vectors:
+    if array.shape[-1] == array.size and isinstance(array.type, ScalarType):
+        return (radix_sort(force(array)[0], tracked=False),)
+    order = _flat_order(array)
+    return force(gather(shapes.reshape(array, (array.size,)), order))
+
+
+def _sorting_indices(array: Array) -> Vectors:
+    order, length = _flat_order(array), array.shape[-1]
+    return force(order if length == array.size else maps.map_arrays(Native(_column_of, length), order))
+
+
+def _check_sortable(who: str, array: Array) -> None:
+    shapes.require_axis(who, array)
+    if prod(array.shape[:-1]) > U32.high:
+        raise SchemeError(
+            f"{who}: the shape {spelled(array.shape)} has too many rows", hint="sort them in parts"
+        )
+
+
+def sort(array: Array) -> Array:
+    """Along the last axis, ascending and stable, with NaNs last."""
+    _check_sortable("array-sort", array)
+    return postponed("array-sort", array.type, array.shape, _sorted, (), array)
+
+
+def sort_indices(array: Array) -> Array:
+    _check_sortable("array-sort-indices", array)
+    return postponed("array-sort-indices", S64, array.shape, _sorting_indices, (), array)

@@ -1,0 +1,170 @@
+"""Operations that rearrange elements. None has a kernel of its own unless it is forced."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from schemecu.arrays.array import Array, Reach, Rule, Shape, Turn, spelled, stored
+from schemecu.arrays.elements import common_type
+from schemecu.arrays.evaluation import check_size, delayed, force, postponed
+from schemecu.arrays.kernels.job import Vectors, allocate
+from schemecu.arrays.kernels.tiles import is_worth_turning
+from schemecu.arrays.make import check_same_size
+from schemecu.arrays.staging import views
+from schemecu.arrays.staging.places import Staged
+from schemecu.offload.types import Type
+from schemecu.values.errors import SchemeError
+from schemecu.values.scalars import S64
+
+# More parts than this are copied into place, which takes no compilation.
+_MOST_APPENDED = 4
+
+
+def require_axis(who: str, array: Array) -> int:
+    """The extent of the first axis."""
+    if not array.shape:
+        raise SchemeError(f"{who}: expected an array with an axis, got one of shape ()")
+    return array.shape[0]
+
+
+def check_index(who: str, index: int, axis: int, shape: Shape) -> None:
+    if not 0 <= index < shape[axis]:
+        where = f"length {shape[0]}" if len(shape) == 1 else f"axis {axis} of the shape {spelled(shape)}"
+        raise SchemeError(f"{who}: index {index} is out of range for {where}")
+
+
+@cache
+def _view_rule(who: str, type_: Type, detail: Any = None) -> Rule:
+    moved = (Reach.MOVED,)
+    match who:
+        case "array-reshape":
+            return Rule(who, type_, (S64,) * detail, (Reach.SAME,), lambda *x: views.reshaped(x[-1], x[:-1]))
+        case "array-replicate":
+            return Rule(who, type_, (S64,), (Reach.REPEATED,), lambda n, a: views.replicated(a, detail, n))
+        case "array-row":
+            return Rule(who, type_, (S64,), moved, lambda index, a: views.row(a, index))
+        case "array-slice":
+            return Rule(who, type_, (S64, S64), moved, lambda start, n, a: views.sliced(a, start, n))
+        case "array-reverse":
+            return Rule(who, type_, (), moved, views.reversed_rows)
+        case "array-transpose":
+            order, is_tiled = detail
+            turn = Turn(order.index(len(order) - 1)) if is_tiled else None
+            return Rule(who, type_, (), moved, lambda a: views.permuted(a, order), details=turn)
+    return Rule(who, type_, (S64,) * detail, moved, lambda *x: views.thinned(x[-1], x[:-1]))
+
+
+def reshape(array: Array, shape: Shape) -> Array:
+    if shape == array.shape:
+        return array
+    check_same_size("array-reshape", array.shape, shape)
+    if array.vectors is not None:
+        return stored(array.type, shape, array.vectors)
+    return delayed(_view_rule("array-reshape", array.type, len(shape)), shape, shape, (array,))
+
+
+def transpose(array: Array, order: tuple[int, ...] | None = None) -> Array:
+    """Axis `k` of the result is axis `order[k]` of the array. By default the axes are reversed."""
+    axes = tuple(range(len(array.shape)))
+    order = axes[::-1] if order is None else order
+    if tuple(sorted(order)) != axes:
+        raise SchemeError(
+            f"array-transpose: {spelled(order)} is not an order of the axes of the shape {spelled(array.shape)}",
+            hint="name each axis once, counting from 0",
+        )
+    if order == axes:
+        return array
+    shape = tuple(array.shape[axis] for axis in order)
+    rule = _view_rule("array-transpose", array.type, (order, is_worth_turning(shape, order, array.type)))
+    return delayed(rule, shape, (), (array,))
+
+
+def replicate(array: Array, axis: int, count: int) -> Array:
+    if not 0 <= axis <= len(array.shape):
+        raise SchemeError(
+            f"array-replicate: there is no place for an axis {axis} in the shape {spelled(array.shape)}",
+            hint=f"give an axis from 0 to {len(array.shape)}",
+        )
+    shape = (*array.shape[:axis], count, *array.shape[axis:])
+    check_size("array-replicate", shape)
+    return delayed(_view_rule("array-replicate", array.type, axis), shape, (count,), (array,))
+
+
+def row(array: Array, index: int) -> Array:
+    require_axis("array-row", array)
+    check_index("array-row", index, 0, array.shape)
+    return delayed(_view_rule("array-row", array.type), array.shape[1:], (index,), (array,))
+
+
+def slice_rows(array: Array, start: int, end: int) -> Array:
+    count = require_axis("array-slice", array)
+    if not 0 <= start <= end <= count:
+        raise SchemeError(
+            f"array-slice: {start} to {end} is out of range for the shape {spelled(array.shape)}"
+        )
+    if end - start == count:
+        return array
+    shape = (end - start, *array.shape[1:])
+    return delayed(_view_rule("array-slice", array.type), shape, (start, end - start), (array,))
+
+
+def reverse(array: Array) -> Array:
+    require_axis("array-reverse", array)
+    return delayed(_view_rule("array-reverse", array.type), array.shape, (), (array,))
+
+
+def corners(array: Array, shape: Shape) -> Array:
+    """Elements from both ends of each axis."""
+    return delayed(_view_rule("array-corners", array.type, len(shape)), shape, shape, (array,))
+
+
+def _as_type(source: Staged, type_: Type) -> Staged:
+    return Staged(source.extents, lambda b, place: b.convert(source.read(b, place), type_, checked=False))
+
+
+@cache
+def _conversion_rule(type_: Type) -> Rule:
+    return Rule("array-convert", type_, (), (Reach.SAME,), lambda source: _as_type(source, type_))
+
+
+def convert(array: Array, type_: Type) -> Array:
+    """To a type that its own joins into."""
+    return array if array.type == type_ else delayed(_conversion_rule(type_), array.shape, (), (array,))
+
+
+@cache
+def _append_rule(type_: Type, count: int) -> Rule:
+    return Rule(
+        "array-append", type_, (S64,), (Reach.MOVED,) * count, lambda n, *parts: views.appended(parts, n)
+    )
+
+
+def _copied_together(*parts: Array) -> Vectors:
+    outputs, at = allocate(parts[0].type, sum(part.size for part in parts)), 0
+    for part in parts:
+        for output, vector in zip(outputs, force(part), strict=True):
+            output.copy_from(at, vector, 0, vector.length)
+        at += part.size
+    return outputs
+
+
+def append(arrays: Sequence[Array]) -> Array:
+    who, first = "array-append", arrays[0]
+    for other in arrays:
+        require_axis(who, other)
+        if other.shape[1:] != first.shape[1:]:
+            raise SchemeError(
+                f"{who}: the shapes {spelled(first.shape)} and {spelled(other.shape)} disagree",
+                hint="they may differ in the first axis only",
+            )
+    type_ = common_type(who, [array.type for array in arrays])
+    shape = (sum(array.shape[0] for array in arrays), *first.shape[1:])
+    check_size(who, shape)
+    parts = [convert(array, type_) for array in [each for each in arrays if each.shape[0]] or [first]]
+    if len(parts) == 1:
+        return parts[0]
+    if len(parts) > _MOST_APPENDED:
+        return postponed(who, type_, shape, _copied_together, (), *parts)
+    return delayed(_append_rule(type_, len(parts)), shape, shape[:1], parts)

@@ -1,0 +1,140 @@
+"""Folds inside a procedure: a loop in one thread, unless the fold is lifted out.
+
+In `(lambda (i) (sqrt (array-fold + 0.0 (array-row a i))))`, every call makes the same fold, of the same
+length. So all those folds can be one fold along the last axis of an array with one more axis, which the
+tuned skeletons run, and the procedure can be given the total. Nothing rewrites the procedure for that. It is
+compiled again for each part that is wanted of it, under a `Watch` that steps in when the fold is reached.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from schemecu.arrays.staging import slicing
+from schemecu.arrays.staging.places import Extents, Place, Staged
+from schemecu.offload.builder import Builder
+from schemecu.offload.emitter import Scope
+from schemecu.offload.ir import Scalar, Value, Var
+
+
+@dataclass
+class InnerFold:
+    operator: Value
+    initial: Value
+    length: Scalar
+    element: Callable[[Scalar], Value]
+
+    def loop(self, builder: Builder) -> Value:
+        return builder.loop(
+            0, self.length, self.initial, lambda k, total: builder.call(self.operator, total, self.element(k))
+        )
+
+
+@dataclass(eq=False)
+class Reduction(Staged):
+    """A fold or scan that a skeleton runs. Its elements are known only where the skeleton hands them over."""
+
+    source: Staged
+    combine: Callable[[Builder, Value, Value], Value]
+    initial: Callable[[Builder], Value]
+
+
+def handed_over(builder: Builder, place: Place) -> Value:
+    raise AssertionError("a skeleton's result was fused at a place other than its own")
+
+
+class FoldReached(Exception):
+    def __init__(self, fold: InnerFold) -> None:
+        self.fold = fold
+
+
+class NotLiftable(Exception):
+    """The procedure makes no such fold, or its operator or initial value differs from call to call."""
+
+
+@dataclass
+class Watch:
+    """The folds made in `scope`, outside all branches and loops, get the `totals`. The next one may `stop`."""
+
+    scope: Scope
+    totals: list[Value]
+    stops: bool
+
+
+_watches: WeakKeyDictionary[Builder, Watch | None] = WeakKeyDictionary()
+
+
+def fold_inside(builder: Builder, fold: InnerFold) -> Value:
+    watch = _watches.get(builder)
+    if watch and builder.scope is watch.scope:
+        if watch.totals:
+            return watch.totals.pop(0)
+        if watch.stops:
+            raise FoldReached(fold)
+    return fold.loop(builder)
+
+
+def call_with_totals(
+    builder: Builder,
+    procedure: Value,
+    arguments: Sequence[Value],
+    totals: Sequence[Value],
+    stops: bool = False,
+) -> Value:
+    outer = _watches.get(builder)
+    _watches[builder] = Watch(builder.scope, list(totals), stops) if totals or stops else None
+    try:
+        return builder.call(procedure, *arguments)
+    finally:
+        _watches[builder] = outer
+
+
+def next_fold(
+    builder: Builder, procedure: Value, arguments: Sequence[Value], totals: Sequence[Value]
+) -> InnerFold:
+    """Emits the procedure as far as the first fold that has no total yet."""
+    try:
+        call_with_totals(builder, procedure, arguments, totals, stops=True)
+    except FoldReached as reached:
+        return reached.fold
+    raise NotLiftable
+
+
+def lifted(extents: Extents, length: Scalar, reach: Callable[[Builder, Extents], InnerFold]) -> Reduction:
+    """The folds of all calls. `reach(builder, coordinates)` emits one call as far as its fold."""
+
+    def element(builder: Builder, place: Place) -> Value:
+        *outer, k = place.coordinates(builder, (*extents, length))
+        return reach(builder, tuple(outer)).element(k)
+
+    def same_for_all(builder: Builder, use: Callable[[InnerFold], Value]) -> Value:
+        anywhere = slicing.stand_in(builder, "call")
+        fold = reach(builder, (anywhere,) * len(extents))
+        return without_prefix(builder, {anywhere: "call"}, lambda: use(fold))
+
+    return Reduction(
+        extents,
+        handed_over,
+        Staged((*extents, length), element),
+        lambda builder, x, y: same_for_all(builder, lambda fold: builder.call(fold.operator, x, y)),
+        lambda builder: same_for_all(builder, lambda fold: fold.initial),
+    )
+
+
+def without_prefix(builder: Builder, varying: dict[Var, str], emit: Callable[[], Value]) -> Value:
+    """What `emit` gives, with only what it needs of the code so far, none of which may be `varying`."""
+    prefix = len(builder.scope.body)
+    result = emit()
+    steps, tags = slicing.steps_of(builder.scope.body, varying)
+    leaves = builder.leaves(result)
+    own_checks = [step for step in steps[prefix:] if step.acts]
+    kept = slicing.needed(steps, leaves, own_checks)
+    if any(step.tags for step in kept) or any(leaf in tags for leaf in leaves):
+        raise NotLiftable
+    if not all(step.is_harmless for step in kept):
+        guards = [step for step in steps[:prefix] if step.acts and not step.tags]
+        kept = slicing.needed(steps, leaves, [*guards, *own_checks])
+    slicing.keep_only(builder, kept)
+    return result

@@ -1,0 +1,50 @@
+"""Estimates from a function's IR: how much work it is, and which way it runs through memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from schemecu.arrays.staging.slicing import is_global_load
+from schemecu.offload import ir
+from schemecu.offload.dependence import Dependence
+from schemecu.offload.ir import Scalar, Var
+
+# In cheap instructions. What costs no more than TRIVIAL is computed again in preference to being stored.
+TRIVIAL = 4
+LOOP = 1000
+_LOAD = 3
+_COSTLY = 8
+_CHEAP = {"add", "sub", "mul", "neg", "abs", "min", "max", "and", "or", "xor", "not", "shl", "shr"}
+_CHEAP |= {"lt", "le", "eq", "below", "within", "convert", "copy"}
+
+
+def cost(body: ir.Body) -> int:
+    total = 0
+    for statement in ir.walk(body):
+        if isinstance(statement, ir.Loop):
+            total += LOOP
+        elif isinstance(statement, ir.Let):
+            total += _LOAD if statement.buffer else 1 if statement.op in _CHEAP else _COSTLY
+    return total
+
+
+def _summands(index: Scalar) -> Iterator[Scalar]:
+    let = index.definition if isinstance(index, Var) else None
+    if let and let.op in ("add", "sub", "convert", "copy"):
+        for operand in let.operands:
+            yield from _summands(operand)
+    else:
+        yield index
+
+
+def unit_strides(function: ir.Function, first: Var, second: Var) -> tuple[int, int]:
+    """Of the loads whose address depends on both variables, how many are contiguous along each."""
+    dependence = Dependence([function])
+    along_first = along_second = 0
+    for load in ir.walk(function.body):
+        if isinstance(load, ir.Let) and is_global_load(load):
+            summands = set(_summands(load.operands[0]))
+            if dependence.reached(load.operands, lambda let: True) >= {first, second}:
+                along_first += first in summands
+                along_second += second in summands
+    return along_first, along_second

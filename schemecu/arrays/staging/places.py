@@ -1,0 +1,91 @@
+"""A staged array is a function from a place to the code for the element there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from schemecu.offload.builder import Builder, Operand
+from schemecu.offload.ir import Buffer, Const, Scalar, Value
+from schemecu.offload.types import Type, leaf_types
+from schemecu.values.scalars import S64
+
+Extents: TypeAlias = tuple[Scalar, ...]
+ZERO = Const(S64, 0)
+ONE = Const(S64, 1)
+
+
+def calculate(builder: Builder, name: str, *operands: Operand) -> Scalar:
+    return builder.scalar(builder.primitive(name, *operands))
+
+
+def product(builder: Builder, extents: Sequence[Scalar]) -> Scalar:
+    return calculate(builder, "*", *extents)
+
+
+@dataclass
+class Place:
+    """An element's position, as coordinates, as a flat index or as both.
+
+    `known` has the elements already emitted for this position, so that an array used twice is computed once.
+    """
+
+    given_coordinates: Extents | None = None
+    given_flat: Scalar | None = None
+    known: dict[Staged, Value] = field(default_factory=dict)
+
+    def flat(self, builder: Builder, extents: Extents) -> Scalar:
+        if self.given_flat is not None:
+            return self.given_flat
+        index, *others = self.given_coordinates or (ZERO,)
+        for coordinate, extent in zip(others, extents[1:], strict=True):
+            index = calculate(builder, "+", calculate(builder, "*", index, extent), coordinate)
+        return index
+
+    def coordinates(self, builder: Builder, extents: Extents) -> Extents:
+        if self.given_coordinates is not None:
+            return self.given_coordinates
+        rest = self.flat(builder, extents)
+        inner = []
+        for extent in reversed(extents[1:]):
+            # An array that has an element has no extent of 0, so this needs no check.
+            above = builder.emit("quotient", S64, rest, extent)
+            inner.append(calculate(builder, "-", rest, calculate(builder, "*", above, extent)))
+            rest = above
+        return (rest, *reversed(inner))[: len(extents)]
+
+
+@dataclass(eq=False)
+class Staged(Value):
+    """`element` is given only places inside the extents."""
+
+    extents: Extents
+    element: Callable[[Builder, Place], Value]
+
+    def describe(self) -> str:
+        return f"an array of rank {len(self.extents)}"
+
+    def read(self, builder: Builder, place: Place) -> Value:
+        if self not in place.known:
+            place.known[self] = self.element(builder, place)
+        return place.known[self]
+
+    def at(self, builder: Builder, *coordinates: Scalar) -> Value:
+        return self.read(builder, Place(coordinates))
+
+
+def from_storage(builder: Builder, type_: Type, stored_leaves: Sequence[Value]) -> Value:
+    """An element, from what its vectors hold: a boolean is kept as a byte."""
+    pairs = zip(stored_leaves, leaf_types(type_), strict=True)
+    return builder.assemble(type_, [builder.cast(builder.scalar(leaf), kind) for leaf, kind in pairs])
+
+
+def stored(type_: Type, extents: Extents, buffers: Sequence[Buffer]) -> Staged:
+    """An array in memory, with a vector for each leaf of its type."""
+
+    def element(builder: Builder, place: Place) -> Value:
+        index = place.flat(builder, extents)
+        return from_storage(builder, type_, [builder.load(buffer, index) for buffer in buffers])
+
+    return Staged(extents, element)

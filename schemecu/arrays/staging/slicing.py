@@ -1,0 +1,112 @@
+"""Takes a function apart by what each of its statements depends on.
+
+The caller emits the function with stand-ins for some parameters, and gives each stand-in a tag. A
+statement at the top of the function, with all that it holds, has the tags of everything that it uses.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from schemecu.offload import ir
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Buffer, Const, Scalar, Var
+from schemecu.offload.lowering.numbers import DIVISIONS
+from schemecu.values.scalars import S64
+
+Tags: TypeAlias = frozenset[str]
+
+
+@dataclass(eq=False)
+class Step:
+    """`state` has the assigned variables and local vectors that it touches. One that `acts` may fail."""
+
+    statement: ir.Statement
+    uses: dict[Var, None] = field(default_factory=dict)
+    defines: dict[Var, None] = field(default_factory=dict)
+    state: set[Var | Buffer] = field(default_factory=set)
+    acts: bool = False
+    tags: Tags = frozenset()
+
+    @property
+    def is_harmless(self) -> bool:
+        """Whether it is safe without the checks before it."""
+        let = self.statement
+        return isinstance(let, ir.Let) and let.effect == "pure" and not may_divide_by_zero(let)
+
+
+def may_divide_by_zero(let: ir.Let) -> bool:
+    return let.op in DIVISIONS and not isinstance(let.operands[1], Const)
+
+
+def is_global_load(statement: ir.Statement) -> bool:
+    return (
+        isinstance(statement, ir.Let) and statement.buffer is not None and statement.buffer.space == "global"
+    )
+
+
+def stand_in(builder: Builder, tag: str) -> Var:
+    """An integer that the finished function must not use."""
+    return builder.emit(f"unknown_{tag}", S64)
+
+
+def _step(statement: ir.Statement, cells: set[Var]) -> Step:
+    step = Step(statement)
+    used: list[Scalar] = []
+    for part in ir.walk([statement]):
+        match part:
+            case ir.Let():
+                used += part.operands
+                step.defines.update(dict.fromkeys([part.target] if part.target else []))
+                step.state.update([part.buffer] if part.buffer and not is_global_load(part) else [])
+            case ir.Assign():
+                used += [part.cell, part.value]
+            case ir.Check():
+                used += [part.test, *part.values]
+                step.acts = True
+            case ir.If() | ir.Assume():
+                used.append(part.test)
+            case ir.Exit(values=values) | ir.Repeat(values=values) | ir.Loop(initial=values):
+                used += values.values()
+                step.defines.update(dict.fromkeys(values))
+    variables = [each for each in used if isinstance(each, Var)]
+    step.state.update(cells.intersection(variables))
+    step.uses = {each: None for each in variables if each not in step.defines and each not in cells}
+    return step
+
+
+def steps_of(body: ir.Body, seeds: Mapping[Var, str]) -> tuple[list[Step], dict[Var, Tags]]:
+    """The statements with their tags, and the tags of the variables."""
+    cells = {each.cell for each in ir.walk(body) if isinstance(each, ir.Assign)}
+    steps = [_step(statement, cells) for statement in body]
+    tags: dict[Var | Buffer, Tags] = {variable: frozenset([tag]) for variable, tag in seeds.items()}
+    # Statements that share state stay together, which can pass tags backwards.
+    settled = False
+    while not settled:
+        settled = True
+        for step in steps:
+            found = step.tags.union(
+                *(tags.get(each, ()) for each in (*step.uses, *step.defines, *step.state))
+            )
+            if found != step.tags:
+                step.tags, settled = found, False
+                tags.update(dict.fromkeys((*step.defines, *step.state), found))
+    return steps, {variable: found for variable, found in tags.items() if isinstance(variable, Var)}
+
+
+def needed(steps: list[Step], results: Iterable[Scalar], wanted: Iterable[Step]) -> list[Step]:
+    """The wanted steps, and those that they or the results come from, in order."""
+    live: set[Scalar | Buffer] = set(results)
+    kept = set(wanted)
+    for step in reversed(steps):
+        if step in kept or not live.isdisjoint(step.defines) or not live.isdisjoint(step.state):
+            kept.add(step)
+            live.update(step.uses, step.state)
+    return [step for step in steps if step in kept]
+
+
+def keep_only(builder: Builder, steps: Iterable[Step]) -> None:
+    """Ends the emitting of a function, by dropping its other statements."""
+    builder.scope.body[:] = [step.statement for step in steps]

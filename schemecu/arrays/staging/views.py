@@ -1,0 +1,118 @@
+"""Operations that only say where an element comes from. They serve outside procedures and inside alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from schemecu.arrays.staging.places import ONE, Extents, Place, Staged, calculate
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Scalar, Value
+from schemecu.values.position import Position
+from schemecu.values.scalars import S64
+
+
+def indexed(extents: Extents, element: Callable[[Builder, Extents], Value]) -> Staged:
+    """An array whose element is a function of its coordinates."""
+    return Staged(extents, lambda builder, place: element(builder, place.coordinates(builder, extents)))
+
+
+def iota(extents: Extents) -> Staged:
+    return Staged(extents, lambda builder, place: place.flat(builder, extents))
+
+
+def reshaped(source: Staged, extents: Extents) -> Staged:
+    def element(builder: Builder, place: Place) -> Value:
+        return source.read(builder, Place(None, place.flat(builder, extents), place.known))
+
+    return Staged(extents, element)
+
+
+def permuted(source: Staged, order: Sequence[int]) -> Staged:
+    """Axis `k` of the result is axis `order[k]` of the source."""
+    return indexed(
+        tuple(source.extents[axis] for axis in order),
+        lambda builder, at: source.at(builder, *(at[order.index(axis)] for axis in range(len(order)))),
+    )
+
+
+def replicated(source: Staged, axis: int, count: Scalar) -> Staged:
+    return indexed(
+        (*source.extents[:axis], count, *source.extents[axis:]),
+        lambda builder, at: source.at(builder, *at[:axis], *at[axis + 1 :]),
+    )
+
+
+def row(source: Staged, index: Scalar) -> Staged:
+    return indexed(source.extents[1:], lambda builder, at: source.at(builder, index, *at))
+
+
+def sliced(source: Staged, start: Scalar, count: Scalar) -> Staged:
+    return indexed(
+        (count, *source.extents[1:]),
+        lambda builder, at: source.at(builder, calculate(builder, "+", start, at[0]), *at[1:]),
+    )
+
+
+def reversed_rows(source: Staged) -> Staged:
+    return indexed(
+        source.extents,
+        lambda builder, at: source.at(
+            builder, calculate(builder, "-", source.extents[0], ONE, at[0]), *at[1:]
+        ),
+    )
+
+
+def appended(sources: Sequence[Staged], count: Scalar) -> Staged:
+    def pick(builder: Builder, candidates: Sequence[Staged], index: Scalar, others: Extents) -> Value:
+        first, *later = candidates
+        if not later:
+            return first.at(builder, index, *others)
+        return builder.branch(
+            calculate(builder, "<", index, first.extents[0]),
+            lambda: first.at(builder, index, *others),
+            lambda: pick(builder, later, calculate(builder, "-", index, first.extents[0]), others),
+        )
+
+    return indexed(
+        (count, *sources[0].extents[1:]), lambda builder, at: pick(builder, sources, at[0], at[1:])
+    )
+
+
+def checked_index(
+    builder: Builder, who: str, position: Position | None, index: Value, extent: Scalar
+) -> Scalar:
+    """An index from the user's data. An error points to `position`, where the operation was called."""
+    outer, builder.position = builder.position, position
+    builder.check_index(who, index, extent)
+    checked = builder.cast(builder.integer(who, index), S64)
+    builder.position = outer
+    return checked
+
+
+def gathered(source: Staged, indices: Staged, position: Position | None) -> Staged:
+    """Each index picks along the source's first axis."""
+    rank = len(indices.extents)
+    extents = (*indices.extents, *source.extents[1:])
+
+    def element(builder: Builder, place: Place) -> Value:
+        at = place.coordinates(builder, extents)
+        index = indices.read(builder, place if len(extents) == rank else Place(at[:rank]))
+        picked = checked_index(builder, "array-gather", position, index, source.extents[0])
+        return source.at(builder, picked, *at[rank:])
+
+    return Staged(extents, element)
+
+
+def thinned(source: Staged, extents: Extents) -> Staged:
+    """As many elements from either end of each axis as make up `extents`."""
+
+    def origin(builder: Builder, index: Scalar, kept: Scalar, whole: Scalar) -> Scalar:
+        from_end = calculate(builder, "+", index, calculate(builder, "-", whole, kept))
+        is_early = calculate(builder, "<", calculate(builder, "*", 2, index), kept)
+        return builder.scalar(builder.branch(is_early, lambda: index, lambda: from_end))
+
+    def element(builder: Builder, at: Extents) -> Value:
+        axes = zip(at, extents, source.extents, strict=True)
+        return source.at(builder, *(origin(builder, *axis) for axis in axes))
+
+    return indexed(extents, element)

@@ -1,0 +1,9 @@
+;; Immutable arrays, whose operations are delayed and fused into kernels.
+(define-library (schemecu array)
+  (export array-generate array-iota array-fill list->array vector->array
+          array? array-shape array-rank array-size array-type array-ref array->list array->vector array-force
+          array-map array-stencil
+          array-reshape array-transpose array-replicate array-row array-slice array-append array-reverse
+          array-fold array-fold-all array-sum array-scan array-prescan
+          array-filter array-gather array-scatter array-sort array-sort-indices)
+  (import-python "schemecu.arrays.primitives"))
