@@ -199,7 +199,8 @@ struct Batch {
 
 // Runs operations until the batch ends or an update finds no free cell. Each has two barriers: one to
 // broadcast its array's code, and one for its fold.
-template <class Store> __device__ __forceinline__ void advance(Batch &batch, Store &store, Link *links, int count) {
+template <class Store>
+__device__ __forceinline__ void advance(Batch &batch, Store &store, Link *links, int count) {
   __shared__ int broadcast;
   Operation now = batch.at(batch.done), next = batch.at(batch.done + 1);
   now.array = batch.array_of(now);

@@ -21,7 +21,8 @@ C
     "const float one = 1, zero = 0;
      const int n = ___arg4;
      check(cublasSetStream(handle, ___stream));
-     check(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, ___arg3, n, ___arg2, n, &zero, ___arg1, n));"))
+     check(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n,
+                       &one, ___arg3, n, ___arg2, n, &zero, ___arg1, n));"))
 
 (define step (f32vector 1 1
                         1 0))

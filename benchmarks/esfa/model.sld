@@ -31,7 +31,7 @@
     ;; There are more updates than deletions, so a long run goes on with the machine all but full.
     (define (check-against-model seed cells indices operations batch)
       (define source (make-random-source))
-      (define random (begin (random-source-pseudo-randomize! source seed 0) (random-source-make-integers source)))
+      (define random (random-source-make-integers source))
       (define machine (make-esfa cells))
       (define live (make-vector (+ cells 1) (make-version (esfa-empty machine) '())))
       (define live-count 1)
@@ -53,11 +53,13 @@
       ;; Each gives an operation, and a procedure that takes its result.
       (define (draw-update position)
         (let* ((old (vector-ref live (some-place))) (index (some-index)) (value (random 1000000))
-               (new (make-version position (cons (list index value 0) (alist-delete index (version-entries old))))))
+               (entries (cons (list index value 0) (alist-delete index (version-entries old))))
+               (new (make-version position entries)))
           (vector-set! live live-count new)
           (set! live-count (+ live-count 1))
           (count-entries! new 1)
-          (values (list 'update (version-array old) index value) (lambda (array) (set-version-array! new array)))))
+          (values (list 'update (version-array old) index value)
+                  (lambda (array) (set-version-array! new array)))))
 
       (define (draw-lookup)
         (let* ((version (vector-ref live (some-place))) (index (some-index)))
@@ -86,6 +88,7 @@
                         (reverse takers)
                         (vector->list (esfa-run! machine (reverse drawn)))))))
 
+      (random-source-pseudo-randomize! source seed 0)
       (let loop ((left operations))
         (when (> left 0)
           (let ((size (min left (+ 1 (random batch)))))

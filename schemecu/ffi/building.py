@@ -35,7 +35,7 @@ _C_OPTIONS = (
 # Gambit's compiler lets these functions be called undeclared. They are included only when something is,
 # since a program that does without them may use their names for itself.
 _USUAL_HEADERS = "".join(f"#include <{name}.h>\n" for name in ("ctype", "stdio", "stdlib", "string"))
-_UNDECLARED = re.compile(r"implicit declaration of function|call to undeclared")
+_UNDECLARED = re.compile(r"implicit declaration of function|implicitly declaring|call to undeclared")
 _UNKNOWN_MACRO = re.compile(
     r"(?:function|type name|identifier) ['\"](___\w+)['\"]|'(___\w+)' (?:undeclared|was not declared)"
 )

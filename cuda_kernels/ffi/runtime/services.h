@@ -34,8 +34,9 @@ static int call_back(long key, ___value *values, int count) {
   frame->in_c = false;
   frame->last_body = NULL;
   flush_c_output();
-  PyObject *raw = held_by(frame) ? PyBytes_FromStringAndSize((char *)(values + 1), count * sizeof *values) : NULL;
-  bool returned = raw && store_number(PyObject_CallFunction(scheme.call_back, "lNO", key, raw, frame->held), values);
+  PyObject *held = held_by(frame);
+  PyObject *raw = held ? PyBytes_FromStringAndSize((char *)(values + 1), count * sizeof *values) : NULL;
+  bool returned = raw && store_number(PyObject_CallFunction(scheme.call_back, "lNO", key, raw, held), values);
   if (!returned) defer_error(frame);
   if (!flush_scheme_output()) defer_error(frame);
   frame->in_c = true;

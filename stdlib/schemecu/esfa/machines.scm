@@ -45,7 +45,8 @@
 
 (define (make-esfa cells)
   (unless (and (exact-integer? cells) (<= 0 cells most-cells))
-    (fail "make-esfa" (string-append "expected a number of cells from 0 to " (number->string most-cells) ", got")
+    (fail "make-esfa"
+          (string-append "expected a number of cells from 0 to " (number->string most-cells) ", got")
           cells))
   (let* ((words (* cells words-per-cell))
          (end (list #f))
