@@ -36,7 +36,7 @@ SKELETON int places(Index start, Index end, int size) {
   return int(greatest<Index>(0, least<Index>(end - start, size)));
 }
 
-template <class To, class From> SKELETON To bit_cast(const From &from) {
+template <class To, class From> SKELETON To bit_cast(From from) {
   To to = {};
   memcpy(&to, &from, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
   return to;
