@@ -140,7 +140,7 @@ def test_equal_units_have_variables_of_their_own():
     "text",
     [
         '((c-lambda () void "puts(\\"in\\"); fflush(stdout); for (volatile int i = 0; ; i++);"))',
-        """(make-will car car) (define heap (make-list 2000000 0))
+        """(make-will car car) (define heap (make-list 2000000 0)) (collect-garbage)
            (display "in\\n") (flush-output-port) (let loop () (collect-garbage) (loop))""",
     ],
     ids=["in C", "in a collection"],
