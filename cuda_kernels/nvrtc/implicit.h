@@ -2,6 +2,8 @@
 // file is included first, and the stand-ins beside it add only what is rarely needed.
 #pragma once
 
+#include "promotion.h"
+
 // These match libcu++'s own definitions under NVRTC, which may follow.
 typedef signed char int8_t;
 typedef short int16_t;

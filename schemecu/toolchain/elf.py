@@ -14,7 +14,7 @@ _KERNEL_FLAG = 0x10
 _VARIABLE_SECTION = re.compile(r"\.nv\.(global(\.init)?|constant3)$")
 # NVRTC gives storage to thousands of the standard libraries' constants.
 _NOT_THE_USERS = re.compile(
-    r"schemecu_|\$|__(unnamed|cudart|nv)_|_ZT[VIS]|_ZN?St|_Z\d+__cccl"
+    r"schemecu_|\$|__(unnamed|cudart|nv)_|_ZT[VIS]|_ZN?St|_ZN?\d+__cccl"
     r"|_ZZ?N(\d+_INTERNAL_\w+?)?(4cuda|18cooperative_groups|3cub|6thrust|2nv)\d"
 )
 _UNNAMED_SCOPE = ("_INTERNAL_", "_GLOBAL__N_")

@@ -22,6 +22,11 @@ _PATH_OPTIONS = (
     "-L",
 )
 _SYNONYMS = {"--include-path=": "-I", "--pre-include=": "-include"}
+_MACRO_OPTION = re.compile(
+    r"(?:-(?P<short>[DU])|--(?P<long>define|undefine)-macro=)(?P<name>[^=]+)(?:=(?P<value>.*))?"
+)
+# The compilers' built-in headers may ask about these.
+_EARLY_MACRO = re.compile(r"-[DU](NDEBUG|_\w+|CUDA\w+)(=\w*)?", re.ASCII)
 _FOLDER_OPTIONS = ("-isystem", "-iquote", "-idirafter", "-I")
 _GAP = r"(?:[ \t]|\\\n|/\*.*?\*/)*"
 _MENTIONED = re.compile(rf'(?:#{_GAP}include|__has_include\s*\(){_GAP}(["<])((?<=")[^"\n]+|[^>\n]+)')
@@ -62,6 +67,24 @@ def include_folders(options: Sequence[str]) -> list[str]:
 
 def forced_includes(options: Sequence[str]) -> list[str]:
     return [word.removeprefix("-include") for word in options if word.startswith("-include")]
+
+
+def as_directives(options: Sequence[str]) -> tuple[str, list[str]]:
+    """Text that does what the anchored macro and include options ask, and the other options.
+
+    As text, a macro may have any value, and a short name such as T cannot break the built-in headers.
+    """
+    lines, others = [], []
+    for option in options:
+        macro = _MACRO_OPTION.fullmatch(option.replace("\n", " "))
+        if not macro or _EARLY_MACRO.fullmatch(option):
+            others.append(option)
+        elif macro["short"] == "D" or macro["long"] == "define":
+            lines.append(f"#define {macro['name']} {'1' if macro['value'] is None else macro['value']}")
+        else:
+            lines.append(f"#undef {macro['name']}")
+    lines += map(include_directive, forced_includes(others))
+    return "".join(f"{line}\n" for line in lines), [each for each in others if not forced_includes([each])]
 
 
 def resolve(name: str, folders: Iterable[str], inputs: Inputs) -> str | None:

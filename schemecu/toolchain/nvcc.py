@@ -1,8 +1,8 @@
 """Compiling with nvcc: cubins, shared libraries and programs.
 
 nvcc splits its options at commas and runs its own steps through a shell. So no text of the user's goes
-on its command line: folders are reached through links with plain names, macros are defined in a
-header, and the host's compiler does the linking.
+on its command line: folders are reached through links with plain names, macros are defined in the
+text, and the host's compiler does the linking.
 """
 
 from __future__ import annotations
@@ -37,16 +37,15 @@ class _Run:
         self.text = text
         self.scratch = scratch
         self.folders: list[str] = []
-        self.arguments = ["-w", "-MD", "-MF", "../unit.d", "-include", "../schemecu-options.h"]
-        self.directives: list[str] = []
+        self.arguments = ["-w", "-MD", "-MF", "../unit.d"]
+        directives, options = headers.as_directives(options)
         for option in options:
             self._add(option)
         if folder:
             self.arguments.append(f"-Xcompiler=-iquote{self._link(folder)}")
         self.arguments.append(f"-Xcompiler=-idirafter{self._link(CUDA_KERNELS)}")
         os.mkdir(os.path.join(scratch, "work"))
-        process.write_text(os.path.join(scratch, "schemecu-unit.cu"), text)
-        process.write_text(os.path.join(scratch, "schemecu-options.h"), "\n".join([*self.directives, ""]))
+        process.write_text(os.path.join(scratch, "schemecu-unit.cu"), f"{directives}#line 1\n{text}")
 
     def _link(self, folder: str) -> str:
         name = f"folder-{len(self.folders)}"
@@ -57,13 +56,8 @@ class _Run:
     def _add(self, option: str) -> None:
         if folders := headers.include_folders([option]):
             self.arguments.append(f"-I{self._link(folders[0])}")
-        elif forced := headers.forced_includes([option]):
-            self.directives.append(headers.include_directive(forced[0]))
-        elif _PLAIN_OPTION.fullmatch(option) and not (option.startswith("-D") and "," in option):
+        elif _PLAIN_OPTION.fullmatch(option):
             self.arguments.append(option)
-        elif option.startswith("-D"):
-            name, equals, value = option[2:].partition("=")
-            self.directives.insert(0, f"#define {name} {value if equals else 1}")
         else:
             raise SchemeError(
                 f"cannot compile {self.name}: nvcc cannot be given the option {option!r}",
@@ -92,7 +86,9 @@ def compile_text(source: Source, text: str, inputs: cache.Inputs) -> bytes:
     """The cubin for `text`. The source's options are anchored."""
     nvcc = toolkit.find_nvcc().command
     with process.scratch_folder() as scratch:
-        run = _Run(source.name, text, source.options, source.folder, scratch)
+        # Kernels may call constexpr functions, as they may with NVRTC and on the CPU device.
+        options = ["--expt-relaxed-constexpr", *source.options]
+        run = _Run(source.name, text, options, source.folder, scratch)
         if _has_pycuda():
             worker = os.path.join(os.path.dirname(__file__), "pycuda_worker.py")
             command = [sys.executable, "-P", "-W", "ignore", worker, *nvcc, *run.arguments, _UNIT, _PRODUCT]

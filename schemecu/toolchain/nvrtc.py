@@ -102,8 +102,6 @@ def _translated(options: Sequence[str]) -> list[str]:
             result.append(f"{word}={next(words, '')}")
         elif _RELAXED_CONSTEXPR.match(word):
             result.append("-default-device")
-        elif word.startswith("-include"):
-            result.append("--pre-include=" + word.removeprefix("-include"))
         elif not (_HOST_OPTION.match(word) or headers.include_folders([word])):
             if result and not word.startswith("-"):
                 result[-1] += f"={word}"
@@ -117,9 +115,10 @@ def compile_text(source: Source, text: str, inputs: cache.Inputs) -> tuple[bytes
     search = [*headers.include_folders(source.options), STAND_INS, *toolkit.include_folders()]
     search += [*filter(None, [source.folder]), CUDA_KERNELS]
     implicit = os.path.join(STAND_INS, "implicit.h")
-    forced = map(headers.include_directive, [implicit, *headers.forced_includes(source.options)])
-    headers.scan(inputs, "\n".join([*forced, text]), source.folder, search)
-    options = ["-w", f"--pre-include={implicit}", *_translated(source.options)]
+    directives, options = headers.as_directives(source.options)
+    text = f"{directives}#line 1\n{text}"
+    headers.scan(inputs, f"{headers.include_directive(implicit)}\n{text}", source.folder, search)
+    options = ["-w", f"--pre-include={implicit}", *_translated(options)]
     options += [f"-I{folder}" for folder in search]
     request = (
         os.fsencode(os.path.join(source.folder or CUDA_KERNELS, "schemecu-unit.cu")),

@@ -77,6 +77,18 @@ def test_headers_and_options_in_an_odd_folder(compiler, odd_folder):
     assert size() == (3, True)
 
 
+def test_macro_options_and_integer_arguments_to_math_functions(compiler):
+    text = """#ifndef GONE
+    constexpr int twice(int n) { return 2 * n; }
+    __global__ void k(float *x, int n) {
+      static_assert(twice(F(T)) == 8 && sizeof(sqrt(n)) == 8 && sizeof(sqrt(*x)) == 4);
+      *x = pow(*x, 2.0) + fabs(n);
+    }
+    #endif"""
+    options = ("-DT=3", "-D", "F(x)=x+1", "--define-macro=GONE", "-UGONE", "-DNDEBUG")
+    assert compiled(text, options=options).symbols == {"k": "_Z1kPfi"}
+
+
 def test_an_error_in_a_header_has_its_line_and_column(compiler, odd_folder):
     (odd_folder / "a.h").write_text("\n__device__   int f() { /* comment */ return  missing; }")
     with pytest.raises(CompileError, match='cannot compile the test: identifier "missing"') as raised:
