@@ -104,4 +104,5 @@ def _poisoned(runtime: Runtime, buffer: _Buffer, poison: bytes) -> NDArray[np.bo
 def _read(runtime: Runtime, address: int, nbytes: int) -> memoryview:
     memory = memoryview(bytearray(nbytes))
     runtime.device.download(memory, address, runtime.stream.queue)
+    runtime.device.wait(runtime.stream.queue)
     return memory

@@ -22,6 +22,8 @@ Use: TypeAlias = tuple[NumericVector, str]
 
 # After full collections that free nothing, up to this many evictions go by without one.
 _LONGEST_PAUSE = 255
+# Young garbage is also collected whenever live memory doubles beyond this, to leave room for other programs.
+_FREE_GROWTH_BYTES = 1 << 30
 
 
 class OutOfDeviceMemory(SchemeError):
@@ -49,6 +51,7 @@ class Memory:
         self._dead: list[weakref.ref[Any]] = []
         self._note_death = self._dead.append
         self._pause = self._pause_left = 0
+        self._collect_at = _FREE_GROWTH_BYTES
 
     def copy_of(self, vector: NumericVector) -> DeviceCopy:
         if vector.residency is HOST_ONLY:
@@ -207,6 +210,7 @@ class Memory:
         keep = [copy for copy, _, _ in needs]
         if not self.fits(*(copy.nbytes for copy in keep)):
             raise self._no_room(sum(copy.nbytes for copy in keep))
+        self._sweep_before_taking(sum(copy.nbytes for copy in fresh))
         for copy in fresh:
             self._move_to_new_block(copy, keep)
         return fresh
@@ -229,12 +233,20 @@ class Memory:
             self.pool.release(old)
 
     def _take(self, nbytes: int) -> Block:
-        if self._dead:
-            self.sweep()
+        self._sweep_before_taking(nbytes)
         block = self.pool.take(nbytes, self._runtime.stream)
         if not block and not (self.fits(nbytes) and (block := self._try_take(nbytes, ()))):
             raise self._no_room(nbytes)
         return block
+
+    def _sweep_before_taking(self, nbytes: int) -> None:
+        if self._dead:
+            self.sweep()
+        stats = self._runtime.stats
+        if stats.live_bytes + nbytes > self._collect_at:
+            gc.collect(1)
+            self.sweep()
+            self._collect_at = max(_FREE_GROWTH_BYTES, 2 * (stats.live_bytes + nbytes))
 
     def _try_take(
         self, nbytes: int, keep: Collection[DeviceCopy], unless_sole_holder_of: Block | None = None

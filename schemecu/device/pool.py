@@ -69,6 +69,10 @@ class Pool:
             self._stats.live_bytes -= block.nbytes
             self._spare.setdefault(block.capacity, []).append(block)
 
+    def trim_if_large(self) -> None:
+        if self._reserved - self._stats.live_bytes > self._device.memory_bytes // 8:
+            self.trim()
+
     def trim(self) -> None:
         """Gives the spare blocks back to the device."""
         for blocks in self._spare.values():

@@ -111,7 +111,7 @@ class Device(Protocol):
         """Pinned memory is read when the queue gets there, and other memory before this returns."""
 
     def download(self, memory: memoryview, address: int, queue: Queue) -> None:
-        """Pinned memory is written when the queue gets there, and other memory before this returns."""
+        """The memory is written by the time that a wait for the queue, or for a later mark, returns."""
 
     def copy(self, target: int, source: int, nbytes: int, queue: Queue) -> None:
         """Copies between ranges that do not overlap."""

@@ -131,9 +131,7 @@ class DeviceCopy(Residency):
         """Queues a copy of the host's contents into the block."""
         runtime = self.runtime
         assert self.block and self.host is not None
-        self._count_copy()
-        if self.transfer and self.transfer.stream is not runtime.stream:
-            runtime.settle(self.transfer)
+        self._begin_copy()
         self.block.write_on(runtime.stream, runtime.device)
         runtime.device.upload(self.address, self.host, runtime.stream.queue)
         runtime.stats.uploaded_bytes += self.nbytes
@@ -142,14 +140,21 @@ class DeviceCopy(Residency):
         self.vector().write = self
         self.device_valid = True
 
+    def resend(self) -> None:
+        """Starts the upload of a stale copy, if that needs no preparation, so that the rest overlaps it."""
+        runtime, block = self.runtime, self.block
+        if self.device_valid or not block or block.holders > 1 or self.vector().shared:
+            return
+        if runtime.fast_queue is runtime.stream.queue:
+            self.upload()
+            self.readable_on, self.used = runtime.fast_queue, runtime.stats.launches
+
     def download(self) -> None:
         """Queues a copy of whatever the host has not fetched yet."""
         runtime = self.runtime
         runtime.refuse_if_lost("this vector's contents were only on the device")
         host = self._host_memory()
-        self._count_copy()
-        if self.transfer and self.transfer.stream is not runtime.stream:
-            runtime.settle(self.transfer)
+        self._begin_copy()
         if self.pieces:
             self._download_around(self.pieces, host.cast("B"))
         else:
@@ -185,7 +190,10 @@ class DeviceCopy(Residency):
             self.host = typed(self.element_type, memory)
         return self.host
 
-    def _count_copy(self) -> None:
+    def _begin_copy(self) -> None:
+        """Only copies of pinned memory on one stream are in order by themselves."""
+        if self.transfer and not (self.pinned and self.transfer.stream is self.runtime.stream):
+            self.runtime.settle(self.transfer)
         if not self.pinned and self.host is not None:
             self.pinned = self.runtime.memory.pinned.pin(self.host, self.copies)
             self.copies += 1

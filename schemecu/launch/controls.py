@@ -79,8 +79,9 @@ def device_stat(key: Any) -> int:
 @primitives.define("collect-garbage")
 def collect_garbage() -> Constant:
     collection.collect_garbage()
-    if current.opened:
+    if current.opened and not current.opened.lost:
         current.opened.memory.sweep()
+        current.opened.memory.pool.trim_if_large()
     return UNSPECIFIED
 
 

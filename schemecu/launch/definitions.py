@@ -63,6 +63,8 @@ def _parameter(kernel: str, name: str, mode: str, spelling: str) -> Parameter:
 
 
 def _expression(value: Any) -> Expression:
+    if isinstance(value, Pair):
+        return tuple(map(_expression, from_list("make-kernel", value)))
     expression: Expression = value.name if isinstance(value, Symbol) else value
     return expression
 

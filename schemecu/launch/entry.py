@@ -3,15 +3,14 @@
 For `(saxpy! (a float) (x (in float n)) (y (inout float n)))` with `(threads n)`, in outline:
 
     def stub(p0=ABSENT, p1=ABSENT, p2=ABSENT, *surplus):
-        if surplus or type(p1) is not f32vector or type(p2) is not f32vector or p2 is ABSENT:
+        if surplus or type(p1) is not f32vector or type(p2) is not f32vector:
             return converted(stub, (p0, p1, p2, *surplus))
         if type(p0) is not float:
             p0 = scalar(0, p0)
         n0 = p1.length
         if p2.length != n0:
             raise wrong_length(2, n0, p2)
-        key = (n0,)
-        launch, grid, block, shared_bytes = plans.get(key) or kernel.plan(key)
+        launch, grid, block, shared_bytes = plans.get(n0) or kernel.plan(n0, (n0,))
         launch(grid, block, shared_bytes, p0, p1, p2, n0)
         return UNSPECIFIED
 """
@@ -85,7 +84,13 @@ class _Writer:
         # The Python variable for each name that expressions can see, in the order that they take them.
         self._scope = {p.name: f"p{i}" for i, p in enumerate(kernel.parameters) if p.mode == "scalar"}
         self._scope |= {name: f"n{number}" for number, name in enumerate(kernel.sizes)}
-        self._evaluated = 0
+        # The variable for each expression that has been evaluated.
+        inexact = {
+            p.name for p in kernel.parameters if p.mode == "scalar" and not (p.type and p.type.is_integer)
+        }
+        self._known: dict[Expression, str] = {
+            name: self._scope[name] for name in self._scope.keys() - inexact
+        }
 
     def stub(self) -> Callable[..., Any]:
         kernel = self._kernel
@@ -93,6 +98,9 @@ class _Writer:
         packed = [self._check_scalar(index, parameter) for index, parameter in enumerate(kernel.parameters)]
         result_lengths = self._check_lengths()
         self._find_geometry()
+        for index, parameter in enumerate(kernel.parameters):
+            if result_lengths and parameter.mode in ("in", "inout"):
+                self._emit(f"p{index}.residency.resend()")
         for index, length in result_lengths.items():
             self._emit(f"p{index} = new_result({index}, {length})")
         values = "".join(f", {each}" for each in (*packed, *(self._scope[name] for name in kernel.sizes)))
@@ -163,8 +171,15 @@ class _Writer:
             values = [
                 self._integer(each, clause) for clause, expressions in clauses.items() for each in expressions
             ]
-            self._emit(f"key = ({''.join(f'{value}, ' for value in values)})")
-            self._emit("launch, grid, block, shared_bytes = plans.get(key) or kernel.plan(key)")
+            # Constants and repeats tell no plans apart.
+            varying = [value for value in dict.fromkeys(values) if not value.lstrip("-").isdecimal()]
+            key = f"({', '.join(varying)})"
+            self._emit(
+                f"plan = plans.get({key})",
+                "if plan is None:",
+                f"    plan = kernel.plan({key}, ({''.join(f'{value}, ' for value in values)}))",
+                "launch, grid, block, shared_bytes = plan",
+            )
             return
         if "shared-bytes" in clauses:
             self._emit("if own_shared:")
@@ -178,21 +193,26 @@ class _Writer:
         """Evaluates an expression, and gives a variable or constant that holds its exact integer value."""
         if isinstance(expression, int):
             return str(expression)
-        if isinstance(expression, str):
-            value = self._scope[expression]
-            declared = next((p.type for p in self._kernel.parameters if p.name == expression), None)
-            if declared is None or declared.is_integer:
-                return value
-        else:
-            value, procedure = f"e{self._evaluated}", f"expression{self._evaluated}"
-            self._evaluated += 1
-            self._names[procedure] = expression
-            self._emit(f"{value} = {procedure}({', '.join(self._scope.values())})")
+        if isinstance(expression, str | tuple):
+            if expression not in self._known:
+                self._known[expression] = value = f"e{len(self._known)}"
+                self._emit(f"{value} = {self._arithmetic(expression, what)}")
+            return self._known[expression]
+        self._known[expression] = value = f"e{len(self._known)}"
+        self._names[f"compute_{value}"] = expression
+        self._emit(f"{value} = compute_{value}({', '.join(self._scope.values())})")
         self._emit(
             f"if type({value}) is not int:",
             f"    {value} = count({what!r}, bounce({value}) if type({value}) is tuple else {value})",
         )
         return value
+
+    def _arithmetic(self, expression: Any, what: str) -> str:
+        if isinstance(expression, str):
+            # Any scalar that gets here is not of an integer type.
+            return f"count({what!r}, {self._scope[expression]})"
+        operator, *operands = expression
+        return f" {operator} ".join(self._integer(operand, what) for operand in operands)
 
 
 def _wrong_length(kernel: Kernel, index: int, wanted: int, vector: NumericVector) -> SchemeError:

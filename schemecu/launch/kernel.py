@@ -36,8 +36,8 @@ class Kernel:
     prelude: str = ""
     options: tuple[str, ...] = ()
     checked: bool = True
-    plans: dict[tuple[Any, ...], Plan] = field(default_factory=dict)
-    placements: dict[tuple[Any, ...], Plan] = field(default_factory=dict)
+    plans: dict[object, Plan] = field(default_factory=dict)
+    placements: dict[object, Plan] = field(default_factory=dict)
     # The stub that takes a geometry first. Made at the first call that gives one.
     placed: Callable[..., Any] | None = None
 
@@ -68,8 +68,8 @@ class Kernel:
         sizes = [Parameter(name, "scalar", S64) for name in self.sizes]
         return self.body.bind(self.name, (*declared, *sizes), self.prelude, self.options, self.checked)
 
-    def plan(self, values: tuple[Any, ...]) -> Plan:
-        """The geometry for the values of all the clauses' expressions, in order."""
+    def plan(self, key: object, values: tuple[Any, ...]) -> Plan:
+        """The geometry for the values of all the clauses' expressions, in order; remembered as `key`."""
         given, rest = {}, list(values)
         for clause, expressions in self.clauses.items():
             given[clause], rest = rest[: len(expressions)], rest[len(expressions) :]
@@ -87,7 +87,7 @@ class Kernel:
         else:
             grid = extents(self.name, "grid", given["grid"])
         assert block
-        return self._accept((grid, block, shared_bytes), values, self.plans)
+        return self._accept((grid, block, shared_bytes), key, self.plans)
 
     def place(self, grid: Sequence[Any], block: Sequence[Any], shared_bytes: Any) -> Plan:
         """The geometry that a call gives."""
@@ -98,7 +98,7 @@ class Kernel:
         )
         return self._accept(geometry, (*geometry[0], *geometry[1], geometry[2]), self.placements)
 
-    def _accept(self, geometry: Geometry, key: tuple[Any, ...], known: dict[tuple[Any, ...], Plan]) -> Plan:
+    def _accept(self, geometry: Geometry, key: object, known: dict[object, Plan]) -> Plan:
         limits = current.runtime().device.limits
         check_geometry(self.name, geometry, limits, getattr(self.launch, "function", None))
         if len(known) == _MOST_PLANS:

@@ -93,10 +93,13 @@ def _general_path(
     places = [index for index, parameter in enumerate(parameters) if parameter.is_vector]
     modes = [parameters[index].mode for index in places]
     names = [parameters[index].name for index in places]
+    read = [index for index in places if parameters[index].mode != "out"]
 
     def general(grid: Dim3, block: Dim3, shared_bytes: int, *arguments: Any) -> None:
         if block[0] * block[1] * block[2] > function.max_threads or shared_bytes > function.max_shared_bytes:
             check_geometry(function.name, (grid, block, shared_bytes), runtime.device.limits, function)
+        for place in read:
+            arguments[place].residency.resend()
 
         def pack_with(addresses: Sequence[int]) -> bytes:
             values = list(arguments)

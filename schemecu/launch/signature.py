@@ -10,8 +10,9 @@ from schemecu.values.scalars import ScalarType
 
 # launch(grid, block, shared_bytes, *arguments)
 Launcher: TypeAlias = Callable[..., None]
-# A constant, the name of a scalar parameter or size, or a Scheme procedure of all of those.
-Expression: TypeAlias = int | str | Callable[..., Any]
+# A constant; the name of a scalar parameter or size; "+", "-" or "*" with two or more of these three kinds;
+# or a Scheme procedure of all the scalars and sizes.
+Expression: TypeAlias = int | str | tuple[Any, ...] | Callable[..., Any]
 
 VECTOR_MODES = ("in", "inout", "out", "result")
 

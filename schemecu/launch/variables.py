@@ -97,6 +97,7 @@ class Variables:
         contents = {name: bytearray(size) for name, (_, size) in places.items() if size <= _SMALL_BYTES}
         for name, buffer in contents.items():
             device.download(memoryview(buffer), places[name][0], queue)
+        device.wait(queue)
         return {name: bytes(buffer) for name, buffer in contents.items()}
 
     def _follow(self, word: bytes, places: dict[str, tuple[int, int]]) -> bytes:

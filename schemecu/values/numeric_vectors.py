@@ -37,6 +37,9 @@ class Residency:
     def make_writable(self, discard: bool = False) -> None:
         """Makes the host's copy the only one, in both slots. With `discard`, its contents may be stale."""
 
+    def resend(self) -> None:
+        """A hint that a kernel is about to read the vector."""
+
     def peek(self, start: int, end: int) -> memoryview:
         """A copy of some elements. Called only while the host's copy is stale."""
         raise NotImplementedError

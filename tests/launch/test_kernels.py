@@ -72,6 +72,11 @@ def test_lengths_and_geometry_see_scalars_sizes_and_the_enclosing_scope(scheme):
     assert scheme("((repeater 2) 1 (s32vector 7 8))") == "#s32(0 7 8 7 8)"
 
 
+def test_arithmetic_in_a_length_respects_local_names(scheme):
+    made = '((cuda-lambda ((k s32) (r (result s8 (- (* k (+ k 1)) 2 1)))) (threads 1) "") 3)'
+    assert scheme(f"(list (s8vector-length {made}) (let ((* +)) (s8vector-length {made})))") == "(9 4)"
+
+
 @pytest.mark.parametrize("threads", [(1, 1, 1), (1000, 1, 1), (33, 9, 1), (5, 2, 70), (1, 500, 1)])
 def test_chosen_geometry_covers_the_threads(run, threads):
     seen = [int(each) for each in run("(shape {} {} {})".format(*threads))[5:-1].split()]

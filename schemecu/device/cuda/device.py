@@ -19,17 +19,20 @@ import pycuda.driver as pycuda
 from cuda.bindings import driver
 
 from schemecu.device.cuda.loader import Loader
+from schemecu.device.cuda.staging import Staging
 from schemecu.device.cuda.status import DriverError, checked
 from schemecu.device.protocol import DeviceUnavailable, Limits, Module, Queue
 from schemecu.toolchain.cuda import compile_cubin
 from schemecu.toolchain.source import Source
 from schemecu.values.errors import SchemeError
 
-_STAGING_BYTES = 1 << 16
+# Up to this size, pageable memory is copied without waiting.
+_SMALL_BYTES = 1 << 16
+_STAGING_BYTES = 1 << 20
 # A copy of pageable memory cannot be interrupted, so a large one goes in parts.
 _PAGEABLE_PART_BYTES = 1 << 29
-# A wait spins for this long, and then sleeps between looks.
-_SPIN_SECONDS = 0.1
+# A wait spins for this many looks, about a tenth of a second, and then sleeps between them.
+_SPINS = 100_000
 _FILLS = {1: pycuda.memset_d8_async, 2: pycuda.memset_d16_async, 4: pycuda.memset_d32_async}
 
 
@@ -66,10 +69,12 @@ def _show_printed(queue: _Queue) -> None:
 class _Mark:
     """Lends an event, since PyCUDA can destroy one only on the thread that made the context."""
 
-    __slots__ = ("_spares", "event", "is_done")
+    __slots__ = ("_spares", "downloads", "event", "is_done", "queue")
 
-    def __init__(self, spares: list[Any]) -> None:
+    def __init__(self, spares: list[Any], queue: Queue, downloads: int) -> None:
         self._spares = spares
+        self.queue = queue
+        self.downloads = downloads
         self.event = spares.pop() if spares else pycuda.Event(pycuda.event_flags.DISABLE_TIMING)
         self.is_done = self.event.query
 
@@ -126,7 +131,8 @@ class CudaDevice:
         self._dead_graphs: list[Any] = []
         self.default_queue = self.make_queue()
         self._capture_queue = _new_queue(int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING))
-        self._staging, _ = self.allocate_mapped(_STAGING_BYTES)
+        self._staging = Staging(self.allocate_mapped(_STAGING_BYTES)[0])
+        self._handshake = checked(driver.cuEventCreate(driver.CUevent_flags.CU_EVENT_DISABLE_TIMING))
 
     def attach(self) -> None:
         if not self.is_attached and os.getpid() == self._process:
@@ -212,7 +218,7 @@ class CudaDevice:
 
     def upload(self, address: int, memory: memoryview, queue: Queue) -> None:
         try:
-            if id(memory.obj) in self._pinned or memory.nbytes <= _STAGING_BYTES:
+            if id(memory.obj) in self._pinned or memory.nbytes <= _SMALL_BYTES:
                 pycuda.memcpy_htod_async(address, memory, queue.stream)
                 return
             self.wait(queue)
@@ -226,11 +232,10 @@ class CudaDevice:
         try:
             if id(memory.obj) in self._pinned:
                 pycuda.memcpy_dtoh_async(memory, address, queue.stream)
-            elif memory.nbytes <= _STAGING_BYTES:
-                staged = self._staging[: memory.nbytes]
-                pycuda.memcpy_dtoh_async(staged, address, queue.stream)
-                self.wait(queue)
-                memory.cast("B")[:] = staged
+            elif memory.nbytes <= _SMALL_BYTES:
+                while (place := self._staging.reserve(memory, queue)) is None:
+                    self.wait(self._staging.pending[0][1])
+                pycuda.memcpy_dtoh_async(place, address, queue.stream)
             else:
                 self.wait(queue)
                 for start in range(0, memory.nbytes, _PAGEABLE_PART_BYTES):
@@ -274,7 +279,7 @@ class CudaDevice:
 
     def mark(self, queue: Queue) -> object:
         try:
-            mark = _Mark(self._spare_events)
+            mark = _Mark(self._spare_events, queue, self._staging.count)
             mark.event.record(queue.stream)
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
@@ -289,9 +294,8 @@ class CudaDevice:
     def order_streams(self, earlier: int, later: int) -> None:
         """Like `mark` and `follow`, for stream handles, which may be another library's."""
         try:
-            mark = _Mark(self._spare_events)
-            checked(driver.cuEventRecord(mark.event.handle, earlier))
-            checked(driver.cuStreamWaitEvent(later, mark.event.handle, 0))
+            checked(driver.cuEventRecord(self._handshake, earlier))
+            checked(driver.cuStreamWaitEvent(later, self._handshake, 0))
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
 
@@ -299,11 +303,17 @@ class CudaDevice:
         """Polls, because the driver's own wait would keep Ctrl-C out."""
         is_done = queue_or_mark.is_done
         try:
-            sleep_from = time.monotonic() + _SPIN_SECONDS
+            looks = 0
             while not is_done():
-                if time.monotonic() > sleep_from:
+                looks += 1
+                if looks > _SPINS:
                     time.sleep(1e-4)
-            if self._kernels_print and isinstance(queue_or_mark, _Queue):
+            is_queue = type(queue_or_mark) is _Queue
+            if self._staging.pending and is_queue:
+                self._staging.deliver(queue_or_mark, self._staging.count)
+            elif self._staging.pending:
+                self._staging.deliver(queue_or_mark.queue, queue_or_mark.downloads)
+            if self._kernels_print and is_queue:
                 _show_printed(queue_or_mark)
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None

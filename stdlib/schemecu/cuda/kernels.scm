@@ -14,11 +14,11 @@
     ((_ . anything)
      (syntax-error "expected (cuda-lambda (PARAMETER ...) CLAUSE ... BODY)"))))
 
-;; (named-kernel f ((a f32) (x (in f32 n))) (threads (* 2 n)) "...") becomes
+;; (named-kernel f ((a f32) (x (in f32 n))) (threads (half n)) "...") becomes
 ;;
 ;;   (make-kernel 'f (source-position)
 ;;                (list (list 'a 'scalar 'f32) (list 'x 'in 'f32 'n))
-;;                (list (list 'threads (lambda (a n) (* 2 n))))
+;;                (list (list 'threads (lambda (a n) (half n))))
 ;;                "...")
 (define-syntax named-kernel
   (er-macro-transformer
@@ -70,10 +70,17 @@
                          (cons len found)
                          found))))))
 
-     ;; A length or an extent. The launch stub reads constants and names without a call.
+     ;; A length or an extent. The launch stub does simple arithmetic itself, which saves a call.
+     (define (simple x)
+       (cond ((exact-integer? x) x)
+             ((identifier? x) (and (memq x (append scalars sizes)) x))
+             ((and (list? x) (> (length x) 2) (identifier? (car x)) (not (simple (car x))))
+              (let ((operator (keep (lambda (name) (compare (car x) (rename name))) '(+ - *)))
+                    (operands (map simple (cdr x))))
+                (and (pair? operator) (not (memq #f operands)) (cons (car operator) operands))))
+             (else #f)))
      (define (delayed expression)
-       (cond ((exact-integer? expression) expression)
-             ((and (identifier? expression) (memq expression (append scalars sizes))) (quoted expression))
+       (cond ((simple expression) => quoted)
              (else (list (rename 'lambda) (append scalars sizes) expression))))
 
      (define (clause? x) (memq (word-of x) '(threads grid block shared-bytes prelude options unchecked)))

@@ -125,4 +125,5 @@ def test_a_const_variable_can_be_written(load):
     kernels.device.fill(address, np.int32(9).tobytes(), 2, kernels.device.default_queue)
     stored = np.zeros(2, np.int32)
     kernels.device.download(memoryview(stored), address, kernels.device.default_queue)
+    kernels.device.wait(kernels.device.default_queue)
     assert stored.tolist() == [9, 9]
