@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 from math import prod
@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.staging import places
 from schemecu.arrays.staging.places import Staged
-from schemecu.offload.shapes import Shape as CodeShape
+from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import Type
 from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector
@@ -36,21 +36,13 @@ class VectorOf:
 
 
 @dataclass(frozen=True)
-class Captured:
-    """A procedure or other value, which takes `count` of an array's values."""
-
-    shape: CodeShape
-    count: int
-
-
-@dataclass(frozen=True)
 class Turn:
     """The details of a transpose that is faster through tiles. Along `axis` it runs through its operand."""
 
     axis: int
 
 
-# A plain S64 stands for an extent or an index.
+# A plain S64 stands for an extent or an index, and a `Captured` for all the values that its shape has.
 Input: TypeAlias = ScalarType | VectorOf | Captured
 
 
@@ -71,6 +63,8 @@ class Rule:
     cost: int = 0
     skeleton: str | None = None
     details: Any = None
+    # By rank: the function that computes such an array when all of its operands are stored.
+    shortcuts: dict[int, Callable[[Array], Any]] = field(default_factory=dict, repr=False)
 
 
 @cache

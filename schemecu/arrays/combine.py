@@ -28,7 +28,7 @@ def _rule(
     captured, values = take_procedure(who, operator)
     initial_type = element_type(who, initial)
     start, start_values = take(initial)
-    key = (who, captured.shape, start.shape, array.type, details)
+    key = (who, captured, start, array.type, details)
     if key not in _rules:
         is_fold = isinstance(details, FoldDetails)
 

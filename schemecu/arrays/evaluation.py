@@ -56,7 +56,7 @@ def postponed(
     values: tuple[Any, ...],
     *operands: Array,
 ) -> Array:
-    """An array that takes launches of its own: `work(*values, *operands)` gives its vectors, when it is read."""
+    """An array that takes launches of its own. When it is read, `work(*values, *operands)` makes them."""
     return delayed(_host_rule(who, type_, work), shape, values, operands)
 
 
@@ -79,7 +79,7 @@ def _cut(array: Array) -> None:
 
 
 def _compute_early(array: Array) -> None:
-    """Stores an array that nobody is reading yet, or else what it is made from. An error waits for a reader."""
+    """Stores an array that nobody is reading yet, or what it is made from. An error waits for a reader."""
     runtime = current.runtime()
     if array.vectors is not None or array.failure:
         return
@@ -88,10 +88,8 @@ def _compute_early(array: Array) -> None:
         for operand in array.operands:
             _compute_early(operand)
         return
-    try:
-        force(array, after_others=True)
-    except ElementFailure as failure:
-        array.failure, array.operands, array.values, array.weight = failure.error, (), (), 0
+    if error := attempt(array):
+        array.failure, array.operands, array.values, array.weight = error, (), (), 2
 
 
 def _same_size_behind(array: Array) -> list[Array]:
@@ -99,36 +97,45 @@ def _same_size_behind(array: Array) -> list[Array]:
     return [each for each in fusion.delayed_behind(array)[: MOST_FUSED // 4] if each.size == array.size]
 
 
-class ElementFailure(Exception):
-    """Computing an element gave `error`."""
+def force(array: Array) -> Vectors:
+    """Stores an array. If an element fails, the array stays as it was, and will fail again."""
+    vectors = array.vectors
+    if vectors is None:
+        runtime = current.opened or current.runtime()
+        if runtime.recording:
+            vectors = _compute_unrecorded(array)
+        else:
+            shortcut = array.weight == 1 and array.rule.shortcuts.get(len(array.shape))
+            vectors = (shortcut and shortcut(array)) or compute(array)
+        array.store(vectors)
+    return vectors
 
-    def __init__(self, error: SchemeError) -> None:
-        self.error = error
+
+def attempt(array: Array) -> SchemeError | None:
+    """Stores an array, or gives the error of one of its elements. Errors of earlier launches are raised."""
+    runtime = current.runtime()
+    if runtime.recording:
+        force(array)
+        return None
+    runtime.synchronize()
+    try:
+        force(array)
+    except SchemeError as error:
+        if type(error) is not SchemeError:
+            raise
+        return error
+    return None
 
 
-def force(array: Array, after_others: bool = False) -> Vectors:
-    """Stores an array. If an element fails, the array stays as it was, and will fail again.
-
-    With `after_others` that error comes as an `ElementFailure`, and errors of earlier launches as they are.
-    """
-    if array.vectors is None:
-        runtime = current.runtime()
-        if recording := runtime.recording:
-            # An array never changes, so there is nothing in it for a graph to replay.
-            runtime.set_recording(None)
-            try:
-                return force(array, after_others)
-            finally:
-                runtime.set_recording(recording)
-        if after_others:
-            runtime.synchronize()
-            try:
-                return force(array)
-            except SchemeError as error:
-                raise (ElementFailure(error) if type(error) is SchemeError else error) from None
-        array.store(compute(array))
-    assert array.vectors is not None
-    return array.vectors
+def _compute_unrecorded(array: Array) -> Vectors:
+    """An array never changes, so there is nothing in it for a graph to replay."""
+    runtime = current.runtime()
+    recording = runtime.recording
+    runtime.set_recording(None)
+    try:
+        return compute(array)
+    finally:
+        runtime.set_recording(recording)
 
 
 def compute(array: Array, room: int | None = None) -> Vectors:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from schemecu.arrays.array import Captured, Input, Reach, Rule, Turn, VectorOf
+from schemecu.arrays.array import Input, Reach, Rule, Turn, VectorOf
 from schemecu.arrays.staging.places import Staged
 from schemecu.offload.ir import Value
+from schemecu.offload.shapes import PlainInput, ScalarInput, VectorInput
+from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.unit import LONGEST_VECTOR, Unit
 from schemecu.values.scalars import S64
 
@@ -26,11 +28,16 @@ def stage(key: Key, take: Callable[[Input], Value]) -> list[Staged]:
 def declare(unit: Unit, inputs: Sequence[Any], kind: Input) -> Value:
     """Gives a unit its next input."""
     if isinstance(kind, Captured):
-        first = len(unit.inputs)
-        return unit.captured(kind.shape, inputs[first : first + kind.count])
+        return unit.captured(kind, inputs[len(unit.inputs) :])
     if isinstance(kind, VectorOf):
         return unit.vector("data", kind.element)
     return unit.scalar("n", S64, 0, LONGEST_VECTOR)
+
+
+def _count(kind: Input) -> int:
+    if not isinstance(kind, Captured):
+        return 1
+    return sum(isinstance(node, ScalarInput | VectorInput | PlainInput) for node in kind.nodes)
 
 
 class Expression:
@@ -68,7 +75,7 @@ class Expression:
             for kind in rule.inputs:
                 if index == node and isinstance(kind, VectorOf):
                     found.append(position)
-                position += kind.count if isinstance(kind, Captured) else 1
+                position += _count(kind)
         return found
 
 

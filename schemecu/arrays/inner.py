@@ -19,6 +19,7 @@ from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Datum, Primitive, Struct
 from schemecu.offload.types import settled
+from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.atoms import Symbol, symbol
 from schemecu.values.scalars import BOOL, BY_SPELLING, S64
 
@@ -39,9 +40,19 @@ def _integer(builder: Builder, who: str, value: Value) -> Scalar:
     return builder.cast(builder.integer(who, value), S64)
 
 
+def _at_most(builder: Builder, number: Scalar, limit: Scalar) -> Scalar:
+    """Whether a number lies from 0 to the limit, in the form that range analysis can decide."""
+    return builder.emit("below", BOOL, number, calculate(builder, "+", limit, 1))
+
+
+def _equal(builder: Builder, first: Scalar, second: Scalar) -> list[Scalar]:
+    return [] if first == second else [_at_most(builder, first, second), _at_most(builder, second, first)]
+
+
 def _extent(builder: Builder, who: str, value: Value) -> Scalar:
     extent = _integer(builder, who, value)
-    builder.check(calculate(builder, "<=", 0, extent), f"{who}: the extent {{}} is negative", extent)
+    is_extent = _at_most(builder, extent, Const(S64, LONGEST_VECTOR))
+    builder.check(is_extent, f"{who}: {{}} cannot be an extent", extent)
     return extent
 
 
@@ -65,7 +76,7 @@ def _check_alike(builder: Builder, who: str, first: Staged, second: Staged, skip
     if len(first.extents) != len(second.extents):
         raise builder.refusal(f"{who}: the shapes of {first.describe()} and {second.describe()} disagree")
     pairs = list(zip(first.extents, second.extents, strict=True))[skipped:]
-    tests = [calculate(builder, "=", mine, theirs) for mine, theirs in pairs if mine is not theirs]
+    tests = [test for pair in pairs for test in _equal(builder, *pair)]
     _check_shapes(builder, who, tests, first.extents, second.extents)
 
 
@@ -203,8 +214,8 @@ def _stencil(builder: Builder, procedure: Value, boundary: Value, array: Value) 
 def _reshape(builder: Builder, array: Value, shape: Value) -> Value:
     who = "array-reshape"
     source, extents = _array(builder, who, array), _shape(builder, who, shape)
-    is_same_size = calculate(builder, "=", product(builder, source.extents), product(builder, extents))
-    _check_shapes(builder, who, [is_same_size], source.extents, extents)
+    tests = _equal(builder, product(builder, source.extents), product(builder, extents))
+    _check_shapes(builder, who, tests, source.extents, extents)
     return views.reshaped(source, extents)
 
 
@@ -243,13 +254,15 @@ def _slice(builder: Builder, array: Value, start: Value, end: Value | None = Non
     source = _array(builder, who, array, 1)
     count = source.extents[0]
     first, last = _integer(builder, who, start), count if end is None else _integer(builder, who, end)
-    is_inside = calculate(builder, "<=", 0, first, last, count)
-    builder.check(is_inside, f"{who}: {{}} to {{}} is out of range for length {{}}", first, last, count)
-    return views.sliced(source, first, _difference(builder, last, first))
+    length = _difference(builder, last, first)
+    for number in (first, last, length):
+        message = f"{who}: {{}} to {{}} is out of range for length {{}}"
+        builder.check(_at_most(builder, number, count), message, first, last, count)
+    return views.sliced(source, first, length)
 
 
 def _difference(builder: Builder, end: Scalar, start: Scalar) -> Scalar:
-    """A window from `i` to `(+ i n)` has the length `n` for every `i`, which lets a fold over it be lifted."""
+    """A window from `i` to `(+ i n)` is `n` long for every `i`, which lets a fold over it be lifted."""
     let = getattr(end, "definition", None)
     if let and let.op == "add" and start in let.operands:
         return builder.cast(let.operands[1 - let.operands.index(start)], S64)

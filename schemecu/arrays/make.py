@@ -7,13 +7,14 @@ from functools import cache
 from math import prod
 from typing import Any
 
-from schemecu.arrays.array import Array, Captured, Rule, Shape, spelled, stored
+from schemecu.arrays.array import Array, Rule, Shape, spelled, stored
 from schemecu.arrays.elements import common_type, element_type, pack
 from schemecu.arrays.evaluation import check_size, delayed
 from schemecu.arrays.procedures import take
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Staged
 from schemecu.device import current
+from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import Type, settled
 from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector

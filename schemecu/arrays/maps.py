@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from schemecu.arrays.array import Array, Captured, Reach, Rule, Shape, spelled
+from schemecu.arrays.array import Array, Reach, Rule, Shape, spelled
 from schemecu.arrays.elements import common_type, element_type
 from schemecu.arrays.evaluation import check_size, delayed
 from schemecu.arrays.kernels.folds import FoldDetails
@@ -19,6 +19,7 @@ from schemecu.arrays.staging.neighbours import At, stencilled
 from schemecu.arrays.staging.places import Extents, Place, Staged
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Value
+from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import Type, settled
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64, ScalarType
@@ -29,7 +30,7 @@ _NARROWEST_TILED = 32
 
 @dataclass(frozen=True)
 class _Application:
-    """The rule for a procedure and its argument types, and the rule for its first fold if that can be lifted."""
+    """The rule for a procedure and its argument types, and that for its first fold if it can be lifted."""
 
     rule: Rule
     fold: Liftable | None
@@ -97,7 +98,7 @@ def _application(
 
 
 def _settling(stage: Any, type_: Type) -> Any:
-    """Gives a staged array's elements the type that they would have if stored, so that fusion changes none."""
+    """Gives elements the type that they would have if they were stored, so that fusion changes no type."""
 
     def typed(*parts: Any) -> Staged:
         inner = stage(*parts)
@@ -108,12 +109,18 @@ def _settling(stage: Any, type_: Type) -> Any:
     return typed
 
 
-def _apply(who: str, procedure: object, shape: Shape, is_indexed: bool, operands: Sequence[Array]) -> Array:
+def _apply(who: str, procedure: object, shape: Shape, rank: int | None, operands: Sequence[Array]) -> Array:
     captured, values = take_procedure(who, procedure)
-    rank, totals = len(shape) if is_indexed else None, 0
-    inputs = (*shape, *values) if is_indexed else values
+    inputs, totals = values if rank is None else (*shape, *values), 0
     while True:
-        key = (captured.shape, rank, totals, *[operand.type for operand in operands])
+        key: Any = (captured, rank, totals)
+        for operand in operands:
+            if operand.shape != shape:
+                raise SchemeError(
+                    f"{who}: the shapes {spelled(shape)} and {spelled(operand.shape)} disagree",
+                    hint="bring them to one shape, with array-slice, array-reshape or array-replicate",
+                )
+            key += (operand.type,)
         found = _applications.get(key)
         if found is None:
             found = _applications[key] = _application(who, captured, values, rank, key[3:], totals)
@@ -126,22 +133,11 @@ def _apply(who: str, procedure: object, shape: Shape, is_indexed: bool, operands
 
 def generate(shape: Shape, procedure: object) -> Array:
     check_size("array-generate", shape)
-    return _apply("array-generate", procedure, shape, True, ())
-
-
-def same_shapes(who: str, arrays: Sequence[Array]) -> Shape:
-    shape = arrays[0].shape
-    for other in arrays:
-        if other.shape != shape:
-            raise SchemeError(
-                f"{who}: the shapes {spelled(shape)} and {spelled(other.shape)} disagree",
-                hint="bring them to one shape, with array-slice, array-reshape or array-replicate",
-            )
-    return shape
+    return _apply("array-generate", procedure, shape, len(shape), ())
 
 
 def map_arrays(procedure: object, *arrays: Array) -> Array:
-    return _apply("array-map", procedure, same_shapes("array-map", arrays), False, arrays)
+    return _apply("array-map", procedure, arrays[0].shape, None, arrays)
 
 
 def _stencil_rule(
@@ -187,7 +183,7 @@ def stencil(procedure: object, boundary: object, array: Array) -> Array:
         edge, edge_values = take(boundary)
     rank = len(array.shape)
     is_wide = rank == 1 or (rank > 1 and array.shape[-1] >= _NARROWEST_TILED and array.shape[-2] >= 4)
-    key = (captured.shape, edge, element, rank, is_wide)
+    key = (captured, edge, element, rank, is_wide)
     if key not in _stencils:
         _stencils[key] = _stencil_rule(captured, values, edge, element, rank, is_wide)
     return delayed(_stencils[key], array.shape, (*values, *edge_values), (array,))

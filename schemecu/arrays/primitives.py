@@ -195,7 +195,7 @@ def array_to_vector(array: object) -> NumericVector:
 
 @operation("array-force")
 def array_force(array: object) -> Array:
-    forced = as_array("array-force", array)
+    forced = array if type(array) is Array else as_array("array-force", array)
     force(forced)
     return forced
 
@@ -204,8 +204,12 @@ def array_force(array: object) -> Array:
 
 
 @operation("array-map")
-def array_map(procedure: object, first: object, *others: object) -> Array:
-    return maps.map_arrays(procedure, *[as_array("array-map", each) for each in (first, *others)])
+def array_map(procedure: object, first: Any, *others: Any) -> Array:
+    arrays = (first, *others)
+    for each in arrays:
+        if type(each) is not Array:
+            return maps.map_arrays(procedure, *[as_array("array-map", each) for each in arrays])
+    return maps.map_arrays(procedure, *arrays)
 
 
 @operation("array-stencil")

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from schemecu.arrays.array import Captured
 from schemecu.arrays.elements import common_type, describe
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.staging import measures
@@ -14,6 +13,7 @@ from schemecu.arrays.staging.places import Staged
 from schemecu.offload.builder import Builder, Operand
 from schemecu.offload.capture import capture, freeze, register_capture
 from schemecu.offload.ir import Buffer, Value
+from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.staged import Choice, Struct
 from schemecu.offload.types import Type, join, settled
 from schemecu.offload.unit import Unit
@@ -52,13 +52,14 @@ register_capture(Native, lambda native: (native.emit, native.captured), _StagedN
 def take(value: object) -> tuple[Captured, tuple[Any, ...]]:
     """A value's shape, and all that it reaches as it is now."""
     shape, values = capture(value)
-    return Captured(shape, len(values)), freeze(values) if values else values
+    return shape, freeze(values) if values else values
 
 
 def take_procedure(who: str, procedure: object) -> tuple[Captured, tuple[Any, ...]]:
     if not callable(procedure) and type(procedure) is not Native:
         raise wrong_type(who, "a procedure", procedure)
-    return take(procedure)
+    shape, values = capture(procedure)
+    return shape, freeze(values) if values else values
 
 
 def as_element(builder: Builder, value: Value) -> Value:
@@ -80,7 +81,7 @@ class Trial:
     def __init__(self, who: str, captured: Captured, values: Sequence[Any]) -> None:
         self.who = who
         self.unit = Unit(who)
-        self.procedure = self.unit.captured(captured.shape, values)
+        self.procedure = self.unit.captured(captured, values)
         self.cost = 0
 
     def run(self, types: Sequence[Type], build: Callable[..., Value] | None = None) -> Type:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from math import prod
 from typing import Any
 
 from schemecu.arrays import shapes
 from schemecu.arrays.array import Array, spelled
 from schemecu.arrays.elements import unpack
-from schemecu.arrays.evaluation import ElementFailure, compute, force
+from schemecu.arrays.evaluation import attempt, compute, force
 from schemecu.arrays.fusion import delayed_behind
 from schemecu.device import current
 from schemecu.offload.types import StructType, host_value
@@ -57,9 +56,7 @@ def element(array: Array, indices: Sequence[int], who: str = "array-ref") -> Any
     if array.vectors is None:
         current.runtime().refuse_while_recording("reading an array")
     if array.vectors is None and is_worth_storing(array):
-        # The error may be another element's.
-        with suppress(ElementFailure):
-            force(array, after_others=True)
+        attempt(array)  # If it fails, that may be for another element.
     if array.vectors is None:
         return only_element(glimpse(shapes.row(shapes.reshape(array, (array.size,)), flat)))
     return host_value(array.type, [vector.read[flat] for vector in array.vectors])

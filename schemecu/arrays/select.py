@@ -49,7 +49,7 @@ def filter_array(test: object, array: Array) -> Array:
     """The elements that pass, in row-major order. The shape depends on them, so this is not delayed."""
     who = "array-filter"
     captured, values = take_procedure(who, test)
-    key = (who, captured.shape, array.type)
+    key = (who, captured, array.type)
     if key not in _rules:
         trial = Trial(who, captured, values)
         trial.run((array.type,), lambda builder, x: builder.truth(builder.call(trial.procedure, x)))
@@ -88,7 +88,7 @@ def _scatter_rule(operator: object, base: Array, values: Array) -> tuple[Rule, t
     who = "array-scatter"
     captured, captured_values = take_procedure(who, operator)
     site, rank = _call_site(), len(base.shape)
-    key = (who, captured.shape, base.type, values.type, rank, site)
+    key = (who, captured, base.type, values.type, rank, site)
     if key not in _rules:
 
         def stage(operator: Value, *parts: Any) -> Staged:

@@ -49,7 +49,7 @@ def _compile(job: Job) -> Kernel:
         ),
         program.sink(mode="inout"),
     ]
-    call = f"skeleton::filter<{threads}, {width}, {chunks}>({', '.join(arguments)});"
+    call = f"filter<{threads}, {width}, {chunks}>({', '.join(arguments)});"
     return program.compile(
         "filter", call, threads=threads, resident=5 if job.expression.cost < HEAVY // 8 else 1
     )

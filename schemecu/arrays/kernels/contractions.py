@@ -11,7 +11,6 @@ from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import Job, Kernel, Vectors, pieces
 from schemecu.arrays.kernels.program import HEAVY, Program
 from schemecu.arrays.staging import factors, measures
-from schemecu.arrays.staging.folds import Reduction
 from schemecu.arrays.staging.places import Place
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
@@ -34,8 +33,7 @@ class _Fit:
 
 
 def _term(program: Program) -> factors.Term:
-    fold = program.anchored
-    assert isinstance(fold, Reduction)
+    fold = program.reduction
 
     def term(builder: Builder, batch: Scalar, i: Scalar, j: Scalar, k: Scalar) -> Value:
         outer = Place(None, batch).coordinates(builder, fold.source.extents[:-3])
@@ -72,8 +70,10 @@ def _compile(job: Job, each: int, aligned: bool) -> Kernel:
     program = Program(job)
     term, unit = _term(program), program.unit
     along_k = []
-    for name, axis in (("left", "i"), ("right", "j")):
-        program.function(name, (S64, S64, S64), factors.side(term, axis), None)
+    *outer, height, width, length = program.reduction.source.extents
+    for name, axis, extent in (("left", "i", height), ("right", "j", width)):
+        bounds = (outer[0] if len(outer) == 1 else None, extent, length)
+        program.function(name, (S64, S64, S64), factors.side(term, axis), None, bounds)
         _, (index,), (k,) = unit.functions[name].parameters
         across, along = measures.unit_strides(unit.functions[name], index, k)
         along_k.append(flag(along >= across))
@@ -83,7 +83,7 @@ def _compile(job: Job, each: int, aligned: bool) -> Kernel:
         program.scalar(name, f"source_shape[{k - 3}]") for k, name in enumerate(("height", "width", "length"))
     ]
     arguments = ", ".join([*sizes, "left, right, combine", *program.operator(), program.sink(aligned)])
-    call = f"skeleton::contraction<{each}, {8 if each == 8 else 16}, {', '.join(along_k)}>({arguments});"
+    call = f"contraction<{each}, {8 if each == 8 else 16}, {', '.join(along_k)}>({arguments});"
     return program.compile("contraction", call, resident=2)
 
 

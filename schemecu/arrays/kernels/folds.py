@@ -20,7 +20,6 @@ from schemecu.arrays.kernels.job import (
     scratch,
 )
 from schemecu.arrays.kernels.program import HEAVY, Program, width_for
-from schemecu.arrays.staging.folds import Reduction
 from schemecu.arrays.staging.measures import unit_strides
 from schemecu.offload.render.names import c_type
 from schemecu.values.scalars import S64, U32
@@ -54,8 +53,7 @@ def _tile(job: Job) -> tuple[int, int]:
 def _strides(job: Job) -> tuple[int, int]:
     """How many of the source's loads are contiguous from row to row, and how many along the rows."""
     program = Program(job)
-    fold = program.anchored
-    assert isinstance(fold, Reduction)
+    fold = program.reduction
     program.unit.function("probe", [S64] * len(fold.source.extents), fold.source.at)
     probe = program.unit.functions["probe"]
     return unit_strides(probe, probe.parameters[-2][0], probe.parameters[-1][0])
@@ -63,8 +61,7 @@ def _strides(job: Job) -> tuple[int, int]:
 
 def _parts(program: Program, aligned: bool) -> str:
     """The arguments that end the call of each skeleton."""
-    fold, anchor = program.anchored, program.job.anchor
-    assert isinstance(fold, Reduction)
+    fold, anchor = program.reduction, program.job.anchor
     node = None if anchor.rule.details.lifted else program.operands[0]
     source = program.source("source", fold.source, node, anchor.type, len(anchor.shape), aligned)
     return ", ".join([source, *program.operator()])
@@ -79,7 +76,7 @@ def _compile_long(job: Job, aligned: bool) -> Kernel:
     width, chunks = job.once(_tile)
     sizes, state = _sizes(program, "rows", "length", "span", "sharers"), program.vector("state", U32, "inout")
     arguments = f"{sizes}, {state}, {_parts(program, aligned)}, {program.sink()}"
-    return program.compile("fold", f"skeleton::fold_long<{THREADS}, {width}, {chunks}>({arguments});")
+    return program.compile("fold", f"fold_long<{THREADS}, {width}, {chunks}>({arguments});")
 
 
 def _compile_short(job: Job, aligned: bool) -> Kernel:
@@ -88,7 +85,7 @@ def _compile_short(job: Job, aligned: bool) -> Kernel:
     arguments = (
         f"{_sizes(program, 'rows', 'length', 'lane_bits')}, {_parts(program, aligned)}, {program.sink()}"
     )
-    return program.compile("fold", f"skeleton::fold_short<{width}, {chunks}>({arguments});")
+    return program.compile("fold", f"fold_short<{width}, {chunks}>({arguments});")
 
 
 def _compile_strided(job: Job, is_whole: bool) -> Kernel:
@@ -96,21 +93,17 @@ def _compile_strided(job: Job, is_whole: bool) -> Kernel:
     if is_whole:
         sink = program.sink()
     else:
-        sink = (
-            f"skeleton::Partials<{c_type(job.anchor.type)}>{{{program.vector('state', U32, 'inout')}, parts}}"
-        )
+        sink = f"Partials<{c_type(job.anchor.type)}>{{{program.vector('state', U32, 'inout')}, parts}}"
     arguments = f"{_sizes(program, 'rows', 'length', 'span', 'parts')}, {_parts(program, False)}, {sink}"
-    return program.compile("fold", f"skeleton::fold_strided<{2 * job.once(_tile)[1]}>({arguments});")
+    return program.compile("fold", f"fold_strided<{2 * job.once(_tile)[1]}>({arguments});")
 
 
 def _compile_partials(job: Job) -> Kernel:
     program = Program(job, "rows", "parts", "lane_bits", "state")
-    source = (
-        f"skeleton::Partials<{c_type(job.anchor.type)}>{{{program.vector('state', U32, 'inout')}, parts}}"
-    )
+    source = f"Partials<{c_type(job.anchor.type)}>{{{program.vector('state', U32, 'inout')}, parts}}"
     sizes = _sizes(program, "rows", "parts", "lane_bits")
     arguments = ", ".join([sizes, source, *program.operator(), program.sink()])
-    return program.compile("fold", f"skeleton::fold_short<1, {job.once(_tile)[1]}>({arguments});")
+    return program.compile("fold", f"fold_short<1, {job.once(_tile)[1]}>({arguments});")
 
 
 def _words(job: Job) -> int:

@@ -1,4 +1,4 @@
-"""The C++ that joins a unit's functor to a skeleton. cuda_kernels/skeletons/base.cuh says what it must offer."""
+"""The sources and sinks that join a functor to a skeleton, as cuda_kernels/skeletons/base.cuh describes."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def members(type_: Type, value: str) -> list[str]:
     return [value]
 
 
-def _block(lines: Sequence[str]) -> str:
+def indented(lines: Sequence[str]) -> str:
     depth, indented = 0, []
     for line in lines:
         depth -= line.startswith("}")
@@ -58,17 +58,17 @@ def source(
     ]
     arguments = ["input.at.flat", *(f"input.at.axes[{axis}]" for axis in range(rank))]
     arguments += [*(f"input.{stream}" for stream, _ in streams), *extras]
-    return _block([
+    return indented([
         f"struct {name.title()} {{",
         f"using Value = {c_type(type_)};",
         "struct Input {",
-        f"skeleton::Position<{rank}> at;",
+        f"Position<{rank}> at;",
         *(f"{leaf.c_name} {stream};" for stream, leaf in streams),
         "};",
         "const Functor &functor;",
-        f"skeleton::Grid<{rank}, {row_rank}> grid;",
+        f"Grid<{rank}, {row_rank}> grid;",
         *(f"const {leaf.c_name} *{stream};" for stream, leaf in streams),
-        "template <int N> SKELETON void fetch(skeleton::Index row, skeleton::Index column, Input (&inputs)[N]) const {",
+        "template <int N> SKELETON void fetch(Index row, Index column, Input (&inputs)[N]) const {",
         "auto at = grid.locate(row, column);",
         *(f"const auto {each}s = skeleton::load<{flag(aligned)}, N>({each} + at.flat);" for each, _ in streams),
         *_EACH,
@@ -90,13 +90,13 @@ def sink(type_: Type, aligned: bool, finish: str | None) -> str:
         if finish
         else []
     )
-    return _block([
+    return indented([
         "struct Sink {",
         *(f"{leaf.c_name} *out{k};" for k, leaf in leaves),
         *([f"{finish.title()} {finish};"] if finish else []),
-        "template <class T, int N> SKELETON void store(skeleton::Index index, const T (&values)[N]) const {",
+        "template <class T, int N> SKELETON void store(Index index, const T (&values)[N]) const {",
         *fetching,
-        *(f"skeleton::Pack<{leaf.c_name}, N> pack{k};" for k, leaf in leaves),
+        *(f"Pack<{leaf.c_name}, N> pack{k};" for k, leaf in leaves),
         *_EACH,
         f"const auto value = {f'{finish}(inputs[k], values[k])' if finish else 'values[k]'};",
         *(f"pack{k}.items[k] = {member};" for k, member in enumerate(members(type_, "value"))),
@@ -105,18 +105,3 @@ def sink(type_: Type, aligned: bool, finish: str | None) -> str:
         "}",
         "};",
     ])  # fmt: skip
-
-
-def kernel(
-    header: str,
-    functor: str,
-    structs: Sequence[str],
-    bounds: str,
-    entry: str,
-    declarations: Sequence[str],
-    lines: Sequence[str],
-) -> str:
-    heading = f'extern "C" __global__ void __launch_bounds__({bounds}) {entry}({", ".join(declarations)}) {{'
-    return "\n".join(
-        [f'#include "skeletons/{header}.cuh"', functor, *structs, _block([heading, *lines, "}"])]
-    )

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
-from schemecu.arrays.kernels.job import THREADS, Job, Kernel, Vectors, allocate
+from collections.abc import Callable
+
+from schemecu.arrays.array import Array
+from schemecu.arrays.elements import storage_types
+from schemecu.arrays.kernels.job import THREADS, Job, Kernel, Vectors, allocate, pieces
 from schemecu.arrays.kernels.program import Program, width_for
+from schemecu.device import current
+from schemecu.launch.stubs import define
 
 
 def _width(job: Job) -> int:
@@ -13,13 +19,38 @@ def _width(job: Job) -> int:
 def _compile(job: Job) -> Kernel:
     program, root = Program(job, "size"), job.expression.root
     source = program.source("source", program.staged[root], root, job.root.type)
-    call = f"skeleton::map<{THREADS}, {job.once(_width)}, 1>({program.scalar('size')}, {source}, {program.sink()});"
-    return program.compile("map", call)
+    arguments = f"{program.scalar('size')}, {source}, {program.sink()}"
+    return program.compile("map", f"map<{THREADS}, {job.once(_width)}, 1>({arguments});")
+
+
+def _shortcut(job: Job, kernel: Kernel) -> Callable[[Array], Vectors | None]:
+    """Does what `run` does, for this one rule over stored operands, and looks nothing up.
+
+    A loop that forces a small map at each turn spends its time here.
+    """
+    root, axes = job.root, [f"shape[{axis}]" for axis in range(len(job.root.shape))]
+    operands = [f"a{k}" for k in range(len(root.operands))]
+    inputs = "".join(f"*{each}.shape, *{each}.vectors, " for each in operands)
+    leaves = storage_types(root.type)
+    lines = [
+        "def stub(array):",
+        f"    [{', '.join(operands)}] = array.operands",
+        "    shape = array.shape",
+        f"    size = {' * '.join(axes) or 1}",
+        f"    outputs = ({''.join(f'unfilled({leaf.tag}, size), ' for leaf in leaves)})",
+        f"    blocks = -(-size // {THREADS * job.once(_width)})",
+        f"    if kernel(blocks, [{inputs}*array.values], outputs, shape, shape, size): return outputs",
+    ]
+    names = {"kernel": kernel, "unfilled": current.runtime().memory.unfilled_vector}
+    return define(root.rule.who, lines, names | {leaf.tag: leaf for leaf in leaves})
 
 
 def run(job: Job) -> Vectors:
     root = job.root
     size = root.size
     outputs = allocate(root.type, size)
-    job.launch((_compile,), -(-size // (THREADS * job.once(_width))), outputs, root.shape, size)
+    kernel = job.launch((_compile,), pieces(size, THREADS * job.once(_width)), outputs, root.shape, size)
+    is_direct = root.weight == 1 and len(job.arrays) == len(root.operands) + 1
+    if is_direct and root.rule.who in ("array-map", "array-generate"):
+        root.rule.shortcuts[len(root.shape)] = _shortcut(job, kernel)
     return outputs

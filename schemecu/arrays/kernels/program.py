@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.expression import declare, stage
 from schemecu.arrays.kernels import glue
 from schemecu.arrays.kernels.job import THREADS, Job, Kernel, power_of_two_within
+from schemecu.arrays.kernels.linking import Own, Text, link
 from schemecu.arrays.staging.folds import Reduction
 from schemecu.arrays.staging.measures import LOOP
 from schemecu.arrays.staging.places import Place, Staged, from_storage
-from schemecu.device import current
-from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Parameter
-from schemecu.launch.stubs import define
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Const, Value
+from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.render.names import c_type
 from schemecu.offload.types import Type
 from schemecu.offload.unit import LONGEST_VECTOR, Unit
-from schemecu.toolchain.source import Source
 from schemecu.values.scalars import BOOL, S64, ScalarType
 
-ENTRY = "array_kernel"
 _ACCESS_BYTES = 16
 # From this cost, memory no longer sets the pace, and unrolling would only slow the compiler down.
 HEAVY = LOOP // 5
@@ -41,12 +36,15 @@ def width_for(job: Job, *types: Type) -> int:
     return min(_ACCESS_BYTES // min(sizes), 2 * _ACCESS_BYTES // max(sizes), most)
 
 
-@dataclass(frozen=True)
-class _Own:
-    """A kernel parameter beside the unit's, with the Python expression for its argument."""
-
-    parameter: Parameter
-    spelling: str
+def _promise_bounds(builder: Builder, indices: Sequence[Value], extents: Sequence[Scalar | None]) -> None:
+    """Starts a finished function by saying that some parameters lie within extents."""
+    scope = builder.scope
+    finished, scope.body[:], scope.computed = scope.body[:], [], {}
+    for index, extent in zip(indices, extents, strict=False):
+        builder.assume(
+            builder.emit("below", BOOL, builder.scalar(index), extent or Const(S64, LONGEST_VECTOR))
+        )
+    scope.body += finished
 
 
 class Program:
@@ -58,7 +56,7 @@ class Program:
         self.unit = Unit(self.expression.who)
         self.staged = stage(self.expression.key, partial(declare, self.unit, job.inputs))
         self._names = names
-        self._own: dict[str, _Own] = {}
+        self._own: dict[str, Own] = {}
         self._structs: list[str] = []
         self._lines: list[str] = []
 
@@ -68,33 +66,56 @@ class Program:
         return self.staged[self.expression.anchor]
 
     @property
+    def reduction(self) -> Reduction:
+        assert isinstance(self.anchored, Reduction)
+        return self.anchored
+
+    @property
     def operands(self) -> tuple[int, ...]:
         """The anchor's operands."""
         assert self.expression.anchor is not None
         return self.expression.key[self.expression.anchor][1]
 
     def scalar(self, name: str, spelling: str | None = None) -> str:
-        self._own[name] = _Own(Parameter(name, "scalar", S64), spelling or name)
+        self._own[name] = Own(Parameter(name, "scalar", S64), spelling or name)
         return name
 
     def vector(self, name: str, element: ScalarType, mode: str, spelling: str | None = None) -> str:
-        self._own[name] = _Own(Parameter(name, mode, element), spelling or name)
+        self._own[name] = Own(Parameter(name, mode, element), spelling or name)
         return name
 
     def outputs(self, mode: str = "out") -> list[str]:
         leaves = storage_types(self.job.root.type)
         return [self.vector(f"out{k}", leaf, mode, f"outputs[{k}]") for k, leaf in enumerate(leaves)]
 
-    def function(
-        self, name: str, types: Sequence[Type], build: Callable[..., Value], result: Type | None
-    ) -> str:
-        """Adds a function to the unit, and gives the name of a C++ callable for it."""
+    def define(
+        self,
+        name: str,
+        types: Sequence[Type],
+        build: Callable[..., Value],
+        result: Type | None,
+        extents: Sequence[Scalar | None] = (),
+    ) -> None:
+        """Adds a function to the unit. Its first parameters are indices, below `extents` where those are given."""
 
-        def converted(builder: Builder, *parameters: Value) -> Value:
+        def finished(builder: Builder, *parameters: Value) -> Value:
             value = build(builder, *parameters)
-            return value if result is None else builder.convert(value, result, checked=False)
+            value = value if result is None else builder.convert(value, result, checked=False)
+            _promise_bounds(builder, parameters, extents)
+            return value
 
-        self.unit.function(name, types, converted, result)
+        self.unit.function(name, types, finished, result)
+
+    def function(
+        self,
+        name: str,
+        types: Sequence[Type],
+        build: Callable[..., Value],
+        result: Type | None,
+        extents: Sequence[Scalar | None] = (),
+    ) -> str:
+        """Like `define`, and gives the name of a C++ callable for it."""
+        self.define(name, types, build, result, extents)
         parameters = ", ".join(f"{c_type(type_)} a{k}" for k, type_ in enumerate(types))
         arguments = ", ".join(f"a{k}" for k in range(len(types)))
         self._lines.append(
@@ -104,8 +125,7 @@ class Program:
 
     def operator(self) -> tuple[str, str]:
         """The anchor's operator, and an expression for its initial value."""
-        reduction, type_ = self.anchored, self.job.anchor.type
-        assert isinstance(reduction, Reduction)
+        reduction, type_ = self.reduction, self.job.anchor.type
         op = self.function("op", (type_, type_), reduction.combine, type_)
         return op, self.function("initial", (), reduction.initial, type_) + "()"
 
@@ -129,26 +149,24 @@ class Program:
         in_step = [] if node is None else expression.aligned_with(node, handed)
         streamed = {each: found for each in in_step if (found := expression.vectors_of(each))}
         streams = [
-            (self.vector(f"in{at}", leaf, "in", f"inputs[{at}]"), leaf)
+            (self.vector(f"in{at}", leaf, "in", f"i{at}"), leaf)
             for each, found in streamed.items()
             for at, leaf in zip(found, storage_types(expression.rules[each].type), strict=True)
         ]
         handed_types = [] if handed is None else [expression.rules[handed].type]
 
         def element(builder: Builder, *parameters: Value) -> Value:
-            flat, *coordinates = indices = [builder.scalar(each) for each in parameters[: rank + 1]]
-            for index in indices:
-                builder.assume(builder.emit("within", BOOL, index, Const(S64, 0), Const(S64, LONGEST_VECTOR)))
+            flat, *coordinates = map(builder.scalar, parameters[: rank + 1])
             place, rest = Place(tuple(coordinates), flat), iter(parameters[rank + 1 :])
             for each, found in streamed.items():
                 leaves = [next(rest) for _ in found]
                 place.known[self.staged[each]] = from_storage(builder, expression.rules[each].type, leaves)
             if handed is not None:
                 place.known[self.staged[handed]] = next(rest)
-            return builder.convert(staged.read(builder, place), type_, checked=False)
+            return staged.read(builder, place)
 
         types = [*[S64] * (rank + 1), *(leaf for _, leaf in streams), *handed_types]
-        self.unit.function(name, types, element, type_)
+        self.define(name, types, element, type_, (None, *staged.extents))
         extents = [self.scalar(f"{shape}{axis}", f"{shape}[{axis}]") for axis in range(rank)]
         self._structs.append(glue.source(name, type_, rank, row_rank, aligned, streams, handed_types))
         members = ["functor", f"{{{{{', '.join(extents)}}}}}", *(stream for stream, _ in streams)]
@@ -171,26 +189,9 @@ class Program:
 
     def compile(self, header: str, *statements: str, threads: int = THREADS, resident: int = 1) -> Kernel:
         """`resident` blocks must fit on a processor at once, which caps the registers."""
-        functor = self.unit.functor()
-        own = [each.parameter for each in self._own.values()]
-        declarations = [*functor.declarations, *map(glue.declaration, own)]
-        bounds = f"{threads}, {resident}" if resident > 1 else f"{threads}"
-        lines = [f"const Functor functor = {functor.construction};", *self._lines, *statements]
-        text = glue.kernel(header, functor.definition, self._structs, bounds, ENTRY, declarations, lines)
-        runtime = current.runtime()
-        function = runtime.load(Source(self.expression.who, text, (ENTRY,))).functions[ENTRY]
-        function.name = self.expression.who
-        spellings = "".join(f", {each.spelling}" for each in self._own.values())
-        stub = [
-            f"def stub(blocks, inputs, outputs, shape, source_shape{''.join(f', {n}' for n in self._names)}):",
-            "    arguments = pick(inputs)",
-            "    if arguments is None: return False",
-            f"    launch((blocks, 1, 1), ({threads}, 1, 1), 0, *arguments{spellings})",
-            # No array may be seen as stored before it is known that none of its elements failed.
-            *(["    wait()"] if functor.can_fail else []),
-            "    return True",
-        ]
-        launch = launcher(function, (*functor.parameters, *own))
-        return define(
-            self.expression.who, stub, {"pick": functor.arguments, "launch": launch, "wait": runtime.wait}
+        lines, own = [*self._lines, *statements], list(self._own.values())
+        return link(
+            self.unit,
+            self.job.inputs,
+            Text(header, self._structs, lines, threads, resident, own, self._names),
         )

@@ -54,7 +54,7 @@ def _compile_long(job: Job, aligned: bool) -> Kernel:
     arguments = (
         f"{program.scalar('length')}, {program.vector('state', U64, 'inout')}, {_parts(program, aligned)}"
     )
-    call = f"skeleton::scan_long<{flag(job.anchor.rule.details)}, {_LONG_THREADS}, {width}, {chunks}>({arguments});"
+    call = f"scan_long<{flag(job.anchor.rule.details)}, {_LONG_THREADS}, {width}, {chunks}>({arguments});"
     is_light = job.expression.cost < HEAVY // 8
     return program.compile("scan", call, threads=_LONG_THREADS, resident=2 if is_light else 1)
 
@@ -63,7 +63,7 @@ def _compile_short(job: Job, aligned: bool) -> Kernel:
     names = ("rows", "length", "lane_bits")
     program = Program(job, *names)
     arguments = ", ".join([*map(program.scalar, names), _parts(program, aligned)])
-    call = f"skeleton::scan_short<{flag(job.anchor.rule.details)}, {job.once(_tile)[0]}>({arguments});"
+    call = f"scan_short<{flag(job.anchor.rule.details)}, {job.once(_tile)[0]}>({arguments});"
     return program.compile("scan", call)
 
 

@@ -6,7 +6,6 @@ from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.kernels import glue
 from schemecu.arrays.kernels.job import THREADS, Job, Kernel, Vectors, pieces, power_of_two_within, scratch
 from schemecu.arrays.kernels.program import HEAVY, Program
-from schemecu.arrays.staging.folds import Reduction
 from schemecu.device import current
 from schemecu.offload import ir
 from schemecu.offload.render.names import c_type
@@ -56,7 +55,7 @@ def _update(program: Program) -> list[str]:
             for output, leaf in zip(outputs, storage_types(type_), strict=True)
         ]
         return [
-            f"skeleton::update_under_lock({program.vector('locks', U32, 'inout')} + index % {_MOST_LOCKS}, [&] {{",
+            f"update_under_lock({program.vector('locks', U32, 'inout')} + index % {_MOST_LOCKS}, [&] {{",
             f"{c_type(type_)} old;",
             *(f"{member} = {cell};" for member, cell in zip(glue.members(type_, "old"), cells, strict=True)),
             "const auto both = op(old, value);",
@@ -66,15 +65,12 @@ def _update(program: Program) -> list[str]:
     assert isinstance(type_, ScalarType)
     if atomic := _ATOMICS.get((_single_operation(program.unit.functions["op"]) or "", type_)):
         return [f"{atomic[0]}(reinterpret_cast<{atomic[1]} *>(out0 + index), ({atomic[1]})value);"]
-    return [
-        f"skeleton::update_by_swapping<{'unsigned' if type_.size == 4 else _UNSIGNED}>(out0 + index, value, op);"
-    ]
+    return [f"update_by_swapping<{'unsigned' if type_.size == 4 else _UNSIGNED}>(out0 + index, value, op);"]
 
 
 def _compile(job: Job) -> Kernel:
     program = Program(job, "size", "copy_bits", "locks")
-    scatter, type_ = program.anchored, job.root.type
-    assert isinstance(scatter, Reduction)
+    scatter, type_ = program.reduction, job.root.type
     indices, values = program.operands
     width, slots = job.once(_tile)
     arguments = [
@@ -86,10 +82,10 @@ def _compile(job: Job) -> Kernel:
     ]
     return program.compile(
         "scatter",
-        f"const auto update = [&](skeleton::Index index, {c_type(type_)} value) {{",
+        f"const auto update = [&](Index index, {c_type(type_)} value) {{",
         *_update(program),
         "};",
-        f"skeleton::scatter<{THREADS}, {width}, {slots}>({', '.join(arguments)}, update);",
+        f"scatter<{THREADS}, {width}, {slots}>({', '.join(arguments)}, update);",
     )
 
 

@@ -41,7 +41,7 @@ def _compile_transpose(job: Job, axis: int) -> Kernel:
         return turned.at(builder, *before, y, *between, x)
 
     arguments = [*map(program.scalar, names), program.function("read", [S64] * 4, read, job.anchor.type)]
-    call = f"skeleton::transpose<{_TRANSPOSE_THREADS}, {_TRANSPOSE_SIDE}>({', '.join(arguments)}, {program.sink()});"
+    call = f"transpose<{_TRANSPOSE_THREADS}, {_TRANSPOSE_SIDE}>({', '.join(arguments)}, {program.sink()});"
     return program.compile("transpose", call, threads=_TRANSPOSE_THREADS)
 
 
@@ -116,7 +116,7 @@ def _compile_stencil(job: Job) -> Kernel:
     return program.compile(
         "stencil",
         f"const auto around = [&](const auto &at) {{ return compute({neighbours}); }};",
-        f"skeleton::stencil<{sizes}>({program.scalar('height')}, {program.scalar('width')}, "
+        f"stencil<{sizes}>({program.scalar('height')}, {program.scalar('width')}, "
         f"inside, outside, around, {program.sink()});",
     )
 

@@ -1,0 +1,112 @@
+"""Compiles a kernel's text, and generates the function that launches it.
+
+Most checks in array code compare a coordinate with an extent. If range analysis can drop some by assuming
+what held for this launch, there are two kernels: one that assumes so, and one that does not. The stub tests
+the assumptions on the host, and a kernel with no checks left need not even be waited for.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from schemecu.arrays.kernels import glue
+from schemecu.arrays.kernels.job import Kernel
+from schemecu.device import current
+from schemecu.launch.launcher import launcher
+from schemecu.launch.signature import Parameter
+from schemecu.launch.stubs import define
+from schemecu.offload.arguments import Arguments
+from schemecu.offload.ranges.analysis import analyse
+from schemecu.offload.ranges.assumptions import Assumptions
+from schemecu.offload.render.functions import SUPPORT, Rendering
+from schemecu.offload.unit import Unit
+from schemecu.offload.variants import sample_of
+from schemecu.toolchain.source import Source
+
+_PREFIX = "functor_"
+
+
+@dataclass(frozen=True)
+class Own:
+    """A kernel parameter beside the unit's, with the Python expression for its argument."""
+
+    parameter: Parameter
+    spelling: str
+
+
+@dataclass(frozen=True)
+class Text:
+    """What stands around the functor. The stub takes `names` after the arguments that all stubs take."""
+
+    header: str
+    structs: Sequence[str]
+    statements: Sequence[str]
+    threads: int
+    resident: int
+    own: Sequence[Own]
+    names: Sequence[str]
+
+
+def _checks(rendering: Rendering) -> int:
+    return sum(len(usage.checks) for usage in rendering.usages.values())
+
+
+def _variant(name: str, rendering: Rendering, arguments: Arguments, text: Text) -> str:
+    declarations = arguments.declarations(arguments.spelled, _PREFIX)
+    declarations += [glue.declaration(each.parameter) for each in text.own]
+    bounds = f"{text.threads}, {text.resident}" if text.resident > 1 else f"{text.threads}"
+    entry = f"{name}_kernel({', '.join(declarations)})"
+    kernel = [
+        f'extern "C" __global__ void __launch_bounds__({bounds}) {entry} {{',
+        f"using namespace {name};",
+        f"const Functor functor = {{{', '.join(arguments.identifiers(_PREFIX))}}};",
+        *text.statements,
+        "}",
+    ]
+    structs = [rendering.struct("Functor", arguments), *text.structs]
+    return "\n".join(
+        [f"namespace {name} {{", "using namespace skeleton;", *structs, "}", glue.indented(kernel)]
+    )
+
+
+def link(unit: Unit, inputs: Sequence[Any], text: Text) -> Kernel:
+    general = Rendering(unit, analyse(unit, Assumptions()))
+    renderings, assumptions = {"general": general}, Assumptions(sample_of(inputs))
+    if _checks(general) and not unit.careful:
+        assuming = Rendering(unit, analyse(unit, assumptions))
+        if _checks(assuming) < _checks(general):
+            renderings["assuming"] = assuming
+    arguments = Arguments(unit, list(renderings.values()))
+    variants = [_variant(name, rendering, arguments, text) for name, rendering in renderings.items()]
+    includes = f'#include "skeletons/{text.header}.cuh"\n{SUPPORT}'
+    code = "\n".join([includes, general.struct_definitions(), *variants])
+    runtime = current.runtime()
+    module = runtime.load(Source(unit.what, code, tuple(f"{name}_kernel" for name in renderings)))
+
+    names: dict[str, Any] = arguments.globals() | {"wait": runtime.wait}
+    spellings = "".join(f", {each}" for each in (*arguments.spellings, *(own.spelling for own in text.own)))
+
+    def launching(name: str) -> list[str]:
+        function = module.functions[f"{name}_kernel"]
+        function.name = unit.what
+        names[name] = launcher(function, (*arguments.parameters, *(own.parameter for own in text.own)))
+        # No array may count as stored before it is known that none of its elements failed.
+        waiting = ["wait()"] if _checks(renderings[name]) else []
+        return [f"{name}((blocks, 1, 1), ({text.threads}, 1, 1), 0{spellings})", *waiting, "return True"]
+
+    lines = [f"[{', '.join(arguments.inputs)}] = inputs"]
+    lines += [f"if {arguments.mismatch}: return False"] if arguments.mismatch else []
+    lines += arguments.before
+    if "assuming" in renderings:
+        guard: Callable[..., bool] = lru_cache(maxsize=64)(assumptions.guard())
+        names["holds"] = guard
+        lines += [
+            f"if holds({', '.join(assumptions.spellings)}):",
+            *(f"    {x}" for x in launching("assuming")),
+        ]
+    parameters = ", ".join(["blocks, inputs, outputs, shape, source_shape", *text.names])
+    body = [f"    {line}" for line in (*lines, *launching("general"))]
+    return define(unit.what, [f"def stub({parameters}):", *body], names)
