@@ -67,6 +67,10 @@ class Rule:
     shortcuts: dict[int, Callable[[Array], Any]] = field(default_factory=dict, repr=False)
 
 
+def never_staged(*parts: object) -> Staged:
+    raise AssertionError("an array that takes launches of its own was fused")
+
+
 @cache
 def stored_rule(type_: Type, rank: int) -> Rule:
     return Rule(
@@ -82,10 +86,10 @@ class Array:
     """An immutable array. While `vectors` is None it is `rule` applied to `values` and `operands`.
 
     `uses` counts the operations that were given it. `weight` bounds the delayed arrays behind it, itself
-    included. A `failure` is the error that computing it gave, at a time when nobody was reading it.
+    included.
     """
 
-    __slots__ = ("failure", "operands", "rule", "shape", "type", "uses", "values", "vectors", "weight")
+    __slots__ = ("has_failed", "operands", "rule", "shape", "type", "uses", "values", "vectors", "weight")
 
     def __init__(self, rule: Rule, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]) -> None:
         self.rule = rule
@@ -94,7 +98,7 @@ class Array:
         self.values = values
         self.operands = operands
         self.vectors: tuple[NumericVector, ...] | None = None
-        self.failure: SchemeError | None = None
+        self.has_failed = False
         self.uses = 0
         weight = 1
         for operand in operands:
@@ -115,6 +119,17 @@ class Array:
         self.vectors = vectors
         self.operands = self.values = ()
         self.weight = 0
+
+    def fail(self, error: SchemeError) -> None:
+        """Lets go of all that it was made from. Computing it, or anything from it, will raise the error."""
+
+        def work() -> None:
+            raise error
+
+        self.rule = Rule(self.rule.who, self.type, (), (), never_staged, skeleton="host", details=work)
+        self.operands = self.values = ()
+        self.weight = 1
+        self.has_failed = True
 
     def as_vector(self) -> NumericVector:
         """Its elements, for a kernel to read."""

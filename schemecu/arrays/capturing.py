@@ -24,7 +24,7 @@ def _store_all_but_views(array: Array, depth: int) -> None:
     rule = array.rule
     if array.vectors is not None:
         return
-    is_view = not (rule.cost or rule.skeleton or array.failure) and all(kind is S64 for kind in rule.inputs)
+    is_view = not (rule.cost or rule.skeleton) and all(kind is S64 for kind in rule.inputs)
     if is_view and depth < _MOST_VIEWS:
         for operand in array.operands:
             _store_all_but_views(operand, depth + 1)
@@ -36,8 +36,8 @@ def _split(array: Array) -> tuple[Key, Any]:
     _store_all_but_views(array, 0)
     if array.vectors is not None:
         return ((stored_rule(array.type, len(array.shape)), ()),), (*array.shape, *array.vectors)
-    key, inputs, _ = fusion.describe(array)
-    return key, inputs
+    outline = fusion.Outline(array)
+    return outline.key, outline.inputs
 
 
 def _assemble(key: Key, parts: list[Value]) -> Staged:

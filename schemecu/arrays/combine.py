@@ -26,10 +26,10 @@ def _rule(
 ) -> tuple[Rule, tuple[Any, ...]]:
     """`details` are a fold's, or say whether a scan includes each element."""
     captured, values = take_procedure(who, operator)
-    initial_type = element_type(who, initial)
     start, start_values = take(initial)
     key = (who, captured, start, array.type, details)
     if key not in _rules:
+        initial_type = element_type(who, initial)
         is_fold = isinstance(details, FoldDetails)
 
         def stage(operator: Value, initial: Value, source: Staged) -> Staged:

@@ -8,12 +8,11 @@ from math import prod
 from typing import Any
 
 from schemecu.arrays import fusion
-from schemecu.arrays.array import Array, Rule, Shape, spelled, stored
+from schemecu.arrays.array import Array, Rule, Shape, never_staged, spelled, stored
 from schemecu.arrays.elements import pack
 from schemecu.arrays.expression import expression_of
 from schemecu.arrays.kernels import folds, maps, scans, tiles
-from schemecu.arrays.kernels.job import Job, Vectors
-from schemecu.arrays.staging.places import Staged
+from schemecu.arrays.kernels.job import Job, Plan, Vectors
 from schemecu.device import current
 from schemecu.offload.types import Type
 from schemecu.offload.unit import LONGEST_VECTOR
@@ -21,12 +20,14 @@ from schemecu.values.errors import SchemeError
 
 # A longer chain is cut. A loop that grows one is then cut at the same step each time, and reuses its kernel.
 MOST_FUSED = 32
+_MOST_PLANS = 4096
 
-_SKELETONS: dict[str | None, Callable[[Job], Vectors]] = {
-    "fold": folds.run,
-    "scan": scans.run,
-    "stencil": tiles.run_stencil,
-    None: tiles.run_transpose,
+_plans: dict[tuple[Any, ...], Plan] = {}
+_SKELETONS: dict[str | None, Callable[[Job], None]] = {
+    "fold": folds.plan,
+    "scan": scans.plan,
+    "stencil": tiles.plan_stencil,
+    None: tiles.plan_transpose,
 }
 
 
@@ -42,10 +43,6 @@ def delayed(rule: Rule, shape: Shape, values: tuple[Any, ...], operands: Sequenc
 @cache
 def _host_rule(who: str, type_: Type, work: Callable[..., Vectors]) -> Rule:
     return Rule(who, type_, (), (), never_staged, skeleton="host", details=work)
-
-
-def never_staged(*parts: object) -> Staged:
-    raise AssertionError("an array that takes launches of its own was fused")
 
 
 def postponed(
@@ -81,7 +78,7 @@ def _cut(array: Array) -> None:
 def _compute_early(array: Array) -> None:
     """Stores an array that nobody is reading yet, or what it is made from. An error waits for a reader."""
     runtime = current.runtime()
-    if array.vectors is not None or array.failure:
+    if array.vectors is not None or array.has_failed:
         return
     is_expanded = any(each.rule.who == "array-replicate" for each in _same_size_behind(array))
     if is_expanded or array.nbytes > runtime.memory.pool.limit:
@@ -89,7 +86,7 @@ def _compute_early(array: Array) -> None:
             _compute_early(operand)
         return
     if error := attempt(array):
-        array.failure, array.operands, array.values, array.weight = error, (), (), 2
+        array.fail(error)
 
 
 def _same_size_behind(array: Array) -> list[Array]:
@@ -141,22 +138,43 @@ def _compute_unrecorded(array: Array) -> Vectors:
 def compute(array: Array, room: int | None = None) -> Vectors:
     """New vectors with its elements. A shared producer of more than `room` bytes is not stored."""
     rule = array.rule
-    if array.failure:
-        raise array.failure
     if rule.skeleton == "host":
         vectors: Vectors = rule.details(*array.values, *array.operands)
         return vectors
-    job = prepare(array, room)
+    outline = fusion.Outline(array)
+    plan = _plans.get(tuple(outline.signature))
+    if plan and (found := plan.run(outline.inputs)) is not None:
+        return found
+    # The outline would keep producers alive after they have been used.
+    del outline
+    _store_producers(array, room)
+    outline = fusion.Outline(array)
+    signature = tuple(outline.signature)
+    if signature in _plans and (found := _plans[signature].run(outline.inputs)) is not None:
+        return found
+    job = _job(outline)
     anchor = job.expression.anchor
-    return maps.run(job) if anchor is None else _SKELETONS[job.expression.rules[anchor].skeleton](job)
+    (maps.plan if anchor is None else _SKELETONS[job.expression.rules[anchor].skeleton])(job)
+    if room is None:
+        if len(_plans) == _MOST_PLANS:
+            _plans.clear()
+        _plans[signature] = job.plan
+    return job.run()
 
 
-def prepare(array: Array, room: int | None = None) -> Job:
-    """Stores what the array's kernel cannot take in."""
-    if array.weight > 1:
-        room = current.runtime().memory.pool.limit // 2 if room is None else room
-        while apart := fusion.to_store_first(array, room):
-            while apart:
-                force(apart.pop())
-    key, inputs, arrays = fusion.describe(array)
-    return Job(expression_of(key), inputs, arrays)
+def _store_producers(array: Array, room: int | None) -> None:
+    if room is None:
+        room = current.runtime().memory.pool.limit // 2
+    while array.weight > 1 and (apart := fusion.to_store_first(array, room)):
+        while apart:
+            force(apart.pop())
+
+
+def _job(outline: fusion.Outline) -> Job:
+    return Job(expression_of(outline.key), outline.inputs, list(outline.indices))
+
+
+def prepare(array: Array) -> Job:
+    """For an operation that runs its own job: stores what the kernel cannot take in."""
+    _store_producers(array, None)
+    return _job(fusion.Outline(array))

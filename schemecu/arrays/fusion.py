@@ -34,7 +34,7 @@ def delayed_behind(root: Array) -> list[Array]:
 
 
 def to_store_first(root: Array, room: int) -> list[Array]:
-    """The producers that the root's kernel cannot take in. None that is optional has more than `room` bytes."""
+    """The producers that the root's kernel cannot take in. One that it could has at most `room` bytes."""
     arrays = delayed_behind(root)
     costs: dict[Array, int] = {}
     for array in reversed(arrays):
@@ -54,8 +54,6 @@ def to_store_first(root: Array, room: int) -> list[Array]:
         again = array is not root and (
             array in repeated or len(places[array]) > 1 or array.uses > edges[array]
         )
-        if array.failure:
-            raise array.failure
         if array is root:
             is_fused = True
         elif rule.skeleton:
@@ -85,22 +83,41 @@ def _is_view(rule: Rule) -> bool:
     return not rule.cost and rule.who != "array-map"
 
 
-def describe(root: Array) -> tuple[Key, list[Any], list[Array]]:
-    """The key and the inputs of the kernel that computes an array, and the array behind each node."""
-    key: list[tuple[Rule, tuple[int, ...]]] = []
-    inputs: list[Any] = []
-    indices: dict[Array, int] = {}
+class Outline:
+    """The delayed arrays behind one, and the stored ones that they read, with producers first.
 
-    def visit(array: Array) -> int:
-        if array not in indices:
-            if array.vectors is None:
-                key.append((array.rule, tuple([visit(operand) for operand in array.operands])))
-                inputs.extend(array.values)
-            else:
-                key.append((stored_rule(array.type, len(array.shape)), ()))
-                inputs.extend((*array.shape, *array.vectors))
-            indices[array] = len(indices)
-        return indices[array]
+    `signature` is all that decides how the array is computed. `inputs` are the values for its kernel.
+    """
 
-    visit(root)
-    return tuple(key), inputs, list(indices)
+    __slots__ = ("indices", "inputs", "signature")
+
+    def __init__(self, root: Array) -> None:
+        self.indices: dict[Array, int] = {}
+        self.inputs: list[Any] = []
+        self.signature: list[Any] = []
+        self._visit(root)
+
+    def _visit(self, array: Array) -> None:
+        indices, signature = self.indices, self.signature
+        if array.vectors is None:
+            for operand in array.operands:
+                if operand not in indices:
+                    self._visit(operand)
+                signature.append(indices[operand])
+            signature += array.rule, array.shape, array.uses
+            self.inputs += array.values
+        else:
+            signature += array.type, array.shape
+            self.inputs += array.shape
+            self.inputs += array.vectors
+        indices[array] = len(indices)
+
+    @property
+    def key(self) -> Key:
+        """The part of the signature that the code depends on."""
+        return tuple(
+            (stored_rule(array.type, len(array.shape)), ())
+            if array.vectors is not None
+            else (array.rule, tuple(self.indices[operand] for operand in array.operands))
+            for array in self.indices
+        )

@@ -12,12 +12,14 @@ from schemecu.arrays.evaluation import check_size, delayed
 from schemecu.arrays.kernels.folds import FoldDetails
 from schemecu.arrays.kernels.tiles import TiledStencil, stencil_tile
 from schemecu.arrays.lifting import Liftable, liftable
-from schemecu.arrays.procedures import Trial, take, take_procedure
+from schemecu.arrays.make import iota
+from schemecu.arrays.procedures import Trial, require_procedure, take, take_procedure
 from schemecu.arrays.staging import measures
-from schemecu.arrays.staging.folds import call_with_totals, handed_over, lifted, next_fold
+from schemecu.arrays.staging.folds import InnerFold, call_with_totals, handed_over, lifted, next_fold
 from schemecu.arrays.staging.neighbours import At, stencilled
 from schemecu.arrays.staging.places import Extents, Place, Staged
 from schemecu.offload.builder import Builder
+from schemecu.offload.capture import capture, freeze
 from schemecu.offload.ir import Const, Value
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import Type, settled
@@ -71,13 +73,13 @@ def _application(
             extents, lambda b, at: call_with_totals(b, procedure, *arguments(b, at, extents, operands))
         )
 
-    def stage_fold(length: Any, *parts: Any) -> Staged:
-        extents, procedure, operands = split(parts)
-        return lifted(
-            extents,
-            length,
-            lambda b, at: next_fold(b, procedure, *arguments(b, Place(at), extents, operands)),
-        )
+    def stage_fold(*parts: Any) -> Staged:
+        extents, procedure, operands = split(parts[:-1])
+
+        def reach(builder: Builder, at: Extents) -> InnerFold:
+            return next_fold(builder, procedure, *arguments(builder, Place(at), extents, operands))
+
+        return lifted(extents, parts[-1].extents[0], reach)
 
     trial = Trial(who, captured, values)
     type_ = trial.run(
@@ -90,10 +92,10 @@ def _application(
     fold = liftable(trial, parameters, count, rank is not None) if trial.cost >= measures.LOOP else None
     if fold is None:
         return _Application(rule, None, None)
-    reach = (Reach.REPEATED,) * len(types)
+    reach = (Reach.REPEATED,) * (len(types) + 1)
     details = FoldDetails(lifted=True)
     return _Application(
-        rule, fold, Rule(who, fold.type, (S64, *inputs), reach, stage_fold, fold.cost, "fold", details)
+        rule, fold, Rule(who, fold.type, inputs, reach, stage_fold, fold.cost, "fold", details)
     )
 
 
@@ -109,8 +111,11 @@ def _settling(stage: Any, type_: Type) -> Any:
     return typed
 
 
-def _apply(who: str, procedure: object, shape: Shape, rank: int | None, operands: Sequence[Array]) -> Array:
-    captured, values = take_procedure(who, procedure)
+def apply(who: str, procedure: object, shape: Shape, rank: int | None, operands: Sequence[Array]) -> Array:
+    """With a `rank` the procedure takes coordinates, and otherwise the operands' elements."""
+    captured, values = capture(procedure)
+    if values:
+        values = freeze(values)
     inputs, totals = values if rank is None else (*shape, *values), 0
     while True:
         key: Any = (captured, rank, totals)
@@ -123,21 +128,22 @@ def _apply(who: str, procedure: object, shape: Shape, rank: int | None, operands
             key += (operand.type,)
         found = _applications.get(key)
         if found is None:
+            require_procedure(who, procedure)
             found = _applications[key] = _application(who, captured, values, rank, key[3:], totals)
         length = found.fold and found.fold.length_if_worthwhile(shape, values)
         if not length or not found.fold_rule:
             return delayed(found.rule, shape, inputs, operands)
-        operands = (*operands, delayed(found.fold_rule, shape, (length, *inputs), operands))
+        operands = (*operands, delayed(found.fold_rule, shape, inputs, (*operands, iota(length))))
         totals += 1
 
 
 def generate(shape: Shape, procedure: object) -> Array:
     check_size("array-generate", shape)
-    return _apply("array-generate", procedure, shape, len(shape), ())
+    return apply("array-generate", procedure, shape, len(shape), ())
 
 
 def map_arrays(procedure: object, *arrays: Array) -> Array:
-    return _apply("array-map", procedure, arrays[0].shape, None, arrays)
+    return apply("array-map", procedure, arrays[0].shape, None, arrays)
 
 
 def _stencil_rule(

@@ -44,13 +44,17 @@ def operation(who: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return enter
 
 
+def _not_regular(who: str) -> Irregular:
+    return Irregular(f"{who}: expected a regular array, got a ragged one")
+
+
 def as_array(who: str, value: object) -> Array:
     if type(value) is Array:
         return value
     if isinstance(value, NumericVector):
         return make.from_vector(value)
     if isinstance(value, Nested):
-        raise Irregular(f"{who}: expected a regular array, got a ragged one")
+        raise _not_regular(who)
     error = wrong_type(who, "an array or a numeric vector", value)
     if isinstance(value, Vector | Pair):
         error.hint = f"convert it with {'vector' if isinstance(value, Vector) else 'list'}->array"
@@ -193,23 +197,32 @@ def array_to_vector(array: object) -> NumericVector:
     return reading.to_vector(as_array("array->vector", array))
 
 
-@operation("array-force")
-def array_force(array: object) -> Array:
-    forced = array if type(array) is Array else as_array("array-force", array)
-    force(forced)
-    return forced
+@primitives.define("array-force")
+def array_force(array: object) -> object:
+    if type(array) is not Array:
+        if isinstance(array, Nested):
+            return flattened("array-force", (array,), _not_regular("array-force"))
+        array = as_array("array-force", array)
+    force(array)
+    return array
 
 
 # Mapping.
 
 
-@operation("array-map")
-def array_map(procedure: object, first: Any, *others: Any) -> Array:
-    arrays = (first, *others)
-    for each in arrays:
-        if type(each) is not Array:
-            return maps.map_arrays(procedure, *[as_array("array-map", each) for each in arrays])
-    return maps.map_arrays(procedure, *arrays)
+# This and array-force hand over by themselves: on small arrays, one call more is a tenth of their time.
+@primitives.define("array-map")
+def array_map(procedure: object, first: Any, *others: Any) -> object:
+    arrays = operands = (first, *others)
+    try:
+        for each in arrays:
+            if type(each) is not Array:
+                operands = tuple([as_array("array-map", array) for array in arrays])
+                break
+        return maps.apply("array-map", procedure, operands[0].shape, None, operands)
+    except NEEDS_FLATTENING as refusal:
+        reason = refusal
+    return flattened("array-map", (procedure, *arrays), reason)
 
 
 @operation("array-stencil")

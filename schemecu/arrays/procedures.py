@@ -55,11 +55,14 @@ def take(value: object) -> tuple[Captured, tuple[Any, ...]]:
     return shape, freeze(values) if values else values
 
 
-def take_procedure(who: str, procedure: object) -> tuple[Captured, tuple[Any, ...]]:
+def require_procedure(who: str, procedure: object) -> None:
     if not callable(procedure) and type(procedure) is not Native:
         raise wrong_type(who, "a procedure", procedure)
-    shape, values = capture(procedure)
-    return shape, freeze(values) if values else values
+
+
+def take_procedure(who: str, procedure: object) -> tuple[Captured, tuple[Any, ...]]:
+    require_procedure(who, procedure)
+    return take(procedure)
 
 
 def as_element(builder: Builder, value: Value) -> Value:

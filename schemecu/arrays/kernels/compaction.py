@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels.job import THREADS, WARP, Job, Kernel, Vectors, allocate, pieces
 from schemecu.arrays.kernels.program import HEAVY, Program, width_for
-from schemecu.arrays.kernels.scans import chain_state
+from schemecu.arrays.kernels.scans import chain_cells
 from schemecu.arrays.staging.places import Staged
 from schemecu.device import current
 from schemecu.offload.ir import Value
@@ -35,7 +35,7 @@ def _tile(job: Job) -> tuple[int, int, int]:
 
 
 def _compile(job: Job) -> Kernel:
-    program = Program(job, "size", "state", "count")
+    program = Program(job, "size", "count", "state")
     selection, (node,), type_ = program.anchored, program.operands, job.root.type
     assert isinstance(selection, Selection)
     threads, width, chunks = job.once(_tile)
@@ -70,7 +70,9 @@ def run(job: Job) -> tuple[int, Vectors]:
     root = job.root
     threads, width, chunks = job.once(_tile)
     tiles = pieces(root.size, threads * width * chunks)
-    outputs, (count,) = allocate(root.type, root.size), allocate(S64, 1)
-    job.launch((_compile,), tiles, outputs, root.shape, root.size, chain_state(1, tiles, S64.size), count)
+    (count,) = allocate(S64, 1)
+    job.with_zeros(U64, chain_cells(1, tiles, S64.size))
+    job.launch((_compile,), tiles, root.shape, root.size, count)
+    outputs = job.run()
     kept = count.peek(0, 1)[0]
     return kept, tuple(_shortened(vector, kept) for vector in outputs)

@@ -8,7 +8,7 @@ from math import prod
 from schemecu.arrays.array import Shape
 from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels.glue import flag
-from schemecu.arrays.kernels.job import Job, Kernel, Vectors, pieces
+from schemecu.arrays.kernels.job import Job, Kernel, pieces
 from schemecu.arrays.kernels.program import HEAVY, Program
 from schemecu.arrays.staging import factors, measures
 from schemecu.arrays.staging.places import Place
@@ -87,7 +87,7 @@ def _compile(job: Job, each: int, aligned: bool) -> Kernel:
     return program.compile("contraction", call, resident=2)
 
 
-def run(job: Job, outputs: Vectors, shape: Shape) -> None:
+def plan(job: Job, shape: Shape) -> None:
     *outer, height, width, _ = shape
     fit = job.once(_fit)
     assert fit
@@ -98,4 +98,4 @@ def run(job: Job, outputs: Vectors, shape: Shape) -> None:
     each = fit.each
     while each > 2 and (tiles(each) < _FEWEST_TILES or 2 * min(height, width) <= each * _SIDE_THREADS):
         each //= 2
-    job.launch((_compile, each, width % min(each, 4) == 0), tiles(each), outputs, shape)
+    job.launch((_compile, each, width % min(each, 4) == 0), tiles(each), shape)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from math import prod
+from typing import NamedTuple
 
 from schemecu.arrays.array import Shape
 from schemecu.arrays.elements import size_of
@@ -13,11 +13,8 @@ from schemecu.arrays.kernels.job import (
     WARP,
     Job,
     Kernel,
-    Vectors,
-    allocate,
     pieces,
     power_of_two_within,
-    scratch,
 )
 from schemecu.arrays.kernels.program import HEAVY, Program, width_for
 from schemecu.arrays.staging.measures import unit_strides
@@ -31,9 +28,8 @@ _LONGEST_FOR_TEAMS = 1024
 _SHORTEST_PART = 64
 
 
-@dataclass(frozen=True)
-class FoldDetails:
-    """It folds the last `axes` axes of its operand; or, if `lifted`, the axis whose extent is its first value."""
+class FoldDetails(NamedTuple):
+    """It folds its operand's last `axes` axes; or, if `lifted`, a new one as long as its last operand."""
 
     axes: int = 1
     lifted: bool = False
@@ -41,7 +37,7 @@ class FoldDetails:
 
 def source_shape(job: Job) -> Shape:
     fold = job.anchor
-    return (*fold.shape, fold.values[0]) if fold.rule.details.lifted else fold.operands[0].shape
+    return (*fold.shape, *fold.operands[-1].shape) if fold.rule.details.lifted else fold.operands[0].shape
 
 
 def _tile(job: Job) -> tuple[int, int]:
@@ -110,16 +106,18 @@ def _words(job: Job) -> int:
     return pieces(size_of(job.anchor.type), U32.size)
 
 
-def _run_strided(job: Job, outputs: Vectors, shape: Shape, rows: int, length: int) -> None:
+def _plan_strided(job: Job, shape: Shape, rows: int, length: int) -> None:
     span = max(_SHORTEST_PART, pieces(length, pieces(_THREADS_TO_FILL, rows)))
     parts = pieces(length, span)
-    state = scratch(U32, rows * parts * _words(job) if parts > 1 else 0)
-    blocks = pieces(rows * parts, THREADS)
-    job.launch((_compile_strided, parts == 1), blocks, outputs, shape, rows, length, span, parts, state)
+    job.with_zeros(U32, rows * parts * _words(job) if parts > 1 else 0)
+    job.launch(
+        (_compile_strided, parts == 1), pieces(rows * parts, THREADS), shape, rows, length, span, parts
+    )
     if parts > 1:
         lanes = power_of_two_within(parts // 4, 1, WARP)
-        blocks = pieces(rows * lanes, THREADS)
-        job.launch((_compile_partials,), blocks, outputs, shape, rows, parts, lanes.bit_length() - 1, state)
+        job.launch(
+            (_compile_partials,), pieces(rows * lanes, THREADS), shape, rows, parts, lanes.bit_length() - 1
+        )
 
 
 def _is_strided(job: Job, rows: int) -> bool:
@@ -130,26 +128,22 @@ def _is_strided(job: Job, rows: int) -> bool:
     return across > along or (not along and rows >= _THREADS_TO_FILL)
 
 
-def run(job: Job) -> Vectors:
+def plan(job: Job) -> None:
     shape, rows = source_shape(job), job.anchor.size
     length = prod(shape[len(job.anchor.shape) :])
-    outputs = allocate(job.root.type, rows)
     width, chunks = job.once(_tile)
     aligned = rows == 1 or length % width == 0
     if contractions.suits(job, shape):
-        contractions.run(job, outputs, shape)
+        contractions.plan(job, shape)
     elif _is_strided(job, rows):
-        _run_strided(job, outputs, shape, rows, length)
+        _plan_strided(job, shape, rows, length)
     elif rows > 1 and (length <= _LONGEST_FOR_TEAMS or rows * WARP >= _THREADS_TO_FILL):
         lanes = power_of_two_within(length // (width * chunks), 1, WARP)
         blocks = pieces(rows * lanes, THREADS)
-        job.launch((_compile_short, aligned), blocks, outputs, shape, rows, length, lanes.bit_length() - 1)
+        job.launch((_compile_short, aligned), blocks, shape, rows, length, lanes.bit_length() - 1)
     else:
         warps, step = THREADS // WARP, WARP * width * chunks
         span = pieces(length, pieces(_BLOCKS, rows) * warps * step) * step
         sharers = pieces(length, warps * span)
-        state = scratch(U32, rows * (1 + sharers * _words(job)) if sharers > 1 else 0)
-        job.launch(
-            (_compile_long, aligned), rows * sharers, outputs, shape, rows, length, span, sharers, state
-        )
-    return outputs
+        job.with_zeros(U32, rows * (1 + sharers * _words(job)) if sharers > 1 else 0)
+        job.launch((_compile_long, aligned), rows * sharers, shape, rows, length, span, sharers)

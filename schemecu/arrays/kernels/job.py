@@ -1,8 +1,8 @@
-"""One launch to be made: an expression with this call's inputs."""
+"""Jobs, which work out how to compute an expression of some shapes, and the plans that they leave."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from schemecu.arrays.array import Array, Shape
@@ -46,15 +46,39 @@ def scratch(element_type: ScalarType, length: int) -> NumericVector:
     return _empty[element_type]
 
 
-class Job:
-    """`arrays` has the array behind each node of the expression."""
+class Plan:
+    """The launches that compute an array. They depend on its structure and shapes, and on none of its values."""
 
-    __slots__ = ("arrays", "expression", "inputs")
+    __slots__ = ("leaves", "shape", "size", "steps", "zeros")
+
+    def __init__(self, root: Array) -> None:
+        self.leaves = storage_types(root.type)
+        self.shape = root.shape
+        self.size = root.size
+        self.zeros: tuple[ScalarType, int] | None = None
+        self.steps: list[tuple[Kernel, int, tuple[Any, ...]]] = []
+
+    def run(self, inputs: Sequence[Any], outputs: Vectors | None = None) -> Vectors | None:
+        """Gives None if a captured size that the code was compiled for has changed."""
+        if outputs is None:
+            unfilled = current.runtime().memory.unfilled_vector
+            outputs = tuple([unfilled(leaf, self.size) for leaf in self.leaves])
+        zeros = (scratch(*self.zeros),) if self.zeros else ()
+        for kernel, blocks, own in self.steps:
+            if not kernel(blocks, inputs, outputs, self.shape, *own, *zeros):
+                return None
+        return outputs
+
+
+class Job:
+    """Makes a plan. `arrays` has the array behind each node of the expression."""
 
     def __init__(self, expression: Expression, inputs: Sequence[Any], arrays: Sequence[Array]) -> None:
         self.expression = expression
         self.inputs = inputs
         self.arrays = arrays
+        self.plan = Plan(self.root)
+        self._variants: list[tuple[Any, ...]] = []
 
     @property
     def root(self) -> Array:
@@ -73,13 +97,21 @@ class Job:
         found: T = memo[work_out]
         return found
 
-    def launch(
-        self, variant: tuple[Any, ...], blocks: int, outputs: Vectors, source_shape: Shape, *own: Any
-    ) -> Kernel:
-        """`variant` is a function that compiles a kernel for a job, and its further arguments."""
-        memo: dict[Hashable, Kernel] = self.expression.memo
-        arguments = (blocks, self.inputs, outputs, self.arrays[-1].shape, source_shape, *own)
-        kernel = memo.get(variant)
-        while kernel is None or not kernel(*arguments):
-            kernel = memo[variant] = variant[0](self, *variant[1:])
-        return kernel
+    def launch(self, variant: tuple[Any, ...], blocks: int, source_shape: Shape, *own: Any) -> None:
+        """Adds a launch to the plan. `variant` is a function that compiles it, and its further arguments."""
+        memo = self.expression.memo
+        if variant not in memo:
+            memo[variant] = variant[0](self, *variant[1:])
+        self._variants.append(variant)
+        self.plan.steps.append((memo[variant], blocks, (source_shape, *own)))
+
+    def with_zeros(self, element_type: ScalarType, length: int) -> None:
+        """Gives each launch a last argument: a vector that is zeroed before the first."""
+        self.plan.zeros = element_type, length
+
+    def run(self, outputs: Vectors | None = None) -> Vectors:
+        while (vectors := self.plan.run(self.inputs, outputs)) is None:
+            for index, variant in enumerate(self._variants):
+                kernel = self.expression.memo[variant] = variant[0](self, *variant[1:])
+                self.plan.steps[index] = (kernel, *self.plan.steps[index][1:])
+        return vectors

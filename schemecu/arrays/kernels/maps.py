@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from schemecu.arrays.array import Array
 from schemecu.arrays.elements import storage_types
-from schemecu.arrays.kernels.job import THREADS, Job, Kernel, Vectors, allocate, pieces
+from schemecu.arrays.kernels.job import THREADS, Job, Kernel, Vectors, pieces
 from schemecu.arrays.kernels.program import Program, width_for
 from schemecu.device import current
 from schemecu.launch.stubs import define
@@ -24,7 +24,7 @@ def _compile(job: Job) -> Kernel:
 
 
 def _shortcut(job: Job, kernel: Kernel) -> Callable[[Array], Vectors | None]:
-    """Does what `run` does, for this one rule over stored operands, and looks nothing up.
+    """Does what a plan does, for this one rule over stored operands of any size, and looks nothing up.
 
     A loop that forces a small map at each turn spends its time here.
     """
@@ -45,12 +45,9 @@ def _shortcut(job: Job, kernel: Kernel) -> Callable[[Array], Vectors | None]:
     return define(root.rule.who, lines, names | {leaf.tag: leaf for leaf in leaves})
 
 
-def run(job: Job) -> Vectors:
+def plan(job: Job) -> None:
     root = job.root
-    size = root.size
-    outputs = allocate(root.type, size)
-    kernel = job.launch((_compile,), pieces(size, THREADS * job.once(_width)), outputs, root.shape, size)
+    job.launch((_compile,), pieces(root.size, THREADS * job.once(_width)), root.shape, root.size)
     is_direct = root.weight == 1 and len(job.arrays) == len(root.operands) + 1
     if is_direct and root.rule.who in ("array-map", "array-generate"):
-        root.rule.shortcuts[len(root.shape)] = _shortcut(job, kernel)
-    return outputs
+        root.rule.shortcuts[len(root.shape)] = _shortcut(job, job.plan.steps[0][0])

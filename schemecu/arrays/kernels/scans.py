@@ -9,14 +9,10 @@ from schemecu.arrays.kernels.job import (
     WARP,
     Job,
     Kernel,
-    Vectors,
-    allocate,
     pieces,
     power_of_two_within,
-    scratch,
 )
 from schemecu.arrays.kernels.program import HEAVY, Program, width_for
-from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import U64
 
 _LONG_THREADS = 512
@@ -27,10 +23,9 @@ _LONGEST_FOR_TEAMS = 2048
 _ROWS_TO_FILL = 4096
 
 
-def chain_state(rows: int, tiles: int, value_bytes: int) -> NumericVector:
-    """What `Chain` in lookback.cuh needs."""
-    cells = rows * (tiles + tiles // WARP) * pieces(value_bytes, 4)
-    return scratch(U64, 1 + cells if rows * tiles > 1 else 0)
+def chain_cells(rows: int, tiles: int, value_bytes: int) -> int:
+    """The zeroed words of 64 bits that `Chain` in lookback.cuh needs."""
+    return 1 + rows * (tiles + tiles // WARP) * pieces(value_bytes, 4) if rows * tiles > 1 else 0
 
 
 def _tile(job: Job) -> tuple[int, int]:
@@ -67,21 +62,17 @@ def _compile_short(job: Job, aligned: bool) -> Kernel:
     return program.compile("scan", call)
 
 
-def run(job: Job) -> Vectors:
+def plan(job: Job) -> None:
     scan = job.anchor
     length = scan.shape[-1]
     rows = scan.size // length
-    outputs = allocate(job.root.type, scan.size)
     width, chunks = job.once(_tile)
     aligned = rows == 1 or length % width == 0
     if rows > 1 and (length <= _LONGEST_FOR_TEAMS or rows >= _ROWS_TO_FILL):
         lanes = power_of_two_within(2 * pieces(length, width) - 1, 1, WARP)
         blocks = pieces(rows * lanes, THREADS)
-        job.launch(
-            (_compile_short, aligned), blocks, outputs, scan.shape, rows, length, lanes.bit_length() - 1
-        )
+        job.launch((_compile_short, aligned), blocks, scan.shape, rows, length, lanes.bit_length() - 1)
     else:
         tiles = pieces(length, _LONG_THREADS * width * chunks)
-        state = chain_state(rows, tiles, size_of(scan.type))
-        job.launch((_compile_long, aligned), rows * tiles, outputs, scan.shape, length, state)
-    return outputs
+        job.with_zeros(U64, chain_cells(rows, tiles, size_of(scan.type)))
+        job.launch((_compile_long, aligned), rows * tiles, scan.shape, length)

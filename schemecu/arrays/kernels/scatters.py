@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.kernels import glue
-from schemecu.arrays.kernels.job import THREADS, Job, Kernel, Vectors, pieces, power_of_two_within, scratch
+from schemecu.arrays.kernels.job import THREADS, Job, Kernel, Vectors, pieces, power_of_two_within
 from schemecu.arrays.kernels.program import HEAVY, Program
 from schemecu.device import current
 from schemecu.offload import ir
@@ -97,5 +97,6 @@ def run(job: Job, outputs: Vectors) -> None:
     # Each block ends by taking its table to memory, which is slow where that needs locks.
     each = 2 if _needs_locks(job) else _BLOCKS_A_PROCESSOR
     blocks = min(pieces(indices.size, 4 * THREADS * width), each * current.runtime().device.limits.processors)
-    locks = scratch(U32, min(targets, _MOST_LOCKS) if _needs_locks(job) else 0)
-    job.launch((_compile,), blocks, outputs, indices.shape, indices.size, copies.bit_length() - 1, locks)
+    job.with_zeros(U32, min(targets, _MOST_LOCKS) if _needs_locks(job) else 0)
+    job.launch((_compile,), blocks, indices.shape, indices.size, copies.bit_length() - 1)
+    job.run(outputs)

@@ -7,7 +7,7 @@ from math import prod
 
 from schemecu.arrays.array import Shape
 from schemecu.arrays.elements import size_of
-from schemecu.arrays.kernels.job import THREADS, Job, Kernel, Vectors, allocate, pieces
+from schemecu.arrays.kernels.job import THREADS, Job, Kernel, pieces
 from schemecu.arrays.kernels.program import HEAVY, Program
 from schemecu.arrays.staging.neighbours import At, Boundary, anywhere
 from schemecu.arrays.staging.places import Extents, Place, Staged
@@ -45,13 +45,11 @@ def _compile_transpose(job: Job, axis: int) -> Kernel:
     return program.compile("transpose", call, threads=_TRANSPOSE_THREADS)
 
 
-def run_transpose(job: Job) -> Vectors:
+def plan_transpose(job: Job) -> None:
     shape, axis = job.anchor.shape, job.anchor.rule.details.axis
     height, middles, width = shape[axis], prod(shape[axis + 1 : -1]), shape[-1]
     blocks = prod(shape[:axis]) * middles * pieces(height, _TRANSPOSE_SIDE) * pieces(width, _TRANSPOSE_SIDE)
-    outputs = allocate(job.root.type, job.root.size)
-    job.launch((_compile_transpose, axis), blocks, outputs, shape, height, middles, width)
-    return outputs
+    job.launch((_compile_transpose, axis), blocks, shape, height, middles, width)
 
 
 @dataclass(frozen=True)
@@ -121,10 +119,8 @@ def _compile_stencil(job: Job) -> Kernel:
     )
 
 
-def run_stencil(job: Job) -> Vectors:
+def plan_stencil(job: Job) -> None:
     shape, tile = job.anchor.shape, job.anchor.rule.details
     height, width = (1, *shape)[-2:]
     blocks = prod(shape[:-2]) * pieces(height, tile.rows) * pieces(width, tile.columns)
-    outputs = allocate(job.root.type, job.root.size)
-    job.launch((_compile_stencil,), blocks, outputs, shape, height, width)
-    return outputs
+    job.launch((_compile_stencil,), blocks, shape, height, width)
