@@ -8,3 +8,4 @@ _ROOT = _PACKAGE if os.path.isdir(os.path.join(_PACKAGE, "stdlib")) else os.path
 STDLIB = os.path.join(_ROOT, "stdlib")
 CUDA_KERNELS = os.path.join(_ROOT, "cuda_kernels")
 THESIS_CASES = os.path.join(_ROOT, "thesis_cases")
+DOCS = os.path.join(_ROOT, "docs")

@@ -1,0 +1,184 @@
+"""The commands that start with a comma."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from schemecu.cli import units
+from schemecu.cli.repl import help as help_
+from schemecu.cli.repl import session as sessions
+from schemecu.cli.repl.session import Session
+from schemecu.device import current
+from schemecu.device.stats import Stats
+from schemecu.scheme.pretty import pretty
+from schemecu.scheme.printer import written
+from schemecu.scheme.reader import read_source
+from schemecu.settings import settings
+from schemecu.values.data import String
+from schemecu.values.errors import SchemeError
+
+_COMMAND = re.compile(r"\s*,([^\s(\"']*)\s*")
+_KEYS = """\
+Enter runs a complete input, and Alt-Enter always starts a new line. Tab completes a name or indents.
+Up and Ctrl-R recall earlier input. Ctrl-C interrupts, and Ctrl-D leaves. *1, *2 and *3 are the last values."""
+
+
+@dataclass(frozen=True)
+class Argument:
+    """What follows a command's name: the input from `start` on."""
+
+    whole_input: str
+    start: int
+
+    @property
+    def text(self) -> str:
+        return self.whole_input[self.start :].strip()
+
+    @property
+    def path(self) -> str:
+        """A file's name, bare or as a string."""
+        name = read_source(self.text, "<repl>")[0][0].text if self.text.startswith('"') else self.text
+        return str(os.path.expanduser(name))
+
+
+@dataclass(frozen=True)
+class Command:
+    """`parameter` is in brackets if it may be left out."""
+
+    name: str
+    parameter: str
+    meaning: str
+    run: Callable[[Session, Argument], None]
+
+    @property
+    def usage(self) -> str:
+        return f",{self.name} {self.parameter}".rstrip()
+
+
+def _help(session: Session, argument: Argument) -> None:
+    if argument.text.startswith(","):
+        command = find_command(argument.text[1:])
+        session.say(f"{command.usage}\n  {command.meaning}")
+    elif argument.text:
+        session.say(help_.describe(session.top, argument.text, session.width))
+    else:
+        session.say("\n".join([*(f"{each.usage:18}{each.meaning}" for each in COMMANDS), "", _KEYS]))
+
+
+def _apropos(session: Session, argument: Argument) -> None:
+    session.say(help_.apropos(session.top, argument.text, session.width))
+
+
+def _stats() -> Stats:
+    return dataclasses.replace(current.opened.stats) if current.opened else Stats()
+
+
+def _device_work(now: Stats, before: Stats) -> str:
+    return (
+        f"launches: {now.launches - before.launches}, compiles: {now.compiles - before.compiles}, "
+        f"uploaded: {units.size(now.uploaded_bytes - before.uploaded_bytes)}, "
+        f"downloaded: {units.size(now.downloaded_bytes - before.downloaded_bytes)}"
+    )
+
+
+def _time(session: Session, argument: Argument) -> None:
+    """Values are shown after the clock has stopped, since that may fetch them."""
+    forms = session.read(argument.whole_input, argument.start)
+    before, cpu_start, start = _stats(), time.process_time(), time.perf_counter()
+    result = [session.top.evaluate_datum(*located) for located, _ in forms]
+    current.finish()
+    elapsed, cpu, now = time.perf_counter() - start, time.process_time() - cpu_start, _stats()
+    for value, (_, source) in zip(result, forms, strict=True):
+        session.finish(value, source)
+    session.say(f";; {units.duration(elapsed)} elapsed, {units.duration(cpu)} of CPU time")
+    if now != before:
+        session.say(f";; {_device_work(now, before)}")
+
+
+def _expand(session: Session, argument: Argument) -> None:
+    session.say(pretty(session.top.expand(argument.text, session.name_input(argument.text)), session.width))
+
+
+def _load(session: Session, argument: Argument) -> None:
+    session.finish(session.top.load(argument.path), f"(load {written(String(argument.path))})")
+
+
+def _save(session: Session, argument: Argument) -> None:
+    try:
+        with open(argument.path, "x", encoding="utf-8") as file:
+            file.writelines(f"{source}\n" for source in session.transcript)
+    except OSError as error:
+        message = f"cannot save to {argument.path}: {error.strerror}"
+        raise SchemeError(message, kind="file", hint="choose another name") from None
+    session.say(f"Saved to {argument.path}.")
+
+
+def _device(session: Session, argument: Argument) -> None:
+    runtime = current.runtime()
+    device, stats = runtime.device, runtime.stats
+    room = min(device.memory_bytes, settings.memory_limit or device.memory_bytes)
+    lines = [
+        f"{device.kind}: {device.name}{', with --check' if settings.check else ''}",
+        f"memory: {units.size(stats.live_bytes)} in use of {units.size(room)}, at most {units.size(stats.peak_bytes)}",
+        _device_work(stats, Stats()),
+        *([f"unusable: {runtime.lost.message}"] if runtime.lost else []),
+    ]
+    session.say("\n".join(lines))
+
+
+def _quit(session: Session, argument: Argument) -> None:
+    raise SystemExit(0)
+
+
+COMMANDS = (
+    Command("help", "[NAME]", "explain a name, or list the commands and keys", _help),
+    Command("apropos", "WORD", "list the names that have a word in them or in their help", _apropos),
+    Command("time", "EXPRESSION", "evaluate it, wait for the device, and show the time and transfers", _time),
+    Command("expand", "FORM", "show it with its macros expanded", _expand),
+    Command("load", "FILE", "evaluate a file here", _load),
+    Command("save", "FILE", "write the forms that have succeeded so far to a new file", _save),
+    Command("device", "", "show the device, its memory and its counters", _device),
+    Command("quit", "", "leave", _quit),
+)
+
+
+def find_command(name: str) -> Command:
+    """Any start of a name will do."""
+    for command in COMMANDS:
+        if command.name.startswith("" if name == "?" else name):
+            return command
+    names = ", ".join(f",{each.name}" for each in COMMANDS)
+    raise SchemeError(f"there is no command ,{name}", hint=f"the commands are {names}")
+
+
+def command_in(text: str) -> tuple[Command, Argument] | None:
+    match = _COMMAND.match(text)
+    return (find_command(match[1]), Argument(text, match.end())) if match else None
+
+
+def is_complete(text: str) -> bool:
+    """Whether an input is ready to run."""
+    try:
+        found = command_in(text)
+    except SchemeError:
+        return True
+    if found is None:
+        return sessions.is_complete(text)
+    return found[0].parameter not in ("EXPRESSION", "FORM") or sessions.is_complete(found[1].text)
+
+
+def run_input(session: Session, text: str) -> None:
+    """Runs a command or some forms."""
+    found = command_in(text)
+    if found is None:
+        session.evaluate(text)
+        return
+    command, argument = found
+    if not command.parameter.startswith("[") and bool(argument.text) != bool(command.parameter):
+        raise SchemeError(f"the command is written {command.usage}", hint=f"it will {command.meaning}")
+    command.run(session, argument)

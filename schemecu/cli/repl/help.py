@@ -1,0 +1,106 @@
+"""What can be told about a name: from the manual, or else from its value."""
+
+from __future__ import annotations
+
+import inspect
+import textwrap
+from difflib import get_close_matches
+
+from schemecu.cli.repl import manual
+from schemecu.cli.repl.display import shown
+from schemecu.scheme import core
+from schemecu.scheme.libraries.index import exporter_of
+from schemecu.scheme.libraries.names import spelled
+from schemecu.scheme.reflect import core_of
+from schemecu.scheme.toplevel import TopLevel
+from schemecu.toolchain.shipped import DOCS
+from schemecu.values.atoms import symbol
+from schemecu.values.errors import SchemeError
+from schemecu.values.primitives import primitive_name
+
+
+def _parameters(procedure: object) -> list[list[str]]:
+    """The parameters of each way to call a procedure, as far as they are known."""
+    if code := core_of(procedure):
+        clauses = code.clauses if isinstance(code, core.CaseLambda) else (code,)
+        return [
+            [each.name for each in clause.parameters] + ([clause.rest.name, "..."] if clause.rest else [])
+            for clause in clauses
+        ]
+    if not (primitive_name(procedure) and inspect.isfunction(procedure)):
+        return []
+    words = []
+    for parameter in inspect.signature(procedure).parameters.values():
+        name = parameter.name.strip("_").replace("_", "-")
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            words += [name, "..."]
+        elif parameter.kind is not parameter.KEYWORD_ONLY:
+            words.append(name if parameter.default is parameter.empty else f"[{name}]")
+    return [words]
+
+
+def _calls(name: str, procedure: object) -> list[str]:
+    return [f"({' '.join([name, *map(str.upper, words)])})" for words in _parameters(procedure)]
+
+
+def _is_own(top: TopLevel, name: str) -> bool:
+    """Whether the user has defined the name, so that what the manual says of it no longer holds."""
+    return symbol(name) in top.session.expander.scope.bindings
+
+
+def _entries(top: TopLevel, name: str) -> list[manual.Entry]:
+    return [] if _is_own(top, name) else manual.entries().get(name, [])
+
+
+def usage(top: TopLevel, name: str) -> str | None:
+    """How to call something, in one line."""
+    if entries := _entries(top, name):
+        return entries[0].usage if entries[0].usage != name else None
+    try:
+        return "  ".join(_calls(name, top.get(name))) or None
+    except SchemeError:
+        return None
+
+
+def _from_value(top: TopLevel, name: str, width: int) -> list[str]:
+    if top.is_syntax(name):
+        return [f"{name} is syntax."]
+    value = top.get(name)
+    lines = _calls(name, value) or [f"{name} is {shown(value, width)}"]
+    if _is_own(top, name) and (code := core_of(value)):
+        lines.append(f"Defined at {code.position}.")
+    return lines
+
+
+def describe(top: TopLevel, name: str, width: int) -> str:
+    names, entries = top.names(), _entries(top, name)
+    home = None if _is_own(top, name) else exporter_of(name)
+    lines = []
+    for entry in entries:
+        lines += [
+            entry.usage,
+            textwrap.fill(entry.meaning, width, initial_indent="  ", subsequent_indent="  "),
+        ]
+    if not entries and name in names:
+        lines = _from_value(top, name, width)
+    if home and name not in names:
+        lines.append(f"To use {name}, first (import {spelled(home)}).")
+    elif home:
+        lines.append(f"From {spelled(home)}{', as R7RS defines it' if home.startswith('scheme/') else ''}.")
+    lines += [f"See {DOCS}/{page}" for page in dict.fromkeys(entry.page for entry in entries)]
+    if not lines:
+        close = get_close_matches(name, {*names, *manual.entries()}, 1)
+        hint = f"did you mean {close[0]}?" if close else f"try ,apropos {name}"
+        raise SchemeError(f"nothing is called {name}", hint=hint)
+    return "\n".join(lines)
+
+
+def apropos(top: TopLevel, word: str, width: int) -> str:
+    """The names that hold a word, and then those whose help does."""
+    word, entries = word.casefold(), manual.entries()
+    found = sorted(name for name in {*top.names(), *entries} if word in name.casefold())
+    found += [name for name in sorted(entries.keys() - found) if word in entries[name][0].meaning.casefold()]
+    column = max(map(len, found), default=0) + 2
+    lines = [name.ljust(column) + (entries[name][0].meaning if name in entries else "") for name in found]
+    fitted = [line.rstrip() if len(line) <= width else line[: width - 3] + "..." for line in lines]
+    return "\n".join(fitted) or f"No name or help has {word!r} in it."

@@ -1,0 +1,67 @@
+"""The REPL on a terminal: read, run, report, and again."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+
+from schemecu.cli.repl.commands import run_input
+from schemecu.cli.repl.editor import Editor
+from schemecu.cli.repl.session import Session
+from schemecu.scheme.builtins.ports import flush_all_ports
+
+_GREETING = "schemecu: R7RS Scheme with CUDA. Type ,help for help, and Ctrl-D to leave."
+
+
+def _is_capable_terminal() -> bool:
+    return sys.stdout.isatty() and os.environ.get("TERM", "dumb") not in ("dumb", "unknown")
+
+
+def _start_fresh_line() -> None:
+    """Goes to a new line unless at the start of one, whoever wrote last: Scheme, C or a kernel.
+
+    A line's worth of spaces wraps only if the line had something on it.
+    """
+    if _is_capable_terminal():
+        sys.stdout.write(" " * os.get_terminal_size().columns + "\r\x1b[K")
+    sys.stdout.flush()
+
+
+def _say(text: str) -> None:
+    _start_fresh_line()
+    print(text, flush=True)
+
+
+def _complain(text: str) -> None:
+    _start_fresh_line()
+    if sys.stderr.isatty() and _is_capable_terminal() and not os.environ.get("NO_COLOR"):
+        first, newline, rest = text.partition("\n")
+        text = f"\x1b[31m{first}\x1b[0m{newline}{rest}"
+    print(text, file=sys.stderr, flush=True)
+
+
+def _answer(session: Session, text: str) -> None:
+    try:
+        try:
+            run_input(session, text)
+            flush_all_ports()
+        except Exception as exception:
+            _complain(session.report(exception))
+    except KeyboardInterrupt:
+        _complain("Interrupted.")
+    _start_fresh_line()
+
+
+def run_repl() -> int:
+    session = Session(_say)
+    print(_GREETING)
+    editor = Editor(session)
+    while True:
+        # At the prompt, Ctrl-C drops what has been typed.
+        with contextlib.suppress(KeyboardInterrupt):
+            try:
+                text = editor.read()
+            except EOFError:
+                return 0
+            _answer(session, text)

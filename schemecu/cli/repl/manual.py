@@ -1,0 +1,66 @@
+"""The help for each name, read from the reference tables of the manual in docs/."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from schemecu.scheme.libraries.index import exported_names
+from schemecu.toolchain.shipped import DOCS, STDLIB
+
+_ROW = re.compile(r"\|\s*(`.*?)(?<!\\)\|(.*)\|\s*$")
+_CODE = re.compile(r"`([^`]+)`")
+_LINK = re.compile(r"\[([^]]+)\]\([^)]+\)")
+# A name may be documented for every element type at once, as in `TAGvector-ref` or `(->TAG X)`.
+_TAGS = ("s8", "s16", "s32", "s64", "u8", "u16", "u32", "u64", "f32", "f64")
+# What the standard libraries are built from.
+_INTERNAL_LIBRARIES = ("core", "higher-order")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`usage` is how the name is written in a call."""
+
+    usage: str
+    meaning: str
+    page: str
+
+
+def _names_in(usage: str) -> list[str]:
+    """The name that a usage documents: its operator, which may be infix, or the whole of a bare name."""
+    words = usage.strip("()").split()
+    if "<<<" in words:
+        return ["<<<", ">>>"]
+    if not words or usage.startswith("((") or not (usage.startswith("(") or len(words) == 1):
+        return []
+    if re.fullmatch("[a-z]|[A-Z]+", words[0]):
+        return []  # It stands for a name of the reader's own.
+    return [words[0].replace("TAG", tag) for tag in _TAGS] if "TAG" in words[0] else words[:1]
+
+
+def public_libraries() -> list[str]:
+    """The homes of the libraries that schemecu adds."""
+    files = sorted(Path(STDLIB, "schemecu").glob("*.sld"))
+    return [f"schemecu/{file.stem}" for file in files if file.stem not in _INTERNAL_LIBRARIES]
+
+
+@cache
+def entries() -> dict[str, list[Entry]]:
+    """Every name that stands in the first cell of a row. The last cell is its meaning."""
+    found: dict[str, list[Entry]] = {}
+    for page in sorted(Path(DOCS).glob("*.md")):
+        for line in page.read_text(encoding="utf-8").splitlines():
+            if row := _ROW.match(line):
+                last_cell = re.split(r"(?<!\\)\|", row[2])[-1]
+                meaning = _LINK.sub(r"\1", last_cell).replace("`", "").replace("\\|", "|").strip()
+                for usage in _CODE.findall(row[1].replace("\\|", "|")):
+                    for name in _names_in(usage):
+                        found.setdefault(name, []).append(Entry(usage, meaning, page.name))
+    # A bare word counts only if a library has such a name: tables of other things have words too.
+    exported = {name for home in public_libraries() for name in exported_names(home)}
+    for name, listed in found.items():
+        calls = [entry for entry in listed if entry.usage.startswith("(")]
+        listed[:] = calls or (listed if name in exported else [])
+    return {name: listed for name, listed in found.items() if listed}
