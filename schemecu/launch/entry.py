@@ -34,6 +34,9 @@ from schemecu.values.data import MultipleValues
 from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import VECTOR_CLASSES, NumericVector
 
+# CPython compares integers up to this one quickly. Larger ones are left to the general check.
+_ONE_DIGIT = 2**30 - 1
+
 
 def procedure_for(kernel: Kernel) -> Callable[..., Any]:
     """The kernel as a Scheme procedure, from which `kernel_of` gives it back."""
@@ -141,7 +144,8 @@ class _Writer:
             self._emit(f"c{index} = scalar({index}, {name})")
             return f"c{index}"
         if wanted.is_integer:
-            self._emit(f"if type({name}) is not int or not {wanted.low} <= {name} <= {wanted.high}:")
+            low, high = max(wanted.low, -_ONE_DIGIT), min(wanted.high, _ONE_DIGIT)
+            self._emit(f"if type({name}) is not int or {name} < {low} or {name} > {high}:")
         else:
             self._emit(f"if type({name}) is not float:")
         self._emit(f"    {name} = scalar({index}, {name})")

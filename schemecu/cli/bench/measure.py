@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import subprocess
 import sys
 from time import perf_counter
@@ -11,7 +12,7 @@ from schemecu.cli.bench.cases import LAUNCH, Case
 from schemecu.cli.bench.problems import Array, Problem
 from schemecu.cli.bench.rivals import rival_sides
 from schemecu.cli.bench.scheme_side import KERNELS, SchemeSide, load_program, make_inputs
-from schemecu.cli.bench.timing import Timing, Work, interleave
+from schemecu.cli.bench.timing import Side, Timing, Work, interleave
 from schemecu.cli.bench.twins import MODES, Gpu, Twin
 from schemecu.device.current import runtime
 from schemecu.scheme.toplevel import TopLevel
@@ -37,6 +38,11 @@ def require_no_less(scheme: Work | None, needed: Work | None) -> None:
     for what, done, least in zip(Work._fields, scheme, needed, strict=True):
         if done < least:
             raise SchemeError(f"Scheme did too little: {done} {what.replace('_', ' ')} a run, not {least}")
+
+
+def _interleave_beside(twin: Twin | None, sides: dict[str, Side], rounds: int) -> dict[str, Timing]:
+    with twin.on_one_core() if twin else contextlib.nullcontext():
+        return interleave(sides, rounds)
 
 
 def _figures(timings: dict[str, Timing], per: int = 1) -> Row:
@@ -75,7 +81,7 @@ class Trial:
             sides |= {mode: twin.side(mode) for mode in MODES}
             row["tuned_first_s"] = preparing + sides["tuned"](1).seconds[0]
 
-        timings = interleave(sides, self.rounds)
+        timings = _interleave_beside(twin, sides, self.rounds)
         _require_right(self.problem, "Scheme", scheme.fetch())
         work = timings["scheme"].work
         sizes = (
@@ -102,7 +108,7 @@ class Trial:
             _require_right(self.problem, "the tuned twin", twin.fetch("tuned", self.problem))
             sides["tuned"] = twin.resident(_LAUNCHES_A_RUN)
             sides |= rival_sides(self.problem, _LAUNCHES_A_RUN, gpu.ordinal, gpu.architecture)
-        timings = interleave(sides, 2 * self.rounds)
+        timings = _interleave_beside(twin, sides, 2 * self.rounds)
         require_no_less(timings["scheme"].work, Work(_LAUNCHES_A_RUN, 0, 0))
         return self.label | {"tuned_s": None, "textbook_s": None} | _figures(timings, per=_LAUNCHES_A_RUN)
 

@@ -7,6 +7,7 @@ import fcntl
 import os
 import statistics
 import subprocess
+from collections.abc import Iterator
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from time import perf_counter
@@ -65,6 +66,17 @@ class Twin:
     def stop(self) -> None:
         with contextlib.suppress(BrokenPipeError), self._child:
             self._child.kill()
+
+    @contextlib.contextmanager
+    def on_one_core(self) -> Iterator[None]:
+        """Runs the twin and this thread on the same core, since a launch costs more from some than others."""
+        cores = os.sched_getaffinity(0)
+        try:
+            for process in (0, self._child.pid):
+                os.sched_setaffinity(process, {max(cores)})
+            yield
+        finally:
+            os.sched_setaffinity(0, cores)
 
     def _died(self) -> SchemeError:
         status = self._child.wait()
