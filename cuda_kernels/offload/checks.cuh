@@ -7,8 +7,6 @@ struct Status {
     volatile u64 *record;  // In host memory: a site's number, and then its values.
     unsigned *gate;        // In device memory: set by the first thread to fail.
     u64 first_site;
-
-    SCM_INLINE unsigned *finished_blocks() const { return gate + 2; }
 };
 
 SCM_INLINE u64 word(s64 value) { return value; }

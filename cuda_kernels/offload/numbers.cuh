@@ -30,7 +30,7 @@ template <class T> SCM_INLINE T shl(T x, T count) { return T(u64(x) << count); }
 
 template <class T> SCM_INLINE T abs(T x) {
     if constexpr (is_float<T>) return fabs(x);
-    else return x < 0 ? neg(x) : x;
+    else return x < 0 ? sub(T(0), x) : x;
 }
 
 // A NaN in either operand is the result, as on the host.
@@ -38,6 +38,13 @@ template <class T> SCM_INLINE T min(T x, T y) { return x <= y || x != x ? x : y;
 template <class T> SCM_INLINE T max(T x, T y) { return x >= y || x != x ? x : y; }
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800 && !defined(SCHEMECU_CPU)
+// The ptxas of CUDA 13.0 loses the sign in max(max(-x, y), z) when it makes one instruction of the three.
+// It leaves a negation alone if that is spelled like this.
+SCM_INLINE int neg(int x) {
+    asm("not.b32 %0, %0; add.s32 %0, %0, 1;" : "+r"(x));
+    return x;
+}
+
 SCM_INLINE float min(float x, float y) {
     asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
     return x;
@@ -86,6 +93,16 @@ SCM_INLINE s64 power(s64 base, s64 exponent) {
         if (bits & 1) result = mul(result, base);
     }
     return result;
+}
+
+// A GPU's pow is slow, and misses even (expt 2.0 -4) in the last place.
+template <class T> SCM_INLINE T float_power(T base, s64 exponent) {
+    if (exponent < -64 || exponent > 64) return pow(double(base), double(exponent));
+    double result = 1, factor = base;
+    for (int bits = abs(int(exponent)); bits; bits >>= 1, factor *= factor) {
+        if (bits & 1) result *= factor;
+    }
+    return exponent < 0 ? 1 / result : result;
 }
 
 SCM_INLINE s64 integer_sqrt(s64 x) {

@@ -104,33 +104,38 @@ template <int threads, class Body, class Totals> SCM_INLINE Totals block_totals(
     return own;
 }
 
-// Leaves the totals of all threads in partials[0]. Each block stores its own after that, and the last to finish
-// combines them in a fixed order, so one launch does it and the result is the same every time.
-template <int threads, class Body, class Totals> SCM_INLINE void gather(const Body &body, Totals own, s64 *partials) {
+struct Gathering {
+    s64 *partials;  // In device memory: a count of the blocks that have finished, and then each one's totals.
+    s64 *totals;    // In host memory.
+};
+
+// Each block stores its totals, and the last to finish combines them in a fixed order. So one launch does it,
+// and the result is the same every time. The count wraps to zero, ready for the next launch.
+template <int threads, class Body, class Totals> SCM_INLINE void gather(const Body &body, Totals own, Gathering memory) {
     constexpr int words = sizeof(Totals) / 8;
     const int rank = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
     const unsigned block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
     const unsigned blocks = gridDim.x * gridDim.y * gridDim.z;
-    const auto store = [&](Totals totals, unsigned place) {
-        map_words(totals, [=](s64 word, int index) { return partials[place * words + index] = word; });
+    const auto store = [](Totals totals, s64 *place) {
+        map_words(totals, [=](s64 word, int index) { return place[index] = word; });
     };
     own = block_totals<threads>(body, own, rank);
     bool is_last = false;
     if (rank == 0) {
-        store(own, block + 1);
+        store(own, memory.partials + 1 + block * words);
         __threadfence();
-        is_last = atomicInc(body.status.finished_blocks(), blocks - 1) == blocks - 1;
+        is_last = atomicInc((unsigned *)memory.partials, blocks - 1) == blocks - 1;
         __threadfence();
     }
     if constexpr (threads > 1) is_last = __syncthreads_or(is_last);
     if (!is_last) return;
     own = body.identity();
-    for (unsigned place = rank + 1; place <= blocks; place += threads) {
-        const volatile s64 *theirs = partials + place * words;
+    for (unsigned other = rank; other < blocks; other += threads) {
+        const volatile s64 *theirs = memory.partials + 1 + other * words;
         own = body.combine(own, map_words(own, [=](s64, int index) { return s64(theirs[index]); }));
     }
     own = block_totals<threads>(body, own, rank);
-    if (rank == 0) store(own, 0);
+    if (rank == 0) store(own, memory.totals);
 }
 
 }  // namespace scm

@@ -31,6 +31,11 @@ class Argument:
     parameter: Parameter
     spelling: str
 
+    @property
+    def is_given(self) -> bool:
+        """Whether it is a numeric vector that is one of the inputs, and not one made for the launch."""
+        return isinstance(self.value, Buffer) and self.spelling[0] == "i"
+
 
 def _shadow(vector: NumericVector, written: Sequence[NumericVector], made: dict[int, Any]) -> Any:
     """Where the search for races notes who touched each element. A vector that nothing writes needs none."""
@@ -46,21 +51,17 @@ class Arguments:
     With `all_declared`, a vector that was declared with a mode is passed even if it is not used.
     """
 
-    def __init__(
-        self,
-        unit: Unit,
-        renderings: Sequence[Rendering],
-        all_declared: bool = False,
-        with_status: bool = False,
-    ) -> None:
+    def __init__(self, unit: Unit, renderings: Sequence[Rendering], all_declared: bool = False) -> None:
         self._unit = unit
         usages = [usage for rendering in renderings for usage in rendering.usages.values()]
         self._used = {each for usage in usages for each in (*usage.counts, *usage.buffers)}
         self.written = {each for usage in usages for each in usage.written}
+        self.read = {each for usage in usages for each in usage.read}
         self.can_fail = any(usage.checks for usage in usages)
-        self.has_status = self.can_fail or with_status
         self.sites: dict[ir.Check, int] = {}
         self.names = Names()
+        for name in unit.functions:
+            self.names.fresh(name)
         self.spelled: dict[Value, Expression] = {}
         self.listed: list[Argument] = []
         # Python statements to run before and after a launch.
@@ -118,25 +119,19 @@ class Arguments:
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        return (*(each.parameter for each in self.listed), *[STATUS_PARAMETER] * self.has_status)
+        return (*(each.parameter for each in self.listed), *[STATUS_PARAMETER] * self.can_fail)
 
     @property
     def spellings(self) -> list[str]:
-        return [each.spelling for each in self.listed] + ["status"] * self.has_status
+        return [each.spelling for each in self.listed] + ["status"] * self.can_fail
 
     @property
     def inputs(self) -> list[str]:
         return [f"i{index}" for index in range(len(self._unit.inputs))]
 
-    @property
-    def mismatch(self) -> str:
-        """A Python test for inputs that the code was not compiled for; empty if there can be none."""
-        unit = self._unit
-        return " or ".join(f"{unit.spelled[each]} != {value.value}" for each, value in unit.pinned.items())
-
     def globals(self) -> dict[str, Any]:
         """What the spellings and statements need. The code must have been rendered, to number its checks."""
-        if not self.has_status:
+        if not self.can_fail:
             return dict(self._globals)
         sites = [check.site for check in self.sites]
         return self._globals | {"status": failures_of(current.runtime()).status(sites)}
@@ -144,7 +139,7 @@ class Arguments:
     def identifiers(self, prefix: str = "") -> list[str]:
         return [prefix + self.spelled[each.value].text for each in self.listed] + [
             f"{prefix}status"
-        ] * self.has_status
+        ] * self.can_fail
 
     def declarations(self, unaliased: Collection[Value], prefix: str = "") -> list[str]:
         types = []
@@ -155,5 +150,5 @@ class Arguments:
                 types.append(f"{constant}{type_} *{'__restrict__ ' * (each.value in unaliased)}")
             else:
                 types.append(f"{type_} ")
-        types += ["scm::Status "] * self.has_status
+        types += ["scm::Status "] * self.can_fail
         return [type_ + name for type_, name in zip(types, self.identifiers(prefix), strict=True)]

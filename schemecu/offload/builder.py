@@ -39,6 +39,12 @@ def foreign_number(number: object) -> Foreign | None:
     return None
 
 
+def _is_reportable(value: Value) -> bool:
+    if isinstance(value, Struct):
+        return value.record_type is not None and all(map(_is_reportable, value.fields))
+    return isinstance(value, Scalar)
+
+
 class Builder(Emitter):
     def __init__(self, unit: Unit, lessons: Lessons) -> None:
         super().__init__(unit.what, lessons)
@@ -211,7 +217,7 @@ class Builder(Emitter):
     def _emit_check(
         self, test: Scalar, message: str, irritants: Sequence[Value], hint: str | None, is_template: bool
     ) -> None:
-        values = tuple(leaf for irritant in irritants for leaf in staged.leaves(irritant))
+        values = tuple(leaf for each in irritants if _is_reportable(each) for leaf in staged.leaves(each))
         if len(values) > MOST_VALUES:
             raise self.refusal(f"an error on the device can carry {MOST_VALUES} numbers at most")
         described = tuple(map(self._irritant, irritants))
@@ -219,7 +225,7 @@ class Builder(Emitter):
         self.scope.body.append(ir.Check(self.position, test, site, values))
 
     def _irritant(self, value: Value) -> object:
-        if isinstance(value, Scalar | Struct):
+        if _is_reportable(value):
             return self.type_of(value)
         return value.value if isinstance(value, Datum) else atoms.Symbol(f"#<{value.describe()}>")
 

@@ -52,6 +52,9 @@ _FIXED_HOMES = ("python:", "scheme/", "srfi/")
 _UNBOUND = object()
 
 # By the identity of a procedure's Python code, which its matchers keep alive, or of another value's type.
+# A Scheme procedure's matchers read its program's variables, so they are kept among them, and go with them.
+_MATCHERS = "__matchers__"
+_NO_GLOBALS: dict[str, Any] = {}
 _matchers: dict[int, list[tuple[Shape, Matcher]]] = {}
 _shapes: WeakValueDictionary[tuple[shapes.Node, ...], Shape] = WeakValueDictionary()
 _extensions: dict[type, tuple[Split, Callable[..., Value]]] = {}
@@ -69,11 +72,7 @@ def register_capture(kind: type, split: Split, assemble: Callable[[Any, list[Val
 def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
     """The shape of any Scheme value, and the numbers, bools and vectors in it as they are now."""
     root = id(getattr(value, "__code__", None) or type(value))
-    known = _matchers.get(root)
-    if known is None:
-        if len(_matchers) == _MOST_ROOTS:
-            _matchers.clear()
-        known = _matchers[root] = []
+    known = getattr(value, "__globals__", _NO_GLOBALS).get(_MATCHERS, _matchers).get(root, ())
     for shape, match in known:
         values = match(value)
         if values is not None:
@@ -82,7 +81,10 @@ def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
     walk.visit("v0", value, "value")
     nodes = tuple(walk.nodes)
     shape = _shapes.setdefault(nodes, Shape(nodes))
-    known[:] = [(shape, walk.matcher()), *known[: _MOST_SHAPES_A_ROOT - 1]]
+    table = value.__globals__.setdefault(_MATCHERS, {}) if reflect.core_of(value) else _matchers
+    if len(table) == _MOST_ROOTS:
+        table.clear()
+    table[root] = [(shape, walk.matcher()), *known][:_MOST_SHAPES_A_ROOT]
     return shape, tuple(walk.values)
 
 

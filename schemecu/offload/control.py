@@ -183,7 +183,7 @@ class Cycle:
         self._types = staged.widened(emitter.lessons.loop_types.get(self._key, own_types), initial)
         self._variables = [Var(type_, name) for type_, name in zip(self._types, names, strict=True)]
         emitter.has_flonum_variable |= FLONUM in self._types
-        # A #f that stands for "none yet" stays a constant, so that the code which takes it for a number is dead.
+        # A #f that stands for "none yet" stays a constant, so code that takes it for a number is dead.
         self._constants = {
             index: leaf
             for index, leaf in enumerate(leaves(initial))

@@ -21,11 +21,24 @@ from schemecu.values.scalars import U64, ScalarType
 
 MOST_VALUES = 15
 _WORD = 8
-# The gate, and the count of finished blocks that a reduction keeps beside it.
-_DEVICE_WORDS = 2
 _STATUS = struct.Struct("QQQ")
 
 STATUS_PARAMETER = Parameter("status", "struct", None, size=_STATUS.size, alignment=_WORD)
+
+
+def allocate_for_good(runtime: Runtime, words: int) -> int:
+    """The address of a little zeroed device memory, which is no vector's and is never freed."""
+    address = runtime.device.allocate(_WORD * words)
+    if address is None:
+        raise SchemeError("the device is out of memory", hint="let go of some vectors first")
+    _clear(runtime, address, words)
+    return address
+
+
+def _clear(runtime: Runtime, address: int, words: int) -> None:
+    device = runtime.device
+    device.fill(address, bytes(_WORD), words, device.default_queue)
+    device.wait(device.default_queue)
 
 
 class Failures:
@@ -35,11 +48,7 @@ class Failures:
         record, self._record_address = runtime.device.allocate_mapped(_WORD * (1 + MOST_VALUES))
         self._record = record.cast("B")
         self._site_number = self._record.cast("Q")
-        gate = runtime.device.allocate(_WORD * _DEVICE_WORDS)
-        if gate is None:
-            raise SchemeError("the device is out of memory", hint="let go of some vectors first")
-        self._gate = gate
-        self._open_gate()
+        self._gate = allocate_for_good(runtime, 1)
         runtime.checks.append(self._raise_if_failed)
 
     def status(self, sites: Sequence[Site]) -> bytes:
@@ -47,11 +56,6 @@ class Failures:
         first = len(self._sites) + 1
         self._sites += sites
         return _STATUS.pack(self._record_address, self._gate, first)
-
-    def _open_gate(self) -> None:
-        device = self._runtime.device
-        device.fill(self._gate, bytes(_WORD), _DEVICE_WORDS, device.default_queue)
-        device.wait(device.default_queue)
 
     def _raise_if_failed(self) -> None:
         number = self._site_number[0]
@@ -65,7 +69,7 @@ class Failures:
             self._site_number[0] = number
             raise
         error = _error(self._sites[number - 1], bytes(self._record[_WORD:]))
-        self._open_gate()
+        _clear(self._runtime, self._gate, 1)
         raise error
 
 

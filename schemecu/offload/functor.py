@@ -32,6 +32,7 @@ class Functor:
         self.declarations = listed.declarations(listed.spelled, prefix)
         self.construction = f"{name}{{{', '.join(listed.identifiers(prefix))}}}"
         self.parameters = listed.parameters
+        self._mismatch = unit.mismatch
         self.can_fail = listed.can_fail
 
     @cached_property
@@ -41,7 +42,7 @@ class Functor:
         lines = [
             "def stub(inputs):",
             f"    [{', '.join(listed.inputs)}] = inputs",
-            *([f"    if {listed.mismatch}: return None"] if listed.mismatch else []),
+            *([f"    if {self._mismatch}: return None"] if self._mismatch else []),
             *(f"    {line}" for line in listed.before),
             f"    return ({''.join(f'{each}, ' for each in listed.spellings)})",
         ]

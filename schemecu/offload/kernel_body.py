@@ -18,7 +18,7 @@ from schemecu.offload.ir import Value
 from schemecu.offload.shapes import Shape
 from schemecu.offload.staged import Closure
 from schemecu.offload.unit import Rules, Unit
-from schemecu.offload.variants import Variants, sample_of
+from schemecu.offload.variants import Launch, Variants, sample_of
 from schemecu.values.primitives import Primitives
 
 primitives = Primitives()
@@ -42,7 +42,7 @@ class _Declaration:
 @dataclass(frozen=True)
 class _Compiled:
     text: str
-    mismatch: str
+    unit: Unit
     launch: Callable[..., bool]
 
 
@@ -96,7 +96,7 @@ class SchemeBody:
 
 
 def _matching(known: Sequence[_Compiled], sample: dict[str, Any]) -> _Compiled | None:
-    return next((each for each in known if not (each.mismatch and eval(each.mismatch, sample))), None)
+    return next((each for each in known if each.unit.is_good_for(sample)), None)
 
 
 def _translate(
@@ -134,11 +134,12 @@ def _compile(
     variants, folder = _translate(declaration, shape, values, sample)
     # Without a prelude nothing of the user's is included, so a program that moves keeps its kernels.
     has_includes = declaration.prelude or declaration.options
-    functions = variants.load(
-        f"kernel {declaration.name}", declaration.options, folder if has_includes else None
-    )
-    launch = variants.launcher(functions, variants.arguments.parameters)
-    return _Compiled(variants.text, variants.arguments.mismatch, launch)
+    what = f"kernel {declaration.name}"
+    functions = variants.load(what, declaration.name, declaration.options, folder if has_includes else None)
+    launch = Launch(leading=("grid", "block", "shared_bytes"))
+    if needed := max(usage.dynamic_shared_bytes for usage in variants.variants[-1].rendering.usages.values()):
+        launch.before.append(f"shared_bytes = max(shared_bytes, {needed})")
+    return _Compiled(variants.text, variants.unit, variants.launcher(functions, launch))
 
 
 @primitives.define("scheme-kernel-body")

@@ -10,12 +10,13 @@ from typing import Protocol
 from schemecu.device.protocol import Device, Dim3
 
 THREADS = 256
+# The most that a reduction has, and any loop on a CPU.
+MOST_BLOCKS_A_PROCESSOR = 32
 # Iterations for each thread of a GPU, where they are light: for a map, a reduction, and several variables.
 _MAP_ITEMS, _REDUCTION_ITEMS, _TILE_ITEMS = 4, 8, 4
 _WIDEST_TILE = 64
 # On a CPU, fewer light iterations than this are not worth another thread.
 _SHORTEST_RUN = 8192
-_RUNS_A_PROCESSOR = 32
 
 
 class Layout(Protocol):
@@ -93,4 +94,4 @@ class Runs:
 
     def geometry(self, counts: Sequence[int], most_blocks: int | None) -> tuple[Dim3, Dim3]:
         runs = _parts(prod(counts), _SHORTEST_RUN if self.is_light else 1)
-        return (min(runs, self.processors * _RUNS_A_PROCESSOR), 1, 1), (1, 1, 1)
+        return (min(runs, self.processors * MOST_BLOCKS_A_PROCESSOR), 1, 1), (1, 1, 1)

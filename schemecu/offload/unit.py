@@ -179,6 +179,14 @@ class Unit:
             else EXACTLY[let.op](*operands)
         )
 
+    @property
+    def mismatch(self) -> str:
+        """A Python test for inputs that the code is not good for; empty if there can be none."""
+        return " or ".join(f"{self.spelled[each]} != {value.value}" for each, value in self.pinned.items())
+
+    def is_good_for(self, sample: dict[str, Any]) -> bool:
+        return not (self.pinned and eval(self.mismatch, sample))
+
     def shadow_of(self, buffer: Buffer) -> Buffer | None:
         if self.iteration is None or buffer.space != "global":
             return None

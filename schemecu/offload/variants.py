@@ -8,18 +8,17 @@ compiled together, so no value of an argument ever needs another compilation.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
 from schemecu.device import current
 from schemecu.device.protocol import Function
 from schemecu.launch.launcher import launcher
-from schemecu.launch.signature import Launcher, Parameter
+from schemecu.launch.signature import Parameter
 from schemecu.launch.stubs import define
 from schemecu.offload.arguments import Arguments
-from schemecu.offload.ir import Buffer, Value, Var
-from schemecu.offload.plain_vectors import PlainBuffer
+from schemecu.offload.ir import Value, Var
 from schemecu.offload.ranges.analysis import analyse
 from schemecu.offload.ranges.assumptions import Assumptions
 from schemecu.offload.render.functions import SUPPORT, Rendering
@@ -38,25 +37,35 @@ class Variant:
     is_fast: bool
 
 
+@dataclass
+class Launch:
+    """What a kind of kernel adds to the function that launches it. The strings are Python, over `names`.
+
+    `leading` and `before` must between them give `grid`, `block` and `shared_bytes`. `others` follow the
+    unit's own parameters. The `overwritten` vectors are passed as `out` whenever `overwrites_if` holds.
+    """
+
+    leading: Sequence[str] = ()
+    before: list[str] = field(default_factory=list)
+    others: list[tuple[Parameter, str]] = field(default_factory=list)
+    overwritten: Collection[Value] = ()
+    overwrites_if: str = "0"
+    result: str = "True"
+    names: dict[str, Any] = field(default_factory=dict)
+
+
 class Variants:
     """`sample` has the inputs i0, i1 and so on, with `grid` and `block`. Without it nothing is assumed."""
 
-    def __init__(
-        self,
-        unit: Unit,
-        name: str,
-        sample: dict[str, Any] | None,
-        all_declared: bool,
-        with_status: bool = False,
-    ) -> None:
-        self._name = name
+    def __init__(self, unit: Unit, name: str, sample: dict[str, Any] | None, all_declared: bool) -> None:
+        self.unit = unit
         self._assumptions = Assumptions(sample)
         self._distinct: list[str] = []
         renderings = [Rendering(unit, analyse(unit, Assumptions()))]
         # A careful run is slow anyway, and with one variant it compiles sooner.
         if sample is not None and not unit.careful:
             renderings.append(Rendering(unit, analyse(unit, self._assumptions)))
-        self.arguments = Arguments(unit, renderings, all_declared, with_status)
+        self.arguments = Arguments(unit, renderings, all_declared)
         self.variants = [Variant(f"{identifier(name)}_general", renderings[0], (), False)]
         if sample is not None and len(renderings) > 1:
             unaliased = self._unaliased(renderings[1], sample)
@@ -66,18 +75,13 @@ class Variants:
     def _unaliased(self, rendering: Rendering, sample: dict[str, Any]) -> set[Value]:
         """The vectors that may be declared `__restrict__`, provided that the tests in `_distinct` hold."""
         written = self.arguments.written
-        vectors = {
-            each.value: each.spelling for each in self.arguments.listed if isinstance(each.value, Buffer)
-        }
-        unaliased: set[Value] = set(vectors)
+        unaliased: set[Value] = {each.value for each in self.arguments.listed}
         # A compiler may move accesses through a restricted pointer across a barrier.
         if any(usage.synchronises for usage in rendering.usages.values()):
             unaliased -= written
-        given = {
-            each: name for each, name in vectors.items() if name in sample and type(each) is not PlainBuffer
-        }
+        given = {each.value: each.spelling for each in self.arguments.listed if each.is_given}
         for (first, one), (second, other) in combinations(given.items(), 2):
-            if first.element is second.element and written & {first, second}:
+            if type(sample[one]) is type(sample[other]) and written & {first, second}:
                 if sample[one] is sample[other]:
                     unaliased -= {first, second}
                 else:
@@ -86,8 +90,7 @@ class Variants:
 
     def assume_at_most(self, variable: Var, most: int) -> bool:
         """Adds a condition on an input to those of the fast variant, if the sample meets it."""
-        unit = self.variants[0].rendering.unit
-        value = self._assumptions.given(unit.spelled[variable], *unit.limits[variable])
+        value = self._assumptions.given(self.unit.spelled[variable], *self.unit.limits[variable])
         return self._assumptions.assume(f"{value} <= {most}")
 
     def write(self, prelude: str, kernel: Callable[[Variant], str]) -> str:
@@ -96,49 +99,59 @@ class Variants:
         self.text = "\n".join([SUPPORT + prelude + structs, *map(kernel, self.variants)])
         return self.text
 
-    def load(self, what: str, options: tuple[str, ...] = (), folder: str | None = None) -> list[Function]:
+    def load(
+        self, what: str, name: str, options: tuple[str, ...] = (), folder: str | None = None
+    ) -> list[Function]:
+        """`what` is for the compiler's messages, and `name` for those of launches."""
         entries = tuple(variant.entry for variant in self.variants)
         module = current.runtime().load(Source(what, self.text, entries, options, folder))
         functions = [module.functions[entry] for entry in entries]
         for function in functions:
-            function.name = self._name
+            function.name = name
         return functions
 
-    def launcher(self, functions: Sequence[Function], parameters: Sequence[Parameter]) -> Callable[..., bool]:
-        """`launch(grid, block, shared_bytes, *inputs, *others)`, for the parameters after the unit's own.
+    def launcher(self, functions: Sequence[Function], launch: Launch) -> Callable[..., Any]:
+        """It takes the `leading` parameters and then the unit's inputs.
 
         It does nothing, and gives False, if a size that the code was compiled for has changed.
         """
         arguments = self.arguments
-        others = [f"o{index}" for index in range(len(parameters) - len(arguments.parameters))]
-        launchers = [launcher(function, parameters) for function in functions]
-        names = arguments.globals() | {"general": launchers[-1]}
-        lines = [f"if {arguments.mismatch}: return False"] if arguments.mismatch else []
-        lines += [*arguments.before, *self._choice(launchers, names)]
-        lines.append(f"launch({', '.join(['grid, block, shared_bytes', *arguments.spellings, *others])})")
-        heading = f"def stub({', '.join(['grid, block, shared_bytes', *arguments.inputs, *others])}):"
-        return define(
-            self._name,
-            [heading, *(f"    {line}" for line in (*lines, *arguments.after, "return True"))],
-            names,
-        )
+        parameters = [*arguments.parameters, *(parameter for parameter, _ in launch.others)]
+        outputs = {place for place, each in enumerate(arguments.listed) if each.value in launch.overwritten}
+        overwriting = [
+            replace(each, mode="out") if i in outputs else each for i, each in enumerate(parameters)
+        ]
+        signatures = [parameters, overwriting] if outputs else [parameters]
+        fast, general = (tuple(launcher(functions[i], each) for each in signatures) for i in (0, -1))
+        names = arguments.globals() | launch.names | {"general": general}
+        given = ", ".join([*arguments.spellings, *(spelling for _, spelling in launch.others)])
+        lines = [
+            *([f"if {self.unit.mismatch}: return False"] if self.unit.pinned else []),
+            *launch.before,
+            *arguments.before,
+            *(self._choice(fast, general, names) if len(functions) > 1 else ["launchers = general"]),
+            f"launchers[{launch.overwrites_if}](grid, block, shared_bytes, {given})",
+            *arguments.after,
+            f"return {launch.result}",
+        ]
+        heading = f"def stub({', '.join([*launch.leading, *arguments.inputs])}):"
+        return define(functions[0].name, [heading, *(f"    {line}" for line in lines)], names)
 
-    def _choice(self, launchers: Sequence[Launcher], names: dict[str, Any]) -> list[str]:
-        if len(launchers) == 1:
-            return ["launch = general"]
+    def _choice(self, fast: object, general: object, names: dict[str, Any]) -> list[str]:
         guard = self._assumptions.guard()
-        verdicts: dict[tuple[int, ...], Launcher] = {}
+        verdicts: dict[tuple[int, ...], object] = {}
 
-        def decide(key: tuple[int, ...]) -> Launcher:
+        def decide(key: tuple[int, ...]) -> object:
             if len(verdicts) == _MOST_VERDICTS:
                 verdicts.clear()
-            verdicts[key] = launchers[0 if guard(*key) else 1]
+            verdicts[key] = fast if guard(*key) else general
             return verdicts[key]
 
         names.update(verdict=verdicts.get, decide=decide)
+        are_distinct = " and ".join(self._distinct) or "True"
         return [
             f"key = ({''.join(f'{each}, ' for each in self._assumptions.spellings)})",
-            f"launch = (verdict(key) or decide(key)) if {' and '.join(self._distinct) or True} else general",
+            f"launchers = (verdict(key) or decide(key)) if {are_distinct} else general",
         ]
 
 

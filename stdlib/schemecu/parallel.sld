@@ -11,7 +11,7 @@
     ;;   (call-with-values
     ;;    (lambda ()
     ;;      (run-parallel-reduction (lambda (i sum) (let () BODY ...) (values sum))
-    ;;                              (list (list 'sum + sum))
+    ;;                              1 'sum + sum
     ;;                              0 n '|no step|))
     ;;    (lambda (total) (set! sum total)))
     (define-syntax parallel-for
@@ -53,8 +53,8 @@
                    (,(rename 'lambda) ()
                     (,(rename 'run-parallel-reduction)
                      (,(rename 'lambda) ,variables (,(rename 'let) () ,@body) (,(rename 'values) ,@reduced))
-                     (,(rename 'list)
-                      ,@(map (lambda (pair) `(,(rename 'list) ,(quoted (cadr pair)) ,@pair)) pairs))
+                     ,(length pairs)
+                     ,@(apply append (map (lambda (pair) (cons (quoted (cadr pair)) pair)) pairs))
                      ,@bounds))
                    (,(rename 'lambda) ,totals
                     ,@(map (lambda (variable total) `(,(rename 'set!) ,variable ,total)) reduced totals))))))

@@ -45,11 +45,13 @@ def test_the_error_is_raised_once_by_the_first_use_and_spares_other_vectors(sche
       (define kept (s32vector 1 2 3))
       (define spoilt (make-s32vector 100000))
       (define later (make-s32vector 3))
+      (define (copy! to)
+        (parallel-for ((i 0 (s32vector-length to))) (s32vector-set! to i (s32vector-ref kept i))))
       (define (outcome thunk) (guard (e ((error-object? e) 'failed)) (thunk) 'fine))""")
     assert (
         scheme("""
-      (let* ((launch (outcome (lambda () (parallel-for ((i 0 100000)) (s32vector-set! spoilt i (s32vector-ref kept i))))))
-             (next (outcome (lambda () (parallel-for ((i 0 3)) (s32vector-set! later i (s32vector-ref kept i))))))
+      (let* ((launch (outcome (lambda () (copy! spoilt))))
+             (next (outcome (lambda () (copy! later))))
              (use (outcome (lambda () (s32vector-ref spoilt 0))))
              (again (outcome device-synchronize)))
         (list launch next use again kept later))""")
@@ -102,14 +104,17 @@ CAREFUL = """
   (display name)
   (display (guard (e (#t (error-object-message e))) (thunk) "fine"))
   (newline))
-(define (store! from to) (parallel-for ((i 0 8) (j 0 8)) (s64vector-set! v (to i j) (s64vector-ref same (from i j)))))
+(define (store! from to)
+  (parallel-for ((i 0 8) (j 0 8)) (s64vector-set! v (to i j) (s64vector-ref same (from i j)))))
 (define (own i j) (+ (* 8 i) j))
 (try "own: " (lambda () (store! own own)))
 (try "transposed: " (lambda () (store! (lambda (i j) (own j i)) own)))
 (try "atomic: " (lambda () (parallel-for ((i 0 64)) (atomic-add! v 0 (s64vector-ref v 1)))))
 (try "writers: " (lambda () (parallel-for ((i 0 4)) (vector-set! plain (quotient i 2) i))))
 (define (overflow which x)
-  (parallel-for ((i 0 1)) (s64vector-set! v i (case which ((0) (+ x x)) ((1) (* x 2)) ((2) (expt x 2)) (else (arithmetic-shift x 1))))))
+  (parallel-for ((i 0 1))
+    (s64vector-set! v i (case which ((0) (+ x x)) ((1) (* x 2))
+                          ((2) (expt x 2)) (else (arithmetic-shift x 1))))))
 (for-each (lambda (which)
             (try "small: " (lambda () (overflow which (expt 2 31))))
             (try "large: " (lambda () (overflow which (expt 2 62)))))
@@ -125,3 +130,11 @@ def test_check_finds_races_and_overflow(command):
         expected += ["small: fine", f"large: {name}: integer overflow"]
     for line, wanted in zip(done.stdout.splitlines(), expected, strict=True):
         assert wanted in line
+
+
+def test_a_body_that_always_fails(failure):
+    error = failure("""
+      (let ((sum 0))
+        (parallel-for ((i 1 2)) (reduce (+ sum))
+          (if (odd? i) (error "odd" i) (error "even"))))""")
+    assert (error.message, error.irritants) == ("odd", (1,))

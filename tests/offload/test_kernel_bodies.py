@@ -31,7 +31,8 @@ def test_a_shared_vector_of_captured_size(scheme, sources):
           (do ((half (quotient width 2) (quotient half 2))) ((= half 0))
             (sync-threads)
             (when (< thread half)
-              (vector-set! partial thread (+ (vector-ref partial thread) (vector-ref partial (+ thread half))))))
+              (vector-set! partial thread
+                           (+ (vector-ref partial thread) (vector-ref partial (+ thread half))))))
           (when (= thread 0)
             (vector-set! sums (block-index) (vector-ref partial 0)))))
       (define x (make-s32vector 32 3))""")
@@ -90,7 +91,10 @@ def test_one_vector_passed_twice_and_captured(scheme):
         (begin (vector-set! to 0 (+ (vector-ref from 0) 1))
                (vector-set! shared 0 (* (vector-ref shared 0) 10))
                (vector-set! to 0 (+ (vector-ref to 0) (vector-ref from 0)))))""")
-    assert scheme("(let ((to (s32vector 0))) (bump! (s32vector 5) to) (list to shared))") == "(#s32(11) #s32(10))"
+    assert (
+        scheme("(let ((to (s32vector 0))) (bump! (s32vector 5) to) (list to shared))")
+        == "(#s32(11) #s32(10))"
+    )
     assert scheme("(bump! shared shared) shared") == "#s32(220)"
 
 
@@ -115,7 +119,9 @@ STENCIL = """
 
 
 def test_the_fast_variant_has_no_checks_no_wide_integers_and_no_doubles(scheme, sources):
-    assert scheme(STENCIL.replace("CLAUSE", "") + "(smooth 2 2 (f32vector 1 2 3 4))") == "#f32(1.5 2.5 0.0 1.5)"
+    assert (
+        scheme(STENCIL.replace("CLAUSE", "") + "(smooth 2 2 (f32vector 1 2 3 4))") == "#f32(1.5 2.5 0.0 1.5)"
+    )
     fast, general = sources[0].text.split("smooth_general")
     body = fast.partition(") {")[2]
     assert "scm::fail" in general
@@ -137,3 +143,27 @@ def test_a_cuda_lambda_made_again_is_not_loaded_again(scheme, sources):
         ((cuda-lambda ((out (result s32 1))) (grid 1) (block 1) (vector-set! out 0 x))))""")
     assert scheme("(map filled '(1 2 3))") == "(#s32(1) #s32(2) #s32(3))"
     assert len(sources) == 1
+
+
+def test_shared_vectors_above_48_kib(scheme):
+    scheme("""
+      (define-cuda-kernel (relay (out (result f64 2)))
+        (grid 1) (block 2)
+        (let ((bytes (shared-vector 'u8 3)) (large (shared-vector 'f64 12000)) (own (thread-index)))
+          (vector-set! bytes own (+ own 1))
+          (vector-set! large (* own 11999) (+ own 0.5))
+          (sync-threads)
+          (vector-set! out own (+ (vector-ref bytes (- 1 own)) (vector-ref large (* (- 1 own) 11999))))))""")
+    assert scheme("(relay)") == "#f64(3.5 1.5)"
+
+
+def test_a_negation_under_two_maxima(scheme):
+    """The ptxas of CUDA 13.0 gets this wrong unless it is kept from seeing the negation."""
+    scheme("""
+      (define-cuda-kernel (largest (k s16) (x (in s16)) (out (result s32 3)))
+        (grid 1) (block 1)
+        (let ((a (vector-ref x 0)) (b (vector-ref x 1)))
+          (vector-set! out 0 (max (- k) a b))
+          (vector-set! out 1 (min (* -1 a) (- 0 b) k))
+          (vector-set! out 2 (max (- a) (- b) k))))""")
+    assert scheme("(largest 9 (s16vector 1 -20))") == "#s32(1 -1 20)"

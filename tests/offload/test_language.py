@@ -38,13 +38,26 @@ GROUPS = {
         "(cond ((and (> i 4) (* i 2)) => add-ten) ((= i 1) -1) (else i))",
         "(case (if (odd? i) 'odd 'even) ((odd) 1) (else 2))",
         "(case mode ((slow) 0) ((fast quick) i) (else -1))",
-        "(let loop ((k 0) (best #f)) (if (= k i) (or best -1) (let ((x (s32vector-ref table k))) (loop (+ k 1) (if (and best (> best x)) best x)))))",
-        "(let ((found #f)) (do ((k 0 (+ k 1))) ((= k i)) (when (> (s32vector-ref table k) 7) (set! found k))) (if found (+ found 1) 0))",
+        """(let loop ((k 0) (best #f))
+             (if (= k i)
+                 (or best -1)
+                 (let ((x (s32vector-ref table k)))
+                   (loop (+ k 1) (if (and best (> best x)) best x)))))""",
+        """(let ((found #f))
+             (do ((k 0 (+ k 1))) ((= k i))
+               (when (> (s32vector-ref table k) 7) (set! found k)))
+             (if found (+ found 1) 0))""",
         "(let loop ((a table) (b other) (k 0)) (if (= k i) (s32vector-ref a 0) (loop b a (+ k 1))))",
         "(s32vector-ref (if (odd? i) table other) i)",
-        "(let a ((x 0)) (let b ((y 0)) (let c ((z 0)) (cond ((> (+ x y z) i) (+ (* 100 x) (* 10 y) z)) ((< z 1) (c (+ z 1))) ((< y 1) (b (+ y 1))) (else (a (+ x 1)))))))",
+        """(let a ((x 0))
+             (let b ((y 0))
+               (let c ((z 0))
+                 (cond ((> (+ x y z) i) (+ (* 100 x) (* 10 y) z))
+                       ((< z 1) (c (+ z 1)))
+                       ((< y 1) (b (+ y 1)))
+                       (else (a (+ x 1)))))))""",
         "(do ((a 0 b) (b 1 (+ a b)) (k 0 (+ k 1))) ((= k i) a))",
-        "(if verbose 1 (if (< i 0) (error \"negative\" i) i))",
+        '(if verbose 1 (if (< i 0) (error "negative" i) i))',
     ],
     "data": [
         "(let*-values (((q r) (truncate/ i 3)) ((s t) (exact-integer-sqrt i))) (+ q r s t))",
@@ -53,7 +66,10 @@ GROUPS = {
         "(and (point? origin) (not (point? i)) (procedure? add-ten) (exact? i) (integer? 2.0))",
         "(vector-ref '#(2 3 5 7 11 13 17 19) i)",
         "(f64vector-ref #f64(1 2 3 4 5 6 7 8) i)",
-        "(let ((v (local-vector 's16 8))) (s16vector-fill! v 2) (atomic-add! v i 5) (+ (s16vector-ref v 3) (s16vector-length v)))",
+        """(let ((v (local-vector 's16 8)))
+             (s16vector-fill! v 2)
+             (atomic-add! v i 5)
+             (+ (s16vector-ref v 3) (s16vector-length v)))""",
         "(> (u64vector-ref wide (modulo i 3)) (- i 2))",
         "(arithmetic-shift (u64vector-ref wide (modulo i 3)) -60)",
         "(remainder (u64vector-ref wide (modulo i 3)) 1000)",
@@ -152,7 +168,10 @@ def test_captured_values_are_read_at_each_call_with_no_compilation(scheme, sourc
               (s64vector-set! out i (if negate? (- y) y))))
           out))""")
     assert scheme("(run (make-line 2 1) #f (s64vector 1 2))") == "#s64(3 5)"
-    assert scheme("(set! shift -1) (run (make-line (expt 2 40) 0) #t (s64vector 0 1 7))") == f"#s64({-(2**40)} 0)"
+    assert (
+        scheme("(set! shift -1) (run (make-line (expt 2 40) 0) #t (s64vector 0 1 7))")
+        == f"#s64({-(2**40)} 0)"
+    )
     assert scheme("(set! shift (expt 2 50)) (run (make-line 1 1) #f (s64vector 4 5))") == "#s64(5 6)"
     assert len(sources) == 1
 
@@ -173,10 +192,12 @@ def test_redefinitions_and_new_types_take_effect(scheme):
 
 
 def test_intrinsics_on_the_host(scheme, failure):
-    assert scheme("(list (->s32 -2.9) (->u8 7/2) (->f32 0.1) (->f64 1/4))") == "(-2 3 0.10000000149011612 0.25)"
-    assert scheme("(let ((v (s32vector 5))) (list (atomic-max! v 0 9) (atomic-compare-and-swap! v 0 9 1) v))") == (
-        "(5 9 #s32(1))"
+    assert (
+        scheme("(list (->s32 -2.9) (->u8 7/2) (->f32 0.1) (->f64 1/4))") == "(-2 3 0.10000000149011612 0.25)"
     )
+    assert scheme(
+        "(let ((v (s32vector 5))) (list (atomic-max! v 0 9) (atomic-compare-and-swap! v 0 9 1) v))"
+    ) == ("(5 9 #s32(1))")
     assert "does not fit in u8" in failure("(->u8 256)").message
     assert "does not fit in s64" in failure("(->s64 +nan.0)").message
     assert "no threads on the host" in failure("(global-index)").message

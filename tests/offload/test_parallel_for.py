@@ -39,7 +39,8 @@ def test_every_iteration_runs_once(scheme, layout, shapes):
         (let ((visits (make-u8vector (* {sizes}) 0)) (sum 0))
           (parallel-for ({ranges}) (u8vector-set! visits {flat} (+ (u8vector-ref visits {flat}) 1)))
           (parallel-for ({ranges}) (reduce (+ sum)) (set! sum (+ sum {flat})))
-          (list (equal? visits (make-u8vector (* {sizes}) 1)) (= sum (/ (* {sizes} (- (* {sizes}) 1)) 2)))))""")
+          (list (equal? visits (make-u8vector (* {sizes}) 1))
+                (= sum (/ (* {sizes} (- (* {sizes}) 1)) 2)))))""")
     for shape in shapes:
         assert scheme(f"(run {' '.join(map(str, shape))})") == "(#t #t)", shape
 
@@ -55,7 +56,9 @@ def test_starts_and_steps(scheme, layout, sources):
     limits = [(0, 10), (10, 0), (-7, 3000), (5, 5), (2**40, 2**40 + 9), (2**63 - 9, 2**63 - 1)]
     for (start, end), step in itertools.product(limits, (3, 1, -1, -4, 2**62)):
         indices = range(start, end, step)
-        assert scheme(f"(summary {start} {end} {step})") == f"({len(indices)} {sum(i % 1000 for i in indices)})"
+        assert (
+            scheme(f"(summary {start} {end} {step})") == f"({len(indices)} {sum(i % 1000 for i in indices)})"
+        )
     assert len(sources) == 1
 
 
@@ -122,7 +125,10 @@ def test_plain_vectors_keep_what_is_not_written(scheme):
         (when (vector-ref flags i) (vector-set! flags i (odd? i)))
         (atomic-add! counts 0 i)
         (atomic-add! alias 1 1))""")
-    assert scheme("(list mixed halves flags counts)") == '(#(0 two 10 "four" #t 1/3) #(1 1.0 1.5) #(#f #t #f #t) #(3 3))'
+    assert (
+        scheme("(list mixed halves flags counts)")
+        == '(#(0 two 10 "four" #t 1/3) #(1 1.0 1.5) #(#f #t #f #t) #(3 3))'
+    )
 
 
 def test_a_local_vector_of_captured_size(scheme):
@@ -157,3 +163,33 @@ def test_generated_code_compiles_for_a_gpu(scheme, sources, monkeypatch):
     except CompilerMissing:
         pytest.skip("needs NVRTC or nvcc")
     assert [len(cubin.symbols) for cubin in cubins] == [2, 2, 2]
+
+
+def test_a_vector_written_from_end_to_end_is_not_uploaded(scheme):
+    scheme("""
+      (define (fill start end)
+        (let ((v (make-s32vector 4 7)) (before (device-stat 'uploaded-bytes)))
+          (parallel-for ((i start end)) (s32vector-set! v i i))
+          (list v (- (device-stat 'uploaded-bytes) before))))""")
+    assert scheme("(fill 0 4)") == "(#s32(0 1 2 3) 0)"
+    assert scheme("(list (fill 0 3) (fill 1 4))") == "((#s32(0 1 2 7) 16) (#s32(7 1 2 3) 16))"
+
+
+def test_a_compiled_loop_keeps_no_vector_alive(scheme):
+    scheme("""
+      (define (live) (device-synchronize) (device-stat 'live-bytes))
+      (define (run)
+        (let ((v (make-f64vector 100000 1.0)) (iteration 2) (identity 0))
+          (parallel-for ((i 0 100000)) (reduce (+ identity))
+            (set! identity (* iteration (f64vector-ref v i))))
+          identity))
+      (define before (live))""")
+    assert scheme("(run)") == "200000.0"
+    assert scheme("(<= (live) before)") == "#t"
+
+
+def test_what_would_wait_cannot_be_recorded(failure):
+    reduction = "(let ((sum 0)) (cuda-graph (parallel-for ((i 0 4)) (reduce (+ sum)) (set! sum i))))"
+    assert "reduce clause would wait" in failure(reduction).message
+    plain = "(let ((v (vector 0))) (cuda-graph (parallel-for ((i 0 1)) (vector-set! v i 1))))"
+    assert "plain vector would wait" in failure(plain).message

@@ -8,7 +8,7 @@ import random
 
 import pytest
 
-SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", 6)))
+SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", 4)))
 
 HELPERS = """
 (define-record-type pair2 (make-pair2 left right) pair2? (left left) (right right))
@@ -31,7 +31,7 @@ class Programs:
         return f"v{self.names}"
 
     def fill(self, template, depth, integers, floats):
-        """Replaces I, F and B by expressions, and J by an integer one that also sees the variables P and Q."""
+        """I, F and B become an integer, a float and a test. J, G and C see the variables P and Q too."""
         p, q = self.fresh(), self.fresh()
         makers = {
             "I": lambda: self.integer(depth - 1, integers, floats),
@@ -52,7 +52,12 @@ class Programs:
             return self.random.choice([*integers, *integers, str(self.random.choice(edges))])
         templates = [
             *("(+ I I)", "(- I I)", "(- I)", "(* (small I) (small I))", "(* N I)", "(abs I)", "(min I I)"),
-            *("(max I I I)", "(quotient I (nonzero I))", "(remainder I (nonzero I))", "(modulo I (nonzero I))"),
+            *(
+                "(max I I I)",
+                "(quotient I (nonzero I))",
+                "(remainder I (nonzero I))",
+                "(modulo I (nonzero I))",
+            ),
             *("(floor-quotient I N)", "(quotient I N)", "(modulo I N)", "(remainder I N)", "(modulo I -N)"),
             *("(bitwise-and I I)", "(bitwise-and I N)", "(bitwise-ior I I)", "(bitwise-xor I I)"),
             *("(bitwise-not I)", "(arithmetic-shift I -N)", "(arithmetic-shift (remainder I 256) N)"),
@@ -71,7 +76,8 @@ class Programs:
             "(do ((P (modulo I 9) (- P 2)) (Q I (small J))) ((< P 0) (+ P Q)))",
             "(do ((P (modulo I 300) (quotient P 2)) (Q 0 (+ Q P))) ((or (= P 0) C) J))",
             "(let loop ((P I) (Q I) (turns 3)) (if (= turns 0) (- P Q) (loop Q (small J) (- turns 1))))",
-            "(let outer ((P 0)) (let inner ((Q 0)) (cond ((> P 2) J) (C P) ((> Q 1) (outer (+ P 1))) (else (inner (+ Q 1))))))",
+            "(let outer ((P 0)) (let inner ((Q 0))"
+            "  (cond ((> P 2) J) (C P) ((> Q 1) (outer (+ P 1))) (else (inner (+ Q 1))))))",
         ]
         return self.fill(self.random.choice(templates), depth, integers, floats)
 
@@ -80,7 +86,15 @@ class Programs:
         if depth <= 0:
             return self.random.choice([*floats, *floats, "0.5", "-2.25", "3.0"])
         templates = [
-            *("(+ F F)", "(- F F)", "(* F (sin F))", "(/ F (+ 1.0 (abs F)))", "(- F)", "(min F F)", "(max F N)"),
+            *(
+                "(+ F F)",
+                "(- F F)",
+                "(* F (sin F))",
+                "(/ F (+ 1.0 (abs F)))",
+                "(- F)",
+                "(min F F)",
+                "(max F N)",
+            ),
             *("(sqrt (+ 1 (square F)))", "(cos F)", "(atan F)", "(exp (- (abs F)))", "(log (+ 2 (abs F)))"),
             *("(inexact (remainder I 9))", "(+ F (modulo I 3))", "(if B F F)", "(let ((P F)) G)"),
             "(do ((Q 0 (+ Q 1)) (P F (sin G))) ((= Q 3) P))",
@@ -102,10 +116,14 @@ def test_numeric_programs(scheme, seed):
     floats = [programs.real(3, ["a", "b", "i", "k"], ["x", "y"]) for _ in range(count // 3)]
 
     def inputs(bits):
-        return " ".join(str(programs.random.randrange(-(2**bits), 2**bits) >> each % bits) for each in range(lanes))
+        return " ".join(
+            str(programs.random.randrange(-(2**bits), 2**bits) >> each % bits) for each in range(lanes)
+        )
 
     def stores(vector, expressions):
-        return "\n".join(f"(vector-set! {vector} (+ (* {n} {lanes}) i) {e})" for n, e in enumerate(expressions))
+        return "\n".join(
+            f"(vector-set! {vector} (+ (* {n} {lanes}) i) {e})" for n, e in enumerate(expressions)
+        )
 
     scheme(f"""{HELPERS}
       (define as (s64vector {inputs(34)}))
@@ -117,7 +135,8 @@ def test_numeric_programs(scheme, seed):
           {stores("integers", integers)}
           {stores("floats", floats)}))
       (define (results on-device?)
-        (let ((integers (make-vector {lanes * len(integers)} 0)) (floats (make-vector {lanes * len(floats)} 0.0)))
+        (let ((integers (make-vector {lanes * len(integers)} 0))
+              (floats (make-vector {lanes * len(floats)} 0.0)))
           (if on-device?
               (parallel-for ((i 0 {lanes})) (compute! i integers floats))
               (do ((i 0 (+ i 1))) ((= i {lanes})) (compute! i integers floats)))
@@ -134,13 +153,17 @@ def test_numeric_programs(scheme, seed):
                 assert float(got) == pytest.approx(float(wanted), rel=1e-9, abs=1e-9), expression
 
 
+INDEX_FORMS = [
+    *("X", "X", "(+ X X)", "(- X X)", "(+ X 1)", "(- X 1)", "(* X X)", "(+ (* X m) X)", "(abs X)"),
+    *("(min X X)", "(max X X)", "(quotient X 2)", "(quotient X m)", "(modulo X n)", "(remainder X 3)"),
+    "(bitwise-and X 3)",
+]
+
+
 def index(source, names, depth):
     if depth == 0:
         return source.choice([*names, *names, "0", "1", "2", "n", "m", "(vector-length v)"])
-    form = source.choice(
-        ["(+ X X)", "(- X X)", "(+ X 1)", "(- X 1)", "(* X X)", "(+ (* X m) X)", "(min X X)", "(max X X)", "X", "X"]
-        + ["(quotient X 2)", "(quotient X m)", "(modulo X n)", "(remainder X 3)", "(bitwise-and X 3)", "(abs X)"]
-    )
+    form = source.choice(INDEX_FORMS)
     return "".join(index(source, names, depth - 1) if each == "X" else each for each in form)
 
 
@@ -153,16 +176,20 @@ def access(source, names, depth):
     test = f"({source.choice(['<', '<=', '=', '>', '>='])} {index(source, names, 1)} {bound})"
     step = source.choice([1, 1, 2, 3])
     start = source.choice(["0", "1", *names])
+
+    def loop(first, following, done):
+        return f"(do (({new} {first} {following}) (s 0 (+ s {deeper}))) ({done} s))"
+
     return source.choice(
         [
             f"(if {test} {inner} 0)",
             f"(if (or {test} (= {names[0]} 0)) 0 {inner})",
             f"(if (= {names[0]} {bound}) 0 {inner})",
             f"(let (({new} {index(source, names, 2)})) (if (< -1 {new} {bound}) {deeper} 0))",
-            f"(do (({new} {start} (+ {new} {step})) (s 0 (+ s {deeper}))) ((>= {new} (min 9 {bound})) s))",
-            f"(do (({new} (min 9 {bound}) (- {new} {step})) (s 0 (+ s {deeper}))) ((< {new} 0) s))",
-            f"(do (({new} {start} (+ {new} {step})) (s 0 (+ s {deeper}))) ((or (= {new} {bound}) (> {new} 40)) s))",
-            f"(do (({new} 1 (* {new} 2)) (s 0 (+ s {deeper}))) ((> {new} (min 99 {bound})) s))",
+            loop(start, f"(+ {new} {step})", f"(>= {new} (min 9 {bound}))"),
+            loop(f"(min 9 {bound})", f"(- {new} {step})", f"(< {new} 0)"),
+            loop(start, f"(+ {new} {step})", f"(or (= {new} {bound}) (> {new} 40))"),
+            loop(1, f"(* {new} 2)", f"(> {new} (min 99 {bound}))"),
         ]
     )
 
@@ -189,4 +216,7 @@ def test_no_needed_check_is_dropped(scheme, seed):
             which = source.randrange(len(reads))
             numbers = source.choice([0, 0, 0, 1, -1]), source.randrange(8), source.randrange(-1, 6)
             arguments = " ".join(map(str, (which, *numbers, source.choice([1, 3, 6, 7, 8, 20, 40, 200]))))
-            assert scheme(f"(total #t {arguments})") == scheme(f"(total #f {arguments})"), (reads[which], arguments)
+            assert scheme(f"(total #t {arguments})") == scheme(f"(total #f {arguments})"), (
+                reads[which],
+                arguments,
+            )

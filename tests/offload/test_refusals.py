@@ -48,7 +48,10 @@ DEFINITIONS = """(define v (make-s64vector 4)) (define count 0) (define names '(
         ("(sync-threads)", "only in a kernel's body"),
         ("(global-index)", "only in a kernel's body"),
         ("(parallel-for ((j 0 2)) j)", "cannot launch more"),
-        ("(let loop ((f abs) (k i)) (if (= k 0) (f 1) (loop (lambda (x) (f x)) (- k 1))))", "a new procedure"),
+        (
+            "(let loop ((f abs) (k i)) (if (= k 0) (f 1) (loop (lambda (x) (f x)) (- k 1))))",
+            "a new procedure",
+        ),
         ("(let ((f abs)) (set! f (lambda (x) i)) (f 1))", "f is assigned with set!"),
     ],
 )
@@ -66,7 +69,11 @@ def test_a_refusal_has_the_chain_of_calls_and_changes_nothing(scheme, failure):
         (s64vector-set! v i (middle i)))""")
     assert "factorial calls itself outside tail position" in error.message
     assert "as an argument" in error.hint
-    assert [(name, at.line) for name, at in error.backtrace] == [("factorial", 3), ("middle", 5), ("parallel-for", 8)]
+    assert [(name, at.line) for name, at in error.backtrace] == [
+        ("factorial", 3),
+        ("middle", 5),
+        ("parallel-for", 8),
+    ]
     assert scheme("v") == "#s64(0 0 0 0)"
 
 

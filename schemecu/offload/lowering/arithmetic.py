@@ -24,7 +24,7 @@ from schemecu.offload.lowering.numbers import (
 from schemecu.offload.refusals import RATIO_HINT
 from schemecu.offload.registry import lowering
 from schemecu.offload.types import FLONUM
-from schemecu.values.scalars import BOOL, BY_SPELLING, ELEMENT_TYPES, F64, S64, ScalarType
+from schemecu.values.scalars import BOOL, BY_SPELLING, ELEMENT_TYPES, F64, S64, U64, ScalarType
 
 if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
@@ -78,9 +78,7 @@ def _subtract(builder: Builder, first: Value, *others: Value) -> Value:
 
 @lowering("abs", "magnitude", named=True)
 def _absolute(builder: Builder, who: str, value: Value) -> Value:
-    return (
-        value if number(builder, who, value).type.kind == "unsigned" else _unary(builder, who, "abs", value)
-    )
+    return value if number(builder, who, value).type is U64 else _unary(builder, who, "abs", value)
 
 
 def _check_divisor(builder: Builder, who: str, dividend: Value, divisor: Value) -> None:
@@ -118,14 +116,11 @@ def _both_parts(builder: Builder, who: str, dividend: Value, divisor: Value) -> 
 @lowering("min", "max", named=True)
 def _extreme(builder: Builder, who: str, first: Value, *others: Value) -> Value:
     values = (first, *others)
-    types = {number(builder, who, value).type for value in values}
-    if len(types) == 1:
-        # The result is one of the operands, so it keeps their type.
-        operands = [number(builder, who, value) for value in values]
-    else:
-        operands = (floats if any_float(builder, who, values) else numbers.integers)(builder, who, values)
-    result = reduce(lambda left, right: compute(builder, who, who, left, right), operands)
-    return builder.cast(result, types.pop()) if len(types) == 1 else result
+    scalars = [number(builder, who, value) for value in values]
+    # The result is one of the operands, so that of flonums is still a flonum.
+    if any(each.type is not FLONUM for each in scalars):
+        scalars = (floats if any_float(builder, who, values) else numbers.integers)(builder, who, values)
+    return reduce(lambda left, right: compute(builder, who, who, left, right), scalars)
 
 
 @lowering("gcd", "lcm", named=True)
@@ -195,6 +190,11 @@ def _power(builder: Builder, base: Value, exponent: Value) -> Value:
     is_inexact = any_float(builder, "expt", (base, exponent))
     if isinstance(exponent, Const) and exponent.type.is_integer and 0 < exponent.value <= _MOST_MULTIPLIED:
         return _fold(builder, "expt", "mul", (base,) * int(exponent.value))
+    if is_inexact and not any_float(builder, "expt", (exponent,)):
+        (real,) = floats(builder, "expt", (base,))
+        return builder.emit(
+            "scm::float_power", real.type, real, builder.cast(integer(builder, "expt", exponent), S64)
+        )
     if is_inexact:
         return c_math(builder, "pow", *floats(builder, "expt", (base, exponent)))
     operands = [builder.cast(integer(builder, "expt", each), S64) for each in (base, exponent)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
+from schemecu.device.protocol import Limits
 from schemecu.offload import plain_vectors
 from schemecu.offload.ir import Buffer, Const, Scalar, Value
 from schemecu.offload.lowering import numbers
@@ -17,8 +18,7 @@ from schemecu.values.scalars import BOOL, BY_SPELLING, ELEMENT_TYPES, S64, U8, S
 if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
 
-# What a GPU allows a block to declare, and a thread to keep.
-MOST_SHARED_BYTES = 48 << 10
+MOST_SHARED_BYTES = Limits(processors=1).shared_bytes
 MOST_LOCAL_BYTES = 64 << 10
 
 # The element type that each family of accessors wants; None for any.

@@ -150,7 +150,8 @@ def multiply(first: Range, second: Range) -> Range:
 
 
 def floor_quotient(dividend: Range, divisor: Range, assumptions: Assumptions) -> Range:
-    if divisor.low < 1:
+    # In code that is never reached, a range may be empty.
+    if min(divisor.low, divisor.high) < 1:
         return _no_larger_than(dividend)
     corners = [one // other for one in (dividend.low, dividend.high) for other in (divisor.low, divisor.high)]
     if exact := divisor.exact:

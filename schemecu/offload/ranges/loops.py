@@ -10,6 +10,8 @@ from schemecu.offload.ranges import intervals
 from schemecu.offload.ranges.intervals import Range, meet, of_type
 from schemecu.offload.ranges.knowledge import Knowledge, Point, at_least, at_most, gaps
 
+_MOST_BEARING = 16
+
 
 def define_variables(knowledge: Knowledge, loop: ir.Loop, entry: Point) -> None:
     starts = {
@@ -102,7 +104,7 @@ def _monotonic(knowledge: Knowledge, loop: ir.Loop, entry: Point, variable: Var,
         for repeat in loop.repeats:
             if repeat.values[variable] is variable:
                 continue
-            point = knowledge.passing(entry.narrowing(variable, guess), repeat.known)
+            point = knowledge.passing(entry.narrowing(variable, guess), _tests_on(variable, repeat))
             following = knowledge.range_of(repeat.values[variable], point)
             if not _contains(guess, following):
                 break
@@ -110,6 +112,22 @@ def _monotonic(knowledge: Knowledge, loop: ir.Loop, entry: Point, variable: Var,
         else:
             return meet(found, guess)
     return of_type(variable.type)
+
+
+def _tests_on(variable: Var, repeat: ir.Repeat) -> ir.Known:
+    """The tests passed on the way to a repeat that bear on the variable's next value."""
+    bearing: set[Scalar] = {variable}
+    pending = [repeat.values[variable]]
+    while pending and len(bearing) < _MOST_BEARING:
+        bearing.add(scalar := pending.pop())
+        if isinstance(scalar, Var) and scalar.definition and scalar.definition.effect == "pure":
+            pending += [each for each in scalar.definition.operands if isinstance(each, Var)]
+            pending = [each for each in pending if each not in bearing]
+    return {
+        test: truth
+        for test, truth in repeat.known.items()
+        if test.definition and not bearing.isdisjoint(test.definition.operands)
+    }
 
 
 def _contains(outer: Range, inner: Range) -> bool:

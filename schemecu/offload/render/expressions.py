@@ -211,4 +211,4 @@ def _on_integers(
     if op in _INFIX and not wraps:
         first, last = _as_few_casts(operands)
         return infix(first, _INFIX[op][0], last, _INFIX[op][1], type_)
-    return _minus(first) if op == "neg" and not wraps else call(f"scm::{op}", operands, type_)
+    return call(f"scm::{op}", operands, type_)

@@ -46,6 +46,6 @@ class Listing:
             elif position and position.line != expected:
                 parts.append(f"#line {position.line}\n")
                 expected = position.line
-            parts.append(f"{'    ' * depth}{text}\n")
+            parts.append(f"{'    ' * depth}{text}\n" if text else "\n")
             expected += 1
         return "".join(parts)

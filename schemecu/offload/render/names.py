@@ -17,9 +17,9 @@ _RESERVED = frozenset(
     requires restrict return short signed sizeof static static_assert static_cast struct switch template
     this thread_local throw true try typedef typeid typename typeof union unsigned using virtual void
     volatile wchar_t while xor xor_eq char8_t char16_t char32_t co_await co_return co_yield assert errno
-    linux unix offsetof stdin stdout stderr printf complex math_errhandling i386 scm status body partials
-    run sqrt exp log sin cos tan asin acos atan atan2 pow floor ceil rint trunc fabs fmod sqrtf expf logf
-    sinf cosf tanf asinf acosf atanf atan2f powf floorf ceilf rintf truncf fabsf fmodf
+    linux unix offsetof stdin stdout stderr printf complex math_errhandling i386 scm status sqrt exp log sin
+    cos tan asin acos atan atan2 pow floor ceil rint trunc fabs fmod sqrtf expf logf sinf cosf tanf asinf
+    acosf atanf atan2f powf floorf ceilf rintf truncf fabsf fmodf
     """.split()  # noqa: SIM905
 )
 

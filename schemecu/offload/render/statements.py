@@ -11,13 +11,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from schemecu.offload import ir
-from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
+from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.ranges.analysis import Facts
 from schemecu.offload.render import expressions
 from schemecu.offload.render.expressions import INT, LONG, Expression, cast, holder, negated
 from schemecu.offload.render.listing import Listing
 from schemecu.offload.render.names import Names, c_type
-from schemecu.offload.render.usage import Usage
+from schemecu.offload.render.usage import Usage, padded_bytes
 from schemecu.offload.types import NOTHING, StructType, leaf_types
 from schemecu.values.scalars import BOOL, S32, U64
 
@@ -61,9 +61,7 @@ class BodyWriter:
         result_type = function.result_type
         if result_type != NOTHING:
             self._give_up = "return {};"
-        for buffer in self._usage.buffers:
-            if buffer.space != "global":
-                self._declare_buffer(buffer)
+        self._declare_buffers()
         for variable in self._usage.escaping:
             self._declare(variable, None)
         self._body(function.body)
@@ -75,13 +73,22 @@ class BodyWriter:
 
     # Variables.
 
-    def _declare_buffer(self, buffer: Buffer) -> None:
-        assert isinstance(buffer.length, Const)
-        name = self._names.fresh(buffer.name or buffer.space)
-        self._spelled[buffer] = Expression(name, "")
-        # Aligned, neighbouring elements are read by one instruction.
-        space = "__shared__ __align__(16) " if buffer.space == "shared" else ""
-        self._listing.add(f"{space}{buffer.element.c_name} {name}[{max(buffer.length.value, 1)}];")
+    def _declare_buffers(self) -> None:
+        """Shared vectors are aligned so that one instruction can read several neighbouring elements."""
+        pool, offset = self._usage.dynamic_shared_bytes, 0
+        if pool:
+            self._listing.add("extern __shared__ __align__(16) char Shared[];")
+        for buffer in self._usage.buffers:
+            if not isinstance(buffer.length, Const):
+                continue
+            name, element = self._names.fresh(buffer.name or buffer.space), buffer.element.c_name
+            self._spelled[buffer] = Expression(name, "")
+            if buffer.space == "shared" and pool:
+                self._listing.add(f"{element} *{name} = ({element} *)(Shared + {offset});")
+                offset += padded_bytes(buffer)
+            else:
+                space = "__shared__ __align__(16) " if buffer.space == "shared" else ""
+                self._listing.add(f"{space}{element} {name}[{max(buffer.length.value, 1)}];")
 
     def _holder(self, variable: Var) -> str:
         return holder(variable.type, self._facts.ranges.get(variable))
@@ -240,16 +247,21 @@ class BodyWriter:
             test, *(self._expression(arm, result) for arm in (last.then, last.otherwise))
         )
 
-    def _if(self, statement: ir.If) -> None:
+    def _if(self, statement: ir.If, opening: str = "if") -> None:
         test, listing = self._take(statement.test), self._listing
         self._flush()
         first, second = statement.then, statement.otherwise
         if self._is_empty(first) or (self._leaves(second) and not self._leaves(first)):
             test, first, second = negated(test), second, first
-        with listing.indented(f"if ({test.text}) {{", statement.position):
+        with listing.indented(f"{opening} ({test.text}) {{", statement.position):
             self._body(first)
-        if self._nest.loops and self._leaves(first):
+        *steps, last = self._usage.needed(second)
+        if self._nest.loops and self._leaves(first) and opening == "if":
             self._body(second)
+        elif isinstance(last, ir.If) and self._are_inlinable(steps):
+            listing.take_back("}")
+            self._inline(steps)
+            self._if(last, "} else if")
         elif not self._is_empty(second):
             listing.take_back("}")
             with listing.indented("} else {"):

@@ -7,7 +7,14 @@ from collections.abc import Iterable
 
 from schemecu.offload import ir
 from schemecu.offload.dependence import Dependence
-from schemecu.offload.ir import Buffer, Scalar, Var
+from schemecu.offload.ir import Buffer, Const, Scalar, Var
+
+_MOST_DECLARED_BYTES = 48 << 10
+
+
+def padded_bytes(buffer: Buffer) -> int:
+    assert isinstance(buffer.length, Const)
+    return -(-max(int(buffer.length.value), 1) * buffer.element.size // 16) * 16
 
 
 class Usage:
@@ -32,7 +39,7 @@ class Usage:
     def _mark(self, function: ir.Function, needless: set[ir.Check]) -> None:
         dependence = self.dependence
         defining: dict[Var, list[ir.Statement]] = defaultdict(list)
-        pending: list[ir.Statement | Scalar | None] = list(function.results)
+        pending: list[ir.Statement | Scalar | None] = [*function.results, *dependence.tests[None]]
         for statement in ir.walk(function.body):
             if isinstance(statement, ir.Assign):
                 defining[statement.cell].append(statement)
@@ -56,6 +63,12 @@ class Usage:
                 pending += thing.operands
             elif isinstance(thing, ir.Check):
                 pending += [thing.test, *thing.values]
+
+    @property
+    def dynamic_shared_bytes(self) -> int:
+        """What the launch must provide for the shared vectors: nothing, if they are few enough to declare."""
+        total = sum(padded_bytes(each) for each in self.buffers if each.space == "shared")
+        return total if total > _MOST_DECLARED_BYTES else 0
 
     def needed(self, body: ir.Body) -> ir.Body:
         """The statements to render, of a body that is needed itself."""
