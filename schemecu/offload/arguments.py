@@ -58,6 +58,7 @@ class Arguments:
         self.written = {each for usage in usages for each in usage.written}
         self.read = {each for usage in usages for each in usage.read}
         self.can_fail = any(usage.checks for usage in usages)
+        self.mismatch = unit.mismatch
         self.sites: dict[ir.Check, int] = {}
         self.names = Names()
         for name in unit.functions:

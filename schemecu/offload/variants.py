@@ -126,7 +126,7 @@ class Variants:
         names = arguments.globals() | launch.names | {"general": general}
         given = ", ".join([*arguments.spellings, *(spelling for _, spelling in launch.others)])
         lines = [
-            *([f"if {self.unit.mismatch}: return False"] if self.unit.pinned else []),
+            *([f"if {arguments.mismatch}: return False"] if arguments.mismatch else []),
             *launch.before,
             *arguments.before,
             *(self._choice(fast, general, names) if len(functions) > 1 else ["launchers = general"]),
