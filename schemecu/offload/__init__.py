@@ -9,5 +9,5 @@ The pipeline, in order:
     render/      IR and ranges -> CUDA-C
     variants     a fast kernel under assumptions, a general one, and the guard that picks between them
 
-`unit` holds one compilation together. `kernel_body`, `parallel_for` and `functor` are its three users.
+`unit` holds one compilation together. `kernel_body`, `parallel_for` and the arrays package are its users.
 """

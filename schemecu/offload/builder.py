@@ -247,13 +247,6 @@ class Builder(Emitter):
         stored = self.convert(element, buffer.element, checked)
         memory.store(self, "vector-set!", buffer, self.value(index), stored, checked)
 
-    def atomic(self, operation: str, buffer: Buffer, index: Operand, *operands: Operand) -> Value:
-        """Gives the element's old value. Nothing is checked."""
-        values = [self.convert(operand, buffer.element, False) for operand in operands]
-        return memory.atomic(
-            self, f"atomic-{operation}!", operation, buffer, self.value(index), values, False
-        )
-
     def local_vector(self, element: ScalarType, length: int) -> Buffer:
         return memory.allocate(self, "local", element, length)
 

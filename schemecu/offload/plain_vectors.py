@@ -94,7 +94,9 @@ def encode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, value
         buffer.admit(frozenset([kind]))
         builder.lessons.changed = True
     builder.act("store", index, Const(U8, kind | _WRITTEN), buffer=buffer.tags)
-    return builder.cast(value, buffer.element)
+    if kind == BOOLEAN:
+        return builder.cast(value, buffer.element)
+    return builder.scalar(builder.convert(value, buffer.element, who=who))
 
 
 class Converted:

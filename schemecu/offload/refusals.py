@@ -17,6 +17,14 @@ class NonTailRecursion(Refusal):
 
 RATIO_HINT = "use quotient for an integer result, or make an operand a float with inexact or ->f32"
 
+# The forms that users write, by the procedures that they expand into.
+_FORMS = {
+    "call-guarded": "guard",
+    "make-record-class": "define-record-type",
+    "run-parallel-for": "parallel-for",
+    "run-parallel-reduction": "parallel-for",
+}
+
 # Each row: a pattern for names, why they cannot run, and what to do. The first that matches is taken.
 _REASONS = (
     (
@@ -61,9 +69,10 @@ _REASONS = (
         "it keeps its state on the host",
         "use (random-at SEED INDEX), with a different index for each number",
     ),
+    (r"make-record-class", "the device makes no types", "define the type outside the device's code"),
     (r"make-parameter|.*parameteriz.*", "the device has no parameters", "pass the value as an argument"),
     (
-        r"run-parallel-for|cuda-launch|make-kernel",
+        r"run-parallel-.*|cuda-launch|make-kernel",
         "code on the device cannot launch more",
         "give one parallel-for up to three variables, or write the inner loop with do",
     ),
@@ -81,4 +90,4 @@ def explain(name: str) -> tuple[str, str]:
         "it exists only on the host",
         "call it beforehand, and let the device's code use the result",
     )
-    return f"{name} cannot run on the device: {why}", hint
+    return f"{_FORMS.get(name, name)} cannot run on the device: {why}", hint

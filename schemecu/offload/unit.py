@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from schemecu.offload import ir, shapes, staged
 from schemecu.offload.builder import Builder, Operand
@@ -19,9 +19,6 @@ from schemecu.offload.types import NOTHING, Type, leaf_types
 from schemecu.scheme import core
 from schemecu.settings import settings
 from schemecu.values.scalars import S64, U64, ScalarType
-
-if TYPE_CHECKING:
-    from schemecu.offload.functor import Functor
 
 LONGEST_VECTOR = 1 << 47
 _MOST_PASSES = 200
@@ -251,9 +248,3 @@ class Unit:
         except TooLarge as stop:
             raise stop.args[0] from None
         return function
-
-    def functor(self, struct_name: str = "Functor") -> Functor:
-        """The functions as methods of a C++ struct, for a skeleton to call."""
-        from schemecu.offload.functor import Functor
-
-        return Functor(self, struct_name)

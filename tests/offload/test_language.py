@@ -99,6 +99,8 @@ GROUPS = {
         "(first-set-bit i)",
         "(bit-count (- i))",
         "(every-bit-set? 3 i)",
+        "(bit-field-rotate 857 (- i 3) 1 7)",
+        "(bit-field-reverse 857 2 (+ i 2))",
         "(bit-field-replace 255 i 2 5)",
         "(arithmetic-shift -77 (* i -20))",
     ],

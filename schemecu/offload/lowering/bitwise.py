@@ -156,6 +156,22 @@ def _field_fill(builder: Builder, who: str, value: Value, start: Value, end: Val
     return _merge(builder, _mask(builder, who, start, end), ZERO if "clear" in who else _ALL_BITS, value)
 
 
+@lowering("bit-field-rotate", named=True)
+def _field_rotate(builder: Builder, who: str, value: Value, count: Value, start: Value, end: Value) -> Value:
+    field, width = _field(builder, who, value, start, end), builder.primitive("-", end, start)
+    places = builder.primitive("modulo", count, builder.primitive("max", width, 1))
+    wrapped = _shift(builder, who, field, builder.primitive("-", places, width))
+    rotated = _xor(builder, _shift(builder, who, field, places), wrapped)
+    return _field_replace(builder, who, value, rotated, start, end)
+
+
+@lowering("bit-field-reverse", named=True)
+def _field_reverse(builder: Builder, who: str, value: Value, start: Value, end: Value) -> Value:
+    mirrored = builder.emit("__brevll", U64, builder.cast(_field(builder, who, value, start, end), U64))
+    field = _shift(builder, who, mirrored, builder.primitive("-", end, start, 64))
+    return _field_replace(builder, who, value, builder.cast(builder.scalar(field), S64), start, end)
+
+
 @lowering("bit-field-replace", "bit-field-replace-same", named=True)
 def _field_replace(
     builder: Builder, who: str, value: Value, source: Value, start: Value, end: Value

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from schemecu.device.protocol import Limits
@@ -23,7 +22,6 @@ MOST_LOCAL_BYTES = 64 << 10
 
 # The element type that each family of accessors wants; None for any.
 _FAMILIES = {"vector": None, "bytevector": U8, **{f"{each.tag}vector": each for each in ELEMENT_TYPES}}
-_ATOMICS = ("atomic-add!", "atomic-min!", "atomic-max!", "atomic-exchange!")
 
 
 def _vector(builder: Builder, who: str, value: Value) -> Buffer:
@@ -88,16 +86,10 @@ def store(builder: Builder, who: str, buffer: Buffer, at: Value, value: Value, c
     builder.act("store", index, _element(builder, who, buffer, index, value), buffer=buffer)
 
 
-def atomic(
-    builder: Builder,
-    who: str,
-    operation: str,
-    buffer: Buffer,
-    at: Value,
-    values: Sequence[Value],
-    checked: bool,
-) -> Scalar:
-    index, element = _index(builder, who, buffer, at, checked, "atomic"), buffer.element
+def _update(builder: Builder, who: str, vector: Value, at: Value, *values: Value) -> Scalar:
+    """An atomic operation, which gives the element's old value."""
+    buffer, operation = _vector(builder, who, vector), who.removeprefix("atomic-")[:-1].replace("-", "_")
+    index, element = _index(builder, who, buffer, at, builder.unit.checked, "atomic"), buffer.element
     if isinstance(buffer, PlainBuffer):
         plain_vectors.check_number(builder, who, buffer, index)
     if operation == "add" and element.kind == "unsigned":
@@ -191,14 +183,11 @@ def _fill(
     return builder.loop(first, last, None, lambda index, _: _set(builder, who, buffer, index, element))
 
 
-@lowering(*_ATOMICS, named=True)
+@lowering("atomic-add!", "atomic-min!", "atomic-max!", "atomic-exchange!", named=True)
 def _atomic(builder: Builder, who: str, vector: Value, index: Value, value: Value) -> Value:
-    return atomic(
-        builder, who, who[7:-1], _vector(builder, who, vector), index, [value], builder.unit.checked
-    )
+    return _update(builder, who, vector, index, value)
 
 
 @lowering("atomic-compare-and-swap!", named=True)
 def _swap_if(builder: Builder, who: str, vector: Value, index: Value, expected: Value, value: Value) -> Value:
-    buffer = _vector(builder, who, vector)
-    return atomic(builder, who, "compare_and_swap", buffer, index, [expected, value], builder.unit.checked)
+    return _update(builder, who, vector, index, expected, value)
