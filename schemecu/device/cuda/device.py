@@ -29,8 +29,6 @@ from schemecu.values.errors import SchemeError
 # Up to this size, pageable memory is copied without waiting.
 _SMALL_BYTES = 1 << 16
 _STAGING_BYTES = 1 << 20
-# Up to this size, the driver's own way of uploading pageable memory is the quicker.
-_INLINE_BYTES = 1 << 12
 # A copy of pageable memory cannot be interrupted, so a large one goes in parts.
 _PAGEABLE_PART_BYTES = 1 << 29
 # A wait spins for this many looks, about a tenth of a second, and then sleeps between them.
@@ -71,12 +69,12 @@ def _show_printed(queue: _Queue) -> None:
 class _Mark:
     """Lends an event, since PyCUDA can destroy one only on the thread that made the context."""
 
-    __slots__ = ("_spares", "event", "is_done", "queue", "staged")
+    __slots__ = ("_spares", "downloads", "event", "is_done", "queue")
 
-    def __init__(self, spares: list[Any], queue: Queue, staged: int) -> None:
+    def __init__(self, spares: list[Any], queue: Queue, downloads: int) -> None:
         self._spares = spares
         self.queue = queue
-        self.staged = staged
+        self.downloads = downloads
         self.event = spares.pop() if spares else pycuda.Event(pycuda.event_flags.DISABLE_TIMING)
         self.is_done = self.event.query
 
@@ -220,12 +218,7 @@ class CudaDevice:
 
     def upload(self, address: int, memory: memoryview, queue: Queue) -> None:
         try:
-            is_pinned = id(memory.obj) in self._pinned
-            is_staged = not is_pinned and _INLINE_BYTES < memory.nbytes <= _SMALL_BYTES
-            if is_staged and (place := self._staging.reserve(memory.nbytes, queue)):
-                place[:] = memory.cast("B")
-                memory = place
-            if is_pinned or memory.nbytes <= _SMALL_BYTES:
+            if id(memory.obj) in self._pinned or memory.nbytes <= _SMALL_BYTES:
                 pycuda.memcpy_htod_async(address, memory, queue.stream)
                 return
             self.wait(queue)
@@ -240,7 +233,7 @@ class CudaDevice:
             if id(memory.obj) in self._pinned:
                 pycuda.memcpy_dtoh_async(memory, address, queue.stream)
             elif memory.nbytes <= _SMALL_BYTES:
-                while (place := self._staging.reserve(memory.nbytes, queue, memory.cast("B"))) is None:
+                while (place := self._staging.reserve(memory, queue)) is None:
                     self.wait(self._staging.pending[0][1])
                 pycuda.memcpy_dtoh_async(place, address, queue.stream)
             else:
@@ -319,7 +312,7 @@ class CudaDevice:
             if self._staging.pending and is_queue:
                 self._staging.deliver(queue_or_mark, self._staging.count)
             elif self._staging.pending:
-                self._staging.deliver(queue_or_mark.queue, queue_or_mark.staged)
+                self._staging.deliver(queue_or_mark.queue, queue_or_mark.downloads)
             if self._kernels_print and is_queue:
                 _show_printed(queue_or_mark)
         except _DRIVER_ERRORS as error:

@@ -1,6 +1,6 @@
-"""A pinned buffer that small copies of pageable memory pass through, so that they need not wait.
+"""Small downloads into pageable memory, which the driver would wait for one by one.
 
-A download is copied on from it after the next wait.
+They land in a pinned buffer instead, and are copied on from there after the next wait.
 """
 
 from __future__ import annotations
@@ -12,29 +12,29 @@ class Staging:
     def __init__(self, buffer: memoryview) -> None:
         self._buffer = buffer
         self._used = 0
-        # How many copies there have been. Each pending one has its number, queue, target and place.
+        # How many downloads there have been. Each pending one has its number, queue, target and place.
         self.count = 0
-        self.pending: list[tuple[int, Queue, memoryview | None, memoryview]] = []
+        self.pending: list[tuple[int, Queue, memoryview, memoryview]] = []
 
-    def reserve(self, nbytes: int, queue: Queue, target: memoryview | None = None) -> memoryview | None:
-        """Room for an upload, or for a download that is to end in `target`. None while there is none."""
+    def reserve(self, target: memoryview, queue: Queue) -> memoryview | None:
+        """Where to download to, or None while the buffer is full."""
         start = self._used if self.pending else 0
-        end = start + nbytes
+        end = start + target.nbytes
         if end > len(self._buffer):
             return None
         place = self._buffer[start:end]
         self._used = -(-end // 64) * 64
         self.count += 1
-        self.pending.append((self.count, queue, target, place))
+        self.pending.append((self.count, queue, target.cast("B"), place))
         return place
 
     def deliver(self, queue: Queue, count: int) -> None:
-        """Finishes the copies of a queue, which are known to be done up to number `count`."""
+        """Copies on the downloads of a queue, which are known to be done up to number `count`."""
         later = []
-        for copy in self.pending:
-            number, its_queue, target, place = copy
-            if its_queue is not queue or number > count:
-                later.append(copy)
-            elif target is not None:
+        for download in self.pending:
+            number, its_queue, target, place = download
+            if its_queue is queue and number <= count:
                 target[:] = place
+            else:
+                later.append(download)
         self.pending = later
