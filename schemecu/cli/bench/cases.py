@@ -19,6 +19,8 @@ class Case:
     `sizes` has the numbers for each of SIZES, chosen so that the tuned twin takes about 0.1, 2 and 20 ms
     on an H100. `setup` is a Scheme procedure of those numbers and the input vectors. It returns a thunk,
     which runs the case and returns a vector of the outputs. `updates_inputs` says that those are the inputs.
+    `repeat` is a Scheme procedure that runs the thunk's kernels so many times. A case whose time is the
+    host's, which varies more than a GPU's, gets `rounds_factor` times the rounds.
     """
 
     name: str
@@ -26,6 +28,8 @@ class Case:
     problem: Callable[..., problems.Problem]
     sizes: tuple[tuple[int, ...], ...]
     setup: str
+    repeat: str = "(lambda (thunk times) (do ((time 0 (+ time 1))) ((= time times)) (thunk)))"
+    rounds_factor: int = 1
     updates_inputs: bool = False
     compares_kernels: bool = True
     nvcc_options: tuple[str, ...] = ()
@@ -50,7 +54,19 @@ _VECTOR_ADD = Case(
            (lambda () (vector-add! a b c) (vector c))))""",
 )
 # Many launches of that kernel, on short vectors that are on the device already.
-LAUNCH = replace(_VECTOR_ADD, name="launch", sizes=((256,),), compares_kernels=False)
+LAUNCH = replace(
+    _VECTOR_ADD,
+    name="launch",
+    sizes=((256,),),
+    setup="""(lambda (n a b)
+               (let ((c (make-f32vector n)))
+                 (case-lambda
+                   (() (vector-add! a b c) (vector c))
+                   ((times) (do ((time 0 (+ time 1))) ((= time times)) (vector-add! a b c))))))""",
+    repeat="(lambda (thunk times) (thunk times))",
+    rounds_factor=6,
+    compares_kernels=False,
+)
 
 _ALL = (
     _VECTOR_ADD,
@@ -95,6 +111,7 @@ _ALL = (
         """(lambda (side steps plate)
              (let ((spare (make-f32vector (* side side))))
                (lambda () (diffuse! side steps plate spare) (vector plate))))""",
+        rounds_factor=4,
         updates_inputs=True,
         compares_kernels=False,  # The launches would be timed, not the kernel; heat-graph has the figure.
     ),

@@ -58,7 +58,8 @@ class Trial:
     """A case at one size, with its inputs made."""
 
     def __init__(self, case: Case, size: str, rounds: int) -> None:
-        self.case, self.rounds = case, rounds
+        self.case = case
+        self.rounds = rounds * (case.rounds_factor if runtime().device.kind == "cuda" else 1)
         self.numbers = case.numbers(size)
         self.problem = case.problem(*self.numbers)
         self.inputs: list[NumericVector] = make_inputs(self.problem)
@@ -108,7 +109,7 @@ class Trial:
             _require_right(self.problem, "the tuned twin", twin.fetch("tuned", self.problem))
             sides["tuned"] = twin.resident(_LAUNCHES_A_RUN)
             sides |= rival_sides(self.problem, _LAUNCHES_A_RUN, gpu.ordinal, gpu.architecture)
-        timings = _interleave_beside(twin, sides, 2 * self.rounds)
+        timings = _interleave_beside(twin, sides, self.rounds)
         require_no_less(timings["scheme"].work, Work(_LAUNCHES_A_RUN, 0, 0))
         return self.label | {"tuned_s": None, "textbook_s": None} | _figures(timings, per=_LAUNCHES_A_RUN)
 

@@ -27,7 +27,6 @@ KERNELS = {
     "unchecked": (os.path.join(THESIS_CASES, "unchecked.scm"), "scheme-kernels.scm"),
 }
 _DEMONSTRATION = re.compile(r'^\((main|include ".*")\)$', re.MULTILINE)
-_REPEAT = "(lambda (thunk times) (do ((time 0 (+ time 1))) ((= time times)) (thunk)))"
 
 
 def load_program(case: Case, kernels: str = "cuda_c") -> TopLevel:
@@ -101,7 +100,7 @@ class SchemeSide:
 
     def resident(self, times: int) -> Side:
         """The side whose run is the case, so many times over, on data that stays on the device."""
-        loop = self._top.evaluate(_REPEAT, "<bench>")
+        loop = self._top.evaluate(self._case.repeat, "<bench>")
 
         def run() -> float:
             start = perf_counter()
