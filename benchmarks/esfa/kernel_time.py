@@ -11,10 +11,9 @@ import sys
 import time
 from pathlib import Path
 
+from schemecu.device.current import runtime
 from schemecu.scheme.calls import call
 from schemecu.scheme.toplevel import TopLevel
-
-from schemecu.device.current import runtime
 
 TARGET_MICROSECONDS = 3.0
 TARGET_SPREAD = 0.10
