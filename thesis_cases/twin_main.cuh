@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <chrono>
 #include <memory>
-#include <random>
 #include <sstream>
 #include <string>
 
@@ -121,10 +120,8 @@ void serve(int device) {
 }
 
 inline void demonstrate(Case &problem) {
-  std::mt19937 generator;
-  std::uniform_real_distribution<float> uniform;
-  open(problem, [&](std::vector<char> &input) {
-    std::generate_n(reinterpret_cast<float *>(input.data()), input.size() / 4, [&] { return uniform(generator); });
+  open(problem, [](std::vector<char> &input) {
+    std::generate_n(reinterpret_cast<float *>(input.data()), input.size() / sizeof(float), drand48);
   });
   for (bool tuned : {false, true}) {
     std::vector<double> times(11);

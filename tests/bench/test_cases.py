@@ -10,6 +10,7 @@ import pytest
 from schemecu.cli.bench.cases import CASES
 from schemecu.cli.bench.scheme_side import SchemeSide, load_program, make_inputs
 from schemecu.cli.bench.twins import build_twin
+from schemecu.device.runtime import Runtime
 
 # No size is a multiple of a tile or a block.
 ODD_SIZES = {
@@ -25,12 +26,15 @@ ODD_SIZES = {
 
 @pytest.mark.parametrize("kernels", ["cuda_c", "checked"])
 @pytest.mark.parametrize("name", ODD_SIZES)
-def test_kernels_agree_with_numpy(name, kernels):
+def test_kernels_agree_with_numpy(name, kernels, monkeypatch):
+    loaded, load = [], Runtime.load
+    monkeypatch.setattr(Runtime, "load", lambda *arguments: loaded.append(arguments[1]) or load(*arguments))
     case, numbers = CASES[name], ODD_SIZES[name]
     problem = case.problem(*numbers)
     side = SchemeSide(load_program(case, kernels), case, numbers, problem, make_inputs(problem))
     side.run()
     assert problem.mismatch(side.fetch()) is None
+    assert {"scheme-kernels.scm" in source.text for source in loaded} == {kernels == "checked"}
 
 
 @pytest.mark.parametrize(("kernels", "is_checked"), [("checked", True), ("unchecked", False)])

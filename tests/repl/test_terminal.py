@@ -120,11 +120,11 @@ def test_the_operator_around_the_cursor_is_explained(terminal):
 
 def test_history_lasts_across_runs(terminal, tmp_path):
     terminal.ask("(+ 20\r22)", "\n42")
-    assert terminal.leave(",quit\r") == 0
+    assert terminal.leave() == 0
     again = Terminal(tmp_path)
     again.type("\x1b[A", then="> (+ 20\n     22)")
     again.ask("", "\n42")
-    assert again.leave() == 0
+    assert again.leave(",quit\r") == 0
 
 
 def test_a_history_that_cannot_be_written_is_only_a_notice(tmp_path):

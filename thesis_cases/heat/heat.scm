@@ -33,3 +33,4 @@
     (newline)))
 
 (main)
+;; => the centre cools to 396, then to 199

@@ -42,7 +42,7 @@ class Case:
         return self.sizes[SIZES.index(size)]
 
 
-_HEAT_SIZES = ((64, 1000), (256, 2000), (1024, 4000))
+_HEAT_SIZES = ((64, 1000), (256, 2000), (1024, 5600))
 
 _VECTOR_ADD = Case(
     "vector-add",
@@ -88,7 +88,7 @@ _ALL = (
         "matrix-multiply",
         "matrix-multiply",
         problems.matrix_multiply,
-        ((448,), (2048,), (5632,)),
+        ((448,), (2048,), (5888,)),
         """(lambda (n a b)
              (let ((c (make-f32vector (* n n))))
                (lambda () (matrix-multiply! n a b c) (vector c))))""",
@@ -97,7 +97,7 @@ _ALL = (
         "n-body",
         "n-body",
         problems.n_body,
-        ((1024, 5), (4096, 40), (32768, 40)),
+        ((1024, 5), (4096, 20), (32768, 24)),
         """(lambda (n steps bodies velocities)
              (lambda () (simulate! n steps bodies velocities) (vector bodies velocities)))""",
         updates_inputs=True,

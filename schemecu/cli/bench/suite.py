@@ -53,7 +53,6 @@ class Suite:
         self._cases = cases
         self._gpu = Gpu.opened() if device.kind == "cuda" else None
         self._sizes = SIZES if self._gpu and not quick else SIZES[:1]
-        self._rounds = 6 if self._gpu and not quick else 3 if self._gpu else 2
         self._twins = Twins(self._gpu) if self._gpu else None
         self.results = Results(device.name, device.kind)
 
@@ -66,6 +65,10 @@ class Suite:
             self.results.failures.append({"case": name, "size": size, "error": explain(error)})
             if self._twins:
                 self._twins.stop()  # One may be in the middle of an answer.
+
+    def _rounds(self, size: str) -> int:
+        """Long runs vary little, so they need fewer rounds."""
+        return 6 if len(self._sizes) > 1 and size != "large" else 3
 
     def run(self) -> Results:
         try:
@@ -96,7 +99,7 @@ class Suite:
         for size in sizes:
             with self._step(case.name, size, f"{progress} {size}"):
                 trial = None  # Its vectors go before the next ones come.
-                trial = Trial(case, size, self._rounds)
+                trial = Trial(case, size, self._rounds(size))
                 twin = self._twins.serving(case) if self._twins else None
                 if case is LAUNCH:
                     self.results.rows.append(trial.launches(load_program(case), twin, self._gpu))

@@ -57,7 +57,9 @@ def interleave(sides: dict[str, Side], rounds: int) -> dict[str, Timing]:
     """Warms the sides up, then gives each a turn in every round. Each round starts with another side."""
     runs = {}
     for name, side in sides.items():
-        warm = min(side(2).seconds)
+        warm = side(1).seconds[0]
+        if warm < _TURN_SECONDS:
+            warm = side(2).seconds[1]
         runs[name] = 1 + min(math.ceil(_TURN_SECONDS / warm), _MOST_RUNS_A_TURN)
     timings = {name: Timing() for name in sides}
     order = list(sides)

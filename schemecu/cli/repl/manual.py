@@ -9,12 +9,11 @@ from pathlib import Path
 
 from schemecu.scheme.libraries.index import exported_names
 from schemecu.toolchain.shipped import DOCS, STDLIB
+from schemecu.values.scalars import ELEMENT_TYPES
 
 _ROW = re.compile(r"\|\s*(`.*?)(?<!\\)\|(.*)\|\s*$")
 _CODE = re.compile(r"`([^`]+)`")
 _LINK = re.compile(r"\[([^]]+)\]\([^)]+\)")
-# A name may be documented for every element type at once, as in `TAGvector-ref` or `(->TAG X)`.
-_TAGS = ("s8", "s16", "s32", "s64", "u8", "u16", "u32", "u64", "f32", "f64")
 # What the standard libraries are built from.
 _INTERNAL_LIBRARIES = ("core", "higher-order")
 
@@ -37,7 +36,7 @@ def _names_in(usage: str) -> list[str]:
         return []
     if re.fullmatch("[a-z]|[A-Z]+", words[0]):
         return []  # It stands for a name of the reader's own.
-    return [words[0].replace("TAG", tag) for tag in _TAGS] if "TAG" in words[0] else words[:1]
+    return words[:1]
 
 
 def public_libraries() -> list[str]:
@@ -58,6 +57,14 @@ def entries() -> dict[str, list[Entry]]:
                 for usage in _CODE.findall(row[1].replace("\\|", "|")):
                     for name in _names_in(usage):
                         found.setdefault(name, []).append(Entry(usage, meaning, page.name))
+    # The manual spells with f32 what there is for every element type.
+    for name in [name for name in found if "f32" in name]:
+        for tag in (each.tag for each in ELEMENT_TYPES):
+            retyped = [
+                Entry(each.usage.replace("f32", tag), each.meaning.replace("f32", tag), each.page)
+                for each in found[name]
+            ]
+            found.setdefault(name.replace("f32", tag), retyped)
     # A bare word counts only if a library has such a name: tables of other things have words too.
     exported = {name for home in public_libraries() for name in exported_names(home)}
     for name, listed in found.items():
