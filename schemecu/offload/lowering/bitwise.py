@@ -142,7 +142,7 @@ def _every_set(builder: Builder, mask: Value, value: Value) -> Value:
 
 
 @lowering("bit-field", named=True)
-def _field(builder: Builder, who: str, value: Value, start: Value, end: Value) -> Value:
+def _field(builder: Builder, who: str, value: Value, start: Value, end: Value) -> Scalar:
     return _shift_right(builder, who, _and(builder, value, _mask(builder, who, start, end)), start)
 
 
@@ -169,7 +169,7 @@ def _field_rotate(builder: Builder, who: str, value: Value, count: Value, start:
 def _field_reverse(builder: Builder, who: str, value: Value, start: Value, end: Value) -> Value:
     mirrored = builder.emit("__brevll", U64, builder.cast(_field(builder, who, value, start, end), U64))
     field = _shift(builder, who, mirrored, builder.primitive("-", end, start, 64))
-    return _field_replace(builder, who, value, builder.cast(builder.scalar(field), S64), start, end)
+    return _field_replace(builder, who, value, builder.cast(field, S64), start, end)
 
 
 @lowering("bit-field-replace", "bit-field-replace-same", named=True)

@@ -12,7 +12,7 @@ from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import UNSPECIFIED, Datum
 from schemecu.values.atoms import Symbol
-from schemecu.values.scalars import BOOL, BY_SPELLING, ELEMENT_TYPES, S64, U8, ScalarType
+from schemecu.values.scalars import BOOL, BY_SPELLING, ELEMENT_TYPES, S64, U8, U64, ScalarType
 
 if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
@@ -109,13 +109,7 @@ def _update(builder: Builder, who: str, vector: Value, at: Value, *values: Value
         old = builder.emit(
             f"scm::atomic_{operation}", element, index, *operands, effect="acts", buffer=buffer
         )
-    if (
-        operation == "add"
-        and element.is_integer
-        and checked
-        and builder.unit.careful
-        and element.tag != "u64"
-    ):
+    if operation == "add" and element.is_integer and element is not U64 and builder.unit.careful:
         total = numbers.compute(builder, who, "add", old, builder.integer(who, values[0]))
         numbers.fit(builder, who, total, element, True)
     return old
