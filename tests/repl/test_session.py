@@ -14,6 +14,7 @@ from schemecu.values.errors import SchemeError
 @pytest.fixture
 def ask(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
     said = []
     session = Session(said.append)
 
@@ -42,7 +43,16 @@ def test_help_comes_from_the_manual_or_from_the_value(ask):
     assert "did you mean cuda-graph?" in ask(",help cuda-grpah")
     ask("(define (device-name a . more) a)")
     assert ask(",help device-name").startswith("(device-name A MORE ...)\nDefined at <repl:")
+    ask('(define-cuda-kernel (twice (x (in int n)) (y (result int n))) (threads n) "")')
+    assert ask(",help twice") == "(twice X)"
     assert "cuda-graph" in ask(",apropos replay")
+
+
+def test_long_values_are_laid_out_to_fit(ask):
+    for text in ("(make-list 500 1234)", "(make-f32vector 90 0.5)", "(make-list 9 '(a-long-name 1 2))"):
+        lines = ask(text).splitlines()
+        assert len(lines) > 1
+        assert max(map(len, lines)) <= ask.session.width
 
 
 def test_anything_can_be_redefined(ask):

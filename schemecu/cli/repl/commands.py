@@ -24,8 +24,9 @@ from schemecu.values.errors import SchemeError
 
 _COMMAND = re.compile(r"\s*,([^\s(\"']*)\s*")
 _KEYS = """\
-Enter runs a complete input, and Alt-Enter always starts a new line. Tab completes a name or indents.
-Up and Ctrl-R recall earlier input. Ctrl-C interrupts, and Ctrl-D leaves. *1, *2 and *3 are the last values."""
+Enter runs a complete input; Alt-Enter starts a line. Tab completes or indents.
+Up and Ctrl-R recall earlier input. Ctrl-C interrupts, and Ctrl-D leaves.
+*1, *2 and *3 are the last three values."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,8 @@ def _device(session: Session, argument: Argument) -> None:
     room = min(device.memory_bytes, settings.memory_limit or device.memory_bytes)
     lines = [
         f"{device.kind}: {device.name}{', with --check' if settings.check else ''}",
-        f"memory: {units.size(stats.live_bytes)} in use of {units.size(room)}, at most {units.size(stats.peak_bytes)}",
+        f"memory: {units.size(stats.live_bytes)} in use of {units.size(room)}",
+        f"peak: {units.size(stats.peak_bytes)}",
         _device_work(stats, Stats()),
         *([f"unusable: {runtime.lost.message}"] if runtime.lost else []),
     ]
@@ -138,7 +140,7 @@ def _quit(session: Session, argument: Argument) -> None:
 COMMANDS = (
     Command("help", "[NAME]", "explain a name, or list the commands and keys", _help),
     Command("apropos", "WORD", "list the names that have a word in them or in their help", _apropos),
-    Command("time", "EXPRESSION", "evaluate it, wait for the device, and show the time and transfers", _time),
+    Command("time", "EXPRESSION", "evaluate it, and show the time, launches and transfers", _time),
     Command("expand", "FORM", "show it with its macros expanded", _expand),
     Command("load", "FILE", "evaluate a file here", _load),
     Command("save", "FILE", "write the forms that have succeeded so far to a new file", _save),

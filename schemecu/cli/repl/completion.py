@@ -20,7 +20,7 @@ def _paths(typed: str) -> list[str]:
 
 
 def _matching(typed: str, names: set[str]) -> list[str]:
-    """Names with that start; or else those that it abbreviates word by word, as `c-w-v` does; or contain it."""
+    """The names that start so; or else that it abbreviates, as `c-w-v` does; or else that contain it."""
     by_words = "[^-]*-".join(map(re.escape, typed.split("-")))
     for pattern in (re.escape(typed), by_words, ".*" + re.escape(typed)):
         if found := sorted(filter(re.compile(pattern).match, names)):
@@ -47,7 +47,7 @@ def complete(top: TopLevel, text: str) -> tuple[str, list[str]]:
         return last.text[1:], _paths(last.text[1:])
     if last is None or last.kind != "atom":
         return "", []
-    # The manual adds clause words, and what has not been imported yet. Names typed already add the local ones.
+    # Names typed already supply the local ones. The manual adds clause words, and what is not imported.
     asks_for_help = command is not None and command.name == "help"
     names = {
         *top.names(),

@@ -113,7 +113,7 @@ class Editor:
         self._session = session
         output = create_output()
         if isinstance(output, Vt100_Output):
-            # Nothing here needs the cursor's row, and a terminal that does not tell it would hold up each prompt.
+            # Nothing needs the cursor's row, and a terminal that does not tell it would delay each prompt.
             output.enable_cpr = False
         self._prompt: PromptSession[str] = PromptSession(
             [("class:prompt", PROMPT)],

@@ -27,6 +27,8 @@ def _parameters(procedure: object) -> list[list[str]]:
             [each.name for each in clause.parameters] + ([clause.rest.name, "..."] if clause.rest else [])
             for clause in clauses
         ]
+    if kernel := getattr(procedure, "kernel", None):
+        return [[parameter.name for parameter in kernel.passed]]
     if not (primitive_name(procedure) and inspect.isfunction(procedure)):
         return []
     words = []

@@ -15,6 +15,7 @@ from prompt_toolkit.layout.utils import explode_text_fragments
 from prompt_toolkit.lexers import Lexer
 from prompt_toolkit.styles import Style, pygments_token_to_classname
 from pygments.lexer import Lexer as PygmentsLexer
+from pygments.lexers import get_lexer_by_name
 
 from schemecu.cli.repl.tokens import Token, bracket_at, shape_of
 
@@ -46,9 +47,7 @@ _CLASSES = {"block_comment": "comment", "here_string": "string", "character": "c
 
 @cache
 def _cuda_lexer() -> PygmentsLexer:
-    from pygments.lexers.c_like import CudaLexer
-
-    return CudaLexer()
+    return get_lexer_by_name("cuda")
 
 
 def _c_fragments(string: Token) -> Iterator[tuple[str, str]]:

@@ -80,7 +80,7 @@ class Session:
             self.say(shown(value, self.width))
 
     def report(self, exception: Exception) -> str:
-        """Explains a failure, and any error left by work launched before it, so that the next form starts clean."""
+        """Explains a failure, and any error left by work launched before it: the next form starts clean."""
         errors = [as_scheme_error(exception)]
         try:
             current.finish()

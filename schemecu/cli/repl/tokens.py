@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 # The forms whose strings are C or CUDA-C.
-_C_FORMS = frozenset(
-    ("define-cuda-kernel", "cuda-lambda", "prelude", "cuda-module", "cuda-c-lambda")
-    + ("c-declare", "c-initialize", "c-lambda")
-)
+_C_FORMS = {
+    *("define-cuda-kernel", "cuda-lambda", "prelude", "cuda-module"),
+    *("c-declare", "c-initialize", "c-lambda", "cuda-c-lambda"),
+}
 
 _ATOM = r"""[^\s()\[\]";'`,|]"""
 _TOKEN = re.compile(
     rf"""
       (?P<comment> ;[^\n]* | \#; )
     | (?P<block_comment> \#\| )
-    | (?P<here_string> \#<<(?P<tag>[^\n]*?)[ \t]*(?=\n|\Z) (?s:.*?) (?P<last_line> \n(?P=tag)[ \t]*(?=\n|\Z) | \Z ) )
+    | (?P<here_string> \#<<(?P<tag>[^\n]*?)[ \t]*(?=\n|\Z) (?s:.*?)
+                       (?P<last_line> \n(?P=tag)[ \t]*(?=\n|\Z) | \Z ) )
     | (?P<string> " (?s: [^"\\] | \\.? )*+ (?P<last_quote> "? ) )
     | (?P<character> \#\\ (?s: {_ATOM}+ | .? ) )
     | (?P<open> (?: \#(?:[suf]\d+)? )? \( | \[ )
