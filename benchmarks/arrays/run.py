@@ -182,13 +182,6 @@ def vectors(bench):
     bench.row(
         "sort", bench.ours("sorted", a), lambda: cupy.sort(x), [("CuPy", lambda: cupy.sort(x), 1.5)], 0, 2
     )
-    for bins in (4, 256, 1 << 20):
-
-        def counts(bins=bins):
-            return cupy.bincount(cupy.minimum((x * cupy.float32(bins)).astype("i"), bins - 1), minlength=bins)
-
-        title = f"scatter into {bins:,} counts"
-        bench.row(title, bench.ours("histogram", a, bins), counts, [("CuPy", counts, None)], 0, 1)
     jitted = ("jax.jit", bench.jitted(lambda x, y: jnp.sqrt(x * x + y * y), x, y), 1.0)
     row(
         "sqrt(a*a + b*b), four maps",
@@ -205,6 +198,18 @@ def vectors(bench):
     row("prefix sum", "prefix-sum", (a,), lambda: x.cumsum(dtype="d"), ("CUB", 1.3), ("CuPy", x.cumsum, 1.0))
     half = lambda: x[x < 0.5]  # noqa: E731
     row("filter keeping half", "lower-half", (a,), half, ("CUB", 1.3), ("CuPy", half, 1.0), tolerance=0)
+
+
+def scatters(bench):
+    cupy, a = bench.cupy, bench.value(f"(random-array {SIZE} 9)")
+    x = bench.view(a)
+    for bins in (4, 256, 1 << 20):
+
+        def counts(bins=bins):
+            return cupy.bincount(cupy.minimum((x * cupy.float32(bins)).astype("i"), bins - 1), minlength=bins)
+
+        title = f"scatter into {bins:,} counts"
+        bench.row(title, bench.ours("histogram", a, bins), counts, [("CuPy", counts, None)], 0, 1)
 
 
 def huge(bench):
@@ -228,7 +233,7 @@ def huge(bench):
 
 def main():
     bench = Bench(sys.argv[1:])
-    for part in (small, products, grids, vectors, huge):
+    for part in (small, products, huge, vectors, grids, scatters):
         part(bench)
     print(
         "missed: " + "; ".join(bench.missed)

@@ -81,8 +81,8 @@ template <int Threads, class T, class Op> SKELETON T fold_warps(T value, int cou
 }
 
 // Each row, not empty, is shared by `blocks` blocks, whose warps take `span` columns each. With more than
-// one, they leave their totals in the zeroed `state`, behind a counter for each row, and the last to arrive
-// folds those.
+// one, they leave their totals in `state`, and the last to arrive folds those. It starts with a counter for
+// each row, which is zero before and after.
 template <int Threads, int Width, int Chunks, class Source, class Op, class Sink>
 SKELETON void fold_long(Index rows, Index length, Index span, int blocks, unsigned *state,
                         const Source &source, const Op &op, typename Source::Value initial, const Sink &sink) {
@@ -107,6 +107,7 @@ SKELETON void fold_long(Index rows, Index length, Index span, int blocks, unsign
     }
     __syncthreads();
     if (!last) return;
+    if (threadIdx.x == 0) state[row] = 0;
     const int each = pieces(blocks, Threads), first = threadIdx.x * each;
     const int count = places(first, blocks, each), holders = pieces(blocks, each);
     if (count) total = read_fresh(totals + first);

@@ -104,7 +104,7 @@ class Array:
         for operand in operands:
             operand.uses += 1
             weight += operand.weight
-        self.weight = weight
+        self.weight: int = weight
 
     @property
     def size(self) -> int:

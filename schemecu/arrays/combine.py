@@ -7,16 +7,18 @@ from typing import Any
 
 from schemecu.arrays import make
 from schemecu.arrays.array import Array, Reach, Rule
-from schemecu.arrays.elements import element_type
-from schemecu.arrays.evaluation import delayed
+from schemecu.arrays.elements import element_type, size_of
+from schemecu.arrays.evaluation import delayed, total
 from schemecu.arrays.kernels.folds import FoldDetails
-from schemecu.arrays.procedures import Native, Trial, take, take_procedure
+from schemecu.arrays.kernels.totals import LARGEST_BYTES
+from schemecu.arrays.procedures import Trial, take, take_procedure
+from schemecu.arrays.reading import only_element
 from schemecu.arrays.shapes import require_axis
 from schemecu.arrays.staging.folds import Reduction, handed_over
 from schemecu.arrays.staging.places import Staged
+from schemecu.device import current
 from schemecu.offload.ir import Value
-
-PLUS = Native(lambda builder, x, y: builder.primitive("+", x, y))
+from schemecu.offload.types import host_value
 
 _rules: dict[Hashable, Rule] = {}
 
@@ -28,7 +30,8 @@ def _rule(
     captured, values = take_procedure(who, operator)
     start, start_values = take(initial)
     key = (who, captured, start, array.type, details)
-    if key not in _rules:
+    rule = _rules.get(key)
+    if rule is None:
         initial_type = element_type(who, initial)
         is_fold = isinstance(details, FoldDetails)
 
@@ -41,13 +44,16 @@ def _rule(
         trial = Trial(who, captured, values)
         type_ = trial.closed_type(initial_type, array.type)
         skeleton = "fold" if is_fold else "scan"
-        _rules[key] = Rule(
+        rule = _rules[key] = Rule(
             who, type_, (captured, start), (Reach.SOURCE,), stage, trial.cost, skeleton, details
         )
-    return _rules[key], (*values, *start_values)
+    return rule, values + start_values
 
 
-def _fold(who: str, operator: object, initial: object, array: Array, axes: int) -> Array:
+def fold(operator: object, initial: object, array: Array, axes: int = 1, who: str = "array-fold") -> Array:
+    """Along the last `axes` axes. Folding all of them gives rank 0."""
+    if axes:
+        require_axis(who, array)
     rule, values = _rule(who, operator, initial, array, FoldDetails(axes))
     shape = array.shape[: len(array.shape) - axes]
     if 0 not in array.shape:
@@ -55,14 +61,14 @@ def _fold(who: str, operator: object, initial: object, array: Array, axes: int) 
     return make.fill(shape, initial, rule.type) if shape else make.from_items(who, rule.type, (), [initial])
 
 
-def fold(operator: object, initial: object, array: Array) -> Array:
-    """Along the last axis. Folding rank 1 gives rank 0."""
-    require_axis("array-fold", array)
-    return _fold("array-fold", operator, initial, array, 1)
-
-
-def fold_all(operator: object, initial: object, array: Array, who: str = "array-fold-all") -> Array:
-    return _fold(who, operator, initial, array, len(array.shape))
+def fold_all(operator: object, initial: object, array: Array, who: str = "array-fold-all") -> Any:
+    """The fold of all elements, as a Scheme value."""
+    runtime, axes = current.runtime(), len(array.shape)
+    runtime.refuse_while_recording(who)
+    rule, values = _rule(who, operator, initial, array, FoldDetails(axes, False, True))
+    if 0 in array.shape or runtime.careful or size_of(rule.type) > LARGEST_BYTES:
+        return only_element(fold(operator, initial, array, axes, who))
+    return host_value(rule.type, total(Array(rule, (), values, (array,))))
 
 
 def scan(operator: object, initial: object, array: Array, inclusive: bool = True) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cache
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 from schemecu.arrays import fusion
 from schemecu.arrays.array import Array, Rule, Shape, never_staged, spelled, stored
@@ -13,10 +13,13 @@ from schemecu.arrays.elements import pack
 from schemecu.arrays.expression import expression_of
 from schemecu.arrays.kernels import folds, maps, scans, tiles
 from schemecu.arrays.kernels.job import Job, Plan, Vectors
+from schemecu.arrays.kernels.totals import totals_of
 from schemecu.device import current
 from schemecu.offload.types import Type
 from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.errors import SchemeError
+
+T = TypeVar("T")
 
 # A longer chain is cut. A loop that grows one is then cut at the same step each time, and reuses its kernel.
 MOST_FUSED = 32
@@ -141,25 +144,33 @@ def compute(array: Array, room: int | None = None) -> Vectors:
     if rule.skeleton == "host":
         vectors: Vectors = rule.details(*array.values, *array.operands)
         return vectors
+    return _execute(array, Plan.run, room)
+
+
+def total(fold: Array) -> list[Any]:
+    """The leaves of the one element of a fold whose rule sends it `to_host`."""
+    return _execute(fold, totals_of(current.runtime()).run, None)
+
+
+def _execute(array: Array, way: Callable[[Plan, Sequence[Any]], T | None], room: int | None) -> T:
     outline = fusion.Outline(array)
     plan = _plans.get(tuple(outline.signature))
-    if plan and (found := plan.run(outline.inputs)) is not None:
-        return found
-    # The outline would keep producers alive after they have been used.
-    del outline
-    _store_producers(array, room)
-    outline = fusion.Outline(array)
-    signature = tuple(outline.signature)
-    if signature in _plans and (found := _plans[signature].run(outline.inputs)) is not None:
-        return found
+    if plan is None:
+        # The outline would keep producers alive after they have been used.
+        del outline
+        _store_producers(array, room)
+        outline = fusion.Outline(array)
+        plan = _plans.get(tuple(outline.signature))
+    if plan and (result := way(plan, outline.inputs)) is not None:
+        return result
     job = _job(outline)
     anchor = job.expression.anchor
     (maps.plan if anchor is None else _SKELETONS[job.expression.rules[anchor].skeleton])(job)
     if room is None:
         if len(_plans) == _MOST_PLANS:
             _plans.clear()
-        _plans[signature] = job.plan
-    return job.run()
+        _plans[tuple(outline.signature)] = job.plan
+    return job.run(way)
 
 
 def _store_producers(array: Array, room: int | None) -> None:

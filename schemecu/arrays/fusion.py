@@ -21,16 +21,16 @@ _SHARE_OF_MEMORY_FOR_COSTLY = 64
 
 def delayed_behind(root: Array) -> list[Array]:
     """The delayed arrays that one depends on, itself included, with consumers before their producers."""
-    found: dict[Array, None] = {}
+    return list(reversed(_collect(root, {})))
 
-    def visit(array: Array) -> None:
-        if array.vectors is None and array not in found:
-            for operand in array.operands:
-                visit(operand)
-            found[array] = None
 
-    visit(root)
-    return list(reversed(found))
+def _collect(array: Array, found: dict[Array, None]) -> dict[Array, None]:
+    # Not a local function: one that calls itself is a cycle, which would keep the arrays until a collection.
+    if array.vectors is None and array not in found:
+        for operand in array.operands:
+            _collect(operand, found)
+        found[array] = None
+    return found
 
 
 def to_store_first(root: Array, room: int) -> list[Array]:

@@ -19,7 +19,7 @@ class Nested:
 
 
 class Irregular(Refusal):
-    """This needs flattening. Where there is none, as in a kernel's body, it is the error that the user sees."""
+    """This needs flattening. Where there is none, as in a kernel's body, the user sees it as an error."""
 
 
 NEEDS_FLATTENING = (Irregular, NonTailRecursion)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from schemecu.arrays.array import Array, Reach, Rule, Shape, spelled
+from schemecu.arrays.array import Array, Input, Reach, Rule, Shape, spelled
 from schemecu.arrays.elements import common_type, element_type
 from schemecu.arrays.evaluation import check_size, delayed
 from schemecu.arrays.kernels.folds import FoldDetails
@@ -85,7 +85,7 @@ def _application(
     type_ = trial.run(
         parameters, lambda b, *given: call_with_totals(b, trial.procedure, given[:count], given[count:])
     )
-    inputs = (*[S64] * indices, captured)
+    inputs: tuple[Input, ...] = (*[S64] * indices, captured)
     rule = Rule(
         who, settled(type_), inputs, (Reach.SAME,) * len(types), _settling(stage, settled(type_)), trial.cost
     )

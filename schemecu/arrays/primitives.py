@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
+from inspect import CO_VARARGS
 from typing import Any
 
 from schemecu.arrays import capturing, combine, inner, make, maps, reading, select, shapes  # noqa: F401
-from schemecu.arrays.array import Array, Shape, spelled
+from schemecu.arrays.array import Array, Shape
 from schemecu.arrays.evaluation import force
 from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular, Nested, flattened
 from schemecu.arrays.staging.neighbours import BOUNDARY_RULES, BOUNDARY_WANTED
 from schemecu.offload.types import type_of_host
+from schemecu.scheme.builtins import arithmetic
 from schemecu.values.atoms import ABSENT, NIL, Symbol, boolean, symbol
 from schemecu.values.data import Pair, Vector, from_list, to_list
 from schemecu.values.errors import SchemeError, wrong_type
@@ -23,16 +25,25 @@ from schemecu.values.scalars import BY_SPELLING
 primitives = Primitives()
 
 _MOST_AXES = 64
+_PLUS = arithmetic.primitives["+"]
 
 
 def operation(who: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Defines a primitive that hands over when it meets something irregular."""
 
     def enter(regular: Callable[..., Any]) -> Callable[..., Any]:
-        primitives.define(who)(regular)
+        code = regular.__code__
+        fewest = code.co_argcount - len(regular.__defaults__ or ())
+        most = None if code.co_flags & CO_VARARGS else code.co_argcount
 
         @wraps(regular)
         def either(*arguments: object) -> Any:
+            if len(arguments) < fewest or (most is not None and len(arguments) > most):
+                wanted = (
+                    f"at least {fewest}" if most is None else " or ".join(map(str, range(fewest, most + 1)))
+                )
+                plural = "s" * ((most or fewest) > 1)
+                raise SchemeError(f"{who}: expected {wanted} argument{plural}, got {len(arguments)}")
             try:
                 return regular(*arguments)
             except NEEDS_FLATTENING as refusal:
@@ -78,14 +89,10 @@ def _extent(who: str, value: object) -> int:
 
 
 def as_shape(who: str, value: object) -> Shape:
-    items = from_list(who, value) if value is NIL or isinstance(value, Pair) else [value]
+    items: list[Any] = from_list(who, value) if value is NIL or isinstance(value, Pair) else [value]
     if not all(type(item) is int and item >= 0 for item in items):
         raise wrong_type(who, "a shape: an exact integer that is not negative, or a list of them", value)
     return tuple(items)
-
-
-def _unwrapped(array: Array) -> Any:
-    return array if array.shape else reading.only_element(array)
 
 
 # Making.
@@ -111,13 +118,14 @@ def array_fill(shape: object, value: object) -> Array:
 @operation("list->array")
 def list_to_array(tag: object, nested: object) -> Array:
     who = "list->array"
-    shape, level = [], [nested]
+    shape: list[int] = []
+    level = [nested]
     while level and (not shape or level[0] is NIL or isinstance(level[0], Pair)):
         rows = [from_list(who, each) for each in level]
         other = next((row for row in rows if len(row) != len(rows[0])), None)
         if other is not None:
             raise SchemeError(
-                f"{who}: the shapes {spelled([len(rows[0])])} and {spelled([len(other)])} of two lists disagree",
+                f"{who}: the shapes ({len(rows[0])}) and ({len(other)}) of two lists disagree",
                 hint="list->ragged-array takes lists of different lengths",
             )
         shape.append(len(rows[0]))
@@ -285,17 +293,20 @@ def array_reverse(array: object) -> Array:
 
 @operation("array-fold")
 def array_fold(operator: object, initial: object, array: object) -> object:
-    return _unwrapped(combine.fold(operator, initial, as_array("array-fold", array)))
+    source = as_array("array-fold", array)
+    if len(source.shape) == 1:
+        return combine.fold_all(operator, initial, source, "array-fold")
+    return combine.fold(operator, initial, source)
 
 
 @operation("array-fold-all")
 def array_fold_all(operator: object, initial: object, array: object) -> object:
-    return _unwrapped(combine.fold_all(operator, initial, as_array("array-fold-all", array)))
+    return combine.fold_all(operator, initial, as_array("array-fold-all", array))
 
 
 @operation("array-sum")
 def array_sum(array: object) -> object:
-    return _unwrapped(combine.fold_all(combine.PLUS, 0, as_array("array-sum", array), "array-sum"))
+    return combine.fold_all(_PLUS, 0, as_array("array-sum", array), "array-sum")
 
 
 @operation("array-scan")

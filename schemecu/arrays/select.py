@@ -8,7 +8,7 @@ from math import prod
 from typing import Any
 
 from schemecu.arrays import make, maps, shapes
-from schemecu.arrays.array import Array, Reach, Rule, spelled, stored
+from schemecu.arrays.array import Array, Input, Reach, Rule, spelled, stored
 from schemecu.arrays.elements import describe
 from schemecu.arrays.evaluation import check_size, compute, delayed, force, postponed, prepare
 from schemecu.arrays.kernels import compaction, scatters
@@ -109,7 +109,7 @@ def _scatter_rule(operator: object, base: Array, values: Array) -> tuple[Rule, t
 
         trial = Trial(who, captured, captured_values)
         type_ = trial.closed_type(base.type, values.type)
-        inputs = (captured, *[S64] * rank)
+        inputs: tuple[Input, ...] = (captured, *[S64] * rank)
         _rules[key] = Rule(who, type_, inputs, (Reach.SOURCE, Reach.SOURCE), stage, trial.cost, "scatter")
     return _rules[key], (*captured_values, *base.shape)
 

@@ -71,7 +71,7 @@ def transpose(array: Array, order: tuple[int, ...] | None = None) -> Array:
     order = axes[::-1] if order is None else order
     if tuple(sorted(order)) != axes:
         raise SchemeError(
-            f"array-transpose: {spelled(order)} is not an order of the axes of the shape {spelled(array.shape)}",
+            f"array-transpose: {spelled(order)} is not an order of the axes of {spelled(array.shape)}",
             hint="name each axis once, counting from 0",
         )
     if order == axes:

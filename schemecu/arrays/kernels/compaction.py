@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from schemecu.arrays.elements import size_of
-from schemecu.arrays.kernels.job import THREADS, WARP, Job, Kernel, Vectors, allocate, pieces
+from schemecu.arrays.kernels.job import THREADS, WARP, Job, Kernel, Plan, Vectors, allocate, pieces
 from schemecu.arrays.kernels.program import HEAVY, Program, width_for
 from schemecu.arrays.kernels.scans import chain_cells
 from schemecu.arrays.staging.places import Staged
@@ -73,6 +73,6 @@ def run(job: Job) -> tuple[int, Vectors]:
     (count,) = allocate(S64, 1)
     job.with_zeros(U64, chain_cells(1, tiles, S64.size))
     job.launch((_compile,), tiles, root.shape, root.size, count)
-    outputs = job.run()
+    outputs = job.run(Plan.run)
     kept = count.peek(0, 1)[0]
     return kept, tuple(_shortened(vector, kept) for vector in outputs)

@@ -17,12 +17,12 @@ from schemecu.arrays.kernels.job import (
     power_of_two_within,
 )
 from schemecu.arrays.kernels.program import HEAVY, Program, width_for
+from schemecu.arrays.kernels.totals import MOST_BLOCKS
 from schemecu.arrays.staging.measures import unit_strides
 from schemecu.offload.render.names import c_type
 from schemecu.values.scalars import S64, U32
 
 # These do not depend on the device, so that the order of a fold depends on its shape alone.
-_BLOCKS = 4096
 _THREADS_TO_FILL = 1 << 18
 _LONGEST_FOR_TEAMS = 1024
 _SHORTEST_PART = 64
@@ -33,6 +33,8 @@ class FoldDetails(NamedTuple):
 
     axes: int = 1
     lifted: bool = False
+    # Whether it runs through `Totals`, and so is given addresses in place of vectors.
+    to_host: bool = False
 
 
 def source_shape(job: Job) -> Shape:
@@ -69,6 +71,7 @@ def _sizes(program: Program, *names: str) -> str:
 
 def _compile_long(job: Job, aligned: bool) -> Kernel:
     program = Program(job, "rows", "length", "span", "sharers", "state")
+    program.takes_addresses = job.anchor.rule.details.to_host
     width, chunks = job.once(_tile)
     sizes, state = _sizes(program, "rows", "length", "span", "sharers"), program.vector("state", U32, "inout")
     arguments = f"{sizes}, {state}, {_parts(program, aligned)}, {program.sink()}"
@@ -143,7 +146,7 @@ def plan(job: Job) -> None:
         job.launch((_compile_short, aligned), blocks, shape, rows, length, lanes.bit_length() - 1)
     else:
         warps, step = THREADS // WARP, WARP * width * chunks
-        span = pieces(length, pieces(_BLOCKS, rows) * warps * step) * step
+        span = pieces(length, pieces(MOST_BLOCKS, rows) * warps * step) * step
         sharers = pieces(length, warps * span)
         job.with_zeros(U32, rows * (1 + sharers * _words(job)) if sharers > 1 else 0)
         job.launch((_compile_long, aligned), rows * sharers, shape, rows, length, span, sharers)

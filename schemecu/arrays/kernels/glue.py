@@ -51,6 +51,7 @@ def source(
     streams: Sequence[tuple[str, ScalarType]],
     handed: Sequence[Type],
 ) -> str:
+    load = f"skeleton::load<{flag(aligned)}, N>"
     extras = [f"handed{k}" for k in range(len(handed))]
     parameters = [
         "const Input &input",
@@ -70,7 +71,7 @@ def source(
         *(f"const {leaf.c_name} *{stream};" for stream, leaf in streams),
         "template <int N> SKELETON void fetch(Index row, Index column, Input (&inputs)[N]) const {",
         "auto at = grid.locate(row, column);",
-        *(f"const auto {each}s = skeleton::load<{flag(aligned)}, N>({each} + at.flat);" for each, _ in streams),
+        *(f"const auto {each}s = {load}({each} + at.flat);" for each, _ in streams),
         *_EACH,
         f"inputs[k] = {{{', '.join(['at', *(f'{stream}s.items[k]' for stream, _ in streams)])}}};",
         "grid.advance(at);",

@@ -47,7 +47,7 @@ def scratch(element_type: ScalarType, length: int) -> NumericVector:
 
 
 class Plan:
-    """The launches that compute an array. They depend on its structure and shapes, and on none of its values."""
+    """The launches that compute an array. They depend on its structure and shapes, not on its values."""
 
     __slots__ = ("leaves", "shape", "size", "steps", "zeros")
 
@@ -58,16 +58,20 @@ class Plan:
         self.zeros: tuple[ScalarType, int] | None = None
         self.steps: list[tuple[Kernel, int, tuple[Any, ...]]] = []
 
+    def launch(self, inputs: Sequence[Any], outputs: Sequence[Any], last: tuple[Any, ...]) -> bool:
+        """Does nothing, and gives False, if a captured size that the code was compiled for has changed."""
+        for kernel, blocks, own in self.steps:
+            if not kernel(blocks, inputs, outputs, self.shape, *own, *last):
+                return False
+        return True
+
     def run(self, inputs: Sequence[Any], outputs: Vectors | None = None) -> Vectors | None:
-        """Gives None if a captured size that the code was compiled for has changed."""
         if outputs is None:
             unfilled = current.runtime().memory.unfilled_vector
             outputs = tuple([unfilled(leaf, self.size) for leaf in self.leaves])
-        zeros = (scratch(*self.zeros),) if self.zeros else ()
-        for kernel, blocks, own in self.steps:
-            if not kernel(blocks, inputs, outputs, self.shape, *own, *zeros):
-                return None
-        return outputs
+        return (
+            outputs if self.launch(inputs, outputs, (scratch(*self.zeros),) if self.zeros else ()) else None
+        )
 
 
 class Job:
@@ -109,9 +113,10 @@ class Job:
         """Gives each launch a last argument: a vector that is zeroed before the first."""
         self.plan.zeros = element_type, length
 
-    def run(self, outputs: Vectors | None = None) -> Vectors:
-        while (vectors := self.plan.run(self.inputs, outputs)) is None:
+    def run(self, way: Callable[[Plan, Sequence[Any]], T | None]) -> T:
+        """Runs the plan in some way, compiling its kernels again if they turn the inputs down."""
+        while (result := way(self.plan, self.inputs)) is None:
             for index, variant in enumerate(self._variants):
                 kernel = self.expression.memo[variant] = variant[0](self, *variant[1:])
                 self.plan.steps[index] = (kernel, *self.plan.steps[index][1:])
-        return vectors
+        return result

@@ -55,6 +55,8 @@ class Program:
         self.expression = job.expression
         self.unit = Unit(self.expression.who)
         self.staged = stage(self.expression.key, partial(declare, self.unit, job.inputs))
+        # Whether what the kernel writes is given as addresses, and not as vectors.
+        self.takes_addresses = False
         self._names = names
         self._own: dict[str, Own] = {}
         self._structs: list[str] = []
@@ -81,6 +83,8 @@ class Program:
         return name
 
     def vector(self, name: str, element: ScalarType, mode: str, spelling: str | None = None) -> str:
+        if self.takes_addresses and mode != "in":
+            return f"reinterpret_cast<{element.c_name} *>({self.scalar(name, spelling)})"
         self._own[name] = Own(Parameter(name, mode, element), spelling or name)
         return name
 
@@ -96,7 +100,7 @@ class Program:
         result: Type | None,
         extents: Sequence[Scalar | None] = (),
     ) -> None:
-        """Adds a function to the unit. Its first parameters are indices, below `extents` where those are given."""
+        """Adds a function to the unit. Its first parameters are indices, below the `extents` that are known."""
 
         def finished(builder: Builder, *parameters: Value) -> Value:
             value = build(builder, *parameters)

@@ -99,4 +99,4 @@ def run(job: Job, outputs: Vectors) -> None:
     blocks = min(pieces(indices.size, 4 * THREADS * width), each * current.runtime().device.limits.processors)
     job.with_zeros(U32, min(targets, _MOST_LOCKS) if _needs_locks(job) else 0)
     job.launch((_compile,), blocks, indices.shape, indices.size, copies.bit_length() - 1)
-    job.run(outputs)
+    job.run(lambda plan, inputs: plan.run(inputs, outputs))

@@ -56,7 +56,7 @@ class NotLiftable(Exception):
 
 @dataclass
 class Watch:
-    """The folds made in `scope`, outside all branches and loops, get the `totals`. The next one may `stop`."""
+    """Folds made in `scope`, outside all branches and loops, get the `totals`. The next one may stop it."""
 
     scope: Scope
     totals: list[Value]

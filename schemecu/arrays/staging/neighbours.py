@@ -77,7 +77,7 @@ def anywhere(
 
 
 def stencilled(procedure: Value, boundary: Boundary, source: Staged, type_: Type | None = None) -> Staged:
-    """A stencil that reads each neighbour from the source, wherever it lies, and as `type_` if that is given."""
+    """A stencil that reads each neighbour from the source, wherever it lies, converted to any `type_`."""
 
     def element(builder: Builder, centre: Extents) -> Value:
         def neighbour(builder: Builder, offsets: Extents) -> Value:

@@ -1,0 +1,56 @@
+"""A fold to one element, which the host is waiting for.
+
+Allocating, zeroing and downloading would add a tenth to the sum of a gigabyte. So the kernel writes the
+result straight into host memory, and its blocks meet in memory that is kept from one such fold to the next.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from schemecu.arrays.kernels.job import Plan
+from schemecu.device.runtime import Runtime
+from schemecu.values.errors import SchemeError
+
+LARGEST_BYTES = 16
+MOST_BLOCKS = 4096
+_SLOT = 8
+_COUNTER = 4
+
+
+class Totals:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        record, address = runtime.device.allocate_mapped(_SLOT * LARGEST_BYTES)
+        self._record = record.cast("B")
+        self._slots = tuple(range(address, address + len(self._record), _SLOT))
+        state = runtime.device.allocate(_COUNTER + MOST_BLOCKS * LARGEST_BYTES)
+        if state is None:
+            raise SchemeError("the device is out of memory", hint="let go of some vectors first")
+        self._state = (state,)
+        # A fold that runs to its end leaves the counter at zero.
+        self._is_clean = False
+
+    def run(self, plan: Plan, inputs: Sequence[Any]) -> list[Any] | None:
+        """The leaves of the result; None if the plan must be made again."""
+        runtime = self._runtime
+        if not self._is_clean:
+            runtime.synchronize()
+            runtime.device.fill(self._state[0], bytes(_COUNTER), 1, runtime.stream.queue)
+        self._is_clean = False
+        if not plan.launch(inputs, self._slots, self._state):
+            return None
+        runtime.wait()
+        self._is_clean = True
+        runtime.stats.downloaded_bytes += sum(leaf.size for leaf in plan.leaves)
+        return [
+            struct.unpack_from(leaf.code, self._record, _SLOT * k)[0] for k, leaf in enumerate(plan.leaves)
+        ]
+
+
+@cache
+def totals_of(runtime: Runtime) -> Totals:
+    return Totals(runtime)

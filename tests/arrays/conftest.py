@@ -1,0 +1,116 @@
+from functools import cache
+
+import numpy as np
+import pytest
+
+RECORDS = """
+(define-record-type line (make-line slope offset) line? (slope slope) (offset offset))
+;; Composing maps x -> ax + b is associative, and not commutative.
+(define (then f g)
+  (make-line (modulo (* (slope f) (slope g)) 65521) (modulo (+ (* (offset f) (slope g)) (offset g)) 65521)))
+(define (rows a) (car (array-shape a)))
+(define (columns a) (cadr (array-shape a)))
+"""
+
+
+@pytest.fixture(scope="session")
+def run():
+    """Evaluates an expression whose free variables are given, with arrays to and from NumPy.
+
+    One text is one procedure for the whole session, so its kernels are compiled once for all sizes.
+    """
+    # Importing these reads the settings, which must wait until the options have been applied.
+    from schemecu.arrays import make, reading
+    from schemecu.arrays.array import Array
+    from schemecu.scheme.calls import call
+    from schemecu.scheme.toplevel import TopLevel
+    from schemecu.values.data import Pair, from_list
+    from schemecu.values.numeric_vectors import vector_from_bytes
+    from schemecu.values.scalars import BY_SPELLING
+
+    top = TopLevel()
+    top.evaluate(RECORDS, "<records>")
+
+    def to_scheme(value):
+        if not isinstance(value, np.ndarray):
+            return value
+        tag = f"{value.dtype.kind.replace('i', 's')}{8 * value.itemsize}"
+        return make.from_vector(vector_from_bytes(BY_SPELLING[tag], value.tobytes()), value.shape)
+
+    def to_numpy(value):
+        if isinstance(value, Pair):
+            return [to_numpy(item) for item in from_list("test", value)]
+        if not isinstance(value, Array):
+            return value
+        return np.array(reading.to_vector(value).readable()).astype(value.type.code).reshape(value.shape)
+
+    @cache
+    def procedure(text, names):
+        return top.evaluate(f"(lambda ({' '.join(names)}) {text})", "<test>")
+
+    return lambda text, **given: to_numpy(
+        call(procedure(text, tuple(given)), *map(to_scheme, given.values()))
+    )
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(6)
+
+
+@pytest.fixture
+def launched(monkeypatch):
+    """The skeleton of each launch from now on, such as "fold_long"."""
+    from schemecu.device import current
+    from schemecu.device.runtime import NO_QUEUE
+
+    runtime, names = current.runtime(), []
+    launch = runtime.launch
+
+    def note(call):
+        names.append(SKELETONS[call.function])
+        launch(call)
+
+    monkeypatch.setattr(runtime, "fast_queue", NO_QUEUE)
+    monkeypatch.setattr(runtime, "_choose_path", lambda: None)
+    monkeypatch.setattr(runtime, "launch", note)
+    return names
+
+
+SKELETONS = {}
+SOURCES = {}
+
+
+@pytest.fixture(scope="package", autouse=True)
+def sources():
+    """The first source of each skeleton that these tests have loaded."""
+    import re
+
+    from schemecu.device.runtime import Runtime
+
+    load = Runtime.load
+
+    def note(runtime, source, *others):
+        module = load(runtime, source, *others)
+        called = re.findall(r"^  (\w+)<.*(?:sink|update|parts})\);$", source.text, re.MULTILINE)
+        name = called[0] if called else source.name
+        SKELETONS.update(dict.fromkeys(module.functions.values(), name))
+        SOURCES.setdefault(name, source)
+        return module
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Runtime, "load", note)
+        yield SOURCES
+
+
+@pytest.fixture
+def failure(scheme):
+    """Evaluates text that must raise an error, and gives the error."""
+    from schemecu.values.errors import SchemeError
+
+    def evaluate(text):
+        with pytest.raises(SchemeError) as raised:
+            scheme(text)
+        return raised.value
+
+    return evaluate

@@ -1,0 +1,125 @@
+"""What shares a kernel, what is stored, and that neither changes a result."""
+
+import os
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+COSTLY = "(array-map (lambda (x) (modulo (* x x x) 1009)) a)"
+
+
+def test_producers_and_consumers_join_a_fold(run, launched):
+    a = np.arange(12).reshape(3, 4)
+    text = f"(array-map + (array-fold + 0 (array-map * (array-reverse {COSTLY}) a)) (array-iota 3))"
+    assert_array_equal(run(text, a=a), ((a**3 % 1009)[::-1] * a).sum(1) + np.arange(3))
+    assert launched == ["fold_short"]
+
+
+def test_a_diamond_stays_in_one_kernel(run, launched):
+    a = np.arange(12)
+    assert_array_equal(
+        run(f"(let ((b {COSTLY})) (array-map * (array-map - b) b))", a=a), -((a**3 % 1009) ** 2)
+    )
+    assert launched == ["map"]
+
+
+@pytest.mark.parametrize(
+    ("use", "skeletons"),
+    [
+        ("(array-map + b (array-reverse b))", ["map", "map"]),
+        ("(array-replicate b 0 2)", ["map", "map"]),
+        ("(let ((c (array-reverse b)) (d (array-replicate b 0 2))) (list c d))", ["map", "map", "map"]),
+    ],
+)
+def test_what_is_read_again_is_stored(run, launched, use, skeletons):
+    run(f"(let ((b {COSTLY})) {use})", a=np.arange(12))
+    assert launched == skeletons
+
+
+def test_what_is_trivial_is_computed_again(run, launched):
+    assert run("(array-replicate (array-map - (array-iota 2)) 0 2)").tolist() == [[0, -1], [0, -1]]
+    assert launched == ["map"]
+
+
+def test_a_long_chain_reuses_its_kernels_and_frees_its_steps(run, launched):
+    from schemecu.device import current
+
+    stats, a = current.runtime().stats, np.arange(1000)
+    text = "(do ((i 0 (+ i 1)) (a a (array-map (lambda (x) (+ x i)) a))) ((= i 3210) a))"
+    loaded, stats.peak_bytes = stats.kernels_loaded, stats.live_bytes
+    before = stats.live_bytes
+    assert_array_equal(run(text, a=a), a + sum(range(3210)))
+    assert stats.kernels_loaded - loaded == 2
+    assert len(launched) == 101
+    assert stats.peak_bytes - before <= 4 * a.nbytes
+
+
+def test_no_later_write_changes_an_array(scheme):
+    text = """(define v (s64vector 1 2 3))
+              (define plain (vector 10))
+              (define gain 2)
+              (define a (array-map (lambda (x) (+ (* gain x) (vector-ref plain 0))) v))
+              (define b (array-scatter + v (s64vector 0) (s64vector 5)))
+              (define c (vector->array v))
+              (s64vector-fill! v 0) (vector-set! plain 0 0) (set! gain 0)
+              (s64vector-set! (array->vector c) 0 9)
+              (map array->list (list a b c v))"""
+    assert scheme(text) == "((12 14 16) (6 2 3) (1 2 3) (0 0 0))"
+
+
+def test_one_element_of_a_huge_array_costs_one_element(scheme):
+    text = """(define huge (array-map - (array-iota 100000000000)))
+              (list (array-ref huge 99999999999) huge)"""
+    expected = (
+        "(-99999999999 #<array s64 (100000000000) (0 -1 -2 ... -99999999997 -99999999998 -99999999999)>)"
+    )
+    assert scheme(text) == expected
+
+
+def _stencil(a):
+    p = np.pad(a, 1, "edge")
+    return p[:-2, 1:-1] - p[1:-1, 2:]
+
+
+# Steps from a matrix to a matrix, in Scheme and in NumPy. Each may use `a` more than once.
+STEPS = [
+    ("(array-map (lambda (x) (modulo (* x 37) 101)) a)", lambda a: a * 37 % 101),
+    ("(array-map - a (array-reverse a))", lambda a: a - a[::-1]),
+    (
+        "(array-map max a (array-generate (array-shape a) -))",
+        lambda a: np.maximum(a, np.subtract(*np.indices(a.shape))),
+    ),
+    ("(array-transpose a)", lambda a: a.T),
+    ("(array-reshape a (reverse (array-shape a)))", lambda a: a.reshape(a.shape[::-1])),
+    ("(array-append a (array-slice a 0 1))", lambda a: np.concatenate([a, a[:1]])),
+    ("(array-scan + 1 a)", lambda a: 1 + a.cumsum(1)),
+    (
+        "(array-map - a (array-replicate (array-fold max -5 a) 1 (columns a)))",
+        lambda a: a - a.max(1, initial=-5)[:, None],
+    ),
+    ("(array-stencil (lambda (at) (- (at -1 0) (at 0 1))) 'clamp a)", _stencil),
+    (
+        "(array-gather a (array-generate (rows a) (lambda (i) (quotient i 2))))",
+        lambda a: a[np.arange(len(a)) // 2],
+    ),
+    ("(array-scatter + a (array-fill (rows a) 0) a)", lambda a: np.concatenate([a[:1] + a.sum(0), a[1:]])),
+]
+ENDS = [
+    ("a", lambda a: a),
+    ("(array-sum a)", np.sum),
+    ("(array-filter odd? a)", lambda a: a[a % 2 == 1]),
+    ("(array-fold min 7 a)", lambda a: a.min(1, initial=7)),
+]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ARRAY_PIPELINES", "4"))))
+def test_random_pipelines(run, seed):
+    random = np.random.default_rng(seed)
+    steps = [STEPS[index] for index in random.integers(len(STEPS), size=4)] + [ENDS[seed % len(ENDS)]]
+    text = f"(let* ({' '.join(f'(a {step})' for step, _ in steps)}) a)"
+    for shape in [(33, 129), (65, 33), (129, 63)]:
+        expected = a = random.integers(-50, 50, shape)
+        for _, step in steps:
+            expected = step(expected)
+        assert_array_equal(run(text, a=a), expected, text)

@@ -1,0 +1,199 @@
+"""Each skeleton against NumPy, at sizes around its tile boundaries."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+PRIME = 65521
+
+
+def around(*boundaries):
+    return sorted({size for boundary in boundaries for size in (boundary - 1, boundary, boundary + 1)})
+
+
+def composed(slopes, offsets):
+    """The offsets of the running compositions along the last axis, after the line x -> 3x + 5."""
+    slopes, offsets = slopes.astype("q"), offsets.astype("q")
+    distance = 1
+    while distance < slopes.shape[-1]:
+        later = (..., slice(distance, None))
+        offsets[later] = (offsets[..., :-distance] * slopes[later] + offsets[later]) % PRIME
+        slopes[later] = slopes[..., :-distance] * slopes[later] % PRIME
+        distance *= 2
+    return (5 * slopes + offsets) % PRIME
+
+
+def lines(random, shape):
+    return {name: random.integers(1, PRIME, shape, "i") for name in "ab"}
+
+
+LINES = "(make-line 3 5) (array-map make-line a b)"
+
+
+def test_map_of_mixed_widths(run, random):
+    for size in around(1, 4, 1024, 2048):
+        a, b = random.integers(0, 256, size, "B"), random.random(size, "f")
+        assert_array_equal(
+            run("(array-map (lambda (x y) (if (odd? x) y 2.0)) a b)", a=a, b=b), np.where(a % 2, b, 2)
+        )
+
+
+def test_coordinates_carry_across_rows(run):
+    text = "(array-generate (list l m n) (lambda (i j k) (+ (* 10000 i) (* 100 j) k)))"
+    for shape in [(1, 1, 1), (7, 1, 99), (40, 33, 1), (11, 17, 3), (3, 0, 2)]:
+        i, j, k = np.indices(shape)
+        assert_array_equal(run(text, **dict(zip("lmn", shape, strict=True))), 10000 * i + 100 * j + k)
+
+
+def test_fold_keeps_its_order(run, random):
+    for size in around(2, 64, 256, 2048, 4096, 2048 * 256):
+        given = lines(random, size)
+        assert run(f"(offset (array-fold then {LINES}))", **given) == composed(*given.values())[-1]
+
+
+@pytest.mark.parametrize(
+    ("skeleton", "shapes"),
+    [
+        ("fold_short", [(rows, length) for rows in (2, 257) for length in around(2, 16, 64, 512)]),
+        ("fold_long", [(3, length) for length in (1025, 2049, 6001)]),
+    ],
+)
+def test_fold_along_rows(run, random, launched, skeleton, shapes):
+    for shape in shapes:
+        given = lines(random, shape)
+        found = run(f"(array-map offset (array-fold then {LINES}))", **given)
+        assert_array_equal(found, composed(*given.values())[:, -1])
+    assert launched == [skeleton] * len(shapes)
+
+
+def test_fold_along_columns(run, random, launched):
+    text = "(array-map offset (array-fold then (make-line 3 5) (array-transpose (array-map make-line a b))))"
+    for shape in [(length, rows) for rows in (32, 257) for length in (2, *around(9, 64, 640))]:
+        given = lines(random, shape)
+        assert_array_equal(run(text, **given), composed(*(each.T for each in given.values()))[:, -1])
+    assert set(launched) == {"fold_strided", "fold_short"}
+
+
+def test_scan_keeps_its_order(run, random):
+    for size in around(2, 64, 256, 4096, 4096 * 32, 4096 * 65):
+        given = lines(random, size)
+        assert_array_equal(
+            run(f"(array-map offset (array-scan then {LINES}))", **given), composed(*given.values())
+        )
+
+
+def test_prescan_along_rows(run, random):
+    for shape in [(130, length) for length in around(2, 8, 64, 130)] + [(3, 2049), (3, 4097), (2, 140001)]:
+        given = lines(random, shape)
+        found = run(f"(array-map offset (array-prescan then {LINES}))", **given)
+        assert_array_equal(found[:, 0], 5)
+        assert_array_equal(found[:, 1:], composed(*given.values())[:, :-1])
+
+
+def test_float_results_repeat_exactly(run, random):
+    a = random.standard_normal(16384 * 70 + 5, "f")
+    first, *others = [run("(list (array-sum a) (array-scan + 0.0 a))", a=a) for _ in range(3)]
+    assert first[1].dtype == "f"
+    np.testing.assert_allclose(first[1], a.cumsum(dtype="d"), atol=0.01)
+    assert first[0] == pytest.approx(a.sum(dtype="d"), abs=0.01)
+    for total, sums in others:
+        assert total == first[0]
+        assert_array_equal(sums, first[1])
+
+
+def test_filter(run, random):
+    for size in around(1, 8, 1024, 8192, 8192 * 33):
+        a = random.random(size, "f")
+        for limit in (0.0, 0.125, 0.5, 1.0):
+            assert_array_equal(
+                run("(array-filter (lambda (x) (< x limit)) a)", a=a, limit=limit), a[a < limit]
+            )
+
+
+@pytest.mark.parametrize("code", "fqb")
+def test_sort(run, random, code):
+    for size in around(2, 4608, 6144, 3 * 6144):
+        a = random.integers(0, 256, size * np.dtype(code).itemsize, "B").view(code)
+        if code == "f":
+            a[::7], a[1::7], a[2::50] = 0.0, -0.0, -np.inf
+        order = np.argsort(a, kind="stable")
+        assert run("(array-sort a)", a=a).tobytes() == a[order].tobytes()
+        if code == "f":
+            assert_array_equal(run("(array-sort-indices a)", a=a), order)
+
+
+def test_transpose(run, random, launched):
+    for shape in [(height, width) for height in around(32, 64) for width in (8, *around(32))]:
+        a, b = random.random(shape, "f"), random.random(shape[::-1], "f")
+        assert_array_equal(run("(array-map - (array-transpose a) b)", a=a, b=b), a.T - b)
+    a = random.random((3, 33, 2, 40), "f")
+    assert_array_equal(run("(array-transpose a '(2 3 0 1))", a=a), a.transpose(2, 3, 0, 1))
+    assert set(launched) == {"transpose"}
+
+
+@pytest.mark.parametrize(
+    ("boundary", "mode"), [("'clamp", "edge"), ("'mirror", "reflect"), ("'wrap", "wrap"), ("0", "constant")]
+)
+def test_stencil(run, random, launched, boundary, mode):
+    text = f"(array-stencil (lambda (at) (+ (at -2 0) (* 2 (at 1 -1)) (* 3 (at 0 3)))) {boundary} a)"
+    tiled = [(4, 32), (31, 127), (32, 128), (33, 129), (65, 258), (66, 259), (99, 400)]
+    for shape in [(1, 1), (2, 3), (50, 2), *tiled]:
+        a = random.integers(0, 1000, shape, "i")
+        p = np.pad(a, 3, mode)
+        assert_array_equal(run(text, a=a), p[1:-5, 3:-3] + 2 * p[4:-2, 2:-4] + 3 * p[3:-3, 6:])
+    assert launched.count("stencil") == len(tiled)
+
+
+def test_stencil_of_rank_one_with_a_producer_and_a_consumer(run, random, launched):
+    text = """(array-map -
+               (array-stencil (lambda (at) (- (at 2) (at -1))) 'wrap
+                              (array-map (lambda (x) (modulo x 7)) a)))"""
+    sizes = around(2, 4096, 3 * 4096)
+    for size in sizes:
+        a = random.integers(0, 1000, size, "i")
+        assert_array_equal(run(text, a=a), np.roll(a % 7, 1) - np.roll(a % 7, -2))
+    assert launched == ["stencil"] * len(sizes)
+
+
+SCATTERS = {
+    "atomic": ("(array-scatter + base at a)", np.add),
+    "swapped": ("(array-scatter (lambda (x y) (if (< x y) y x)) base at a)", np.maximum),
+    "locked": (
+        """(array-map offset
+             (array-scatter (lambda (f g) (make-line (min (slope f) (slope g)) (+ (offset f) (offset g))))
+                            (array-map make-line base base) at (array-map make-line a a)))""",
+        np.add,
+    ),
+}
+
+
+@pytest.mark.parametrize("way", SCATTERS)
+def test_scatter(run, random, way):
+    text, operator = SCATTERS[way]
+    for targets in (1, 3, 100, 1024, 2049, 70000):
+        for size, skew in ((1, 1), (1025, 1), (9000, 8)):
+            base, a = random.integers(-99, 99, targets), random.integers(-99, 99, size)
+            at = (random.random(size) ** skew * targets).astype("i")
+            expected = base.copy()
+            operator.at(expected, at, a)
+            assert_array_equal(run(text, base=base, at=at, a=a), expected)
+
+
+@pytest.mark.gpu
+def test_more_than_two_to_the_32_elements(run):
+    size = (1 << 32) + 12345
+    text = """(let ((ones (array-generate n (lambda (i) (->u8 (if (< i (- n 3)) 1 2))))))
+                (list (array-sum ones)
+                      (array-ref (array-map (lambda (s) (->u8 (modulo s 251))) (array-scan + 0 ones))
+                                 (- n 1))))"""
+    assert run(text, n=size) == [size + 3, (size + 3) % 251]
+
+
+def test_the_skeletons_compile_for_a_gpu(sources):
+    """Those that the tests before it have used."""
+    from schemecu.toolchain.cuda import compile_cubin
+
+    if not sources:
+        pytest.skip("needs the other tests of this file")
+    for source in sources.values():
+        assert set(compile_cubin(source).symbols) == set(source.entries)
