@@ -132,3 +132,9 @@ def test_a_history_that_cannot_be_written_is_only_a_notice(tmp_path):
     assert "History is not saved" in terminal.text
     terminal.ask("(* 6 7)", "\n42")
     assert terminal.leave() == 0
+
+
+def test_a_dumb_terminal_gets_no_editor(tmp_path):
+    terminal = Terminal(tmp_path, TERM="dumb")
+    terminal.ask("(* 6\r7)", "> (* 6\n7)\n42")
+    assert terminal.leave() == 0

@@ -111,7 +111,7 @@ def _key_bindings() -> KeyBindings:
 class Editor:
     def __init__(self, session: Session) -> None:
         self._session = session
-        output = create_output()
+        output = create_output(always_prefer_tty=True)
         if isinstance(output, Vt100_Output):
             # Nothing needs the cursor's row, and a terminal that does not tell it would delay each prompt.
             output.enable_cpr = False

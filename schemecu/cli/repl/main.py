@@ -6,8 +6,10 @@ import contextlib
 import os
 import sys
 
-from schemecu.cli.repl.commands import run_input
-from schemecu.cli.repl.editor import Editor
+from prompt_toolkit.utils import is_dumb_terminal
+
+from schemecu.cli.repl.commands import is_complete, run_input
+from schemecu.cli.repl.editor import PROMPT, Editor
 from schemecu.cli.repl.session import Session
 from schemecu.scheme.builtins.ports import flush_all_ports
 
@@ -15,7 +17,7 @@ _GREETING = "schemecu: R7RS Scheme with CUDA. Type ,help for help, and Ctrl-D to
 
 
 def _is_capable_terminal() -> bool:
-    return sys.stdout.isatty() and os.environ.get("TERM", "dumb") not in ("dumb", "unknown")
+    return sys.stdout.isatty() and not is_dumb_terminal()
 
 
 def _start_fresh_line() -> None:
@@ -24,7 +26,7 @@ def _start_fresh_line() -> None:
     A line's worth of spaces wraps only if the line had something on it.
     """
     if _is_capable_terminal():
-        sys.stdout.write(" " * os.get_terminal_size().columns + "\r\x1b[K")
+        sys.stdout.write(" " * (os.get_terminal_size().columns or 80) + "\r\x1b[K")
     sys.stdout.flush()
 
 
@@ -39,6 +41,14 @@ def _complain(text: str) -> None:
         first, newline, rest = text.partition("\n")
         text = f"\x1b[31m{first}\x1b[0m{newline}{rest}"
     print(text, file=sys.stderr, flush=True)
+
+
+def _read_plainly() -> str:
+    """For a terminal that does its own editing, such as a buffer of Emacs."""
+    text = input(PROMPT)
+    while not is_complete(text):
+        text += "\n" + input()
+    return text
 
 
 def _answer(session: Session, text: str) -> None:
@@ -56,12 +66,15 @@ def _answer(session: Session, text: str) -> None:
 def run_repl() -> int:
     session = Session(_say)
     print(_GREETING)
-    editor = Editor(session)
+    read = _read_plainly if is_dumb_terminal() else Editor(session).read
     while True:
         # At the prompt, Ctrl-C drops what has been typed.
         with contextlib.suppress(KeyboardInterrupt):
             try:
-                text = editor.read()
+                text = read()
             except EOFError:
                 return 0
+            except UnicodeDecodeError:
+                _complain("That input is not UTF-8, so it was dropped.")
+                continue
             _answer(session, text)
