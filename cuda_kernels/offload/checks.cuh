@@ -5,7 +5,7 @@ namespace scm {
 
 struct Status {
     volatile u64 *record;  // In host memory: a site's number, and then its values.
-    unsigned *gate;        // In device memory: set by the first thread to fail.
+    unsigned *gate;        // In device memory: a flag set by the first thread to fail, and the last one's first_site.
     u64 first_site;
 };
 
@@ -14,6 +14,7 @@ SCM_INLINE u64 word(u64 value) { return value; }
 SCM_INLINE u64 word(double value) { return __double_as_longlong(value); }
 
 template <class... Values> SCM_INLINE void fail(Status status, int site, Values... values) {
+    ((volatile unsigned *)status.gate)[1] = status.first_site;
     if (atomicExch(status.gate, 1u)) return;
     volatile u64 *next = status.record;
     ((*++next = word(values)), ...);
@@ -22,7 +23,7 @@ template <class... Values> SCM_INLINE void fail(Status status, int site, Values.
 
 // A loop that waits on other threads asks this at each turn, since a thread that has failed never answers.
 SCM_INLINE bool is_stranded(Status status, unsigned turn) {
-    return turn % (1 << 16) == 0 && *(volatile unsigned *)status.gate;
+    return turn % (1 << 16) == 0 && ((volatile unsigned *)status.gate)[1] == status.first_site;
 }
 
 SCM_INLINE bool below(int index, int length) { return unsigned(index) < unsigned(length); }

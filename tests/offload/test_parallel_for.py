@@ -193,3 +193,32 @@ def test_what_would_wait_cannot_be_recorded(failure):
     assert "reduce clause would wait" in failure(reduction).message
     plain = "(let ((v (vector 0))) (cuda-graph (parallel-for ((i 0 1)) (vector-set! v i 1))))"
     assert "plain vector would wait" in failure(plain).message
+
+
+def test_common_indexing_needs_no_checks(scheme, sources):
+    scheme("""
+      (define n 6)
+      (define a (make-f32vector (* n n) 1))
+      (define c (make-f32vector (* n n) 0))
+      (parallel-for ((i 0 n) (j 0 n))
+        (define (wrapped down right)
+          (f32vector-ref a (+ (* (modulo (+ i down) n) n) (modulo (+ j right) n))))
+        (do ((k 0 (+ k 1))
+             (sum (+ (wrapped -1 1) (f32vector-ref a (max (- j 1) 0)))
+                  (+ sum (f32vector-ref a (+ (* (- n 1 k) n) j)))))
+            ((= k n) (f32vector-set! c (+ (* i n) j) sum))))""")
+    assert scheme("(equal? c (make-f32vector 36 8))") == "#t"
+    assert "scm::fail" not in sources[0].text.partition("struct General")[0]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("first", [1000, 2**32 + 5])
+def test_more_iterations_than_32_bits_can_count(scheme, first):
+    scheme("""
+      (define (total n)
+        (let ((sum 0))
+          (parallel-for ((i 0 n)) (reduce (+ sum)) (set! sum (quotient i 4)))
+          sum))""")
+    for n in (first, 2**32 + 5, 2**31 - 1):
+        whole, rest = divmod(n, 4)
+        assert scheme(f"(total {n})") == str(2 * whole * (whole - 1) + rest * whole)

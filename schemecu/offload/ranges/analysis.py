@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # The operations whose operands are about as large as their result, or smaller.
 _PROPORTIONAL = ("add", "sub", "mul", "neg", "shl", "convert")
+_LONGEST_SUM = 4
 
 
 @dataclass
@@ -45,10 +46,20 @@ def analyse(unit: Unit, assumptions: Assumptions) -> Facts:
     dependence = Dependence(unit.functions.values())
     sizes = dependence.reached(indices + tested, lambda let: let.effect == "pure")
     indexing = dependence.reached(indices, lambda let: let.op in _PROPORTIONAL, through_tests=False)
+    # A sum of sizes, such as the dividend in (modulo (+ i 1) n), is as likely to stay small as an index.
+    indexing |= {each for each in sizes if _is_sum_of_sizes(each)}
     walk = _Walk(Knowledge(unit, assumptions, sizes, indexing))
     for function in unit.functions.values():
         walk.function(function)
     return walk.facts
+
+
+def _is_sum_of_sizes(scalar: Scalar, depth: int = 0) -> bool:
+    let = scalar.definition if isinstance(scalar, Var) else None
+    if let is None or not let.operands:
+        return True
+    is_sum = let.op in ("add", "sub") and depth < _LONGEST_SUM
+    return is_sum and all(_is_sum_of_sizes(each, depth + 1) for each in let.operands)
 
 
 class _Walk:
@@ -75,6 +86,7 @@ class _Walk:
                     self._let(statement, point)
                 case ir.Check() if self._cannot_fail(statement.test, point):
                     self.facts.needless.add(statement)
+                    point = self._with_positive_divisor(statement.test, point)
                 case ir.Check(test=Var() as test) | ir.Assume(test=Var() as test):
                     point = knowledge.passing(point, ir.consequences(test, True))
                 case ir.If():
@@ -110,18 +122,31 @@ class _Walk:
         return reduce(lambda one, other: intervals.join(one, other, self._knowledge.assumptions), ranges)
 
     def _cannot_fail(self, test: Scalar, point: Point) -> bool:
-        let = test.definition if isinstance(test, Var) else None
-        if let is None:
-            return False
         assume = self._knowledge.assumptions.assume_non_negative
-        if let.op == "not" and isinstance(inner := let.operands[0], Var) and inner.definition:
-            match inner.definition.op, inner.definition.operands:
-                case "eq", [divisor, Const(value=0)] if divisor.type.is_integer:
-                    found = self._knowledge.range_of(divisor, point)
-                    return found.high < 0 or assume(gaps(exactly(1), found))
-        if let.op not in ("below", "within"):
+        if divisor := _tested_divisor(test):
+            found = self._knowledge.range_of(divisor, point)
+            return found.high < 0 or assume(gaps(exactly(1), found))
+        let = test.definition if isinstance(test, Var) else None
+        if let is None or let.op not in ("below", "within"):
             return False
         value, *limits = (self._knowledge.range_of(each, point) for each in let.operands)
         if let.op == "within":
             return limits[0].low <= value.low and value.high <= limits[1].high
         return assume(gaps(exactly(0), value), gaps(shifted(value, 1), limits[0]))
+
+    def _with_positive_divisor(self, test: Scalar, point: Point) -> Point:
+        """After a check that cannot fail. If it was of a divisor, that is on one side of zero."""
+        divisor = _tested_divisor(test)
+        if divisor and self._knowledge.range_of(divisor, point).high >= 0:
+            return point.narrowing(divisor, Range(1, divisor.type.high))
+        return point
+
+
+def _tested_divisor(test: Scalar) -> Var | None:
+    """The integer that a test finds to be other than zero."""
+    match test:
+        case Var(definition=ir.Let(op="not", operands=[Var(definition=ir.Let(op="eq") as equality)])):
+            divisor, zero = equality.operands
+            if isinstance(divisor, Var) and divisor.type.is_integer and isinstance(zero, Const):
+                return None if zero.value else divisor
+    return None

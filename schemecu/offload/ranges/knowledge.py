@@ -145,6 +145,9 @@ class Knowledge:
         )
 
     def _assume_small(self, found: Range) -> Range:
+        # Such a bound comes from an element's type. Only a sample in which the rest is zero could meet it.
+        if any(abs(each.terms.get((), 0)) > S32.high // 2 for each in (*found.floors, *found.ceilings)):
+            return found
         if self.assumptions.assume_non_negative(
             gaps(exactly(S32.low), found), gaps(found, exactly(S32.high))
         ):

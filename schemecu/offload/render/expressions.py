@@ -210,5 +210,7 @@ def _on_integers(
     # Overflow of a signed type is undefined in C, so what may wrap goes through a helper.
     if op in _INFIX and not wraps:
         first, last = _as_few_casts(operands)
+        if op == "add" and last.type == INT and S32.low < (last.literal or 0) < 0:
+            op, last = "sub", _integer(-(last.literal or 0), INT)
         return infix(first, _INFIX[op][0], last, _INFIX[op][1], type_)
     return call(f"scm::{op}", operands, type_)
