@@ -51,7 +51,7 @@ class Rule:
     """All of an operation that its code depends on. There is one object for each, so it is a cheap key.
 
     `stage(*inputs, *operands)` gives the staged array, from the staged inputs and operands. `cost` is the
-    work for one element. A rule with a `skeleton` is not computed element by element, but by the kernel of
+    work for one element, and 0 for a view. A rule with a `skeleton` is not computed element by element, but by the kernel of
     that name, which finds what else it needs in `details`.
     """
 
@@ -89,7 +89,7 @@ class Array:
     included.
     """
 
-    __slots__ = ("has_failed", "operands", "rule", "shape", "type", "uses", "values", "vectors", "weight")
+    __slots__ = ("operands", "rule", "shape", "type", "uses", "values", "vectors", "weight")
 
     def __init__(self, rule: Rule, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]) -> None:
         self.rule = rule
@@ -98,7 +98,6 @@ class Array:
         self.values = values
         self.operands = operands
         self.vectors: tuple[NumericVector, ...] | None = None
-        self.has_failed = False
         self.uses = 0
         weight = 1
         for operand in operands:
@@ -129,7 +128,6 @@ class Array:
         self.rule = Rule(self.rule.who, self.type, (), (), never_staged, skeleton="host", details=work)
         self.operands = self.values = ()
         self.weight = 1
-        self.has_failed = True
 
     def as_vector(self) -> NumericVector:
         """Its elements, for a kernel to read."""

@@ -23,6 +23,8 @@ T = TypeVar("T")
 
 # A longer chain is cut. A loop that grows one is then cut at the same step each time, and reuses its kernel.
 MOST_FUSED = 32
+_SHORTEST_CUT = 4
+_MOST_GROWTH = 16
 _MOST_PLANS = 4096
 
 _plans: dict[tuple[Any, ...], Plan] = {}
@@ -68,33 +70,29 @@ def check_size(who: str, shape: Shape) -> None:
 
 
 def _cut(array: Array) -> None:
+    """Stores some of what an array is made from, before anybody reads it. An error waits for a reader."""
     array.weight = len(fusion.delayed_behind(array))
     if array.weight <= MOST_FUSED:
         return
-    for operand in sorted(array.operands, key=lambda each: -each.weight):
-        _compute_early(operand)
+    # What is much larger than all that it is made from is on its way to a fold, which need not store it.
+    largest = _MOST_GROWTH * _largest_source(array) if array.weight <= 2 * MOST_FUSED else LONGEST_VECTOR
+    room = current.runtime().memory.pool.limit // 2
+    while array.weight > MOST_FUSED // 2 and (chosen := _next_cut(array, largest, room)):
+        if error := attempt(chosen):
+            chosen.fail(error)
         array.weight = len(fusion.delayed_behind(array))
-        if array.weight <= MOST_FUSED // 2:
-            return
 
 
-def _compute_early(array: Array) -> None:
-    """Stores an array that nobody is reading yet, or what it is made from. An error waits for a reader."""
-    runtime = current.runtime()
-    if array.vectors is not None or array.has_failed:
-        return
-    is_expanded = any(each.rule.who == "array-replicate" for each in _same_size_behind(array))
-    if is_expanded or array.nbytes > runtime.memory.pool.limit:
-        for operand in array.operands:
-            _compute_early(operand)
-        return
-    if error := attempt(array):
-        array.fail(error)
+def _next_cut(array: Array, largest: int, room: int) -> Array | None:
+    for each in fusion.delayed_behind(array)[1:]:
+        if each.size <= largest and each.nbytes <= room and len(fusion.delayed_behind(each)) >= _SHORTEST_CUT:
+            return each
+    return None
 
 
-def _same_size_behind(array: Array) -> list[Array]:
-    """Up to a few steps back: a replicated array is on its way to a fold, which should get it unstored."""
-    return [each for each in fusion.delayed_behind(array)[: MOST_FUSED // 4] if each.size == array.size]
+def _largest_source(array: Array) -> int:
+    operands = [operand for each in fusion.delayed_behind(array) for operand in each.operands]
+    return max(each.size for each in operands if not each.operands)
 
 
 def force(array: Array) -> Vectors:

@@ -61,12 +61,13 @@ class Expression:
 
     def aligned_with(self, top: int, without: int | None = None) -> list[int]:
         """The nodes that a node reads at its own flat index, itself included."""
-        found = {top: None}
-        rule, operands = self.key[top]
-        for operand, reach in zip(operands, rule.reach, strict=True):
-            if reach is Reach.SAME and top != without:
-                found.update(dict.fromkeys(self.aligned_with(operand, without)))
-        return list(found)
+        found = [top]
+        for node in found:
+            rule, operands = self.key[node]
+            for operand, reach in zip(operands, rule.reach, strict=True):
+                if reach is Reach.SAME and node != without and operand not in found:
+                    found.append(operand)
+        return found
 
     def vectors_of(self, node: int) -> list[int]:
         """Where a stored node's vectors are among the inputs; for any other node, nothing."""

@@ -11,12 +11,14 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from schemecu.arrays.array import Array, Reach, Rule, stored_rule
+from schemecu.arrays.array import Array, Reach, stored_rule
 from schemecu.arrays.expression import Key
 from schemecu.arrays.staging.measures import LOOP, TRIVIAL
 
 # Storing an array that is costly for each element pays if it is ever used again, and costs next to nothing.
 _SHARE_OF_MEMORY_FOR_COSTLY = 64
+# A loop may use one delayed array at every turn, and must still find its plan.
+_MANY_USES = 8
 
 
 def delayed_behind(root: Array) -> list[Array]:
@@ -60,7 +62,7 @@ def to_store_first(root: Array, room: int) -> list[Array]:
             is_fused = not (again or anchor or rule.skeleton == "host") and places[array] == {top}
         elif again:
             # A view passes the matter on to its operands. What has no room can only be computed again.
-            is_fused = costs[array] <= TRIVIAL or _is_view(rule) or array.nbytes > room
+            is_fused = costs[array] <= TRIVIAL or not rule.cost or array.nbytes > room
         else:
             is_fused = not (
                 rule.cost >= LOOP and anchor and array.nbytes * _SHARE_OF_MEMORY_FOR_COSTLY <= room
@@ -77,10 +79,6 @@ def to_store_first(root: Array, room: int) -> list[Array]:
             if again or reach is Reach.REPEATED:
                 repeated.add(operand)
     return apart
-
-
-def _is_view(rule: Rule) -> bool:
-    return not rule.cost and rule.who != "array-map"
 
 
 class Outline:
@@ -104,7 +102,7 @@ class Outline:
                 if operand not in indices:
                     self._visit(operand)
                 signature.append(indices[operand])
-            signature += array.rule, array.shape, array.uses
+            signature += array.rule, array.shape, array.uses if array.uses < _MANY_USES else _MANY_USES
             self.inputs += array.values
         else:
             signature += array.type, array.shape

@@ -14,10 +14,12 @@ from schemecu.arrays.staging.folds import InnerFold, fold_inside
 from schemecu.arrays.staging.neighbours import BOUNDARY_RULES, BOUNDARY_WANTED, stencilled
 from schemecu.arrays.staging.places import ZERO, Extents, Place, Staged, calculate, product, stored
 from schemecu.offload.builder import Builder
+from schemecu.offload.control import Cell
+from schemecu.offload.free_variables import free_in
 from schemecu.offload.ir import Buffer, Const, Scalar, Value
 from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.registry import lowering
-from schemecu.offload.staged import Datum, Primitive, Struct
+from schemecu.offload.staged import Closure, Datum, Primitive, Struct
 from schemecu.offload.types import settled
 from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.atoms import Symbol, symbol
@@ -85,6 +87,24 @@ def _element(builder: Builder, value: Value) -> Value:
     return builder.convert(value, settled(builder.type_of(as_element(builder, value))), checked=False)
 
 
+def _as_now(procedure: Value) -> Value:
+    """An element is emitted where it is read, by when `set!` may have changed what its procedure sees."""
+    reached = [procedure] if isinstance(procedure, Closure) else []
+    seen = {}
+    for closure in reached:
+        seen[closure] = {name: closure.environment.get(name) for name in free_in(closure.code)[0]}
+        reached += [x for x in seen[closure].values() if isinstance(x, Closure) and x not in reached]
+    if not any(isinstance(value, Cell) for values in seen.values() for value in values.values()):
+        return procedure
+    copies: dict[Value, Closure] = {each: Closure(each.code, {}, each.captured) for each in reached}
+    for closure, values in seen.items():
+        for name, value in values.items():
+            if value is not None:
+                now = value.read() if isinstance(value, Cell) else value
+                copies[closure].environment[name] = copies[now] if isinstance(value, Closure) else now
+    return copies[procedure]
+
+
 def _unwrapped(builder: Builder, array: Staged) -> Value:
     return array if array.extents else array.at(builder)
 
@@ -142,6 +162,7 @@ def _array_ref(builder: Builder, array: Value, *indices: Value) -> Value:
 
 @lowering("array-generate")
 def _generate(builder: Builder, shape: Value, procedure: Value) -> Value:
+    procedure = _as_now(procedure)
     return views.indexed(
         _shape(builder, "array-generate", shape), lambda b, at: _element(b, b.call(procedure, *at))
     )
@@ -182,7 +203,7 @@ def _from_list(builder: Builder, tag: Value, items: Value) -> Value:
 
 @lowering("array-map")
 def _map(builder: Builder, procedure: Value, first: Value, *others: Value) -> Value:
-    sources = [_array(builder, "array-map", each) for each in (first, *others)]
+    procedure, sources = _as_now(procedure), [_array(builder, "array-map", each) for each in (first, *others)]
     for other in sources[1:]:
         _check_alike(builder, "array-map", sources[0], other)
 
@@ -196,7 +217,7 @@ def _map(builder: Builder, procedure: Value, first: Value, *others: Value) -> Va
 
 @lowering("array-stencil")
 def _stencil(builder: Builder, procedure: Value, boundary: Value, array: Value) -> Value:
-    source = _array(builder, "array-stencil", array)
+    procedure, source = _as_now(procedure), _array(builder, "array-stencil", array)
     if isinstance(boundary, Scalar | Struct):
         result = stencilled(procedure, boundary, source)
     elif (
@@ -290,7 +311,7 @@ def _gather(builder: Builder, array: Value, indices: Value) -> Value:
 
 @lowering("array-fold")
 def _fold(builder: Builder, operator: Value, initial: Value, array: Value) -> Value:
-    source = _array(builder, "array-fold", array, 1)
+    operator, source = _as_now(operator), _array(builder, "array-fold", array, 1)
 
     def total(builder: Builder, at: Extents) -> Value:
         fold = InnerFold(operator, initial, source.extents[-1], lambda k: source.at(builder, *at, k))

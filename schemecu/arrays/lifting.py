@@ -73,7 +73,8 @@ def _examine(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) 
         return fold.element(builder.scalar(parameters[-1]))
 
     element_type = unit.function("element", (*types, S64), element)
-    if not lengths:
+    # A pinned value is a constant for now, and would stay one in `length`.
+    if not lengths or unit.pinned:
         raise NotLiftable
     spelling = _spelling(unit, lengths[-1])
     total_type = unit.function("total", types, lambda builder, *given: reach(builder, given).loop(builder))

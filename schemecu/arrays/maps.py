@@ -28,6 +28,7 @@ from schemecu.values.scalars import S64, ScalarType
 
 # A stencil over narrower rows reads its neighbours through the cache, as most of a tile would be idle.
 _NARROWEST_TILED = 32
+_NEIGHBOUR_COST = 8
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,10 @@ def _application(
     type_ = trial.run(
         parameters, lambda b, *given: call_with_totals(b, trial.procedure, given[:count], given[count:])
     )
+    cost = max(trial.cost, len(types) - 1, 1)
     inputs: tuple[Input, ...] = (*[S64] * indices, captured)
     rule = Rule(
-        who, settled(type_), inputs, (Reach.SAME,) * len(types), _settling(stage, settled(type_)), trial.cost
+        who, settled(type_), inputs, (Reach.SAME,) * len(types), _settling(stage, settled(type_)), cost
     )
     fold = liftable(trial, parameters, count, rank is not None) if trial.cost >= measures.LOOP else None
     if fold is None:
@@ -159,7 +161,7 @@ def _stencil_rule(
 
     type_ = settled(trial.run((element,), call))
     fixed = tuple(tuple(int(each.value) for each in at if isinstance(each, Const)) for at in offsets)
-    is_fixed = all(len(at) == rank for at in fixed)
+    is_fixed = not trial.unit.pinned and all(len(at) == rank for at in fixed)
     tile = stencil_tile(fixed, element, trial.cost) if is_wide and is_fixed else None
 
     def stage(procedure: Value, *parts: Any) -> Staged:
@@ -172,7 +174,14 @@ def _stencil_rule(
     inputs = (captured,) if isinstance(edge, str) else (captured, edge)
     if tile:
         return Rule(who, type_, inputs, (Reach.SOURCE,), stage, trial.cost, "stencil", tile)
-    return Rule(who, type_, inputs, (Reach.REPEATED,), _settling(stage, type_), trial.cost + 8 * len(offsets))
+    return Rule(
+        who,
+        type_,
+        inputs,
+        (Reach.REPEATED,),
+        _settling(stage, type_),
+        trial.cost + _NEIGHBOUR_COST * len(offsets),
+    )
 
 
 def stencil(procedure: object, boundary: object, array: Array) -> Array:

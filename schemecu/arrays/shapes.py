@@ -136,9 +136,8 @@ def convert(array: Array, type_: Type) -> Array:
 
 @cache
 def _append_rule(type_: Type, count: int) -> Rule:
-    return Rule(
-        "array-append", type_, (S64,), (Reach.MOVED,) * count, lambda n, *parts: views.appended(parts, n)
-    )
+    reach = (Reach.MOVED,) * count
+    return Rule("array-append", type_, (S64,), reach, lambda n, *parts: views.appended(parts, n), cost=count)
 
 
 def _copied_together(*parts: Array) -> Vectors:

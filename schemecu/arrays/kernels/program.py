@@ -100,7 +100,7 @@ class Program:
         result: Type | None,
         extents: Sequence[Scalar | None] = (),
     ) -> None:
-        """Adds a function to the unit. Its first parameters are indices, below the `extents` that are known."""
+        """Adds a function to the unit. Its first parameters are indices, below any known `extents`."""
 
         def finished(builder: Builder, *parameters: Value) -> Value:
             value = build(builder, *parameters)
