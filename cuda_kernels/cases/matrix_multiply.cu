@@ -20,6 +20,7 @@ extern "C" __global__ void matrix_multiply(int n, const float *__restrict__ a, c
       b_tile[y * TILE + x + part] = element(b, start + y, left + x + part);
     }
     __syncthreads();
+#pragma unroll
     for (int k = 0; k < DEPTH; k++) {
       for (int i = 0; i < 4; i++) {
         for (int j = 0; j < 4; j++) {

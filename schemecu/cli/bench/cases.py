@@ -97,7 +97,7 @@ _ALL = (
         "n-body",
         "n-body",
         problems.n_body,
-        ((1024, 5), (4096, 20), (32768, 24)),
+        ((1024, 5), (4096, 32), (32768, 40)),
         """(lambda (n steps bodies velocities)
              (lambda () (simulate! n steps bodies velocities) (vector bodies velocities)))""",
         updates_inputs=True,
