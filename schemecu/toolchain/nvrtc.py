@@ -13,10 +13,12 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+from schemecu.settings import settings
 from schemecu.toolchain import cache, diagnostics, headers, toolkit
 from schemecu.toolchain.host import CompilerMissing
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.toolchain.source import Source
+from schemecu.values.errors import SchemeError
 
 STAND_INS = os.path.join(CUDA_KERNELS, "nvrtc")
 # nvcc gives these to the host's compiler, so they mean nothing for device code.
@@ -30,13 +32,16 @@ class _Worker:
         script = os.path.join(os.path.dirname(__file__), "nvrtc_worker.py")
         self.owner = os.getpid()
         self.version: str | None = None
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", "-S", script, library],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            process_group=0,
-        )
+        try:
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-S", script, library],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                process_group=0,
+            )
+        except OSError as error:
+            raise SchemeError(f"cannot start a process for NVRTC: {error.strerror}") from None
         atexit.register(self.stop)
 
     @property
@@ -68,17 +73,29 @@ _worker: _Worker | None = None
 _lock = threading.Lock()
 
 
-def _running_worker() -> _Worker:
+def _started_worker() -> _Worker:
     global _worker
     if _worker is None or not _worker.usable:
         _worker = _Worker()
-        _worker.version = _worker.exchange()
-    if _worker.version is None:
+    return _worker
+
+
+def _running_worker() -> _Worker:
+    worker = _started_worker()
+    worker.version = worker.version or worker.exchange()
+    if worker.version is None:
         raise CompilerMissing(
             f"NVRTC cannot be loaded from {toolkit.find_nvrtc()}",
             hint="install it again with `pip install --force-reinstall 'schemecu[nvrtc]'`",
         )
-    return _worker
+    return worker
+
+
+def start_early() -> None:
+    """Lets the worker load NVRTC while the caller does something slow. A compilation reports any failure."""
+    with _lock, contextlib.suppress(SchemeError):
+        if settings.compiler != "nvcc":
+            _started_worker()
 
 
 def version() -> str | None:

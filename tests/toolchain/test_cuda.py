@@ -191,3 +191,12 @@ def test_every_shipped_kernel_file_compiles_for_a_gpu(use_compiler, path):
     use_compiler("nvrtc")
     cubin = compiled(line_directive(str(path), 1) + path.read_text(), (), folder=path.parent)
     assert cubin.image.startswith(b"\x7fELF")
+
+
+def test_a_worker_that_was_started_early_compiles(use_compiler):
+    use_compiler("nvrtc")
+    nvrtc._started_worker().stop()
+    nvrtc.start_early()
+    early = nvrtc._worker
+    assert compiled(EMPTY_KERNEL).compiled
+    assert nvrtc._worker is early

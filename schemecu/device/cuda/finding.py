@@ -79,5 +79,8 @@ def open_gpu(ordinal: int | None, on_fault: Callable[[str], SchemeError]) -> Dev
         raise DeviceUnavailable(f"there is no GPU cuda:{ordinal}", hint=f"choose from {choices}")
     require_packages()
     from schemecu.device.cuda.device import CudaDevice
+    from schemecu.toolchain import nvrtc
 
+    # Making the context takes longer than starting the compiler, which then costs the first kernel nothing.
+    nvrtc.start_early()
     return CudaDevice(ordinal, on_fault)
