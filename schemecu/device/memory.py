@@ -69,7 +69,7 @@ class Memory:
         runtime.refuse_if_lost()
         stream, device, now = runtime.stream, runtime.device, runtime.stats.launches
         needs = [(self.copy_of(vector), mode, vector.shared) for vector, mode in merged(uses).items()]
-        fresh = self._find_room(needs)
+        self._find_room(needs)
         for copy, mode, shared in needs:
             copy.used = now
             if block := copy.block:
@@ -79,8 +79,9 @@ class Memory:
                     block.read_on(stream, device)
                 else:
                     block.write_on(stream, device)
-                if mode == "out" and copy in fresh:
+                if copy.recycled:
                     device.fill(copy.address, b"\0", copy.nbytes, stream.queue)
+                    copy.recycled = False
         for copy, mode, shared in needs:
             if mode != "in" and copy.block:
                 copy.mark_written()
@@ -94,15 +95,32 @@ class Memory:
 
     def release_shared(self, uses: Sequence[Use]) -> None:
         """Ends a call on vectors whose host memory has another owner: copies out, and waits."""
-        for vector, _ in uses:
+        for index, (vector, _) in enumerate(uses):
             if vector.shared:
-                vector.writable()
+                try:
+                    vector.writable()
+                except SchemeError:
+                    # A kernel's error. Any vector left on the device would miss its owner's writes.
+                    if not self._runtime.lost:
+                        self.release_shared(uses[index + 1 :])
+                    raise
 
     def unfilled_vector(self, element_type: ScalarType, length: int) -> NumericVector:
         """A vector with a block of unspecified contents, and no host memory."""
         if not length:
             return make_vector(element_type, 0)
-        runtime = self._runtime
+        runtime, dead = self._runtime, self._dead
+        if len(dead) == 1:
+            # A loop that makes a vector at each turn has just dropped one like it: take over its whole state.
+            copy = self._copies[dead[0]]
+            is_alike = copy.element_type is element_type and copy.nbytes == length * element_type.size
+            if is_alike and copy.writable_on is runtime.fast_queue and copy.host is None and not copy.loans:
+                del self._copies[dead.pop(0)]
+                vector = VECTOR_CLASSES[element_type](length, copy)
+                vector.residency, copy.used = copy, runtime.stats.launches
+                copy.vector = reference = weakref.ref(vector, self._note_death)
+                self._copies[reference] = copy
+                return vector
         runtime.refuse_if_lost()
         block = self._take(length * element_type.size)
         block.write_on(runtime.stream, runtime.device)
@@ -192,8 +210,8 @@ class Memory:
         copy.used = self._runtime.stats.launches
         return vector
 
-    def _find_room(self, needs: list[tuple[DeviceCopy, str, bool]]) -> list[DeviceCopy]:
-        """Gives each vector a block, of its own if it is to be written. Returns those with a new one."""
+    def _find_room(self, needs: list[tuple[DeviceCopy, str, bool]]) -> None:
+        """Gives each vector a block, of its own if it is to be written."""
         if self._dead:
             self.sweep()
         fresh = [
@@ -206,14 +224,13 @@ class Memory:
             )
         ]
         if not fresh:
-            return []
+            return
         keep = [copy for copy, _, _ in needs]
         if not self.fits(*(copy.nbytes for copy in keep)):
             raise self._no_room(sum(copy.nbytes for copy in keep))
         self._sweep_before_taking(sum(copy.nbytes for copy in fresh))
         for copy in fresh:
             self._move_to_new_block(copy, keep)
-        return fresh
 
     def _move_to_new_block(self, copy: DeviceCopy, keep: list[DeviceCopy]) -> None:
         runtime, old = self._runtime, copy.block
@@ -228,7 +245,7 @@ class Memory:
             old.read_on(runtime.stream, runtime.device)
             block.write_on(runtime.stream, runtime.device)
             runtime.device.copy(block.address, old.address, copy.nbytes, runtime.stream.queue)
-        copy.block, copy.address = block, block.address
+        copy.block, copy.address, copy.recycled = block, block.address, not copy.device_valid
         if old:
             self.pool.release(old)
 

@@ -43,7 +43,7 @@ class PinnedMemory:
         if memory.nbytes < _PAYS_AT_ONCE_BYTES and not earlier_copies:
             return False
         while self._spares and self.nbytes + memory.nbytes > self.limit:
-            self._unpin(*self._spares.pop(0))
+            self._unpin_oldest()
         if self.nbytes + memory.nbytes > self.limit or not self._device.pin(memory):
             return False
         self.nbytes += memory.nbytes
@@ -65,14 +65,17 @@ class PinnedMemory:
         self._spares.append((memory.obj, transfer))
         spares = self._spares
         while len(spares) > _MOST_SPARES or sum(len(pages) for pages, _ in spares) > self.limit // 8:
-            self._unpin(*spares.pop(0))
+            self._unpin_oldest()
 
     def trim(self) -> None:
         while self._spares:
-            self._unpin(*self._spares.pop())
+            self._unpin_oldest()
 
-    def _unpin(self, pages: mmap.mmap, transfer: Transfer | None) -> None:
+    def _unpin_oldest(self) -> None:
+        """The pages stay listed during the wait, so that Ctrl-C cannot drop them while they are pinned."""
+        pages, transfer = self._spares[0]
         if transfer:
             self._settle(transfer)
+        del self._spares[0]
         self.nbytes -= len(pages)
         self._device.unpin(memoryview(pages))

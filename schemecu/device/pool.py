@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from schemecu.device.protocol import Device
 from schemecu.device.stats import Stats
 from schemecu.device.streams import History, Stream
@@ -39,10 +41,13 @@ def _size_class(nbytes: int) -> int:
 
 
 class Pool:
-    """`margin` bytes on either side of each block are left for guard zones."""
+    """`margin` bytes on either side of each block are left for guard zones. `drain` waits for all work."""
 
-    def __init__(self, device: Device, stats: Stats, limit: int | None, margin: int) -> None:
+    def __init__(
+        self, device: Device, stats: Stats, limit: int | None, margin: int, drain: Callable[[], None]
+    ) -> None:
         self._device = device
+        self._drain = drain
         self._stats = stats
         self.margin = margin
         self.limit = min(limit or device.memory_bytes, device.memory_bytes)
@@ -75,6 +80,9 @@ class Pool:
 
     def trim(self) -> None:
         """Gives the spare blocks back to the device."""
+        if any(self._spare.values()):
+            # Freeing waits too, but Ctrl-C cannot interrupt that.
+            self._drain()
         for blocks in self._spare.values():
             while blocks:
                 block = blocks.pop()

@@ -31,11 +31,13 @@ class DeviceCopy(Residency):
     """Refers to its vector weakly, so as not to keep it.
 
     `used` is the launch count at its last use, and `loans` counts the other libraries that hold its address.
+    `recycled` says that its block may still hold what another vector left there.
     """
 
     __slots__ = (
         "address", "block", "copies", "device_valid", "element_type", "host", "host_valid", "loans",
-        "nbytes", "pieces", "pinned", "readable_on", "runtime", "transfer", "used", "vector", "writable_on",
+        "nbytes", "pieces", "pinned", "readable_on", "recycled", "runtime", "transfer", "used", "vector",
+        "writable_on",
     )  # fmt: skip
 
     def __init__(self, runtime: Runtime, vector: NumericVector, reference: weakref.ref[Any]) -> None:
@@ -51,7 +53,7 @@ class DeviceCopy(Residency):
         self.pieces: dict[int, memoryview] | None = None
         self.block: Block | None = None
         self.address = 0
-        self.device_valid = False
+        self.device_valid = self.recycled = False
         self.readable_on = self.writable_on = None
         self.used = 0
         self.loans = 0
@@ -138,7 +140,7 @@ class DeviceCopy(Residency):
         if self.pinned:
             self.transfer = runtime.transfer()
         self.vector().write = self
-        self.device_valid = True
+        self.device_valid, self.recycled = True, False
 
     def resend(self) -> None:
         """Starts the upload of a stale copy, if that needs no preparation, so that the rest overlaps it."""

@@ -37,6 +37,8 @@ class Runtime:
         self._functions: list[Function] = []
         # The launch count when the device was last seen idle.
         self._idle_at = 0
+        # The names of the host procedures that may have queued work of their own since then.
+        self.foreign_work: set[str] = set()
         self.lost: SchemeError | None = None
         self.recording: Recording | None = None
         # Launches that share a module's globals keep their order, as if each wrote them.
@@ -46,7 +48,7 @@ class Runtime:
         self._busy = {self.stream}
         self._spare_queues: list[Queue] = []
         margin = GUARD_BYTES if self.careful else 0
-        self.memory = Memory(self, Pool(device, self.stats, settings.memory_limit, margin))
+        self.memory = Memory(self, Pool(device, self.stats, settings.memory_limit, margin, self._drain_all))
         self.sharing = Sharing(self)
         self._choose_path()
 
@@ -70,12 +72,17 @@ class Runtime:
         except OutOfDeviceMemory as error:
             raise error.of(call.function.name) from None
         self.use_globals(call.function)
-        if self.careful:
-            from schemecu.device.careful import launch_carefully
+        try:
+            if self.careful:
+                from schemecu.device.careful import launch_carefully
 
-            launch_carefully(self, call, addresses)
-        else:
-            self.queue(call, addresses)
+                launch_carefully(self, call, addresses)
+            else:
+                self.queue(call, addresses)
+        except SchemeError:
+            if not self.lost:
+                self.memory.release_shared(call.uses)
+            raise
         self.memory.release_shared(call.uses)
 
     def queue(self, call: Call, addresses: Sequence[int]) -> None:
@@ -140,9 +147,7 @@ class Runtime:
         """Waits for every stream."""
         self.refuse_while_recording("waiting for the device")
         self.refuse_if_lost()
-        for stream in tuple(self._busy):
-            self._drain(stream)
-        self._idle_at = self.stats.launches
+        self._drain_all()
         self.run_checks()
 
     def finish(self) -> None:
@@ -154,6 +159,12 @@ class Runtime:
         for check in self.checks:
             check()
 
+    def _drain_all(self) -> None:
+        for stream in tuple(self._busy):
+            self._drain(stream)
+        self._idle_at = self.stats.launches
+        self.foreign_work.clear()
+
     def _drain(self, stream: Stream) -> None:
         self.device.wait(stream.queue)
         stream.drains += 1
@@ -162,6 +173,7 @@ class Runtime:
             self._busy.discard(stream)
         elif len(self._busy) == 1:
             self._idle_at = self.stats.launches
+            self.foreign_work.clear()
 
     # Graphs.
 
@@ -185,7 +197,8 @@ class Runtime:
     def lose_to_fault(self, cause: str) -> SchemeError:
         """Ends the use of the device, and gives the error to raise."""
         if not self.lost:
-            names = sorted({each.name for each in self._functions if each.used > self._idle_at})
+            kernels = {each.name for each in self._functions if each.used > self._idle_at}
+            names = sorted(kernels | self.foreign_work)
             where = f"in {names[0]}" if len(names) == 1 else f"in one of {', '.join(names)}"
             advice = "" if self.careful else "; run with --check to find the exact call"
             self.lose(

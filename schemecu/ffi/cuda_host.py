@@ -32,6 +32,7 @@ def cuda_procedure(site: Site) -> Callable[..., Any]:
         passed = list(arguments)
         for place, address in zip(places, current.memory.prepare(uses), strict=True):
             passed[place] = address
+        current.foreign_work.add(site.name)
         try:
             result = call(*passed, current.stream.queue.handle)
         except SchemeError:

@@ -29,10 +29,12 @@ _COUNTERS = {field.name.replace("_", "-"): field.name for field in dataclasses.f
 def to_device(vector: Any) -> NumericVector:
     if not isinstance(vector, NumericVector):
         raise wrong_type("to-device!", "a numeric vector", vector)
+    memory, uses = current.runtime().memory, [(vector, "in")]
     try:
-        current.runtime().memory.prepare([(vector, "in")])
+        memory.prepare(uses)
     except OutOfDeviceMemory as error:
         raise error.of("to-device!") from None
+    memory.release_shared(uses)
     return vector
 
 

@@ -1,17 +1,22 @@
 """Random programs over vectors that move, checked against NumPy arrays that never do.
 
-    SCHEMECU_MEMORY_LIMIT=400K python tests/device/memory_model.py STEPS SEED
+    SCHEMECU_MEMORY_LIMIT=400K python tests/device/memory_model.py STEPS SEED [deferred]
 
-It is a program of its own because the memory limit is fixed when the device opens.
+It is a program of its own because the memory limit is fixed when the device opens. With `deferred` it runs on
+`deferred_device`, where Ctrl-C cuts some waits short and the run ends in a fault.
 """
 
+import contextlib
 import random
 import sys
 
 import numpy as np
+from deferred_device import open_deferred
+
+from schemecu.device import current
+from schemecu.device.protocol import DeviceLost
 from schemecu.scheme.calls import call
 from schemecu.scheme.toplevel import TopLevel
-
 from schemecu.values.atoms import symbol
 
 DEFINITIONS = """
@@ -22,6 +27,7 @@ DEFINITIONS = """
   (threads n) (prelude index) "INDEX y[i] = x[i] ^ k;")
 (define-cuda-kernel (combine (x (in u32 n)) (y (in u32 n)) (z (result u32 n)))
   (threads n) (prelude index) "INDEX z[i] += x[i] + 5 * y[i];")
+(define-cuda-kernel (leave! (x (in u32)) (y (out u32))) (threads 1) "")
 (define (on stream procedure . arguments)
   (if stream (with-cuda-stream stream (apply procedure arguments)) (apply procedure arguments)))
 (define (record k x y z)
@@ -101,6 +107,29 @@ class Machine:
         self.on_a_stream("overwrite!", k, x, y)
         y_model[:] = x_model ^ k
 
+    def leave_unwritten(self, n):
+        """What is left is unspecified, but is no other vector's data, even after an interrupted call."""
+        k = self.number() | 1
+        vector = self.do("make-u32vector", n, k)
+        with contextlib.suppress(KeyboardInterrupt):
+            self.on_a_stream("leave!", self.pick(n)[0], vector)
+        self.on_a_stream("leave!", self.pick(n)[0], vector)
+        assert np.isin(vector.readable(), (0, k)).all()
+
+    def through_numpy(self, n):
+        """A shared vector is read when the call is made, and written by the time that it returns."""
+        (x, x_model), (y, y_model), k = self.fresh(n), self.pick(n), self.number()
+        outside = np.asarray(x.share())
+        with uninterrupted():
+            for _ in range(2):
+                self.on_a_stream("to-device!", x)
+                self.on_a_stream("u32vector-copy!", y, 0, x)
+                y_model[:] = x_model
+                outside[:] = x_model[:] = self.number()
+                self.on_a_stream("accumulate!", k, y, x)
+                x_model[:] = 3 * x_model + y_model + k
+                assert np.array_equal(outside, x_model)
+
     def combine(self, n):
         (x, x_model), (y, y_model) = self.pick(n), self.pick(n)
         self.keep(n, (self.on_a_stream("combine", x, y), x_model + 5 * y_model))
@@ -121,8 +150,6 @@ class Machine:
         self.keep(n, (self.on_a_stream("u32vector-copy", vector), model.copy()))
 
     def snapshot(self, n):
-        from schemecu.device import current
-
         vector, model = self.pick(n)
         self.keep(n, (self.on_a_stream(lambda: current.runtime().memory.snapshot(vector)), model.copy()))
 
@@ -139,9 +166,13 @@ class Machine:
 
     def replay(self, _):
         for thunk, k, x, y, z in self.random.sample(self.graphs, min(1, len(self.graphs))):
-            self.on_a_stream(thunk)
+            with uninterrupted():
+                self.on_a_stream(thunk)
             y[:] = 3 * y + x + k
             z[:] = (x + 5 * y) ^ k
+
+    def replace_stream(self, _):
+        self.streams[-1] = self.do("make-cuda-stream")
 
     def pause(self, _):
         self.do("collect-garbage" if self.random.random() < 0.02 else "device-synchronize")
@@ -150,24 +181,58 @@ class Machine:
         actions = [self.accumulate, self.overwrite, self.read_one] * 3 + [
             self.read_all, self.write_one, self.combine, self.fill, self.copy_into, self.copy, self.snapshot,
             self.move, self.drop, self.record, self.replay, self.replay, self.pause,
+            self.leave_unwritten, self.through_numpy, self.replace_stream,
         ]  # fmt: skip
         for _ in range(steps):
-            self.random.choice(actions)(self.random.choices(LENGTHS, (1, 3, 6, 10))[0])
-        assert all(
-            np.array_equal(v.readable(), model) for pairs in self.vectors.values() for v, model in pairs
-        )
+            # An action that is interrupted in a wait must have changed nothing.
+            with contextlib.suppress(KeyboardInterrupt):
+                self.random.choice(actions)(self.random.choices(LENGTHS, (1, 3, 6, 10))[0])
+
+    def pairs(self):
+        return [pair for pairs in self.vectors.values() for pair in pairs]
 
     def stat(self, key):
         return self.do("device-stat", symbol(key))
 
 
+@contextlib.contextmanager
+def uninterrupted():
+    """For actions of several steps, which Ctrl-C may leave half done."""
+    device = current.runtime().device
+    chance, device.interrupts = getattr(device, "interrupts", 0), 0
+    yield
+    device.interrupts = chance
+
+
 def main(steps, seed):
     machine = Machine(seed)
     machine.run(steps)
-    machine.vectors = machine.graphs = None
-    machine.do("collect-garbage")
+    with uninterrupted():
+        assert all(np.array_equal(vector.readable(), model) for vector, model in machine.pairs())
+        machine.vectors = machine.graphs = None
+        machine.do("collect-garbage")
     print(*(f"{key} {machine.stat(key)}" for key in ("launches", "peak-bytes", "live-bytes")), sep="\n")
 
 
+def main_deferred(steps, seed):
+    device = open_deferred(seed)
+    device.interrupts = 0.05
+    pinned = current.runtime().memory.pinned
+    pinned.limit = 2 << 20
+    main(steps, seed)
+    with uninterrupted():
+        pinned.trim()
+    assert not device.pinned
+
+    # After a fault, a vector is either right or an error, however often it is asked.
+    machine = Machine(seed)
+    machine.run(200)
+    device.fault()
+    for vector, model in 2 * machine.pairs():
+        with contextlib.suppress(DeviceLost):
+            assert np.array_equal(vector.readable(), model)
+    assert current.runtime().lost
+
+
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]))
+    (main_deferred if sys.argv[3:] == ["deferred"] else main)(int(sys.argv[1]), int(sys.argv[2]))

@@ -57,6 +57,37 @@ def test_a_gpu_fault_is_final_and_the_host_goes_on(command):
     assert "PyCUDA" not in done.stderr
 
 
+def test_a_fault_names_host_procedures_whose_work_is_in_flight():
+    from schemecu.device.cpu.device import CpuDevice
+    from schemecu.device.runtime import Runtime
+
+    runtime = Runtime(CpuDevice())
+    runtime.foreign_work.add("finished!")
+    runtime.wait()
+    runtime.foreign_work.add("sort!")
+    assert runtime.lose_to_fault("an illegal address").message.startswith("GPU fault in sort!: an illegal")
+
+
+def test_a_kernels_error_leaves_no_shared_vector_on_the_device():
+    from schemecu.scheme.calls import call
+    from schemecu.scheme.toplevel import TopLevel
+    from schemecu.values.errors import SchemeError
+    from schemecu.values.numeric_vectors import make_vector
+    from schemecu.values.scalars import S32
+
+    kernel = TopLevel().evaluate(
+        "(cuda-lambda ((x (inout s32)) (y (inout s32))) (threads 1) (vector-set! x 0 1) (vector-set! y 9 1))",
+        "<test>",
+    )
+    vectors = [make_vector(S32, 1), make_vector(S32, 1)]
+    memories = [vector.share() for vector in vectors]
+    with pytest.raises(SchemeError, match="out of range"):
+        call(kernel, *vectors)
+    for memory in memories:
+        memory[0] = 7
+    assert [vector.readable()[0] for vector in vectors] == [7, 7]
+
+
 def test_the_process_exits_cleanly_with_buffers_alive(command):
     done = command("-e", """
       (define v (to-device! (make-f32vector 2000000 1.0)))

@@ -86,6 +86,19 @@ def test_a_call_that_cannot_fit_changes_nothing(command):
     assert shown.endswith("(400000 0)")
 
 
+def test_a_new_vector_never_takes_over_borrowed_memory(run):
+    from schemecu.device import current
+    from schemecu.values.scalars import S32
+
+    runtime = current.runtime()
+    owner = runtime.memory.new_vector(S32, 10, zeroed=True)
+    borrowed = runtime.sharing.borrow(S32, 10, owner.residency.address, owner)
+    runtime.memory.prepare([(borrowed, "inout")])
+    runtime.memory.sweep()
+    del borrowed
+    assert runtime.memory.unfilled_vector(S32, 10).residency.address != owner.residency.address
+
+
 def test_a_bad_limit_is_named(command):
     done = command("-e", "(device-name)", env={"SCHEMECU_MEMORY_LIMIT": "lots"})
     assert done.returncode == 2
@@ -151,10 +164,11 @@ def test_pinned_memory_is_bounded():
     assert len(device.pinned) == 8
 
 
+@pytest.mark.parametrize("device", ["chosen", pytest.param("deferred", marks=pytest.mark.cpu)])
 @pytest.mark.parametrize(("limit", "seed"), [("400K", 1), ("250K", 2), ("", 3)])
-def test_random_programs_agree_with_the_model(limit, seed):
+def test_random_programs_agree_with_the_model(limit, seed, device):
     done = subprocess.run(
-        [sys.executable, Path(__file__).with_name("memory_model.py"), "4000", str(seed)],
+        [sys.executable, Path(__file__).with_name("memory_model.py"), "4000", str(seed), device],
         env=os.environ | {"SCHEMECU_MEMORY_LIMIT": limit},
         capture_output=True,
         text=True,
