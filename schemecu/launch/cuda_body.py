@@ -8,18 +8,15 @@ from functools import lru_cache
 from schemecu.device import current
 from schemecu.device.protocol import Function
 from schemecu.device.runtime import Runtime
+from schemecu.launch.c_names import c_name, may_be_macro, renaming_hint
 from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Launcher, Parameter
 from schemecu.launch.sources import folder_of
+from schemecu.toolchain.diagnostics import CompileError
 from schemecu.toolchain.source import Source, line_directive, located
 from schemecu.values.data import String
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
-
-
-def c_name(name: str) -> str:
-    """A Scheme name in C: every character that C does not allow becomes an underscore."""
-    return re.sub(r"[^A-Za-z0-9_]|^(?=[0-9])", "_", name)
 
 
 class CudaBody:
@@ -39,8 +36,11 @@ class CudaBody:
         # The suffix keeps a kernel named `max` or `main` apart from C's own.
         entry = f"{c_name(name).strip('_')}_kernel"
         entry = f"k{entry}" if entry[0].isdigit() else entry
+        # A parameter hides a macro of its name, as it would any other outer definition.
+        names, context = [c_name(each.name) for each in parameters], " ".join((prelude, *options))
+        hiding = "".join(f"#undef {each}\n" for each in names if may_be_macro(each, context))
         self._source = (
-            f"{prelude}{line_directive(self._position.file, self._position.line)}"
+            f"{prelude}{hiding}{line_directive(self._position.file, self._position.line)}"
             f'extern "C" __global__ void {entry}({self._declarations(name, parameters)}) {{\n'
             f"{located(self._text.text, self._text.origin, f'<{name}>')}}}\n"
         )
@@ -50,7 +50,11 @@ class CudaBody:
         is_plain = not re.search(
             r"include|__device__|__constant__|\bstatic\b", " ".join((source.text, *options))
         )
-        function = (_load_once if is_plain else _load)(current.runtime(), source)
+        try:
+            function = (_load_once if is_plain else _load)(current.runtime(), source)
+        except CompileError as error:
+            error.hint = error.hint or renaming_hint([each.name for each in parameters], self._text.text)
+            raise
         function.name = name
         return launcher(function, parameters)
 

@@ -13,7 +13,7 @@ from schemecu.launch.sources import FileBody
 from schemecu.toolchain.source import located
 from schemecu.values.atoms import NIL, Symbol
 from schemecu.values.data import Pair, String, from_list, text_of
-from schemecu.values.errors import SchemeError
+from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.position import Position
 from schemecu.values.primitives import Primitives
 from schemecu.values.scalars import BOOL, BY_SPELLING, ELEMENT_TYPES
@@ -54,10 +54,13 @@ def _parameter(kernel: str, name: str, mode: str, spelling: str) -> Parameter:
     declared = BY_SPELLING.get(spelling)
     if declared is None or (declared is BOOL and mode != "scalar"):
         kind = "scalar" if mode == "scalar" else "vector"
+        is_vector_type = mode == "scalar" and spelling.endswith(("*", "vector"))
         tags = " ".join(each.tag for each in ELEMENT_TYPES) + (" bool" if mode == "scalar" else "")
         raise SchemeError(
             f"{kernel}: parameter {name}: there is no {kind} type {spelling}",
-            hint=f"use one of {tags}, or a C spelling such as float or int",
+            hint=f"declare a vector as ({name} (in f32)), or with inout, out or result"
+            if is_vector_type
+            else f"use one of {tags}, or a C spelling such as float or int",
         )
     return Parameter(name, mode, declared)
 
@@ -78,6 +81,13 @@ def _body(kernel: str, body: Any, position: Position) -> Body:
         return FileBody(kernel, text_of(who, body.car), text_of(who, body.cdr), position)
     made: Body = body
     return made
+
+
+@primitives.define("computed-body")
+def computed_body(name: Symbol, body: Any) -> String:
+    if not isinstance(body, String):
+        raise wrong_type(name.name, "a string of CUDA-C as the body", body)
+    return body
 
 
 @primitives.define("launch-placed")
@@ -114,5 +124,4 @@ def cuda_launch(procedure: Any, grid: Any, block: Any, shared_bytes: Any, *argum
 @primitives.define("cuda-source")
 def cuda_source(procedure: Any) -> String:
     kernel = kernel_of("cuda-source", procedure)
-    assert kernel.launch is not None
-    return String(kernel.body.source())
+    return String(kernel.source())

@@ -203,8 +203,9 @@ class _Writer:
                 self._emit(f"{value} = {self._arithmetic(expression, what)}")
             return self._known[expression]
         self._known[expression] = value = f"e{len(self._known)}"
-        self._names[f"compute_{value}"] = expression
-        self._emit(f"{value} = compute_{value}({', '.join(self._scope.values())})")
+        compute = f"compute_{value}"
+        self._names[compute] = partial(_first_computation, self._names, compute, expression)
+        self._emit(f"{value} = {compute}({', '.join(self._scope.values())})")
         self._emit(
             f"if type({value}) is not int:",
             f"    {value} = count({what!r}, bounce({value}) if type({value}) is tuple else {value})",
@@ -217,6 +218,21 @@ class _Writer:
             return f"count({what!r}, {self._scope[expression]})"
         operator, *operands = expression
         return f" {operator} ".join(self._integer(operand, what) for operand in operands)
+
+
+def _first_computation(names: dict[str, Any], name: str, compute: Callable[..., Any], *scope: object) -> Any:
+    """Stands in for `compute` among a stub's names until it has worked once, to explain its scope."""
+    try:
+        value = compute(*scope)
+    except SchemeError as error:
+        if error.kind == "unbound":
+            error.hint = (
+                "lengths and geometry see scalar parameters and size names, but no vectors; "
+                "a size name must stand alone as some passed vector's length, as in (x (in f32 n))"
+            )
+        raise
+    names[name] = compute
+    return value
 
 
 def _wrong_length(kernel: Kernel, index: int, wanted: int, vector: NumericVector) -> SchemeError:

@@ -18,7 +18,13 @@ _WARP = 32
 
 def count(kernel: str, clause: str, value: Any) -> int:
     if type(value) is not int or value < 0:
-        raise SchemeError(f"{kernel}: {clause}: expected an exact integer, 0 or more, got", value)
+        # (quotient n 2) after <<< is three extents, of which the first is a procedure.
+        hint = "after <<< each extent is an element of a list, as in <<< ((quotient n 256)) (256) >>>"
+        raise SchemeError(
+            f"{kernel}: {clause}: expected an exact integer, 0 or more, got",
+            value,
+            hint=hint if callable(value) else None,
+        )
     return value
 
 
@@ -29,15 +35,21 @@ def extents(kernel: str, clause: str, values: Sequence[Any]) -> Dim3:
     return x, y, z
 
 
-def choose_block(threads: Dim3, function: Function | None) -> Dim3:
+def choose_block(threads: Dim3, limits: Limits, function: Function | None) -> Dim3:
     """Whole warps along x, and then as much of y and z as is wanted, up to 256 threads."""
     room = min(_CHOSEN_THREADS, function.max_threads) if function else _CHOSEN_THREADS
     if threads[1] == threads[2] == 1:
         return room, 1, 1
-    x = min(room, _WARP)
-    y = min(room // x, 1 << (max(1, threads[1]) - 1).bit_length())
-    z = min(room // (x * y), 1 << (max(1, threads[2]) - 1).bit_length())
+    # A grid is short along y and z, so very many threads there need a block that is long there.
+    least_y, least_z = (_power_of_two(-(-threads[axis] // limits.grid[axis])) for axis in (1, 2))
+    across = room // min(room, _WARP)
+    y = min(max(least_y, min(across // least_z, _power_of_two(threads[1]))), room)
+    z = min(max(least_z, min(across // y, _power_of_two(threads[2]))), room // y, limits.block[2])
     return room // (y * z), y, z
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (max(1, least) - 1).bit_length()
 
 
 def covering(threads: Dim3, block: Dim3) -> Dim3:

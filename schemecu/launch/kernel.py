@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from schemecu.device import current
-from schemecu.device.protocol import Dim3
+from schemecu.device.protocol import Dim3, Function
 from schemecu.launch.geometry import Geometry, check_geometry, choose_block, count, covering, extents
 from schemecu.launch.signature import Body, Expression, Launcher, Parameter
 from schemecu.values.errors import SchemeError
@@ -68,6 +68,16 @@ class Kernel:
         sizes = [Parameter(name, "scalar", S64) for name in self.sizes]
         return self.body.bind(self.name, (*declared, *sizes), self.prelude, self.options, self.checked)
 
+    @property
+    def _function(self) -> Function | None:
+        """None for a Scheme body, which is not compiled until it has its arguments."""
+        return getattr(self.launch, "function", None)
+
+    def source(self) -> str:
+        """Its CUDA-C, which a body has once it is bound."""
+        _ = self.launch
+        return self.body.source()
+
     def plan(self, key: object, values: tuple[Any, ...]) -> Plan:
         """The geometry for the values of all the clauses' expressions, in order; remembered as `key`."""
         given, rest = {}, list(values)
@@ -82,7 +92,7 @@ class Kernel:
         block = extents(self.name, "block", given["block"]) if "block" in given else None
         if "threads" in given:
             threads = extents(self.name, "threads", given["threads"])
-            block = block or choose_block(threads, getattr(self.launch, "function", None))
+            block = block or choose_block(threads, current.runtime().device.limits, self._function)
             grid = covering(threads, block)
         else:
             grid = extents(self.name, "grid", given["grid"])
@@ -100,7 +110,7 @@ class Kernel:
 
     def _accept(self, geometry: Geometry, key: object, known: dict[object, Plan]) -> Plan:
         limits = current.runtime().device.limits
-        check_geometry(self.name, geometry, limits, getattr(self.launch, "function", None))
+        check_geometry(self.name, geometry, limits, self._function)
         if len(known) == _MOST_PLANS:
             known.clear()
         plan = known[key] = (_launch_nothing if 0 in geometry[0] else self.launch, *geometry)

@@ -82,7 +82,7 @@ def _entry_line(error: Diagnostic) -> int | None:
 
 def _is_after_the_end(error: Diagnostic) -> bool:
     if _entry_line(error):
-        return bool(re.match(r"expected (a )?.\}", error.words))
+        return bool(re.match(r"expected ((a )?.\}|unqualified-id before string constant)", error.words))
     return error.position.file == _HEADER
 
 

@@ -183,3 +183,43 @@ def test_refusals(run, call, said):
     before = run("(device-stat 'launches)")
     assert said in complaint(run, call)
     assert run("(list (device-stat 'launches) y)") == f"({before} #f32(1.0 1.0 1.0))"
+
+
+def test_parameters_may_be_named_like_keywords_and_macros(scheme):
+    kernel = """(cuda-lambda ((default s32) (linux s32) (M_PI s32) (tile s32) (new (result s32 1)))
+      (threads 1) (options "-Dtile=100") "new_[0] = default_ + linux + M_PI + tile;")"""
+    assert scheme(f"({kernel} 1 2 3 4)") == "#s32(10)"
+
+
+@pytest.mark.parametrize(
+    ("program", "hint"),
+    [
+        ('((cuda-lambda ((new (result s32 1))) (threads 1) "new[0] = 1;"))', "parameter new is new_"),
+        ('((cuda-lambda ((a-b s32)) (threads 1) "int c = a-b;") 1)', "parameter a-b is a_b"),
+        ('((cuda-lambda ((x (in f32 (* 4 n)))) (threads 1) "") (f32vector))', "a size name must stand alone"),
+        ('((cuda-lambda () "") <<< (quotient 4 2) (32) >>>)', "each extent is an element of a list"),
+        ('((cuda-lambda () (threads 1) "if (1) {"))', "a closing brace"),
+        ('(cuda-lambda ((x float*)) "")', "(x (in f32))"),
+    ],
+)
+def test_common_slips_get_a_hint(scheme, program, hint):
+    with pytest.raises(SchemeError) as raised:
+        scheme(program)
+    assert hint in raised.value.hint
+
+
+def test_a_body_may_be_a_computed_string(scheme):
+    scheme("(define (kernel-for body) (cuda-lambda ((y (result s32 1))) (threads 1) body))")
+    assert scheme('((kernel-for "y[0] = 4;"))') == "#s32(4)"
+    assert (
+        scheme('((cuda-lambda ((y (result s32 1))) (threads 1) (string-append "y[0]" "= 5;")))') == "#s32(5)"
+    )
+    with pytest.raises(SchemeError, match="expected a string of CUDA-C as the body"):
+        scheme("(kernel-for 4)")
+
+
+@pytest.mark.parametrize(("threads", "last"), [("1 600000", "y"), ("1 1 600000", "z")])
+def test_a_chosen_block_keeps_the_grid_within_its_limits(scheme, threads, last):
+    index = f"blockIdx.{last} * blockDim.{last} + threadIdx.{last}"
+    kernel = f'(cuda-lambda ((y (result s32 1))) (threads {threads}) "if ({index} == 599999) y[0] = 1;")'
+    assert scheme(f"({kernel})") == "#s32(1)"

@@ -117,6 +117,12 @@
                ((and (pair? (cdr body)) (or (string? first) (eq? (word-of first) 'source)) (clause? (cadr body)))
                 (fail (cadr body) "clauses go before the body"))
                ((string? last) last)
+               ;; As Scheme code for the device, the first would do nothing and the second cannot run.
+               ((and (null? (cdr body))
+                     (if (identifier? last)
+                         (not (named last (append (map car parameters) sizes)))
+                         (eq? (word-of last) 'string-append)))
+                (list (rename 'computed-body) (quoted name) last))
                ((eq? (word-of last) 'source)
                 (unless (and (list? last) (= (length last) 3))
                   (fail last "expected (source \"FILE.cu\" \"ENTRY\")"))
