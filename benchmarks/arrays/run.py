@@ -14,7 +14,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+
+from schemecu.device.current import runtime
+from schemecu.scheme.calls import call
+from schemecu.scheme.runtime.stack import deeply
+from schemecu.scheme.toplevel import TopLevel
+from schemecu.settings import settings
 
 HERE = Path(__file__).parent
 SIZE = 1 << 28
@@ -29,7 +36,7 @@ CALLS = 5
 class Bench:
     def __init__(self, words):
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-        os.environ["SCHEMECU_DEVICE"] = "cuda"
+        settings.device = "cuda"
         self._folder = tempfile.TemporaryDirectory()
         self._library = Path(self._folder.name) / "references.so"
         options = ["-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", "-o", self._library]
@@ -37,9 +44,6 @@ class Bench:
 
         import cupy
         import jax
-
-        from schemecu.device.current import runtime
-        from schemecu.scheme.toplevel import TopLevel
 
         self.cupy, self.jax, self.runtime = cupy, jax, runtime()
         self.words, self.missed = words, []
@@ -51,8 +55,6 @@ class Bench:
         return self._top.evaluate(text, "<benchmark>")
 
     def ours(self, name, *arguments):
-        from schemecu.scheme.calls import call
-
         procedure = self.value(name)
         return lambda: call(procedure, *arguments)
 
@@ -84,13 +86,18 @@ class Bench:
         return not self.words or any(word in title for word in self.words)
 
     def _seconds(self, work, calls):
+        # One call first, so that nobody pays for what the previous contender left behind.
+        self._finish(work())
         start = time.perf_counter()
         for _ in range(calls):
             result = work()
+        self._finish(result)
+        return (time.perf_counter() - start) / calls
+
+    def _finish(self, result):
         if hasattr(result, "block_until_ready"):
             result.block_until_ready()
         self.cupy.cuda.Device().synchronize()
-        return (time.perf_counter() - start) / calls
 
     def row(self, title, ours, expected, references, tolerance=1e-5, calls=CALLS, steps=1):
         """`references` are (name, work, most allowed ratio or None). `expected()` is the right result."""
@@ -103,8 +110,8 @@ class Bench:
             self.missed.append(f"{title}: WRONG RESULT")
         del result, found, right
         contenders = [ours, *(work for _, work, _ in references)]
-        rounds = [[self._seconds(work, calls) for work in contenders] for _ in range(ROUNDS + 1)]
-        mine, *others = (1000 * statistics.median(each[1:]) / steps for each in zip(*rounds, strict=True))
+        rounds = [[self._seconds(work, calls) for work in contenders] for _ in range(ROUNDS)]
+        mine, *others = (1000 * statistics.median(each) / steps for each in zip(*rounds, strict=True))
         for number, ((name, _, most), theirs) in enumerate(zip(references, others, strict=True)):
             ratio = mine / theirs
             verdict = "" if most is None else f"{most:.2f} {'met' if ratio <= most else 'MISSED'}"
@@ -234,7 +241,8 @@ def huge(bench):
 def main():
     bench = Bench(sys.argv[1:])
     for part in (small, products, huge, vectors, grids, scatters):
-        part(bench)
+        # As in a running Scheme program: entering Scheme from Python afresh would be timed with each call.
+        deeply(partial(part, bench))
     print(
         "missed: " + "; ".join(bench.missed)
         if bench.missed

@@ -46,13 +46,13 @@ class Turn:
 Input: TypeAlias = ScalarType | VectorOf | Captured
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Rule:
     """All of an operation that its code depends on. There is one object for each, so it is a cheap key.
 
     `stage(*inputs, *operands)` gives the staged array, from the staged inputs and operands. `cost` is the
-    work for one element, and 0 for a view. A rule with a `skeleton` is not computed element by element, but by the kernel of
-    that name, which finds what else it needs in `details`.
+    work for one element, and 0 for a view. A rule with a `skeleton` is not computed element by element, but
+    by the kernel of that name, which finds what else it needs in `details`.
     """
 
     who: str

@@ -8,9 +8,9 @@ from typing import Any
 from schemecu.arrays import make
 from schemecu.arrays.array import Array, Reach, Rule
 from schemecu.arrays.elements import element_type, size_of
-from schemecu.arrays.evaluation import delayed, total
+from schemecu.arrays.evaluation import delayed, execute
 from schemecu.arrays.kernels.folds import FoldDetails
-from schemecu.arrays.kernels.totals import LARGEST_BYTES
+from schemecu.arrays.kernels.totals import LARGEST_BYTES, totals_of
 from schemecu.arrays.procedures import Trial, take, take_procedure
 from schemecu.arrays.reading import only_element
 from schemecu.arrays.shapes import require_axis
@@ -19,6 +19,7 @@ from schemecu.arrays.staging.places import Staged
 from schemecu.device import current
 from schemecu.offload.ir import Value
 from schemecu.offload.types import host_value
+from schemecu.values.scalars import U64
 
 _rules: dict[Hashable, Rule] = {}
 
@@ -29,10 +30,12 @@ def _rule(
     """`details` are a fold's, or say whether a scan includes each element."""
     captured, values = take_procedure(who, operator)
     start, start_values = take(initial)
-    key = (who, captured, start, array.type, details)
+    # A u64 that met an s64 would wrap, which would be wrong for min and max.
+    is_unsigned = array.type is U64 and type(initial) is int and initial >= 0
+    key = (who, captured, start, array.type, details, is_unsigned)
     rule = _rules.get(key)
     if rule is None:
-        initial_type = element_type(who, initial)
+        initial_type = U64 if is_unsigned else element_type(who, initial)
         is_fold = isinstance(details, FoldDetails)
 
         def stage(operator: Value, initial: Value, source: Staged) -> Staged:
@@ -68,7 +71,7 @@ def fold_all(operator: object, initial: object, array: Array, who: str = "array-
     rule, values = _rule(who, operator, initial, array, FoldDetails(axes, False, True))
     if 0 in array.shape or runtime.careful or size_of(rule.type) > LARGEST_BYTES:
         return only_element(fold(operator, initial, array, axes, who))
-    return host_value(rule.type, total(Array(rule, (), values, (array,))))
+    return host_value(rule.type, execute(Array(rule, (), values, (array,)), totals_of(runtime).run))
 
 
 def scan(operator: object, initial: object, array: Array, inclusive: bool = True) -> Array:

@@ -11,9 +11,8 @@ from schemecu.arrays import fusion
 from schemecu.arrays.array import Array, Rule, Shape, never_staged, spelled, stored
 from schemecu.arrays.elements import pack
 from schemecu.arrays.expression import expression_of
-from schemecu.arrays.kernels import folds, maps, scans, tiles
+from schemecu.arrays.kernels import compaction, folds, maps, scans, scatters, tiles
 from schemecu.arrays.kernels.job import Job, Plan, Vectors
-from schemecu.arrays.kernels.totals import totals_of
 from schemecu.device import current
 from schemecu.offload.types import Type
 from schemecu.offload.unit import LONGEST_VECTOR
@@ -31,6 +30,8 @@ _plans: dict[tuple[Any, ...], Plan] = {}
 _SKELETONS: dict[str | None, Callable[[Job], None]] = {
     "fold": folds.plan,
     "scan": scans.plan,
+    "filter": compaction.plan,
+    "scatter": scatters.plan,
     "stencil": tiles.plan_stencil,
     None: tiles.plan_transpose,
 }
@@ -142,15 +143,11 @@ def compute(array: Array, room: int | None = None) -> Vectors:
     if rule.skeleton == "host":
         vectors: Vectors = rule.details(*array.values, *array.operands)
         return vectors
-    return _execute(array, Plan.run, room)
+    return execute(array, Plan.run, room)
 
 
-def total(fold: Array) -> list[Any]:
-    """The leaves of the one element of a fold whose rule sends it `to_host`."""
-    return _execute(fold, totals_of(current.runtime()).run, None)
-
-
-def _execute(array: Array, way: Callable[[Plan, Sequence[Any]], T | None], room: int | None) -> T:
+def execute(array: Array, way: Callable[[Plan, Sequence[Any]], T | None], room: int | None = None) -> T:
+    """Finds or makes the array's plan, and runs it in some way."""
     outline = fusion.Outline(array)
     plan = _plans.get(tuple(outline.signature))
     if plan is None:
@@ -161,7 +158,7 @@ def _execute(array: Array, way: Callable[[Plan, Sequence[Any]], T | None], room:
         plan = _plans.get(tuple(outline.signature))
     if plan and (result := way(plan, outline.inputs)) is not None:
         return result
-    job = _job(outline)
+    job = Job(expression_of(outline.key), outline.inputs, list(outline.indices))
     anchor = job.expression.anchor
     (maps.plan if anchor is None else _SKELETONS[job.expression.rules[anchor].skeleton])(job)
     if room is None:
@@ -177,13 +174,3 @@ def _store_producers(array: Array, room: int | None) -> None:
     while array.weight > 1 and (apart := fusion.to_store_first(array, room)):
         while apart:
             force(apart.pop())
-
-
-def _job(outline: fusion.Outline) -> Job:
-    return Job(expression_of(outline.key), outline.inputs, list(outline.indices))
-
-
-def prepare(array: Array) -> Job:
-    """For an operation that runs its own job: stores what the kernel cannot take in."""
-    _store_producers(array, None)
-    return _job(fusion.Outline(array))

@@ -31,7 +31,7 @@ _NARROWEST_TILED = 32
 _NEIGHBOUR_COST = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class _Application:
     """The rule for a procedure and its argument types, and that for its first fold if it can be lifted."""
 
@@ -132,9 +132,9 @@ def apply(who: str, procedure: object, shape: Shape, rank: int | None, operands:
         if found is None:
             require_procedure(who, procedure)
             found = _applications[key] = _application(who, captured, values, rank, key[3:], totals)
-        length = found.fold and found.fold.length_if_worthwhile(shape, values)
-        if not length or not found.fold_rule:
+        if found.fold is None or not (length := found.fold.length_if_worthwhile(shape, values)):
             return delayed(found.rule, shape, inputs, operands)
+        assert found.fold_rule
         operands = (*operands, delayed(found.fold_rule, shape, inputs, (*operands, iota(length))))
         totals += 1
 

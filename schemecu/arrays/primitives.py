@@ -220,8 +220,10 @@ def array_force(array: object) -> object:
 
 # This and array-force hand over by themselves: on small arrays, one call more is a tenth of their time.
 @primitives.define("array-map")
-def array_map(procedure: object, first: Any, *others: Any) -> object:
-    arrays = operands = (first, *others)
+def array_map(procedure: object, *arrays: Any) -> object:
+    if not arrays:
+        raise SchemeError("array-map: expected at least 2 arguments, got 1")
+    operands = arrays
     try:
         for each in arrays:
             if type(each) is not Array:

@@ -10,8 +10,8 @@ from typing import Any
 from schemecu.arrays import make, maps, shapes
 from schemecu.arrays.array import Array, Input, Reach, Rule, spelled, stored
 from schemecu.arrays.elements import describe
-from schemecu.arrays.evaluation import check_size, compute, delayed, force, postponed, prepare
-from schemecu.arrays.kernels import compaction, scatters
+from schemecu.arrays.evaluation import check_size, compute, delayed, execute, force, postponed
+from schemecu.arrays.kernels import compaction
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.kernels.sorting import radix_sort
 from schemecu.arrays.procedures import Native, Trial, take_procedure
@@ -61,7 +61,7 @@ def filter_array(test: object, array: Array) -> Array:
     if not array.size:
         return shapes.reshape(array, (0,))
     current.runtime().refuse_while_recording(who)
-    kept, vectors = compaction.run(prepare(Array(_rules[key], array.shape, values, (array,))))
+    kept, vectors = execute(Array(_rules[key], array.shape, values, (array,)), compaction.run)
     return stored(array.type, (kept,), vectors)
 
 
@@ -126,8 +126,7 @@ def _scattered(rule: Rule, inputs: tuple[Any, ...], base: Array, indices: Array,
     # The operands have counted this use already.
     scatter = Array(rule, base.shape, inputs, ())
     scatter.operands, scatter.weight = (indices, values), 1 + indices.weight + values.weight
-    scatters.run(prepare(scatter), outputs)
-    return outputs
+    return execute(scatter, lambda plan, given: plan.run(given, outputs))
 
 
 def scatter(operator: object, base: Array, indices: Array, values: Array) -> Array:

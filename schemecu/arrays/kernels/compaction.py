@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from schemecu.arrays.elements import size_of
-from schemecu.arrays.kernels.job import THREADS, WARP, Job, Kernel, Plan, Vectors, allocate, pieces
+from schemecu.arrays.kernels.job import THREADS, WARP, Job, Kernel, Plan, Vectors, pieces
 from schemecu.arrays.kernels.program import HEAVY, Program, width_for
 from schemecu.arrays.kernels.scans import chain_cells
+from schemecu.arrays.kernels.totals import totals_of
 from schemecu.arrays.staging.places import Staged
 from schemecu.device import current
 from schemecu.offload.ir import Value
@@ -42,7 +45,7 @@ def _compile(job: Job) -> Kernel:
     arguments = [
         program.scalar("size"),
         program.vector("state", U64, "inout"),
-        program.vector("count", S64, "out"),
+        f"reinterpret_cast<Index *>({program.scalar('count')})",
         program.source("source", program.staged[node], node, type_),
         program.function(
             "test", (type_,), lambda builder, x: builder.truth(builder.call(selection.test, x)), BOOL
@@ -65,14 +68,20 @@ def _shortened(vector: NumericVector, length: int) -> NumericVector:
     return memory.vector_in(block, vector.element_type, length)
 
 
-def run(job: Job) -> tuple[int, Vectors]:
-    """How many elements were kept, and those. The anchor has the shape of its operand."""
+def plan(job: Job) -> None:
+    """The anchor has the shape of its operand."""
     root = job.root
     threads, width, chunks = job.once(_tile)
     tiles = pieces(root.size, threads * width * chunks)
-    (count,) = allocate(S64, 1)
     job.with_zeros(U64, chain_cells(1, tiles, S64.size))
-    job.launch((_compile,), tiles, root.shape, root.size, count)
-    outputs = job.run(Plan.run)
-    kept = count.peek(0, 1)[0]
-    return kept, tuple(_shortened(vector, kept) for vector in outputs)
+    job.launch((_compile,), tiles, root.shape, root.size, totals_of(current.runtime()).slots[0])
+
+
+def run(plan: Plan, inputs: Sequence[Any]) -> tuple[int, Vectors] | None:
+    """How many elements were kept, and those."""
+    outputs, runtime = plan.run(inputs), current.runtime()
+    if outputs is None:
+        return None
+    runtime.wait()
+    [kept] = totals_of(runtime).read((S64,))
+    return kept, tuple([_shortened(vector, kept) for vector in outputs])

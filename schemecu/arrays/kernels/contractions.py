@@ -59,9 +59,9 @@ def _fit(job: Job) -> _Fit | None:
         return None
     program.operator()
     work = measures.cost([*(step.statement for step in parts.inner), *program.unit.functions["op"].body])
-    return _Fit(
-        1 if work >= HEAVY or widest > 16 else 8 if widest <= 4 and work <= 8 else 4 if widest <= 8 else 2
-    )
+    if work >= HEAVY or widest > 16:
+        return _Fit(1)
+    return _Fit(8 if widest <= 4 and work <= 8 else 4 if widest <= 8 else 2)
 
 
 def suits(job: Job, shape: Shape) -> bool:

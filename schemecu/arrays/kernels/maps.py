@@ -28,18 +28,22 @@ def _shortcut(job: Job, kernel: Kernel) -> Callable[[Array], Vectors | None]:
 
     A loop that forces a small map at each turn spends its time here.
     """
-    root, axes = job.root, [f"shape[{axis}]" for axis in range(len(job.root.shape))]
+    root, axes = job.root, [f"n{axis}" for axis in range(len(job.root.shape))]
     operands = [f"a{k}" for k in range(len(root.operands))]
-    inputs = "".join(f"*{each}.shape, *{each}.vectors, " for each in operands)
+    inputs = ""
+    for name, operand in zip(operands, root.operands, strict=True):
+        vectors = [f"{name}.vectors[{k}]" for k in range(len(storage_types(operand.type)))]
+        inputs += "".join(f"{each}, " for each in (*axes, *vectors))
+    given = f"({inputs}) + array.values" if root.values else f"({inputs})"
     leaves = storage_types(root.type)
     lines = [
         "def stub(array):",
         f"    [{', '.join(operands)}] = array.operands",
-        "    shape = array.shape",
+        f"    [{', '.join(axes)}] = shape = array.shape",
         f"    size = {' * '.join(axes) or 1}",
         f"    outputs = ({''.join(f'unfilled({leaf.tag}, size), ' for leaf in leaves)})",
         f"    blocks = -(-size // {THREADS * job.once(_width)})",
-        f"    if kernel(blocks, [{inputs}*array.values], outputs, shape, shape, size): return outputs",
+        f"    if kernel(blocks, {given}, outputs, shape, shape, size): return outputs",
     ]
     names = {"kernel": kernel, "unfilled": current.runtime().memory.unfilled_vector}
     return define(root.rule.who, lines, names | {leaf.tag: leaf for leaf in leaves})

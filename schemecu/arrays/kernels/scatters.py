@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.kernels import glue
-from schemecu.arrays.kernels.job import THREADS, Job, Kernel, Vectors, pieces, power_of_two_within
+from schemecu.arrays.kernels.job import THREADS, Job, Kernel, pieces, power_of_two_within
 from schemecu.arrays.kernels.program import HEAVY, Program
 from schemecu.device import current
 from schemecu.offload import ir
@@ -89,8 +89,8 @@ def _compile(job: Job) -> Kernel:
     )
 
 
-def run(job: Job, outputs: Vectors) -> None:
-    """`outputs` hold the base, and nobody else holds them."""
+def plan(job: Job) -> None:
+    """It is run on outputs that hold the base."""
     indices, targets = job.root.operands[0], job.root.size
     width, slots = job.once(_tile)
     copies = power_of_two_within(slots // targets, 1, THREADS)
@@ -99,4 +99,3 @@ def run(job: Job, outputs: Vectors) -> None:
     blocks = min(pieces(indices.size, 4 * THREADS * width), each * current.runtime().device.limits.processors)
     job.with_zeros(U32, min(targets, _MOST_LOCKS) if _needs_locks(job) else 0)
     job.launch((_compile,), blocks, indices.shape, indices.size, copies.bit_length() - 1)
-    job.run(lambda plan, inputs: plan.run(inputs, outputs))

@@ -14,6 +14,7 @@ from typing import Any
 from schemecu.arrays.kernels.job import Plan
 from schemecu.device.runtime import Runtime
 from schemecu.values.errors import SchemeError
+from schemecu.values.scalars import ScalarType
 
 LARGEST_BYTES = 16
 MOST_BLOCKS = 4096
@@ -26,7 +27,7 @@ class Totals:
         self._runtime = runtime
         record, address = runtime.device.allocate_mapped(_SLOT * LARGEST_BYTES)
         self._record = record.cast("B")
-        self._slots = tuple(range(address, address + len(self._record), _SLOT))
+        self.slots = tuple(range(address, address + len(self._record), _SLOT))
         state = runtime.device.allocate(_COUNTER + MOST_BLOCKS * LARGEST_BYTES)
         if state is None:
             raise SchemeError("the device is out of memory", hint="let go of some vectors first")
@@ -41,14 +42,16 @@ class Totals:
             runtime.synchronize()
             runtime.device.fill(self._state[0], bytes(_COUNTER), 1, runtime.stream.queue)
         self._is_clean = False
-        if not plan.launch(inputs, self._slots, self._state):
+        if not plan.launch(inputs, self.slots, self._state):
             return None
         runtime.wait()
         self._is_clean = True
-        runtime.stats.downloaded_bytes += sum(leaf.size for leaf in plan.leaves)
-        return [
-            struct.unpack_from(leaf.code, self._record, _SLOT * k)[0] for k, leaf in enumerate(plan.leaves)
-        ]
+        return self.read(plan.leaves)
+
+    def read(self, types: Sequence[ScalarType]) -> list[Any]:
+        """What a finished kernel has left at the first of the addresses in `slots`."""
+        self._runtime.stats.downloaded_bytes += sum([each.size for each in types])
+        return [struct.unpack_from(each.code, self._record, _SLOT * k)[0] for k, each in enumerate(types)]
 
 
 @cache
