@@ -27,4 +27,7 @@ NEEDS_FLATTENING = (Irregular, NonTailRecursion)
 
 def flattened(who: str, arguments: Sequence[object], reason: Refusal) -> object:
     """The value of `(who . arguments)`, which regular arrays turned down for `reason`."""
-    raise reason
+    # Most programs never get here, so they do not pay for loading it.
+    from schemecu.arrays.nested import entry
+
+    return entry.flattened(who, arguments)

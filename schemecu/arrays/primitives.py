@@ -132,12 +132,16 @@ def list_to_array(tag: object, nested: object) -> Array:
         level = [item for row in rows for item in row]
         if len(shape) > _MOST_AXES:
             raise SchemeError(f"{who}: the lists are nested more than {_MOST_AXES} deep")
+    return from_list_items(who, tag, tuple(shape), level)
+
+
+def from_list_items(who: str, tag: object, shape: Shape, level: list[Any]) -> Array:
     name = tag.name if isinstance(tag, Symbol | RecordType) else None
     if level and isinstance(level[0], Record) and name in (level[0].record_type.name, "record"):
-        return make.from_items(who, None, tuple(shape), level)
+        return make.from_items(who, None, shape, level)
     if name not in BY_SPELLING:
         raise wrong_type(who, "a type such as f32, s64 or bool, or the type of the records in the list", tag)
-    return make.from_items(who, BY_SPELLING[name], tuple(shape), level)
+    return make.from_items(who, BY_SPELLING[name], shape, level)
 
 
 @operation("vector->array")

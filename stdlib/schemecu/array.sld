@@ -5,5 +5,7 @@
           array-map array-stencil
           array-reshape array-transpose array-replicate array-row array-slice array-append array-reverse
           array-fold array-fold-all array-sum array-scan array-prescan
-          array-filter array-gather array-scatter array-sort array-sort-indices)
+          array-filter array-gather array-scatter array-sort array-sort-indices
+          ragged-array array-split list->ragged-array array-lengths array-flatten array-rows array-stack)
+  (import-python "schemecu.arrays.nested.primitives")
   (import-python "schemecu.arrays.primitives"))

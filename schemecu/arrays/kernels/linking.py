@@ -48,6 +48,8 @@ class Text:
     resident: int
     own: Sequence[Own]
     names: Sequence[str]
+    # A Python test for whether a launch that can fail is waited for. If it is not, the caller must wait.
+    waits: str = "True"
 
 
 def _checks(rendering: Rendering) -> int:
@@ -94,7 +96,7 @@ def link(unit: Unit, inputs: Sequence[Any], text: Text) -> Kernel:
         function.name = unit.what
         names[name] = launcher(function, (*arguments.parameters, *(own.parameter for own in text.own)))
         # No array may count as stored before it is known that none of its elements failed.
-        waiting = ["wait()"] if _checks(renderings[name]) else []
+        waiting = [f"if {text.waits}: wait()"] if _checks(renderings[name]) else []
         return [f"{name}((blocks, 1, 1), ({text.threads}, 1, 1), 0{spellings})", *waiting, "return True"]
 
     lines = [f"[{', '.join(arguments.inputs)}] = inputs"]

@@ -1,0 +1,157 @@
+"""Where the operations that regular arrays hand over come in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from math import prod
+from typing import Any
+
+from schemecu.arrays import primitives as regular
+from schemecu.arrays import shapes
+from schemecu.arrays.array import Array, Shape, spelled
+from schemecu.arrays.evaluation import check_size
+from schemecu.arrays.nested import columns, frames, reading, storage, stretches
+from schemecu.arrays.nested.columns import Column, Form
+from schemecu.arrays.nested.interpreter import Interpreter
+from schemecu.arrays.nested.kinds import ArrayKind, innermost
+from schemecu.arrays.nested.ragged import (
+    Ragged,
+    array_of_lanes,
+    column_of,
+    failed,
+    flat_column,
+    shape_in_lane,
+)
+from schemecu.arrays.nested.tasks import Lanes, Level, Unreached
+from schemecu.arrays.nested.values import Lifted
+from schemecu.device import current
+from schemecu.scheme.runtime.backtrace import calling_position
+from schemecu.values.atoms import symbol
+from schemecu.values.data import to_list
+from schemecu.values.errors import SchemeError, wrong_type
+from schemecu.values.position import Position
+from schemecu.values.scalars import S64
+
+# A position is part of a stretch's key, so there must be one object for each.
+_position = cache(Position)
+
+
+def call_site() -> Position:
+    position = calling_position()
+    return _position(position.file, position.line, position.column)
+
+
+def any_array(who: str, value: object) -> Array | Ragged:
+    return value if type(value) is Ragged else regular.as_array(who, value)
+
+
+def _flattened(procedure: object, arguments: Sequence[Any], count: int, position: Position) -> Column:
+    interpreter = Interpreter()
+    call = [each if type(each) is Column else interpreter.hosts.of(each) for each in (procedure, *arguments)]
+    lanes = Lanes(count, position, Level(0))
+    try:
+        result: Lifted = interpreter.run(call, count, position)
+    except Unreached:
+        return columns.empty(S64)
+    column = stretches.as_column(lanes, result)
+    frames.require_element(column, lanes)
+    return column
+
+
+def _mapped(who: str, procedure: object, arguments: Sequence[Column], shape: Shape) -> Array | Ragged:
+    """An element's error waits for a reader, as it does in a regular array."""
+    if not callable(procedure):
+        raise wrong_type(who, "a procedure", procedure)
+    count, position = prod(shape), call_site()
+    # What goes wrong from here on is this operation's own.
+    current.runtime().synchronize()
+    try:
+        column = _flattened(procedure, arguments, count, position)
+    except SchemeError as error:
+        if type(error) is not SchemeError or current.runtime().lost:
+            raise
+        sample = _flattened(procedure, [columns.empty(each.kind) for each in arguments], 0, position)
+        column = failed(sample.kind, count, error.with_traceback(None))
+    return array_of_lanes(column, shape)
+
+
+def _map(who: str, procedure: object, *values: object) -> Array | Ragged:
+    arrays = [any_array(who, value) for value in values]
+    first, *others = [(array.size,) if isinstance(array, Ragged) else array.shape for array in arrays]
+    for other in others:
+        if other != first:
+            raise SchemeError(
+                f"{who}: the shapes {spelled(first)} and {spelled(other)} disagree",
+                hint="a ragged array's shape is its number of rows",
+            )
+    return _mapped(who, procedure, [column_of(array) for array in arrays], first)
+
+
+_COORDINATE = Form(
+    lambda b, lane, stride, extent: b.emit("remainder", S64, b.emit("quotient", S64, lane, stride), extent),
+    (S64, S64),
+    cost=4,
+)
+_LANE = Form(lambda _, lane: lane)
+
+
+def _generate(who: str, given: object, procedure: object) -> Array | Ragged:
+    shape = regular.as_shape(who, given)
+    check_size(who, shape)
+    form, count = _LANE if len(shape) == 1 else _COORDINATE, prod(shape)
+    steps = [(prod(shape[axis + 1 :]), extent)[: len(form.inputs)] for axis, extent in enumerate(shape)]
+    return _mapped(who, procedure, [Column(form, S64, count, inputs) for inputs in steps], shape)
+
+
+def in_one_lane(procedure: Callable[..., Any], arguments: Sequence[object]) -> object:
+    """An operation on whole arrays, as if it stood in a procedure that is called once."""
+    current.runtime().refuse_while_recording(procedure.__name__)
+    column = columns.spread(_flattened(procedure, arguments, 1, call_site()), 1)
+    if not isinstance(column.kind, ArrayKind):
+        return reading.items(storage.store(column))[0]
+    return array_of_lanes(flat_column(column), shape_in_lane(column, 0))
+
+
+def _row(who: str, array: Ragged, *indices: object) -> object:
+    if len(indices) != 1:
+        raise SchemeError(
+            f"{who}: expected one index for a ragged array, got {len(indices)}",
+            hint="take the row, and index that",
+        )
+    (index,) = indices
+    if type(index) is not int:
+        raise wrong_type(who, "an exact integer", index)
+    shapes.check_index(who, index, 0, (array.size,))
+    return reading.row(array, index)
+
+
+def _to_vector(who: str, array: Ragged) -> object:
+    while isinstance(flat := array_of_lanes(column := flat_column(array.use()), (column.lanes,)), Ragged):
+        array = flat
+    return regular.array_to_vector(flat)
+
+
+# For a ragged array as the first argument.
+_READERS: dict[str, Callable[..., object]] = {
+    "array-shape": lambda _, array: to_list([array.size]),
+    "array-rank": lambda _, array: 1,
+    "array-size": lambda _, array: array.size,
+    "array-type": lambda _, array: symbol(str(innermost(array.kind))),
+    "array-force": lambda _, array: array.stored() and array,
+    "array->list": lambda _, array: to_list(reading.items(array.stored())),
+    "array->vector": _to_vector,
+    "array-ref": _row,
+    "array-row": _row,
+}
+
+
+def flattened(who: str, arguments: Sequence[Any]) -> object:
+    if who == "array-map":
+        return _map(who, *arguments)
+    if who == "array-generate":
+        return _generate(who, *arguments)
+    if who in _READERS and type(arguments[0]) is Ragged:
+        return _READERS[who](who, *arguments)
+    procedure: Any = regular.primitives[who]
+    return in_one_lane(procedure, arguments)

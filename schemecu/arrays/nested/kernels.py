@@ -1,0 +1,257 @@
+"""The launches of flattened code: over lanes, and over the elements of all lanes' arrays."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from schemecu.arrays.elements import size_of
+from schemecu.arrays.kernels.compaction import _shortened as shortened
+from schemecu.arrays.kernels.job import THREADS, Kernel, Vectors, allocate, pieces, scratch
+from schemecu.arrays.kernels.scans import chain_cells
+from schemecu.arrays.nested.columns import Segments, place_in_row
+from schemecu.arrays.nested.plans import WHO, Job, Program
+from schemecu.arrays.staging.places import product
+from schemecu.device import current
+from schemecu.launch.launcher import launcher
+from schemecu.launch.signature import Launcher, Parameter
+from schemecu.offload import ir
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.render.names import c_type
+from schemecu.offload.types import NOTHING, StructType, Type
+from schemecu.toolchain.source import Source
+from schemecu.values.errors import SchemeError
+from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.scalars import BOOL, S64, U8, U64
+
+# What a thread takes of a tile. An odd number keeps the threads' runs in different banks of shared memory.
+_ITEMS = 7
+_TILE_BYTES = 36 << 10
+# A grid has fewer than 2^31 blocks.
+_MOST_ELEMENTS = 1 << 38
+# There is no need to wait for a kernel whose result the host is about to read.
+_READ_NEXT = "False"
+
+
+def _chain(tiles: int, value_bytes: int) -> NumericVector:
+    return scratch(U64, chain_cells(1, tiles, value_bytes))
+
+
+def _indices(count: int) -> NumericVector:
+    return current.runtime().memory.unfilled_vector(S64, count)
+
+
+# Over lanes. The job has one column.
+
+
+def _compile_lanes(job: Job, type_: Type) -> Kernel:
+    program = Program(job)
+    program.function("lane", (S64,), program.roots[0], type_)
+    call = f"skeleton::each_lane<{THREADS}>({program.scalar('count')}, functor, {program.sink(type_)});"
+    return program.compile("nested-lanes", "lanes", call)
+
+
+def compute_lanes(job: Job, type_: Type, count: int) -> Vectors:
+    outputs = allocate(type_, count)
+    job.launch((_compile_lanes, type_), pieces(count, THREADS), count, *outputs)
+    return outputs
+
+
+def _checking(job: Job) -> Program:
+    program = Program(job)
+    program.unit.function(
+        "lane", (S64,), lambda builder, lane: program.roots[0](builder, lane) and None, NOTHING
+    )
+    return program
+
+
+def _can_fail(job: Job) -> bool:
+    return any(isinstance(each, ir.Check) for each in ir.walk(_checking(job).unit.functions["lane"].body))
+
+
+def _compile_checks(job: Job) -> Kernel:
+    program = _checking(job)
+    call = f"if (skeleton::thread_index() < {program.scalar('count')}) functor.lane(skeleton::thread_index());"
+    return program.compile("nested-checks", "lanes", call)
+
+
+def check_lanes(job: Job, count: int) -> None:
+    """Runs each lane's code for its errors alone."""
+    if job.once(_can_fail):
+        job.launch((_compile_checks,), pieces(count, THREADS), count)
+
+
+def _compile_offsets(job: Job) -> Kernel:
+    program = Program(job)
+    program.function("lane", (S64,), lambda b, lane: product(b, program.roots[0](b, lane).extents), S64)
+    own = [
+        program.scalar("count"),
+        program.vector("state", U64, "inout"),
+        program.vector("offsets", S64, "out"),
+    ]
+    call = f"skeleton::lane_offsets<{THREADS}, {_ITEMS}>({', '.join(own)}, functor);"
+    return program.compile("nested-offsets", "lanes", call, _READ_NEXT)
+
+
+def measure(job: Job, count: int) -> Segments:
+    """Lays the lanes' arrays end to end."""
+    tiles, offsets = pieces(count, THREADS * _ITEMS), _indices(count + 1)
+    job.launch((_compile_offsets,), tiles, count, _chain(tiles, S64.size), offsets)
+    return Segments(count, offsets.peek(count, count + 1)[0], offsets)
+
+
+def _compile_split(job: Job) -> Kernel:
+    program = Program(job)
+    program.function("lane", (S64,), program.roots[0], BOOL)
+    own = [
+        program.scalar("count"),
+        program.vector("state", U64, "inout"),
+        program.vector("ranks", S64, "out"),
+    ]
+    own += [program.vector(name, S64, "inout") for name in ("passing", "failing")]
+    call = f"skeleton::split_lanes<{THREADS}, {_ITEMS}>({', '.join(own)}, functor);"
+    return program.compile("nested-split", "lanes", call, _READ_NEXT)
+
+
+def split(job: Job, count: int) -> tuple[int, NumericVector, NumericVector, NumericVector]:
+    """How many lanes are true; each lane's rank on its side; and the lanes of either side, with room to spare."""
+    tiles, vectors = pieces(count, THREADS * _ITEMS), (_indices(count + 1), _indices(count), _indices(count))
+    job.launch((_compile_split,), tiles, count, _chain(tiles, S64.size), *vectors)
+    return vectors[0].peek(count, count + 1)[0], *vectors
+
+
+# Over elements. The job has the arrays, the starts of their segments, and any operator with its initial value.
+
+
+@cache
+def _items_for(type_: Type) -> int:
+    fitting = _TILE_BYTES // (THREADS * size_of(type_))
+    if not fitting:
+        raise SchemeError(
+            f"{WHO}: {type_} records of {size_of(type_)} bytes are too large to fold, scan or filter in rows",
+            hint=f"the limit is {_TILE_BYTES // THREADS} bytes; work on their indices, and gather the records",
+        )
+    return min(_ITEMS, fitting - 1 | 1)
+
+
+@cache
+def _tile_finder() -> Launcher:
+    entry = f"skeleton::find_tile_rows<{THREADS}>"
+    source = Source("nested-tiles", '#include "skeletons/segments.cuh"\n', (entry,))
+    function = current.runtime().load(source).functions[entry]
+    function.name = source.name
+    modes = {"rows": "scalar", "width": "scalar", "offsets": "in", "size": "scalar", "tiles": "scalar"}
+    return launcher(
+        function, [Parameter(name, mode, S64) for name, mode in (modes | {"table": "out"}).items()]
+    )
+
+
+def _tiled(segments: Segments, items: int) -> tuple[Any, ...]:
+    """The number of tiles, and then the arguments for `Program.segments`."""
+    if segments.total > _MOST_ELEMENTS:
+        raise SchemeError(
+            f"{WHO}: the rows have more than 2^38 elements in all", hint="map over fewer at a time"
+        )
+    size = THREADS * items
+    tiles = pieces(segments.count + segments.total, size)
+    table = segments.tile_rows.get(size) if tiles > 1 else scratch(S64, 0)
+    if table is None:
+        table = _indices(tiles + 1)
+        grid = (pieces(tiles + 1, THREADS), 1, 1)
+        _tile_finder()(
+            grid, (THREADS, 1, 1), 0, segments.count, segments.width, segments.offsets, size, tiles, table
+        )
+        segments.tile_rows[size] = table
+    return tiles, segments.count, segments.total, segments.width, segments.offsets, table
+
+
+def _over_elements(job: Job, type_: Type) -> Program:
+    program = Program(job)
+    arrays, starts, *operation = program.roots
+
+    def element(builder: Builder, row: Scalar, index: Scalar) -> Any:
+        array = arrays(builder, row)
+        return array.read(builder, place_in_row(builder, array, index, starts(builder, row)))
+
+    def combine(builder: Builder, row: Scalar, left: Value, right: Value) -> Value:
+        return builder.call(operation[0](builder, row).fields[0], left, right)
+
+    program.function("element", (S64, S64), element, type_)
+    if operation:
+        program.function("combine", (S64, type_, type_), combine, type_)
+        program.function("initial", (S64,), lambda builder, row: operation[0](builder, row).fields[1], type_)
+    return program
+
+
+def _compile_copy(job: Job, type_: Type) -> Kernel:
+    program = _over_elements(job, type_)
+    call = f"skeleton::copy_rows<{THREADS}, {_ITEMS}>({program.segments()}, functor, {program.sink(type_)});"
+    return program.compile("nested-copy", "segments", call)
+
+
+def compute_elements(job: Job, type_: Type, segments: Segments) -> Vectors:
+    tiled, outputs = _tiled(segments, _ITEMS), allocate(type_, segments.total)
+    job.launch((_compile_copy, type_), *tiled, *outputs)
+    return outputs
+
+
+def _compile_filter(job: Job, marked: StructType) -> Kernel:
+    program = _over_elements(job, marked)
+    own = [
+        program.segments(),
+        program.vector("state", U64, "inout"),
+        program.vector("offsets", S64, "out"),
+        "functor",
+    ]
+    own.append(program.sink(marked, skipped=1, mode="inout"))
+    call = f"skeleton::filter_rows<{THREADS}, {_items_for(marked)}>({', '.join(own)});"
+    return program.compile("nested-filter", "segments", call, _READ_NEXT)
+
+
+def filter_elements(job: Job, marked: StructType, segments: Segments) -> tuple[Segments, Vectors]:
+    """The elements are pairs: whether to keep a value, and the value."""
+    tiled, count = _tiled(segments, _items_for(marked)), segments.count
+    offsets, outputs = _indices(count + 1), allocate(marked.fields[1], segments.total)
+    job.launch((_compile_filter, marked), *tiled, _chain(tiled[0], S64.size), offsets, *outputs)
+    kept = offsets.peek(count, count + 1)[0]
+    return Segments(count, kept, offsets), tuple([shortened(vector, kept) for vector in outputs])
+
+
+def _compile_fold(job: Job, type_: Type) -> Kernel:
+    program = _over_elements(job, type_)
+    segments, edges = program.segments(), program.vector("edges", U8, "inout")
+    arguments = (
+        f"{segments}, (skeleton::Edges<{c_type(type_)}> *){edges}, functor, {program.sink(type_, mode='inout')}"
+    )
+    within, across = (
+        f"skeleton::fold_{part}_tiles<{THREADS}, {_items_for(type_)}>({arguments});"
+        for part in ("within", "across")
+    )
+    call = f"if ({program.scalar('is_first')}) {within} else {across}"
+    program.scalar("is_last")
+    return program.compile("nested-fold", "segmented_folds", call, "is_last")
+
+
+def fold_elements(job: Job, type_: Type, segments: Segments) -> Vectors:
+    tiles, *tiled = _tiled(segments, _items_for(type_))
+    outputs = allocate(type_, segments.count)
+    edges = current.runtime().memory.unfilled_vector(U8, 2 * size_of(type_) * tiles)
+    job.launch((_compile_fold, type_), tiles, *tiled, edges, *outputs, 1, tiles == 1)
+    if tiles > 1:
+        job.launch((_compile_fold, type_), pieces(tiles, THREADS), *tiled, edges, *outputs, 0, 1)
+    return outputs
+
+
+def _compile_scan(job: Job, type_: Type) -> Kernel:
+    program = _over_elements(job, type_)
+    own = [program.segments(), program.vector("state", U64, "inout"), "functor", program.sink(type_)]
+    call = f"skeleton::scan_rows<{THREADS}, {_items_for(type_)}, {c_type(type_)}>({', '.join(own)});"
+    return program.compile("nested-scan", "segmented_folds", call)
+
+
+def scan_elements(job: Job, type_: Type, segments: Segments) -> Vectors:
+    tiled, outputs = _tiled(segments, _items_for(type_)), allocate(type_, segments.total)
+    last_row_bytes = S64.size * (1 + pieces(size_of(type_), S64.size))
+    job.launch((_compile_scan, type_), *tiled, _chain(tiled[0], last_row_bytes), *outputs)
+    return outputs

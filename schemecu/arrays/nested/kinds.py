@@ -1,0 +1,117 @@
+"""What a lane may hold: an element's type, or arrays of some kind, to any depth."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeAlias
+
+from schemecu.arrays.elements import describe
+from schemecu.arrays.staging.places import Place, Staged, stored
+from schemecu.offload.builder import Builder
+from schemecu.offload.control import Join, distribute
+from schemecu.offload.emitter import DeadEnd
+from schemecu.offload.ir import Body, Buffer, Scalar, Value, Var
+from schemecu.offload.plain_vectors import PlainBuffer
+from schemecu.offload.staged import Choice, Struct
+from schemecu.offload.types import StructType, Type, join, leaf_types, settled
+from schemecu.values.scalars import S64
+
+
+@dataclass(frozen=True, slots=True)
+class ArrayKind:
+    rank: int
+    element: Kind
+
+
+Kind: TypeAlias = Type | ArrayKind
+
+
+def array_of(element: Kind, rank: int = 1) -> ArrayKind:
+    return ArrayKind(rank, element if isinstance(element, ArrayKind) else settled(element))
+
+
+def innermost(kind: Kind) -> Type:
+    return innermost(kind.element) if isinstance(kind, ArrayKind) else kind
+
+
+def join_kinds(first: Kind | None, second: Kind | None) -> Kind | None:
+    if isinstance(first, ArrayKind) and isinstance(second, ArrayKind):
+        element = join_kinds(first.element, second.element)
+        return ArrayKind(first.rank, element) if element and first.rank == second.rank else None
+    if first is None or second is None or isinstance(first, ArrayKind) or isinstance(second, ArrayKind):
+        return None
+    return join(first, second)
+
+
+def described(kind: Kind) -> str:
+    """In the plural."""
+    if isinstance(kind, ArrayKind):
+        return f"{'' if kind.rank == 1 else f'rank-{kind.rank} '}arrays of {described(kind.element)}"
+    return describe(kind)
+
+
+def as_staged(value: Value) -> Staged | None:
+    if isinstance(value, Buffer) and not isinstance(value, PlainBuffer):
+        return stored(value.element, (value.length,), (value,))
+    return value if isinstance(value, Staged) else None
+
+
+def stand_in(builder: Builder, kind: Kind) -> Value:
+    """Any value of a kind, for code that is only being tried out."""
+    if isinstance(kind, ArrayKind):
+        return Staged(tuple(Var(S64) for _ in range(kind.rank)), lambda b, _: stand_in(b, kind.element))
+    return builder.assemble(kind, [Var(leaf) for leaf in leaf_types(kind)])
+
+
+def kind_of(builder: Builder, value: Value, aside: Body | None = None) -> Kind | None:
+    """None if a column cannot hold the value. To find out, an array's element is emitted `aside`."""
+    if isinstance(value, Scalar):
+        return value.type
+    if isinstance(value, Choice):
+        return reduce(join_kinds, [kind_of(builder, option, aside) for _, option in value.options])
+    if isinstance(value, Struct):
+        kinds = [kind_of(builder, field, aside) for field in value.fields]
+        fields = tuple(kind for kind in kinds if kind is not None and not isinstance(kind, ArrayKind))
+        return StructType(value.record_type, fields) if len(fields) == len(kinds) else None
+    array = as_staged(value)
+    if array is None:
+        return None
+    outer = builder.scope
+    builder.scope = outer.nested([] if aside is None else aside)
+    try:
+        element = kind_of(builder, array.at(builder, *(Var(S64) for _ in array.extents)), aside)
+    except DeadEnd:
+        element = S64
+    finally:
+        builder.scope = outer
+    return element and array_of(element, len(array.extents))
+
+
+def for_each_option(builder: Builder, value: Value, use: Callable[[Value], Value]) -> Value:
+    if not isinstance(value, Choice):
+        return use(value)
+    return Join(builder).run(lambda join: distribute(builder, value, lambda chosen: join.leave(use(chosen))))
+
+
+def conformed(builder: Builder, value: Value, kind: Kind) -> Value:
+    """A value as one of a kind that its own joins into. A choice between arrays becomes one array."""
+    if not isinstance(kind, ArrayKind):
+        return for_each_option(builder, value, lambda each: builder.convert(each, kind, checked=False))
+
+    def array(option: Value) -> Staged:
+        found = as_staged(option)
+        assert found is not None
+        return found
+
+    def element(builder: Builder, place: Place) -> Value:
+        def read(option: Value) -> Value:
+            # What was emitted for one alternative is of no use to the next.
+            own = Place(place.given_coordinates, place.given_flat) if option is not value else place
+            return conformed(builder, array(option).read(builder, own), kind.element)
+
+        return conformed(builder, for_each_option(builder, value, read), kind.element)
+
+    extents = for_each_option(builder, value, lambda each: Struct(None, array(each).extents))
+    return Staged(tuple(builder.leaves(extents)), element)

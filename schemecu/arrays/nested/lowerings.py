@@ -1,0 +1,210 @@
+"""What one thread can do with ragged arrays: all that only says where an element comes from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from schemecu.arrays import inner  # noqa: F401 (the folds' lowerings are wrapped below)
+from schemecu.arrays.handover import Irregular
+from schemecu.arrays.nested.columns import ROW_LENGTH
+from schemecu.arrays.nested.kinds import (
+    ArrayKind,
+    as_staged,
+    conformed,
+    described,
+    join_kinds,
+    kind_of,
+)
+from schemecu.arrays.staging import views
+from schemecu.arrays.staging.neighbours import anywhere
+from schemecu.arrays.staging.places import ZERO, Place, Staged, calculate, product
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Const, Scalar, Value, Var
+from schemecu.offload.registry import LOWERINGS, lowering
+from schemecu.offload.staged import Datum, Struct
+from schemecu.offload.unit import Unit
+from schemecu.values.atoms import Symbol
+from schemecu.values.scalars import BOOL, S64
+
+_LONGEST_LOOP = 64
+
+
+class LaneUnit(Unit):
+    """In it, a fold that is not known to be short is refused, so that it is balanced over all lanes."""
+
+
+def kind_as_array(builder: Builder, who: str, value: Value) -> ArrayKind:
+    kind = kind_of(builder, value)
+    if not isinstance(kind, ArrayKind):
+        raise builder.wrong_type(who, "an array or a numeric vector", value)
+    return kind
+
+
+def array_argument(builder: Builder, who: str, value: Value) -> Staged:
+    array = as_staged(value) or conformed(builder, value, kind_as_array(builder, who, value))
+    assert isinstance(array, Staged)
+    return array
+
+
+def _row_kind(builder: Builder, who: str, value: Value) -> ArrayKind:
+    row = kind_as_array(builder, who, value).element
+    if not isinstance(row, ArrayKind):
+        raise builder.refusal(f"{who}: expected a ragged array, got an array of {described(row)}")
+    return row
+
+
+def _is_row_length(extent: Scalar) -> bool:
+    if not isinstance(extent, Var):
+        return False
+    let = extent.definition
+    return extent.name == ROW_LENGTH or bool(
+        let and let.effect == "pure" and any(map(_is_row_length, let.operands))
+    )
+
+
+def _balanced(who: str, loop: Callable[..., Value]) -> Callable[..., Value]:
+    def emit(builder: Builder, *arguments: Value) -> Value:
+        extents = array_argument(builder, who, arguments[-1]).extents
+        extents = extents[-1:] if who == "array-fold" else extents
+        if isinstance(builder.unit, LaneUnit):
+            size = product(builder, extents)
+            is_long = not isinstance(size, Const) or size.value > _LONGEST_LOOP
+            is_long = is_long or isinstance(kind_as_array(builder, who, arguments[-1]).element, ArrayKind)
+        else:
+            is_long = builder.what in ("array-map", "array-generate") and any(map(_is_row_length, extents))
+        if is_long:
+            raise builder.refusal(f"{who} of rows of any lengths is not work for one thread", kind=Irregular)
+        return loop(builder, *arguments)
+
+    return emit
+
+
+for _who in ("array-fold", "array-fold-all", "array-sum"):
+    LOWERINGS[_who] = replace(LOWERINGS[_who], emit=_balanced(_who, LOWERINGS[_who].emit))
+
+
+def _picked(builder: Builder, index: Scalar, rows: Sequence[Value], first: int = 0) -> Value:
+    if len(rows) == 1:
+        return rows[0]
+    half = len(rows) // 2
+    return builder.branch(
+        calculate(builder, "<", index, first + half),
+        lambda: _picked(builder, index, rows[:half], first),
+        lambda: _picked(builder, index, rows[half:], first + half),
+    )
+
+
+@lowering("ragged-array")
+def _ragged(builder: Builder, *rows: Value) -> Value:
+    who = "ragged-array"
+    first, *others = [kind_as_array(builder, who, row) for row in rows] or [ArrayKind(1, S64)]
+    kind = first
+    for other in others:
+        joined = join_kinds(kind, other)
+        if not isinstance(joined, ArrayKind):
+            raise builder.refusal(f"{who}: {described(first)} and {described(other)} have no common type")
+        kind = joined
+    options = rows or [views.iota((ZERO,))]
+    return views.indexed(
+        (Const(S64, len(rows)),), lambda b, at: conformed(b, _picked(b, at[0], options), kind)
+    )
+
+
+@lowering("list->ragged-array")
+def _from_lists(builder: Builder, tag: Value, lists: Value) -> Value:
+    def made(value: Value, depth: int) -> Value:
+        if depth == 1:
+            return builder.primitive("list->array", tag, value)
+        return _ragged(builder, *(made(each, depth - 1) for each in builder.items(who, value)))
+
+    def depth_of(value: Value) -> int:
+        return (
+            0
+            if isinstance(value, Scalar | Struct)
+            else 1 + max(map(depth_of, builder.items(who, value)), default=0)
+        )
+
+    who = "list->ragged-array"
+    return made(lists, max(2, depth_of(lists)))
+
+
+@lowering("array-lengths", named=True)
+def _lengths(builder: Builder, who: str, value: Value) -> Value:
+    kind, source = _row_kind(builder, who, value), array_argument(builder, who, value)
+    return Staged(source.extents, lambda b, place: product(b, _row(b, source, place, kind).extents))
+
+
+def _row(builder: Builder, source: Staged, place: Place, kind: ArrayKind) -> Staged:
+    return array_argument(builder, "array-ref", conformed(builder, source.read(builder, place), kind))
+
+
+@lowering("array-rows", named=True)
+def _rows(builder: Builder, who: str, value: Value) -> Value:
+    source = array_argument(builder, who, value)
+    if len(source.extents) < 2:
+        return source
+    return views.indexed(source.extents[:1], lambda _, at: views.row(source, at[0]))
+
+
+@lowering("array-flatten", "array-split", "array-stack", named=True)
+def _irregular(builder: Builder, who: str, first: Value, second: Value | None = None) -> Value:
+    count, wanted = 1 + (second is not None), 1 + (who == "array-split")
+    if count != wanted:
+        raise builder.refusal(f"{who}: expected {wanted} argument{'s' * (wanted - 1)}, got {count}")
+    hint = "call it outside, or in the procedure of array-map or array-generate"
+    raise builder.refusal(f"{who} is not work for one thread", hint, Irregular)
+
+
+# What stdlib/schemecu/flattening.sld is written with.
+
+
+@lowering("last-axis-rows", named=True)
+def _last_axis_rows(builder: Builder, who: str, value: Value) -> Value:
+    source = array_argument(builder, who, value)
+    *outer, last = source.extents
+    return views.indexed(
+        tuple(outer), lambda _, at: views.indexed((last,), lambda b, k: source.at(b, *at, *k))
+    )
+
+
+@lowering("same-shapes?", named=True)
+def _same_shapes(builder: Builder, who: str, first: Value, second: Value) -> Value:
+    pairs = zip(*(array_argument(builder, who, each).extents for each in (first, second)), strict=True)
+    differing = [
+        builder.cast(builder.emit("not", BOOL, calculate(builder, "=", *pair)), S64) for pair in pairs
+    ]
+    return builder.primitive("zero?", calculate(builder, "+", *differing))
+
+
+@lowering("stack-alike", named=True)
+def _stack_alike(builder: Builder, who: str, value: Value) -> Value:
+    kind, source = _row_kind(builder, who, value), array_argument(builder, who, value)
+    rank = len(source.extents)
+    extents = builder.branch(
+        builder.primitive("zero?", product(builder, source.extents)),
+        lambda: Struct(None, (ZERO,) * kind.rank),
+        lambda: Struct(None, _row(builder, source, Place(None, ZERO), kind).extents),
+    )
+    return views.indexed(
+        (*source.extents, *builder.leaves(extents)),
+        lambda b, at: _row(b, source, Place(at[:rank]), kind).at(b, *at[rank:]),
+    )
+
+
+@lowering("neighbour")
+def _neighbour(builder: Builder, value: Value, boundary: Value, centre: Value, offsets: Value) -> Value:
+    who = "array-stencil"
+    source, steps = array_argument(builder, who, value), builder.items(who, offsets)
+    if len(steps) != len(source.extents):
+        raise builder.refusal(
+            f"at: expected an offset for each axis of {source.describe()}, got {len(steps)}"
+        )
+    pairs = zip(builder.items(who, centre), steps, strict=True)
+    at = tuple(calculate(builder, "+", index, builder.integer("at", step)) for index, step in pairs)
+    edge = (
+        boundary.value.name
+        if isinstance(boundary, Datum) and isinstance(boundary.value, Symbol)
+        else boundary
+    )
+    return anywhere(builder, source, edge, at, [True] * len(at))

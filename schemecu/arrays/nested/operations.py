@@ -1,0 +1,292 @@
+"""The array operations that are more than a stretch, for all lanes at once.
+
+The common cases are launches of their own. The others are reduced to those by the procedures of
+stdlib/schemecu/flattening.sld, which are flattened like the user's.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from schemecu.arrays import select
+from schemecu.arrays.array import Array, stored
+from schemecu.arrays.evaluation import force
+from schemecu.arrays.handover import NEEDS_FLATTENING
+from schemecu.arrays.nested import branches, columns, frames, kernels, storage, stretches
+from schemecu.arrays.nested.columns import Column, Segments
+from schemecu.arrays.nested.kinds import ArrayKind
+from schemecu.arrays.nested.tasks import Lanes, Task, Unreached
+from schemecu.arrays.nested.values import Host, Lifted, Literal, taken_apart
+from schemecu.offload.types import StructType, Type
+from schemecu.scheme.toplevel import TopLevel
+from schemecu.values.scalars import BOOL, S64, U32
+
+if TYPE_CHECKING:
+    from schemecu.arrays.nested.interpreter import Interpreter
+
+# operation(lanes, who, *arguments) gives a value, or an `Instead` or `Each` that says what is left to do.
+OPERATIONS: dict[str, Callable[..., Lifted]] = {}
+_ZERO = Literal(0)
+
+
+class Instead:
+    """A call of a procedure of the library."""
+
+    def __init__(self, name: str, *arguments: Lifted) -> None:
+        self.name, self.arguments = name, arguments
+
+
+class Each:
+    """A call for each element of a frame, which is a column of arrays that are there for their shapes."""
+
+    def __init__(self, frame: Column, procedure: Lifted, arrays: list[Column]) -> None:
+        self.frame, self.procedure, self.arrays = frame, procedure, arrays
+
+
+def _operation(*names: str) -> Callable[[Callable[..., Lifted]], Callable[..., Lifted]]:
+    def enter(operation: Callable[..., Lifted]) -> Callable[..., Lifted]:
+        OPERATIONS.update(dict.fromkeys(names, operation))
+        return operation
+
+    return enter
+
+
+@cache
+def _library() -> TopLevel:
+    top = TopLevel()
+    top.evaluate("(import (schemecu flattening))", "<flattening>")
+    return top
+
+
+@cache
+def _library_procedure(name: str) -> Any:
+    return _library().evaluate(name, "<flattening>")
+
+
+def start(interpreter: Interpreter, who: str, call: list[Lifted], lanes: Lanes) -> Task:
+    outcome = OPERATIONS[who](lanes, who, *call[1:])
+    call.clear()
+    if type(outcome) is Instead:
+        call += interpreter.hosts.of(_library_procedure(outcome.name)), *outcome.arguments
+        del outcome
+        return (yield from interpreter.apply(call, lanes))
+    if type(outcome) is not Each:
+        return outcome
+    segments, shapes = storage.segments_of(outcome.frame), storage.shapes_of(outcome.frame)
+    lanes.level.hold(shapes)
+    call += _for_elements(outcome, segments, lanes)
+    del outcome
+    inner = lanes.resized(segments.total)
+    try:
+        result = stretches.as_column(inner, (yield from interpreter.apply(call, inner)))
+    except Unreached:
+        if not lanes.count:
+            raise
+        result = columns.empty(S64)
+    frames.require_element(result, lanes)
+    return columns.rows(segments, result, shapes)
+
+
+def _for_elements(each: Each, segments: Segments, lanes: Lanes) -> list[Lifted]:
+    """What the procedure captured is read through each element's row. It cannot assign any of it."""
+    parts = taken_apart([each.procedure])
+    call, _ = branches.selected(parts, storage.owners_of(segments), lanes, repeats=True, keeps_boxes=False)
+    return [*call, *(storage.elements_of(array, segments) for array in each.arrays)]
+
+
+def _arrays(lanes: Lanes, who: str, value: Lifted) -> tuple[Column, ArrayKind]:
+    if type(value) is not Column or not isinstance(value.kind, ArrayKind):
+        value = stretches.as_column(lanes, stretches.call(lanes, frames.required_array, who, value))
+    assert isinstance(value.kind, ArrayKind)
+    return value, value.kind
+
+
+def _varying(lanes: Lanes, *found: Column) -> tuple[bool, list[Column]]:
+    """Whether the lanes differ, and the columns for all lanes if they do. Otherwise one lane does the work."""
+    varies = not lanes.count or any(column.count is not None for column in found)
+    return varies, [columns.spread(column, lanes.count if varies else 1) for column in found]
+
+
+def _result(column: Column, varies: bool) -> Column:
+    return column if varies else columns.for_all(column)
+
+
+@_operation("array-map")
+def _map(lanes: Lanes, who: str, procedure: Lifted, *values: Lifted) -> Lifted:
+    arrays = [columns.spread(_arrays(lanes, who, value)[0], lanes.count) for value in values]
+    frame = arrays[0] if len(arrays) == 1 else stretches.call(lanes, frames.common_frame, *arrays)
+    return Each(frame, procedure, arrays)
+
+
+@_operation("array-generate")
+def _generate(lanes: Lanes, who: str, shape: Lifted, procedure: Lifted) -> Lifted:
+    frame = columns.spread(stretches.call(lanes, frames.frame_of_shape, shape), lanes.count)
+    assert isinstance(frame.kind, ArrayKind)
+    return Each(
+        frame,
+        procedure,
+        [stretches.call(lanes, frames.coordinate, frame, axis) for axis in range(frame.kind.rank)],
+    )
+
+
+@_operation("array-fill")
+def _fill(lanes: Lanes, who: str, *arguments: Lifted) -> Lifted:
+    return Instead("fill-with-arrays", *arguments)
+
+
+@_operation("array-stencil")
+def _stencil(lanes: Lanes, who: str, *arguments: Lifted) -> Lifted:
+    return Instead("stencil-by-index", *arguments)
+
+
+@_operation("array-split")
+def _split(lanes: Lanes, who: str, *arguments: Lifted) -> Lifted:
+    return Instead("split-by-scan", *arguments)
+
+
+@_operation("array-stack")
+def _stack(lanes: Lanes, who: str, value: Lifted) -> Lifted:
+    source, kind = _arrays(lanes, who, value)
+    return Instead("stack-if-alike", source) if isinstance(kind.element, ArrayKind) else source
+
+
+@_operation("array-flatten")
+def _flatten(lanes: Lanes, who: str, value: Lifted) -> Lifted:
+    source, kind = _arrays(lanes, who, value)
+    if not isinstance(kind.element, ArrayKind):
+        return stretches.call(lanes, frames.flat, source)
+    varies, (source,) = _varying(lanes, source)
+    outer = storage.segments_of(source)
+    parts = storage.store(storage.elements_of(source, outer))
+    inner = storage.segments_of(parts)
+    if not inner.total:
+        return _result(columns.rows(columns.even_segments(outer.count, 0), parts.operands[1]), varies)
+    ends = columns.window(outer.starts, 0, outer.count + 1)
+    (offsets,) = storage.vectors_of(columns.select(inner.starts, ends))
+    return _result(columns.rows(Segments(outer.count, inner.total, offsets), parts.operands[1]), varies)
+
+
+def _operator(lanes: Lanes, who: str, operator: Lifted, initial: Lifted, element: Type) -> Column | None:
+    """A column of the operator with its initial value, of the type that they work in; None for no stretch."""
+    trial, leaves = stretches.stretch_of(
+        (frames.closed_value, operator, initial, who, element), lanes.position
+    )
+    if isinstance(trial.refusal, NEEDS_FLATTENING):
+        return None
+    type_ = element if trial.result is None and not trial.refusal else stretches.kind_given(trial)
+    pair, leaves = stretches.stretch_of((frames.pair, operator, initial), lanes.position)
+    return stretches.column_over(pair.bare, type_, leaves, lanes.count, is_repeated=True)
+
+
+@_operation("array-fold", "array-fold-all", "array-scan", "array-prescan")
+def _combine(lanes: Lanes, who: str, operator: Lifted, initial: Lifted, value: Lifted) -> Lifted:
+    source, kind = _arrays(lanes, who, value)
+    element, is_whole = kind.element, who in ("array-fold-all", "array-sum")
+    name = who.removeprefix("array-")
+    if isinstance(element, ArrayKind) and not isinstance(stretches.as_column(lanes, initial).kind, ArrayKind):
+        return Instead("fold-flattened" if is_whole else f"{name}-each", operator, initial, source)
+    if kind.rank != 1 and not is_whole:
+        return Instead(f"{name}-last-axis", operator, initial, source)
+    pair = None if isinstance(element, ArrayKind) else _operator(lanes, who, operator, initial, element)
+    if pair is None:
+        return Instead(f"{'fold' if is_whole else name}-by-halves", operator, initial, source)
+    type_ = pair.kind
+    assert not isinstance(type_, ArrayKind)
+    varies = not lanes.count or source.count is not None or pair.count is not None
+    source = columns.spread(source, lanes.count if varies else 1)
+    segments = storage.segments_of(source)
+    if who in ("array-scan", "array-prescan"):
+        scanned = columns.empty(type_)
+        if segments.total:
+            vectors = kernels.scan_elements(storage.prepared(source, segments.starts, pair), type_, segments)
+            scanned = columns.leaf(type_, segments.total, vectors)
+        result = _result(columns.rows(segments, scanned), varies)
+        return result if who == "array-scan" else stretches.call(lanes, frames.shifted, initial, result)
+    if not segments.count:
+        return columns.empty(type_)
+    vectors = kernels.fold_elements(storage.prepared(source, segments.starts, pair), type_, segments)
+    return columns.leaf(type_, segments.count if varies else None, vectors)
+
+
+@_operation("array-sum")
+def _sum(lanes: Lanes, who: str, value: Lifted) -> Lifted:
+    return _combine(lanes, who, frames.PLUS, _ZERO, value)
+
+
+@_operation("array-filter")
+def _filter(lanes: Lanes, who: str, test: Lifted, value: Lifted) -> Lifted:
+    source, kind = _arrays(lanes, who, value)
+    if isinstance(kind.element, ArrayKind):
+        return Instead("filter-by-flags", test, source)
+    stretch, leaves = stretches.stretch_of((frames.marked, test, source), lanes.position)
+    if isinstance(stretch.refusal, NEEDS_FLATTENING):
+        return Instead("filter-by-flags", test, source)
+    varies, (marked,) = _varying(lanes, stretches.run(stretch, leaves, lanes))
+    segments, kept = storage.segments_of(marked), columns.empty(kind.element)
+    if segments.total:
+        pair = StructType(None, (BOOL, kind.element))
+        segments, vectors = kernels.filter_elements(
+            storage.prepared(marked, segments.starts, own=marked), pair, segments
+        )
+        kept = columns.leaf(kind.element, segments.total, vectors)
+    return _result(columns.rows(segments, kept), varies)
+
+
+def _flat_array(column: Column) -> Array:
+    """All elements of a column of arrays, as one regular array."""
+    elements = storage.store(column).operands[1]
+    assert not isinstance(elements.kind, ArrayKind)
+    return stored(elements.kind, (elements.lanes,), storage.vectors_of(elements))
+
+
+@_operation("array-sort", "array-sort-indices")
+def _sort(lanes: Lanes, who: str, value: Lifted) -> Lifted:
+    source, kind = _arrays(lanes, who, value)
+    if isinstance(kind.element, ArrayKind) or kind.rank != 1:
+        way = "each" if isinstance(kind.element, ArrayKind) else "last-axis"
+        return Instead(f"{who.removeprefix('array-')}-{way}", source)
+    varies, (source,) = _varying(lanes, source)
+    keys, segments, order = _flat_array(source), storage.segments_of(source), columns.empty(S64)
+    if segments.total:
+        if segments.count > 1:
+            # The row is the first key, so that each element stays in its own.
+            row_type = U32 if segments.count <= U32.high else S64
+            vectors = (*storage.vectors_of(storage.stored_owners(segments, row_type)), *force(keys))
+            keys = stored(StructType(None, (row_type, keys.type)), keys.shape, vectors)
+        order = columns.leaf(S64, segments.total, force(select.sort_indices(keys)))
+    if who == "array-sort":
+        return _result(columns.rows(segments, columns.select(source.operands[1], order)), varies)
+    own = lanes.resized(segments.count)
+    return _result(stretches.call(own, frames.less, columns.rows(segments, order), segments.starts), varies)
+
+
+@_operation("array-scatter")
+def _scatter(lanes: Lanes, who: str, operator: Lifted, *values: Lifted) -> Lifted:
+    (base, kind), (indices, _), (given, _) = (_arrays(lanes, who, value) for value in values)
+    if kind.rank != 1:
+        return Instead("scatter-rows", operator, base, indices, given)
+    varies, (base, indices, given) = _varying(lanes, base, indices, given)
+    if type(operator) is Host and not isinstance(kind.element, ArrayKind):
+        segments = storage.segments_of(base)
+        targets = stretches.call(
+            lanes.resized(segments.count), frames.targets, base, indices, given, segments.starts
+        )
+        try:
+            result = select.scatter(operator.value, *map(_flat_array, (base, targets, given)))
+        except NEEDS_FLATTENING:
+            pass
+        else:
+            return _result(
+                columns.rows(segments, columns.leaf(result.type, result.size, force(result))), varies
+            )
+    if not varies:
+        base, indices, given = map(columns.for_all, (base, indices, given))
+    return Instead(
+        "scatter-by-sorting",
+        operator,
+        base,
+        stretches.call(lanes, frames.targets, base, indices, given, _ZERO),
+        given,
+    )

@@ -1,0 +1,138 @@
+"""Turns the delayed columns behind a launch into a key and inputs, and the key into a kernel, once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+from schemecu.arrays.array import Input
+from schemecu.arrays.elements import storage_types
+from schemecu.arrays.expression import declare
+from schemecu.arrays.kernels import glue
+from schemecu.arrays.kernels.job import THREADS, Kernel
+from schemecu.arrays.kernels.linking import Own, Text, link
+from schemecu.arrays.nested.columns import Column, Form, Reader
+from schemecu.arrays.staging.places import ZERO
+from schemecu.launch.signature import Parameter
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.render.names import c_type
+from schemecu.offload.types import Type
+from schemecu.offload.unit import Unit
+from schemecu.values.scalars import S64, ScalarType
+
+# Forms, each with whether it is the same for all lanes and the indices of its operands, which come before it.
+Graph: TypeAlias = tuple[tuple[Form, bool, tuple[int, ...]], ...]
+
+WHO = "array-map"
+_kernels: dict[Hashable, Any] = {}
+
+
+class Job:
+    """Some columns as one kernel reads them. Those behind them that are to be kept must have been stored."""
+
+    __slots__ = ("graph", "inputs", "roots")
+
+    def __init__(self, roots: Sequence[Column]) -> None:
+        nodes: list[tuple[Form, bool, tuple[int, ...]]] = []
+        self.inputs: list[Any] = []
+        indices: dict[Column, int] = {}
+        self.roots = tuple([self._visit(root, nodes, indices) for root in roots])
+        self.graph: Graph = tuple(nodes)
+
+    def _visit(self, column: Column, nodes: list[Any], indices: dict[Column, int]) -> int:
+        index = indices.get(column)
+        if index is None:
+            source = column.pending(False) if column.pending else column
+            if source is not column and source.is_stored:
+                column.become(source)
+            operands = tuple([self._visit(operand, nodes, indices) for operand in source.operands])
+            index = indices[column] = len(nodes)
+            nodes.append((source.form, column.count is None, operands))
+            self.inputs += source.inputs
+        return index
+
+    def once(self, work_out: Callable[[Job], bool]) -> bool:
+        """Something that depends on the graph alone."""
+        key = (self.graph, self.roots, work_out)
+        if key not in _kernels:
+            _kernels[key] = work_out(self)
+        return bool(_kernels[key])
+
+    def launch(self, variant: tuple[Any, ...], blocks: int, *own: Any) -> None:
+        """`variant` is a function that compiles a kernel for a job, and its further arguments."""
+        key = (self.graph, self.roots, variant)
+        kernel: Kernel | None = _kernels.get(key)
+        while kernel is None or not kernel(blocks, self.inputs, (), (), (), *own):
+            kernel = _kernels[key] = variant[0](self, *variant[1:])
+
+
+def readers(graph: Graph, take: Callable[[Input], Value]) -> list[Reader]:
+    """A reader for each node. `take` gives what stands for the next input."""
+    made: list[Reader] = []
+    for form, is_uniform, operands in graph:
+        parts = [*map(take, form.inputs), *(made[index] for index in operands)]
+        made.append(_reader(form, is_uniform, parts))
+    return made
+
+
+def _reader(form: Form, is_uniform: bool, parts: Sequence[Any]) -> Reader:
+    def read(builder: Builder, lane: Scalar) -> Value:
+        lane = ZERO if is_uniform else lane
+        # A scope's table lasts exactly as long as the variables of what was emitted in it.
+        known: dict[Hashable, Any] = builder.scope.computed
+        if (read, lane) not in known:
+            known[read, lane] = form.emit(builder, lane, *parts)
+        value: Value = known[read, lane]
+        return value
+
+    return read
+
+
+class Program:
+    """A kernel being put together. Its own parameters are passed in the order in which they are added."""
+
+    def __init__(self, job: Job) -> None:
+        self.unit = Unit(WHO)
+        self._inputs = job.inputs
+        made = readers(job.graph, partial(declare, self.unit, job.inputs))
+        self.roots = [made[index] for index in job.roots]
+        self._own: list[Parameter] = []
+        self._lines: list[str] = []
+
+    def scalar(self, name: str) -> str:
+        self._own.append(Parameter(name, "scalar", S64))
+        return name
+
+    def vector(self, name: str, element: ScalarType, mode: str) -> str:
+        self._own.append(Parameter(name, mode, element))
+        return name
+
+    def segments(self) -> str:
+        members = [*map(self.scalar, ("rows", "total", "width"))]
+        members += [self.vector(name, S64, "in") for name in ("starts", "tile_rows")]
+        return f"skeleton::Segments{{{', '.join(members)}}}"
+
+    def sink(self, type_: Type, skipped: int = 0, mode: str = "out") -> str:
+        """Stores each leaf of a value in a vector of its own, but for the first few."""
+        leaves = list(zip(storage_types(type_), glue.members(type_, "value"), strict=True))[skipped:]
+        stores = [
+            f"{self.vector(f'out{k}', leaf, mode)}[at] = {member};" for k, (leaf, member) in enumerate(leaves)
+        ]
+        heading = f"const auto sink = [&](skeleton::Index at, const {c_type(type_)} &value)"
+        self._lines.append(f"{heading} {{ {' '.join(stores)} }};")
+        return "sink"
+
+    def function(self, name: str, types: Sequence[Type], build: Callable[..., Value], result: Type) -> None:
+        def converted(builder: Builder, *parameters: Value) -> Value:
+            return builder.convert(build(builder, *parameters), result, checked=False)
+
+        self.unit.function(name, types, converted, result)
+
+    def compile(self, name: str, header: str, statement: str, waits: str = "True", resident: int = 1) -> Kernel:
+        """The statement finds the `functor`. `waits` is as for a `Text`."""
+        own = [Own(parameter, parameter.name) for parameter in self._own]
+        text = Text(header, [], [*self._lines, statement], THREADS, resident, own, [each.spelling for each in own], waits)
+        self.unit.what = name
+        return link(self.unit, self._inputs, text)

@@ -1,0 +1,143 @@
+"""The ragged array as the host holds it, and the way between the host's arrays and columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from math import prod
+from typing import Any
+
+from schemecu.arrays import evaluation, fusion
+from schemecu.arrays.array import Array, Shape, stored
+from schemecu.arrays.expression import Expression, expression_of, stage
+from schemecu.arrays.handover import Nested
+from schemecu.arrays.nested import columns, storage
+from schemecu.arrays.nested.columns import Column, Form
+from schemecu.arrays.nested.kinds import ArrayKind, Kind
+from schemecu.arrays.nested.plans import WHO, Graph, Job, readers
+from schemecu.arrays.staging import views
+from schemecu.arrays.staging.places import Place
+from schemecu.offload.builder import Builder
+from schemecu.offload.capture import register_capture
+from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.types import settled
+from schemecu.values.errors import SchemeError
+
+
+class Ragged(Nested):
+    """An array of rank 1 whose elements are arrays: a column, which may be delayed, with a lane for each."""
+
+    __slots__ = ("_column", "_is_used")
+
+    def __init__(self, column: Column) -> None:
+        self._column = column
+        self._is_used = False
+
+    @property
+    def size(self) -> int:
+        return self._column.lanes
+
+    @property
+    def kind(self) -> ArrayKind:
+        """Of a row."""
+        assert isinstance(self._column.kind, ArrayKind)
+        return self._column.kind
+
+    def use(self) -> Column:
+        """The column, for an operation on its elements. One that is used again is not computed each time."""
+        if self._is_used:
+            self._column.expect_reuse()
+        self._is_used = True
+        return self._column
+
+    def segments(self) -> columns.Segments:
+        return storage.segments_of(self._column)
+
+    def stored(self) -> Column:
+        return storage.store(self._column)
+
+    def __repr__(self) -> str:
+        from schemecu.arrays.nested.reading import printed
+
+        return printed(self)
+
+
+def _split(array: Ragged) -> tuple[Graph, Sequence[Any]]:
+    job = Job([array.stored()])
+    return job.graph, (array.size, *job.inputs)
+
+
+def _assemble(graph: Graph, parts: list[Any]) -> Value:
+    rest = iter(parts[1:])
+    row = readers(graph, lambda _: next(rest))[-1]
+    return views.indexed((parts[0],), lambda builder, at: row(builder, at[0]))
+
+
+register_capture(Ragged, _split, _assemble)
+
+
+@cache
+def _fused_form(expression: Expression) -> Form:
+    def emit(builder: Builder, lane: Scalar, *inputs: Value) -> Value:
+        rest = iter(inputs)
+        return stage(expression.key, lambda _: next(rest))[-1].read(builder, Place(None, lane))
+
+    return Form(emit, tuple(kind for rule in expression.rules for kind in rule.inputs))
+
+
+def column_of(array: Array | Ragged, may_fuse: bool = False) -> Column:
+    """A lane for each element. With `may_fuse`, the first kernel to read a delayed array computes it."""
+    if isinstance(array, Ragged):
+        return array.use()
+    if array.vectors is not None:
+        return columns.leaf(array.type, array.size, array.vectors)
+    array.uses += 1
+    chances = [may_fuse]
+
+    def pending(must_store: bool) -> Column:
+        is_first = bool(chances) and chances.pop() and array.uses == 1
+        if is_first and not must_store and array.vectors is None and not array.rule.skeleton:
+            evaluation._store_producers(array, None)
+            outline = fusion.Outline(array)
+            if (expression := expression_of(outline.key)).anchor is None:
+                return Column(_fused_form(expression), array.type, array.size, outline.inputs)
+        return columns.leaf(array.type, array.size, evaluation.force(array))
+
+    return columns.postponed(array.type, array.size, pending)
+
+
+def array_of_lanes(column: Column, shape: Shape) -> Array | Ragged:
+    """Arrays in a shape of several axes are nested, axis by axis."""
+    column = columns.spread(column, prod(shape))
+    if isinstance(column.kind, ArrayKind):
+        for axis in reversed(range(1, len(shape))):
+            column = columns.rows(columns.even_segments(prod(shape[:axis]), shape[axis]), column)
+        return Ragged(column)
+    type_ = settled(column.kind)
+    if column.is_stored:
+        return stored(type_, shape, storage.vectors_of(column))
+    return evaluation.postponed(WHO, type_, shape, storage.vectors_of, (column,))
+
+
+def failed(kind: Kind, count: int, error: SchemeError) -> Column:
+    """A column whose reader gets the error."""
+
+    def pending(_: bool) -> Column:
+        raise error
+
+    return columns.postponed(kind, count, pending)
+
+
+def shape_in_lane(column: Column, lane: int) -> Shape:
+    """Of a column of arrays."""
+    shapes = storage.shapes_of(column)
+    if shapes is None:
+        segments = storage.segments_of(column)
+        return (segments.start(lane + 1) - segments.start(lane),)
+    return tuple(vector.read[lane] for vector in storage.vectors_of(shapes))
+
+
+def flat_column(column: Column) -> Column:
+    """The elements of a column of arrays, without the table of their rows that a delayed view would need."""
+    segments = storage.segments_of(column)
+    return storage.elements_of(column if column.is_rows else storage.store(column), segments)

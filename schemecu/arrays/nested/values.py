@@ -1,0 +1,188 @@
+"""The interpreter's values. Each is a tree, with columns and values of the host as its leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from schemecu.arrays.array import Captured
+from schemecu.arrays.nested.columns import Column
+from schemecu.arrays.nested.variables import Name, uses
+from schemecu.arrays.procedures import take
+from schemecu.scheme import core
+from schemecu.values import atoms
+from schemecu.values.records import RecordType
+
+
+class Host:
+    """Something of the host's, which is the same in every lane."""
+
+    __slots__ = ("_taken", "value")
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self._taken: tuple[Captured, tuple[Any, ...]] | None = None
+
+    def taken(self) -> tuple[Captured, tuple[Any, ...]]:
+        """Its shape, and all that it reaches."""
+        if self._taken is None:
+            self._taken = take(self.value)
+        return self._taken
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Literal:
+    """A constant of the code, which is compiled in. It is part of kernels' keys, so each is made once."""
+
+    value: Any
+
+
+UNSPECIFIED = Literal(atoms.UNSPECIFIED)
+
+
+@dataclass(slots=True, eq=False)
+class Closure:
+    """The environment has the code's free variables and no others, so that it keeps no dead column alive."""
+
+    code: core.Lambda | core.CaseLambda
+    environment: Environment
+
+
+@dataclass(slots=True, eq=False)
+class Bundle:
+    """A record that holds arrays or procedures, multiple values (`VALUES`), or a short list (`LIST`)."""
+
+    tag: RecordType | str
+    fields: Sequence[Lifted]
+
+
+VALUES, LIST = "values", "list"
+# The fields are a column of booleans and two values that no one column can hold, for where it is true and false.
+EITHER = "either"
+
+
+@dataclass(slots=True, eq=False)
+class Box:
+    """A variable that `set!` names."""
+
+    value: Lifted
+
+
+@dataclass(slots=True, eq=False)
+class Future:
+    """A value that may still be waiting for a deeper level of recursion."""
+
+    value: Lifted = None
+
+
+Leaf: TypeAlias = Column | Host | Literal
+# One of the classes above. Anything else is hashable, and is handed as it is to Python code that emits.
+Lifted: TypeAlias = Any
+Environment: TypeAlias = dict[Name, Lifted]
+Structure: TypeAlias = tuple[Hashable, ...]
+
+
+class Unready(Exception):
+    """A tree holds a future that has no value yet."""
+
+
+class Node(NamedTuple):
+    """In a structure, which lists a tree's nodes from the top down. A leaf is None."""
+
+    kind: type
+    detail: Any = None
+    children: int = 0
+
+
+_BOX = Node(Box, None, 1)
+
+
+@dataclass(slots=True)
+class Parts:
+    """Some values, taken apart."""
+
+    nodes: list[Hashable] = field(default_factory=list)
+    leaves: list[Leaf] = field(default_factory=list)
+    boxes: list[Box] = field(default_factory=list)
+    _seen: dict[Closure | Box, int] = field(default_factory=dict)
+
+    def add(self, value: Lifted) -> None:
+        while (kind := type(value)) is Future:
+            if (value := value.value) is None:
+                raise Unready
+        if kind is Host or kind is Column or kind is Literal:
+            self.nodes.append(None)
+            self.leaves.append(value)
+        elif kind is Bundle:
+            self.nodes.append(Node(Bundle, value.tag, len(value.fields)))
+            for part in value.fields:
+                self.add(part)
+        elif kind is not Closure and kind is not Box:
+            self.nodes.append(Node(object, value))
+        elif value in self._seen:
+            self.nodes.append(Node(int, self._seen[value]))
+        elif kind is Closure:
+            self._seen[value] = len(self._seen)
+            self.nodes.append(value.code)
+            for name in uses(value.code):
+                self.add(value.environment[name])
+        else:
+            self._seen[value] = len(self._seen)
+            self.nodes.append(_BOX)
+            self.boxes.append(value)
+            self.add(value.value)
+
+
+def taken_apart(values: Sequence[Lifted]) -> Parts:
+    parts = Parts()
+    for value in values:
+        parts.add(value)
+    return parts
+
+
+@dataclass(frozen=True)
+class Makers:
+    """How to make each kind of node. A closure is made empty, and filled afterwards."""
+
+    closure: Callable[[Any, dict[Any, Any]], Any] = Closure
+    bundle: Callable[[Any, list[Any]], Any] = Bundle
+    keeps_boxes: bool = True
+
+
+_LIFTED = Makers()
+
+
+def put_together(
+    structure: Sequence[Hashable], leaves: Sequence[Any], makers: Makers = _LIFTED
+) -> tuple[list[Any], list[Box]]:
+    """The values, and the new boxes in them."""
+    nodes, rest = iter(structure), iter(leaves)
+    seen: list[Any] = []
+    boxes: list[Box] = []
+    return [_made(node, nodes, rest, makers, seen, boxes) for node in nodes], boxes
+
+
+def _made(
+    node: Any, nodes: Iterator[Any], leaves: Iterator[Any], makers: Makers, seen: list[Any], boxes: list[Box]
+) -> Any:
+    if node is None:
+        return next(leaves)
+    state = nodes, leaves, makers, seen, boxes
+    if type(node) is not Node:
+        environment: dict[Any, Any] = {}
+        seen.append(closure := makers.closure(node, environment))
+        for name in uses(node):
+            environment[name] = _made(next(nodes), *state)
+        return closure
+    if node.kind is Bundle:
+        return makers.bundle(node.detail, [_made(next(nodes), *state) for _ in range(node.children)])
+    if node.kind is not Box:
+        return seen[node.detail] if node.kind is int else node.detail
+    place, box = len(seen), Box(None)
+    seen.append(box)
+    boxes.append(box)
+    box.value = _made(next(nodes), *state)
+    if not makers.keeps_boxes:
+        seen[place] = box.value
+    return seen[place]

@@ -1,0 +1,111 @@
+(define (fill-with-arrays shape element)
+  (array-generate shape (lambda at element)))
+
+(define (stencil-by-index procedure boundary a)
+  (array-generate (array-shape a)
+                  (lambda centre (procedure (lambda offsets (neighbour a boundary centre offsets))))))
+
+(define (split-by-scan elements lengths)
+  (let ((shortest (array-fold min 0 lengths))
+        (longest (array-fold max 0 lengths))
+        (total (array-sum lengths))
+        (count (car (array-shape elements))))
+    (cond ((negative? shortest) (error "array-split: a length is negative:" shortest))
+          ((or (> longest count) (not (= total count)))
+           (error "array-split: the lengths do not add up to the number of values:" total count)))
+    (array-map (lambda (end size) (array-slice elements (- end size) end))
+               (array-scan + 0 lengths)
+               lengths)))
+
+(define (stack-if-alike rows)
+  (let* ((all (flat rows))
+         (unlike (array-sum (array-map (lambda (row) (if (same-shapes? row (array-ref all 0)) 0 1)) all))))
+    (when (positive? unlike)
+      (error "array-stack: the shapes of the rows disagree; the number unlike the first is" unlike))
+    (stack-alike rows)))
+
+(define (flat a) (array-reshape a (array-size a)))
+
+(define (filter-by-flags keep? a)
+  (let* ((all (flat a))
+         (flags (array-map (lambda (x) (if (keep? x) #t #f)) all)))
+    (array-gather all (array-filter (lambda (i) (array-ref flags i)) (array-iota (array-size all))))))
+
+;;; Along the innermost axis of nested arrays, and along the last axis of a regular one.
+
+(define (fold-flattened op init a) (array-fold-all op init (array-flatten a)))
+(define (fold-each op init rows) (array-map (lambda (row) (array-fold op init row)) rows))
+(define (scan-each op init rows) (array-map (lambda (row) (array-scan op init row)) rows))
+(define (prescan-each op init rows) (array-map (lambda (row) (array-prescan op init row)) rows))
+(define (sort-each rows) (array-map array-sort rows))
+(define (sort-indices-each rows) (array-map array-sort-indices rows))
+
+(define (shaped-as a rows) (array-reshape (array-flatten rows) (array-shape a)))
+(define (fold-last-axis op init a) (fold-each op init (last-axis-rows a)))
+(define (scan-last-axis op init a) (shaped-as a (scan-each op init (last-axis-rows a))))
+(define (prescan-last-axis op init a) (shaped-as a (prescan-each op init (last-axis-rows a))))
+(define (sort-last-axis a) (shaped-as a (sort-each (last-axis-rows a))))
+(define (sort-indices-last-axis a) (shaped-as a (sort-indices-each (last-axis-rows a))))
+
+;;; For an operator that one thread cannot run, such as one on arrays: a level for each halving.
+
+(define (combine-neighbours op a)
+  (let ((n (array-size a)))
+    (array-generate (quotient (+ n 1) 2)
+                    (lambda (i)
+                      (if (< (+ i i 1) n)
+                          (op (array-ref a (+ i i)) (array-ref a (+ i i 1)))
+                          (array-ref a (+ i i)))))))
+
+(define (reduce-by-halves op a)
+  (if (= (array-size a) 1)
+      (array-ref a 0)
+      (reduce-by-halves op (combine-neighbours op a))))
+
+(define (fold-by-halves op init a)
+  (if (zero? (array-size a))
+      init
+      (op init (reduce-by-halves op (flat a)))))
+
+(define (running-totals op a)
+  (if (<= (array-size a) 1)
+      a
+      (let ((totals (running-totals op (combine-neighbours op a))))
+        (array-generate (array-size a)
+                        (lambda (i)
+                          (cond ((odd? i) (array-ref totals (quotient i 2)))
+                                ((zero? i) (array-ref a 0))
+                                (else (op (array-ref totals (- (quotient i 2) 1)) (array-ref a i)))))))))
+
+(define (scan-by-halves op init a)
+  (array-map (lambda (total) (op init total)) (running-totals op a)))
+
+(define (prescan-by-halves op init a)
+  (let ((totals (scan-by-halves op init a)))
+    (array-generate (array-size a) (lambda (i) (if (zero? i) init (array-ref totals (- i 1)))))))
+
+;;; Scatters whose operator differs from lane to lane, or works on arrays.
+
+(define (scatter-rows op base indices rows)
+  (array-reshape (array-flatten (array-scatter (lambda (a b) (array-map op a b))
+                                               (array-rows base)
+                                               indices
+                                               (array-rows rows)))
+                 (array-shape base)))
+
+(define (count-below sorted limit)
+  (let search ((low 0) (high (array-size sorted)))
+    (let ((middle (quotient (+ low high) 2)))
+      (cond ((= low high) low)
+            ((< (array-ref sorted middle) limit) (search (+ middle 1) high))
+            (else (search low middle))))))
+
+(define (scatter-by-sorting op base indices elements)
+  (let* ((order (array-sort-indices (flat indices)))
+         (sorted (array-gather (flat indices) order))
+         (moved (array-gather (flat elements) order)))
+    (array-generate (array-size base)
+                    (lambda (i)
+                      (array-fold op
+                                  (array-ref base i)
+                                  (array-slice moved (count-below sorted i) (count-below sorted (+ i 1))))))))
