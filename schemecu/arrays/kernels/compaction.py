@@ -63,7 +63,8 @@ def _shortened(vector: NumericVector, length: int) -> NumericVector:
         return vector.copy(0, length)
     memory = current.runtime().memory
     memory.prepare([(vector, "in")])
-    block = vector.residency.block
+    # Nobody may write a block that has two holders, nor take it over once this vector is dead.
+    block, vector.residency.writable_on = vector.residency.block, None
     block.holders += 1
     return memory.vector_in(block, vector.element_type, length)
 
