@@ -88,6 +88,12 @@ def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
     return shape, tuple(walk.values)
 
 
+def matcher_of(procedure: Any, shape: Shape) -> Matcher:
+    """For a Scheme procedure just captured: a faster way to its values, while the shape lasts."""
+    known: list[tuple[Shape, Matcher]] = procedure.__globals__[_MATCHERS][id(procedure.__code__)]
+    return next(match for each, match in known if each is shape)
+
+
 def freeze(values: Sequence[Any]) -> tuple[Any, ...]:
     """Captured values that no later write can change."""
     return tuple(map(_frozen, values))
@@ -275,4 +281,6 @@ class _Walk:
         read = f"{self._constant(reader)}({held})"
         if value is _UNBOUND:
             read = f"{self._constant(_attempt)}({self._constant(reader)}, {held})"
+        elif inline := getattr(reader, "inline", None):
+            read = inline[0].format(held, *map(self._constant, inline[1]))
         return self.visit(self._hold(read), value, variable.name)

@@ -8,12 +8,11 @@ from functools import lru_cache
 from typing import Any
 
 from schemecu.device import current
-from schemecu.device.protocol import Dim3
 from schemecu.device.runtime import Runtime
 from schemecu.launch.signature import Launcher, Parameter
 from schemecu.launch.sources import folder_of
 from schemecu.offload.builder import Builder
-from schemecu.offload.capture import capture
+from schemecu.offload.capture import Matcher, capture, matcher_of
 from schemecu.offload.ir import Value
 from schemecu.offload.shapes import Shape
 from schemecu.offload.staged import Closure
@@ -67,21 +66,22 @@ class SchemeBody:
     ) -> Launcher:
         declaration = self._declaration = _Declaration(name, parameters, prelude, options, checked)
         procedure = self._procedure
-        latest_shape: Shape | None = None
+        match: Matcher | None = None
         latest: Callable[..., bool]
 
-        def launch(grid: Dim3, block: Dim3, shared_bytes: int, *arguments: Any) -> None:
-            nonlocal latest_shape, latest
-            shape, values = capture(procedure)
-            if shape is latest_shape and latest(grid, block, shared_bytes, *arguments, *values):
+        def launch(*arguments: Any) -> None:
+            nonlocal match, latest
+            values = match(procedure) if match else None
+            if values is not None and latest(*arguments, *values):
                 return
-            sample = sample_of((*arguments, *values), grid=grid, block=block)
+            shape, values = capture(procedure)
+            sample = sample_of((*arguments[3:], *values), grid=arguments[0], block=arguments[1])
             known = _compilations(current.runtime(), declaration, shape)
             compiled = _matching(known, sample)
             if compiled is None:
                 known.append(compiled := _compile(declaration, shape, values, sample))
-            latest_shape, latest = shape, compiled.launch
-            latest(grid, block, shared_bytes, *arguments, *values)
+            match, latest = matcher_of(procedure, shape), compiled.launch
+            latest(*arguments, *values)
 
         return launch
 

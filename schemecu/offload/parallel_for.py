@@ -7,7 +7,7 @@ from math import prod
 from typing import Any
 
 from schemecu.device import current
-from schemecu.offload.capture import capture
+from schemecu.offload.capture import capture, matcher_of
 from schemecu.offload.loop_bodies import IDENTITIES, LoopBody, Reduction
 from schemecu.offload.loop_plans import LoopPlan
 from schemecu.offload.shapes import Shape
@@ -23,6 +23,8 @@ primitives = Primitives()
 # What the macro passes in place of a step that is not given.
 _NO_STEP = symbol("no step")
 _FAR = 1 << 62
+# Among a program's variables: the matcher and the launcher that each of its loops last used.
+_LATEST = "__loops__"
 
 
 @lru_cache(maxsize=1024)
@@ -36,25 +38,37 @@ def _run(
 ) -> Any:
     """Gives the totals of the reductions; None if `inputs` is empty, for a loop with no iterations."""
     shape, values = capture(body)
-    plans = _plans(current.opened or current.runtime(), shape, stepped, reductions)
-    if inputs:
-        for plan in plans:
-            totals = plan.run(*inputs, *values)
-            if totals is not False:
-                return totals
-    # Even a loop with no iterations is translated, so that what cannot run is refused the first time.
-    if inputs or not plans:
-        plans.append(LoopPlan(LoopBody(shape, values, stepped, reductions)))
-    return plans[-1].run(*inputs, *values) if inputs else None
+    plans = _plans(current.runtime(), shape, stepped, reductions)
+    if not inputs:
+        # It is still translated, so that what cannot run is refused the first time.
+        if not plans:
+            plans.append(LoopPlan(LoopBody(shape, values, stepped, reductions)))
+        return None
+    for plan in plans:
+        if (totals := plan.run(*inputs, *values)) is not False:
+            break
+    else:
+        plans.append(plan := LoopPlan(LoopBody(shape, values, stepped, reductions)))
+        totals = plan.run(*inputs, *values)
+    if not reductions:
+        latest = body.__globals__.setdefault(_LATEST, {})
+        latest[id(body.__code__)] = matcher_of(body, shape), plan.run
+    return totals
 
 
 @primitives.define("run-parallel-for")
-def run_parallel_for(body: Any, start: Any, end: Any, step: Any, *others: Any) -> object:
+def run_parallel_for(body: Any, *limits: Any) -> object:
     """Takes a start, an end and a step for each variable."""
-    if step is _NO_STEP and not others and type(start) is type(end) is int and -_FAR < start < end < _FAR:
-        _run(body, (end - start, start, 1), (False,))
+    inputs, stepped = _iteration_space(*limits)
+    try:
+        match, run = body.__globals__[_LATEST][id(body.__code__)]
+    except KeyError:
+        pass
     else:
-        _run(body, *_iteration_space(start, end, step, *others))
+        values = match(body)
+        if inputs and values is not None and run(*inputs, *values):
+            return UNSPECIFIED
+    _run(body, inputs, stepped)
     return UNSPECIFIED
 
 
@@ -87,6 +101,11 @@ def _reduction(variable: object, operator: object, before: object) -> Reduction:
 @lru_cache(maxsize=256, typed=True)
 def _iteration_space(*limits: Any) -> tuple[tuple[int, ...], tuple[bool, ...]]:
     """Each variable's number of values, start and step, or none for an empty loop; and which have a step."""
+    if len(limits) == 3 and limits[2] is _NO_STEP:
+        # Limits that change at every call miss the cache, so the commonest form is kept quick.
+        start, end, _ = limits
+        if type(start) is type(end) is int and -_FAR // 2 < start < end < _FAR // 2:
+            return (end - start, start, 1), (False,)
     inputs: list[int] = []
     for first in range(0, len(limits), 3):
         start, end, step = limits[first : first + 3]
