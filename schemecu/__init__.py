@@ -12,13 +12,19 @@ from schemecu.values.errors import SchemeError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from schemecu.interop.conversion import Procedure, SchemeValue
+    from schemecu.interop.conversion import Procedure, SchemeValue, irritants
     from schemecu.interop.embedding import Scheme
     from schemecu.interop.exported import Buffer
 
-__all__ = ["Buffer", "Procedure", "Scheme", "SchemeError", "SchemeValue"]
+__all__ = ["Buffer", "Procedure", "Scheme", "SchemeError", "SchemeValue", "irritants"]
 
-_HOMES = {"Buffer": "exported", "Procedure": "conversion", "Scheme": "embedding", "SchemeValue": "conversion"}
+_HOMES = {
+    "Buffer": "exported",
+    "Procedure": "conversion",
+    "Scheme": "embedding",
+    "SchemeValue": "conversion",
+    "irritants": "conversion",
+}
 
 
 def __getattr__(name: str) -> object:

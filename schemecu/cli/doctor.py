@@ -14,6 +14,7 @@ from schemecu.scheme.printer import written
 from schemecu.scheme.toplevel import TopLevel
 from schemecu.settings import settings
 from schemecu.toolchain import cache, toolkit
+from schemecu.toolchain.extras import how_to_install
 from schemecu.toolchain.toolkit import Finding
 from schemecu.values.errors import SchemeError
 
@@ -56,7 +57,7 @@ def _gpu_packages() -> str:
 def _matplotlib() -> str:
     if version := _version("matplotlib"):
         return version
-    raise SchemeError("not installed", hint="install it with `pip install 'schemecu[plot]'`")
+    raise SchemeError("not installed", hint=how_to_install("plot"))
 
 
 def _cache() -> str:

@@ -3,15 +3,35 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from schemecu.device import current
+from schemecu.interop.interrupts import interrupting_c
 from schemecu.scheme.report import error_report
+from schemecu.scheme.runtime import stack
+from schemecu.scheme.runtime.faults import as_scheme_error
+from schemecu.scheme.runtime.registers import registers
 from schemecu.values.errors import SchemeError
 
-# The evaluator's registers and the device belong to the process, so one lock serves every interpreter.
-_lock = threading.RLock()
+T = TypeVar("T")
+
+# Each crossing takes C stack, which nothing else guards while Scheme has raised the recursion limit.
+_MOST_NESTED = 200
+_POLL_SECONDS = 0.01
+
+
+class _Turn:
+    """The evaluator's registers and the device belong to the process, so all interpreters take turns.
+
+    `depth` counts the calls from Python that the lock's holder is in. A program that the command started
+    is in none and holds no lock: `program` is its thread, except while that is calling Python.
+    """
+
+    lock = threading.Condition(threading.RLock())
+    depth = 0
+    program: int | None = None
 
 
 def _give_way() -> None:
@@ -30,16 +50,26 @@ def _take_over() -> None:
 @contextmanager
 def inside_scheme() -> Iterator[None]:
     """Runs one at a time, and leaves the calling thread's CUDA context as it was."""
-    with _lock:
+    with _Turn.lock:
+        while not _Turn.depth and stack.state.is_deep and _Turn.program not in (None, threading.get_ident()):
+            _Turn.lock.wait(_POLL_SECONDS)
+        if _Turn.depth == _MOST_NESTED:
+            raise SchemeError(
+                f"stack overflow: Python and Scheme have called each other {_MOST_NESTED} times over",
+                hint="keep a deep recursion on one side",
+            )
         was_inside = bool(current.opened and current.opened.device.is_attached)
-        _take_over()
+        _Turn.depth += 1
         try:
+            _take_over()
             yield
         except SchemeError as error:
-            # What `str` shows of it. Scheme code sees the message alone.
-            error.args = (error_report(error, None),)
+            if _Turn.depth == 1 or error.args == (error.message,):
+                # What `str` shows of it. Scheme code sees the message alone.
+                error.args = (error_report(error, registers.toplevel),)
             raise
         finally:
+            _Turn.depth -= 1
             if not was_inside:
                 _give_way()
 
@@ -47,8 +77,44 @@ def inside_scheme() -> Iterator[None]:
 @contextmanager
 def outside_scheme() -> Iterator[None]:
     """For a call from Scheme to Python, which may use shared device memory, or another GPU."""
+    is_program = not _Turn.depth
     try:
         _give_way()
+        if is_program:
+            _Turn.program = None
         yield
     finally:
-        _take_over()
+        with _Turn.lock:
+            if is_program:
+                _Turn.program = threading.get_ident()
+            _take_over()
+
+
+def run_scheme(work: Callable[[], T]) -> T:
+    """A whole call from Python. Unless Scheme code is waiting for it, it ends as a form at the REPL does."""
+    with inside_scheme():
+        if stack.state.is_deep:
+            return work()
+        try:
+            with interrupting_c():
+                return stack.deeply(lambda: _finishing(work))
+        except KeyboardInterrupt as interrupt:
+            raise interrupt.with_traceback(None) from None  # It may have a million of Scheme's frames.
+
+
+def _finishing(work: Callable[[], T]) -> T:
+    try:
+        result = work()
+    except SystemExit:
+        current.finish()
+        raise
+    except Exception as exception:
+        error = exception if isinstance(exception, SchemeError) else as_scheme_error(exception)
+        try:
+            current.finish()
+        except SchemeError as deferred:
+            # The next call must start clean.
+            error.add_note(f"Work launched before this failed too:\n{error_report(deferred)}")
+        raise error from error.__cause__
+    current.finish()
+    return result

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 import sexpdata
 
+from schemecu.arrays.array import Array
 from schemecu.device import current
 from schemecu.interop import imported
-from schemecu.interop.boundary import inside_scheme, outside_scheme
+from schemecu.interop.boundary import outside_scheme, run_scheme
 from schemecu.interop.exported import Buffer
 from schemecu.scheme.calls import call
 from schemecu.scheme.printer import written
-from schemecu.scheme.runtime.stack import deeply
 from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, Char, Symbol, symbol
 from schemecu.values.data import MultipleValues, Pair, String, Vector, to_list
 from schemecu.values.errors import SchemeError
@@ -26,6 +27,10 @@ from schemecu.values.numeric_vectors import NumericVector, vector_from_bytes
 from schemecu.values.scalars import U8
 
 _DOT = sexpdata.Symbol(".")
+# sexpdata reads these as symbols.
+_BOOLEANS = {"#t": TRUE, "#true": TRUE, "#f": None, "#false": None}
+# By the object's id, so that one that crosses twice is `eq?` to itself.
+_wrappers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 class SchemeValue:
@@ -35,28 +40,34 @@ class SchemeValue:
         self.value = value
 
     def __repr__(self) -> str:
-        return written(self.value)
+        return run_scheme(lambda: written(self.value))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SchemeValue) and other.value is self.value
+
+    def __hash__(self) -> int:
+        return id(self.value)
 
 
 class Procedure(SchemeValue):
-    """A Scheme procedure, callable from any thread."""
+    """A Scheme procedure, callable from any thread. A call waits for the work that it launched."""
 
     def __call__(self, *arguments: Any) -> Any:
-        with inside_scheme():
-            return deeply(lambda: to_python(call(self.value, *map(to_scheme, arguments))))
+        return run_scheme(lambda: to_python(call(self.value, *map(to_scheme, arguments))))
 
 
 class PythonObject:
     """A Python object that Scheme has no form for. `note` says why, where that is not plain."""
 
-    __slots__ = ("note", "value")
+    __slots__ = ("__weakref__", "note", "value")
 
     def __init__(self, value: object, note: str = "") -> None:
         self.value = value
         self.note = note
 
     def __repr__(self) -> str:
-        return f"#<python {type(self.value).__name__}{self.note}>"
+        name = f" {self.value.__name__}" if isinstance(self.value, ModuleType) else ""
+        return f"#<python {type(self.value).__name__}{name}{self.note}>"
 
 
 @contextmanager
@@ -87,13 +98,18 @@ def to_python(value: Any, enclosing: set[int] | None = None) -> Any:
         return sexpdata.Symbol(value.name)
     if isinstance(value, Pair | Vector | MultipleValues) or value is NIL:
         return _sequence_to_python(value, set() if enclosing is None else enclosing)
-    if isinstance(value, NumericVector) or hasattr(value, "as_vector"):
+    if isinstance(value, NumericVector | Array):
         return _array_to_python(value)
     if isinstance(value, PythonObject):
         return value.value
     if isinstance(value, FunctionType) and "python_object" in value.__dict__:
         return value.__dict__["python_object"]
     return Procedure(value) if callable(value) else SchemeValue(value)
+
+
+def irritants(error: SchemeError) -> tuple[Any, ...]:
+    """The values that were given to `error`, or the one that was given to `raise`, as Python values."""
+    return run_scheme(lambda: tuple(map(to_python, error.irritants)))
 
 
 def _sequence_to_python(value: Any, enclosing: set[int]) -> Any:
@@ -121,9 +137,8 @@ def _sequence_to_python(value: Any, enclosing: set[int]) -> Any:
     return items
 
 
-def _array_to_python(value: Any) -> object:
-    origin = imported.origins.get(value) if isinstance(value, NumericVector) else None
-    if origin is None:
+def _array_to_python(value: NumericVector | Array) -> object:
+    if isinstance(value, Array) or (origin := imported.origins.get(value)) is None:
         return Buffer(value)
     if value.residency.loans:
         # Its library will use it with no handshake, on a stream that is not known here.
@@ -134,7 +149,9 @@ def _array_to_python(value: Any) -> object:
 
 def to_scheme(value: Any, is_lenient: bool = False, enclosing: set[int] | None = None) -> Any:
     """If `is_lenient`, an array that cannot be shared stays a Python object, and is not an error."""
-    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
+    if isinstance(value, np.generic | np.ndarray) and not value.ndim and value.dtype.kind in "biufcSU":
+        if np.ma.is_masked(value):
+            return _wrapper(value)
         value = value.item()
     if value is None:
         return UNSPECIFIED
@@ -146,9 +163,8 @@ def to_scheme(value: Any, is_lenient: bool = False, enclosing: set[int] | None =
     if isinstance(value, Fraction):
         return value.numerator if value.denominator == 1 else Ratio(value.numerator, value.denominator)
     if isinstance(value, str):
-        return (
-            symbol(str.__str__(value)) if isinstance(value, sexpdata.Symbol) else String(str.__str__(value))
-        )
+        text = str.__str__(value)
+        return _BOOLEANS.get(text, symbol(text)) if isinstance(value, sexpdata.Symbol) else String(text)
     if isinstance(value, bytes | bytearray):
         return vector_from_bytes(U8, value)
     if isinstance(value, list | tuple):
@@ -164,7 +180,13 @@ def to_scheme(value: Any, is_lenient: bool = False, enclosing: set[int] | None =
             if not is_lenient:
                 raise
             return PythonObject(value, f": {refusal.message}")
-    return _procedure_for(value) if callable(value) else PythonObject(value)
+    return _wrapper(value)
+
+
+def _wrapper(value: object) -> Any:
+    if (known := _wrappers.get(id(value))) is None:
+        known = _wrappers[id(value)] = _procedure_for(value) if callable(value) else PythonObject(value)
+    return known
 
 
 def _sequence_to_scheme(value: Any, is_lenient: bool, enclosing: set[int]) -> Any:

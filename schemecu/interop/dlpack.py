@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-HOST, CUDA = 1, 2
+HOST, CUDA, MANAGED = 1, 2, 13
 _VERSIONED = b"dltensor_versioned"
 # A DLTensor starts with its data pointer, and then has its device. The versioned struct has a version,
 # a context, a deleter and flags before it.
@@ -58,18 +58,23 @@ def export(view: NDArray[Any], ordinal: int, max_version: tuple[int, int] | None
     return capsule
 
 
-def take(producer: Any, stream: int) -> tuple[NDArray[Any], bool]:
-    """A view of a producer's device memory, ready for work on `stream`, and whether it is read-only."""
+def take(producer: Any, stream: int | None) -> NDArray[Any]:
+    """A view of a producer's memory: the GPU's, ready for work on `stream`, or without one the host's."""
+    options = {} if stream is None else {"stream": stream}
     try:
-        capsule = producer.__dlpack__(stream=stream, max_version=(1, 0))
+        capsule = producer.__dlpack__(**options, max_version=(1, 0))
     except TypeError:
-        capsule = producer.__dlpack__(stream=stream)
+        capsule = producer.__dlpack__(**options)
     says_if_read_only = _capsule_name(capsule) == _VERSIONED
     field = _device_field(capsule)
     device = field[:]
-    field[:] = [HOST, 0]
+    if stream is not None:
+        field[:] = [HOST, 0]
     try:
         view = np.from_dlpack(_Offered(capsule))  # type: ignore[arg-type]
     finally:
         field[:] = device
-    return view, says_if_read_only and not view.flags.writeable
+    if says_if_read_only:
+        return view
+    # NumPy takes the memory of an older capsule for read-only.
+    return view_of(view.__array_interface__ | {"data": (view.ctypes.data, False)}, view)

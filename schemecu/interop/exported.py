@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from schemecu.arrays.array import Array
+from schemecu.arrays.reading import to_vector
 from schemecu.device import current
 from schemecu.interop import dlpack
 from schemecu.interop.boundary import inside_scheme
+from schemecu.interop.host_arrays import dtype_of, elements_of, shape_of
 from schemecu.values.numeric_vectors import NumericVector
 
 _LEGACY_STREAM, _NO_ORDERING = 1, -1
@@ -39,31 +42,38 @@ class Buffer:
     their kin share its device memory. A Scheme array is immutable, so they get a copy of that.
     """
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: NumericVector | Array) -> None:
         self.value = value
-        self._elements: NumericVector | None = value if isinstance(value, NumericVector) else None
+        self._lent: NumericVector | None = value if isinstance(value, NumericVector) else None
         self._loan: object = None
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (self.value.length,) if isinstance(self.value, NumericVector) else tuple(self.value.shape)
+        return shape_of(self.value)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        with inside_scheme():
-            return np.dtype(self._vector().element_type.code)
+        """Records have a structured type."""
+        return dtype_of(self.value)
 
     def __repr__(self) -> str:
-        return f"<schemecu.Buffer of shape {self.shape}>"
+        return f"<schemecu.Buffer of shape {self.shape}, {self.dtype}>"
 
     def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array of rank 0 has no length")
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.tolist())
 
     def __getitem__(self, index: Any) -> Any:
-        return self._current()[index].copy()
+        with inside_scheme():
+            return elements_of(self.value)[index].copy()
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if not isinstance(self.value, NumericVector):
@@ -71,27 +81,33 @@ class Buffer:
         with inside_scheme():
             np.asarray(self.value.writable())[index] = value
 
-    def tolist(self) -> list[Any]:
-        return list(self._current().tolist())
+    def __bytes__(self) -> bytes:
+        with inside_scheme():
+            return elements_of(self.value).tobytes()
+
+    def tolist(self) -> Any:
+        """The elements, nested by rank."""
+        with inside_scheme():
+            return elements_of(self.value).tolist()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy:
-            return np.array(self._current(), dtype)
+        vector = self.value
         with inside_scheme():
-            vector = self._vector()
-            if vector.residency.loans:
-                # Its truth is on the device, where another library may change it at any time.
+            # On loan, a vector's truth is on the device, where another library may change it at any time.
+            if copy or not isinstance(vector, NumericVector) or vector.residency.loans:
                 if copy is False:
-                    raise ValueError("the vector is shared on the GPU, so NumPy can only have a copy")
-                return np.array(self._current(), dtype)
+                    raise ValueError(
+                        "NumPy can only have a copy of an array, or of a vector shared on the GPU"
+                    )
+                return np.array(elements_of(vector), dtype)
             loan = _host_loans.get(id(vector)) or _host_loans.setdefault(id(vector), _HostLoan(vector))
-        return np.asarray(dlpack.view_of(loan.interface, loan).reshape(self.shape), dtype, copy=copy)
+        return np.asarray(dlpack.view_of(loan.interface, loan), dtype, copy=copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         """On the CPU device, and while NumPy shares it, a vector is host memory."""
         with inside_scheme():
             device: Any = current.runtime().device
-            on_gpu = device.kind == "cuda" and not self._vector().shared
+            on_gpu = device.kind == "cuda" and not (self._lent and self._lent.shared)
         return (dlpack.CUDA, device.ordinal) if on_gpu else (dlpack.HOST, 0)
 
     def __dlpack__(
@@ -102,10 +118,14 @@ class Buffer:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
+        if self.dtype.names is not None:
+            raise BufferError("DLPack has no records: take one field with array-map, or use numpy.asarray")
+        if copy is False and not isinstance(self.value, NumericVector):
+            raise BufferError("a Scheme array is immutable, so it crosses only as a copy")
         place = self.__dlpack_device__()
         kind, ordinal = dl_device or place
         if kind == dlpack.HOST:
-            return self.__array__(copy=copy or None).__dlpack__(max_version=max_version)
+            return self.__array__(copy=copy).__dlpack__(max_version=max_version)
         if (kind, ordinal) != place:
             raise BufferError(f"the vector is on DLPack device {place}, not {dl_device}")
         with inside_scheme():
@@ -121,8 +141,8 @@ class Buffer:
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         """The memory stays in place for as long as this object lives."""
-        if self.__dlpack_device__()[0] != dlpack.CUDA:
-            raise AttributeError("the vector is not in GPU memory")
+        if self.dtype.names is not None or self.__dlpack_device__()[0] != dlpack.CUDA:
+            raise AttributeError("this is not a vector of numbers in GPU memory")
         with inside_scheme():
             runtime = current.runtime()
             self._loan = loan = runtime.sharing.lend(self._vector())
@@ -132,11 +152,10 @@ class Buffer:
         return {"shape": self.shape, "typestr": self.dtype.str, "data": (address, False), "version": 3}
 
     def _vector(self) -> NumericVector:
-        if self._elements is None:
-            self._elements = current.runtime().memory.snapshot(self.value.as_vector())
-        return self._elements
-
-    def _current(self) -> NDArray[Any]:
-        """A view that is good until the next call into Scheme."""
-        with inside_scheme():
-            return np.asarray(self._vector().readable()).reshape(self.shape)
+        """What libraries get on the GPU."""
+        if self._lent is None:
+            assert isinstance(self.value, Array)
+            copy = to_vector(self.value)
+            current.runtime().wait()  # The library would never hear that an element had failed.
+            self._lent = copy
+        return self._lent

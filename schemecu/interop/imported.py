@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from schemecu.device import current
 from schemecu.interop import dlpack
+from schemecu.interop.host_arrays import element_type_of
 from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector, vector_from_bytes, vector_over
-from schemecu.values.scalars import ELEMENT_TYPES, ScalarType
-
-_BY_DTYPE = {np.dtype(each.code).str[1:]: each for each in ELEMENT_TYPES}
+from schemecu.values.scalars import ScalarType
 
 # The same array twice is one vector, and so one buffer to a kernel.
 _vectors: weakref.WeakValueDictionary[tuple[Any, ...], NumericVector] = weakref.WeakValueDictionary()
@@ -27,27 +26,24 @@ class CannotShare(SchemeError):
 
 
 def is_array(value: object) -> bool:
-    return any(hasattr(type(value), name) for name in ("__dlpack__", "__cuda_array_interface__")) or (
-        "__cuda_array_interface__" in getattr(value, "__dict__", ())
-    )
-
-
-def element_type_of(dtype: np.dtype[Any]) -> ScalarType | None:
-    """Whatever the byte order."""
-    return _BY_DTYPE.get(dtype.str[1:])
+    if any(hasattr(type(value), name) for name in ("__dlpack__", "__cuda_array_interface__")):
+        return True
+    return not isinstance(value, type) and "__cuda_array_interface__" in getattr(value, "__dict__", ())
 
 
 def vector_for(array: Any) -> NumericVector:
-    """A flat vector over an array's memory. A JAX array is immutable, so it is copied, where it is."""
+    """A flat vector over an array's memory. One of JAX's, or a read-only one on the GPU, is copied there."""
     try:
-        view, on_device, must_copy = _view(array)
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        view, on_device = _view(array)
+    except SchemeError:
+        raise
+    except Exception as error:
         raise CannotShare(f"this {type(array).__name__} cannot be shared: {error}") from error
-    must_copy = must_copy or type(array).__module__.startswith("jax")
+    must_copy = type(array).__module__.startswith("jax") or (on_device and not view.flags.writeable)
     element_type = _checked_type(type(array).__name__, view, must_copy)
     address = view.ctypes.data
     key = (address, view.shape, element_type, type(array))
-    if (known := _vectors.get(key)) is not None:
+    if view.size and (known := _vectors.get(key)) is not None:
         return known
     if on_device:
         runtime = current.runtime()
@@ -63,13 +59,13 @@ def vector_for(array: Any) -> NumericVector:
     return vector
 
 
-def _view(array: Any) -> tuple[NDArray[Any], bool, bool]:
-    """A view of the memory, whether that is on the GPU, and whether it must not be written."""
+def _view(array: Any) -> tuple[NDArray[Any], bool]:
+    """A view of the memory, and whether that is on the GPU."""
     if isinstance(array, np.ndarray):
-        return array, False, False
+        return array, False
     kind, ordinal = array.__dlpack_device__() if hasattr(array, "__dlpack__") else (dlpack.CUDA, None)
-    if kind != dlpack.CUDA:
-        return np.from_dlpack(array), False, False
+    if kind not in (dlpack.CUDA, dlpack.MANAGED):
+        return dlpack.take(array, None), False
     runtime = current.runtime()
     device: Any = runtime.device
     if device.kind != "cuda" or ordinal not in (None, device.ordinal):
@@ -79,14 +75,13 @@ def _view(array: Any) -> tuple[NDArray[Any], bool, bool]:
             hint=f"choose the device {place}, or move the array",
         )
     if ordinal is not None:
-        view, is_read_only = dlpack.take(array, runtime.stream.queue.handle)
-        return view, True, is_read_only
+        return dlpack.take(array, runtime.stream.queue.handle), True
     interface = array.__cuda_array_interface__
     if interface.get("mask") is not None:
         raise ValueError("it is masked")
     if interface.get("stream") is not None:
         device.order_streams(interface["stream"], runtime.stream.queue.handle)
-    return dlpack.view_of(interface, array), True, interface["data"][1]
+    return dlpack.view_of(interface, array), True
 
 
 def _checked_type(name: str, view: NDArray[Any], is_copied: bool) -> ScalarType:
@@ -101,7 +96,7 @@ def _checked_type(name: str, view: NDArray[Any], is_copied: bool) -> ScalarType:
         (not view.dtype.isnative, "is byte-swapped", "pass a.astype(a.dtype.newbyteorder())"),
         (not view.flags.c_contiguous, "is strided", "pass a contiguous copy, in C order"),
         (not view.flags.aligned, "is not aligned", "pass a copy"),
-        (not view.flags.writeable and not is_copied, "is read-only", "pass a copy"),
+        (not (view.flags.writeable or is_copied), "is read-only", "pass a copy"),
     )
     for is_faulty, fault, hint in faults:
         if is_faulty:

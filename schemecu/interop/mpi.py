@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from schemecu.interop.extras import require
+from schemecu.interop.mpi_job import FAREWELL_TAG, job
+from schemecu.scheme.builtins.ports import flush_all_ports
 from schemecu.scheme.calls import call
 from schemecu.scheme.printer import written
 from schemecu.scheme.reader import read_source
@@ -22,32 +24,24 @@ primitives = Primitives()
 
 _OPERATIONS = {"+": "SUM", "*": "PROD", "min": "MIN", "max": "MAX"}
 _INTEGER_OPERATIONS = {"bitwise-and": "BAND", "bitwise-ior": "BOR", "bitwise-xor": "BXOR"}
+_COLLECTIVES = ("mpi-barrier", "mpi-broadcast", "mpi-allreduce", "mpi-scatter", "mpi-gather")
 
 
-@functools.cache
-def _mpi() -> Any:
-    try:
-        return require("(schemecu mpi)", "mpi4py.MPI", "mpi")
-    except RuntimeError as error:
-        raise SchemeError(
-            "(schemecu mpi) finds no MPI library",
-            hint="install Open MPI or MPICH, for example by pip install mpich",
-        ) from error
-
-
-def end_job_at_exit(status: int) -> None:
-    """The orderly end of MPI waits for the other ranks, which may be waiting for this one."""
-    if _mpi.cache_info().currsize and _mpi().COMM_WORLD.size > 1:
-        require("(schemecu mpi)", "mpi4py.run", "mpi").set_abort_status(status)
-
-
-def _rank(who: str, rank: Any, may_be_nobody: bool = False) -> int:
-    size = _mpi().COMM_WORLD.size
-    if rank is None and may_be_nobody:
-        return int(_mpi().PROC_NULL)
-    if type(rank) is not int or not 0 <= rank < size:
-        raise wrong_type(who, f"a rank from 0 to {size - 1}", rank)
+def _rank(who: str, rank: Any) -> int:
+    if type(rank) is not int or not 0 <= rank < job().size:
+        raise wrong_type(who, f"a rank from 0 to {job().size - 1}", rank)
     return rank
+
+
+def _peer(who: str, rank: Any) -> int | None:
+    """`#f` is nobody."""
+    return None if rank is None else _rank(who, rank)
+
+
+def _together(who: str, root: Any = 0) -> Any:
+    """The communicator, once every rank has come to this call."""
+    job().meet(who, _rank(who, root) * len(_COLLECTIVES) + _COLLECTIVES.index(who))
+    return job().world
 
 
 def _vector(who: str, value: Any) -> NumericVector:
@@ -80,81 +74,97 @@ def _described(header: tuple[str, Any]) -> str:
 def _datum(who: str, text: str) -> Any:
     try:
         [(datum, _)] = read_source(text, "<message>")
-    except SchemeError:
+    except (SchemeError, ValueError):
         raise SchemeError(
             f"{who}: {text} cannot travel", hint="send data that write and read can carry"
         ) from None
     return datum
 
 
-def _start_sending(who: str, vector: Any, to: Any) -> Any:
-    """The tag says the element type, so that the receiver can check it."""
-    tag = ELEMENT_TYPES.index(_vector(who, vector).element_type)
-    return _mpi().COMM_WORLD.Isend(_elements(vector), _rank(who, to, may_be_nobody=True), tag)
+def _start_sending(who: str, vector: NumericVector, to: int | None) -> Callable[[], None]:
+    """Gives the function that waits for it. The tag says the element type, for the receiver to check."""
+    if to is None:
+        return lambda: None
+    here = job()
+    request = here.keep(here.world.Isend(_elements(vector), to, ELEMENT_TYPES.index(vector.element_type)))
+    here.sent[to] += 1
+    return lambda: here.wait(who, request.Test, lambda rank, end: rank == to and end.received < here.sent[to])
 
 
-def _receive(who: str, vector: NumericVector, source: int) -> None:
-    mpi = _mpi()
-    if source == mpi.PROC_NULL:
-        return
-    status = mpi.Status()
-    mpi.COMM_WORLD.Probe(source, mpi.ANY_TAG, status)
+def _receive(who: str, vector: NumericVector, source: int | None) -> NumericVector:
+    if source is None:
+        return vector
+    here = job()
+    if source == here.rank and here.sent[source] == here.received[source]:
+        raise SchemeError(f"{who}: rank {source} is waiting for itself", hint="use mpi-exchange!")
+    status = here.mpi.Status()
+    here.wait(
+        who,
+        lambda: here.world.Iprobe(source, here.mpi.ANY_TAG, status) and status.tag != FAREWELL_TAG,
+        lambda rank, end: rank == source and end.sent == here.received[source],
+    )
     sent = ELEMENT_TYPES[status.tag]
-    header = (sent.tag, status.Get_count(mpi.Datatype.fromcode(sent.code)))
+    header = (sent.tag, status.Get_count(here.mpi.Datatype.fromcode(sent.code)))
     if header != _header(vector):
         raise SchemeError(
             f"{who}: expected {_described(_header(vector))}, but rank {source} sent {_described(header)}",
             hint="the message is still there: receive it into a vector of that type and length",
         )
-    mpi.COMM_WORLD.Recv(_room(vector), source, status.tag)
+    here.world.Recv(_room(vector), source, status.tag)
+    here.received[source] += 1
+    return vector
 
 
 @primitives.define("mpi-rank")
 def mpi_rank() -> int:
-    return int(_mpi().COMM_WORLD.rank)
+    return job().rank
 
 
 @primitives.define("mpi-size")
 def mpi_size() -> int:
-    return int(_mpi().COMM_WORLD.size)
+    return job().size
 
 
 @primitives.define("mpi-barrier")
 def mpi_barrier() -> Constant:
-    _mpi().COMM_WORLD.Barrier()
+    # What was printed before a barrier should come out before what is printed after it.
+    flush_all_ports()
+    _together("mpi-barrier")
     return UNSPECIFIED
 
 
 @primitives.define("mpi-send")
 def mpi_send(vector: Any, to: Any) -> Constant:
-    _start_sending("mpi-send", vector, to).Wait()
+    who = "mpi-send"
+    _start_sending(who, _vector(who, vector), _peer(who, to))()
     return UNSPECIFIED
 
 
 @primitives.define("mpi-receive!")
 def mpi_receive(vector: Any, source: Any) -> NumericVector:
     who = "mpi-receive!"
-    _receive(who, _vector(who, vector), _rank(who, source, may_be_nobody=True))
-    return _vector(who, vector)
+    return _receive(who, _vector(who, vector), _peer(who, source))
 
 
 @primitives.define("mpi-exchange!")
 def mpi_exchange(outgoing: Any, to: Any, incoming: Any, source: Any) -> NumericVector:
     who = "mpi-exchange!"
-    target, rank = _vector(who, incoming), _rank(who, source, may_be_nobody=True)
-    request = _start_sending(who, target.copy(0, target.length) if outgoing is target else outgoing, to)
+    target, rank = _vector(who, incoming), _peer(who, source)
+    message = target.copy(0, target.length) if outgoing is target else _vector(who, outgoing)
+    finish_sending = _start_sending(who, message, _peer(who, to))
     _receive(who, target, rank)
-    request.Wait()
+    finish_sending()
     return target
 
 
 @primitives.define("mpi-broadcast")
 def mpi_broadcast(value: Any, root: Any) -> Any:
-    world, root = _mpi().COMM_WORLD, _rank("mpi-broadcast", root)
+    world = _together("mpi-broadcast", root)
     is_root = world.rank == root
     kind, detail = world.bcast(_header(value) if is_root else None, root)
     if kind == "text":
-        return _datum("mpi-broadcast", detail)
+        datum = _datum("mpi-broadcast", detail)
+        return value if is_root else datum
     vector = value if is_root else make_vector(BY_SPELLING[kind], detail)
     world.Bcast(_elements(vector) if is_root else _room(vector), root)
     return vector
@@ -162,10 +172,10 @@ def mpi_broadcast(value: Any, root: Any) -> Any:
 
 @primitives.define("mpi-allreduce")
 def mpi_allreduce(operation: Any, value: Any) -> Any:
-    who, mpi = "mpi-allreduce", _mpi()
+    who, mpi = "mpi-allreduce", job().mpi
     if not callable(operation):
         raise wrong_type(who, "a procedure", operation)
-    headers = mpi.COMM_WORLD.allgather(_header(value))
+    headers = _together(who).allgather(_header(value))
     if all(kind == "text" for kind, _ in headers):
         return functools.reduce(
             lambda a, b: call(operation, a, b), [_datum(who, text) for _, text in headers]
@@ -177,13 +187,13 @@ def mpi_allreduce(operation: Any, value: Any) -> Any:
     if name is None:
         raise wrong_type(who, f"one of {' '.join(known)} for this vector", operation)
     result = make_vector(value.element_type, value.length)
-    mpi.COMM_WORLD.Allreduce(_elements(value), _room(result), getattr(mpi, name))
+    job().world.Allreduce(_elements(value), _room(result), getattr(mpi, name))
     return result
 
 
 @primitives.define("mpi-scatter")
 def mpi_scatter(vector: Any, root: Any) -> NumericVector:
-    world, root = _mpi().COMM_WORLD, _rank("mpi-scatter", root)
+    world = _together("mpi-scatter", root)
     is_root = world.rank == root
     kind, length = world.bcast(_header(vector) if is_root else None, root)
     if kind == "text":
@@ -196,7 +206,7 @@ def mpi_scatter(vector: Any, root: Any) -> NumericVector:
 
 @primitives.define("mpi-gather")
 def mpi_gather(vector: Any, root: Any) -> NumericVector | None:
-    world, root = _mpi().COMM_WORLD, _rank("mpi-gather", root)
+    world = _together("mpi-gather", root)
     headers = world.allgather(_header(vector))
     if any(kind == "text" or kind != headers[0][0] for kind, _ in headers):
         raise SchemeError(

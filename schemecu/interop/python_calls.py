@@ -7,14 +7,13 @@ from typing import Any
 
 from schemecu.interop.conversion import (
     Keyword,
-    PythonObject,
     call_python,
     calling_python,
     to_python,
     to_scheme,
 )
 from schemecu.values.atoms import Symbol
-from schemecu.values.data import text_of
+from schemecu.values.data import String, text_of
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.primitives import Primitives
 
@@ -32,15 +31,21 @@ def _attribute(who: str, target: Any, name: Any) -> Any:
 
 
 @primitives.define("py-import")
-def py_import(name: Any) -> PythonObject:
+def py_import(name: Any) -> Any:
     spelled = _name("py-import", name)
     with calling_python("py-import"):
-        return PythonObject(importlib.import_module(spelled), f" {spelled}")
+        module = importlib.import_module(spelled)
+    return to_scheme(module)
 
 
 @primitives.define("py-ref")
 def py_ref(target: Any, name: Any) -> Any:
     return to_scheme(_attribute("py-ref", target, name), is_lenient=True)
+
+
+@primitives.define("py-set!")
+def py_set(target: Any, name: Any, value: Any) -> Any:
+    return call_python("py-set!", setattr, (target, String(_name("py-set!", name)), value))
 
 
 @primitives.define("py-call")
@@ -61,6 +66,6 @@ def py_keyword(name: Any, value: Any) -> Keyword:
 
 
 @primitives.define("py-exception")
-def py_exception(error: Any) -> PythonObject | None:
+def py_exception(error: Any) -> Any:
     cause = error.__cause__ if isinstance(error, SchemeError) else None
-    return None if cause is None else PythonObject(cause)
+    return None if cause is None else to_scheme(cause)

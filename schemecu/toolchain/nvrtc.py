@@ -15,6 +15,7 @@ from typing import Any
 
 from schemecu.settings import settings
 from schemecu.toolchain import cache, diagnostics, headers, toolkit
+from schemecu.toolchain.extras import how_to_install
 from schemecu.toolchain.host import CompilerMissing
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.toolchain.source import Source
@@ -86,7 +87,7 @@ def _running_worker() -> _Worker:
     if worker.version is None:
         raise CompilerMissing(
             f"NVRTC cannot be loaded from {toolkit.find_nvrtc()}",
-            hint="install it again with `pip install --force-reinstall 'schemecu[nvrtc]'`",
+            hint=f"remove that copy, then {how_to_install('nvrtc')}",
         )
     return worker
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from schemecu.toolchain import host
+from schemecu.toolchain.extras import how_to_install
 from schemecu.toolchain.host import Compiler, CompilerMissing
 
 _NVRTC = "libnvrtc.so.13"
@@ -43,7 +44,7 @@ def find_nvrtc() -> str:
     except (ImportError, RuntimeError, OSError):
         raise CompilerMissing(
             "NVRTC, the run-time CUDA compiler, is not installed",
-            hint="install it with `pip install 'schemecu[nvrtc]'`",
+            hint=how_to_install("nvrtc"),
         ) from None
 
 
@@ -101,7 +102,7 @@ def survey() -> list[Finding]:
 
     def cuda_headers() -> str:
         if not include_folders():
-            raise CompilerMissing("not found", hint="install them with `pip install 'schemecu[nvrtc]'`")
+            raise CompilerMissing("not found", hint=how_to_install("nvrtc"))
         return ", ".join(include_folders())
 
     describers: dict[str, Callable[[], str]] = {

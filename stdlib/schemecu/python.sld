@@ -1,4 +1,4 @@
 ;; Calling Python.
 (define-library (schemecu python)
-  (export py-import py-ref py-call py-method py-keyword py-exception)
+  (export py-import py-ref py-set! py-call py-method py-keyword py-exception)
   (import-python "schemecu.interop.python_calls"))

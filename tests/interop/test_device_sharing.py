@@ -19,13 +19,9 @@ def test_capsules_carry_the_device_and_keep_their_owner():
             assert dlpack._device_field(capsule)[:] == [dlpack.CUDA, 3]
             return capsule
 
-    view, is_read_only = dlpack.take(Producer(), 1)
-    assert (view.ctypes.data, view.dtype, view.shape, is_read_only) == (
-        memory.ctypes.data,
-        np.int16,
-        (4,),
-        False,
-    )
+    view = dlpack.take(Producer(), 1)
+    assert (view.ctypes.data, view.dtype, view.shape) == (memory.ctypes.data, np.int16, (4,))
+    assert view.flags.writeable
 
 
 @pytest.mark.gpu
@@ -99,6 +95,34 @@ def test_strided_and_empty_tensors(s):
         s["v"] = torch.zeros(2, 3, device="cuda").T
     assert s["f32vector-length"](torch.zeros(0, device="cuda")) == 0
     assert pytest.importorskip("cupy").from_dlpack(s.eval("(f32vector)")).size == 0
+
+
+@pytest.mark.gpu
+def test_arrays_cross_with_their_shape_and_stay_immutable(s):
+    torch, cupy = pytest.importorskip("torch"), pytest.importorskip("cupy")
+    s.eval("(define a (array-generate '(2 2) (lambda (i j) (+ i j))))")
+    before = s.eval("(moved)")
+    tensor = torch.from_dlpack(s["a"])
+    tensor += 1
+    assert (tensor.tolist(), cupy.asarray(s["a"]).tolist()) == ([[1, 2], [2, 3]], [[0, 1], [1, 2]])
+    odd = s.eval("(array-map odd? a)")
+    assert torch.from_dlpack(odd).dtype == torch.bool
+    assert cupy.asarray(odd).tolist() == [[False, True], [True, False]]
+    doubled = s.eval("(lambda (v) (array-map (lambda (x) (* 2 x)) v))")(torch.arange(9.0, device="cuda")[1:])
+    assert torch.from_dlpack(doubled).tolist() == list(range(2, 18, 2))
+    assert s.eval("(moved)") == before
+    with pytest.raises(schemecu.SchemeError, match="by zero"):
+        torch.from_dlpack(s.eval("(array-map (lambda (x) (quotient 1 x)) a)"))
+
+
+@pytest.mark.gpu
+def test_a_callers_own_stream_sees_what_a_kernel_wrote(s):
+    torch = pytest.importorskip("torch")
+    repeat = s.eval("(lambda (v) (do ((i 0 (+ i 1))) ((= i 20)) (scale! 2.0 v)))")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        tensor = torch.ones(1 << 26, device="cuda")
+        repeat(tensor)
+        assert float(tensor.min()) == 2**20
 
 
 @pytest.mark.gpu

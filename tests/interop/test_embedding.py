@@ -1,8 +1,8 @@
 """`schemecu.Scheme` and `(schemecu python)`."""
 
+import ctypes
 import gc
 import signal
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
@@ -139,16 +139,135 @@ def test_calling_python(s):
     assert s.eval('(py-method "a,b" "split" (py-keyword "sep" ","))') == ["a", "b"]
     assert s.eval('(f64vector->list (py-method np "cumsum" (f64vector 1 2 3)))') == [1, 3, 6]
     assert s.eval('(py-ref (py-ref (py-method np "ones" #(2 3)) "T") "shape")') == (3, 2)
+    s["box"] = box = type("Box", (), {})()
+    s.eval("(py-set! box 'size 3)")
+    assert box.size == 3
     caught = s.eval('(guard (e (#t (py-exception e))) (py-import "no_such_module"))')
     assert isinstance(caught, ModuleNotFoundError)
 
 
-@pytest.mark.parametrize(("package", "library", "call", "extra"), [("mpi4py", "mpi", "(mpi-rank)", "mpi")])
-def test_a_missing_extra_says_how_to_install_it(package, library, call, extra):
-    program = (
-        f"import sys; sys.modules[{package!r}] = None; from schemecu.cli.main import main; sys.exit(main())"
-    )
-    text = f"(import (schemecu {library})) {call}"
-    done = subprocess.run([sys.executable, "-c", program, "-e", text], capture_output=True, text=True)
-    assert done.returncode == 70
-    assert f"pip install '.[{extra}]'" in done.stderr
+def test_objects_keep_their_identity(s):
+    s["a"] = s["b"] = object()
+    s["f"] = s["g"] = print
+    assert s.eval("(and (eq? a b) (eq? f g))") is True
+    assert s["car"] == s["car"] != s["cdr"]
+    assert ("a" in s, "car" in s, "nothing" in s) == (True, True, False)
+    s["when"] = moment = np.datetime64(1, "ns")
+    assert s["when"] is moment
+    assert s.eval(sexpdata.loads('(if #f "no" "yes")')) == "yes"
+
+
+def test_what_was_raised_reaches_python(s):
+    for text, expected in (("(raise '(a 1))", ([Symbol("a"), 1],)), ('(error "no:" "x" #f)', ("x", False))):
+        with pytest.raises(schemecu.SchemeError) as caught:
+            s.eval(text)
+        assert schemecu.irritants(caught.value) == expected
+
+
+def test_a_report_shows_the_text_that_failed(s):
+    s.eval("(define (first x) (car x))")
+    with pytest.raises(schemecu.SchemeError, match=r"\| \(define \(first x\)"):
+        s.eval("(+ 1 (first 2))")
+
+
+def test_exit_and_interrupts_unwind_and_leave_it_usable(s):
+    s["interrupt"] = lambda: signal.raise_signal(signal.SIGINT)
+    s.eval("(define left 0) (define (within f) (dynamic-wind list f (lambda () (set! left (+ left 1)))))")
+    with pytest.raises(SystemExit, match="3"):
+        s.eval("(guard (e (#t #f)) (within (lambda () (exit 3))))")
+    with pytest.raises(KeyboardInterrupt):
+        s.eval("(guard (e (#t #f)) (within interrupt))")
+    assert s["left"] == 2
+
+
+def test_a_continuation_cannot_return_into_python(s):
+    s["through"] = lambda f: f()
+    s.eval("(define k #f) (through (lambda () (call/cc (lambda (c) (set! k c)))))")
+    for attempt in (lambda: s.eval("(k 1)"), s["k"]):
+        with pytest.raises(schemecu.SchemeError, match="cannot re-enter"):
+            attempt()
+
+
+def test_endless_recursion_through_python_is_an_error(s):
+    s["through"] = lambda f: f()
+    with pytest.raises(schemecu.SchemeError, match=r"stack overflow|recursion"):
+        s.eval("(define (again) (through again)) (again)")
+    assert s.eval("(through +)") == 0
+
+
+def test_a_launch_fails_the_call_that_made_it(s):
+    s.eval("(define (overrun) (let ((v (s32vector 1))) (parallel-for ((i 0 2)) (s32vector-set! v i 0))))")
+    with pytest.raises(schemecu.SchemeError, match="out of range"):
+        s["overrun"]()
+    with pytest.raises(schemecu.SchemeError, match="out of range"):
+        s.eval("(overrun) (car 1)")
+    assert s.eval("1") == 1
+
+
+def test_c_code_leaves_no_handler_behind(s):
+    def handler():
+        action = (ctypes.c_void_p * 32)()
+        ctypes.pythonapi.sigaction(signal.SIGINT, None, action)
+        return action[0]
+
+    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
+    before = handler()
+    assert s.eval('((c-lambda (int) int "abs") -1)') == 1
+    assert handler() == before
+
+
+def test_python_threads_take_turns_with_a_program(command):
+    program = """
+      (import (scheme base) (scheme write) (schemecu python))
+      (define count 0)
+      (define (work n) (do ((i 0 (+ i 1))) ((= i n) n) (guard (e (#t (set! count (+ count e)))) (raise 1))))
+      (define pool (py-method (py-import "concurrent.futures") "ThreadPoolExecutor" 3))
+      (define futures (map (lambda (n) (py-method pool "submit" work n)) '(300 400 500)))
+      (work 600)
+      (write (map (lambda (future) (py-method future "result")) futures))
+      (write count)"""
+    assert command("-e", program).stdout == "(300 400 500)1800"
+
+
+def test_other_producers_of_host_memory(s):
+    memory = np.zeros(2, np.float32)
+
+    class Old:
+        def __dlpack__(self, stream=None):
+            return memory.__dlpack__()
+
+        def __dlpack_device__(self):
+            return memory.__dlpack_device__()
+
+    class Broken(Old):
+        def __dlpack_device__(self):
+            raise OSError("unplugged")
+
+    s["f32vector-set!"](Old(), 1, 5.0)
+    assert memory.tolist() == [0, 5]
+    with pytest.raises(schemecu.SchemeError, match="unplugged") as caught:
+        s["v"] = Broken()
+    assert isinstance(caught.value.__cause__, OSError)
+
+
+def test_arrays_cross_as_copies(s):
+    s.eval("(define a (array-generate '(2 2) (lambda (i j) (+ i j))))")
+    a = s["a"]
+    np.asarray(a)[0] = np.from_dlpack(a, device="cpu")[1] = 9
+    assert (a.shape, a.dtype, a.tolist(), a[1, 1]) == ((2, 2), np.int64, [[0, 1], [1, 2]], 2)
+    assert s["array-sum"](a) == 4
+    odd = np.asarray(s.eval("(array-map odd? a)"))
+    assert (odd.dtype, odd.tolist()) == (bool, [[False, True], [True, False]])
+    assert np.asarray(s.eval("(array-fill '(0 3) 1.0)")).shape == (0, 3)
+    with pytest.raises(TypeError, match="immutable"):
+        a[0] = 1
+
+
+def test_arrays_of_records_are_structured(s):
+    records = s.eval("""
+      (define-record-type pair (both left right) both? (left left) (right right))
+      (array-generate 2 (lambda (i) (both (->f32 i) (both i (odd? i)))))""")
+    assert records.tolist() == [(0, (0, False)), (1, (1, True))]
+    assert np.asarray(records)["left"].dtype == np.float32
+    with pytest.raises(BufferError, match="take one field"):
+        np.from_dlpack(records)

@@ -77,10 +77,43 @@ def test_collectives_and_messages():
     ]
 
 
-def test_an_error_in_one_rank_ends_the_job():
-    done = mpirun(2, "-e", IMPORTS + '(when (= rank 1) (error "gave up")) (mpi-barrier)')
+@pytest.mark.parametrize(
+    ("program", "complaint"),
+    [
+        (IMPORTS + '(when (= rank 1) (error "gave up")) (mpi-barrier)', "gave up"),
+        (
+            """(import (scheme base) (scheme process-context) (schemecu mpi))
+               (when (equal? (get-environment-variable "OMPI_COMM_WORLD_RANK") "1") (error "never began"))
+               (mpi-barrier)""",
+            "never began",
+        ),
+    ],
+    ids=["after MPI starts", "before"],
+)
+def test_an_error_in_one_rank_ends_the_job(program, complaint):
+    done = mpirun(2, "-e", program)
     assert done.returncode != 0
-    assert "gave up" in done.stderr
+    assert complaint in done.stderr
+
+
+def test_nothing_waits_for_a_rank_that_has_ended():
+    program = """
+      (define (refused thunk) (guard (e (#t (display (error-object-message e)) (newline))) (thunk)))
+      (if (= rank 1)
+          (begin (guard (e (#t #f)) (mpi-barrier)) (mpi-send (u8vector 7) 0))
+          (begin (refused (lambda () (mpi-broadcast 1 0)))
+                 (refused (lambda () (mpi-send (make-f64vector 1000000) 1)))
+                 (write (mpi-receive! (u8vector 0) 1))
+                 (refused (lambda () (mpi-receive! (u8vector 0) 1)))
+                 (mpi-barrier)))"""
+    done = mpirun(2, "-e", IMPORTS + program)
+    assert done.stdout.splitlines() == [
+        "mpi-broadcast: another rank is in a different collective call, or gave a different root",
+        "mpi-send: rank 0 is waiting for rank 1, which has ended",
+        "#u8(7)mpi-receive!: rank 0 is waiting for rank 1, which has ended",
+    ]
+    assert done.returncode == 70
+    assert "mpi-barrier: rank 0 is waiting for rank 1, which has ended" in done.stderr
 
 
 @pytest.mark.parametrize(("local_rank", "ordinal"), [("0", 0), ("3", 3), ("5", 1)])

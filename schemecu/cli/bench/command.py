@@ -13,6 +13,7 @@ from schemecu.cli.bench.cases import CASES
 from schemecu.cli.bench.report import report
 from schemecu.cli.bench.suite import Results, Suite
 from schemecu.scheme.runtime.stack import deeply
+from schemecu.toolchain.extras import how_to_install
 from schemecu.values.errors import SchemeError
 
 
@@ -34,7 +35,7 @@ def _output_file(path: str) -> str:
 
 def _picture_file(path: str) -> str:
     if not find_spec("matplotlib"):
-        raise argparse.ArgumentTypeError("drawing needs matplotlib: pip install 'schemecu[plot]'")
+        raise argparse.ArgumentTypeError(f"drawing needs matplotlib; {how_to_install('plot')}")
     from schemecu.cli.bench.plot import FORMATS
 
     if os.path.splitext(path)[1][1:].lower() not in FORMATS:

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable
 
 from schemecu.device.protocol import Device, DeviceUnavailable
+from schemecu.toolchain.extras import how_to_install
 from schemecu.values.errors import SchemeError
 
 _NO_DEVICE = 100
@@ -19,7 +20,6 @@ _LOCAL_RANK_VARIABLES = (
     "MV2_COMM_WORLD_LOCAL_RANK",
     "SLURM_LOCALID",
 )
-_GET_EXTRA = "with the CUDA toolkit installed, run pip install '.[gpu]' in schemecu's folder"
 
 
 def driver_and_gpus() -> tuple[str, list[str]]:
@@ -61,7 +61,9 @@ def require_packages() -> None:
             state = (
                 "is not installed" if isinstance(error, ModuleNotFoundError) else f"does not load: {error}"
             )
-            raise DeviceUnavailable(f"{package} {state}", hint=_GET_EXTRA) from None
+            raise DeviceUnavailable(
+                f"{package} {state}", hint=f"with the CUDA toolkit in place, {how_to_install('gpu')}"
+            ) from None
 
 
 def default_ordinal(gpu_count: int) -> int:

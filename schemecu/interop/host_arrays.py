@@ -1,0 +1,57 @@
+"""The elements of numeric vectors and arrays, in NumPy's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schemecu.arrays.array import Array
+from schemecu.arrays.evaluation import force
+from schemecu.offload.types import StructType, Type
+from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.scalars import ELEMENT_TYPES, ScalarType
+
+_BY_DTYPE = {np.dtype(each.code).str[1:]: each for each in ELEMENT_TYPES}
+
+
+def element_type_of(dtype: np.dtype[Any]) -> ScalarType | None:
+    """Whatever the byte order."""
+    return _BY_DTYPE.get(dtype.str[1:])
+
+
+def shape_of(value: NumericVector | Array) -> tuple[int, ...]:
+    return (value.length,) if isinstance(value, NumericVector) else value.shape
+
+
+def dtype_of(value: NumericVector | Array) -> np.dtype[Any]:
+    """Records have a structured type, with the names of their fields."""
+    return _dtype(value.element_type if isinstance(value, NumericVector) else value.type)
+
+
+def _dtype(type_: Type) -> np.dtype[Any]:
+    if not isinstance(type_, StructType):
+        return np.dtype(type_.code)
+    assert type_.record_type
+    return np.dtype(list(zip(type_.record_type.fields, map(_dtype, type_.fields), strict=True)))
+
+
+def _columns(elements: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    if elements.dtype.names is None:
+        yield elements
+    for name in elements.dtype.names or ():
+        yield from _columns(elements[name])
+
+
+def elements_of(value: NumericVector | Array) -> NDArray[Any]:
+    """The current elements, not to be written, and good until Scheme code next runs."""
+    shape, dtype = shape_of(value), dtype_of(value)
+    vectors = (value,) if isinstance(value, NumericVector) else force(value)
+    if dtype.names is None:
+        return np.asarray(vectors[0].readable()).view(dtype).reshape(shape)
+    records = np.empty(shape, dtype)
+    for column, vector in zip(_columns(records), vectors, strict=False):
+        column[...] = np.asarray(vector.readable()).reshape(shape)
+    return records

@@ -1,0 +1,38 @@
+"""schemecu's optional extras: importing their packages, and saying how to get one that is missing."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+
+from schemecu.toolchain.shipped import STDLIB
+from schemecu.values.errors import SchemeError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def how_to_install(extra: str) -> str:
+    """A hint with a command for any folder. It asks no package index for schemecu, which is on none."""
+    import shlex
+    from importlib import metadata
+
+    checkout = os.path.dirname(STDLIB)
+    if os.path.isfile(os.path.join(checkout, "pyproject.toml")):
+        arguments = ["--editable", f"{checkout}[{extra}]"]
+    else:
+        listed = [line.replace('"', "'").partition(";") for line in metadata.requires("schemecu") or ()]
+        arguments = [package.strip() for package, _, marker in listed if f"extra == '{extra}'" in marker]
+    return f"install the {extra} extra: {shlex.join([sys.executable, '-m', 'pip', 'install', *arguments])}"
+
+
+def require(who: str, module: str, extra: str) -> Any:
+    """Imports a module that `who` needs."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise SchemeError(
+            f"{who} needs the Python package {module.partition('.')[0]}: {error}", hint=how_to_install(extra)
+        ) from error
