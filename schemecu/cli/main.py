@@ -19,6 +19,7 @@ usage: schemecu [OPTION ...]                  start the REPL, or evaluate standa
        schemecu run [OPTION ...] FILE [ARG ...]
        schemecu [OPTION ...] -e TEXT          evaluate TEXT
        schemecu bench [CASE ...] [--quick] [--json FILE] [--plot FILE]
+       schemecu notebook --install            add a Scheme kernel to Jupyter
        schemecu doctor                        show the device, driver and compilers found
 
 options:
@@ -28,7 +29,7 @@ options:
   -I DIR                          also look for libraries in DIR (SCHEMECU_PATH)
   -h, --help, --version
 """
-_COMMANDS = ("run", "bench", "doctor")
+_COMMANDS = ("run", "bench", "notebook", "doctor")
 
 
 def _wrong_call(message: str) -> SchemeError:
@@ -56,7 +57,7 @@ class _Arguments:
         return self.rest.pop(0)
 
     def parse(self) -> None:
-        while self.rest and self.command not in ("bench", "help", "version"):
+        while self.rest and self.command not in ("bench", "notebook", "help", "version"):
             word = self.rest[0]
             if word in _COMMANDS and not self.command and not self.texts:
                 self.command = self.rest.pop(0)
@@ -102,6 +103,10 @@ def _dispatch(command_line: Sequence[str]) -> int:
         from schemecu.cli import bench
 
         return bench.main(rest)
+    if command == "notebook":
+        from schemecu.cli.notebook import command as notebook
+
+        return notebook.main(rest)
     if command == "doctor":
         if rest:
             raise _wrong_call(f"doctor takes no arguments, got {rest[0]}")
@@ -126,6 +131,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
     status = run.to_the_end(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))
-    if status and (mpi := sys.modules.get("schemecu.interop.mpi")):
-        mpi.end_job_at_exit(status)
+    if sys.modules.get("mpi4py.MPI"):
+        from schemecu.interop.mpi_job import end_job
+
+        return end_job(status)
     return status

@@ -77,7 +77,10 @@ class Session:
             self._recent = [value, *self._recent][: len(_RECENT_NAMES)]
             for name, recent in zip(_RECENT_NAMES, self._recent, strict=False):
                 self.top.set(name, recent)
-            self.say(shown(value, self.width))
+            self.show(value)
+
+    def show(self, value: object) -> None:
+        self.say(shown(value, self.width))
 
     def report(self, exception: Exception) -> str:
         """Explains a failure, and any error left by work launched before it: the next form starts clean."""

@@ -1,0 +1,1 @@
+"""The Jupyter kernel. Only `command` may be imported without the `notebook` extra."""
