@@ -1,0 +1,148 @@
+"""The nested examples at full size, each figure beside its target.
+
+    python benchmarks/nested/run.py [product] [quicksort] [quickhull]
+
+Needs a GPU, CuPy and SciPy. The procedures are those of examples/, and every result is checked first. A
+time is the host's, from a call until its result is on the device and the device is idle; it is the median
+of several rounds in which the contenders take turns.
+"""
+
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import cupy
+import cupyx.scipy.sparse
+import numpy as np
+from scipy.spatial import ConvexHull
+
+from schemecu.arrays import make
+from schemecu.arrays.evaluation import force
+from schemecu.device.current import runtime
+from schemecu.scheme.calls import call
+from schemecu.scheme.reader import read_source
+from schemecu.scheme.runtime.stack import deeply
+from schemecu.scheme.toplevel import TopLevel
+from schemecu.settings import settings
+from schemecu.values.data import Pair
+from schemecu.values.numeric_vectors import vector_from_bytes
+from schemecu.values.scalars import BY_SPELLING
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+ROWS = 1 << 21
+SIZE = 1 << 24
+missed = []
+
+
+def procedures_of(example):
+    """A top level with an example's procedures and record types, and none of its data."""
+    top, path = TopLevel(), EXAMPLES / example
+    for form, position in read_source(path.read_text(), str(path)):
+        if form.car.name == "define-record-type" or (
+            form.car.name == "define" and isinstance(form.cdr.car, Pair)
+        ):
+            top.evaluate_datum(form, position)
+    return lambda text: top.evaluate(text, "<benchmark>")
+
+
+def array_of(numbers):
+    tag = f"{numbers.dtype.kind.replace('i', 's')}{8 * numbers.itemsize}"
+    return make.from_vector(vector_from_bytes(BY_SPELLING[tag], memoryview(numbers).cast("B")))
+
+
+def numbers_of(array):
+    return [np.asarray(vector.readable()) for vector in force(array)]
+
+
+def seconds(*contenders, rounds):
+    times = [[] for _ in contenders]
+    for _ in range(rounds):
+        for contender, taken in zip(contenders, times, strict=True):
+            start = time.perf_counter()
+            contender()
+            taken.append(time.perf_counter() - start)
+    return [statistics.median(taken) for taken in times]
+
+
+def finished(procedure, *arguments):
+    def work():
+        result = call(procedure, *arguments)
+        force(result)
+        runtime().synchronize()
+        return result
+
+    return work
+
+
+def report(title, figure, target=None, is_met=None):
+    verdict = "" if target is None else f"target at most {target}: {'met' if is_met else 'MISSED'}"
+    print(f"{title:44}{figure:52}{verdict}", flush=True)
+    if target is not None and not is_met:
+        missed.append(title)
+
+
+def product():
+    value, random = procedures_of("sparse-product.scm"), np.random.default_rng(1)
+    cupy.random.seed(1)
+    zipf = np.minimum(random.zipf(1.8, ROWS), 1 << 20)
+    build = value("(lambda (c v n) (array-force (array-split (array-map make-term c v) n)))")
+    for title, lengths in (("32 entries a row", np.full(ROWS, 32)), ("Zipf rows", zipf)):
+        starts = cupy.asarray(np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32))
+        count = int(lengths.sum())
+        columns = cupy.random.randint(0, ROWS, count, dtype=cupy.int32)
+        entries, x = cupy.random.rand(count, dtype=cupy.float32), cupy.random.rand(ROWS, dtype=cupy.float32)
+        theirs = cupyx.scipy.sparse.csr_matrix((entries, columns, starts), shape=(ROWS, ROWS))
+        # Otherwise CuPy would sort each row and merge its duplicates, and so multiply another matrix.
+        theirs.has_canonical_format = True
+        matrix = call(build, array_of(columns.get()), array_of(entries.get()), array_of(lengths))
+        ours = finished(value("multiply"), matrix, array_of(x.get()))
+        np.testing.assert_allclose(numbers_of(ours())[0], (theirs @ x).get(), rtol=1e-3)
+
+        def reference(theirs=theirs, x=x):
+            theirs @ x
+            cupy.cuda.runtime.deviceSynchronize()
+
+        mine, vendor = seconds(ours, reference, rounds=41)
+        figure = f"{mine * 1e3:.3f} ms, cuSPARSE {vendor * 1e3:.3f} ms, ratio {mine / vendor:.2f}"
+        report(f"product, {title}, {count / 1e6:.0f} M", figure, 1.25, mine <= 1.25 * vendor)
+
+
+def quicksort():
+    procedure, stats = procedures_of("quicksort.scm")("quicksort"), runtime().stats
+    keys = np.random.default_rng(2).random(SIZE, dtype=np.float32)
+    for size in (SIZE >> 12, SIZE >> 6, SIZE):
+        runtime().memory.sweep()
+        stats.peak_bytes = others = stats.live_bytes
+        ours, before = finished(procedure, array_of(keys[:size])), stats.launches
+        np.testing.assert_array_equal(numbers_of(ours())[0], np.sort(keys[:size]))
+        report(f"quicksort, 2^{size.bit_length() - 1} f32, launches", f"{stats.launches - before}")
+    times = (stats.peak_bytes - others) / keys.nbytes
+    report("quicksort, 2^24 f32, memory", f"{times:.1f} times the input", 20, times <= 20)
+    [mine] = seconds(ours, rounds=5)
+    report("quicksort, 2^24 f32, time", f"{mine:.3f} s", "0.25 s", mine <= 0.25)
+
+
+def quickhull():
+    value = procedures_of("quickhull.scm")
+    points = np.random.default_rng(3).standard_normal((2, SIZE))
+    array = call(value("(lambda (x y) (array-force (array-map make-point x y)))"), *map(array_of, points))
+    ours, start = finished(value("quickhull"), array), time.perf_counter()
+    corners = ConvexHull(points.T).vertices
+    theirs = time.perf_counter() - start
+    assert sorted(zip(*numbers_of(ours()), strict=True)) == sorted(zip(*points[:, corners], strict=True))
+    [mine] = seconds(ours, rounds=5)
+    report(f"quickhull, 2^24 normal points, {len(corners)} corners", f"{mine:.4f} s, SciPy {theirs:.2f} s")
+
+
+def main():
+    settings.device = "cuda"
+    print(runtime().device.name)
+    for benchmark in (product, quicksort, quickhull):
+        if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
+            benchmark()
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(deeply(main))
