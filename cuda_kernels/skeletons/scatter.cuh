@@ -80,17 +80,10 @@ template <class T, int Slots> struct ScatterTable {
   }
 };
 
-// An element of `targets` is one more than an index, or 0 if that was refused. Any grid will do.
-// The table holds 2^copy_bits copies of the target, which must fit if there is more than one.
-template <int Threads, int Width, int Slots, class Targets, class Values, class Op, class Update>
-SKELETON void scatter(Index size, int copy_bits, const Targets &targets, const Values &values, const Op &op,
-                      const Update &update) {
-  using T = typename Values::Value;
-  __shared__ ScatterTable<T, Slots> table;
-  const int copies = 1 << copy_bits;
-  for (int slot = threadIdx.x; slot < Slots; slot += Threads) table.tags[slot] = table.EMPTY;
-  __syncthreads();
-
+// An element of `targets` is one more than an index, or 0 if that was refused. Any grid will do. Whole warps
+// call `visit(index, value)` together, with a negative index in the lanes that have no pair.
+template <int Threads, int Width, class Targets, class Values, class Visit>
+SKELETON void for_each_pair(Index size, const Targets &targets, const Values &values, const Visit &visit) {
   for (Index start = blockIdx.x * Index(Threads * Width); start < size; start += Index(gridDim.x) * Threads * Width) {
     const Index first = start + threadIdx.x * Width;
     const int count = places(first, size, Width);
@@ -101,14 +94,27 @@ SKELETON void scatter(Index size, int copy_bits, const Targets &targets, const V
 #pragma unroll
     for (int k = 0; k < Width; k++) {
       const Index index = k < count ? targets(target_inputs[k]) - 1 : -1;
-      bool live = index >= 0;
-      T value = {};
-      if (live) value = values(value_inputs[k]);
-      if (copies < WARP) combine_in_warp(index, value, live, op);
-      const unsigned long long key = (unsigned long long)index << copy_bits | (threadIdx.x & (copies - 1));
-      if (live && !table.add(int(key % Slots), 2 * unsigned(key / Slots + 1), value, op)) update(index, value);
+      visit(index, index >= 0 ? values(value_inputs[k]) : typename Values::Value{});
     }
   }
+}
+
+// The table holds 2^copy_bits copies of the target, which must fit if there is more than one.
+template <int Threads, int Width, int Slots, class Targets, class Values, class Op, class Update>
+SKELETON void scatter(Index size, int copy_bits, const Targets &targets, const Values &values, const Op &op,
+                      const Update &update) {
+  using T = typename Values::Value;
+  __shared__ ScatterTable<T, Slots> table;
+  const int copies = 1 << copy_bits;
+  for (int slot = threadIdx.x; slot < Slots; slot += Threads) table.tags[slot] = table.EMPTY;
+  __syncthreads();
+
+  for_each_pair<Threads, Width>(size, targets, values, [&](Index index, T value) {
+    bool live = index >= 0;
+    if (copies < WARP) combine_in_warp(index, value, live, op);
+    const unsigned long long key = (unsigned long long)index << copy_bits | (threadIdx.x & (copies - 1));
+    if (live && !table.add(int(key % Slots), 2 * unsigned(key / Slots + 1), value, op)) update(index, value);
+  });
 
   for (int distance = 1; distance < copies; distance *= 2) {
     __syncthreads();
@@ -120,6 +126,40 @@ SKELETON void scatter(Index size, int copy_bits, const Targets &targets, const V
   for (int slot = threadIdx.x << copy_bits; slot < Slots; slot += Threads << copy_bits)
     if (const unsigned tag = table.tags[slot])
       update((Index(tag / 2 - 1) * Slots + slot) >> copy_bits, bit_cast<T>(table.values[slot]));
+}
+
+// Shared memory adds 32 bits in one instruction, and 64 only in a loop. Most counts never carry.
+SKELETON void shared_add(Index *cell, Index value) {
+#ifdef SCHEMECU_CPU
+  *cell = Index((unsigned long long)*cell + value);
+#else
+  unsigned *halves = reinterpret_cast<unsigned *>(cell);
+  const unsigned low = unsigned(value), high = unsigned(value >> 32) + (atomicAdd(halves, low) > ~low);
+  if (high) atomicAdd(halves + 1, high);
+#endif
+}
+
+// For a target that fits in the table, and an operator that is one of the device's atomic functions. That has
+// an identity, so slots need neither tags nor locks. `gather(cell, value)` applies it in shared memory.
+template <int Threads, int Width, int Slots, class Targets, class Values, class Op, class Gather, class Update>
+SKELETON void scatter_dense(Index size, int copy_bits, const Targets &targets, const Values &values, const Op &op,
+                            typename Values::Value identity, const Gather &gather, const Update &update) {
+  using T = typename Values::Value;
+  __shared__ T table[Slots];
+  const int copies = 1 << copy_bits;
+  for (int slot = threadIdx.x; slot < Slots; slot += Threads) table[slot] = identity;
+  __syncthreads();
+  for_each_pair<Threads, Width>(size, targets, values, [&](Index index, T value) {
+    if (index >= 0) gather(table + (int(index) << copy_bits | (threadIdx.x & (copies - 1))), value);
+  });
+  __syncthreads();
+  for (int index = threadIdx.x; index < Slots >> copy_bits; index += Threads) {
+    T total = identity;
+    for (int copy = 0; copy < copies; copy++)
+      total = op(total, table[index << copy_bits | ((copy + index) & (copies - 1))]);
+    // Comparing bits tells 0.0 from -0.0, and leaves out the slots past the target's end.
+    if (bit_cast<Index>(total) != bit_cast<Index>(identity)) update(index, total);
+  }
 }
 
 }  // namespace skeleton

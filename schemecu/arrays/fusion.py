@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from schemecu.arrays.array import Array, Reach, stored_rule
+from schemecu.arrays.array import Array, Reach, Turn, stored_rule
 from schemecu.arrays.expression import Key
 from schemecu.arrays.staging.measures import LOOP, TRIVIAL
 
@@ -19,6 +19,7 @@ from schemecu.arrays.staging.measures import LOOP, TRIVIAL
 _SHARE_OF_MEMORY_FOR_COSTLY = 64
 # A loop may use one delayed array at every turn, and must still find its plan.
 _MANY_USES = 8
+_CACHE_BYTES = 32 << 20
 
 
 def delayed_behind(root: Array) -> list[Array]:
@@ -60,6 +61,8 @@ def to_store_first(root: Array, room: int) -> list[Array]:
             is_fused = True
         elif rule.skeleton:
             is_fused = not (again or anchor or rule.skeleton == "host") and places[array] == {top}
+        elif anchor and (anchor, 0) in places[array] and _is_better_turned_first(array, anchor, room):
+            is_fused = False
         elif again:
             # A view passes the matter on to its operands. What has no room can only be computed again.
             is_fused = costs[array] <= TRIVIAL or not rule.cost or array.nbytes > room
@@ -79,6 +82,12 @@ def to_store_first(root: Array, room: int) -> list[Array]:
             if again or reach is Reach.REPEATED:
                 repeated.add(operand)
     return apart
+
+
+def _is_better_turned_first(array: Array, anchor: Array, room: int) -> bool:
+    """Whether it is a large transpose that a skeleton would read across the grain, and so slowly."""
+    folds_rows = anchor.rule.skeleton == "fold" and anchor.shape != ()
+    return isinstance(array.rule.details, Turn) and not folds_rows and _CACHE_BYTES < array.nbytes <= room
 
 
 class Outline:

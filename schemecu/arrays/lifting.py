@@ -33,6 +33,8 @@ class Liftable:
     cost: int
     length: Callable[..., int]
     is_contraction: bool
+    # Whether every call folds the very same elements.
+    is_invariant: bool
 
     def length_if_worthwhile(self, shape: tuple[int, ...], values: Sequence[Any]) -> int | None:
         try:
@@ -97,6 +99,13 @@ def _examine(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) 
     if join(unit.function("op", (*types, type_, type_), combining), type_) != type_:
         raise NotLiftable
 
+    try:
+        unit.function("same", (*types, S64), invariant(lambda _, fold, k: fold.element(k)))
+    except NotLiftable:
+        is_invariant = False
+    else:
+        is_invariant = True
+
     verdicts = [False]
 
     def term(builder: Builder, batch: Scalar, i: Scalar, j: Scalar, k: Scalar) -> Value:
@@ -107,7 +116,7 @@ def _examine(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) 
     inputs = ", ".join(f"i{index}" for index in range(len(unit.inputs)))
     length = define("length", [f"def stub({inputs}): return {spelling}"], {"exactly": EXACTLY})
     cost = measures.cost([*unit.functions["element"].body, *unit.functions["op"].body])
-    return Liftable(type_, cost, length, verdicts[-1])
+    return Liftable(type_, cost, length, verdicts[-1], is_invariant)
 
 
 def liftable(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) -> Liftable | None:

@@ -14,8 +14,9 @@ from schemecu.arrays.kernels.tiles import TiledStencil, stencil_tile
 from schemecu.arrays.lifting import Liftable, liftable
 from schemecu.arrays.make import iota
 from schemecu.arrays.procedures import Trial, require_procedure, take, take_procedure
+from schemecu.arrays.shapes import replicate
 from schemecu.arrays.staging import measures
-from schemecu.arrays.staging.folds import InnerFold, call_with_totals, handed_over, lifted, next_fold
+from schemecu.arrays.staging.folds import InnerFold, call_with_totals, handed_over, hoisted, lifted, next_fold
 from schemecu.arrays.staging.neighbours import At, stencilled
 from schemecu.arrays.staging.places import Extents, Place, Staged
 from schemecu.offload.builder import Builder
@@ -82,6 +83,13 @@ def _application(
 
         return lifted(extents, parts[-1].extents[0], reach)
 
+    def stage_once(procedure: Value, steps: Staged) -> Staged:
+        return hoisted(
+            steps.extents[0],
+            parameters,
+            lambda b, given: next_fold(b, procedure, given[:count], given[count:]),
+        )
+
     trial = Trial(who, captured, values)
     type_ = trial.run(
         parameters, lambda b, *given: call_with_totals(b, trial.procedure, given[:count], given[count:])
@@ -94,11 +102,15 @@ def _application(
     fold = liftable(trial, parameters, count, rank is not None) if trial.cost >= measures.LOOP else None
     if fold is None:
         return _Application(rule, None, None)
-    reach = (Reach.REPEATED,) * (len(types) + 1)
     details = FoldDetails(lifted=True)
-    return _Application(
-        rule, fold, Rule(who, fold.type, inputs, reach, stage_fold, fold.cost, "fold", details)
-    )
+    if fold.is_invariant:
+        fold_rule = Rule(
+            who, fold.type, (captured,), (Reach.REPEATED,), stage_once, fold.cost, "fold", details
+        )
+    else:
+        reach = (Reach.REPEATED,) * (len(types) + 1)
+        fold_rule = Rule(who, fold.type, inputs, reach, stage_fold, fold.cost, "fold", details)
+    return _Application(rule, fold, fold_rule)
 
 
 def _settling(stage: Any, type_: Type) -> Any:
@@ -135,7 +147,13 @@ def apply(who: str, procedure: object, shape: Shape, rank: int | None, operands:
         if found.fold is None or not (length := found.fold.length_if_worthwhile(shape, values)):
             return delayed(found.rule, shape, inputs, operands)
         assert found.fold_rule
-        operands = (*operands, delayed(found.fold_rule, shape, inputs, (*operands, iota(length))))
+        if found.fold.is_invariant:
+            total = delayed(found.fold_rule, (), values, (iota(length),))
+            for extent in reversed(shape):
+                total = replicate(total, 0, extent)
+        else:
+            total = delayed(found.fold_rule, shape, inputs, (*operands, iota(length)))
+        operands = (*operands, total)
         totals += 1
 
 

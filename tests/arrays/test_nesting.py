@@ -73,6 +73,12 @@ def test_folds_are_lifted_one_after_another(run, random, launched):
         assert launched == skeletons
 
 
+def test_a_fold_that_every_call_repeats_is_made_once(run, launched):
+    a = np.arange(100000)
+    assert_array_equal(run("(array-map (lambda (x) (- x (array-sum a))) a)", a=a), a - a.sum())
+    assert launched == ["fold_long", "map"]
+
+
 def test_folds_that_differ_from_call_to_call_stay_loops(run, launched):
     text = """(array-generate 50
                 (lambda (i)

@@ -157,6 +157,7 @@ def test_stencil_of_rank_one_with_a_producer_and_a_consumer(run, random, launche
 
 SCATTERS = {
     "atomic": ("(array-scatter + base at a)", np.add),
+    "atomic minimum": ("(array-scatter min base at a)", np.minimum),
     "swapped": ("(array-scatter (lambda (x y) (if (< x y) y x)) base at a)", np.maximum),
     "locked": (
         """(array-map offset
@@ -170,7 +171,7 @@ SCATTERS = {
 @pytest.mark.parametrize("way", SCATTERS)
 def test_scatter(run, random, way):
     text, operator = SCATTERS[way]
-    for targets in (1, 3, 100, 1024, 2049, 70000):
+    for targets in (1, 3, 100, 1024, 2049, 4096, 4097, 70000):
         for size, skew in ((1, 1), (1025, 1), (9000, 8)):
             base, a = random.integers(-99, 99, targets), random.integers(-99, 99, size)
             at = (random.random(size) ** skew * targets).astype("i")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.kernels import glue
 from schemecu.arrays.kernels.job import THREADS, Job, Kernel, pieces, power_of_two_within
@@ -12,19 +14,33 @@ from schemecu.offload.render.names import c_type
 from schemecu.values.scalars import F32, F64, S64, U32, ScalarType
 
 _TABLE_BYTES = 24 << 10
-_BLOCKS_A_PROCESSOR = 8
+_BLOCKS_A_PROCESSOR = 6
 _MOST_LOCKS = 1 << 16
+_DENSE_BYTES = 32 << 10
 _UNSIGNED = "unsigned long long"
-# The device's own function for an operation of the IR on a type, and the C type that it takes.
+
+
+class _Atomic(NamedTuple):
+    """One of the device's own functions, the C type that it takes, and its identity."""
+
+    function: str
+    c_name: str
+    identity: str
+
+    def call(self, cell: str) -> str:
+        return f"{self.function}(reinterpret_cast<{self.c_name} *>({cell}), ({self.c_name})value);"
+
+
+# By the operation of the IR, and its type.
 _ATOMICS = {
-    ("add", F32): ("atomicAdd", "float"),
-    ("add", F64): ("atomicAdd", "double"),
-    ("add", S64): ("atomicAdd", _UNSIGNED),
-    ("min", S64): ("atomicMin", "long long"),
-    ("max", S64): ("atomicMax", "long long"),
-    ("and", S64): ("atomicAnd", _UNSIGNED),
-    ("or", S64): ("atomicOr", _UNSIGNED),
-    ("xor", S64): ("atomicXor", _UNSIGNED),
+    ("add", F32): _Atomic("atomicAdd", "float", "-0.0f"),
+    ("add", F64): _Atomic("atomicAdd", "double", "-0.0"),
+    ("add", S64): _Atomic("atomicAdd", _UNSIGNED, "0"),
+    ("min", S64): _Atomic("atomicMin", "long long", f"{S64.high}ll"),
+    ("max", S64): _Atomic("atomicMax", "long long", f"-{S64.high}ll - 1"),
+    ("and", S64): _Atomic("atomicAnd", _UNSIGNED, "-1"),
+    ("or", S64): _Atomic("atomicOr", _UNSIGNED, "0"),
+    ("xor", S64): _Atomic("atomicXor", _UNSIGNED, "0"),
 }
 
 
@@ -32,17 +48,26 @@ def _needs_locks(job: Job) -> bool:
     return not isinstance(job.root.type, ScalarType) or job.root.type.size < 4
 
 
-def _tile(job: Job) -> tuple[int, int]:
-    """The neighbours that a thread takes, and the slots of a block's table."""
-    slots = power_of_two_within(_TABLE_BYTES // (4 + max(4, size_of(job.root.type))), 1, 1 << 12)
-    return 4 if job.expression.cost < HEAVY else 1, slots
+def _width(job: Job) -> int:
+    return 4 if job.expression.cost < HEAVY else 1
 
 
-def _single_operation(function: ir.Function) -> str | None:
-    """The name of the operation that is all that a function does to its two parameters."""
-    match function.body:
-        case [ir.Let() as let] if function.results == (let.target,):
-            return let.op if set(let.operands) == {leaves[0] for leaves in function.parameters} else None
+def _slots(job: Job, is_dense: bool) -> int:
+    size = size_of(job.root.type)
+    return power_of_two_within(
+        _DENSE_BYTES // size if is_dense else _TABLE_BYTES // (4 + max(4, size)), 1, 1 << 13
+    )
+
+
+def _atomic(job: Job) -> _Atomic | None:
+    """The device's function for the operator, if all that it does is one such operation on its arguments."""
+    program, type_ = Program(job), job.root.type
+    program.unit.function("op", (type_, type_), program.reduction.combine)
+    op = program.unit.functions["op"]
+    match op.body:
+        case [ir.Let() as let] if op.results == (let.target,) and isinstance(type_, ScalarType):
+            if set(let.operands) == {leaves[0] for leaves in op.parameters}:
+                return _ATOMICS.get((let.op, type_))
     return None
 
 
@@ -63,16 +88,15 @@ def _update(program: Program) -> list[str]:
             "});",
         ]
     assert isinstance(type_, ScalarType)
-    if atomic := _ATOMICS.get((_single_operation(program.unit.functions["op"]) or "", type_)):
-        return [f"{atomic[0]}(reinterpret_cast<{atomic[1]} *>(out0 + index), ({atomic[1]})value);"]
+    if atomic := program.job.once(_atomic):
+        return [atomic.call("out0 + index")]
     return [f"update_by_swapping<{'unsigned' if type_.size == 4 else _UNSIGNED}>(out0 + index, value, op);"]
 
 
-def _compile(job: Job) -> Kernel:
+def _compile(job: Job, is_dense: bool) -> Kernel:
     program = Program(job, "size", "copy_bits", "locks")
     scatter, type_ = program.reduction, job.root.type
     indices, values = program.operands
-    width, slots = job.once(_tile)
     arguments = [
         program.scalar("size"),
         program.scalar("copy_bits"),
@@ -80,22 +104,26 @@ def _compile(job: Job) -> Kernel:
         program.source("values", program.staged[values], values, type_),
         program.function("op", (type_, type_), scatter.combine, type_),
     ]
-    return program.compile(
-        "scatter",
-        f"const auto update = [&](Index index, {c_type(type_)} value) {{",
-        *_update(program),
-        "};",
-        f"scatter<{THREADS}, {width}, {slots}>({', '.join(arguments)}, update);",
+    value = f"{c_type(type_)} value"
+    lines = [f"const auto update = [&](Index index, {value}) {{", *_update(program), "};"]
+    if is_dense and (atomic := job.once(_atomic)):
+        gathering = "shared_add(cell, value);" if atomic is _ATOMICS["add", S64] else atomic.call("cell")
+        lines.append(f"const auto gather = []({c_type(type_)} *cell, {value}) {{ {gathering} }};")
+        arguments += [atomic.identity, "gather"]
+    skeleton = (
+        f"{'scatter_dense' if is_dense else 'scatter'}<{THREADS}, {_width(job)}, {_slots(job, is_dense)}>"
     )
+    return program.compile("scatter", *lines, f"{skeleton}({', '.join(arguments)}, update);")
 
 
 def plan(job: Job) -> None:
     """It is run on outputs that hold the base."""
     indices, targets = job.root.operands[0], job.root.size
-    width, slots = job.once(_tile)
-    copies = power_of_two_within(slots // targets, 1, THREADS)
+    is_dense = job.once(_atomic) is not None and targets <= _slots(job, True)
+    copies = power_of_two_within(_slots(job, is_dense) // targets, 1, THREADS)
     # Each block ends by taking its table to memory, which is slow where that needs locks.
     each = 2 if _needs_locks(job) else _BLOCKS_A_PROCESSOR
-    blocks = min(pieces(indices.size, 4 * THREADS * width), each * current.runtime().device.limits.processors)
+    most = each * current.runtime().device.limits.processors
+    blocks = min(pieces(indices.size, 4 * THREADS * _width(job)), most)
     job.with_zeros(U32, min(targets, _MOST_LOCKS) if _needs_locks(job) else 0)
-    job.launch((_compile,), blocks, indices.shape, indices.size, copies.bit_length() - 1)
+    job.launch((_compile, is_dense), blocks, indices.shape, indices.size, copies.bit_length() - 1)

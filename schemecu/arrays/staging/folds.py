@@ -14,9 +14,11 @@ from weakref import WeakKeyDictionary
 
 from schemecu.arrays.staging import slicing
 from schemecu.arrays.staging.places import Extents, Place, Staged
+from schemecu.arrays.staging.views import indexed
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import Scope
 from schemecu.offload.ir import Scalar, Value, Var
+from schemecu.offload.types import Type, leaf_types
 
 
 @dataclass
@@ -120,6 +122,28 @@ def lifted(extents: Extents, length: Scalar, reach: Callable[[Builder, Extents],
         Staged((*extents, length), element),
         lambda builder, x, y: same_for_all(builder, lambda fold: builder.call(fold.operator, x, y)),
         lambda builder: same_for_all(builder, lambda fold: fold.initial),
+    )
+
+
+def hoisted(
+    length: Scalar, types: Sequence[Type], reach: Callable[[Builder, Sequence[Value]], InnerFold]
+) -> Reduction:
+    """The one fold that all calls make. `reach(builder, arguments)` emits a call as far as the fold."""
+
+    def part(builder: Builder, use: Callable[[InnerFold], Value]) -> Value:
+        unknown = {
+            leaf: slicing.stand_in(builder, "call", leaf) for each in types for leaf in leaf_types(each)
+        }
+        arguments = [builder.assemble(each, [unknown[leaf] for leaf in leaf_types(each)]) for each in types]
+        fold = reach(builder, arguments)
+        return without_prefix(builder, dict.fromkeys(unknown.values(), "call"), lambda: use(fold))
+
+    return Reduction(
+        (),
+        handed_over,
+        indexed((length,), lambda builder, at: part(builder, lambda fold: fold.element(at[0]))),
+        lambda builder, x, y: part(builder, lambda fold: builder.call(fold.operator, x, y)),
+        lambda builder: part(builder, lambda fold: fold.initial),
     )
 
 

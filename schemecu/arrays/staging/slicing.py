@@ -14,7 +14,7 @@ from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Buffer, Const, Scalar, Var
 from schemecu.offload.lowering.numbers import DIVISIONS
-from schemecu.values.scalars import S64
+from schemecu.values.scalars import S64, ScalarType
 
 Tags: TypeAlias = frozenset[str]
 
@@ -47,9 +47,9 @@ def is_global_load(statement: ir.Statement) -> bool:
     )
 
 
-def stand_in(builder: Builder, tag: str) -> Var:
-    """An integer that the finished function must not use."""
-    return builder.emit(f"unknown_{tag}", S64)
+def stand_in(builder: Builder, tag: str, type_: ScalarType = S64) -> Var:
+    """A value that the finished function must not use."""
+    return builder.emit(f"unknown_{tag}", type_)
 
 
 def _step(statement: ir.Statement, cells: set[Var]) -> Step:
