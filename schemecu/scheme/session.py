@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import re
+from dataclasses import replace
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -66,8 +67,8 @@ class Session:
         finally:
             expander.top.bindings, expander.workshop.definitions, expander.collections = saved
 
-    def compile(self, forms: list[core.Node]) -> Unit:
-        compiled = compile_forms(forms, self._setting(closed=False))
+    def compile(self, forms: list[core.Node], is_tail: bool = False) -> Unit:
+        compiled = compile_forms(forms, replace(self._setting(closed=False), is_tail=is_tail))
         self.note_changes(compiled.changed)
         for key in compiled.changed:
             self.expander.workshop.definitions.pop(key, None)
@@ -107,15 +108,15 @@ class Session:
         value, self._value = self._value, UNSPECIFIED
         return value
 
-    def tail_call(self, form: Any, position: Position) -> Any:
+    def tail_call(self, form: Any, position: Position, is_tail: bool = True) -> Any:
         """The value of a form, or the tail call that gives it."""
         node = self.expand(form, position)
         if isinstance(node, core.Constant):
             return node.value
-        return (0, (), self.compile([node]).install(self.namespace)[0])
+        return (0, (), self.compile([node], is_tail).install_form(self.namespace))
 
     def evaluate(self, form: Any, position: Position) -> Any:
-        return run(self.tail_call(form, position), is_form=True)
+        return run(self.tail_call(form, position, is_tail=False), is_form=True)
 
     def _reaches_top_level(self, form: core.Node) -> bool:
         """Whether a form may evaluate code in this top level, and so define or use anything."""

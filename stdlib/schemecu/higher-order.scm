@@ -4,7 +4,9 @@
 (define (map-one who procedure items)
   (let loop ((rest items) (results '()))
     (cond ((pair? rest) (loop (cdr rest) (cons (procedure (car rest)) results)))
-          ((null? rest) (reverse results))
+          ((null? rest)
+           ;; For the short lists that are usual, this is quicker than calling reverse.
+           (do ((from results (cdr from)) (to '() (cons (car from) to))) ((null? from) to)))
           (else (wrong-type who "a proper list" items)))))
 
 (define (map-many who procedure lists)

@@ -51,7 +51,7 @@ def _box(node: ir.Node) -> ir.Node:
     return node
 
 
-def close(steps: list[ir.Function]) -> None:
-    for step in steps:
+def close(program: ir.Program) -> None:
+    for step in program.steps:
         _find_free(step)
         _box(step)

@@ -41,9 +41,9 @@ def _update(function: ir.Function, calls: list[ir.Call]) -> bool:
     return before != (function.bounces, function.effect)
 
 
-def find_effects(steps: list[ir.Function]) -> None:
+def find_effects(program: ir.Program) -> None:
     calls: dict[ir.Function, list[ir.Call]] = {}
-    pending = list(steps)
+    pending = list(program.steps)
     while pending:
         function = pending.pop()
         nodes = list(ir.walk(function, into_functions=False))[1:]

@@ -28,11 +28,13 @@ _NO_TYPE_PARAMETERS = {"type_params": []} if sys.version_info >= (3, 12) else {}
 
 
 class _OpenLoop:
-    """`exits` are the breaks that head for an outer loop: each one's block, and what it goes on to do."""
+    """`exits` are its breaks: the block and index of each, and what it goes on to do to which loop."""
 
-    def __init__(self, loop: ir.Loop) -> None:
+    def __init__(self, loop: ir.Loop, target: str, leave: ir.Loop | None) -> None:
         self.loop = loop
-        self.exits: list[tuple[list[ast.stmt], tuple[Any, ir.Loop]]] = []
+        self.target = target
+        self.leave = leave
+        self.exits: list[tuple[list[ast.stmt], int, tuple[Any, ir.Loop]]] = []
 
 
 class Emitter(Expressions):
@@ -68,7 +70,7 @@ class Emitter(Expressions):
         if self.assigned_globals:
             body.insert(0, self.make(ast.Global, list(self.assigned_globals)))
         # None of the rest runs. It gives the closure its cells, and a resumed frame a slot for its state.
-        body += [self.make(ast.Expr, self.name(var.name)) for var in function.kept]
+        body += [self.make(ast.Expr, self.name(var.name)) for var in function.free if not var.hoisted]
         if function.suspends and not function.parameters:
             body.append(self._assign(_SCRATCH, self.literal(None)))
         # Code objects compare by content, so this keeps those of different units apart.
@@ -127,6 +129,8 @@ class Emitter(Expressions):
             self._if(node, target, leave, out)
         elif type(node) is ir.Loop:
             self._loop(node, target, leave, out)
+        elif type(node) is ir.Escape:
+            self._escape(node, out)
         elif type(node) is ir.Jump:
             self._assign_all(node.loop.parameters, node.kids, out)
             self._clear(node.dead, out)
@@ -172,8 +176,16 @@ class Emitter(Expressions):
     def _clear(self, variables: list[ir.Var], out: list[ast.stmt]) -> None:
         out += [self._assign(var.name, self.literal(None)) for var in variables]
 
+    def _passed(self, node: ir.Node, moved: list[ir.Var]) -> Any:
+        """A variable that is given up is `(x, x := None)[0]`."""
+        if type(node) is not ir.Ref or node.var not in moved:
+            return self.value(node)
+        clear = self.make(ast.NamedExpr, self.make(ast.Name, node.var.name, STORE), self.literal(None))
+        both = self.make(ast.Tuple, [self.value(node), clear], LOAD)
+        return self.make(ast.Subscript, both, self.literal(0), LOAD)
+
     def _call(self, node: ir.Call, target: str, out: list[ast.stmt]) -> None:
-        operator, *arguments = [self.value(kid) for kid in node.kids]
+        operator, *arguments = [self._passed(kid, node.moved) for kid in node.kids]
         if node.deferred:
             parts = [self.literal(len(arguments)), self.literal(node.places), operator, *arguments]
             return self._deliver(self.make(ast.Tuple, parts, LOAD), target, out)
@@ -210,27 +222,35 @@ class Emitter(Expressions):
     def _go(self, statement: Any, loop: ir.Loop, out: list[ast.stmt]) -> None:
         """Continues or breaks a loop. Python can do that only for the innermost one."""
         innermost = self.loops[-1]
-        if innermost.loop is not loop:
-            innermost.exits.append((out, (statement, loop)))
+        if innermost.loop is not loop or statement is ast.Break:
+            innermost.exits.append((out, len(out), (statement, loop)))
             statement = ast.Break
         out.append(self.make(statement))
+
+    def _escape(self, node: ir.Escape, out: list[ast.stmt]) -> None:
+        opened = next(each for each in self.loops if each.loop is node.loop)
+        self.emit(node.kids[0], opened.target, opened.leave, out)
 
     def _loop(self, node: ir.Loop, target: str, leave: ir.Loop | None, out: list[ast.stmt]) -> None:
         self._assign_all(node.parameters, node.kids[:-1], out)
         body: list[ast.stmt] = []
-        self.loops.append(_OpenLoop(node))
-        self.emit(node.kids[-1], target, None if target == _RETURN else leave or node, body)
-        exits = self.loops.pop().exits
+        opened = _OpenLoop(node, target, None if target == _RETURN else leave or node)
+        self.loops.append(opened)
+        self.emit(node.kids[-1], target, opened.leave, body)
+        self.loops.pop()
         out.append(self.make(ast.While, self.literal(True), body, []))
 
-        actions = list(dict.fromkeys([action for _, action in exits]))
+        actions = list(dict.fromkeys([action for _, _, action in opened.exits]))
         flag = f".exit{len(self.loops)}"
-        for block, action in exits if len(actions) > 1 else ():
-            block.insert(-1, self._assign(flag, self.literal(actions.index(action))))
-        for index, action in enumerate(actions[:-1]):
-            taken: list[ast.stmt] = []
-            self._go(*action, taken)
-            test = self.make(ast.Compare, self.name(flag), [ast.Eq()], [self.literal(index)])
-            out.append(self.make(ast.If, test, taken, []))
-        if actions:
-            self._go(*actions[-1], out)
+        for block, index, action in reversed(opened.exits) if len(actions) > 1 else ():
+            block.insert(index, self._assign(flag, self.literal(actions.index(action))))
+        for index, action in enumerate(actions):
+            if action[1] is node:
+                continue
+            if index == len(actions) - 1 and (ast.Break, node) not in actions:
+                self._go(*action, out)
+            else:
+                taken: list[ast.stmt] = []
+                self._go(*action, taken)
+                test = self.make(ast.Compare, self.name(flag), [ast.Eq()], [self.literal(index)])
+                out.append(self.make(ast.If, test, taken, []))

@@ -6,7 +6,7 @@ import ast
 from typing import Any
 
 from schemecu.scheme.compiler import ir
-from schemecu.scheme.compiler.inlines import operand_index
+from schemecu.scheme.compiler.inlines import INLINES, operand_index
 from schemecu.scheme.compiler.kinds import kind_of
 from schemecu.scheme.runtime import faults
 from schemecu.scheme.runtime.namespace import CHARACTER, SYMBOL
@@ -141,6 +141,8 @@ class Expressions:
             if not _is_settled(question, operand):
                 return self._fill(_ASKED[question], node, [operand], site, result)
             return self.value(operand) if question in ("number", "index") else self.literal(True)
+        if kind is ast.Call and question == "code":
+            return self._code_point(operands[operand_index(template.args[0].id) or 0], site)
         if kind is list:
             return [self._fill(each, node, operands, site, result) for each in template]
         if not isinstance(template, (ast.expr, ast.stmt)):
@@ -153,6 +155,15 @@ class Expressions:
             if len(fields[1]) == 1:
                 return fields[1][0]
         return self.make(kind, *fields, site=site)
+
+    def _code_point(self, char: ir.Node, site: int) -> Any:
+        if type(char) is ir.Const and type(char.value) is Char:
+            return self.literal(char.value.code)
+        value = self.value(char)
+        if type(char) is ir.Prim and char.inline is INLINES["string-ref", 2]:
+            assert isinstance(value, ast.Subscript)
+            return self.call(self.name("ord"), [value.slice], site)
+        return self.make(ast.Attribute, value, "code", LOAD, site=site)
 
     def _choice(self, template: Any, node: ir.Prim, operands: list[ir.Node], site: int, result: str) -> Any:
         test = self._fill(template.test, node, operands, site, result)

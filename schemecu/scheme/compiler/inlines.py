@@ -6,6 +6,7 @@ These are decided at compile time where the operand's kind is known:
 
     number(a)   a, failing unless it is a number       is_int(a), is_float(a), is_natural(a)
     index(a)    a, failing if it is negative           nonzero(a), positive(a)
+    code(a)     a character's code point
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ from schemecu.scheme.compiler.ir import ANYTHING, FLOAT, INTEGER, NATURAL, NUMBE
 from schemecu.values.scalars import ELEMENT_TYPES
 
 _LETTERS = "abcd"
+_REAL = INTEGER | FLOAT
 
 
 def operand_index(name: str) -> int | None:
@@ -71,19 +73,24 @@ def _closed(*kinds: int) -> int:
     return FLOAT if FLOAT in kinds and not union & ~(INTEGER | FLOAT) else NUMBER
 
 
+def _divided(left: int, right: int) -> int:
+    return left and right and (FLOAT if left == right == FLOAT else NUMBER)
+
+
 def _signed(*kinds: int) -> int:
     kind = _closed(*kinds)
     return INTEGER if kind == NATURAL else kind
 
 
 def _masked(left: int, right: int) -> int:
-    return NATURAL if NATURAL in (left, right) else INTEGER
+    return left and right and (NATURAL if NATURAL in (left, right) else INTEGER)
 
 
 def _like_divisor(left: int, right: int) -> int:
     return NATURAL if right == NATURAL and not left & ~INTEGER else _signed(left, right)
 
 
+_CHARACTER_CLASSES = {"alphabetic": "isalpha", "numeric": "isdecimal"}
 _INTEGERS = "is_int(a) and is_int(b)"
 _DIVISIBLE = f"{_INTEGERS} and is_natural(a) and positive(b)"
 
@@ -93,7 +100,7 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("*", 2): Inline("a * b", _closed),
     ("-", 2): Inline("a - b", _signed),
     ("-", 1): Inline("-a", _signed),
-    ("/", 2): Inline("a / b if is_float(a) and is_float(b) and nonzero(b) else slow", NUMBER),
+    ("/", 2): Inline("a / b if is_float(a) and is_float(b) and nonzero(b) else slow", _divided),
     ("square", 1): Inline("a * a", _closed),
     ("abs", 1): Inline("-a if a < 0 else a + 0", _closed),
     ("=", 2): _test("number(a) == number(b)"),
@@ -108,16 +115,23 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("quotient", 2): Inline(f"a // b if {_DIVISIBLE} else slow", _closed),
     ("remainder", 2): Inline(f"a % b if {_DIVISIBLE} else slow", _closed),
     ("modulo", 2): Inline(f"a % b if {_INTEGERS} else slow", _like_divisor),
+    ("inexact", 1): Inline(
+        "a if is_float(a) else slow", lambda kind: kind and (NUMBER if kind & ~_REAL else FLOAT)
+    ),
     ("sqrt", 1): Inline("sqrt(a) if is_float(a) and a >= 0.0 else slow", NUMBER),
     ("bitwise-and", 2): Inline("a & b", _masked),
     ("bitwise-ior", 2): Inline("a | b", INTEGER),
     ("bitwise-xor", 2): Inline("a ^ b", INTEGER),
-    ("number?", 1): _test("is_int(a) or slow is not None"),
+    ("number?", 1): _test("type(a) in NUMBER_TYPES"),
     ("integer?", 1): _test("is_int(a) or slow is not None"),
     ("exact-integer?", 1): _test("type(a) is int"),
     ("eq?", 2): _test("a is b or (is_int(a) and is_int(b) and a == b)"),
-    ("eqv?", 2): _test("a is b or (a == b if is_int(a) and is_int(b) else slow is not None)"),
-    ("equal?", 2): _test("a is b or (a == b if is_int(a) and is_int(b) else slow is not None)"),
+    ("eqv?", 2): _test(
+        f"a is b or (a == b if {_INTEGERS} else type(a) in NUMBER_TYPES and slow is not None)"
+    ),
+    ("equal?", 2): _test(
+        f"a is b or (a == b if {_INTEGERS} else type(a) is not Symbol and slow is not None)"
+    ),
     ("null?", 1): _test("a is NIL"),
     ("pair?", 1): _test("type(a) is Pair"),
     ("symbol?", 1): _test("type(a) is Symbol"),
@@ -135,9 +149,13 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("vector-set!", 3): Inline("a.items[index(b)] = c", OTHER),
     ("string-length", 1): Inline("len(a.chars)", NATURAL),
     ("string-ref", 2): Inline("CHARS[a.chars[index(b)]]", OTHER),
-    ("char->integer", 1): Inline("ord(a.text) if type(a) is Char else slow", NATURAL),
+    ("char->integer", 1): Inline("code(a)", NATURAL),
     **{
-        (f"char{name}?", 2): _test(f"a.code {operator} b.code")
+        (f"char-{name}?", 1): _test(f"a.text.{method}() if type(a) is Char else slow")
+        for name, method in _CHARACTER_CLASSES.items()
+    },
+    **{
+        (f"char{name}?", 2): _test(f"code(a) {operator} code(b)")
         for name, operator in (("=", "=="), ("<", "<"), (">", ">"), ("<=", "<="), (">=", ">="))
     },
 }
@@ -155,7 +173,7 @@ INLINES["bytevector-u8-ref", 2] = INLINES["u8vector-ref", 2]
 INLINES["bytevector-u8-set!", 3] = INLINES["u8vector-set!", 3]
 
 # With more operands, these associate to the left.
-FOLDED = frozenset(("+", "*", "-", "/", "bitwise-and", "bitwise-ior", "bitwise-xor"))
+FOLDED = frozenset(("+", "*", "-", "/", "min", "max", "bitwise-and", "bitwise-ior", "bitwise-xor"))
 
 IDENTICAL = _test("a is b")
 SAME_INTEGER = _test("is_int(a) and a == b")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -79,6 +80,8 @@ class GlobalRef(Node):
         self.places = places
         self.stable = stable
         self.callee: Callee | None = None
+        # Holds the kind, if the variable is defined once in this unit.
+        self.var: Var | None = None
         self.kids = []
 
 
@@ -92,8 +95,9 @@ class Set(Node):
 
 
 class SetGlobal(Node):
-    def __init__(self, name: str, value: Node) -> None:
+    def __init__(self, name: str, value: Node, var: Var | None = None) -> None:
         self.name = name
+        self.var = var
         self.kids = [value]
 
 
@@ -128,6 +132,8 @@ class Function(Node, Callee):
         self.kept: list[Var] = []
         # A continuation may be captured while its frame is on the stack.
         self.suspends = False
+        # Holds the kind of its value.
+        self.result = Var()
         # For a variable that may be redefined: its name, and another that keeps this definition.
         self.names_itself: tuple[str, str] | None = None
 
@@ -149,6 +155,7 @@ class Call(Node):
     def __init__(self, kids: list[Node], places: Places) -> None:
         self.kids = kids
         self.places = places
+        self.is_call_cc = False
         self.tail = False
         self.deferred = False
         self.dead: list[Var] = []
@@ -157,12 +164,7 @@ class Call(Node):
 
     @property
     def callee(self) -> Callee | None:
-        operator = self.kids[0]
-        if isinstance(operator, Ref):
-            return operator.var.function
-        if isinstance(operator, GlobalRef):
-            return operator.callee
-        return operator if isinstance(operator, Function) else None
+        return callee_of(self.kids[0])
 
     @property
     def effect(self) -> int:
@@ -186,6 +188,7 @@ class Loop(Node):
     def __init__(self, parameters: list[Var], kids: list[Node]) -> None:
         self.parameters = parameters
         self.kids = kids
+        self.is_escaped = False
 
 
 class Jump(Node):
@@ -193,6 +196,36 @@ class Jump(Node):
         self.loop = loop
         self.kids = arguments
         self.dead: list[Var] = []
+
+
+class Escape(Node):
+    """Gives a loop its value, from anywhere inside it."""
+
+    def __init__(self, loop: Loop, value: Node) -> None:
+        self.loop = loop
+        self.kids = [value]
+        loop.is_escaped = True
+
+
+@dataclass
+class Program:
+    """`steps` are the top-level forms.
+
+    If it `meets_devices`, its values may hold device memory. If it `is_sealed`, no other code can reach its
+    top-level variables.
+    """
+
+    steps: list[Function]
+    meets_devices: bool
+    is_sealed: bool
+
+
+def callee_of(operator: Node) -> Callee | None:
+    if type(operator) is GlobalRef:
+        return operator.callee
+    if type(operator) is Ref:
+        return operator.var.function
+    return operator if type(operator) is Function else None
 
 
 def walk(root: Node, into_functions: bool = True) -> Iterator[Node]:

@@ -76,10 +76,34 @@ def _as_lets(loop: ir.Loop) -> ir.Node:
     return body
 
 
+def _as_escapes(receiver: ir.Node) -> ir.Node | None:
+    """A continuation that is only called, and only by its receiver's own frame, is a `break`."""
+    if type(receiver) is not ir.Function or len(receiver.parameters) != 1 or receiver.rest:
+        return None
+    var = receiver.parameters[0]
+    slots = [
+        (node, index)
+        for node in ir.walk(receiver, into_functions=False)
+        if node is receiver or type(node) is not ir.Function
+        for index, kid in enumerate(node.kids)
+        if type(kid) is ir.Call and len(kid.kids) == 2 and type(first := kid.kids[0]) is ir.Ref
+        if first.var is var
+    ]
+    loops, ifs, _ = _scan(receiver, None)
+    if len(slots) != var.references or loops >= _DEEPEST_LOOPS or ifs > _DEEPEST_IFS:
+        return None
+    loop = ir.Loop([], receiver.kids)
+    for node, index in reversed(slots):
+        node.kids[index] = ir.Escape(loop, node.kids[index].kids[1])
+    return loop if slots else loop.kids[0]
+
+
 def _contify(node: ir.Node) -> ir.Node:
     node.kids = [_contify(kid) if kid.kids else kid for kid in node.kids]
     if type(node) is ir.Fix and len(node.variables) == 1 and _move_to_caller(node):
         return node.kids[1]
+    if type(node) is ir.Call and node.is_call_cc and len(node.kids) == 2:
+        return _as_escapes(node.kids[1]) or node
     return node
 
 
@@ -166,10 +190,10 @@ def _copyable_size(function: ir.Function) -> int | None:
     return len(nodes)
 
 
-def find_loops(steps: list[ir.Function]) -> None:
-    for step in steps:
+def find_loops(program: ir.Program) -> None:
+    for step in program.steps:
         _contify(step)
-    functions = [node for step in steps for node in ir.walk(step) if type(node) is ir.Function]
+    functions = [node for step in program.steps for node in ir.walk(step) if type(node) is ir.Function]
     edges: dict[ir.Callee | None, list[ir.Callee | None]] = {
         function: [call.callee for _, _, call in _tail_calls(function)] for function in functions
     }

@@ -6,16 +6,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import islice
 from typing import Any
 
 from schemecu.scheme import core
 from schemecu.scheme.compiler import ir
+from schemecu.scheme.compiler.inlinable import is_small, locals_of
 from schemecu.scheme.compiler.inlines import inline
 from schemecu.scheme.compiler.letrec import fix_letrec
 from schemecu.scheme.compiler.primitives import inline_builtin, inline_record
 from schemecu.scheme.compiler.survey import MUTABLE, Known, Survey
-from schemecu.scheme.core_walk import walk
+from schemecu.scheme.runtime.freezing import thaw
 from schemecu.scheme.runtime.namespace import variable_name
 from schemecu.toolchain.shipped import STDLIB
 from schemecu.values.atoms import symbol
@@ -27,8 +27,9 @@ BUILTIN_HOME = "python:schemecu.scheme."
 TOP_LEVEL = "top level"
 # Python cannot compile a deep tree, so conditionals past this depth go into a function of their own.
 _DEEPEST_IF = 50
-_LARGEST_INLINED = 32
-_DEEPEST_INLINING = 3
+_DEEPEST_INLINING = 4
+# The homes of the libraries that never touch a device.
+_HOST_HOMES = (BUILTIN_HOME, "scheme/", "srfi/", "schemecu/core", "schemecu/higher-order", "schemecu/extras")
 
 
 class Lowering:
@@ -43,14 +44,14 @@ class Lowering:
         self.assumed: set[str] = set()
         self.fallbacks: dict[str, str] = {}
         self.functions: dict[core.Node, ir.Function] = {}
-        self.locals: dict[core.Local, ir.Var | ir.Const] = {}
+        self.locals: dict[core.Local, ir.Var | ir.Const | core.Reference] = {}
         # For a variable of a `letrec` being lowered: the uses of each value so far, and its own index.
         self.recursive: dict[ir.Var, tuple[list[set[int]], int]] = {}
         self.epoch = 0
         self.procedure = TOP_LEVEL
         self.inlined_at: ir.Places = ()
         self.inlining: list[core.Node] = []
-        self.small: dict[core.Node, bool] = {}
+        self.meets_devices = not self.setting.closed
         self.depth = 0
         self.methods: dict[type, Callable[[Any], ir.Node]] = {
             core.Constant: lambda node: ir.Const(node.value),
@@ -69,10 +70,11 @@ class Lowering:
     def lower(self, node: core.Node) -> ir.Node:
         return self.methods[type(node)](node)
 
-    def step(self, forms: list[core.Node]) -> ir.Function:
-        """A function that runs some top-level forms."""
+    def step(self, forms: list[core.Node], is_tail: bool) -> ir.Function:
+        """A function that runs some top-level forms. Unless `is_tail`, its frame stays for backtraces."""
         function = ir.Function(TOP_LEVEL)
-        function.kids = [self._sequence(core.Sequence(forms[0].position, tuple(forms)))]
+        body, result = self._sequence(core.Sequence(forms[0].position, tuple(forms))), ir.Var()
+        function.kids = [body if is_tail else ir.Let(result, body, ir.Ref(result))]
         return function
 
     def _sequence(self, node: core.Sequence) -> ir.Node:
@@ -95,7 +97,7 @@ class Lowering:
         var.assigned = local.assigned
         return var
 
-    def _local(self, local: core.Local, position: Position) -> ir.Var | ir.Const:
+    def _local(self, local: core.Local, position: Position) -> ir.Var | ir.Const | core.Reference:
         found = self.locals.get(local)
         if found is None:
             raise SchemeError(
@@ -132,6 +134,7 @@ class Lowering:
             variable = self.survey.imported(variable) or variable
         name, places = variable_name(variable.key, variable.home), self._places(position)
         if variable.home != self.setting.home:
+            self.meets_devices |= not variable.home.startswith(_HOST_HOMES)
             fact = self.setting.fact_of(variable)
             if fact == MUTABLE:
                 return ir.Prim(inline("a[b]"), self._cell(variable), "variable_of", places)
@@ -140,6 +143,7 @@ class Lowering:
             return reference
         known = self._known(variable)
         reference = ir.GlobalRef(name, places, stable=known is not None)
+        reference.var = known.var if known else None
         if known and isinstance(known.value, (core.Lambda, core.CaseLambda)):
             reference.callee = self._function_for(known.value)
         elif known:
@@ -150,7 +154,7 @@ class Lowering:
     def _callee(fact: Any) -> ir.Callee | None:
         if fact is None or fact == MUTABLE:
             return None
-        return ir.Callee(*fact[1:]) if fact[0] == "procedure" else ir.Callee()
+        return ir.Callee(*fact[1:3]) if fact[0] == "procedure" else ir.Callee()
 
     @staticmethod
     def _cell(variable: core.Global) -> list[ir.Node]:
@@ -162,6 +166,8 @@ class Lowering:
         if isinstance(node.variable, core.Global):
             return self._global(node.variable, node.position)
         found = self._local(node.variable, node.position)
+        if isinstance(found, core.Reference):
+            return self._reference(found)
         return ir.Ref(found) if isinstance(found, ir.Var) else ir.Const(found.value)
 
     def _assignment(self, node: core.Assignment) -> ir.Node:
@@ -180,9 +186,10 @@ class Lowering:
 
     def _definition(self, node: core.Definition) -> ir.Node:
         name, value = variable_name(node.variable.key, node.variable.home), self.lower(node.value)
-        if isinstance(value, ir.Function) and node.variable.key not in self.survey.known:
+        known = self.survey.known.get(node.variable.key)
+        if isinstance(value, ir.Function) and known is None:
             value.names_itself = (name, f"{self.prefix}self{len(self.functions)}")
-        return ir.SetGlobal(name, value)
+        return ir.SetGlobal(name, value, known.var if known else None)
 
     # Conditionals and bindings
 
@@ -201,13 +208,11 @@ class Lowering:
 
     def _bind(self, names: tuple[core.Local, ...], values: list[ir.Node], body: core.Node) -> ir.Node:
         variables = [self._var(local) for local in names]
+        for var, value in zip(variables, values, strict=True):
+            var.function = value if isinstance(value, ir.Function) and not var.assigned else None
         result = self.lower(body)
         for var, value in zip(variables[::-1], values[::-1], strict=True):
-            if isinstance(value, ir.Function) and not var.assigned:
-                var.function = value
-                result = ir.Fix([var], [value], result)
-            else:
-                result = ir.Let(var, value, result)
+            result = ir.Fix([var], [value], result) if var.function else ir.Let(var, value, result)
         return result
 
     def _let(self, node: core.Let) -> ir.Node:
@@ -290,76 +295,91 @@ class Lowering:
         )
         return ir.Let(items, values, self._spread(items, consumer))
 
+    def _unaliased(self, node: core.Node) -> core.Node:
+        """An inlined procedure's parameter may stand for a top-level procedure."""
+        if isinstance(node, core.Reference) and isinstance(node.variable, core.Local):
+            found = self.locals.get(node.variable)
+            return found if isinstance(found, core.Reference) else node
+        return node
+
     def _call(self, node: core.Call) -> ir.Node:
-        operator, places = node.operator, self._places(node.position)
+        operator, places = self._unaliased(node.operator), self._places(node.position)
         if isinstance(operator, core.Lambda) and _takes(operator, len(node.operands)):
-            return self._bind(
-                operator.parameters, [self.lower(each) for each in node.operands], operator.body
-            )
+            values = [self.lower(each) for each in node.operands]
+            return self._bind(operator.parameters, values, operator.body)
         variable = operator.variable if isinstance(operator, core.Reference) else None
         if not isinstance(variable, core.Global):
             return ir.Call([self.lower(each) for each in (operator, *node.operands)], places)
 
         target = self.survey.imported(variable) or variable
         self._note_fallback(variable)
-        is_builtin = target.home.startswith(BUILTIN_HOME)
-        if is_builtin and target.key == "call-with-values" and len(node.operands) == 2:
+        builtin = target.key if target.home.startswith(BUILTIN_HOME) else None
+        if builtin == "call-with-values" and len(node.operands) == 2:
             producer, consumer = node.operands
-            if (
-                isinstance(producer, core.Lambda)
-                and _takes(producer, 0)
-                and isinstance(consumer, core.Lambda)
-            ):
+            is_thunk = isinstance(producer, core.Lambda) and _takes(producer, 0)
+            if is_thunk and isinstance(producer, core.Lambda) and isinstance(consumer, core.Lambda):
                 return self._receive(producer, consumer)
         operands = [self.lower(each) for each in node.operands]
         if target is not variable and not self.setting.closed:
             if not self.trusts_imports:
                 return ir.Call([self.lower(operator), *operands], places)
             self.assumed.add(variable.key)
-        inlined = self._inline(target, operands, places)
-        return inlined or ir.Call([self._global(target, operator.position), *operands], places)
+        if inlined := self._inline(target, node, operands, places):
+            return inlined
+        call = ir.Call([self._global(target, operator.position), *operands], places)
+        call.is_call_cc = builtin == "call-with-current-continuation" and self.setting.closed
+        return call
 
-    def _inline(self, variable: core.Global, operands: list[ir.Node], places: ir.Places) -> ir.Node | None:
+    def _inline(
+        self, variable: core.Global, call: core.Call, operands: list[ir.Node], places: ir.Places
+    ) -> ir.Node | None:
         real = variable_name(variable.key, variable.home)
         if variable.home.startswith(BUILTIN_HOME):
             return inline_builtin(variable.key, real, operands, places)
         if variable.home != self.setting.home:
             fact = self.setting.fact_of(variable)
-            return inline_record(fact, real, operands, places) if fact and "record" in fact[0] else None
-        known = self._known(variable)
-        if known is None or known.epoch > self.epoch:
+            record = fact if fact and fact[0].startswith("record") else None
+            procedure = self._copy_from_library(fact, operands)
+        else:
+            known = self._known(variable)
+            if known is None or known.epoch > self.epoch:
+                return None
+            record = known.record
+            if known.is_small is None:
+                known.is_small = is_small(known.value, variable.key)
+            procedure = known.value if known.is_small else None
+        if record:
+            return inline_record(record, real, operands, places)
+        if not isinstance(procedure, core.Lambda) or not _takes(procedure, len(operands)):
             return None
-        if known.record:
-            return inline_record(known.record, real, operands, places)
-        if isinstance(known.value, core.Constant) or not self._is_small(known.value, variable):
+        if procedure in self.inlining or len(self.inlining) >= _DEEPEST_INLINING:
             return None
-        assert isinstance(known.value, core.Lambda)
-        if not _takes(known.value, len(operands)) or known.value in self.inlining:
-            return None
-        return self._expand(known.value, operands, places) if len(self.inlining) < _DEEPEST_INLINING else None
+        return self._expand(procedure, call, operands, places)
 
-    def _is_small(self, value: core.Node, variable: core.Global) -> bool:
-        """It must make no procedure, since each `Lambda` has one piece of code, and not call itself."""
-        if value not in self.small:
-            nodes = list(islice(walk(value), 1, _LARGEST_INLINED + 2))
-            self.small[value] = (
-                isinstance(value, core.Lambda)
-                and len(nodes) <= _LARGEST_INLINED
-                and not any(isinstance(node, (core.Lambda, core.CaseLambda)) for node in nodes)
-                and not any(isinstance(node, core.Reference) and node.variable == variable for node in nodes)
-            )
-        return self.small[value]
+    def _copy_from_library(self, fact: Any, operands: list[ir.Node]) -> core.Node | None:
+        """Open code copies nothing, since it must make the same closures if it is compiled again."""
+        if not self.setting.closed or fact is None or fact[0] != "procedure" or len(fact) < 4:
+            return None
+        is_small_clause, frozen = fact[3].get(len(operands), (False, None))
+        passes_procedure = any(ir.callee_of(each) for each in operands)
+        return thaw(frozen) if frozen and (is_small_clause or passes_procedure) else None
 
-    def _expand(self, procedure: core.Lambda, operands: list[ir.Node], places: ir.Places) -> ir.Node:
+    def _expand(
+        self, procedure: core.Lambda, call: core.Call, operands: list[ir.Node], places: ir.Places
+    ) -> ir.Node:
         # The procedure's own body may be in the middle of being lowered.
-        saved = {local: self.locals[local] for local in _locals_of(procedure) if local in self.locals}
-        names, values = [], []
-        for local, operand in zip(procedure.parameters, operands, strict=True):
+        saved = {local: self.locals[local] for local in locals_of(procedure) if local in self.locals}
+        sources = [self._unaliased(each) for each in call.operands]
+        names, values, shared = [], [], []
+        for local, source, operand in zip(procedure.parameters, sources, operands, strict=True):
             if isinstance(operand, ir.Const) and not local.assigned:
                 self.locals[local] = operand
             elif isinstance(operand, ir.Ref) and self._is_settled(operand.var) and not local.assigned:
                 self.locals[local] = operand.var
                 operand.var.references -= 1
+                shared.append((operand.var, operand.var.references))
+            elif ir.callee_of(operand) and _names_global(source) and not local.assigned:
+                self.locals[local] = source  # type: ignore[assignment]
             else:
                 names.append(local)
                 values.append(operand)
@@ -370,10 +390,16 @@ class Lowering:
         self.inlining.pop()
         self.procedure, self.inlined_at = outer
         self.locals.update(saved)
-        return body
+        # Reflection must still find a variable that the procedure ignores.
+        ignored: list[ir.Node] = [ir.Ref(var) for var, count in shared if var.references == count]
+        return ir.Seq([*ignored, body]) if ignored else body
 
     def _is_settled(self, var: ir.Var) -> bool:
         return not var.assigned and var not in self.recursive
+
+
+def _names_global(node: core.Node) -> bool:
+    return isinstance(node, core.Reference) and isinstance(node.variable, core.Global)
 
 
 def _takes(procedure: core.Lambda, count: int) -> bool:
@@ -388,8 +414,3 @@ def _counts_taken(procedure: core.CaseLambda) -> str:
     while least - 1 in counts:
         least -= 1
     return " or ".join([*[str(count) for count in counts if count < least], f"at least {least}"])
-
-
-def _locals_of(procedure: core.Lambda) -> list[core.Local]:
-    binders = [node for node in walk(procedure) if isinstance(node, (core.Let, core.Letrec))]
-    return [*procedure.parameters, *[local for node in binders for local, _ in node.bindings]]

@@ -133,6 +133,6 @@ def _flatten(node: ir.Node, prelude: _Prelude) -> ir.Node:
     return node
 
 
-def normalize(steps: list[ir.Function]) -> None:
-    for step in steps:
+def normalize(program: ir.Program) -> None:
+    for step in program.steps:
         _flatten(step, [])

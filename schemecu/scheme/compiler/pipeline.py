@@ -14,12 +14,14 @@ from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.closures import close
 from schemecu.scheme.compiler.effects import find_effects
 from schemecu.scheme.compiler.emit import Emitter
+from schemecu.scheme.compiler.inlinable import exported_clauses
 from schemecu.scheme.compiler.kinds import infer_kinds
 from schemecu.scheme.compiler.loops import find_loops
 from schemecu.scheme.compiler.lower import Lowering
 from schemecu.scheme.compiler.normalize import normalize
 from schemecu.scheme.compiler.release import release_dead_values
 from schemecu.scheme.compiler.survey import MUTABLE, Setting, Survey, is_inert
+from schemecu.scheme.runtime.namespace import TOP_HOME
 from schemecu.scheme.runtime.unit import FILE_PREFIX, Unit
 
 # They run between `Lowering` and `Emitter`.
@@ -61,6 +63,8 @@ def _facts(survey: Survey, lowering: Lowering) -> dict[str, Any]:
     for key, known in survey.known.items():
         if function := lowering.functions.get(known.value):
             facts[key] = ("procedure", function.bounces, function.effect)
+            if survey.setting.is_shipped:
+                facts[key] += (exported_clauses(known.value, key),)
         elif known.record:
             facts[key] = known.record
     return facts
@@ -71,9 +75,11 @@ def compile_forms(forms: list[core.Node], setting: Setting, replacing: Compiled 
     prefix = replacing.prefix if replacing else f".{os.urandom(5).hex()}."
     survey = Survey(forms, setting)
     lowering = Lowering(survey, prefix, trusts_imports=replacing is None)
-    steps = [lowering.step(group) for group in _group(forms)]
+    steps = [lowering.step(group, setting.is_tail) for group in _group(forms)]
+    is_sealed = setting.home == TOP_HOME and not lowering.meets_devices
+    program = ir.Program(steps, lowering.meets_devices, is_sealed)
     for each in PASSES:
-        each(steps)
+        each(program)
     emitter = Emitter(prefix, replacing.unit.constants if replacing else {})
     names = [emitter.hoist(step) for step in steps]
 

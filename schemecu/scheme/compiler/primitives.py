@@ -46,6 +46,11 @@ def _search(item: ir.Node, items: Any) -> ir.Node | None:
     return result
 
 
+def _small_index(node: ir.Node) -> int | None:
+    is_small = isinstance(node, ir.Const) and type(node.value) is int and 0 <= node.value < _MOST_ELEMENTS
+    return node.value if is_small else None  # type: ignore[attr-defined]
+
+
 def _list(operands: list[ir.Node]) -> ir.Node:
     result: ir.Node = ir.Const(NIL)
     for operand in reversed(operands):
@@ -63,6 +68,8 @@ def inline_builtin(name: str, real: str, operands: list[ir.Node], places: ir.Pla
         return ir.If(operands[0], ir.Const(None), ir.Const(TRUE))
     if name == "values" and count == 1:
         return operands[0]
+    if name == "list-ref" and count == 2 and (index := _small_index(operands[1])) is not None:
+        return ir.Prim(inline(f"a{'.cdr' * index}.car"), operands, real, places)
     if name in _SEARCHES and count == 2 and isinstance(operands[1], ir.Const):
         return _search(operands[0], operands[1].value)
     if count > _MOST_ELEMENTS:

@@ -2,6 +2,7 @@
 
     v = make(); n = total(v); m = other()    =>    v = make(); n = total(v); v = None; m = other()
 
+Where devices may be in use, a frame also gives up a dying argument as it passes it, which costs more.
 Sets of variables are integers, with one bit for each.
 """
 
@@ -11,7 +12,7 @@ from schemecu.scheme.compiler import ir
 
 
 class _Release:
-    def __init__(self, function: ir.Function) -> None:
+    def __init__(self, function: ir.Function, moves: bool) -> None:
         nodes = list(ir.walk(function, into_functions=False))
         self.calls = {node for node in nodes if type(node) is ir.Call and _may_need_memory(node)}
         numbers = {
@@ -29,8 +30,11 @@ class _Release:
         ]
         self.bits = {var: 1 << index for index, var in enumerate(self.variables)}
         self.live_after: dict[ir.Node, int] = {}
-        # For each loop that contains one of the calls: what is live at its start.
+        # What is live at the start of each loop, and after it.
         self.heads: dict[ir.Loop, int] = {}
+        self.ends: dict[ir.Loop, int] = {}
+        self.moves = moves
+        # The loops that contain one of the calls.
         self.busy: set[ir.Loop] = set()
 
     def mask(self, variables: list[ir.Var]) -> int:
@@ -62,6 +66,8 @@ class _Release:
             after, kids = self._live_in_loop(node, after), kids[:-1]
         elif type(node) is ir.Jump:
             after = self.heads[node.loop]
+        elif type(node) is ir.Escape:
+            after = self.ends[node.loop]
         elif type(node) is ir.Let:
             after, kids = self.live(kids[1], after) & ~self.bits.get(node.var, 0), kids[:1]
         self.live_after[node] = after
@@ -71,6 +77,7 @@ class _Release:
         return after & ~self.mask(node.variables) if type(node) is ir.Fix else after
 
     def _live_in_loop(self, loop: ir.Loop, after: int) -> int:
+        self.ends[loop] = after
         used, bound = 0, self.mask(loop.parameters)
         for node in ir.walk(ir.Seq(loop.kids[-1:]), into_functions=False):
             used |= self._used(node)
@@ -79,16 +86,25 @@ class _Release:
                 self.busy.add(loop)
             elif type(node) is ir.Jump:
                 used |= self.heads.get(node.loop, 0)
+            elif type(node) is ir.Escape:
+                used |= self.ends.get(node.loop, 0)
         head = self.heads[loop] = (used & ~bound) | after
         self.live(loop.kids[-1], after)
         return head
+
+    def _last_uses(self, call: ir.Call, dying: int) -> list[ir.Var]:
+        used = [node.var for node in ir.walk(call) if type(node) is ir.Ref]
+        arguments = [kid.var for kid in call.kids[1:] if type(kid) is ir.Ref]
+        return [var for var in arguments if self.bits.get(var, 0) & dying and used.count(var) == 1]
 
     def clear(self, node: ir.Node, held: int) -> int:
         """Marks what to clear, given what may hold a value before a node. Gives what may after it."""
         if type(node) is ir.Call and node in self.calls:
             needed = self.live(ir.Seq(node.kids), self.live_after[node])
+            if self.moves and (node.effect == ir.CAPTURES or type(node.callee) is ir.Function):
+                node.moved = self._last_uses(node, needed & ~self.live_after[node])
             node.dead = self.members(held & ~needed)
-            return held & needed
+            return held & needed & ~self.mask(node.moved)
         if type(node) is ir.Jump:
             if node.loop in self.busy:
                 node.dead = self.members(held & ~self.heads[node.loop] & ~self.mask(node.loop.parameters))
@@ -99,10 +115,11 @@ class _Release:
             return self.clear(node.kids[1], self.clear(node.kids[0], held))
         if type(node) is ir.Let:
             held = self.clear(node.kids[0], held)
-        elif type(node) is ir.Loop and node not in self.busy:
-            # Its jumps clear nothing, so anything that it binds may be left over.
+        elif type(node) is ir.Loop and (node not in self.busy or node.is_escaped):
+            # Its jumps or escapes clear nothing, so anything that it binds may be left over.
             inner = [each for each in ir.walk(node, into_functions=False) if type(each) is not ir.Function]
             held |= self.mask([var for each in inner for var in ir.bound_by(each)])
+            return self.clear(node.kids[-1], held) | held
         if isinstance(node, (ir.Let, ir.Fix, ir.Loop)):
             return self.clear(node.kids[-1], held | self.mask(ir.bound_by(node)))
         return held
@@ -112,11 +129,11 @@ def _may_need_memory(call: ir.Call) -> bool:
     return not call.deferred and call.effect != ir.QUIET
 
 
-def release_dead_values(steps: list[ir.Function]) -> None:
-    for function in [node for step in steps for node in ir.walk(step) if type(node) is ir.Function]:
-        if function.effect == ir.QUIET:
-            continue
-        release = _Release(function)
-        if release.calls and release.variables:
-            release.live(function.kids[0], 0)
-            release.clear(function.kids[0], release.mask(ir.bound_by(function)))
+def release_dead_values(program: ir.Program) -> None:
+    for step in program.steps:
+        for function in ir.walk(step):
+            if type(function) is ir.Function and function.effect != ir.QUIET:
+                release = _Release(function, moves=program.meets_devices)
+                if release.calls and release.variables:
+                    release.live(function.kids[0], 0)
+                    release.clear(function.kids[0], release.mask(ir.bound_by(function)))

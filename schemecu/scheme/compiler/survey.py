@@ -2,7 +2,9 @@
 
 A fact about another library's variable is one of:
 
-    ("procedure", bounces, effect)      ("mutable",)      ("record-accessor", class name, slot), and its kin
+    ("procedure", bounces, effect), and for the standard library the clauses that may be inlined
+    ("mutable",)
+    ("record-accessor", class name, slot), and its kin
 """
 
 from __future__ import annotations
@@ -12,6 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from schemecu.scheme import core
+from schemecu.scheme.compiler.ir import Var
 from schemecu.scheme.core_walk import top_level_forms, walk
 from schemecu.scheme.runtime.namespace import variable_name
 from schemecu.values.atoms import NIL
@@ -34,6 +37,9 @@ class Setting:
     fact_of: Callable[[core.Global], Any]
     imports: Mapping[str, core.Global] = field(default_factory=dict)
     changed: Set[str] = frozenset()
+    # Whether other libraries may inline its procedures, and whether its last call is a tail call.
+    is_shipped: bool = False
+    is_tail: bool = False
 
 
 @dataclass
@@ -43,6 +49,8 @@ class Known:
     value: core.Node
     epoch: int
     record: Any = None
+    is_small: bool | None = None
+    var: Var = field(default_factory=Var)
 
 
 def _slot_names(node: core.Node) -> Any:
@@ -95,11 +103,9 @@ class Survey:
                 key = form.variable.key
                 (self.assigned if key in self.defined else self.defined).add(key)
                 self.known[key] = Known(form.value, epoch, _record_fact(form.value))
-            for node in walk(form):
-                is_assignment = isinstance(node, core.Assignment)
-                if is_assignment and isinstance(target := node.variable, core.Global):  # type: ignore[attr-defined]
-                    if target.home == setting.home:
-                        self.assigned.add(target.key)
+            for target in [node.variable for node in walk(form) if type(node) is core.Assignment]:
+                if isinstance(target, core.Global) and target.home == setting.home:
+                    self.assigned.add(target.key)
         self.changed = self.defined | self.assigned
         self.known = {key: each for key, each in self.known.items() if key not in self.assigned}
         if not setting.closed:

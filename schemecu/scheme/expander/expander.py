@@ -81,11 +81,11 @@ class Expander:
         self._steps = self._work = self._depth = 0
 
     def start_form(self) -> None:
-        self._steps = self._work = self._depth = self.procedure_depth = 0
+        self._steps = self._work = self._depth = self.procedure_depth = self.top.searched = 0
 
     def spend(self, work: int, keyword: Keyword, position: Position) -> None:
         self._work += work
-        if self._work > _MOST_WORK or self._steps > _MOST_STEPS:
+        if self._work + self.top.searched // 2 > _MOST_WORK or self._steps > _MOST_STEPS:
             raise syntax_error(
                 f"the expansion of {keyword.name} does not end",
                 position,
@@ -124,6 +124,7 @@ class Expander:
         if not isinstance(form, Pair):
             return self._atom(form, scope, position)
         self._depth += 1
+        self._work += 100
         if self._depth > _DEEPEST:
             message = f"this form is circular, or its expansion nests more than {_DEEPEST} deep"
             raise syntax_error(message, position, hint="look for a macro whose expansion does not end")

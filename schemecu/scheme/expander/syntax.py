@@ -86,7 +86,7 @@ class Scope:
 class TopScope(Scope):
     """The top level of a library. A name that is neither defined nor imported is a variable of its own."""
 
-    __slots__ = ("hidden_count", "home", "imports", "keywords", "local_names")
+    __slots__ = ("hidden_count", "home", "imports", "keywords", "local_names", "searched")
 
     def __init__(self, home: str) -> None:
         self.bindings = {}
@@ -97,6 +97,8 @@ class TopScope(Scope):
         # The symbols that some inner scope binds. The others need not be looked for there.
         self.local_names: dict[Symbol, None] = {}
         self.hidden_count = 0
+        # How many inner scopes have been searched in vain: part of the cost of an expansion.
+        self.searched = 0
 
     def own(self, name: str) -> core.Global:
         return core.Global(name, self.home, name)
@@ -134,6 +136,7 @@ def resolve(name: Identifier, scope: Scope) -> Binding:
         if name.is_bound if isinstance(name, Alias) else name in top.local_names:
             while name not in scope.bindings and scope is not top:
                 scope = scope.parent
+                top.searched += 1
             if name in scope.bindings:
                 return scope.bindings[name]
         if not isinstance(name, Alias):

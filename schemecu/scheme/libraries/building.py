@@ -129,7 +129,8 @@ class _Builder:
             exposed = {
                 key for key, item in definitions if not isinstance(item.value, (core.Lambda, core.CaseLambda))
             }
-        compiled = compile_forms(self.code, Setting(top.home, True, expander.world.fact_of))
+        setting = Setting(top.home, True, expander.world.fact_of, is_shipped=expander.world is SHIPPED)
+        compiled = compile_forms(self.code, setting)
         facts = dict.fromkeys(exposed, MUTABLE) | compiled.facts
         return Library(top.home, compiled.unit, (top, exports), facts, expander.inputs)
 

@@ -38,7 +38,11 @@ def site_at(namespace: Namespace, code: CodeType, offset: int) -> Any:
 def pending_call(frame: FrameType) -> Any:
     """The tail call that a frame of the runtime is making, if any."""
     if "call" in frame.f_code.co_varnames and frame.f_globals.get("__package__") == __package__:
-        call = frame.f_locals.get("call")
+        variables = frame.f_locals
+        call = variables.get("call")
+        if type(variables) is dict:
+            # Before Python 3.13 this is a copy, which would keep the call's arguments alive.
+            variables.clear()
         if type(call) is tuple:
             return call
     return None

@@ -33,6 +33,8 @@ LIVE, COPIED, LOST = range(3)
 _resumable_code: set[int] = set()
 # By the identity of the code and the offset of the call. The entry keeps the code alive.
 _resumptions: dict[tuple[int, int], Any] = {}
+# For the code of a resumed frame: the code that it was made from, and how far its instructions moved.
+_originals: dict[int, tuple[Any, int]] = {}
 
 
 def resumable(function: F) -> F:
@@ -162,12 +164,16 @@ def signal(error: SchemeError) -> Any:
         payload,
         hint="leave the handler through a continuation, or use guard",
     )
-    secondary.__dict__["trail"] = error.__dict__.get("trail", ())
-    return (1, (), signal, secondary)
+    if "trail" in error.__dict__:
+        secondary.__dict__["trail"] = error.__dict__["trail"]
+    raise secondary
 
 
 def _signalling(exception: Exception) -> Any:
     """The tail call that hands a Python exception to Scheme."""
+    if type(exception) is Raised and registers.handlers is not None and registers.handlers[0] is not None:
+        # Its handler gets the payload alone, so where it came from is never shown.
+        return (1, (), signal, exception.with_traceback(None))
     from schemecu.scheme.runtime.faults import as_scheme_error
 
     return (1, (), signal, as_scheme_error(exception))
@@ -175,18 +181,20 @@ def _signalling(exception: Exception) -> Any:
 
 def _resumption_of(frame: Any) -> Any:
     """None for a frame of ordinary Python, which cannot be copied."""
-    code = frame.f_code
-    if frame.f_globals is bounce.__globals__:
-        resume, names = None, ()
-    elif isinstance(frame.f_builtins, Namespace) or id(code) in _resumable_code:
+    code, shift = _originals.get(id(frame.f_code)) or (frame.f_code, 0)
+    found = _resumptions.get((id(code), frame.f_lasti - shift))
+    if found is None and frame.f_globals is bounce.__globals__:
+        found = None, (), code
+    elif found is None:
+        if not isinstance(frame.f_builtins, Namespace) and id(code) not in _resumable_code:
+            return None
         from schemecu.scheme.runtime.frames import resumption
 
-        resume, names = resumption(frame)  # type: ignore[assignment]
+        resume, names = resumption(code, frame.f_lasti - shift, frame.f_globals)
+        found = _resumptions[id(code), frame.f_lasti - shift] = resume, names, code
         if resume is not None:
-            _resumable_code.add(id(resume.__code__))
-    else:
-        return None
-    found = _resumptions[id(code), frame.f_lasti] = (resume, names, code)
+            _originals[id(resume.__code__)] = code, len(resume.__code__.co_code) - len(code.co_code)
+    _resumptions[id(frame.f_code), frame.f_lasti] = found
     return found
 
 

@@ -9,8 +9,8 @@ from schemecu.scheme.parameters import make_parameter
 from schemecu.scheme.runtime.continuations import call_cc, resumable
 from schemecu.scheme.runtime.registers import Wind, registers
 from schemecu.scheme.runtime.trampoline import bounce
-from schemecu.values.atoms import ABSENT, TRUE, UNSPECIFIED
-from schemecu.values.data import MultipleValues, Vector, from_list
+from schemecu.values.atoms import ABSENT, NIL, TRUE, UNSPECIFIED
+from schemecu.values.data import MultipleValues, Pair, Vector, from_list
 from schemecu.values.errors import wrong_type
 from schemecu.values.primitives import Primitives
 
@@ -34,7 +34,17 @@ def is_procedure(value: object) -> Any:
 
 @primitives.define("apply", tail_calls=True)
 def apply(procedure: Any, first: Any, *more: Any) -> Any:
-    check_procedure("apply", procedure)
+    if not callable(procedure):
+        raise wrong_type("apply", "a procedure", procedure)
+    if not more and type(first) is Pair:
+        rest = first.cdr
+        if rest is NIL:
+            return (1, (), procedure, first.car)
+        if type(rest) is Pair:
+            if rest.cdr is NIL:
+                return (2, (), procedure, first.car, rest.car)
+            if type(rest.cdr) is Pair and rest.cdr.cdr is NIL:
+                return (3, (), procedure, first.car, rest.car, rest.cdr.car)
     arguments = [first, *more[:-1], *from_list("apply", more[-1])] if more else from_list("apply", first)
     return (len(arguments), (), procedure, *arguments)
 

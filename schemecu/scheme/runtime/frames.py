@@ -15,10 +15,10 @@ from opcode import opmap
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from types import CodeType, FrameType
+    from types import CodeType
     from typing import Any, TypeAlias
 
-    # The function to call with (value, *variables), and the names of those variables.
+    # The function to call with (*variables, value), and the names of those variables.
     Resumption: TypeAlias = tuple[Callable[[Any], Any] | None, tuple[str, ...]]
 
 _Function = type(lambda: None)
@@ -48,11 +48,10 @@ def _empty_cell() -> Any:
     return (lambda: nothing).__closure__[0]  # type: ignore[index]
 
 
-def resumption(frame: FrameType) -> Resumption:
-    """How to continue a frame from the call that it is in. No function, if it would only return."""
-    code = frame.f_code
+def resumption(code: CodeType, offset: int, variables: dict[str, Any]) -> Resumption:
+    """How to continue from the call at an offset, with some globals. No function, if it would only return."""
     body = code.co_code
-    after = frame.f_lasti + 2
+    after = offset + 2
     while body[after] == opmap["CACHE"]:
         after += 2
     if body[after] == opmap["RETURN_VALUE"]:
@@ -77,4 +76,4 @@ def resumption(frame: FrameType) -> Resumption:
         co_stacksize=code.co_stacksize + len(names) + 1,
     )
     closure = tuple([_empty_cell() for _ in code.co_freevars])
-    return _Function(resumed, frame.f_globals, None, None, closure), names
+    return _Function(resumed, variables, None, None, closure), names

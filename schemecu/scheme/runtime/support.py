@@ -9,6 +9,7 @@ from schemecu.scheme.runtime.trampoline import bounce
 from schemecu.values.atoms import CHARS, EOF, NIL, TRUE, UNSPECIFIED, Char, Symbol
 from schemecu.values.data import MultipleValues, Pair, String, Vector, to_list
 from schemecu.values.errors import SchemeError
+from schemecu.values.numbers import NUMBER_TYPES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ __all__ = [
     "CHARS",
     "EOF",
     "NIL",
+    "NUMBER_TYPES",
     "TRUE",
     "UNSPECIFIED",
     "Char",

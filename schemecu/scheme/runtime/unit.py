@@ -78,6 +78,21 @@ class Unit:
         exec(self.code, namespace.variables)
         return [namespace.variables.pop(name) for name in self.steps]
 
+    def install_form(self, namespace: Namespace) -> Any:
+        """Gives the thunk of the only form. If it defines no function, the unit goes when its code does."""
+        from weakref import finalize
+
+        (thunk,) = self.install(namespace)
+        if len(self.code.co_names) == 1:
+            finalize(thunk.__code__, self._withdraw, namespace, self.code.co_filename).atexit = False
+            del self.code
+        return thunk
+
+    def _withdraw(self, namespace: Namespace, file: str) -> None:
+        del namespace.units[file]
+        for name in self.constants:
+            del namespace.variables[name]
+
     def run(self, namespace: Namespace) -> Any:
         """Runs the forms, and gives the value of the last. A form's continuation ends with that form."""
         value = UNSPECIFIED

@@ -1,0 +1,40 @@
+;;; Strings and characters: building text, splitting it into words, and edit distances.
+(define (make-text count)
+  (let ((port (open-output-string)))
+    (do ((i 0 (+ i 1))) ((= i count) (get-output-string port))
+      (display (string-append "w" (number->string (modulo (* i i) 4093) 16) " ") port))))
+
+(define (words text)
+  (let loop ((start 0) (index 0) (found '()))
+    (cond ((= index (string-length text)) (reverse found))
+          ((char=? (string-ref text index) #\space)
+           (loop (+ index 1) (+ index 1) (cons (substring text start index) found)))
+          (else (loop start (+ index 1) found)))))
+
+(define (shout word) (list->string (map char-upcase (reverse (string->list word)))))
+
+(define (count-digits text)
+  (let loop ((index 0) (count 0))
+    (if (= index (string-length text))
+        count
+        (loop (+ index 1) (if (char-numeric? (string-ref text index)) (+ count 1) count)))))
+
+(define (edit-distance a b)
+  (let ((row (make-vector (+ (string-length b) 1) 0)))
+    (do ((j 0 (+ j 1))) ((> j (string-length b))) (vector-set! row j j))
+    (do ((i 0 (+ i 1))) ((= i (string-length a)) (vector-ref row (string-length b)))
+      (let loop ((j 0) (diagonal (vector-ref row 0)))
+        (when (= j 0) (vector-set! row 0 (+ i 1)))
+        (when (< j (string-length b))
+          (let ((above (vector-ref row (+ j 1)))
+                (cost (if (char=? (string-ref a i) (string-ref b j)) 0 1)))
+            (vector-set! row (+ j 1) (min (+ above 1) (+ (vector-ref row j) 1) (+ diagonal cost)))
+            (loop (+ j 1) above)))))))
+
+(define text (make-text 60000))
+(define (later a b) (if (string<? a b) b a))
+(write (list (count-digits text)
+             (let loop ((rest (map shout (words text))) (last ""))
+               (if (null? rest) last (loop (cdr rest) (later last (car rest)))))
+             (edit-distance (substring text 0 700) (substring text 1000 1700))))
+(newline)

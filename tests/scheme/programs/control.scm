@@ -1,0 +1,47 @@
+;;; Continuations, exceptions, parameters, promises and eval.
+(check (let ((results '()) (again #f))
+         (let ((mapped (map (lambda (x) (call/cc (lambda (k) (when (= x 2) (set! again k)) x))) '(1 2 3))))
+           (set! results (cons mapped results))
+           (if (null? (cdr results)) (again 20) results)))
+       '((1 20 3) (1 2 3)))
+(check (call-with-values (lambda () (call/cc (lambda (k) (k 1 2)))) list) '(1 2))
+
+(check (with-exception-handler (lambda (e) (* e 2)) (lambda () (+ 1 (raise-continuable 20)))) 41)
+(check (with-exception-handler (lambda (e) 5) (lambda () (guard (e (#f 0)) (+ 1 (raise-continuable 'x))))) 6)
+(check (guard (e ((assq 'a e) => cdr) ((assq 'b e))) (raise '((b . 2)))) '(b . 2))
+(check (guard (e (#t (error-object-irritants e))) (error "bad:" 1 "two")) '(1 "two"))
+(check (guard (e ((error-object? e) (error-object-irritants e)))
+         (with-exception-handler (lambda (e) 'ignored) (lambda () (raise 'first))))
+       '(first))
+
+;; A handler runs where the error was, even if Python raised it.
+(define depth (make-parameter 0 (lambda (x) (* x 10))))
+(check (call/cc (lambda (k)
+                  (with-exception-handler (lambda (e) (k (depth)))
+                                          (lambda () (parameterize ((depth 1)) (car 5))))))
+       10)
+(check (guard (e (#t (depth))) (parameterize ((depth 1)) (car 5))) 0)
+
+(define trail '())
+(define (note! x) (set! trail (cons x trail)))
+(guard (e (#t (note! 'outer)))
+  (guard (e ((begin (note! 'test) #f) 0))
+    (dynamic-wind (lambda () (note! 'in)) (lambda () (raise 1)) (lambda () (note! 'out)))))
+(check (reverse trail) '(in out test in out outer))
+
+(check (guard (e (#t (cons (error-object-message e) (error-object-irritants e)))) (+ 1 (cadr '(1 "two"))))
+       '("+: expected a number, got" "two"))
+(check (message ((lambda (x) x))) "lambda: expected 1 argument, got 0")
+(check (message (apply cons '(1))) "cons: expected 2 arguments, got 1")
+(check (message (let ((five 5)) (five))) "attempt to call something that is not a procedure:")
+(check (message no-such-variable) "unbound variable:")
+(check (message (set! no-such-variable 1)) "unbound variable:")
+
+(define (countdown n) (if (= n 0) (delay 'done) (delay-force (countdown (- n 1)))))
+(check (force (countdown 10000)) 'done)
+(check (let* ((count 0) (p (delay (begin (set! count (+ count 1)) count)))) (force p) (force p)) 1)
+
+(check (eval '(square 7) (environment '(only (scheme base) square))) 49)
+(check (message (eval 'car (environment '(scheme write)))) "unbound variable:")
+(check (call/cc (lambda (k) ((eval '(lambda (k) (k 3) 4) (null-environment 5)) k))) 3)
+(check (guard (e ((error-object? e) 'refused)) (eval '(if) (scheme-report-environment 5))) 'refused)

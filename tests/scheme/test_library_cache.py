@@ -1,0 +1,103 @@
+"""User libraries, and the cache of compiled libraries and programs."""
+
+import pytest
+
+LIBRARY = """
+(define-library (shapes square)
+  (export area (rename next! take-number!) count bump!)
+  (import (scheme base) (shapes unit))
+  (include "square.scm")
+  (begin
+    (define count 0)
+    (define (next!) (set! count (+ count 1)) count)
+    (define hidden 0)
+    (define-syntax bump! (syntax-rules () ((_) (begin (set! hidden (+ hidden 1)) hidden))))))
+"""
+UNIT = "(define-library (shapes unit) (export unit) (import (scheme base)) (begin (define unit {})))"
+PROGRAM = """(import (scheme base) (scheme write) (prefix (shapes square) s-))
+(s-take-number!) (s-bump!) (write (list (s-area 3) s-count (s-bump!)))"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "shapes").mkdir()
+    (tmp_path / "shapes/square.sld").write_text(LIBRARY)
+    (tmp_path / "shapes/square.scm").write_text("(define (area side) (* side side unit))")
+    (tmp_path / "shapes/unit.sld").write_text(UNIT.format(1))
+    (tmp_path / "main.scm").write_text(PROGRAM)
+    return tmp_path
+
+
+def test_a_change_to_any_input_is_seen(project, command):
+    assert command(project / "main.scm").stdout == "(9 1 2)"
+    (project / "shapes/unit.sld").write_text(UNIT.format(2))
+    assert command(project / "main.scm").stdout == "(18 1 2)"
+    (project / "shapes/square.scm").write_text("(define (area side) (+ side side unit))")
+    assert command(project / "main.scm").stdout == "(8 1 2)"
+    (project / "main.scm").write_text(PROGRAM.replace("3", "4"))
+    assert command(project / "main.scm").stdout == "(10 1 2)"
+
+
+def test_a_nearer_library_takes_over(project, command):
+    program = project / "elsewhere/main.scm"
+    (project / "elsewhere/shapes").mkdir(parents=True)
+    program.write_text(PROGRAM)
+    assert command("-I", project, program).stdout == "(9 1 2)"
+    (project / "elsewhere/shapes/unit.sld").write_text(UNIT.format(5))
+    assert command(program, env={"SCHEMECU_PATH": str(project)}).stdout == "(45 1 2)"
+
+
+def test_a_cached_program_loads_no_compiler_and_no_device(project, command):
+    command(project / "main.scm")
+    imported = command(project / "main.scm", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "scheme.toplevel" in imported
+    assert not [name for name in ("compiler", "expander", "reader", "numpy", "launch") if name in imported]
+
+
+def test_a_damaged_or_unwritable_cache_costs_only_time(tmp_path, command):
+    env = {"SCHEMECU_CACHE_DIR": str(tmp_path / "cache")}
+    assert command("-e", "(display 1)", env=env).stdout == "1"
+    for entry in (tmp_path / "cache").glob("*/*"):
+        entry.write_bytes(entry.read_bytes()[:-5])
+    assert command("-e", "(display 1)", env=env).stdout == "1"
+    (tmp_path / "file").write_text("")
+    assert command("-e", "(display 1)", env={"SCHEMECU_CACHE_DIR": str(tmp_path / "file/x")}).stdout == "1"
+
+
+def test_a_library_macro_calls_the_librarys_own_procedures(tmp_path, command):
+    (tmp_path / "doubling.sld").write_text("""
+      (define-library (doubling) (export doubled four) (import (scheme base) (schemecu macros))
+        (begin (define-macro (doubled x) (twice x)) (define (twice x) (* 2 x)) (define four (doubled 2))))""")
+    for number in (3, 4):
+        done = command("-I", tmp_path, "-e", f"(import (scheme write) (doubling)) (write (doubled {number}))")
+        assert done.stdout == str(2 * number), done.stderr
+
+
+def test_a_library_in_a_program_runs_once_when_imported(command):
+    text = """(define-library (a) (export x) (import (scheme base) (scheme write)) (begin (display 1) (define x 2)))
+              (display 0) (import (a)) (import (a)) (display x)"""
+    assert command("-e", text).stdout == "012"
+
+
+def test_load_defines_macros_for_later_forms(tmp_path, command):
+    (tmp_path / "more.scm").write_text("(define-syntax two (syntax-rules () ((_) (+ one one))))")
+    (tmp_path / "main.scm").write_text('(define one 1) (load "more.scm") (display (two))')
+    assert command(tmp_path / "main.scm").stdout == "2"
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("(import (no such))", "1:9: error: library not found: (no such)"),
+        ("(import (only (scheme base) fold))", "(srfi 1) exports it"),
+        ("(import (circle))", "(circle) imports (circle)"),
+        ("(import (misnamed))", "it defines (other)"),
+        ("(define-library (a) (export x))", "x is neither defined nor imported"),
+    ],
+)
+def test_library_errors(text, said, tmp_path, command):
+    (tmp_path / "circle.sld").write_text("(define-library (circle) (import (circle)))")
+    (tmp_path / "misnamed.sld").write_text("(define-library (other))")
+    done = command("-e", text, cwd=tmp_path)
+    assert done.returncode == 70
+    assert said in done.stderr
