@@ -159,7 +159,7 @@ def to_scheme(value: Any, is_lenient: bool = False, enclosing: set[int] | None =
         return TRUE if value else None
     for kind in (int, float, complex):
         if isinstance(value, kind):
-            return kind(value)
+            return kind(value)  # type: ignore[arg-type]
     if isinstance(value, Fraction):
         return value.numerator if value.denominator == 1 else Ratio(value.numerator, value.denominator)
     if isinstance(value, str):

@@ -69,7 +69,7 @@ def take(producer: Any, stream: int | None) -> NDArray[Any]:
     field = _device_field(capsule)
     device = field[:]
     if stream is not None:
-        field[:] = [HOST, 0]
+        field[0], field[1] = HOST, 0
     try:
         view = np.from_dlpack(_Offered(capsule))  # type: ignore[arg-type]
     finally:

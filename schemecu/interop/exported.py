@@ -69,7 +69,7 @@ class Buffer:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.tolist())
+        yield from self.tolist()
 
     def __getitem__(self, index: Any) -> Any:
         with inside_scheme():

@@ -125,9 +125,16 @@ def test_dlpack_to_the_host(s):
 
 @pytest.mark.parametrize(
     ("array", "fault"),
-    [(np.zeros(4)[::2], "strided"), (np.zeros((2, 3), order="F"), "strided"), (np.zeros(2, ">f4"), "byte-swapped"),
-     (np.frombuffer(bytes(8)), "read-only"), (np.zeros(2, complex), "complex128"), (np.ma.zeros(2), "masked")],
-)  # fmt: skip
+    [
+        (np.zeros(4)[::2], "strided"),
+        (np.zeros((2, 3), order="F"), "strided"),
+        (np.zeros(2, ">f4"), "byte-swapped"),
+        (np.frombuffer(bytes(8)), "read-only"),
+        (np.frombuffer(bytearray(9), offset=1), "not aligned"),
+        (np.zeros(2, complex), "complex128"),
+        (np.ma.zeros(2), "masked"),
+    ],
+)
 def test_awkward_arrays_are_refused_by_name(s, array, fault):
     with pytest.raises(schemecu.SchemeError, match=fault):
         s["v"] = array
