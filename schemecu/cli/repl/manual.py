@@ -15,7 +15,7 @@ _ROW = re.compile(r"\|\s*(`.*?)(?<!\\)\|(.*)\|\s*$")
 _CODE = re.compile(r"`([^`]+)`")
 _LINK = re.compile(r"\[([^]]+)\]\([^)]+\)")
 # What the standard libraries are built from.
-_INTERNAL_LIBRARIES = ("core", "higher-order", "intrinsics")
+_INTERNAL_LIBRARIES = ("core", "flattening", "higher-order", "intrinsics")
 
 
 @dataclass(frozen=True)
