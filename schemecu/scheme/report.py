@@ -18,9 +18,17 @@ _WIDEST_LINE = 160
 _WIDEST_IRRITANT = 400
 
 
+def _shown(irritant: object) -> str:
+    """Printing can fail: an array is computed only now, and a device may be lost."""
+    try:
+        return abbreviated(irritant, _MOST_ELEMENTS)
+    except SchemeError as error:
+        return f"#<unreadable: {error.message}>"
+
+
 def error_message(error: SchemeError) -> str:
     """The message and the irritants."""
-    irritants = [abbreviated(each, _MOST_ELEMENTS) for each in error.irritants]
+    irritants = [_shown(each) for each in error.irritants]
     shown = [
         text if len(text) <= _WIDEST_IRRITANT else text[:_WIDEST_IRRITANT] + " ..." for text in irritants
     ]

@@ -26,7 +26,7 @@ from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
 
 _ENVIRONMENTS = "python:schemecu.scheme.environments"
-_PROCEDURE_DEFINITION = re.compile(r"^\(define\s+\(([^\s()]+)", re.MULTILINE)
+_DEFINITION = re.compile(r"(?:^|(?<=\)) )\(define\s+(\(?)([^\s()]+)(\s+\(lambda\s)?", re.MULTILINE)
 
 
 def _code_by_line(code: CodeType, found: dict[int, CodeType]) -> dict[int, CodeType]:
@@ -137,7 +137,7 @@ class Session:
     def _expand_file(self, text: str, name: str, is_program: bool) -> None:
         """Forms wait in `_pending`, unless one may define macros for those after it."""
         scope = self.expander.scope
-        scope.shadowed_later = set(_PROCEDURE_DEFINITION.findall(text))
+        scope.shadowed_later = {name: bool(head or tail) for head, name, tail in _DEFINITION.findall(text)}
         reader, runs_at_once = Reader(text, name), False
         try:
             while (located := reader.read()) is not None:
@@ -155,7 +155,7 @@ class Session:
             self._catch_up()
             raise
         finally:
-            scope.shadowed_later = set()
+            scope.shadowed_later = {}
         for collection in self.expander.collections.values():
             collection.complete = True
 

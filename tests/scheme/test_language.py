@@ -51,6 +51,7 @@ def test_a_continuation_outlives_its_form(scheme):
 
 def test_a_procedure_may_take_the_name_of_a_default_macro(command):
     assert command("-e", "(define (f) (time 2))\n(define (time x) (* x x))\n(display (f))").stdout == "4"
+    assert command("-e", "(define (f) (* time 2))\n(define time 5)\n(display (f))").stdout == "10"
 
 
 def test_a_transformer_sees_the_state_of_the_program(command):

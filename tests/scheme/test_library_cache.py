@@ -74,7 +74,8 @@ def test_a_library_macro_calls_the_librarys_own_procedures(tmp_path, command):
 
 
 def test_a_library_in_a_program_runs_once_when_imported(command):
-    text = """(define-library (a) (export x) (import (scheme base) (scheme write)) (begin (display 1) (define x 2)))
+    text = """(define-library (a) (export x) (import (scheme base) (scheme write))
+                (begin (display 1) (define x 2)))
               (display 0) (import (a)) (import (a)) (display x)"""
     assert command("-e", text).stdout == "012"
 

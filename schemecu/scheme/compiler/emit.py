@@ -24,7 +24,7 @@ from schemecu.values.atoms import UNSPECIFIED
 # Where a value goes, if not to a variable.
 _RETURN, _DISCARD = "<return>", "<discard>"
 _SCRATCH = ".result"
-_NO_TYPE_PARAMETERS = {"type_params": []} if sys.version_info >= (3, 12) else {}
+_NO_TYPE_PARAMETERS: dict[str, Any] = {"type_params": []} if sys.version_info >= (3, 12) else {}
 
 
 class _OpenLoop:

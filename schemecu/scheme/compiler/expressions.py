@@ -150,7 +150,7 @@ class Expressions:
         if kind is ast.IfExp:
             return self._choice(template, node, operands, site, result)
         fields = [self._fill(getattr(template, name), node, operands, site, result) for name in kind._fields]
-        if kind is ast.BoolOp and isinstance(template.op, ast.And):
+        if isinstance(template, ast.BoolOp) and isinstance(template.op, ast.And):
             fields[1] = [each for each in fields[1] if not _is_true(each)] or fields[1][:1]
             if len(fields[1]) == 1:
                 return fields[1][0]

@@ -45,7 +45,7 @@ class Inline:
 
     @cached_property
     def is_expression(self) -> bool:
-        return isinstance(self.code[0], ast.Expr)
+        return isinstance(self.code[-1], ast.Expr)
 
     @cached_property
     def repeated(self) -> Callable[[int], bool]:
@@ -142,8 +142,9 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("boolean?", 1): _test("a is None or a is TRUE"),
     ("procedure?", 1): _test("callable(a)"),
     ("cons", 2): Inline("r = Pair(); r.car = a; r.cdr = b", OTHER),
-    ("set-car!", 2): Inline("a.car = b", OTHER),
-    ("set-cdr!", 2): Inline("a.cdr = b", OTHER),
+    # The read refuses procedures and error objects, which would take any attribute.
+    ("set-car!", 2): Inline("a.car; a.car = b", OTHER),
+    ("set-cdr!", 2): Inline("a.cdr; a.cdr = b", OTHER),
     ("vector-length", 1): Inline("len(a.items)", NATURAL),
     ("vector-ref", 2): Inline("a.items[index(b)]"),
     ("vector-set!", 3): Inline("a.items[index(b)] = c", OTHER),

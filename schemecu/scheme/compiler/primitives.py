@@ -31,7 +31,7 @@ def _comparison(operands: list[ir.Node], real: str) -> ir.Node | None:
 
 def _search(item: ir.Node, items: Any) -> ir.Node | None:
     """`(memq x '(a b c))` tests each element in line."""
-    tails = []
+    tails: list[Pair] = []
     while isinstance(items, Pair) and _is_unique(items.car) and len(tails) < _MOST_ELEMENTS:
         tails.append(items)
         items = items.cdr
@@ -95,7 +95,7 @@ def inline_record(fact: Any, real: str, operands: list[ir.Node], places: ir.Plac
     if role == "record-accessor" and count == 1:
         return ir.Prim(inline(f"a.{slots[0]}"), operands, real, places)
     if role == "record-modifier" and count == 2:
-        return ir.Prim(inline(f"a.{slots[0]} = b"), operands, real, places)
+        return ir.Prim(inline(f"a.{slots[0]}; a.{slots[0]} = b"), operands, real, places)
     if role == "record-predicate" and count == 1:
         return ir.Prim(inline("type(a) is b", True), [*operands, ir.GlobalRef(record_class)], "is_instance")
     if role == "record-constructor" and count == len(slots[0]):

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 FORM_MODULES = (binding_forms, conditionals, quotation, record_forms, sources)
 
 # For each top-level form: macro uses, and elements that `syntax-rules` matches.
-_MOST_STEPS = 150_000
+_MOST_STEPS = 100_000
 _MOST_WORK = 15_000_000
 _DEEPEST = 100_000
 
@@ -141,6 +141,8 @@ class Expander:
 
     def _atom(self, form: Any, scope: Scope, position: Position) -> core.Node:
         binding = resolve(form, scope) if isinstance(form, IDENTIFIERS) else form
+        if isinstance(binding, Keyword):
+            binding = self.variable_instead(form) or binding
         if isinstance(binding, (core.Local, core.Global)):
             return core.Reference(position, binding)
         if isinstance(binding, Keyword):
@@ -157,13 +159,17 @@ class Expander:
             if keyword is KEYWORDS["begin"]:
                 self.scan(elements(form.cdr, position), scope, items)
             elif keyword is KEYWORDS["define"]:
-                items.append(self._define(Use(keyword, self, form, scope, position)))  # type: ignore[arg-type]
+                items.append(self._define(Use(keyword, self, form, scope, position)))
             elif keyword is not None and keyword.name in ("define-syntax", "define-infix-syntax"):
                 define_syntax(Use(keyword, self, form, scope, position))
             elif isinstance(scope, TopScope) and (declared := self.declaration(form, position)) is not None:
                 items += declared
             else:
                 items.append(self._expression(keyword, form, scope, position))
+
+    def variable_instead(self, name: Any) -> core.Global | None:
+        """The variable meant by a keyword's name that stands where a value is needed."""
+        return None
 
     def declaration(self, form: Any, position: Position) -> list[Item] | None:
         """A program's top level also takes `import` and `define-library`."""

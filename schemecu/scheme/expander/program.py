@@ -31,8 +31,9 @@ class ProgramScope(TopScope):
         self.has_defaults = True
         self.stand_ins: dict[str, core.Global] = {}
         self.mentioned: set[str] = set()
-        # Default macros whose names the program gives to procedures further on.
-        self.shadowed_later: set[str] = set()
+        # The names that the file being read defines, and whether each is a procedure. Inside procedures,
+        # such a name means the file's variable even before its definition, and not a default macro.
+        self.shadowed_later: dict[str, bool] = {}
         self.expander: Expander
 
     def imported(self, name: str) -> Binding | None:
@@ -65,7 +66,7 @@ class ProgramScope(TopScope):
         """Gives the imported binding, if no variable of the program's own can stand for it."""
         imported = self.imported(key)
         if isinstance(imported, Keyword):
-            return None if key in self.shadowed_later and self.expander.procedure_depth else imported
+            return None if self.shadowed_later.get(key) and self.expander.procedure_depth else imported
         if isinstance(imported, core.Global) and key not in self.stand_ins:
             if self.world.is_mutable(imported):
                 return imported
@@ -116,6 +117,10 @@ class ProgramExpander(Expander):
         items: list[Item] = []
         self.scan([(form, position)], self.top, items)
         return [item.at_top_level for item in items]
+
+    def variable_instead(self, name: Any) -> core.Global | None:
+        is_defined_later = isinstance(name, Symbol) and name.name in self.scope.shadowed_later
+        return self.scope.own(name.name) if is_defined_later and self.procedure_depth else None
 
     def declaration(self, form: Any, position: Position) -> list[Item] | None:
         name = head_name(form)

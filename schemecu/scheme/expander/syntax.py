@@ -25,6 +25,8 @@ _LONGEST_FORM = 1_000_000
 
 class Alias:
     __slots__ = ("base", "is_bound", "name", "scope")
+    base: Identifier
+    scope: Scope
 
     def __init__(self, base: Identifier, scope: Scope) -> None:
         self.base = base
@@ -141,13 +143,13 @@ def resolve(name: Identifier, scope: Scope) -> Binding:
                 return scope.bindings[name]
         if not isinstance(name, Alias):
             return top.lookup(name)
-        name, scope = name.base, name.scope
+        scope, name = name.scope, name.base
 
 
 def meaning(name: Identifier, scope: Scope) -> Binding | str:
     binding = resolve(name, scope)
     while isinstance(binding, core.Global) and binding.home != scope.top.home and isinstance(name, Alias):
-        name, scope = name.base, name.scope
+        scope, name = name.scope, name.base
     return scope.top.meaning(binding)
 
 

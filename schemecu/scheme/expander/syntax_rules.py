@@ -108,12 +108,13 @@ class _Compiler:
                 raise self._refuse("an ellipsis follows a template with nothing to repeat:", part)
             parts.append((compiled, repeats, variables))
         # What a macro of the standard library makes takes the position of the macro's use.
-        is_users = type(form) is SourcePair and not form.position.file.startswith(STDLIB)
+        position = form.position if type(form) is SourcePair else None
+        is_users = position is not None and not position.file.startswith(STDLIB)
         return (
             _LIST,
             parts,
             self._template(tail, depth, has_ellipsis, used),
-            form.position if is_users else None,
+            position if is_users else None,
         )
 
 

@@ -76,7 +76,7 @@ class Procedural(Macro):
         copies: dict[Any, Any] = {}
         plain = copy_datum(form, lambda alias: alias if self.renames else _as_symbol(alias, copies), copies)
         originals = {made: original for original, made in copies.items()}
-        expander.spend(10 * len(copies) + 100, self, position)
+        expander.spend(10 * len(copies) + 400, self, position)
         procedures.uses.append((originals, position))
         try:
             if self.renames:

@@ -91,7 +91,7 @@ class _Builder:
         # The evaluator's own modules are part of every cache key.
         if not name.text.startswith("schemecu.scheme."):
             files = {value.__code__.co_filename for value in table.values() if hasattr(value, "__code__")}
-            for path in files | {sys.modules[name.text].__file__}:
+            for path in files | {sys.modules[name.text].__file__ or ""}:
                 if os.path.isfile(path):
                     self.expander.inputs.add(path)
 

@@ -71,7 +71,7 @@ def _explain(exception: Exception, frames: list[tuple[FrameType, int]]) -> Schem
             operation = site_at(frame.f_builtins, frame.f_code, offset)[1]
             found = operation and _explain_operation(exception, frame, operation, depth == 0)
             if found:
-                return found  # type: ignore[no-any-return]
+                return found
             break
         if (call := pending_call(frame)) is not None:
             if depth == 0 and isinstance(exception, TypeError) and (found := _bad_call(*parts_of(call)[1:])):

@@ -11,6 +11,7 @@ bytecode behind a prologue, which stores the variables and jumps to the instruct
 from __future__ import annotations
 
 from opcode import opmap
+from types import CellType, FunctionType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     # The function to call with (*variables, value), and the names of those variables.
     Resumption: TypeAlias = tuple[Callable[[Any], Any] | None, tuple[str, ...]]
 
-_Function = type(lambda: None)
 _VARIADIC_FLAGS = 0x04 | 0x08
 # An entry of the location table for one instruction that has no location.
 _NO_LOCATION = b"\xf8"
@@ -41,11 +41,6 @@ def _variables(code: CodeType) -> tuple[str, ...]:
     """In the order of the frame's slots."""
     cells = [name for name in code.co_cellvars if name not in code.co_varnames]
     return (*code.co_varnames, *cells, *code.co_freevars)
-
-
-def _empty_cell() -> Any:
-    nothing = None
-    return (lambda: nothing).__closure__[0]  # type: ignore[index]
 
 
 def resumption(code: CodeType, offset: int, variables: dict[str, Any]) -> Resumption:
@@ -75,5 +70,5 @@ def resumption(code: CodeType, offset: int, variables: dict[str, Any]) -> Resump
         co_flags=code.co_flags & ~_VARIADIC_FLAGS,
         co_stacksize=code.co_stacksize + len(names) + 1,
     )
-    closure = tuple([_empty_cell() for _ in code.co_freevars])
-    return _Function(resumed, variables, None, None, closure), names
+    closure = tuple([CellType() for _ in code.co_freevars])
+    return FunctionType(resumed, variables, None, None, closure), names

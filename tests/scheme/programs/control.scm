@@ -34,6 +34,7 @@
 (check (message ((lambda (x) x))) "lambda: expected 1 argument, got 0")
 (check (message (apply cons '(1))) "cons: expected 2 arguments, got 1")
 (check (message (let ((five 5)) (five))) "attempt to call something that is not a procedure:")
+(check (message (set-car! car 2)) "set-car!: expected a pair, got")
 (check (message no-such-variable) "unbound variable:")
 (check (message (set! no-such-variable 1)) "unbound variable:")
 
