@@ -31,12 +31,23 @@ def core_of(procedure: object) -> core.Lambda | core.CaseLambda | None:
     return record[0] if record else None
 
 
+def _with_text(reader: Callable[[Any], Any], template: str, *constants: object) -> Callable[[Any], Any]:
+    """Lets generated code read in line, once the reader has run. `{0}` is the procedure, `{1}` a constant."""
+    reader.__dict__["inline"] = template, constants
+    return reader
+
+
 def _global_reader(namespace: Namespace, variable: core.Global) -> Callable[[Any], Any]:
     name = variable_name(variable.key, variable.home)
     if variable.home != namespace.home and not variable.home.startswith(PYTHON_HOME):
         namespace = namespace.world.namespace(variable.home)
     variables = namespace.variables
-    return lambda procedure: variables[name] if name in variables else namespace[name]
+    return _with_text(
+        lambda procedure: variables[name] if name in variables else namespace[name],
+        "{1}[{2}]",
+        variables,
+        name,
+    )
 
 
 def reader_of(procedure: Any, variable: core.Variable) -> Callable[[Any], Any]:
@@ -53,4 +64,7 @@ def reader_of(procedure: Any, variable: core.Variable) -> Callable[[Any], Any]:
     if is_boxed:
         spelling = symbol(variable.name)
         return lambda procedure: unbox(procedure.__closure__[index].cell_contents, spelling)
-    return lambda procedure: procedure.__closure__[index].cell_contents
+    return _with_text(
+        lambda procedure: procedure.__closure__[index].cell_contents,
+        f"{{0}}.__closure__[{index}].cell_contents",
+    )
