@@ -58,3 +58,4 @@ CUDA
   (newline)
   (when (member "--whole-plate" (command-line))
     (write plate)))
+;; => (164 1986 1464 1333 164)

@@ -49,3 +49,4 @@
     (write-bytevector (array->vector pixels) port)))
 
 (display (string-append "wrote " file "\n"))
+;; => wrote edges.pgm

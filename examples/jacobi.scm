@@ -37,3 +37,4 @@
        (sweeps (solve! plate 1e-6))
        (centre (f64vector-ref plate (cell (quotient side 2) (quotient side 2)))))
   (for-each display (list "after " sweeps " sweeps the centre is at " (/ (round (* 100 centre)) 100) "\n")))
+;; => after <number> sweeps the centre is at 25.0

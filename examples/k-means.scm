@@ -48,3 +48,7 @@
                  (write (list (rounded (point-x centre)) (rounded (point-y centre))))
                  (newline))
                (array->list centres))))
+;; => (0.0 0.0)
+;; => (4.0 0.0)
+;; => (0.0 4.0)
+;; => (4.0 4.0)

@@ -26,3 +26,5 @@
 (do ((generation 0 (+ generation 1))
      (world soup (step world)))
     ((= generation generations) (show world)))
+;; => <lines>
+;; => 187 cells are alive

@@ -37,3 +37,4 @@
       (write-bytevector pixels port))))
 
 (for-each display (list "wrote " file ", " width " by " height "\n"))
+;; => wrote mandelbrot.ppm, 900 by 600

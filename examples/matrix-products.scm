@@ -49,3 +49,7 @@
 (do ((reach 1 (* 2 reach))
      (routes roads (nested-product min +inf.0 + routes routes)))
     ((>= reach n) (report "longest shortest route: " (array-fold-all max 0.0 routes))))
+;; => replicate and fold: <number> ms
+;; => fold inside generate: <number> ms
+;; => largest difference: 0.0
+;; => longest shortest route: 100.0
