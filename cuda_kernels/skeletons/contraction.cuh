@@ -30,7 +30,9 @@ template <int Each, int Depth, bool AlongK, class Read> struct Operand {
     return AlongK ? threadIdx.x % Depth : threadIdx.x / SIDE + turn * (CONTRACTION_THREADS / SIDE);
   }
   // The place in the tile of the nth value of the thread at `position`.
-  static SKELETON int owned(int position, int nth) { return (nth / RUN * CONTRACTION_SIDE + position) * RUN + nth % RUN; }
+  static SKELETON int owned(int position, int nth) {
+    return (nth / RUN * CONTRACTION_SIDE + position) * RUN + nth % RUN;
+  }
 
   // Places past the edge repeat the last one, so that the user's code sees real elements only.
   SKELETON void fetch(Index k, int levels) {

@@ -1,8 +1,10 @@
+import re
 from functools import cache
 
 import numpy as np
 import pytest
 
+SKELETONS = {}
 RECORDS = """
 (define-record-type line (make-line slope offset) line? (slope slope) (offset offset))
 ;; Composing maps x -> ax + b is associative, and not commutative.
@@ -77,16 +79,11 @@ def launched(monkeypatch):
     return names
 
 
-SKELETONS = {}
-SOURCES = {}
-
-
-@pytest.fixture(scope="package", autouse=True)
-def sources():
-    """The first source of each skeleton that these tests have loaded."""
-    import re
-
+@pytest.fixture(autouse=True)
+def watch_loading(monkeypatch):
+    """Notes each kernel's skeleton. The first kernel of each must also compile for a GPU."""
     from schemecu.device.runtime import Runtime
+    from schemecu.toolchain.cuda import compile_cubin
 
     load = Runtime.load
 
@@ -94,13 +91,12 @@ def sources():
         module = load(runtime, source, *others)
         called = re.findall(r"^  (\w+)<.*(?:sink|update|parts})\);$", source.text, re.MULTILINE)
         name = called[0] if called else source.name
+        if runtime.device.kind == "cpu" and name not in SKELETONS.values():
+            assert set(compile_cubin(source).symbols) == set(source.entries)
         SKELETONS.update(dict.fromkeys(module.functions.values(), name))
-        SOURCES.setdefault(name, source)
         return module
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Runtime, "load", note)
-        yield SOURCES
+    monkeypatch.setattr(Runtime, "load", note)
 
 
 @pytest.fixture

@@ -188,13 +188,3 @@ def test_more_than_two_to_the_32_elements(run):
                       (array-ref (array-map (lambda (s) (->u8 (modulo s 251))) (array-scan + 0 ones))
                                  (- n 1))))"""
     assert run(text, n=size) == [size + 3, (size + 3) % 251]
-
-
-def test_the_skeletons_compile_for_a_gpu(sources):
-    """Those that the tests before it have used."""
-    from schemecu.toolchain.cuda import compile_cubin
-
-    if not sources:
-        pytest.skip("needs the other tests of this file")
-    for source in sources.values():
-        assert set(compile_cubin(source).symbols) == set(source.entries)
