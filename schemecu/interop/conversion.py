@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,7 +23,7 @@ from schemecu.scheme.printer import written
 from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, Char, Symbol, symbol
 from schemecu.values.data import MultipleValues, Pair, String, Vector, to_list
 from schemecu.values.errors import SchemeError
-from schemecu.values.numbers import Ratio
+from schemecu.values.numbers import Complex, Ratio
 from schemecu.values.numeric_vectors import NumericVector, vector_from_bytes
 from schemecu.values.scalars import U8
 
@@ -79,7 +80,12 @@ def calling_python(who: str) -> Iterator[None]:
         except SchemeError:
             raise
         except Exception as error:
-            raise SchemeError(f"{who}: {type(error).__name__}: {error}", kind="python") from error
+            raise SchemeError(f"{who}: {_described(error)}", kind="python") from error
+
+
+def _described(error: Exception) -> str:
+    """As the end of Python's own report has it, even if the exception's `__str__` fails."""
+    return "".join(traceback.format_exception_only(error)).strip()
 
 
 def to_python(value: Any, enclosing: set[int] | None = None) -> Any:
@@ -88,8 +94,10 @@ def to_python(value: Any, enclosing: set[int] | None = None) -> Any:
         return value is TRUE
     if value is UNSPECIFIED:
         return None
-    if isinstance(value, int | float | complex | SchemeError):
+    if isinstance(value, int | float | SchemeError):
         return value
+    if isinstance(value, Complex):
+        return complex(value)
     if isinstance(value, Ratio):
         return Fraction(value.numerator, value.denominator)
     if isinstance(value, String | Char):
@@ -157,9 +165,10 @@ def to_scheme(value: Any, is_lenient: bool = False, enclosing: set[int] | None =
         return UNSPECIFIED
     if isinstance(value, bool):
         return TRUE if value else None
-    for kind in (int, float, complex):
-        if isinstance(value, kind):
-            return kind(value)  # type: ignore[arg-type]
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, int) else float(value)
+    if isinstance(value, complex):
+        return Complex(float(value.real), float(value.imag))
     if isinstance(value, Fraction):
         return value.numerator if value.denominator == 1 else Ratio(value.numerator, value.denominator)
     if isinstance(value, str):

@@ -33,6 +33,8 @@ class Scheme:
 
     def eval(self, source: Any) -> Any:
         """Evaluates text, or an S-expression of `sexpdata` objects; waits for the device; gives the value."""
+        if isinstance(source, bytes | os.PathLike):
+            raise TypeError("eval takes a str or an S-expression: decode bytes, and give a path to load")
         if isinstance(source, str) and not isinstance(source, sexpdata.Symbol | sexpdata.String):
             # An error may come from a text evaluated long ago, so each has a name of its own.
             name = f"<python:{zlib.crc32(source.encode(errors='replace')):08x}>"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from array import ArrayType
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector, vector_from_bytes, vector_over
 from schemecu.values.scalars import ScalarType
 
+_BUFFERS = (memoryview, ArrayType)
+
 # The same array twice is one vector, and so one buffer to a kernel.
 _vectors: weakref.WeakValueDictionary[tuple[Any, ...], NumericVector] = weakref.WeakValueDictionary()
 # What each vector goes back to Python as.
@@ -26,6 +29,8 @@ class CannotShare(SchemeError):
 
 
 def is_array(value: object) -> bool:
+    if isinstance(value, _BUFFERS):
+        return True
     if any(hasattr(type(value), name) for name in ("__dlpack__", "__cuda_array_interface__")):
         return True
     return not isinstance(value, type) and "__cuda_array_interface__" in getattr(value, "__dict__", ())
@@ -61,8 +66,8 @@ def vector_for(array: Any) -> NumericVector:
 
 def _view(array: Any) -> tuple[NDArray[Any], bool]:
     """A view of the memory, and whether that is on the GPU."""
-    if isinstance(array, np.ndarray):
-        return array, False
+    if isinstance(array, (np.ndarray, *_BUFFERS)):
+        return np.asanyarray(array), False
     kind, ordinal = array.__dlpack_device__() if hasattr(array, "__dlpack__") else (dlpack.CUDA, None)
     if kind not in (dlpack.CUDA, dlpack.MANAGED):
         return dlpack.take(array, None), False

@@ -32,6 +32,10 @@ class SchemeError(Exception):
         # The calls that led here, innermost first, as (procedure name, position).
         self.backtrace: list[tuple[str, Position]] = []
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Its words can go to another process, as from a pool's worker. Its Scheme values cannot."""
+        return SchemeError, self.args, {"message": self.message, "kind": self.kind, "hint": self.hint}
+
 
 def wrong_type(who: str, wanted: str, got: object) -> SchemeError:
     """For example `car: expected a pair, got 5`."""

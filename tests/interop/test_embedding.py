@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import pickle
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +20,7 @@ import schemecu
     ("text", "value"),
     [("#t", True), ("#f", False), ("(if #f #f)", None), ("(expt 2 70)", 2**70), ("1/3", Fraction(1, 3)),
      ('"é"', "é"), ("'a", Symbol("a")), ("'(1 (2.5) ())", [1, [2.5], []]), ("'(1 . 2)", [1, Symbol("."), 2]),
-     ("#(1 (2))", (1, [2]))],
+     ("#(1 (2))", (1, [2])), ("1.5+2.0i", 1.5 + 2j)],
 )  # fmt: skip
 def test_values_cross_both_ways(s, text, value):
     crossed = s.eval(text)
@@ -169,6 +170,7 @@ def test_what_was_raised_reaches_python(s):
         with pytest.raises(schemecu.SchemeError) as caught:
             s.eval(text)
         assert schemecu.irritants(caught.value) == expected
+        assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
 def test_a_report_shows_the_text_that_failed(s):
@@ -251,7 +253,8 @@ def test_other_producers_of_host_memory(s):
             raise OSError("unplugged")
 
     s["f32vector-set!"](Old(), 1, 5.0)
-    assert memory.tolist() == [0, 5]
+    s["f32vector-set!"](memory.data, 0, 4.0)
+    assert memory.tolist() == [4, 5]
     with pytest.raises(schemecu.SchemeError, match="unplugged") as caught:
         s["v"] = Broken()
     assert isinstance(caught.value.__cause__, OSError)

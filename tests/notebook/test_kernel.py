@@ -41,8 +41,10 @@ class Notebook:
         return text_of(self.run(code, **options)[1])
 
     def ask(self, request, *arguments):
-        getattr(self.client, request)(*arguments)
-        return self.client.get_shell_msg(timeout=TIMEOUT)["content"]
+        identifier = getattr(self.client, request)(*arguments)
+        while (reply := self.client.get_shell_msg(timeout=TIMEOUT))["parent_header"]["msg_id"] != identifier:
+            pass  # While it waits for the kernel to start, the client may ask several times.
+        return reply["content"]
 
 
 def text_of(outputs):
