@@ -76,6 +76,10 @@ class Memory:
                 if mode != "out" and (shared or not copy.device_valid):
                     copy.upload()
                 if mode == "in":
+                    if block.readers and block.holders == 1:
+                        # No other vector's `readable_on` can rest on a reader that is forgotten.
+                        copy.readable_on = None
+                        block.forget_idle_readers()
                     block.read_on(stream, device)
                 else:
                     block.write_on(stream, device)

@@ -157,11 +157,14 @@ class DeviceCopy(Residency):
         runtime.refuse_if_lost("this vector's contents were only on the device")
         host = self._host_memory()
         self._begin_copy()
-        if self.pieces:
-            self._download_around(self.pieces, host.cast("B"))
-        else:
-            self._queue_download(host, 0)
-        self.transfer = runtime.transfer()
+        try:
+            if self.pieces:
+                self._download_around(self.pieces, host.cast("B"))
+            else:
+                self._queue_download(host, 0)
+        finally:
+            # After Ctrl-C too, some parts may be on their way into the memory.
+            self.transfer = runtime.transfer()
         self.writable_on = self.pieces = None
         self.host_valid = True
 

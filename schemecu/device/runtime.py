@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from schemecu.device.residency import DeviceCopy
 
 GUARD_BYTES = 256
+_MOST_BUSY_STREAMS = 256
 # The value of `fast_queue` while no launch may take the fast path.
 NO_QUEUE = object()
 
@@ -106,6 +107,9 @@ class Runtime:
 
     def make_stream(self) -> Stream:
         self.refuse_if_lost()
+        if len(self._busy) > _MOST_BUSY_STREAMS:
+            # A stream is kept until it is seen empty, so a loop that makes streams would pile them up.
+            self._drain_all()
         stream = Stream(self._spare_queues.pop() if self._spare_queues else self.device.make_queue())
         weakref.finalize(stream, self._spare_queues.append, stream.queue).atexit = False
         return stream

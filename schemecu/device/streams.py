@@ -34,6 +34,9 @@ class History:
         """The other streams that may still be using the memory."""
         return [each for each in (self.writer, *self.readers) if each and each is not stream and each.busy]
 
+    def forget_idle_readers(self) -> None:
+        self.readers = tuple(each for each in self.readers if each.busy)
+
     def read_on(self, stream: Stream, device: Device) -> None:
         writer = self.writer
         if writer is stream or stream in self.readers:

@@ -227,6 +227,7 @@ def main_deferred(steps, seed):
     # After a fault, a vector is either right or an error, however often it is asked.
     machine = Machine(seed)
     machine.run(200)
+    device.interrupts = 0
     device.fault()
     for vector, model in 2 * machine.pairs():
         with contextlib.suppress(DeviceLost):

@@ -73,3 +73,14 @@ def test_a_stream_must_be_one(scheme):
 
 def test_gpu_time_runs_its_body(run):
     assert run("(let ((seconds (gpu-time (add! x y)))) (list (< 0 seconds) y))") == "(#t #s32(1 2))"
+
+
+def test_a_loop_that_makes_streams_reuses_their_queues(run):
+    from schemecu.device import current
+
+    run(
+        "(do ((i 0 (+ i 1))) ((= i 2000)) (with-cuda-stream (make-cuda-stream) (add! x y))) (collect-garbage)"
+    )
+    assert run("y") == "#s32(2000 4000)"
+    run("(add! x y)")
+    assert 0 < len(current.runtime()._spare_queues) < 1000
