@@ -29,14 +29,47 @@ _VARIABLE, _NAME, _DATUM, _LIST, _VECTOR, _WILDCARD = range(6)
 _LONGEST_MATCH = 500_000
 
 
+class _Occurrence:
+    """A pattern variable in a template, under `depth` ellipses. Those at `levels` step through it.
+
+    `path` identifies the ellipses that follow it in the pattern, outermost first.
+    """
+
+    def __init__(self, name: Identifier, path: tuple[object, ...], depth: int, serial: int) -> None:
+        self.name = name
+        self.path = path
+        self.depth = depth
+        self.levels: range | None = None
+        # Under more ellipses than it needs, it is not in step with the variable's other occurrences.
+        self.key: Any = (name, serial) if 0 < len(path) < depth else name
+
+
+def _assign_levels(occurrences: list[_Occurrence]) -> None:
+    """Of too many ellipses, a variable takes the innermost, as `b` does in `((a b ...) ...)`.
+
+    But beside one that was matched within its own repetition, it keeps in step with that one:
+    after the pattern `((a b ...) ...)`, the template `(((a b) ...) ...)` pairs each `a` with its own `b`s.
+    """
+    for each in sorted(occurrences, key=lambda each: -len(each.path)):
+        if each.levels is None:
+            count = len(each.path)
+            guides = [
+                other.levels
+                for other in occurrences
+                if other.levels and len(other.path) > count and other.path[:count] == each.path
+            ]
+            is_guided = guides and guides[0][count - 1] < each.depth
+            each.levels = guides[0][:count] if is_guided else range(each.depth - count, each.depth)
+
+
 class _Compiler:
     def __init__(self, use: Use, ellipsis: Identifier | None, literals: list[Identifier]) -> None:
         self.use = use
         self.ellipsis = ellipsis
         self.literals = literals
         self.position = use.position
-        # How many ellipses follow each variable of the current rule.
-        self.depths: dict[Identifier, int] = {}
+        # The ellipses that follow each variable of the current rule.
+        self.paths: dict[Identifier, tuple[object, ...]] = {}
 
     def _is_ellipsis(self, form: Any) -> bool:
         if not isinstance(form, IDENTIFIERS) or form in self.literals:
@@ -47,12 +80,14 @@ class _Compiler:
         return syntax_error(f"syntax-rules: {problem}", self.position, form)
 
     def rule(self, pattern: Any, template: Any, position: Position) -> Any:
-        self.depths, self.position = {}, position
+        self.paths, self.position = {}, position
         if not isinstance(pattern, Pair):
             raise self._refuse("a pattern must be a list, got", pattern)
-        return self._pattern(pattern.cdr, 0), self._template(template, 0, True, []), pattern
+        used: list[_Occurrence] = []
+        compiled = self._pattern(pattern.cdr, ()), self._template(template, 0, True, used)
+        return *compiled, [each.key for each in used if each.key is not each.name], pattern
 
-    def _pattern(self, form: Any, depth: int) -> Any:
+    def _pattern(self, form: Any, path: tuple[object, ...]) -> Any:
         if isinstance(form, IDENTIFIERS):
             if form in self.literals:
                 return _NAME, form
@@ -60,12 +95,12 @@ class _Compiler:
                 return (_WILDCARD,)
             if self._is_ellipsis(form):
                 raise self._refuse("a list may have one ellipsis, after a pattern:", form)
-            if form in self.depths:
+            if form in self.paths:
                 raise self._refuse("a pattern variable appears twice:", form)
-            self.depths[form] = depth
+            self.paths[form] = path
             return _VARIABLE, form
         if isinstance(form, Vector):
-            return _VECTOR, self._pattern(to_list(form.items), depth)
+            return _VECTOR, self._pattern(to_list(form.items), path)
         if not isinstance(form, Pair):
             return _DATUM, form
         located, tail = split(form, self.position)
@@ -73,21 +108,23 @@ class _Compiler:
         at = next(
             (index for index in range(len(parts) - 1) if self._is_ellipsis(parts[index + 1])), len(parts)
         )
-        before = [self._pattern(part, depth) for part in parts[:at]]
-        known = len(self.depths)
-        repeated = self._pattern(parts[at], depth + 1) if at < len(parts) else None
-        variables = list(self.depths)[known:]
-        after = [self._pattern(part, depth) for part in parts[at + 2 :]]
-        return _LIST, before, repeated, variables, after, self._pattern(tail, depth)
+        before = [self._pattern(part, path) for part in parts[:at]]
+        known = len(self.paths)
+        repeated = self._pattern(parts[at], (*path, object())) if at < len(parts) else None
+        variables = list(self.paths)[known:]
+        after = [self._pattern(part, path) for part in parts[at + 2 :]]
+        return _LIST, before, repeated, variables, after, self._pattern(tail, path)
 
-    def _template(self, form: Any, depth: int, has_ellipsis: bool, used: list[Identifier]) -> Any:
+    def _template(self, form: Any, depth: int, has_ellipsis: bool, used: list[_Occurrence]) -> Any:
         if isinstance(form, IDENTIFIERS):
-            if form not in self.depths:
+            if form not in self.paths:
                 return _NAME, form
-            if self.depths[form] > depth:
+            if len(self.paths[form]) > depth:
                 raise self._refuse("a pattern variable needs as many ellipses as in the pattern:", form)
-            used.append(form)
-            return _VARIABLE, form
+            if not self.paths[form]:
+                return _VARIABLE, form
+            used.append(_Occurrence(form, self.paths[form], depth, len(used)))
+            return _VARIABLE, used[-1].key
         if isinstance(form, Vector):
             return _VECTOR, self._template(to_list(form.items), depth, has_ellipsis, used)
         if not isinstance(form, Pair):
@@ -103,10 +140,16 @@ class _Compiler:
                 pending.pop()
                 repeats += 1
             compiled = self._template(part, depth + repeats, has_ellipsis, used)
-            variables = [name for name in dict.fromkeys(used[start:]) if self.depths[name]]
-            if repeats > max([self.depths[name] for name in variables], default=0):
+            if repeats:
+                _assign_levels(used[start:])
+            # For each ellipsis, the variables that it steps through.
+            stepped = [
+                list({each.key: None for each in used[start:] if level in (each.levels or ())})
+                for level in range(depth, depth + repeats)
+            ]
+            if not all(stepped):
                 raise self._refuse("an ellipsis follows a template with nothing to repeat:", part)
-            parts.append((compiled, repeats, variables))
+            parts.append((compiled, stepped))
         # What a macro of the standard library makes takes the position of the macro's use.
         position = form.position if type(form) is SourcePair else None
         is_users = position is not None and not position.file.startswith(STDLIB)
@@ -201,8 +244,8 @@ class _Expansion:
             return Vector([item for item, _ in split(self.fill(template[1], bound), self.position)[0]])
         _, parts, tail, position = template
         items: list[Any] = []
-        for part, repeats, variables in parts:
-            self._repeat(part, repeats, variables, bound, items)
+        for part, stepped in parts:
+            self._repeat(part, stepped, bound, items)
         rest = self.fill(tail, bound)
         if position is None or not items:
             return to_list(items, rest)
@@ -211,22 +254,19 @@ class _Expansion:
         pair.position = pair.car_position = position
         return pair
 
-    def _repeat(
-        self, part: Any, repeats: int, variables: Any, bound: dict[Identifier, Any], items: list[Any]
-    ) -> None:
-        if not repeats:
+    def _repeat(self, part: Any, stepped: list[Any], bound: dict[Any, Any], items: list[Any]) -> None:
+        if not stepped:
             items.append(self.fill(part, bound))
-        elif repeats == 1 and part[0] == _VARIABLE and type(bound[part[1]]) is list:
+        elif len(stepped) == 1 and part[0] == _VARIABLE:
             items += bound[part[1]]
         else:
-            names = [name for name in variables if type(bound[name]) is list]
-            if len({len(bound[name]) for name in names}) != 1:
+            keys, *inner = stepped
+            if len({len(bound[key]) for key in keys}) != 1:
                 message = f"{self.macro.name}: these matched different numbers of forms:"
-                raise syntax_error(message, self.position, *variables)
-            for values in zip(*[bound[name] for name in names], strict=True):
-                self._repeat(
-                    part, repeats - 1, variables, bound | dict(zip(names, values, strict=True)), items
-                )
+                names = {key[0] if type(key) is tuple else key: None for key in keys}
+                raise syntax_error(message, self.position, *names)
+            for values in zip(*[bound[key] for key in keys], strict=True):
+                self._repeat(part, inner, bound | dict(zip(keys, values, strict=True)), items)
 
 
 def _is_unbound_and_global(found: object, wanted: object) -> bool:
@@ -253,10 +293,12 @@ class Rules(Macro):
 
     def transform(self, expander: Expander, form: Any, scope: Scope, position: Position) -> Any:
         expansion = _Expansion(self, scope, position)
-        for pattern, template, _ in self.rules:
-            bound: dict[Identifier, Any] = {}
+        for pattern, template, own_keys, _ in self.rules:
+            bound: dict[Any, Any] = {}
             if expansion.match(pattern, form.cdr, bound):
                 expander.spend(expansion.work, self, position)
+                for key in own_keys:
+                    bound[key] = bound[key[0]]
                 return expansion.fill(template, bound)
         raise syntax_error(f"{self.name}: bad syntax in", position, form, hint=self._usage())
 
@@ -265,7 +307,7 @@ class Rules(Macro):
 
         shapes = [
             f"({self.name} {written(pattern.cdr)[1:]}"
-            for _, _, pattern in self.rules
+            for *_, pattern in self.rules
             if isinstance(pattern.cdr, Pair)
         ]
         return f"write {' or '.join(shapes[:3])}" if shapes else None

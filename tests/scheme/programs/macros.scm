@@ -39,3 +39,12 @@
 
 (check `(1 ,@(list 2 3) #(4 ,(+ 2 3)) `(6 ,(7 ,(+ 4 4))) . ,(+ 4 5)) '(1 2 3 #(4 5) `(6 ,(7 8)) . 9))
 (check (cond-expand ((and r7rs (library (scheme base)) (not (library (no such)))) 'yes) (else 'no)) 'yes)
+
+;; A variable under more ellipses than it was matched with.
+(define-syntax crossed (syntax-rules () ((_ (a ...) (b ...)) '((a b ...) ...))))
+(check (crossed (1 2) (x y z)) '((1 x y z) (2 x y z)))
+(check (crossed (1 2) (x y)) '((1 x y) (2 x y)))
+(define-syntax each-with-all (syntax-rules () ((_ (a b) ...) '((a (a ...) (b ...)) ...))))
+(check (each-with-all (1 x) (2 y)) '((1 (1 2) (x y)) (2 (1 2) (x y))))
+(define-syntax in-step (syntax-rules () ((_ (a b ...) ...) '((a b) ... ...))))
+(check (in-step (1 x y z) (2 w)) '((1 x) (1 y) (1 z) (2 w)))
