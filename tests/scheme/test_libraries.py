@@ -13,3 +13,9 @@ def test_suite_passes(command, suite, tmp_path):
     done = command(suite, cwd=tmp_path, env={"SUITE_VARIABLE": "λ"})
     assert done.returncode == 0, done.stderr
     assert re.fullmatch(r"%%%% Starting test .*\n# of expected passes +\d+\n", done.stdout), done.stdout
+
+
+def test_each_srfi_among_the_features_can_be_imported(scheme):
+    reader_syntax = {"30", "62"}
+    for number in set(re.findall(r"srfi-(\d+)", scheme("(features)"))) - reader_syntax:
+        assert scheme(f"(environment '(srfi {number}))") == "#<environment>"
