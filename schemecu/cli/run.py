@@ -7,7 +7,7 @@ import sys
 
 from schemecu.device import current
 from schemecu.scheme.runtime.registers import registers
-from schemecu.scheme.toplevel import TopLevel, unfiled_texts
+from schemecu.scheme.toplevel import TopLevel
 from schemecu.settings import settings
 from schemecu.values.errors import SchemeError
 
@@ -40,24 +40,9 @@ def run_file(path: str, arguments: list[str]) -> int:
 
 
 def run_piped_input() -> int:
-    """The REPL with no terminal: each form runs as soon as it is read, and only what it prints is shown."""
-    from schemecu.scheme.reader import Reader, decode_source
+    from schemecu.cli.repl.piped import run_piped
 
-    def next_line() -> str:
-        _flush_output()
-        line = decode_source(sys.stdin.buffer.readline(), _STANDARD_INPUT) if sys.stdin else ""
-        lines.append(line)
-        return line
-
-    lines: list[str] = []
-    top, reader = TopLevel(), Reader("", _STANDARD_INPUT, more=next_line)
-    try:
-        while (located := reader.read()) is not None:
-            top.evaluate_datum(*located)
-            current.finish()
-    finally:
-        unfiled_texts[_STANDARD_INPUT] = "".join(lines)
-    return 0
+    return 0 if run_piped() else UNCAUGHT_ERROR
 
 
 def _flush_output() -> None:

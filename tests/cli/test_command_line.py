@@ -21,9 +21,8 @@ def test_a_program_gets_its_arguments(command, tmp_path):
         assert command(*prefix, "show.scm", "-e", "b", cwd=tmp_path).stdout == '("show.scm" "-e" "b")'
 
 
-@pytest.mark.parametrize("arguments", [(), ("-",)])
-def test_standard_input_prints_only_what_it_prints(arguments, command):
-    assert command(*arguments, stdin="(define x 2)\nx\n(display\n x)").stdout == "2"
+def test_a_program_on_standard_input_prints_only_what_it_prints(command):
+    assert command("-", stdin="(define x 2)\nx\n(display\n x)").stdout == "2"
 
 
 @pytest.mark.parametrize(

@@ -37,3 +37,18 @@ def test_a_data_file_in_another_encoding_is_named(command, tmp_path):
     (tmp_path / "data").write_bytes(b"caf\xe9\n")
     done = command("-e", '(call-with-input-file "data" read-line)', cwd=tmp_path)
     assert "read-line: data is not UTF-8" in done.stderr
+
+
+def test_the_standard_ports_take_bytes_too(command):
+    program = """(display (read-char)) (write-u8 (peek-u8)) (write-bytevector (read-bytevector 4))
+                 (write (read-line)) (write-u8 33 (current-error-port))"""
+    done = command("-e", program, stdin="ab\ncdef\n")
+    assert (done.stdout, done.stderr) == ('abb\ncd"ef"', "!")
+
+
+def test_input_that_was_read_ahead_is_ready():
+    program = "(read-line) (write (char-ready?)) (read-line) (write (char-ready?))"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([sys.executable, "-m", "schemecu", "-e", program], **pipes) as process:
+        process.stdin.write(b"a\nb\n")
+        assert process.stdout.read() == b"#t#f"

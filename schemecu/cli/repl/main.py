@@ -11,7 +11,7 @@ from prompt_toolkit.utils import is_dumb_terminal
 from schemecu.cli.repl.commands import is_complete, run_input
 from schemecu.cli.repl.editor import PROMPT, Editor
 from schemecu.cli.repl.session import Session
-from schemecu.scheme.builtins.ports import flush_all_ports
+from schemecu.scheme.builtins.ports import STANDARD_INPUT, flush_all_ports
 
 _GREETING = "schemecu: R7RS Scheme with CUDA. Type ,help for help, and Ctrl-D to leave."
 
@@ -60,6 +60,7 @@ def _answer(session: Session, text: str) -> None:
             _complain(session.report(exception))
     except KeyboardInterrupt:
         _complain("Interrupted.")
+    STANDARD_INPUT.drop_blank_rest()
     _start_fresh_line()
 
 

@@ -25,16 +25,15 @@ def _binary_input(who: str, port: object) -> BinaryInput:
 def _take(who: str, value: object, count: int, peek: bool = False) -> bytes:
     port = _binary_input(who, value)
     try:
-        taken: bytes = port.stream.peek(count) if peek else port.stream.read(count)
+        return port.take_bytes(count, peek)
     except OSError as error:
         raise port.failure(who, error) from None
-    return taken
 
 
 def _put(who: str, contents: bytes, value: object) -> object:
     port = open_port(who, BinaryOutput, current_output_port() if value is ABSENT else value)
     try:
-        port.stream.write(contents)
+        port.put_bytes(contents)
     except OSError as error:
         raise port.failure(who, error) from None
     return UNSPECIFIED
@@ -72,7 +71,7 @@ def peek_u8(port: object = ABSENT) -> object:
 
 @primitives.define("u8-ready?")
 def u8_ready_p(port: object = ABSENT) -> object:
-    return is_ready(_binary_input("u8-ready?", port).stream)
+    return is_ready(_binary_input("u8-ready?", port))
 
 
 @primitives.define("read-bytevector")

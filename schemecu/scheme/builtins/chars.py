@@ -74,7 +74,18 @@ def _define_class(name: str, is_member: Callable[[str], bool]) -> None:
         return TRUE if is_member(char.text) else None
 
 
-_define_class("char-alphabetic?", str.isalpha)
+def _is_alphabetic(char: str) -> bool:
+    """Beyond the letters, Unicode counts Roman numerals and most vowel signs, which Python cannot tell."""
+    if char.isalpha():
+        return True
+    if char.isascii():
+        return False
+    import regex
+
+    return regex.match(r"\p{Alphabetic}", char) is not None
+
+
+_define_class("char-alphabetic?", _is_alphabetic)
 _define_class("char-numeric?", str.isdecimal)
 # Python counts four separator controls as spaces, which Unicode does not.
 _define_class("char-whitespace?", lambda char: char.isspace() and char not in "\x1c\x1d\x1e\x1f")
@@ -90,7 +101,11 @@ def digit_value(char: object) -> int | None:
 
 @primitives.define("char-upcase")
 def char_upcase(char: object) -> object:
-    upper = char_text("char-upcase", char).upper()
+    """Where the full case mapping gives several characters, the simple one is the title case or none."""
+    text = char_text("char-upcase", char)
+    upper = text.upper()
+    if len(upper) > 1:
+        upper = text.title()
     return CHARS[upper] if len(upper) == 1 else char
 
 

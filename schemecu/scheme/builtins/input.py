@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import re
 import sys
 
 from schemecu.scheme.builtins.checks import natural
-from schemecu.scheme.builtins.port_types import StandardInput, TextInput, open_port
+from schemecu.scheme.builtins.port_types import InputPort, StandardInput, TextInput, open_port
 from schemecu.scheme.builtins.ports import current_input_port
 from schemecu.values.atoms import ABSENT, CHARS, EOF, TRUE, boolean
 from schemecu.values.data import String
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 primitives = Primitives()
+
+_DECIMAL = re.compile(r"[ \t\r\n]*(-?[0-9]{1,100})(\.[0-9]*)?(e[-+]?[0-9]+)?(?=[ \t\r\n])")
 
 
 def _text_input(who: str, port: object) -> TextInput:
@@ -37,19 +41,23 @@ def eof_object_p(value: object) -> object:
 
 @primitives.define("read-char")
 def read_char(value: object = ABSENT) -> object:
-    port = _text_input("read-char", value)
-    if port.index == len(port.text) and not port.refill("read-char"):
-        return EOF
-    port.index += 1
-    return CHARS[port.text[port.index - 1]]
+    port = value if type(value) is TextInput and value.is_open else _text_input("read-char", value)
+    index = port.index
+    try:
+        char = CHARS[port.text[index]]
+    except IndexError:
+        return read_char(port) if port.refill("read-char") else EOF
+    port.index = index + 1
+    return char
 
 
 @primitives.define("peek-char")
 def peek_char(value: object = ABSENT) -> object:
-    port = _text_input("peek-char", value)
-    if port.index == len(port.text) and not port.refill("peek-char"):
-        return EOF
-    return CHARS[port.text[port.index]]
+    port = value if type(value) is TextInput and value.is_open else _text_input("peek-char", value)
+    try:
+        return CHARS[port.text[port.index]]
+    except IndexError:
+        return peek_char(port) if port.refill("peek-char") else EOF
 
 
 @primitives.define("read-line")
@@ -82,26 +90,44 @@ def read_string(count: object, value: object = ABSENT) -> object:
 
 @primitives.define("char-ready?")
 def char_ready_p(value: object = ABSENT) -> object:
-    port = _text_input("char-ready?", value)
-    if port.index < len(port.text):
-        return TRUE
-    return is_ready(sys.stdin if isinstance(port, StandardInput) else port.stream)
+    return is_ready(_text_input("char-ready?", value))
 
 
-def is_ready(stream: Any) -> object:
+def is_ready(port: InputPort) -> object:
     import select
 
+    if isinstance(port, TextInput) and port.index < len(port.text):
+        return TRUE
+    stream = getattr(sys.stdin, "buffer", None) if isinstance(port, StandardInput) else port.stream
     try:
-        return boolean(select.select([stream], [], [], 0)[0])
+        return boolean(select.select([stream], [], [], 0)[0] or _has_read_ahead(stream))
     except (TypeError, ValueError, OSError):
         return TRUE  # It has no file descriptor, so its contents are in memory.
 
 
+def _has_read_ahead(stream: Any) -> bool:
+    """Whether Python's buffer holds bytes. Looking into an empty one would wait."""
+    was_blocking = os.get_blocking(stream.fileno())
+    os.set_blocking(stream.fileno(), False)
+    try:
+        return bool(getattr(stream, "buffer", stream).peek(1))
+    finally:
+        os.set_blocking(stream.fileno(), was_blocking)
+
+
 @primitives.define("read")
 def read(value: object = ABSENT) -> object:
+    port = _text_input("read", value)
+    # Files of numbers are the commonest data, and need no reader.
+    if (match := _DECIMAL.match(port.text, port.index)) is not None:
+        port.index = match.end()
+        return int(match[1]) if match.lastindex == 1 else float(match[0])
+    return _read_datum(port)
+
+
+def _read_datum(port: TextInput) -> object:
     from schemecu.scheme.reader import Reader
 
-    port = _text_input("read", value)
     if 2 * port.index > len(port.text):
         port.drop_what_was_read()
     start = port.index

@@ -1,4 +1,4 @@
-"""The four kinds of port, each over one of Python's streams."""
+"""The four kinds of port, each over one of Python's streams. The standard ports take text and bytes."""
 
 from __future__ import annotations
 
@@ -54,6 +54,12 @@ def open_port(who: str, port_class: type[P], value: object) -> P:
     return value
 
 
+def _bytes_of(standard_stream: Any) -> Any:
+    if not hasattr(standard_stream, "buffer"):
+        raise OSError("it is closed, or takes only text")
+    return standard_stream.buffer
+
+
 class InputPort(Port):
     __slots__ = ()
     kind = "input port"
@@ -62,6 +68,10 @@ class InputPort(Port):
 class BinaryInput(InputPort):
     __slots__ = ()
     kind = "binary input port"
+
+    def take_bytes(self, count: int, peek: bool) -> bytes:
+        taken: bytes = self.stream.peek(count) if peek else self.stream.read(count)
+        return taken
 
 
 class TextInput(InputPort):
@@ -102,7 +112,7 @@ class TextInput(InputPort):
         return bool(added)
 
 
-class StandardInput(TextInput):
+class StandardInput(TextInput, BinaryInput):
     """Takes one line at a time, so that a REPL can share the stream."""
 
     __slots__ = ()
@@ -110,7 +120,24 @@ class StandardInput(TextInput):
     def next_lines(self) -> str:
         if sys.stdout:
             sys.stdout.flush()
-        return sys.stdin.readline().removeprefix("\ufeff") if sys.stdin else ""
+        if hasattr(sys.stdin, "buffer"):
+            # Python's text layer would read ahead, and keep the rest from whoever reads bytes.
+            return sys.stdin.buffer.readline().decode().removeprefix("\ufeff")
+        return sys.stdin.readline() if sys.stdin else ""
+
+    def take_bytes(self, count: int, peek: bool) -> bytes:
+        """The rest of a line that was begun as text comes first."""
+        held = self.text[self.index :].encode()
+        if peek:
+            return held or bytes(_bytes_of(sys.stdin).peek(count))
+        taken = held[:count]
+        self.text, self.index = held[count:].decode("utf-8", "replace"), 0
+        return taken + bytes(_bytes_of(sys.stdin).read(count - len(taken)))
+
+    def drop_blank_rest(self) -> None:
+        """Forgets the end of the line on which a datum was typed."""
+        if self.text[self.index :].isspace():
+            self.index = len(self.text)
 
 
 class OutputPort(Port):
@@ -126,6 +153,9 @@ class BinaryOutput(OutputPort):
     __slots__ = ()
     kind = "binary output port"
 
+    def put_bytes(self, contents: bytes) -> None:
+        self.stream.write(contents)
+
 
 class TextOutput(OutputPort):
     __slots__ = ()
@@ -135,15 +165,33 @@ class TextOutput(OutputPort):
         self.stream.write(text)
 
 
-class StandardOutput(TextOutput):
+class StandardOutput(TextOutput, BinaryOutput):
     """Shares Python's buffer, so it keeps its order with Python's output and follows its redirections."""
 
-    __slots__ = ()
+    __slots__ = ("_last_text",)
+
+    def __init__(self) -> None:
+        super().__init__("stdout", None)
+        self._last_text = ""
+
+    @property
+    def is_at_line_start(self) -> bool:
+        return self._last_text[-1:] in ("", "\n")
 
     def put(self, text: str) -> None:
         UNFLUSHED_OUTPUT[0] = 1
+        self._last_text = text or self._last_text
         if sys.stdout:
             sys.stdout.write(text)
+
+    def put_bytes(self, contents: bytes) -> None:
+        stream = _bytes_of(sys.stdout)
+        if self._last_text:
+            # Python's text layer has a buffer of its own.
+            sys.stdout.flush()
+            self._last_text = ""
+        UNFLUSHED_OUTPUT[0] = 1
+        stream.write(contents)
 
     def flush(self) -> None:
         UNFLUSHED_OUTPUT[0] = 0
@@ -151,7 +199,7 @@ class StandardOutput(TextOutput):
             sys.stdout.flush()
 
 
-class StandardError(TextOutput):
+class StandardError(TextOutput, BinaryOutput):
     """Is not buffered, and lets what was written to standard output go first."""
 
     __slots__ = ()
@@ -162,3 +210,8 @@ class StandardError(TextOutput):
         if sys.stderr:
             sys.stderr.write(text)
             sys.stderr.flush()
+
+    def put_bytes(self, contents: bytes) -> None:
+        self.put("")
+        _bytes_of(sys.stderr).write(contents)
+        sys.stderr.flush()

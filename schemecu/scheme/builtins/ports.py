@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 
 primitives = Primitives()
 
-STANDARD_OUTPUT = StandardOutput("stdout", None)
+STANDARD_INPUT = StandardInput("stdin", None)
+STANDARD_OUTPUT = StandardOutput()
 _open_output_files: set[OutputPort] = set()
 
 
@@ -65,7 +66,7 @@ def _define_current(name: str, port_class: type[Port], first: Port) -> Procedure
     return parameter
 
 
-current_input_port = _define_current("current-input-port", InputPort, StandardInput("stdin", None))
+current_input_port = _define_current("current-input-port", InputPort, STANDARD_INPUT)
 current_output_port = _define_current("current-output-port", OutputPort, STANDARD_OUTPUT)
 current_error_port = _define_current("current-error-port", OutputPort, StandardError("stderr", None))
 

@@ -90,7 +90,6 @@ def _like_divisor(left: int, right: int) -> int:
     return NATURAL if right == NATURAL and not left & ~INTEGER else _signed(left, right)
 
 
-_CHARACTER_CLASSES = {"alphabetic": "isalpha", "numeric": "isdecimal"}
 _INTEGERS = "is_int(a) and is_int(b)"
 _DIVISIBLE = f"{_INTEGERS} and is_natural(a) and positive(b)"
 
@@ -151,10 +150,10 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("string-length", 1): Inline("len(a.chars)", NATURAL),
     ("string-ref", 2): Inline("CHARS[a.chars[index(b)]]", OTHER),
     ("char->integer", 1): Inline("code(a)", NATURAL),
-    **{
-        (f"char-{name}?", 1): _test(f"a.text.{method}() if type(a) is Char else slow")
-        for name, method in _CHARACTER_CLASSES.items()
-    },
+    ("char-alphabetic?", 1): _test(
+        "a.text.isalpha() if type(a) is Char and a.code < 128 else slow is not None"
+    ),
+    ("char-numeric?", 1): _test("a.text.isdecimal() if type(a) is Char else slow"),
     **{
         (f"char{name}?", 2): _test(f"code(a) {operator} code(b)")
         for name, operator in (("=", "=="), ("<", "<"), (">", ">"), ("<=", "<="), (">=", ">="))

@@ -18,7 +18,7 @@ def load_text(path: str) -> str:
     return decode_source(contents, str(path))
 
 
-def decode_source(contents: bytes, name: str) -> str:
+def decode_source(contents: bytes, name: str, first_line: int = 1) -> str:
     """Like `load_text`, for bytes that came from elsewhere."""
     # UTF-16 without a byte-order mark is valid UTF-8, with a zero beside each ASCII character.
     if contents.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in contents[:4]:
@@ -34,7 +34,7 @@ def decode_source(contents: bytes, name: str) -> str:
             " such as Latin-1 or Windows-1252",
             kind="read",
             hint=_SAVE_AS_UTF8,
-            position=Position(name, len(lines), len(lines[-1]) + 1),
+            position=Position(name, first_line - 1 + len(lines), len(lines[-1]) + 1),
         ) from None
 
 

@@ -61,4 +61,8 @@
 (test-equal '("SUITE_VARIABLE" . "λ") (assoc "SUITE_VARIABLE" (get-environment-variables)))
 (test-assert (and (exact-integer? (current-jiffy)) (positive? (jiffies-per-second)) (> (current-second) 1e9)))
 
+(test-equal '(1 -20 2.5 3.0 -0.0 1000.0 150.0 1/2 1+ 4)
+  (let ((port (open-input-string "1 -20\n2.5 3. -0.0 1e3 1.5e+2 1/2 1+ 4")))
+    (map (lambda (ignored) (read port)) (make-list 10))))
+
 (test-end)

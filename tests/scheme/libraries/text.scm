@@ -2,6 +2,8 @@
 
 (test-begin "characters and strings")
 
+(test-equal '(#t #t #t #f #f) (map char-alphabetic? '(#\x93f #\x2160 #\x24b6 #\x301 #\x20ac)))
+(test-equal #\x1f88 (char-upcase #\x1f80))
 (test-equal '(955 #\x1F600) (list (char->integer #\λ) (integer->char #x1F600)))
 (test-equal '(#t #f #t) (list (char<? #\a #\b #\c) (char=? #\a #\A) (char-ci=? #\λ #\Λ #\λ)))
 (test-equal '(#\Λ #\ß #\σ #\a)
