@@ -1,10 +1,10 @@
 """Array operations beside hand-written CUDA, CUB, cuBLAS, jax.jit and CuPy, in one run.
 
-    python benchmarks/arrays/run.py [WORD ...]
+    python benchmarks/arrays/run.py [--without-jax] [WORD ...]
 
 Needs a GPU with 40 GB, nvcc, CuPy and JAX. With words, only the rows whose titles hold one are run. Every
-result is checked first. A time is the host's, for a few calls and a wait, and the median of several rounds
-in which the contenders take turns. Where Scheme brings a number to the host, so does the reference.
+result is checked first. A time is the host's, for about 10 ms of calls and a wait, and the median of several
+rounds in which the contenders take turns. Where Scheme brings a number to the host, so does the reference.
 """
 
 import ctypes
@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from schemecu.device.current import runtime
@@ -29,8 +30,8 @@ SIDE = 1 << 14
 PRODUCT_SIDE = 2048
 HUGE = (1 << 32) + (1 << 20) + 5
 SMALL_CALLS = 2000
-ROUNDS = 7
-CALLS = 5
+ROUNDS = 5
+TURN_SECONDS = 0.01
 
 
 class Bench:
@@ -42,11 +43,9 @@ class Bench:
         options = ["-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", "-o", self._library]
         self._building = subprocess.Popen(["nvcc", *options, HERE / "references.cu"])
 
-        import cupy
-        import jax
-
-        self.cupy, self.jax, self.runtime = cupy, jax, runtime()
-        self.words, self.missed = words, []
+        self.cupy, self.runtime = import_module("cupy"), runtime()
+        self.jax = None if "--without-jax" in words else import_module("jax")
+        self.words, self.missed = [word for word in words if word != "--without-jax"], []
         self._top = TopLevel()
         self._top.evaluate((HERE / "work.scm").read_text(), "work.scm")
         print(f"{self.runtime.device.name}\n{'':38}{'ms':>8}  {'reference':24}{'ms':>8}{'ratio':>7}  target")
@@ -77,6 +76,8 @@ class Bench:
         return lambda: function(*pointers[:3], a.size, pointers[3], ctypes.c_size_t(space.size))
 
     def jitted(self, function, *arrays):
+        if not self.jax:
+            return None
         compiled = self.jax.jit(function)
         arguments = [self.jax.numpy.from_dlpack(each.copy()) for each in arrays]
         self.cupy.cuda.Device().synchronize()
@@ -85,9 +86,12 @@ class Bench:
     def wanted(self, title):
         return not self.words or any(word in title for word in self.words)
 
-    def _seconds(self, work, calls):
-        # One call first, so that nobody pays for what the previous contender left behind.
-        self._finish(work())
+    def _seconds(self, work):
+        # The first calls pay for what the previous contender left behind, and show how many fill a turn.
+        calls, start = 0, time.perf_counter()
+        while time.perf_counter() - start < TURN_SECONDS:
+            self._finish(work())
+            calls += 1
         start = time.perf_counter()
         for _ in range(calls):
             result = work()
@@ -99,18 +103,20 @@ class Bench:
             result.block_until_ready()
         self.cupy.cuda.Device().synchronize()
 
-    def row(self, title, ours, expected, references, tolerance=1e-5, calls=CALLS, steps=1):
+    def row(self, title, ours, expected, references, tolerance=1e-5, steps=1):
         """`references` are (name, work, most allowed ratio or None). `expected()` is the right result."""
         if not self.wanted(title):
             return
+        references = [each for each in references if each[1]]
         result = ours()
         found = self.view(result) if hasattr(result, "as_vector") else self.cupy.asarray(result)
         right = self.cupy.asarray(expected())
         if found.shape != right.shape or not self.cupy.allclose(found, right, tolerance, tolerance):
+            print(f"{title}: WRONG RESULT", flush=True)
             self.missed.append(f"{title}: WRONG RESULT")
         del result, found, right
         contenders = [ours, *(work for _, work, _ in references)]
-        rounds = [[self._seconds(work, calls) for work in contenders] for _ in range(ROUNDS)]
+        rounds = [[self._seconds(work) for work in contenders] for _ in range(ROUNDS)]
         mine, *others = (1000 * statistics.median(each) / steps for each in zip(*rounds, strict=True))
         for number, ((name, _, most), theirs) in enumerate(zip(references, others, strict=True)):
             ratio = mine / theirs
@@ -122,22 +128,28 @@ class Bench:
 
 
 def products(bench):
-    cupy, jnp = bench.cupy, bench.jax.numpy
+    cupy = bench.cupy
     a, b = (bench.value(f"(random-array '({PRODUCT_SIDE} {PRODUCT_SIDE}) {seed})") for seed in (3, 4))
     x, y = bench.view(a), bench.view(b)
-    plus_times = bench.jitted(lambda x, y: jnp.sum(x[:, None, :] * y.T[None], axis=2), x, y)
-    min_plus = bench.jitted(lambda x, y: jnp.min(x[:, None, :] + y.T[None], axis=2), x, y)
+    plus_times = bench.jitted(lambda x, y: (x[:, None, :] * y.T[None]).sum(2), x, y)
+    min_plus = bench.jitted(lambda x, y: (x[:, None, :] + y.T[None]).min(2), x, y)
+
+    def exact():
+        return x.astype("d") @ y.astype("d")
+
+    def shortest():
+        return cupy.concatenate([(part[:, :, None] + y[None]).min(1) for part in cupy.split(x, 32)])
+
     stats = bench.runtime.stats
     stats.peak_bytes = stats.live_bytes
     for way, title in (("flat", "replicate and fold"), ("nested", "fold inside generate")):
         references = [("cuBLAS, fp32", lambda: x @ y, 2.0), ("jax.jit", plus_times, None)]
-        exact = lambda: x.astype("d") @ y.astype("d")  # noqa: E731
         bench.row(f"product, {title}", bench.ours(f"{way}-product", a, b), exact, references)
-        shortest = lambda: cupy.from_dlpack(min_plus().block_until_ready())  # noqa: E731
         bench.row(
             f"min-plus, {title}", bench.ours(f"{way}-min-plus", a, b), shortest, [("jax.jit", min_plus, 0.33)]
         )
-    print(f"the products' peak memory: {stats.peak_bytes / x.nbytes:.1f} matrices, operands included")
+    if bench.wanted("product, ") or bench.wanted("min-plus"):
+        print(f"the products' peak memory: {stats.peak_bytes / x.nbytes:.1f} matrices, operands included")
 
 
 def small(bench):
@@ -150,7 +162,7 @@ def small(bench):
 
     ours = bench.ours("small-maps", a, b, SMALL_CALLS)
     references = [("CuPy", loop, 1.0)]
-    bench.row("forced map of 1,024, in a loop", ours, lambda: x + y, references, calls=1, steps=SMALL_CALLS)
+    bench.row("forced map of 1,024, in a loop", ours, lambda: x + y, references, steps=SMALL_CALLS)
 
 
 def grids(bench):
@@ -177,7 +189,7 @@ def grids(bench):
 
 
 def vectors(bench):
-    cupy, jnp = bench.cupy, bench.jax.numpy
+    cupy = bench.cupy
     a, b = bench.value(f"(random-array {SIZE} 1)"), bench.value(f"(random-array {SIZE} 2)")
     x, y, out = bench.view(a), bench.view(b), cupy.empty(SIZE, "f")
 
@@ -189,7 +201,7 @@ def vectors(bench):
     bench.row(
         "sort", bench.ours("sorted", a), lambda: cupy.sort(x), [("CuPy", lambda: cupy.sort(x), 1.5)], 0, 2
     )
-    jitted = ("jax.jit", bench.jitted(lambda x, y: jnp.sqrt(x * x + y * y), x, y), 1.0)
+    jitted = ("jax.jit", bench.jitted(lambda x, y: bench.jax.numpy.sqrt(x * x + y * y), x, y), 1.0)
     row(
         "sqrt(a*a + b*b), four maps",
         "hypotenuse",
@@ -198,12 +210,15 @@ def vectors(bench):
         ("hand-fused", 1.1),
         jitted,
     )
-    inner = bench.jitted(lambda x, y: jnp.sum(x * y), x, y)
-    jitted = ("jax.jit", lambda: float(inner()), 1.0)
+    inner = bench.jitted(lambda x, y: (x * y).sum(), x, y)
+    jitted = ("jax.jit", inner and (lambda: float(inner())), 1.0)
     row("dot product", "dot", (a, b), lambda: (x * y).sum(dtype="d"), ("hand-fused", 1.1), jitted)
     row("sum", "sum", (a,), lambda: x.sum(dtype="d"), ("CUB", 1.1), ("CuPy", lambda: float(x.sum()), None))
     row("prefix sum", "prefix-sum", (a,), lambda: x.cumsum(dtype="d"), ("CUB", 1.3), ("CuPy", x.cumsum, 1.0))
-    half = lambda: x[x < 0.5]  # noqa: E731
+
+    def half():
+        return x[x < 0.5]
+
     row("filter keeping half", "lower-half", (a,), half, ("CUB", 1.3), ("CuPy", half, 1.0), tolerance=0)
 
 
@@ -216,7 +231,7 @@ def scatters(bench):
             return cupy.bincount(cupy.minimum((x * cupy.float32(bins)).astype("i"), bins - 1), minlength=bins)
 
         title = f"scatter into {bins:,} counts"
-        bench.row(title, bench.ours("histogram", a, bins), counts, [("CuPy", counts, None)], 0, 1)
+        bench.row(title, bench.ours("histogram", a, bins), counts, [("CuPy", counts, None)], 0)
 
 
 def huge(bench):
