@@ -28,6 +28,9 @@ class Value:
     chosen by `if`, and is given meaning by the lowerings that take it.
     """
 
+    # Whether each use of it emits code, as reading a delayed array does.
+    is_code = False
+
     def describe(self) -> str:
         """What it is, for messages: "an array"."""
         raise NotImplementedError

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 # How deep one procedure may be inlined in itself, as `compose` is, and how many calls a function may inline.
 _MOST_NESTED = 40
 _MOST_INLINED = 20_000
+# An array is the code for its elements, which may double with each call that passes on a new one.
+_MOST_NESTED_ARRAYS = 4
 
 # These take their arguments as they come, or make a tail call, so they are no lowerings.
 CONTROL_PRIMITIVES = ("values", "call-with-values", "apply")
@@ -309,7 +311,8 @@ class Specialiser:
                 "pass the partial result along as an argument, or keep a stack in a local-vector",
                 NonTailRecursion,
             )
-        if len(same_code) == _MOST_NESTED:
+        is_growing = len(same_code) >= _MOST_NESTED_ARRAYS and any(each.is_code for each in arguments.fields)
+        if len(same_code) == _MOST_NESTED or (is_growing and _calls_itself(closure)):
             message = f"{name} passes itself a new procedure, list or array each time, which needs allocation"
             hint = "let a loop change only numbers, booleans and records of them"
             raise builder.refusal(message, hint, NonTailRecursion)

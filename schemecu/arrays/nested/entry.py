@@ -11,7 +11,7 @@ from schemecu.arrays import primitives as regular
 from schemecu.arrays import shapes
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.evaluation import check_size
-from schemecu.arrays.nested import columns, frames, reading, storage, stretches
+from schemecu.arrays.nested import columns, frames, one_fold, reading, storage, stretches
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.interpreter import Interpreter
 from schemecu.arrays.nested.kinds import ArrayKind, innermost
@@ -24,7 +24,7 @@ from schemecu.arrays.nested.ragged import (
     shape_in_lane,
 )
 from schemecu.arrays.nested.tasks import Lanes, Level, Unreached
-from schemecu.arrays.nested.values import Lifted
+from schemecu.arrays.nested.values import Host, Lifted
 from schemecu.device import current
 from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.values.atoms import symbol
@@ -63,15 +63,16 @@ def _mapped(who: str, procedure: object, arguments: Sequence[Column], shape: Sha
     """An element's error waits for a reader, as it does in a regular array."""
     if not callable(procedure):
         raise wrong_type(who, "a procedure", procedure)
-    count, position = prod(shape), call_site()
+    count = prod(shape)
     # What goes wrong from here on is this operation's own.
     current.runtime().synchronize()
     try:
-        column = _flattened(procedure, arguments, count, position)
+        column = one_fold.mapped(Host(procedure), arguments, count)
+        column = column or _flattened(procedure, arguments, count, call_site())
     except SchemeError as error:
         if type(error) is not SchemeError or current.runtime().lost:
             raise
-        sample = _flattened(procedure, [columns.empty(each.kind) for each in arguments], 0, position)
+        sample = _flattened(procedure, [columns.empty(each.kind) for each in arguments], 0, call_site())
         column = failed(sample.kind, count, error.with_traceback(None))
     return array_of_lanes(column, shape)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from schemecu.arrays import inner
 from schemecu.arrays.nested.columns import Column
-from schemecu.arrays.nested.kinds import stand_in
+from schemecu.arrays.nested.kinds import Kind, stand_in
 from schemecu.arrays.nested.lowerings import array_argument
 from schemecu.arrays.nested.plans import WHO
 from schemecu.arrays.nested.tasks import Lanes
@@ -18,9 +18,14 @@ from schemecu.offload.refusals import Refusal
 from schemecu.offload.staged import Struct
 from schemecu.offload.types import StructType, Type, settled
 from schemecu.scheme.builtins import arithmetic
-from schemecu.values.scalars import S64
+from schemecu.values.scalars import S64, ScalarType
 
 PLUS = Host(arithmetic.primitives["+"])
+
+
+def is_element(kind: Kind) -> bool:
+    """Whether it is a number, a boolean or a record."""
+    return isinstance(kind, ScalarType) or (isinstance(kind, StructType) and kind.record_type is not None)
 
 
 def require_element(result: Column, lanes: Lanes) -> None:

@@ -27,6 +27,7 @@ from schemecu.values.scalars import BOOL, S64, U8, U64
 
 # What a thread takes of a tile. An odd number keeps the threads' runs in different banks of shared memory.
 _ITEMS = 7
+_RESIDENT = 1
 _TILE_BYTES = 36 << 10
 # A grid has fewer than 2^31 blocks.
 _MOST_ELEMENTS = 1 << 38
@@ -72,7 +73,9 @@ def _can_fail(job: Job) -> bool:
 
 def _compile_checks(job: Job) -> Kernel:
     program = _checking(job)
-    call = f"if (skeleton::thread_index() < {program.scalar('count')}) functor.lane(skeleton::thread_index());"
+    call = (
+        f"if (skeleton::thread_index() < {program.scalar('count')}) functor.lane(skeleton::thread_index());"
+    )
     return program.compile("nested-checks", "lanes", call)
 
 
@@ -221,16 +224,14 @@ def filter_elements(job: Job, marked: StructType, segments: Segments) -> tuple[S
 def _compile_fold(job: Job, type_: Type) -> Kernel:
     program = _over_elements(job, type_)
     segments, edges = program.segments(), program.vector("edges", U8, "inout")
-    arguments = (
-        f"{segments}, (skeleton::Edges<{c_type(type_)}> *){edges}, functor, {program.sink(type_, mode='inout')}"
-    )
+    arguments = f"{segments}, (skeleton::Edges<{c_type(type_)}> *){edges}, functor, {program.sink(type_, mode='inout')}"
     within, across = (
         f"skeleton::fold_{part}_tiles<{THREADS}, {_items_for(type_)}>({arguments});"
         for part in ("within", "across")
     )
     call = f"if ({program.scalar('is_first')}) {within} else {across}"
     program.scalar("is_last")
-    return program.compile("nested-fold", "segmented_folds", call, "is_last")
+    return program.compile("nested-fold", "segmented_folds", call, "is_last", _RESIDENT)
 
 
 def fold_elements(job: Job, type_: Type, segments: Segments) -> Vectors:

@@ -20,9 +20,10 @@ from schemecu.arrays.staging import views
 from schemecu.arrays.staging.neighbours import anywhere
 from schemecu.arrays.staging.places import ZERO, Place, Staged, calculate, product
 from schemecu.offload.builder import Builder
+from schemecu.offload.emitter import Scope
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.registry import LOWERINGS, lowering
-from schemecu.offload.staged import Datum, Struct
+from schemecu.offload.staged import Datum, Primitive, Struct
 from schemecu.offload.unit import Unit
 from schemecu.values.atoms import Symbol
 from schemecu.values.scalars import BOOL, S64
@@ -63,9 +64,25 @@ def _is_row_length(extent: Scalar) -> bool:
     )
 
 
+# What stands in for the next fold that a builder meets in a scope, given the operator, initial value and array.
+_watches: dict[Builder, tuple[Scope, Callable[..., Value]]] = {}
+
+
+def call_with_fold(builder: Builder, call: Sequence[Value], fold: Callable[..., Value]) -> Value:
+    """Emits a call, in which `fold` gives the first total that is made outside all branches and loops."""
+    _watches[builder] = builder.scope, fold
+    try:
+        return builder.call(*call)
+    finally:
+        _watches.pop(builder, None)
+
+
 def _balanced(who: str, loop: Callable[..., Value]) -> Callable[..., Value]:
     def emit(builder: Builder, *arguments: Value) -> Value:
         extents = array_argument(builder, who, arguments[-1]).extents
+        if builder in _watches and builder.scope is _watches[builder][0] and len(extents) == 1:
+            operation = (Primitive("+"), ZERO) if who == "array-sum" else ()
+            return _watches.pop(builder)[1](*operation, *arguments)
         extents = extents[-1:] if who == "array-fold" else extents
         if isinstance(builder.unit, LaneUnit):
             size = product(builder, extents)

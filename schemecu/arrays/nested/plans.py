@@ -130,9 +130,20 @@ class Program:
 
         self.unit.function(name, types, converted, result)
 
-    def compile(self, name: str, header: str, statement: str, waits: str = "True", resident: int = 1) -> Kernel:
+    def compile(
+        self, name: str, header: str, statement: str, waits: str = "True", resident: int = 1
+    ) -> Kernel:
         """The statement finds the `functor`. `waits` is as for a `Text`."""
         own = [Own(parameter, parameter.name) for parameter in self._own]
-        text = Text(header, [], [*self._lines, statement], THREADS, resident, own, [each.spelling for each in own], waits)
+        text = Text(
+            header,
+            [],
+            [*self._lines, statement],
+            THREADS,
+            resident,
+            own,
+            [each.spelling for each in own],
+            waits,
+        )
         self.unit.what = name
         return link(self.unit, self._inputs, text)

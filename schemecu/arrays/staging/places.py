@@ -62,6 +62,7 @@ class Staged(Value):
 
     extents: Extents
     element: Callable[[Builder, Place], Value]
+    is_code = True
 
     def describe(self) -> str:
         return f"an array of rank {len(self.extents)}"

@@ -1,0 +1,35 @@
+from pathlib import Path
+
+import pytest
+
+from schemecu.values.errors import SchemeError
+
+MODEL = Path(__file__).with_name("model.scm")
+
+
+@pytest.fixture
+def agree(scheme):
+    """Checks that some text has the same value over arrays as over lists."""
+    from schemecu.scheme.printer import written
+    from schemecu.scheme.toplevel import TopLevel
+
+    model = TopLevel()
+    model.evaluate(f"(begin)(import (only (srfi 132) list-sort))\n{MODEL.read_text()}", str(MODEL))
+
+    def check(text, given=""):
+        expected = written(model.evaluate(f"{given} {text}", "<model>"))
+        assert scheme(f"{given} (let ((a {text})) (if (array? a) (array->list a) a))") == expected, text
+
+    return check
+
+
+@pytest.fixture
+def failure(scheme):
+    """Evaluates text that must raise an error, and gives the error."""
+
+    def evaluate(text):
+        with pytest.raises(SchemeError) as raised:
+            scheme(text)
+        return raised.value
+
+    return evaluate

@@ -1,0 +1,72 @@
+"""Ragged arrays on the host, and what goes wrong."""
+
+import pytest
+
+ROWS = "(define rows (list->ragged-array 's32 '((1 2) () (3))))"
+
+
+def test_reading_and_printing(scheme):
+    scheme(ROWS)
+    assert scheme("rows") == "#<ragged-array s32 (3) ((1 2) () (3))>"
+    assert (
+        scheme("(list (array? rows) (array-shape rows) (array-size rows) (array-type rows))")
+        == "(#t (3) 3 s32)"
+    )
+    assert scheme("(array->vector rows)") == "#s32(1 2 3)"
+    assert scheme("(array->list (array-ref (ragged-array rows rows) 1))") == "((1 2) () (3))"
+
+
+def test_rows_and_stack_undo_each_other(scheme):
+    scheme("(define cube (list->array 's64 '(((1 2) (3 4)) ((5 6) (7 8)))))")
+    assert scheme("(array->list (array-stack (array-rows cube)))") == "(((1 2) (3 4)) ((5 6) (7 8)))"
+    turned = "(array-map (lambda (m) (array-fold + 0 (array-transpose m))) (array-rows cube))"
+    assert scheme(f"(array->list (array-stack {turned}))") == "((4 6) (12 14))"
+
+
+def test_a_later_write_changes_no_row(scheme):
+    scheme(f"{ROWS} (define v (s32vector 10))")
+    scheme(
+        "(define moved (array-map (lambda (a) (array-map (lambda (x) (+ x (s32vector-ref v 0))) a)) rows))"
+    )
+    assert scheme("(s32vector-set! v 0 99) (array->list moved)") == "((11 12) () (13))"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(array-split (array-iota 3) (s64vector 4 -1))", "the length -1 is negative"),
+        ("(array-split (array-iota 3) (s64vector 1 1))", "add up to 2, but there are 3 values"),
+        (f"(array-split (array-iota 0) (s64vector {f'{2**62} ' * 4}))", "add up to over 2^61"),
+        ("(array-split (array-iota 3) (f64vector 3))", "expected integers"),
+        ("(array-map + rows (array-iota 2))", "the shapes (3) and (2) disagree"),
+        ("(array-ref rows 3)", "index 3 is out of range"),
+        ("(array-stack rows)", "array-stack: the shapes (2) and (0) disagree"),
+        ("(array-lengths (array-iota 2))", "expected a ragged array"),
+        ("(ragged-array rows (array-iota 2))", "no common type"),
+        ("(array-map (lambda (a) (display (array-sum a))) rows)", "display cannot run on the device"),
+        (
+            "(define t 0) (array-map (lambda (a) (set! t (array-sum a)) 1) rows)",
+            "set! of the outer variable t",
+        ),
+    ],
+)
+def test_bad_input(scheme, failure, text, message):
+    scheme(ROWS)
+    assert message in failure(text).message
+
+
+def test_a_bad_index_has_its_line_each_time_that_the_result_is_read(scheme, failure):
+    scheme(ROWS)
+    scheme(
+        "(define bad (array-map (lambda (a)\n (let ((first\n (array-ref a 0)))\n (array-fold + first a))) rows))"
+    )
+    for _ in range(2):
+        error = failure("(array->list bad)")
+        assert ("index 0 is out of range" in error.message, error.position.line) == (True, 3)
+    assert scheme("(array->list (array-lengths rows))") == "(2 0 1)"
+
+
+def test_endless_recursion_stops(scheme, failure, monkeypatch):
+    monkeypatch.setattr("schemecu.arrays.nested.recursion.MOST_LEVELS", 50)
+    scheme("(define (endless n) (+ 1 (endless (+ n 1))))")
+    assert "past the limit of depth 50" in failure("(array-map endless (s64vector 1 2))").message

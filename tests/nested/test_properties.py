@@ -1,0 +1,102 @@
+"""Random programs and random rows, against the same programs over lists."""
+
+import os
+import random
+
+import pytest
+
+# Each program compiles kernels of its own, so a longer search is for when the flattener changes.
+PROGRAMS = int(os.environ.get("NESTED_PROGRAMS", "5"))
+
+# $a is an array, $n a number, and $x and $y are numbers that see one more variable: the one bound around them.
+ARRAYS = [
+    "(array-map (lambda ($v) $x) $a)",
+    "(array-filter (lambda ($v) (odd? $x)) $a)",
+    "(array-scan max $n $a)",
+    "(array-prescan + $n $a)",
+    "(array-append $a $a)",
+    "(array-reverse $a)",
+    "(array-generate (modulo $n 5) (lambda ($v) $x))",
+    "(if (even? $n) $a $a)",
+    "(array-flatten (array-map (lambda ($v) (array-iota (modulo $x 3))) $a))",
+    "(halves $a)",
+]
+NUMBERS = [
+    "(array-sum $a)",
+    "(array-fold min $n $a)",
+    "(array-size $a)",
+    "(modulo (* $n (+ $n 3)) 101)",
+    "(if (< $n $n) $n $n)",
+    "(pick $a $n)",
+]
+HELPERS = """
+(define (pick a i) (if (zero? (array-size a)) i (array-ref a (modulo i (array-size a)))))
+(define (halves a)
+  (let* ((n (array-size a)) (h (quotient n 2)))
+    (if (< n 40) a (array-append (halves (array-slice a h n)) (halves (array-slice a 0 h))))))
+"""
+
+
+def expression(chance, forms, depth, arrays, numbers):
+    if not depth:
+        return chance.choice(arrays if forms is ARRAYS else [*numbers, *numbers, str(chance.randrange(7))])
+    first, *rest = chance.choice(forms).replace("$v", f"v{depth}").split("$")
+    scopes = {
+        "a": (ARRAYS, arrays, numbers),
+        "n": (NUMBERS, arrays, numbers),
+        # The huge row stays out of inner procedures, where it would make the work quadratic.
+        "x": (NUMBERS, ["shared"], [*numbers, f"v{depth}"]),
+    }
+    for part in rest:
+        kind, *scope = scopes[part[0]]
+        first += expression(chance, kind, chance.randrange(depth // 2, depth), *scope) + part[1:]
+    return first
+
+
+def rows(chance, lengths):
+    lists = " ".join(f"({' '.join(str(chance.randrange(-50, 50)) for _ in range(n))})" for n in lengths)
+    return f"(define rows (list->ragged-array 's64 '({lists})))"
+
+
+def uneven(chance, count, huge):
+    lengths = [chance.choice([0, 0, 1, 2, 5, 33]) for _ in range(count)]
+    lengths.insert(chance.randrange(count + 1), huge)
+    return lengths
+
+
+@pytest.mark.parametrize("seed", range(PROGRAMS))
+def test_random_programs(agree, seed):
+    chance = random.Random(seed)
+    body = expression(chance, chance.choice([ARRAYS, ARRAYS, NUMBERS]), 3, ["row", "row", "shared"], ["k"])
+    given = f"{HELPERS} (define shared (list->array 's64 '(4 -1 7))) (define (f row k) {body})"
+    for lengths in (uneven(chance, 25, 2000), [0, 0, 0], []):
+        agree("(array-map f rows (array-iota (array-size rows)))", given + rows(chance, lengths))
+        given = ""
+
+
+# Keeping the digits of a number in some base is associative, and not commutative. Each row has its own modulus.
+DIGITS = """
+(define-record-type digits (make-digits value scale) digits? (value value) (scale scale))
+(define (then modulus)
+  (lambda (a b) (make-digits (modulo (+ (* (value a) (scale b)) (value b)) modulus)
+                             (modulo (* (scale a) (scale b)) modulus))))
+(define (spelled combine row k)
+  (combine (then (+ k 1009)) (make-digits k 1) (array-map (lambda (x) (make-digits x 31)) row)))
+(define (folded row k) (value (spelled array-fold row k)))
+(define (scanned row k) (array-map value (spelled array-scan row k)))
+(define (kept row k) (array-filter (lambda (x) (odd? (+ x k))) row))
+"""
+TILE = 256 * 7
+
+
+def test_rows_that_meet_the_edges_of_tiles(agree):
+    chance, given = random.Random(1), DIGITS
+    for lengths in (
+        [TILE - 1, TILE, TILE - 2, 0, TILE + 1, 1],
+        [*[0] * (2 * TILE), 3, *[0] * TILE],
+        uneven(chance, 400, 34 * TILE),
+    ):
+        given += rows(chance, lengths)
+        for name in ("folded", "scanned", "kept"):
+            agree(f"(array-map {name} rows (array-iota (array-size rows)))", given)
+            given = ""
