@@ -54,7 +54,7 @@ class Emitter(Expressions):
         signature = ast.arguments([], arguments, rest and self.make(ast.arg, rest), [], [], None, [])  # type: ignore[arg-type]
         return ast.FunctionDef(
             name, signature, body, [], lineno=self.line, col_offset=0, **_NO_TYPE_PARAMETERS
-        )  # type: ignore[call-overload]
+        )
 
     # Functions
 
