@@ -57,10 +57,9 @@ def command():
 @pytest.fixture
 def scheme():
     """Evaluates text in one fresh top level, and gives its last value as `write` prints it."""
+    from schemecu.device import current
     from schemecu.scheme.printer import written
     from schemecu.scheme.toplevel import TopLevel
-
-    from schemecu.device import current
 
     top = TopLevel()
 

@@ -10,7 +10,7 @@ from schemecu.device.protocol import Function
 from schemecu.device.runtime import Runtime
 from schemecu.launch.c_names import c_name, may_be_macro, renaming_hint
 from schemecu.launch.launcher import launcher
-from schemecu.launch.signature import Launcher, Parameter
+from schemecu.launch.signature import Declaration, Launcher, Parameter
 from schemecu.launch.sources import folder_of
 from schemecu.toolchain.diagnostics import CompileError
 from schemecu.toolchain.source import Source, line_directive, located
@@ -25,14 +25,9 @@ class CudaBody:
         self._position = position
         self._source = ""
 
-    def bind(
-        self,
-        name: str,
-        parameters: tuple[Parameter, ...],
-        prelude: str,
-        options: tuple[str, ...],
-        checked: bool,
-    ) -> Launcher:
+    def bind(self, declaration: Declaration) -> Launcher:
+        name, parameters = declaration.name, declaration.parameters
+        prelude, options = declaration.prelude, declaration.options
         # The suffix keeps a kernel named `max` or `main` apart from C's own.
         entry = f"{c_name(name).strip('_')}_kernel"
         entry = f"k{entry}" if entry[0].isdigit() else entry

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from schemecu.device import current
 from schemecu.device.protocol import Dim3, Function
 from schemecu.launch.geometry import Geometry, check_geometry, choose_block, count, covering, extents
-from schemecu.launch.signature import Body, Expression, Launcher, Parameter
+from schemecu.launch.signature import Body, Declaration, Expression, Launcher, Parameter
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
 
@@ -66,7 +66,9 @@ class Kernel:
             replace(each, mode="inout") if each.mode == "result" else each for each in self.parameters
         ]
         sizes = [Parameter(name, "scalar", S64) for name in self.sizes]
-        return self.body.bind(self.name, (*declared, *sizes), self.prelude, self.options, self.checked)
+        return self.body.bind(
+            Declaration(self.name, (*declared, *sizes), self.prelude, self.options, self.checked)
+        )
 
     @property
     def _function(self) -> Function | None:

@@ -13,7 +13,7 @@ from schemecu.launch.c_signatures import parameters_for
 from schemecu.launch.entry import procedure_for
 from schemecu.launch.kernel import Kernel
 from schemecu.launch.launcher import launcher
-from schemecu.launch.signature import Launcher, Parameter
+from schemecu.launch.signature import Declaration, Launcher
 from schemecu.launch.sources import file_source, find_file, folder_of, load_existing
 from schemecu.launch.variables import Variables
 from schemecu.scheme.runtime.backtrace import calling_position
@@ -93,16 +93,9 @@ class _LoadedBody:
     function: Function
     unit: Source
 
-    def bind(
-        self,
-        name: str,
-        parameters: tuple[Parameter, ...],
-        prelude: str,
-        options: tuple[str, ...],
-        checked: bool,
-    ) -> Launcher:
-        self.function.name = name
-        return launcher(self.function, parameters)
+    def bind(self, declaration: Declaration) -> Launcher:
+        self.function.name = declaration.name
+        return launcher(self.function, declaration.parameters)
 
     def source(self) -> str:
         return self.unit.text

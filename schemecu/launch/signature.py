@@ -37,18 +37,22 @@ class Parameter:
         return self.mode in VECTOR_MODES
 
 
+@dataclass(frozen=True)
+class Declaration:
+    """What a body is told of its kernel. Results come as "inout", and size names last, as s64 scalars."""
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    prelude: str
+    options: tuple[str, ...]
+    checked: bool
+
+
 class Body(Protocol):
     """The code of a kernel."""
 
-    def bind(
-        self,
-        name: str,
-        parameters: tuple[Parameter, ...],
-        prelude: str,
-        options: tuple[str, ...],
-        checked: bool,
-    ) -> Launcher:
-        """Called once, at the first call. Results come as "inout", and size names last, as s64 scalars."""
+    def bind(self, declaration: Declaration) -> Launcher:
+        """Called once, at the first call."""
 
     def source(self) -> str:
         """Its CUDA-C. Called after `bind`."""

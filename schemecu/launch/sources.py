@@ -11,7 +11,7 @@ from schemecu.device.protocol import Module
 from schemecu.device.streams import History
 from schemecu.launch.c_signatures import check_declaration
 from schemecu.launch.launcher import launcher
-from schemecu.launch.signature import Launcher, Parameter
+from schemecu.launch.signature import Declaration, Launcher
 from schemecu.toolchain import cache, headers, host_code
 from schemecu.toolchain.diagnostics import CompileError
 from schemecu.toolchain.shipped import CUDA_KERNELS
@@ -70,17 +70,11 @@ class FileBody:
         self._folder = folder_of(position)
         self._source = ""
 
-    def bind(
-        self,
-        name: str,
-        parameters: tuple[Parameter, ...],
-        prelude: str,
-        options: tuple[str, ...],
-        checked: bool,
-    ) -> Launcher:
+    def bind(self, declaration: Declaration) -> Launcher:
+        name, parameters = declaration.name, declaration.parameters
         path = find_file(name, self._file, self._position)
-        source = file_source(self._file, path, options, self._folder)
-        self._source = prelude + source.text
+        source = file_source(self._file, path, declaration.options, self._folder)
+        self._source = declaration.prelude + source.text
         function = load_existing(replace(source, text=self._source, entries=(self._entry,))).functions[
             self._entry
         ]

@@ -9,7 +9,7 @@ from typing import Any
 
 from schemecu.device import current
 from schemecu.device.runtime import Runtime
-from schemecu.launch.signature import Launcher, Parameter
+from schemecu.launch.signature import Declaration, Launcher, Parameter
 from schemecu.launch.sources import folder_of
 from schemecu.offload.builder import Builder
 from schemecu.offload.capture import Matcher, capture, matcher_of
@@ -30,15 +30,6 @@ _RULES = Rules(
 
 
 @dataclass(frozen=True)
-class _Declaration:
-    name: str
-    parameters: tuple[Parameter, ...]
-    prelude: str
-    options: tuple[str, ...]
-    checked: bool
-
-
-@dataclass(frozen=True)
 class _Compiled:
     text: str
     unit: Unit
@@ -46,7 +37,7 @@ class _Compiled:
 
 
 @lru_cache(maxsize=1024)
-def _compilations(runtime: Runtime, declaration: _Declaration, shape: Shape) -> list[_Compiled]:
+def _compilations(runtime: Runtime, declaration: Declaration, shape: Shape) -> list[_Compiled]:
     """One for each set of sizes of shared and local vectors. A `cuda-lambda` in a loop finds them again."""
     return []
 
@@ -54,17 +45,10 @@ def _compilations(runtime: Runtime, declaration: _Declaration, shape: Shape) -> 
 class SchemeBody:
     def __init__(self, procedure: Callable[..., Any]) -> None:
         self._procedure = procedure
-        self._declaration: _Declaration | None = None
+        self._declaration: Declaration | None = None
 
-    def bind(
-        self,
-        name: str,
-        parameters: tuple[Parameter, ...],
-        prelude: str,
-        options: tuple[str, ...],
-        checked: bool,
-    ) -> Launcher:
-        declaration = self._declaration = _Declaration(name, parameters, prelude, options, checked)
+    def bind(self, declaration: Declaration) -> Launcher:
+        self._declaration = declaration
         procedure = self._procedure
         match: Matcher | None = None
         latest: Callable[..., bool]
@@ -100,7 +84,7 @@ def _matching(known: Sequence[_Compiled], sample: dict[str, Any]) -> _Compiled |
 
 
 def _translate(
-    declaration: _Declaration, shape: Shape, values: Sequence[Any], sample: dict[str, Any] | None
+    declaration: Declaration, shape: Shape, values: Sequence[Any], sample: dict[str, Any] | None
 ) -> tuple[Variants, str | None]:
     """Gives the kernels, and the folder of their source."""
     unit = Unit(declaration.name, _RULES, declaration.checked)
@@ -129,7 +113,7 @@ def _declare(unit: Unit, parameter: Parameter) -> Value:
 
 
 def _compile(
-    declaration: _Declaration, shape: Shape, values: Sequence[Any], sample: dict[str, Any]
+    declaration: Declaration, shape: Shape, values: Sequence[Any], sample: dict[str, Any]
 ) -> _Compiled:
     variants, folder = _translate(declaration, shape, values, sample)
     # Without a prelude nothing of the user's is included, so a program that moves keeps its kernels.

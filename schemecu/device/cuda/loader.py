@@ -7,7 +7,6 @@ modules are loaded through cuda-bindings, and launched by the builtin in `cuda_k
 from __future__ import annotations
 
 import ctypes
-import functools
 import os
 from typing import Any
 
@@ -29,6 +28,11 @@ class Loader:
     def __init__(self, shared_bytes: int) -> None:
         self._shared_bytes = shared_bytes
         self._stateless: dict[bytes, Any] = {}
+        with open(os.path.join(CUDA_KERNELS, "driver", "launch.c"), encoding="utf-8") as file:
+            built = host.build_library("the GPU launcher", file.read(), "c", ["-O2", "-fno-plt"])
+        self._make_launch = ctypes.PyDLL(built.path).schemecu_launch_of
+        self._make_launch.restype = ctypes.py_object
+        self._driver_launch = ctypes.CDLL("libcuda.so.1").cuLaunchKernel
 
     def load(self, cubin: Cubin) -> Module:
         module = self._stateless.get(cubin.image)
@@ -63,25 +67,18 @@ class Loader:
                 checked(driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(handle, threads, shared_bytes))
             )
 
-        return Function(name, _launch_of(int(handle)), parameters, threads, dynamic, blocks_per_processor)
+        return Function(
+            name, self._launch_of(int(handle)), parameters, threads, dynamic, blocks_per_processor
+        )
+
+    def _launch_of(self, handle: int) -> Launch:
+        launch: Launch = self._make_launch(
+            ctypes.py_object(handle), self._driver_launch, ctypes.py_object(DriverError)
+        )
+        return launch
 
 
 def _place(module: Any, symbol: str) -> tuple[int, int]:
     answer = driver.cuModuleGetGlobal(module, symbol.encode())
     size = checked(answer)
     return int(answer[1]), int(size)
-
-
-@functools.cache
-def _libraries() -> tuple[Any, Any]:
-    with open(os.path.join(CUDA_KERNELS, "driver", "launch.c"), encoding="utf-8") as file:
-        built = host.build_library("the GPU launcher", file.read(), "c", ["-O2", "-fno-plt"])
-    make = ctypes.PyDLL(built.path).schemecu_launch_of
-    make.restype = ctypes.py_object
-    return make, ctypes.CDLL("libcuda.so.1").cuLaunchKernel
-
-
-def _launch_of(handle: int) -> Launch:
-    make, entry = _libraries()
-    launch: Launch = make(ctypes.py_object(handle), entry, ctypes.py_object(DriverError))
-    return launch
