@@ -57,6 +57,19 @@ def test_maps_fuse_into_a_fold_and_captured_arrays_are_not_copied(scheme):
     assert scheme("(<= (device-stat 'peak-bytes) peak)") == "#t"
 
 
+def test_slices_of_a_captured_array_are_passed_down_uncopied(scheme):
+    scheme("""
+      (define table (array-force (array-iota 4096)))
+      (define (search a x)
+        (let* ((n (array-size a)) (h (quotient n 2)))
+          (cond ((= n 1) (array-ref a 0))
+                ((< x (array-ref a h)) (search (array-slice a 0 h) x))
+                (else (search (array-slice a h n) x)))))
+      (define peak (max (device-stat 'peak-bytes) (+ (device-stat 'live-bytes) 1000000)))""")
+    assert scheme("(array-sum (array-generate 1000 (lambda (i) (search table (* 4 i)))))") == str(4 * 499500)
+    assert scheme("(<= (device-stat 'peak-bytes) peak)") == "#t"
+
+
 def test_a_deep_recursion_frees_each_level(command):
     program = """
       (define (quicksort xs)
@@ -66,7 +79,7 @@ def test_a_deep_recursion_frees_each_level(command):
                    (less (array-filter (lambda (x) (< x pivot)) xs))
                    (more (array-filter (lambda (x) (> x pivot)) xs)))
               (array-append (quicksort less) (array-fill 1 pivot) (quicksort more)))))
-      (define n 20011)
+      (define n 20021)
       (define keys (array-generate n (lambda (i) (->f32 (modulo (* i i i) n)))))
       (define sorted (array-flatten (array-map quicksort (ragged-array keys))))
       (write (list (equal? (array->list sorted) (map inexact (array->list (array-iota n))))

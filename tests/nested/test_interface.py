@@ -57,9 +57,7 @@ def test_bad_input(scheme, failure, text, message):
 
 def test_a_bad_index_has_its_line_each_time_that_the_result_is_read(scheme, failure):
     scheme(ROWS)
-    scheme(
-        "(define bad (array-map (lambda (a)\n (let ((first\n (array-ref a 0)))\n (array-fold + first a))) rows))"
-    )
+    scheme("(define bad (array-map (lambda (a)\n (array-fold +\n (array-ref a 0) a)) rows))")
     for _ in range(2):
         error = failure("(array->list bad)")
         assert ("index 0 is out of range" in error.message, error.position.line) == (True, 3)

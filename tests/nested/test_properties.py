@@ -8,7 +8,7 @@ import pytest
 # Each program compiles kernels of its own, so a longer search is for when the flattener changes.
 PROGRAMS = int(os.environ.get("NESTED_PROGRAMS", "5"))
 
-# $a is an array, $n a number, and $x and $y are numbers that see one more variable: the one bound around them.
+# $a is an array, $n a number, and $x a number that also sees $v, the variable bound around it.
 ARRAYS = [
     "(array-map (lambda ($v) $x) $a)",
     "(array-filter (lambda ($v) (odd? $x)) $a)",
@@ -74,7 +74,7 @@ def test_random_programs(agree, seed):
         given = ""
 
 
-# Keeping the digits of a number in some base is associative, and not commutative. Each row has its own modulus.
+# Joining digits into a number is associative, and not commutative. Each row has its own modulus.
 DIGITS = """
 (define-record-type digits (make-digits value scale) digits? (value value) (scale scale))
 (define (then modulus)

@@ -36,7 +36,7 @@ Apply: TypeAlias = Callable[[list[Lifted], Lanes], Task]
 
 @dataclass
 class Split:
-    """`ranks` has each lane's place among those that pass, or the complement of that among those that fail."""
+    """A lane's rank is its place among those that pass, or the complement of that among those that fail."""
 
     ranks: Column
     counts: tuple[int, int]
@@ -44,6 +44,10 @@ class Split:
 
 def _truth(builder: Builder, value: Value) -> Value:
     return builder.truth(value)
+
+
+def _either_thunk(builder: Builder, test: Value, then: Value, otherwise: Value) -> Value:
+    return builder.branch(test, lambda: builder.call(then), lambda: builder.call(otherwise))
 
 
 def _split(test: Column, count: int) -> tuple[Split, list[Column]]:
@@ -86,6 +90,12 @@ def branch(test: Lifted, ways: list[list[Lifted]], lanes: Lanes, apply: Apply) -
         ways.clear()
         return (yield from apply(way, lanes))
     yield from when_ready([*ways[0], *ways[1]])
+    if len(ways[0]) == len(ways[1]) == 1:
+        stretch, leaves = stretches.stretch_of((_either_thunk, test, *ways[0], *ways[1]), lanes.position)
+        if not stretch.refusal and stretch.is_plain:
+            ways.clear()
+            return stretches.run(stretch, leaves, lanes)
+        del leaves
     split, indices = _split(test, lanes.count)
     del test
     tasks, boxes = [], []

@@ -1,4 +1,4 @@
-"""The primitives that stdlib/schemecu/flattening.sld is written with. `lowerings` gives them their meaning."""
+"""The primitives of stdlib/schemecu/flattening.sld, to which `lowerings` gives their meaning."""
 
 from __future__ import annotations
 

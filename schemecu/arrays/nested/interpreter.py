@@ -141,7 +141,8 @@ class Interpreter:
         if type(box) is not Box:
             raise _refusal(
                 lanes,
-                f"set! of the outer variable {node.variable.name} cannot run on the device: threads would race for it",
+                f"set! of the outer variable {node.variable.name} cannot run on the device: "
+                "threads would race for it",
                 "return a value instead, and combine the values with array-fold",
             )
         task = self._evaluate(node.value, _part(environment, node.value), lanes)

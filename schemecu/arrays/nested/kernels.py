@@ -118,13 +118,13 @@ def _compile_split(job: Job) -> Kernel:
 
 
 def split(job: Job, count: int) -> tuple[int, NumericVector, NumericVector, NumericVector]:
-    """How many lanes are true; each lane's rank on its side; and the lanes of either side, with room to spare."""
+    """How many lanes are true; each lane's rank; and the lanes of either side, with room to spare."""
     tiles, vectors = pieces(count, THREADS * _ITEMS), (_indices(count + 1), _indices(count), _indices(count))
     job.launch((_compile_split,), tiles, count, _chain(tiles, S64.size), *vectors)
     return vectors[0].peek(count, count + 1)[0], *vectors
 
 
-# Over elements. The job has the arrays, the starts of their segments, and any operator with its initial value.
+# Over elements. The job has the arrays, their segments' starts, and any operator with its initial value.
 
 
 @cache
@@ -132,7 +132,7 @@ def _items_for(type_: Type) -> int:
     fitting = _TILE_BYTES // (THREADS * size_of(type_))
     if not fitting:
         raise SchemeError(
-            f"{WHO}: {type_} records of {size_of(type_)} bytes are too large to fold, scan or filter in rows",
+            f"{WHO}: {type_} records of {size_of(type_)} bytes are too large for a fold, scan or filter",
             hint=f"the limit is {_TILE_BYTES // THREADS} bytes; work on their indices, and gather the records",
         )
     return min(_ITEMS, fitting - 1 | 1)
@@ -224,7 +224,8 @@ def filter_elements(job: Job, marked: StructType, segments: Segments) -> tuple[S
 def _compile_fold(job: Job, type_: Type) -> Kernel:
     program = _over_elements(job, type_)
     segments, edges = program.segments(), program.vector("edges", U8, "inout")
-    arguments = f"{segments}, (skeleton::Edges<{c_type(type_)}> *){edges}, functor, {program.sink(type_, mode='inout')}"
+    sink = program.sink(type_, mode="inout")
+    arguments = f"{segments}, (skeleton::Edges<{c_type(type_)}> *){edges}, functor, {sink}"
     within, across = (
         f"skeleton::fold_{part}_tiles<{THREADS}, {_items_for(type_)}>({arguments});"
         for part in ("within", "across")

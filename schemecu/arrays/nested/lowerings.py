@@ -64,7 +64,7 @@ def _is_row_length(extent: Scalar) -> bool:
     )
 
 
-# What stands in for the next fold that a builder meets in a scope, given the operator, initial value and array.
+# What stands in for a builder's next fold in a scope. It is given the operator, initial value and array.
 _watches: dict[Builder, tuple[Scope, Callable[..., Value]]] = {}
 
 

@@ -104,7 +104,7 @@ def _arrays(lanes: Lanes, who: str, value: Lifted) -> tuple[Column, ArrayKind]:
 
 
 def _varying(lanes: Lanes, *found: Column) -> tuple[bool, list[Column]]:
-    """Whether the lanes differ, and the columns for all lanes if they do. Otherwise one lane does the work."""
+    """Whether the lanes differ, and the columns for all lanes if so. Otherwise one lane does the work."""
     varies = not lanes.count or any(column.count is not None for column in found)
     return varies, [columns.spread(column, lanes.count if varies else 1) for column in found]
 

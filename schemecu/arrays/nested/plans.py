@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from schemecu.arrays.array import Input
 from schemecu.arrays.elements import storage_types
@@ -24,6 +24,8 @@ from schemecu.values.scalars import S64, ScalarType
 
 # Forms, each with whether it is the same for all lanes and the indices of its operands, which come before it.
 Graph: TypeAlias = tuple[tuple[Form, bool, tuple[int, ...]], ...]
+
+T = TypeVar("T")
 
 WHO = "array-map"
 _kernels: dict[Hashable, Any] = {}
@@ -53,12 +55,13 @@ class Job:
             self.inputs += source.inputs
         return index
 
-    def once(self, work_out: Callable[[Job], bool]) -> bool:
+    def once(self, work_out: Callable[[Job], T]) -> T:
         """Something that depends on the graph alone."""
         key = (self.graph, self.roots, work_out)
         if key not in _kernels:
             _kernels[key] = work_out(self)
-        return bool(_kernels[key])
+        found: T = _kernels[key]
+        return found
 
     def launch(self, variant: tuple[Any, ...], blocks: int, *own: Any) -> None:
         """`variant` is a function that compiles a kernel for a job, and its further arguments."""

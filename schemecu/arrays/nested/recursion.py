@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from schemecu.arrays.nested import columns, storage, stretches
+from schemecu.arrays.nested import columns, storage, stretches, windows
 from schemecu.arrays.nested.branches import Apply
 from schemecu.arrays.nested.columns import Column
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, array_of, join_kinds
@@ -42,7 +42,7 @@ def deferred(call: list[Lifted], lanes: Lanes) -> Task:
         yield
     if not answer.value:
         raise Unreached
-    for box, value in zip(boxes, answer.value[1:], strict=True):
+    for box, value in zip(boxes, answer.value[1:], strict=False):
         box.value = value
     return answer.value[0]
 
@@ -68,13 +68,19 @@ def _joined(leaves: Sequence[Leaf], requests: Sequence[Request]) -> Leaf:
     """One argument of several calls, in the lanes of them all."""
     first = leaves[0]
     is_uniform = type(first) is not Column or first.count is None
-    if len(leaves) == 1 or (is_uniform and all(leaf is first for leaf in leaves)):
-        return first
+    if is_uniform and all(leaf is first for leaf in leaves):
+        leaves = leaves[:1]
+    if len(leaves) == 1:
+        return (type(first) is Column and not first.is_stored and windows.as_windows(first)) or first
     if not isinstance(first, Column) and type_of_host(first.value) is None:
         return first
     parts = [stretches.as_column(request.lanes, leaf) for request, leaf in zip(requests, leaves, strict=True)]
     counts = [request.lanes.count for request in requests]
-    if all(part.shared and part.operands[0] is parts[0].operands[0] for part in parts):
+    if not all(part.is_stored and part.count is not None for part in parts) and (
+        runs := windows.joined(parts, counts)
+    ):
+        return runs
+    if all(part.shared and part.is_selection and part.operands[0] is parts[0].operands[0] for part in parts):
         indices = columns.concatenate(S64, [part.operands[1] for part in parts], counts)
         return columns.select(parts[0].operands[0], indices, repeats=True)
     kind: Any = parts[0].kind

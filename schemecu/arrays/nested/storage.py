@@ -151,7 +151,7 @@ def owners_of(segments: Segments) -> Column:
     """For each element, its row. It takes memory only if a kernel asks for it."""
     if segments.width >= 0:
         return Column(_QUOTIENT, S64, segments.total, (max(segments.width, 1),))
-    owners = segments.owners and segments.owners()
+    owners = segments.owners() if segments.owners else None
     if owners is None:
         owners = columns.postponed(S64, segments.total, lambda _: stored_owners(segments, S64))
         segments.owners = ref(owners)

@@ -6,7 +6,7 @@ What needs memory, a loop over a row or a stack is refused, and the interpreter 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from math import prod
@@ -35,6 +35,7 @@ from schemecu.arrays.nested.values import (
 )
 from schemecu.arrays.staging import measures
 from schemecu.arrays.staging.places import Staged
+from schemecu.arrays.staging.slicing import is_global_load
 from schemecu.offload import ir, staged
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value
@@ -48,10 +49,10 @@ _MOST_REPEATED = 40
 
 
 class Stretch:
-    """A call, for given kinds of value: the first value is the procedure, which may be Python code that emits.
+    """A call, for given kinds of value. The first value is the procedure, or Python code that emits.
 
-    Its `result` is an `Output`, a `Literal`, the number of the leaf that Scheme code returns, or a `Bundle` of
-    those. Without a result or a `refusal`, it always fails.
+    Its `result` is an `Output`, a `Literal`, the number of the leaf that Scheme code returns, or a `Bundle`
+    of those. Without a result or a `refusal`, it always fails.
     """
 
     def __init__(self, structure: Structure, leaves: Sequence[Leaf], position: Position) -> None:
@@ -74,10 +75,10 @@ class Stretch:
         self.bare = Form(self._emit, self._inputs, can_fail=self.result is None)
 
     def _leaves(self, builder: Builder, hosts: Sequence[Value], columns: Sequence[Value]) -> list[Value]:
-        sources = {Host: iter(hosts), Column: iter(columns)}
+        sources: dict[object, Iterator[Value]] = {Host: iter(hosts), Column: iter(columns)}
         return [
             builder.lift(slot.value) if type(slot) is Literal else next(sources[slot]) for slot in self._slots
-        ]  # type: ignore[index]
+        ]
 
     def _call(self, builder: Builder, leaves: Sequence[Value]) -> Value:
         def closure(code: Any, environment: dict[Any, Any]) -> Value:
@@ -129,7 +130,10 @@ class Stretch:
             if kind is not None:
                 self.is_plain &= not isinstance(kind, ArrayKind) or lane_cost <= _MOST_REPEATED
                 form = Form(
-                    self._emitter(path, kind), self._inputs, lane_cost + measures.cost(elements), can_fail
+                    self._emitter(path, kind),
+                    self._inputs,
+                    _element_cost(elements) if isinstance(kind, ArrayKind) else lane_cost,
+                    can_fail,
                 )
                 _note_shape(form, part, columns)
                 return Output(form, kind)
@@ -162,6 +166,11 @@ class Stretch:
 class Output:
     form: Form
     kind: Kind
+
+
+def _element_cost(body: ir.Body) -> int:
+    """Without its loads, which reading a stored copy would take too."""
+    return measures.cost(body) - measures.cost([each for each in ir.walk(body) if is_global_load(each)])
 
 
 def _placed(value: Value, position: Position) -> Value:

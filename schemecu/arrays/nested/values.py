@@ -6,10 +6,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from schemecu.arrays.array import Captured
 from schemecu.arrays.nested.columns import Column
 from schemecu.arrays.nested.variables import Name, uses
 from schemecu.arrays.procedures import take
+from schemecu.offload.shapes import Shape
 from schemecu.scheme import core
 from schemecu.values import atoms
 from schemecu.values.records import RecordType
@@ -22,9 +22,9 @@ class Host:
 
     def __init__(self, value: Any) -> None:
         self.value = value
-        self._taken: tuple[Captured, tuple[Any, ...]] | None = None
+        self._taken: tuple[Shape, tuple[Any, ...]] | None = None
 
-    def taken(self) -> tuple[Captured, tuple[Any, ...]]:
+    def taken(self) -> tuple[Shape, tuple[Any, ...]]:
         """Its shape, and all that it reaches."""
         if self._taken is None:
             self._taken = take(self.value)
@@ -58,7 +58,7 @@ class Bundle:
 
 
 VALUES, LIST = "values", "list"
-# The fields are a column of booleans and two values that no one column can hold, for where it is true and false.
+# Its fields are a column of booleans, and the values where that is true and false, which no one column holds.
 EITHER = "either"
 
 

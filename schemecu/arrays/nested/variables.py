@@ -29,7 +29,7 @@ def _together(nodes: Iterable[core.Node], bound: Iterable[core.Local | None] = (
 
 @lru_cache(maxsize=_REMEMBERED)
 def uses(node: core.Node) -> Counter[Name]:
-    """The free variables, in order of appearance, with how often each is used. In a procedure, that is often."""
+    """The free variables in order of appearance, with their uses. One in a procedure counts twice."""
     match node:
         case core.Reference():
             return Counter([node.variable])
