@@ -67,13 +67,13 @@ def take(producer: Any, stream: int | None) -> NDArray[Any]:
         capsule = producer.__dlpack__(**options)
     says_if_read_only = _capsule_name(capsule) == _VERSIONED
     field = _device_field(capsule)
-    device = field[:]
+    device = field[0], field[1]
     if stream is not None:
         field[0], field[1] = HOST, 0
     try:
         view = np.from_dlpack(_Offered(capsule))  # type: ignore[arg-type]
     finally:
-        field[:] = device
+        field[0], field[1] = device
     if says_if_read_only:
         return view
     # NumPy takes the memory of an older capsule for read-only.

@@ -43,7 +43,8 @@ def vector_for(array: Any) -> NumericVector:
     except SchemeError:
         raise
     except Exception as error:
-        raise CannotShare(f"this {type(array).__name__} cannot be shared: {error}") from error
+        elements = f" of {array.dtype}" if hasattr(array, "dtype") else ""
+        raise CannotShare(f"this {type(array).__name__}{elements} cannot be shared: {error}") from error
     must_copy = type(array).__module__.startswith("jax") or (on_device and not view.flags.writeable)
     element_type = _checked_type(type(array).__name__, view, must_copy)
     address = view.ctypes.data
@@ -68,6 +69,9 @@ def _view(array: Any) -> tuple[NDArray[Any], bool]:
     """A view of the memory, and whether that is on the GPU."""
     if isinstance(array, (np.ndarray, *_BUFFERS)):
         return np.asanyarray(array), False
+    if getattr(array, "is_neg", bool)():
+        # PyTorch would export the memory without saying so.
+        raise CannotShare("this tensor is a negated view of its memory", hint="pass its .resolve_neg()")
     kind, ordinal = array.__dlpack_device__() if hasattr(array, "__dlpack__") else (dlpack.CUDA, None)
     if kind not in (dlpack.CUDA, dlpack.MANAGED):
         return dlpack.take(array, None), False
