@@ -10,6 +10,7 @@ of several rounds in which the contenders take turns.
 import statistics
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cupy
@@ -84,19 +85,21 @@ def report(title, figure, target=None, is_met=None):
 
 def product():
     value, random = procedures_of("sparse-product.scm"), np.random.default_rng(1)
-    cupy.random.seed(1)
     zipf = np.minimum(random.zipf(1.8, ROWS), 1 << 20)
     build = value("(lambda (c v n) (array-force (array-split (array-map make-term c v) n)))")
     for title, lengths in (("32 entries a row", np.full(ROWS, 32)), ("Zipf rows", zipf)):
-        starts = cupy.asarray(np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32))
+        starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
         count = int(lengths.sum())
-        columns = cupy.random.randint(0, ROWS, count, dtype=cupy.int32)
-        entries, x = cupy.random.rand(count, dtype=cupy.float32), cupy.random.rand(ROWS, dtype=cupy.float32)
-        theirs = cupyx.scipy.sparse.csr_matrix((entries, columns, starts), shape=(ROWS, ROWS))
+        columns = random.integers(0, ROWS, count, dtype=np.int32)
+        entries, x = random.random(count, dtype=np.float32), random.random(ROWS, dtype=np.float32)
+        theirs = cupyx.scipy.sparse.csr_matrix(
+            tuple(map(cupy.asarray, (entries, columns, starts))), shape=(ROWS, ROWS)
+        )
         # Otherwise CuPy would sort each row and merge its duplicates, and so multiply another matrix.
         theirs.has_canonical_format = True
-        matrix = call(build, array_of(columns.get()), array_of(entries.get()), array_of(lengths))
-        ours = finished(value("multiply"), matrix, array_of(x.get()))
+        matrix = call(build, array_of(columns), array_of(entries), array_of(lengths))
+        ours = finished(value("multiply"), matrix, array_of(x))
+        x = cupy.asarray(x)
         np.testing.assert_allclose(numbers_of(ours())[0], (theirs @ x).get(), rtol=1e-3)
 
         def reference(theirs=theirs, x=x):
@@ -123,24 +126,33 @@ def quicksort():
     report("quicksort, 2^24 f32, time", f"{mine:.3f} s", "0.25 s", mine <= 0.25)
 
 
-def quickhull():
-    value = procedures_of("quickhull.scm")
-    points = np.random.default_rng(3).standard_normal((2, SIZE))
+def hull_points():
+    return np.random.default_rng(3).standard_normal((2, SIZE))
+
+
+def scipy_hull():
+    points = np.ascontiguousarray(hull_points().T)
+    start = time.perf_counter()
+    return ConvexHull(points).vertices, time.perf_counter() - start
+
+
+def quickhull(reference):
+    value, points = procedures_of("quickhull.scm"), hull_points()
     array = call(value("(lambda (x y) (array-force (array-map make-point x y)))"), *map(array_of, points))
-    ours, start = finished(value("quickhull"), array), time.perf_counter()
-    corners = ConvexHull(points.T).vertices
-    theirs = time.perf_counter() - start
+    ours, (corners, theirs) = finished(value("quickhull"), array), reference.result()
     assert sorted(zip(*numbers_of(ours()), strict=True)) == sorted(zip(*points[:, corners], strict=True))
     [mine] = seconds(ours, rounds=5)
     report(f"quickhull, 2^24 normal points, {len(corners)} corners", f"{mine:.4f} s, SciPy {theirs:.2f} s")
 
 
 def main():
-    settings.device = "cuda"
-    print(runtime().device.name)
-    for benchmark in (product, quicksort, quickhull):
-        if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
-            benchmark()
+    settings.device, chosen = "cuda", sys.argv[1:] or ["product", "quicksort", "quickhull"]
+    # SciPy takes seconds, so it has a process of its own in the meantime.
+    with ProcessPoolExecutor(1) as pool:
+        reference = pool.submit(scipy_hull) if "quickhull" in chosen else None
+        print(runtime().device.name)
+        for name in chosen:
+            {"product": product, "quicksort": quicksort, "quickhull": lambda: quickhull(reference)}[name]()
     return 1 if missed else 0
 
 

@@ -133,7 +133,7 @@ def _items_for(type_: Type) -> int:
     if not fitting:
         raise SchemeError(
             f"{WHO}: {type_} records of {size_of(type_)} bytes are too large for a fold, scan or filter",
-            hint=f"the limit is {_TILE_BYTES // THREADS} bytes; work on their indices, and gather the records",
+            hint=f"the limit is {_TILE_BYTES // THREADS} bytes; work on their indices instead",
         )
     return min(_ITEMS, fitting - 1 | 1)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
+from inspect import CO_VARARGS
 from typing import TYPE_CHECKING, Any
 
 from schemecu.arrays import select
@@ -17,8 +18,10 @@ from schemecu.arrays.handover import NEEDS_FLATTENING
 from schemecu.arrays.nested import branches, columns, frames, kernels, storage, stretches
 from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.kinds import ArrayKind
+from schemecu.arrays.nested.plans import WHO
 from schemecu.arrays.nested.tasks import Lanes, Task, Unreached
 from schemecu.arrays.nested.values import Host, Lifted, Literal, taken_apart
+from schemecu.offload.refusals import Refusal
 from schemecu.offload.types import StructType, Type
 from schemecu.scheme.toplevel import TopLevel
 from schemecu.values.scalars import BOOL, S64, U32
@@ -66,6 +69,11 @@ def _library_procedure(name: str) -> Any:
 
 
 def start(interpreter: Interpreter, who: str, call: list[Lifted], lanes: Lanes) -> Task:
+    code = OPERATIONS[who].__code__
+    if len(call) != code.co_argcount - 1 and not code.co_flags & CO_VARARGS:
+        wanted = code.co_argcount - 2
+        message = f"{WHO}: {who}: expected {wanted} argument{'s' * (wanted > 1)}, got {len(call) - 1}"
+        raise Refusal(message, position=lanes.position)
     outcome = OPERATIONS[who](lanes, who, *call[1:])
     call.clear()
     if type(outcome) is Instead:
@@ -263,8 +271,10 @@ def _sort(lanes: Lanes, who: str, value: Lifted) -> Lifted:
 
 
 @_operation("array-scatter")
-def _scatter(lanes: Lanes, who: str, operator: Lifted, *values: Lifted) -> Lifted:
-    (base, kind), (indices, _), (given, _) = (_arrays(lanes, who, value) for value in values)
+def _scatter(
+    lanes: Lanes, who: str, operator: Lifted, base: Lifted, indices: Lifted, given: Lifted
+) -> Lifted:
+    (base, kind), (indices, _), (given, _) = (_arrays(lanes, who, each) for each in (base, indices, given))
     if kind.rank != 1:
         return Instead("scatter-rows", operator, base, indices, given)
     varies, (base, indices, given) = _varying(lanes, base, indices, given)
