@@ -9,7 +9,7 @@ template <bool Full, int Width, int Chunks, class Source, class Test>
 SKELETON int pack_kept(Index start, int size, const Source &source, const Test &test, typename Source::Value *kept) {
   const int lane = lane_index();
   const auto offset = [&](int chunk) { return (chunk * WARP + lane) * Width; };
-  const auto mine = [&](int chunk) { return Full ? Width : greatest(0, least(Width, size - offset(chunk))); };
+  const auto mine = [&](int chunk) { return Full ? Width : tile_places(offset(chunk), size, Width); };
   typename Source::Input inputs[Chunks][Width];
 #pragma unroll
   for (int chunk = 0; chunk < Chunks; chunk++)

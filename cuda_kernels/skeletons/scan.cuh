@@ -37,7 +37,7 @@ SKELETON void scan_tile(Index row, Index length, Index tile, int size, const Cha
   constexpr int WARPS = Threads / WARP, RUN = WARP * Width, SPAN = RUN * Chunks;
   const int lane = lane_index(), warp = warp_index(), offset = warp * SPAN + lane * Width;
   const Index column = tile * (WARPS * SPAN) + offset;
-  const auto mine = [&](int chunk) { return Full ? Width : greatest(0, least(Width, size - offset - chunk * RUN)); };
+  const auto mine = [&](int chunk) { return Full ? Width : tile_places(offset + chunk * RUN, size, Width); };
 
   typename Source::Input inputs[Chunks][Width];
 #pragma unroll

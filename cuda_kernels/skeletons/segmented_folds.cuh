@@ -12,7 +12,7 @@ SKELETON void scan_parts(const Tile<Threads, Items> &tile, const F &f, const boo
   __shared__ T warp_totals[Threads / WARP];
   __shared__ bool warp_starts[Threads / WARP];
   const auto op = [&](int place, const T &a, const T &b) { return T(f.combine(tile.row_of(place), a, b)); };
-  const int lane = lane_index(), begin = threadIdx.x * Items, count = greatest(0, least(Items, tile.size - begin));
+  const int lane = lane_index(), begin = threadIdx.x * Items, count = tile_places(begin, tile.size, Items);
 
   // The first `leading` of this thread's elements continue a row from the thread before.
   int leading = count;
