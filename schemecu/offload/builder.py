@@ -20,7 +20,7 @@ from schemecu.values import atoms
 from schemecu.values.data import Pair, from_list
 from schemecu.values.numbers import Complex, Ratio
 from schemecu.values.records import Record
-from schemecu.values.scalars import BOOL, S64, ScalarType
+from schemecu.values.scalars import BOOL, S64, U64, ScalarType
 
 if TYPE_CHECKING:
     from schemecu.offload.unit import Unit
@@ -128,6 +128,17 @@ class Builder(Emitter):
             f"expected a number, a boolean or a record of them, got {value.describe()}",
             "give every branch a value, and all of them the same kind of value",
         )
+
+    def widen(self, value: Scalar, type_: ScalarType) -> Scalar:
+        if self.unit.careful and (value.type, type_) == (U64, S64):
+            message = "integer overflow: the u64 {} shares a variable or a branch with an s64"
+            self.check(
+                self.emit("le", BOOL, value, Const(U64, S64.high)),
+                message,
+                value,
+                hint="convert the other values with ->u64",
+            )
+        return self.cast(value, type_)
 
     def leaves(self, value: Value) -> Sequence[Scalar]:
         return staged.leaves(value)

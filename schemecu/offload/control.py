@@ -110,7 +110,7 @@ class Join:
         self._results.append(result)
         for index, scalar in given.items():
             self._emitter.scope = self._arrivals[index].scope
-            self._arrivals[index].exit.values[result] = self._emitter.cast(scalar, result.type)
+            self._arrivals[index].exit.values[result] = self._emitter.widen(scalar, result.type)
         if result.type is BOOL:
             result.implies = {truth: self._implied(given, truth) for truth in (True, False)}
         return result
@@ -211,7 +211,7 @@ class Cycle:
 
     def _assignments(self, state: Value) -> dict[Var, Scalar]:
         pairs = zip(self._variables, leaves(state), strict=True)
-        return {variable: self._emitter.cast(leaf, variable.type) for variable, leaf in pairs}
+        return {variable: self._emitter.widen(leaf, variable.type) for variable, leaf in pairs}
 
 
 class Cell(Value):
@@ -255,7 +255,7 @@ class Cell(Value):
         emitter = self._emitter
         for cell, leaf in zip(leaves(store), leaves(value), strict=True):
             assert isinstance(cell, Var)
-            emitter.scope.body.append(ir.Assign(emitter.position, cell, emitter.cast(leaf, cell.type)))
+            emitter.scope.body.append(ir.Assign(emitter.position, cell, emitter.widen(leaf, cell.type)))
 
     def _new_store(self, kind: Value) -> Value:
         names = iter(staged.leaf_names(self._name, kind))

@@ -119,6 +119,10 @@ class Emitter:
             return Const(type_, _converted(value.value, type_))
         return self.emit("convert", type_, value)
 
+    def widen(self, value: Scalar, type_: ScalarType) -> Scalar:
+        """The conversion to the type in which a value meets others."""
+        return self.cast(value, type_)
+
     def decided(self, test: Scalar) -> Scalar:
         """A boolean, as a constant if its truth is known here."""
         if isinstance(test, Var) and test in self.scope.known:

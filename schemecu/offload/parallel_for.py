@@ -79,8 +79,15 @@ def run_parallel_reduction(body: Any, count: int, *rest: Any) -> object:
     reductions = tuple(map(_reduction, names, operators, values))
     totals = _run(body, *_iteration_space(*rest[3 * count :]), reductions)
     if totals:
-        values = tuple(combine(*pair) for combine, *pair in zip(operators, values, totals, strict=True))
+        values = tuple(map(_combined, operators, reductions, values, totals))
     return values[0] if count == 1 else MultipleValues(values)
+
+
+def _combined(operator: Any, reduction: Reduction, before: Any, total: Any) -> Any:
+    # The least and greatest s64 are the identities of max and min on the device alone.
+    if type(total) is int and total == IDENTITIES[reduction.operator][0]:
+        return before
+    return operator(before, total)
 
 
 def _reduction(variable: object, operator: object, before: object) -> Reduction:

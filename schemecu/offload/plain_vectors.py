@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 
 INTEGER, FLOAT, BOOLEAN, OTHER = range(4)
 _WRITTEN = 4
+_EXACT_IN_F64 = 1 << 53
+_OTHER_HINT = (
+    "a plain vector can bring integers of 64 bits, floats and booleans; "
+    "keep a matrix in one flat vector, and records in an array or in a vector for each field"
+)
 
 
 def _kind_of(item: object) -> int:
@@ -65,7 +70,7 @@ def _check_not(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, k
             builder.primitive("not", _has_kind(builder, buffer, index, kind)),
             f"{who}: element {{}} of {buffer.name} is not a number that the device can hold",
             index,
-            hint="use integers of 64 bits, floats or booleans; keep a matrix in one flat vector",
+            hint=_OTHER_HINT,
         )
 
 
@@ -76,6 +81,8 @@ def check_number(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar)
 
 def decode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, element: Scalar) -> Value:
     """The value that a loaded element stands for."""
+    if buffer.kinds == {OTHER}:
+        raise builder.refusal(f"{who}: {buffer.name} holds no numbers that the device can read", _OTHER_HINT)
     _check_not(builder, who, buffer, index, OTHER)
     if BOOLEAN not in buffer.kinds:
         return element
@@ -96,6 +103,13 @@ def encode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, value
     builder.act("store", index, Const(U8, kind | _WRITTEN), buffer=buffer.tags)
     if kind == BOOLEAN:
         return builder.cast(value, buffer.element)
+    if kind == INTEGER and buffer.element is F64:
+        builder.check(
+            builder.primitive("<=", -_EXACT_IN_F64, value, _EXACT_IN_F64),
+            f"{who}: {{}} would be rounded, since {buffer.name} holds floats too",
+            value,
+            hint="fill the vector with integers, or use an s64vector",
+        )
     return builder.scalar(builder.convert(value, buffer.element, who=who))
 
 

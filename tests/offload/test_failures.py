@@ -119,6 +119,9 @@ CAREFUL = """
             (try "small: " (lambda () (overflow which (expt 2 31))))
             (try "large: " (lambda () (overflow which (expt 2 62)))))
           '(0 1 2 3))
+(define (meet x) (parallel-for ((i 0 1)) (s64vector-set! v i (if (= i 0) (u64vector-ref x 0) -1))))
+(try "small: " (lambda () (meet (u64vector 5))))
+(try "large: " (lambda () (meet (u64vector (expt 2 63)))))
 """
 
 
@@ -128,6 +131,7 @@ def test_check_finds_races_and_overflow(command):
     expected = ["own: fine", "race on element", "atomic: fine", "writers: vector-set!: iterations race"]
     for name in ("+", "*", "expt", "arithmetic-shift"):
         expected += ["small: fine", f"large: {name}: integer overflow"]
+    expected += ["small: fine", "large: integer overflow: the u64 9223372036854775808"]
     for line, wanted in zip(done.stdout.splitlines(), expected, strict=True):
         assert wanted in line
 

@@ -73,6 +73,9 @@ GROUPS = {
         "(> (u64vector-ref wide (modulo i 3)) (- i 2))",
         "(arithmetic-shift (u64vector-ref wide (modulo i 3)) -60)",
         "(remainder (u64vector-ref wide (modulo i 3)) 1000)",
+        "(modulo (u64vector-ref wide (modulo i 3)) (+ i 1000))",
+        "(quotient (u64vector-ref wide (modulo i 3)) (+ i 3))",
+        "(modulo (u64vector-ref wide 2) (- -2 i))",
     ],
     "numbers": [
         "(round (- (* 0.5 i) 1))",

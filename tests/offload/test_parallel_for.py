@@ -222,3 +222,17 @@ def test_more_iterations_than_32_bits_can_count(scheme, first):
     for n in (first, 2**32 + 5, 2**31 - 1):
         whole, rest = divmod(n, 4)
         assert scheme(f"(total {n})") == str(2 * whole * (whole - 1) + rest * whole)
+
+
+def test_a_reduction_that_no_iteration_touches_keeps_a_value_beyond_s64(scheme):
+    text = """(let ((low (expt 10 20)) (high (- (expt 10 20))))
+                (parallel-for ((i 0 4)) (reduce (min low) (max high))
+                  (when (> i 9) (set! low i) (set! high i)))
+                (list low high))"""
+    assert scheme(text) == f"({10**20} -{10**20})"
+
+
+def test_an_integer_is_never_rounded_on_its_way_through_a_plain_vector(scheme, failure):
+    scheme("(define (fill x) (let ((v (vector 0.5 0.5))) (parallel-for ((i 0 1)) (vector-set! v i x)) v))")
+    assert scheme("(fill (expt 2 53))") == f"#({2**53} 0.5)"
+    assert "would be rounded" in failure("(fill (+ (expt 2 53) 1))").message

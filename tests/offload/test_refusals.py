@@ -2,7 +2,8 @@
 
 import pytest
 
-DEFINITIONS = """(define v (make-s64vector 4)) (define count 0) (define names '(a b)) (define half 1/2)
+DEFINITIONS = """(define plain (vector 1 2 3 4)) (define rows (vector plain plain)) \
+(define v (make-s64vector 4)) (define count 0) (define names '(a b)) (define half 1/2)
 (define-record-type box (make-box x) box? (x unbox set-box!)) (define port (current-output-port))
 (define (factorial n) (if (= n 0) 1 (* n (factorial (- n 1)))))
 """
@@ -26,6 +27,10 @@ DEFINITIONS = """(define v (make-s64vector 4)) (define count 0) (define names '(
         ("(current-jiffy)", "current-jiffy cannot run on the device: it exists only on the host"),
         ("(set! count (+ count 1))", "set! of the outer variable count"),
         ("(/ i 2)", "the result would be a ratio"),
+        ("(do ((n i (/ n 2))) ((< n 1)))", "the result would be a ratio"),
+        ("(let ((x i)) (set! x (/ x 2)))", "the result would be a ratio"),
+        ("(vector-set! plain i (/ (vector-ref plain i) 2))", "the result would be a ratio"),
+        ("(vector-ref (vector-ref rows 0) i)", "rows holds no numbers"),
         ("(* i 1/3)", "the ratio 1/3"),
         ("(* i half)", "half is the ratio 1/2"),
         ("(+ i 100000000000000000000)", "beyond 64 bits"),

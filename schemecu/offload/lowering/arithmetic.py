@@ -90,10 +90,11 @@ def _check_divisor(builder: Builder, who: str, dividend: Value, divisor: Value) 
 def _divide(builder: Builder, first: Value, *others: Value) -> Value:
     values = (first, *others) if others else (ONE, first)
     if not any_float(builder, "/", values):
-        # A later pass may find that an operand is a float, so this one goes on as if it were.
+        # A later pass may find that an operand is a float, so this one goes on. It does so with an integer:
+        # a float would make one of x in (set! x (/ x 2)), and so excuse the division.
         message = "/ of two integers cannot run on the device: the result would be a ratio"
         builder.refused.append(builder.refusal(message, RATIO_HINT))
-        return builder.cast(number(builder, "/", first), FLONUM)
+        return builder.emit("quotient", S64, number(builder, "/", first), number(builder, "/", values[-1]))
     for divisor in values[1:]:
         if not is_float(number(builder, "/", divisor)):
             _check_divisor(builder, "/", values[0], divisor)
@@ -103,8 +104,21 @@ def _divide(builder: Builder, first: Value, *others: Value) -> Value:
 @lowering(*_DIVISIONS, named=True)
 def _integer_division(builder: Builder, who: str, dividend: Value, divisor: Value) -> Value:
     _check_divisor(builder, who, number(builder, who, dividend), divisor)
-    convert = floats if any_float(builder, who, (dividend, divisor)) else numbers.integers
-    return compute(builder, who, _DIVISIONS[who], *convert(builder, who, (dividend, divisor)))
+    op, left, right = _DIVISIONS[who], number(builder, who, dividend), number(builder, who, divisor)
+    if is_float(left) or is_float(right):
+        return compute(builder, who, op, *floats(builder, who, (left, right)))
+
+    def divide(by: Scalar) -> Scalar:
+        return compute(builder, who, op, *numbers.integers(builder, who, (left, by)))
+
+    if left.type is not U64 or numbers.is_unsigned(right):
+        return divide(right)
+    # As in (modulo hash n), where the hash must keep its top bit.
+    return builder.branch(
+        compare(builder, who, "lt", ZERO, right),
+        lambda: divide(builder.cast(right, U64)),
+        lambda: divide(right),
+    )
 
 
 @lowering("floor/", "truncate/", named=True)

@@ -73,12 +73,12 @@ def integer(builder: Builder, who: str, value: Value) -> Scalar:
 def integers(builder: Builder, who: str, values: Sequence[Value]) -> list[Scalar]:
     """Operands of an operation that cannot leave u64. They stay u64 if none can be negative."""
     scalars = [any_integer(builder, who, value) for value in values]
-    if any(each.type is U64 for each in scalars) and all(map(_is_unsigned, scalars)):
+    if any(each.type is U64 for each in scalars) and all(map(is_unsigned, scalars)):
         return [builder.cast(each, U64) for each in scalars]
     return [integer(builder, who, each) for each in scalars]
 
 
-def _is_unsigned(value: Scalar) -> bool:
+def is_unsigned(value: Scalar) -> bool:
     return value.value >= 0 if isinstance(value, Const) else value.type.kind == "unsigned"
 
 
@@ -166,7 +166,7 @@ def compare(builder: Builder, who: str, op: str, left: Value, right: Value) -> S
     if U64 not in (first.type, second.type):
         return builder.emit(op, BOOL, first, second)
     unsigned = builder.emit(op, BOOL, builder.cast(first, U64), builder.cast(second, U64))
-    signed = next((each for each in (first, second) if not _is_unsigned(each)), None)
+    signed = next((each for each in (first, second) if not is_unsigned(each)), None)
     if signed is None:
         return unsigned
     is_negative = compare(builder, who, "lt", signed, ZERO)
