@@ -28,6 +28,7 @@ class Gathered(Protocol):
 
     entries: list[tuple[Any, Position]]
     complete: bool
+    look_ahead: Callable[[], None] | None
     state: Any
 
 
@@ -119,6 +120,8 @@ class CFile:
         return cuda_procedure(site)
 
     def _load(self, wanted: Form) -> Unit:
+        if self._gathered.look_ahead:
+            self._gathered.look_ahead()
         self._set_aside.discard(wanted)
         loaded = {form for unit in self._units for form in unit.forms}
         forms = [form for form in self._forms() if form not in self._set_aside]

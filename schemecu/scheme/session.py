@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import gc
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -18,6 +22,7 @@ from schemecu.scheme.libraries.building import head_name
 from schemecu.scheme.reader import Reader
 from schemecu.scheme.runtime.continuations import run
 from schemecu.scheme.runtime.freezing import Unfreezable
+from schemecu.scheme.runtime.gathering import Collection
 from schemecu.scheme.runtime.namespace import TOP_HOME, Namespace, variable_name
 from schemecu.scheme.runtime.unit import Unit
 from schemecu.toolchain import cache
@@ -59,13 +64,30 @@ class Session:
 
     def preview(self, form: Any, position: Position) -> core.Node:
         """Expands a form, and forgets what it defines."""
+        with self._forgetting():
+            return self.expand(form, position)
+
+    @contextmanager
+    def _forgetting(self) -> Iterator[None]:
         expander = self.expander
         saved = dict(expander.top.bindings), dict(expander.workshop.definitions), expander.collections
         expander.collections = {}
         try:
-            return self.expand(form, position)
+            yield
         finally:
             expander.top.bindings, expander.workshop.definitions, expander.collections = saved
+
+    def _look_ahead(self, reader: Reader, collections: dict[str, Collection]) -> None:
+        """Completes a file's collections from the forms not yet read, whose errors wait for their turn."""
+        with self._forgetting():
+            reader = copy(reader)
+            with suppress(SchemeError):
+                while (located := reader.read()) is not None:
+                    if head_name(located[0]) not in ("import", "define-library"):
+                        with suppress(SchemeError):
+                            self.expand(*located)
+            for key, collection in collections.items():
+                collection.foresee(self.expander.collections.get(key, Collection()).entries)
 
     def compile(self, forms: list[core.Node], is_tail: bool = False) -> Unit:
         compiled = compile_forms(forms, replace(self._setting(closed=False), is_tail=is_tail))
@@ -138,7 +160,7 @@ class Session:
         """Forms wait in `_pending`, unless one may define macros for those after it."""
         scope = self.expander.scope
         scope.shadowed_later = {name: bool(head or tail) for head, name, tail in _DEFINITION.findall(text)}
-        reader, runs_at_once = Reader(text, name), False
+        reader, runs_at_once, collections = Reader(text, name), False, self.expander.collections
         try:
             while (located := reader.read()) is not None:
                 if is_program and head_name(located[0]) == "import":
@@ -149,6 +171,9 @@ class Session:
                 runs_at_once = runs_at_once or self._reaches_top_level(node)
                 if runs_at_once:
                     self._is_whole = False
+                    for collection in collections.values():
+                        if not collection.complete:
+                            collection.look_ahead = partial(self._look_ahead, reader, collections)
                     if not is_inert(node):
                         self._catch_up()
         except SchemeError:
@@ -156,8 +181,8 @@ class Session:
             raise
         finally:
             scope.shadowed_later = {}
-        for collection in self.expander.collections.values():
-            collection.complete = True
+        for collection in collections.values():
+            collection.foresee([])
 
     def load(self, text: str, name: str) -> Any:
         expander = self.expander

@@ -33,6 +33,24 @@ def test_a_file_is_one_unit_even_past_its_first_call(run):
     assert [(done.stdout, done.stderr) for done in (run(text), run(text))] == [("11", "")] * 2
 
 
+def test_a_file_that_loads_another_is_still_one_unit(run):
+    text = """(load "helper.scm")
+              (c-declare "static int n;")
+              (define bump! (c-lambda () int "___return(++n);"))
+              (bump!)
+              (define-syntax define-reader
+                (syntax-rules () ((_ (name code) ...) (begin (define name (c-lambda () int code)) ...))))
+              (define-reader (once "___return(n);") (more "___return(n + later);"))
+              (bump!)
+              (show (list (once) (more)))
+              (c-declare "static int later = 10;")
+              (if)"""
+    done = run(text, helper_scm="(define show write)")
+    assert (done.stdout, done.returncode) == ("(2 12)", 70)
+    assert "main.scm:11" in done.stderr
+    assert "afresh" not in done.stderr
+
+
 def test_a_library_is_a_unit_of_its_own_that_others_can_link_to(run):
     library = """(define-library (counter) (export bump!) (import (scheme base) (schemecu ffi))
                    (begin (c-declare "static int n; int shared_count(void) { return n; }")

@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from schemecu.scheme import core
+from schemecu.scheme.builtins.equivalence import is_equal
 from schemecu.scheme.expander.builtin import KEYWORDS, Use, macro, special
 from schemecu.scheme.expander.syntax import IDENTIFIERS, Located, elements, strip, syntax_error
 from schemecu.scheme.features import FEATURES
@@ -100,5 +101,5 @@ def _source_position(use: Use) -> core.Node:
 @special("gather", "KEY DATUM", 2, 2)
 def _gather(use: Use) -> core.Node:
     collection = use.expander.collections.setdefault(use.identifier(use.operands[0]).name, Collection())
-    collection.entries.append((strip(use.operands[1][0]), use.position))
-    return core.Constant(use.position, cons(collection, len(collection.entries) - 1))
+    index = collection.add(strip(use.operands[1][0]), use.position, is_equal)
+    return core.Constant(use.position, cons(collection, index))
