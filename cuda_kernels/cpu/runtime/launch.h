@@ -153,6 +153,8 @@ static void dismiss_helpers() {
 
 }  // namespace schemecu_cpu
 
+SCHEMECU_EXPORT const Report *schemecu_report() { return &report; }
+
 // Runs a grid to its end; one caller at a time. The result is null unless there is output or a failure.
 SCHEMECU_EXPORT const Report *schemecu_launch(const char *packed_request, const char *packed_arguments) {
     memcpy(&request, packed_request, sizeof request);

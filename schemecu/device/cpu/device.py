@@ -90,7 +90,12 @@ class CpuDevice:
                 guards, self._guards = self._guards, {}
                 if careful:
                     runtime.allow(self._arena.start, self._arena.end, self._arena.allowed_ranges(guards))
-                if address := run(request, arguments):
+                try:
+                    address = run(request, arguments)
+                except KeyboardInterrupt:
+                    _print_output(loaded.name, runtime.report)
+                    raise
+                if address:
                     report = Report.from_address(address)
                     _print_output(loaded.name, report)
                     if report.ending != Ending.FINISHED:

@@ -84,6 +84,9 @@ class Native:
         # launch(request, arguments) gives the address of a Report, or None if there is nothing to tell.
         self.launch = library.schemecu_launch
         self.launch.restype = ctypes.c_void_p
+        # The last launch's, for when an exception takes the place of that result.
+        library.schemecu_report.restype = ctypes.POINTER(Report)
+        self.report: Report = library.schemecu_report().contents
         library.schemecu_demangle.restype = ctypes.c_char_p
         library.schemecu_has_avx2.restype = ctypes.c_bool
         library.schemecu_allow.argtypes = (ctypes.c_size_t, ctypes.c_size_t, ctypes.c_char_p, ctypes.c_size_t)

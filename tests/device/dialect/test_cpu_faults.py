@@ -157,7 +157,11 @@ def announce():
 
 faulthandler.enable()
 before, device = handlers(), CpuDevice()
-text = "__global__ void k(volatile char *n, int endless) { *n += 1; while (endless) __syncwarp(); }"
+text = '''__global__ void k(volatile char *n, int endless) {
+    if (endless && blockIdx.x + threadIdx.x == 0) printf("so far ");
+    if (!endless || blockIdx.x == 0) *n += 1;
+    while (endless) __syncwarp();
+}'''
 launch = device.load(Source("k", text, ("k",))).functions["k"].launch
 started, address = device.allocate_mapped(1)
 threading.Thread(target=announce).start()
@@ -177,6 +181,6 @@ def test_ctrl_c_stops_an_endless_kernel_and_handlers_are_put_back(monkeypatch):
             assert child.stdout.readline() == "running\n"
             time.sleep(0.05)
             child.send_signal(signal.SIGINT)
-            assert child.communicate(timeout=20)[0] == "7 True\n"
+            assert child.communicate(timeout=20)[0] == "so far 7 True\n"
         finally:
             child.kill()
