@@ -198,9 +198,7 @@ def vectors(bench):
             reference = (first[0], bench.compiled(name.replace("-", "_"), x, y, out), first[1])
             bench.row(title, bench.ours(name, *arguments), expected, [reference, *others], **options)
 
-    bench.row(
-        "sort", bench.ours("sorted", a), lambda: cupy.sort(x), [("CuPy", lambda: cupy.sort(x), 1.5)], 0, 2
-    )
+    bench.row("sort", bench.ours("sorted", a), lambda: cupy.sort(x), [("CuPy", lambda: cupy.sort(x), 1.5)], 0)
     jitted = ("jax.jit", bench.jitted(lambda x, y: bench.jax.numpy.sqrt(x * x + y * y), x, y), 1.0)
     row(
         "sqrt(a*a + b*b), four maps",
