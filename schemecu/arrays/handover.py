@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from schemecu.offload.refusals import NonTailRecursion, Refusal
+from schemecu.offload.refusals import ChangingArray, NonTailRecursion, Refusal
 
 
 class Nested:
@@ -22,7 +22,7 @@ class Irregular(Refusal):
     """This needs flattening. Where there is none, as in a kernel's body, the user sees it as an error."""
 
 
-NEEDS_FLATTENING = (Irregular, NonTailRecursion)
+NEEDS_FLATTENING = (Irregular, NonTailRecursion, ChangingArray)
 
 
 def flattened(who: str, arguments: Sequence[object], reason: Refusal) -> object:

@@ -9,6 +9,7 @@ from typing import Any
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape, spelled
 from schemecu.arrays.elements import common_type, element_type
 from schemecu.arrays.evaluation import check_size, delayed
+from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular
 from schemecu.arrays.kernels.folds import FoldDetails
 from schemecu.arrays.kernels.tiles import TiledStencil, stencil_tile
 from schemecu.arrays.lifting import Liftable, liftable
@@ -42,6 +43,8 @@ class _Application:
 
 
 _applications: dict[Hashable, _Application] = {}
+# The keys of the procedures that had to be flattened, which need not be tried again.
+_irregular: set[Hashable] = set()
 _stencils: dict[Hashable, Rule] = {}
 
 
@@ -143,7 +146,13 @@ def apply(who: str, procedure: object, shape: Shape, rank: int | None, operands:
         found = _applications.get(key)
         if found is None:
             require_procedure(who, procedure)
-            found = _applications[key] = _application(who, captured, values, rank, key[3:], totals)
+            if key in _irregular:
+                raise Irregular(f"{who}: one thread cannot run the procedure")
+            try:
+                found = _applications[key] = _application(who, captured, values, rank, key[3:], totals)
+            except NEEDS_FLATTENING:
+                _irregular.add(key)
+                raise
         if found.fold is None or not (length := found.fold.length_if_worthwhile(shape, values)):
             return delayed(found.rule, shape, inputs, operands)
         assert found.fold_rule

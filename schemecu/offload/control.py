@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from schemecu.offload import ir, staged
 from schemecu.offload.emitter import FALSE, TRUE, DeadEnd, Emitter, Scope
 from schemecu.offload.ir import Const, Scalar, Value, Var
-from schemecu.offload.refusals import NonTailRecursion, Refusal
+from schemecu.offload.refusals import ChangingArray, NonTailRecursion, Refusal
 from schemecu.offload.staged import Choice, alike, leaves
 from schemecu.offload.types import FLONUM
 from schemecu.values.scalars import BOOL
@@ -287,4 +287,5 @@ class Cell(Value):
             raise self._emitter.refusal(
                 f"{self._name} is assigned with set!, so on the device it cannot hold {value.describe()}",
                 hint="bind that with let, or pass it as an argument of a loop",
+                kind=ChangingArray if value.is_code else Refusal,
             )

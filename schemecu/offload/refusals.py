@@ -15,6 +15,10 @@ class NonTailRecursion(Refusal):
     """A procedure calls itself, and has work left to do afterwards."""
 
 
+class ChangingArray(Refusal):
+    """A variable that `set!` names would have to hold arrays."""
+
+
 RATIO_HINT = "use quotient for an integer result, or make an operand a float with inexact or ->f32"
 
 # The forms that users write, by the procedures that they expand into.

@@ -77,6 +77,10 @@ def call_with_fold(builder: Builder, call: Sequence[Value], fold: Callable[..., 
         _watches.pop(builder, None)
 
 
+def _holds_arrays(builder: Builder, who: str, value: Value) -> bool:
+    return isinstance(kind_as_array(builder, who, value).element, ArrayKind)
+
+
 def _balanced(who: str, loop: Callable[..., Value]) -> Callable[..., Value]:
     def emit(builder: Builder, *arguments: Value) -> Value:
         extents = array_argument(builder, who, arguments[-1]).extents
@@ -87,12 +91,15 @@ def _balanced(who: str, loop: Callable[..., Value]) -> Callable[..., Value]:
         if isinstance(builder.unit, LaneUnit):
             size = product(builder, extents)
             is_long = not isinstance(size, Const) or size.value > _LONGEST_LOOP
-            is_long = is_long or isinstance(kind_as_array(builder, who, arguments[-1]).element, ArrayKind)
         else:
             is_long = builder.what in ("array-map", "array-generate") and any(map(_is_row_length, extents))
-        if is_long:
-            raise builder.refusal(f"{who} of rows of any lengths is not work for one thread", kind=Irregular)
-        return loop(builder, *arguments)
+        if not is_long:
+            before, total = len(builder.refused), loop(builder, *arguments)
+            # A loop cannot combine arrays. What its body is refused for is only noted, until the pass ends.
+            if not builder.refused[before:] or not _holds_arrays(builder, who, arguments[-1]):
+                return total
+            del builder.refused[before:]
+        raise builder.refusal(f"{who} of rows of any lengths is not work for one thread", kind=Irregular)
 
     return emit
 
