@@ -5,6 +5,8 @@ FAULTS = [
     ("(s32vector-set! v (- i (expt 2 32) 3) 0)", f"s32vector-set!: index {-(2**32)} is out of range for v"),
     ("(atomic-add! v (- i) 1)", "atomic-add!: index -3 is out of range"),
     ("(modulo 7 (- i 3))", "modulo: division of 7 by zero"),
+    ("(modulo (* i 0.5) 2)", "modulo: expected an integer, got 1.5"),
+    ("(even? (* i 0.5))", "even?: expected an integer, got 1.5"),
     ("(/ 1.5 (- i 3))", "/: division of 1.5 by zero"),
     ("(s32vector-set! v 0 (* i 1000000000))", "s32vector-set!: 3000000000 does not fit in s32"),
     ("(->u8 (* i -0.5))", "->u8: -1.5 does not fit in u8"),

@@ -101,12 +101,22 @@ def _divide(builder: Builder, first: Value, *others: Value) -> Value:
     return _fold(builder, "/", "div", values)
 
 
+def _whole_floats(builder: Builder, who: str, *values: Value) -> list[Scalar]:
+    """The operands of a procedure of integers, of which some are inexact."""
+    for scalar in (number(builder, who, value) for value in values):
+        if is_float(scalar):
+            builder.check(
+                builder.primitive("integer?", scalar), f"{who}: expected an integer, got {{}}", scalar
+            )
+    return floats(builder, who, values)
+
+
 @lowering(*_DIVISIONS, named=True)
 def _integer_division(builder: Builder, who: str, dividend: Value, divisor: Value) -> Value:
     _check_divisor(builder, who, number(builder, who, dividend), divisor)
     op, left, right = _DIVISIONS[who], number(builder, who, dividend), number(builder, who, divisor)
     if is_float(left) or is_float(right):
-        return compute(builder, who, op, *floats(builder, who, (left, right)))
+        return compute(builder, who, op, *_whole_floats(builder, who, left, right))
 
     def divide(by: Scalar) -> Scalar:
         return compute(builder, who, op, *numbers.integers(builder, who, (left, by)))
@@ -166,7 +176,7 @@ def _sign(builder: Builder, who: str, value: Value) -> Value:
 @lowering("even?", "odd?", named=True)
 def _parity(builder: Builder, who: str, value: Value) -> Value:
     if any_float(builder, who, (value,)):
-        rest = compute(builder, who, "remainder", *floats(builder, who, (value, Const(S64, 2))))
+        rest = compute(builder, who, "remainder", *_whole_floats(builder, who, value, Const(S64, 2)))
     else:
         rest = compute(builder, who, "and", *numbers.integers(builder, who, (value, ONE)))
     is_even = compare(builder, who, "eq", rest, ZERO)
