@@ -35,7 +35,7 @@ class Native(Protocol):
     def has_symbol(self, handle: int, name: str, /) -> int: ...
 
     def make_procedure(
-        self, name: str, site: object, passing: bytes, abandonable: bool, /
+        self, name: str, label: str, site: object, passing: bytes, abandonable: bool, /
     ) -> Callable[..., Any]:
         """A builtin that calls C. `passing` has a route and two bounds for the result and each parameter."""
 

@@ -10,6 +10,7 @@ from schemecu.ffi.c_types import Held, Integer, Mismatch
 from schemecu.ffi.native import native
 from schemecu.ffi.signatures import Signature
 from schemecu.values.errors import SchemeError
+from schemecu.values.position import Position
 from schemecu.values.scalars import U64
 
 _ADDRESS = Integer("void*", U64)
@@ -18,9 +19,12 @@ _ADDRESS = Integer("void*", U64)
 class Site:
     """The Python side of such a procedure. The extension calls these methods, `find_code` only once."""
 
-    def __init__(self, name: str, signature: Signature, find_code: Callable[[], int]) -> None:
+    def __init__(
+        self, name: str, signature: Signature, find_code: Callable[[], int], position: Position | None = None
+    ) -> None:
         self.name = name
         self.signature = signature
+        self._position = position
         self.find_code = find_code
         self._converters = [each.to_c for each in (*signature.parameters, _ADDRESS)]
 
@@ -28,7 +32,8 @@ class Site:
         """The builtin. With `hidden_address` it takes an address last, of which the user knows nothing."""
         types = [self.signature.result, *self.signature.parameters, *[_ADDRESS] * hidden_address]
         passing = b"".join(struct.pack("3q", each.route, each.low, each.high) for each in types)
-        return native().make_procedure(self.name, self, passing, abandonable)
+        label = f"{self._position or 'schemecu'}: error: {self.name}".encode(errors="replace").decode()
+        return native().make_procedure(self.name, label, self, passing, abandonable)
 
     def argument(self, index: int, value: object, held: Held) -> int | float:
         try:

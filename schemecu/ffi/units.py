@@ -112,7 +112,7 @@ class CFile:
         return is_defined and not any(map(is_cuda, forms))
 
     def _procedure_for(self, form: Lambda) -> Callable[..., Any]:
-        site = Site(form.name, form.signature, lambda: self.address_of(form))
+        site = Site(form.name, form.signature, lambda: self.address_of(form), form.position)
         if not form.cuda:
             return site.procedure()
         from schemecu.ffi.cuda_host import cuda_procedure

@@ -64,6 +64,14 @@ def test_a_library_is_a_unit_of_its_own_that_others_can_link_to(run):
     assert run(text).stdout == "(5 101)"
 
 
+def test_a_crash_names_the_call_and_keeps_earlier_output(run):
+    done = run("""(display "before")
+                  (define peek (c-lambda ((pointer int)) int "___return(*___arg1);"))
+                  (peek #f)""")
+    assert (done.stdout, done.returncode) == ("before", -signal.SIGSEGV)
+    assert "main.scm:2:32: error: c-lambda: the C code crashed on a bad address" in done.stderr
+
+
 def test_an_edited_header_is_seen(run):
     text = """(c-link "-DSCALE=2") (c-declare "#include \\"size.h\\"")
               (display ((c-lambda () int "___return(SCALE * SIZE);")))"""

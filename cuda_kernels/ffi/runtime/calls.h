@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "crashes.h"
 #include "frames.h"
 #include "interrupts.h"
 
@@ -25,6 +26,7 @@ typedef struct {
   PyObject head;
   PyMethodDef definition;
   PyObject *site, *convert;
+  const char *label;
   ___code *code; /* Null until the first call. */
   bool abandonable;
   ssize_t arity;
@@ -46,10 +48,11 @@ static inline void flush_c_output(void) {
   if (__fpending(stdout)) fflush(stdout);
 }
 
-static inline void open_frame(Frame *frame, PyObject *site, bool abandonable) {
+static inline void open_frame(Frame *frame, PyObject *site, const char *label, bool abandonable) {
   frame->outer = innermost;
   frame->depth = frame->outer ? frame->outer->depth + 1 : 1;
   frame->site = site;
+  frame->label = label;
   frame->held = frame->result = frame->error_type = NULL;
   frame->last_body = NULL;
   frame->abandonable = abandonable;
@@ -129,6 +132,7 @@ static bool find_code(Procedure *procedure) {
   ___value found;
   if (!store_number(PyObject_CallMethod(procedure->site, "find_code", NULL), &found)) return false;
   procedure->code = (___code *)found.___address;
+  watch_crashes();
   return true;
 }
 
@@ -139,7 +143,7 @@ static PyObject *call_procedure(Procedure *procedure, PyObject *const *arguments
   Frame frame;
   ___value values[count + 1];
   bool going = true;
-  open_frame(&frame, procedure->site, procedure->abandonable);
+  open_frame(&frame, procedure->site, procedure->label, procedure->abandonable);
   values[0] = (___value){0};
   for (ssize_t i = 0; going && i < count; i++) {
     if (convert_directly(&procedure->passing[i + 1], arguments[i], &values[i + 1])) continue;
@@ -154,20 +158,20 @@ static PyObject *call_procedure(Procedure *procedure, PyObject *const *arguments
   return result;
 }
 
-/* make_procedure(name, site, passing, abandonable). */
+/* make_procedure(name, label, site, passing, abandonable). */
 static PyObject *make_procedure(PyObject *module, PyObject *arguments) {
-  const char *name;
+  const char *name, *label;
   PyObject *site;
   Py_buffer passing;
   int abandonable;
-  if (!PyArg_ParseTuple(arguments, "sOy*p", &name, &site, &passing, &abandonable)) return NULL;
+  if (!PyArg_ParseTuple(arguments, "ssOy*p", &name, &label, &site, &passing, &abandonable)) return NULL;
   Procedure *procedure = calloc(1, sizeof *procedure + passing.length);
   if (procedure) {
     memcpy(procedure->passing, passing.data, passing.length);
     procedure->arity = passing.length / sizeof(Passing) - 1;
   }
   PyBuffer_Release(&passing);
-  if (!procedure || !(name = strdup(name))) return PyErr_NoMemory();
+  if (!procedure || !(name = strdup(name)) || !(procedure->label = strdup(label))) return PyErr_NoMemory();
   procedure->head = (PyObject){1, &PyBaseObject_Type};
   procedure->definition = (PyMethodDef){name, call_procedure, METH_FASTCALL, NULL};
   procedure->abandonable = abandonable;
@@ -180,9 +184,10 @@ static PyObject *make_procedure(PyObject *module, PyObject *arguments) {
 static PyObject *run(PyObject *module, PyObject *arguments) {
   unsigned long code, address;
   if (!PyArg_ParseTuple(arguments, "kk", &code, &address)) return NULL;
+  watch_crashes();
   Frame frame;
   ___value values[2] = {{.___integer = 0}, {.___address = (void *)address}};
-  open_frame(&frame, Py_None, true);
+  open_frame(&frame, Py_None, "error: c-initialize or a release function", true);
   bool returned = run_in_frame(&frame, (___code *)code, values);
   Py_DecRef(frame.held);
   return returned ? PyLong_FromLongLong(values[0].___integer) : NULL;

@@ -15,6 +15,7 @@ typedef struct Frame {
   struct Frame *outer;
   int depth;
   PyObject *site;   /* The Python side of what was called. */
+  const char *label; /* What a crash calls it. */
   PyObject *held;   /* What must outlive the call; made on first use. */
   PyObject *result; /* Set by ___deliver. */
   PyObject *error_type, *error_value, *error_traceback; /* Raised when C returns. */
