@@ -22,7 +22,8 @@ PROGRAMS = {
     "set!": """
         (array-map (lambda (a) (let ((t 1)) (when (odd? (array-size a)) (set! t (array-sum a))) t)) rows)""",
     "set! of an array": """
-        (array-generate 3 (lambda (i) (let ((a shared)) (when (odd? i) (set! a (array-iota i))) (array-size a))))""",
+        (array-generate 3 (lambda (i)
+                            (let ((a shared)) (when (odd? i) (set! a (array-iota i))) (array-size a))))""",
     "an array in a record": """
         (array-map (lambda (a) (let ((t (make-tally a 3))) (* (weight t) (array-sum (items t))))) rows)""",
     "a number or false": "(array-map (lambda (a) (or (and (> (array-size a) 1) (array-sum a)) -1)) rows)",
