@@ -35,6 +35,8 @@ GROUPS = {
     ],
     "control": [
         "(let ((a i) (b 3)) (swap! a b) (- a b))",
+        "(let ((clamped (max 0 (min (- (s32vector-ref table i) 4) 2)))) (if (= clamped 2) 100 clamped))",
+        "(let ((clamped (min (max (- i 3) 0) 2))) (if (= clamped 2) 100 clamped))",
         "(cond ((and (> i 4) (* i 2)) => add-ten) ((= i 1) -1) (else i))",
         "(case (if (odd? i) 'odd 'even) ((odd) 1) (else 2))",
         "(case mode ((slow) 0) ((fast quick) i) (else -1))",
