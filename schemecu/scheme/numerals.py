@@ -26,6 +26,8 @@ def parse_number(text: str, radix: int = 10) -> Any:
         return None
     if radix == 10 and text.isdigit():
         return int(text) if len(text) < 100 else _parse_digits(text, 10)
+    if radix == 10 and "." in text and text.removeprefix("-").replace(".", "", 1).isdigit():
+        return float(text)
     if text in ("+", "-", "..."):
         return None
     text = text.lower()

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
     from schemecu.values.position import TextOrigin
 
+# A walk takes this many steps before it asks whether the list is circular.
+UNWATCHED_STEPS = range(1 << 20)
+
 
 class Pair:
     """Has no `__init__`, since making one and setting both slots in line is twice as fast."""
@@ -40,9 +43,17 @@ def to_list(items: Sequence[object], tail: object = NIL) -> Any:
 
 def from_list(who: str, value: Any) -> list[Any]:
     """The elements of a proper list. Anything else, a circular list too, is an error of `who`."""
-    items = []
-    rest = landmark = value
-    next_landmark = 1024
+    items: list[Any] = []
+    rest = value
+    try:
+        for _ in UNWATCHED_STEPS:
+            if rest is NIL:
+                return items
+            items.append(rest.car)
+            rest = rest.cdr
+    except AttributeError:
+        pass
+    landmark, next_landmark = rest, 2 * len(items)
     while isinstance(rest, Pair):
         items.append(rest.car)
         rest = rest.cdr

@@ -98,10 +98,13 @@ class Ratio:
 
     def __add__(self, other: Any) -> Any:
         if type(other) is int or type(other) is Ratio:
-            return ratio(
-                self.numerator * other.denominator + other.numerator * self.denominator,
-                self.denominator * other.denominator,
-            )
+            # Only a factor common to the denominators can cancel, so no gcd of large products is needed.
+            common = gcd(self.denominator, other.denominator)
+            own_part = self.denominator // common
+            numerator = self.numerator * (other.denominator // common) + other.numerator * own_part
+            cancelled = gcd(numerator, common)
+            denominator = own_part * (other.denominator // cancelled)
+            return Ratio(numerator // cancelled, denominator) if denominator > 1 else numerator // cancelled
         return float(self) + other if type(other) is float else NotImplemented
 
     def __sub__(self, other: Any) -> Any:
@@ -112,7 +115,10 @@ class Ratio:
 
     def __mul__(self, other: Any) -> Any:
         if type(other) is int or type(other) is Ratio:
-            return ratio(self.numerator * other.numerator, self.denominator * other.denominator)
+            first, second = gcd(self.numerator, other.denominator), gcd(other.numerator, self.denominator)
+            numerator = (self.numerator // first) * (other.numerator // second)
+            denominator = (self.denominator // second) * (other.denominator // first)
+            return Ratio(numerator, denominator) if denominator > 1 else numerator
         return float(self) * other if type(other) is float else NotImplemented
 
     __radd__ = __add__
@@ -156,6 +162,8 @@ class Ratio:
 
 def rectangular(real: Any, imag: Any) -> Any:
     """The number with these parts. It is real if `imag` is an exact zero."""
+    if type(real) is float is type(imag):
+        return Complex(real, imag)
     if type(imag) is int and imag == 0:
         return real
     if type(real) is float or type(imag) is float:

@@ -44,6 +44,8 @@ def _equal_leaves(first: Any, second: Any) -> bool:
     if kind is int:
         return bool(first == second)
     if kind is String:
+        if len(first.chars) != len(second.chars):
+            return False
         is_same: bool = first.chars == second.chars
         return is_same or (type(first.chars) is not type(second.chars) and first.text == second.text)
     if isinstance(first, NumericVector):
@@ -72,9 +74,19 @@ def _merged_before(classes: dict[object, object], first: object, second: object)
 
 def is_equal(first: Any, second: Any) -> bool:
     """Ends on cycles, by taking two values that are already being compared to be equal."""
+    # Most lists that differ do so at an early symbol or integer, before any bookkeeping is needed.
+    steps = _UNWATCHED_STEPS
+    while type(first) is Pair is type(second) and steps:
+        left, right = first.car, second.car
+        if left is not right:
+            if type(left) is Symbol or (type(left) is int and (type(right) is not int or left != right)):
+                return False
+            if type(left) is not int:
+                break
+        first, second = first.cdr, second.cdr
+        steps -= 1
     pending: list[tuple[Any, Any]] = []
     classes: dict[object, object] = {}
-    steps = _UNWATCHED_STEPS
     while True:
         if first is second:
             pass

@@ -7,7 +7,7 @@ from itertools import product
 from schemecu.scheme.builtins.checks import bad_index, checked_length, natural
 from schemecu.scheme.builtins.equivalence import is_equal, is_eqv
 from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, Char, Constant, Symbol
-from schemecu.values.data import Pair, from_list, to_list
+from schemecu.values.data import UNWATCHED_STEPS, Pair, String, from_list, to_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numbers import NUMBER_TYPES
 from schemecu.values.primitives import Primitives
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 primitives = Primitives()
 
 PAIR_BYTES = 48
-# A walk takes this many steps before it asks whether the list is circular.
-_UNWATCHED_STEPS = range(1 << 20)
 # The kinds of value for which `equal?` is `eq?`.
 _UNIQUE_TYPES = frozenset((Symbol, Char, Constant, type(None)))
 
@@ -134,7 +132,7 @@ def make_list(length: object, fill: object = UNSPECIFIED) -> object:
 def length(items: Any) -> int:
     rest = items
     try:
-        for count in _UNWATCHED_STEPS:
+        for count in UNWATCHED_STEPS:
             if rest is NIL:
                 return count
             rest = rest.cdr
@@ -148,7 +146,7 @@ def reverse(items: Any) -> object:
     rest = items
     result: object = NIL
     try:
-        for _ in _UNWATCHED_STEPS:
+        for _ in UNWATCHED_STEPS:
             if rest is NIL:
                 return result
             pair = Pair()
@@ -173,7 +171,7 @@ def append(*lists: Any) -> object:
         return back
     try:
         first = last = Pair()
-        for _ in _UNWATCHED_STEPS:
+        for _ in UNWATCHED_STEPS:
             last.car = rest.car
             rest = rest.cdr
             if rest is NIL:
@@ -244,7 +242,7 @@ def _define_member(name: str, is_same: Callable[[Any, Any], bool]) -> None:
     by_contents = is_same is is_equal
 
     @primitives.define(name)
-    def member(item: object, items: Any) -> object:
+    def member(item: Any, items: Any) -> object:
         rest = items
         kind = type(item)
         try:
@@ -253,6 +251,10 @@ def _define_member(name: str, is_same: Callable[[Any, Any], bool]) -> None:
                     rest = rest.cdr
             elif kind is int:
                 while rest is not NIL and (rest.car != item or type(rest.car) is not int):
+                    rest = rest.cdr
+            elif kind is String:
+                text = item.text
+                while rest is not NIL and (type(rest.car) is not String or rest.car.text != text):
                     rest = rest.cdr
             else:
                 while rest is not NIL and not is_same(item, rest.car):
@@ -266,7 +268,7 @@ def _define_assoc(name: str, is_same: Callable[[Any, Any], bool]) -> None:
     by_contents = is_same is is_equal
 
     @primitives.define(name)
-    def assoc(key: object, entries: Any) -> object:
+    def assoc(key: Any, entries: Any) -> object:
         rest = entries
         kind = type(key)
         try:
@@ -275,6 +277,10 @@ def _define_assoc(name: str, is_same: Callable[[Any, Any], bool]) -> None:
                     rest = rest.cdr
             elif kind is int:
                 while rest is not NIL and (rest.car.car != key or type(rest.car.car) is not int):
+                    rest = rest.cdr
+            elif kind is String:
+                text = key.text
+                while rest is not NIL and (type(rest.car.car) is not String or rest.car.car.text != text):
                     rest = rest.cdr
             else:
                 while rest is not NIL and not is_same(key, rest.car.car):

@@ -107,6 +107,9 @@ def _define_comparison(name: str, in_order: Callable[[Any, Any], Any], fold: boo
             left, right = first.chars, second.chars
             if type(left) is type(right):
                 return TRUE if in_order(left, right) else None
+            # A long string that is being changed need not be joined to be compared with a short one.
+            enough = min(len(left), len(right)) + 1
+            return TRUE if in_order("".join(left[:enough]), "".join(right[:enough])) else None
         strings = (first,) if second is ABSENT else (first, second, *others)
         keys = [text_of(name, string).casefold() if fold else text_of(name, string) for string in strings]
         return TRUE if all(map(in_order, keys, keys[1:])) else None

@@ -17,4 +17,11 @@
   (list (assq 'b '((a 1) (b 2))) (assv 1 '((1. x) (1 y))) (assoc "k" '(("k"))) (assoc 2 '((2. z)) =)))
 (test-equal 1100000 (length (reverse (append (make-list 1099999 0) '(1)))))
 
+(let ((changed (string-copy "xb")))
+  (string-set! changed 0 #\a)
+  (test-equal '("ab") (member changed '(ab 1 "abc" "ab")))
+  (test-equal 2 (cdr (assoc "ab" (list '(ab . 1) (cons changed 2)))))
+  (test-equal '(#f #t #t #t)
+    (list (string=? changed "a") (string>? changed "a") (string<? changed "abc") (string=? "ab" changed))))
+
 (test-end)
