@@ -101,6 +101,23 @@ def test_ctrl_c_passes_guard():
         assert process.wait(timeout=30) == 130
 
 
+def test_ctrl_c_abandons_an_endless_after_thunk_and_runs_the_others():
+    text = """(define (spin) (spin))
+              (define (body) (display 1) (flush-output-port) (spin))
+              (dynamic-wind list (lambda () (dynamic-wind list body spin)) (lambda () (display "out")))"""
+    with start(text) as process:
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(timeout=30), process.stdout.read()) == (130, b"out")
+
+
+def test_exit_in_an_after_thunk_goes_on_outwards(command):
+    text = """(dynamic-wind (lambda () (display 1))
+                (lambda () (dynamic-wind (lambda () (display 2)) exit (lambda () (display 3) (exit 5))))
+                (lambda () (display 4)))"""
+    done = command("-e", text)
+    assert (done.stdout, done.returncode) == ("1234", 5)
+
+
 def test_a_closed_pipe_ends_quietly():
     with start("(let loop () (guard (e (#t 0)) (display 12345)) (loop))") as process:
         process.stdout.close()

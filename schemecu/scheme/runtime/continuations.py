@@ -266,14 +266,17 @@ def call_cc(procedure: Any) -> Any:
     raise Throw(target, call)
 
 
-def run(call: Any, is_form: bool = False, isolated: bool = False) -> Any:
-    """Makes a tail call from Python. An error that no handler inside it takes is raised."""
+def run(call: Any, is_form: bool = False, isolated: bool = False, leaving: Base | None = None) -> Any:
+    """Makes a tail call from Python. An error that no handler inside it takes is raised.
+
+    With `leaving`, the call is that base's way out, and a failure goes on outwards instead of back in.
+    """
     base = Base()
     base.base = base
     base.is_form = is_form
     base.state = LIVE
     base.frames = None
-    base.winds = registers.winds
+    base.winds = leaving.winds if leaving else registers.winds
     base.handlers = handlers = registers.handlers
     base.outer = registers.base
     registers.base = base
@@ -302,10 +305,13 @@ def run(call: Any, is_form: bool = False, isolated: bool = False) -> Any:
     except Throw:
         handlers = registers.handlers
         raise
-    except BaseException:
+    except BaseException as cause:
         # An exit or Ctrl-C passes every handler, but still leaves each dynamic-wind properly.
         if registers.winds is not base.winds:
-            run((wind_to, base.winds), isolated=True)
+            from schemecu.scheme.runtime.interrupts import cut_short_after
+
+            with cut_short_after(cause):
+                run((wind_to, base.winds), isolated=True, leaving=base)
         raise
     finally:
         base.state = LOST
