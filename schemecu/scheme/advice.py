@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from schemecu.scheme.libraries.index import default_index, exporter_of
 from schemecu.scheme.libraries.names import spelled
+from schemecu.toolchain.shipped import STDLIB
 
 _COMMENT_OR_STRING = re.compile(r';.*|"(?:\\.|[^"\\])*"')
 _NAME = re.compile(r"[^\s()\[\]'`,\"#;\d][^\s()\[\]'`,\";]*")
@@ -24,6 +26,19 @@ def _nearest(name: str, candidates: Iterable[str]) -> str | None:
 def advice_for_missing_export(name: str, exported: Iterable[str]) -> str | None:
     home = exporter_of(name)
     return f"{spelled(home)} exports it" if home else _nearest(name, exported)
+
+
+def advice_for_missing_library(home: str, path: list[str]) -> str:
+    folders = ", ".join([folder or "." for folder in path])
+    advice = f"{home.removeprefix('./')}.sld is not in {folders}; add its folder with -I or SCHEMECU_PATH"
+    family, _, name = home.partition("/")
+    if family not in ("scheme", "schemecu", "srfi"):
+        return advice
+    shipped = [file[:-4] for file in os.listdir(os.path.join(STDLIB, family)) if file.endswith(".sld")]
+    if family == "srfi":
+        return f"schemecu has SRFI {', '.join(sorted(shipped, key=int))}; {advice}"
+    close = get_close_matches(name, shipped, 1, 0.72)
+    return f"did you mean ({family} {close[0]})?" if close else advice
 
 
 def advice_for_unbound(name: str, visible: Iterable[str], source: str) -> str:

@@ -102,3 +102,22 @@ def test_library_errors(text, said, tmp_path, command):
     done = command("-e", text, cwd=tmp_path)
     assert done.returncode == 70
     assert said in done.stderr
+
+
+def test_an_exported_macro_may_replace_a_procedure_of_its_library(scheme):
+    text = """(define-library (hooks) (export run install!) (import (scheme base))
+                (begin (define (hook) 1)
+                       (define (run) (+ (hook) 10))
+                       (define-syntax install! (syntax-rules () ((_ new) (set! hook new))))))
+              (import (hooks))
+              (install! (lambda () (values 2)))
+              (run)"""
+    assert scheme(text) == "12"
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [("(scheme bsae)", "did you mean (scheme base)?"), ("(srfi 13)", "SRFI 0, 1, 2, 4"), ("(my own)", "-I")],
+)
+def test_a_missing_library_gets_a_hint(name, hint, command):
+    assert hint in command("-e", f"(import {name})").stderr

@@ -40,6 +40,8 @@ class Setting:
     # Whether other libraries may inline its procedures, and whether its last call is a tail call.
     is_shipped: bool = False
     is_tail: bool = False
+    # The exceptions to `closed`: the keys that an exported macro may assign.
+    exposed: Set[str] = frozenset()
 
 
 @dataclass
@@ -94,7 +96,7 @@ class Survey:
         self.epochs: dict[core.Node, int] = {}
         self.known: dict[str, Known] = {}
         self.defined: set[str] = set()
-        self.assigned: set[str] = set()
+        self.assigned = set(setting.exposed)
         epoch = 0
         for form in [each for whole in forms for each in top_level_forms(whole)]:
             self.epochs[form] = epoch

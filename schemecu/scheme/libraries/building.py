@@ -40,6 +40,19 @@ def export_parts(spec: Any, position: Position) -> tuple[str, str]:
     return parts[1].name, parts[2].name
 
 
+def _assignment_targets(forms: list[Any]) -> set[str]:
+    """The names that follow `set!` anywhere in some forms, the templates of their macros included."""
+    names, seen = set(), set()
+    while forms:
+        form = forms.pop()
+        if isinstance(form, Pair) and form not in seen:
+            seen.add(form)
+            forms += (form.car, form.cdr)
+            if head_name(form) == "set!" and (name := head_name(form.cdr)):
+                names.add(name)
+    return names
+
+
 class _Builder:
     def __init__(self, world: World, home: str, inputs: cache.Inputs) -> None:
         self.top = TopScope(home)
@@ -123,13 +136,16 @@ class _Builder:
             collection.complete = True
 
         # An exported macro may assign a variable that the library itself never does.
-        exposed = set()
+        exposed: set[str] = set()
+        targets: set[str] = set()
         if top.keywords and expander.world is not SHIPPED:
             definitions = expander.workshop.definitions.items()
             exposed = {
                 key for key, item in definitions if not isinstance(item.value, (core.Lambda, core.CaseLambda))
             }
-        setting = Setting(top.home, True, expander.world.fact_of, is_shipped=expander.world is SHIPPED)
+            targets = _assignment_targets([form for form, _ in self.body]) & {key for key, _ in definitions}
+        is_shipped = expander.world is SHIPPED
+        setting = Setting(top.home, True, expander.world.fact_of, is_shipped=is_shipped, exposed=targets)
         compiled = compile_forms(self.code, setting)
         facts = dict.fromkeys(exposed, MUTABLE) | compiled.facts
         return Library(top.home, compiled.unit, (top, exports), facts, expander.inputs)

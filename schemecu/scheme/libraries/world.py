@@ -111,10 +111,9 @@ class World:
         inputs = cache.Inputs()
         path = self.find(home, inputs)
         if path is None:
-            folders = ", ".join([folder or "." for folder in self.path])
-            hint = (
-                f"{home.removeprefix('./')}.sld is not in {folders}; add its folder with -I or SCHEMECU_PATH"
-            )
+            from schemecu.scheme.advice import advice_for_missing_library
+
+            hint = advice_for_missing_library(home, self.path)
             raise SchemeError(f"library not found: {spelled(home)}", kind="syntax", hint=hint)
         if self is not SHIPPED and path.startswith(STDLIB + os.sep):
             return SHIPPED.library(home)
