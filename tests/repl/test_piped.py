@@ -20,3 +20,9 @@ def test_nothing_runs_after_text_that_does_not_read(command):
 
 def test_a_form_may_read_the_lines_after_it(command):
     assert command(stdin="(read-line)\nsome data\n(+ 1 2)\n").stdout == '"some data"\n3\n'
+
+
+def test_help_shows_how_to_write_syntax(command):
+    done = command(stdin=",help if\n(define-syntax m (syntax-rules () ((_ a ...) 1) ((_ . b) 2)))\n,help m\n")
+    assert "(if TEST THEN ELSE)" in done.stdout
+    assert "(m a ...)\n(m . b)" in done.stdout

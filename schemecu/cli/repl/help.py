@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from schemecu.cli.repl import manual
 from schemecu.cli.repl.display import shown
 from schemecu.scheme import core
+from schemecu.scheme.expander.syntax import Keyword
 from schemecu.scheme.libraries.index import exporter_of
 from schemecu.scheme.libraries.names import spelled
 from schemecu.scheme.reflect import core_of
@@ -45,6 +46,11 @@ def _calls(name: str, procedure: object) -> list[str]:
     return [f"({' '.join([name, *map(str.upper, words)])})" for words in _parameters(procedure)]
 
 
+def _shapes(top: TopLevel, name: str) -> list[str]:
+    binding = top.session.expander.scope.lookup(symbol(name)) if top.is_syntax(name) else None
+    return binding.shapes() if isinstance(binding, Keyword) else []
+
+
 def _is_own(top: TopLevel, name: str) -> bool:
     """Whether the user has defined the name, so that what the manual says of it no longer holds."""
     return symbol(name) in top.session.expander.scope.bindings
@@ -59,14 +65,14 @@ def usage(top: TopLevel, name: str) -> str | None:
     if entries := _entries(top, name):
         return entries[0].usage if entries[0].usage != name else None
     try:
-        return "  ".join(_calls(name, top.get(name))) or None
+        return "  ".join(_shapes(top, name)[:1] or _calls(name, top.get(name))) or None
     except SchemeError:
         return None
 
 
 def _from_value(top: TopLevel, name: str, width: int) -> list[str]:
     if top.is_syntax(name):
-        return [f"{name} is syntax."]
+        return [*_shapes(top, name), f"{name} is syntax."]
     value = top.get(name)
     lines = _calls(name, value) or [f"{name} is {shown(value, width)}"]
     if _is_own(top, name) and (code := core_of(value)):

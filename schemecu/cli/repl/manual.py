@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from schemecu.scheme.libraries.index import exported_names
+from schemecu.scheme.libraries.index import default_index, exported_names
 from schemecu.toolchain.shipped import DOCS, STDLIB
 from schemecu.values.scalars import ELEMENT_TYPES
 
@@ -67,6 +67,9 @@ def entries() -> dict[str, list[Entry]]:
             found.setdefault(name.replace("f32", tag), retyped)
     # A bare word counts only if a library has such a name: tables of other things have words too.
     exported = {name for home in public_libraries() for name in exported_names(home)}
+    # A row that starts with a name from the report is an example of something else.
+    standard = {name for name, home in default_index()[0].items() if home.startswith("scheme/")}
+    found = {name: listed for name, listed in found.items() if name not in standard}
     for name, listed in found.items():
         calls = [entry for entry in listed if entry.usage.startswith("(")]
         listed[:] = calls or (listed if name in exported else [])

@@ -97,6 +97,9 @@ class Builtin(Keyword):
         self.most = most
         self.handler = handler
 
+    def shapes(self) -> list[str]:
+        return [f"({self.name} {self.usage})"] if self.usage else []
+
 
 class BuiltinMacro(Builtin, Macro):
     """Its handler makes a form, in which a keyword or a `Global` may stand for itself."""

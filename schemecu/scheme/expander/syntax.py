@@ -53,6 +53,10 @@ class Keyword:
         self.serial: int | str = 0
         self.is_infix = False
 
+    def shapes(self) -> list[str]:
+        """The ways to write a use of it, as far as they are known."""
+        return []
+
 
 class Macro(Keyword):
     __slots__ = ()

@@ -18,7 +18,8 @@ from schemecu.scheme.expander.syntax import (
 )
 from schemecu.scheme.reader import SourcePair
 from schemecu.toolchain.shipped import STDLIB
-from schemecu.values.data import Pair, Vector, to_list
+from schemecu.values.atoms import symbol
+from schemecu.values.data import Pair, Vector, cons, to_list
 from schemecu.values.position import Position
 
 if TYPE_CHECKING:
@@ -302,12 +303,10 @@ class Rules(Macro):
                 return expansion.fill(template, bound)
         raise syntax_error(f"{self.name}: bad syntax in", position, form, hint=self._usage())
 
-    def _usage(self) -> str | None:
+    def shapes(self) -> list[str]:
         from schemecu.scheme.printer import written
 
-        shapes = [
-            f"({self.name} {written(pattern.cdr)[1:]}"
-            for *_, pattern in self.rules
-            if isinstance(pattern.cdr, Pair)
-        ]
-        return f"write {' or '.join(shapes[:3])}" if shapes else None
+        return [written(cons(symbol(self.name), pattern.cdr)) for *_, pattern in self.rules]
+
+    def _usage(self) -> str | None:
+        return f"write {' or '.join(self.shapes()[:3])}" if self.rules else None
