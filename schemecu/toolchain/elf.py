@@ -1,4 +1,4 @@
-"""The little that is read from a cubin: its variables, and the kernels that its pointers point to."""
+"""The little that is read from a cubin: code, variables, and the kernels that its pointers point to."""
 
 from __future__ import annotations
 
@@ -54,6 +54,11 @@ class Elf:
             _Symbol(self._string(table.link, name), *rest)
             for name, *rest in _SYMBOL.iter_unpack(image[table.offset : table.offset + table.size])
         ]
+
+    def code(self) -> list[bytes]:
+        """The instructions of each function."""
+        named = zip(self._section_names, self._sections, strict=True)
+        return [self._image[s.offset : s.offset + s.size] for name, s in named if name.startswith(".text.")]
 
     def _string(self, section: int, offset: int) -> str:
         start = self._sections[section].offset + offset
