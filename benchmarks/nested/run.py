@@ -78,13 +78,14 @@ def finished(procedure, *arguments):
 
 def report(title, figure, target=None, is_met=None):
     verdict = "" if target is None else f"target at most {target}: {'met' if is_met else 'MISSED'}"
-    print(f"{title:44}{figure:52}{verdict}", flush=True)
+    print(f"{title:50}{figure:52}{verdict}", flush=True)
     if target is not None and not is_met:
         missed.append(title)
 
 
 def product():
     value, random = procedures_of("sparse-product.scm"), np.random.default_rng(1)
+    multiply = value("multiply")
     zipf = np.minimum(random.zipf(1.8, ROWS), 1 << 20)
     build = value("(lambda (c v n) (array-force (array-split (array-map make-term c v) n)))")
     for title, lengths in (("32 entries a row", np.full(ROWS, 32)), ("Zipf rows", zipf)):
@@ -98,17 +99,28 @@ def product():
         # Otherwise CuPy would sort each row and merge its duplicates, and so multiply another matrix.
         theirs.has_canonical_format = True
         matrix = call(build, array_of(columns), array_of(entries), array_of(lengths))
-        ours = finished(value("multiply"), matrix, array_of(x))
-        x = cupy.asarray(x)
-        np.testing.assert_allclose(numbers_of(ours())[0], (theirs @ x).get(), rtol=1e-3)
+        vector, x = array_of(x), cupy.asarray(x)
+        np.testing.assert_allclose(
+            numbers_of(call(multiply, matrix, vector))[0], (theirs @ x).get(), rtol=1e-3
+        )
 
-        def reference(theirs=theirs, x=x):
-            theirs @ x
-            cupy.cuda.runtime.deviceSynchronize()
+        def multiply_both(calls, matrix=matrix, theirs=theirs, vector=vector, x=x):
+            def ours():
+                for _ in range(calls):
+                    force(call(multiply, matrix, vector))
+                runtime().synchronize()
 
-        mine, vendor = seconds(ours, reference, rounds=41)
-        figure = f"{mine * 1e3:.3f} ms, cuSPARSE {vendor * 1e3:.3f} ms, ratio {mine / vendor:.2f}"
-        report(f"product, {title}, {count / 1e6:.0f} M", figure, 1.25, mine <= 1.25 * vendor)
+            def reference():
+                for _ in range(calls):
+                    theirs @ x
+                cupy.cuda.runtime.deviceSynchronize()
+
+            return [taken / calls for taken in seconds(ours, reference, rounds=21)]
+
+        for calls, how in ((10, "ten in a row"), (1, "one alone")):
+            mine, vendor = multiply_both(calls)
+            figure = f"{mine * 1e3:.3f} ms, cuSPARSE {vendor * 1e3:.3f} ms, ratio {mine / vendor:.2f}"
+            report(f"product, {title}, {count / 1e6:.0f} M, {how}", figure, 1.25, mine <= 1.25 * vendor)
 
 
 def quicksort():

@@ -65,6 +65,26 @@ def test_a_bad_index_has_its_line_each_time_that_the_result_is_read(scheme, fail
     assert scheme("(array->list (array-lengths rows))") == "(2 0 1)"
 
 
+def test_a_fold_is_waited_for_only_until_its_checks_are_known_to_pass(scheme, failure, monkeypatch):
+    from schemecu.device import current
+
+    scheme(ROWS)
+    scheme("(define (picked v) (array-map (lambda (a) (array-sum (array-gather v a))) rows))")
+    assert scheme("(array->list (picked (s64vector 0 10 20 30)))") == "(30 0 30)"
+    with monkeypatch.context() as patch:
+        patch.setattr(current, "finish", lambda: None)
+        drains = current.runtime().stream.drains
+        scheme("(define again (picked (s64vector 0 1 2 3)))")
+        assert current.runtime().stream.drains == drains
+    assert scheme("(array->list again)") == "(3 0 3)"
+    for _ in range(2):
+        scheme("(define short (picked (s64vector 0 1 2)))")
+        assert "index 3 is out of range" in failure("(array->list short)").message
+    scheme("(array->list (picked (s64vector 0 1 2 3))) (set! rows (list->ragged-array 's32 '((1 2) () (4))))")
+    scheme("(define other (picked (s64vector 0 1 2 3)))")
+    assert "index 4 is out of range" in failure("(array->list other)").message
+
+
 def test_endless_recursion_stops(scheme, failure, monkeypatch):
     monkeypatch.setattr("schemecu.arrays.nested.recursion.MOST_LEVELS", 50)
     scheme("(define (endless n) (+ 1 (endless (+ n 1))))")

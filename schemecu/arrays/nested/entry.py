@@ -63,14 +63,16 @@ def _mapped(who: str, procedure: object, arguments: Sequence[Column], shape: Sha
     """An element's error waits for a reader, as it does in a regular array."""
     if not callable(procedure):
         raise wrong_type(who, "a procedure", procedure)
-    count = prod(shape)
-    # What goes wrong from here on is this operation's own.
-    current.runtime().synchronize()
+    count, runtime = prod(shape), current.runtime()
+    runtime.refuse_while_recording(f"{who} of ragged or recursive work")
+    fold = one_fold.planned(Host(procedure), arguments, count)
+    if not (fold and fold.is_safe):
+        # What goes wrong from here on is this operation's own.
+        runtime.synchronize()
     try:
-        column = one_fold.mapped(Host(procedure), arguments, count)
-        column = column or _flattened(procedure, arguments, count, call_site())
+        column = fold.run() if fold else _flattened(procedure, arguments, count, call_site())
     except SchemeError as error:
-        if type(error) is not SchemeError or current.runtime().lost:
+        if type(error) is not SchemeError or runtime.lost:
             raise
         sample = _flattened(procedure, [columns.empty(each.kind) for each in arguments], 0, call_site())
         column = failed(sample.kind, count, error.with_traceback(None))

@@ -169,7 +169,7 @@ def _tiled(segments: Segments, items: int) -> tuple[Any, ...]:
     return tiles, segments.count, segments.total, segments.width, segments.offsets, table
 
 
-def _over_elements(job: Job, type_: Type) -> Program:
+def over_elements(job: Job, type_: Type) -> Program:
     program = Program(job)
     arrays, starts, *operation = program.roots
 
@@ -188,7 +188,7 @@ def _over_elements(job: Job, type_: Type) -> Program:
 
 
 def _compile_copy(job: Job, type_: Type) -> Kernel:
-    program = _over_elements(job, type_)
+    program = over_elements(job, type_)
     call = f"skeleton::copy_rows<{THREADS}, {_ITEMS}>({program.segments()}, functor, {program.sink(type_)});"
     return program.compile("nested-copy", "segments", call)
 
@@ -200,7 +200,7 @@ def compute_elements(job: Job, type_: Type, segments: Segments) -> Vectors:
 
 
 def _compile_filter(job: Job, marked: StructType) -> Kernel:
-    program = _over_elements(job, marked)
+    program = over_elements(job, marked)
     own = [
         program.segments(),
         program.vector("state", U64, "inout"),
@@ -222,7 +222,7 @@ def filter_elements(job: Job, marked: StructType, segments: Segments) -> tuple[S
 
 
 def _compile_fold(job: Job, type_: Type) -> Kernel:
-    program = _over_elements(job, type_)
+    program = over_elements(job, type_)
     segments, edges = program.segments(), program.vector("edges", U8, "inout")
     sink = program.sink(type_, mode="inout")
     arguments = f"{segments}, (skeleton::Edges<{c_type(type_)}> *){edges}, functor, {sink}"
@@ -231,22 +231,22 @@ def _compile_fold(job: Job, type_: Type) -> Kernel:
         for part in ("within", "across")
     )
     call = f"if ({program.scalar('is_first')}) {within} else {across}"
-    program.scalar("is_last")
-    return program.compile("nested-fold", "segmented_folds", call, "is_last", _RESIDENT)
+    program.scalar("waits")
+    return program.compile("nested-fold", "segmented_folds", call, "waits", _RESIDENT)
 
 
-def fold_elements(job: Job, type_: Type, segments: Segments) -> Vectors:
+def fold_elements(job: Job, type_: Type, segments: Segments, may_fail: bool = True) -> Vectors:
     tiles, *tiled = _tiled(segments, _items_for(type_))
     outputs = allocate(type_, segments.count)
     edges = current.runtime().memory.unfilled_vector(U8, 2 * size_of(type_) * tiles)
-    job.launch((_compile_fold, type_), tiles, *tiled, edges, *outputs, 1, tiles == 1)
+    job.launch((_compile_fold, type_), tiles, *tiled, edges, *outputs, 1, may_fail and tiles == 1)
     if tiles > 1:
-        job.launch((_compile_fold, type_), pieces(tiles, THREADS), *tiled, edges, *outputs, 0, 1)
+        job.launch((_compile_fold, type_), pieces(tiles, THREADS), *tiled, edges, *outputs, 0, may_fail)
     return outputs
 
 
 def _compile_scan(job: Job, type_: Type) -> Kernel:
-    program = _over_elements(job, type_)
+    program = over_elements(job, type_)
     own = [program.segments(), program.vector("state", U64, "inout"), "functor", program.sink(type_)]
     call = f"skeleton::scan_rows<{THREADS}, {_items_for(type_)}, {c_type(type_)}>({', '.join(own)});"
     return program.compile("nested-scan", "segmented_folds", call)

@@ -13,10 +13,12 @@ from typing import Any
 
 from schemecu.arrays.nested import columns, frames, kernels, storage
 from schemecu.arrays.nested.columns import Column, Form
-from schemecu.arrays.nested.kinds import ArrayKind, Kind
+from schemecu.arrays.nested.kinds import ArrayKind
 from schemecu.arrays.nested.lowerings import call_with_fold
+from schemecu.arrays.nested.plans import Job
 from schemecu.arrays.nested.stretches import Output, stretch_of
 from schemecu.arrays.nested.values import Host, Literal
+from schemecu.arrays.nested.verdicts import verdict_for
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.staged import Datum
@@ -109,24 +111,51 @@ def _worked_out(procedure: Host, arguments: Sequence[Column]) -> _Plan | None:
     )
 
 
-def mapped(procedure: Host, arguments: Sequence[Column], count: int) -> Column | None:
-    """The procedure's results in some lanes; None if it is not of that kind."""
+class Fold:
+    """One call, ready to run. It `is_safe` if it is known not to fail, and then nothing waits for it."""
+
+    __slots__ = ("_arguments", "_case", "_inputs", "_job", "_plan", "_source", "_verdict", "is_safe")
+
+    def __init__(self, plan: _Plan, inputs: Sequence[Any], arguments: Sequence[Column], count: int) -> None:
+        self._plan, self._inputs, self._arguments = plan, inputs, arguments
+        self._source = Column(plan.source.form, plan.source.kind, count, inputs, arguments)
+        self._job: Job | None = None
+        self.is_safe = False
+        # Only then does preparing it launch nothing.
+        if plan.source.form.like is not None and all(each.is_stored for each in arguments):
+            self._prepare()
+
+    def _prepare(self) -> Job:
+        plan, segments = self._plan, storage.segments_of(self._source)
+        operator = Column(plan.operator, plan.type, segments.count, self._inputs, self._arguments)
+        job = self._job = storage.prepared(self._source, segments.starts, operator)
+        self._verdict = job.once(verdict_for, plan.type)
+        self._case = self._verdict.case_of(job, segments)
+        self.is_safe = self._case == self._verdict.passed
+        return job
+
+    def run(self) -> Column:
+        plan, job, segments = self._plan, self._job or self._prepare(), storage.segments_of(self._source)
+        vectors = kernels.fold_elements(job, plan.type, segments, may_fail=not self.is_safe)
+        self._verdict.passed = self._case
+        total = columns.leaf(plan.type, segments.count, vectors)
+        if plan.finish is None:
+            return total
+        return Column(
+            plan.finish.form, plan.finish.kind, total.count, self._inputs, (total, *self._arguments)
+        )
+
+
+def planned(procedure: Host, arguments: Sequence[Column], count: int) -> Fold | None:
+    """None if the procedure is not of that kind."""
     shape, inputs = procedure.taken()
-    kinds: list[Kind] = [argument.kind for argument in arguments]
-    key = (shape, *kinds)
-    plan = _plans[key] if key in _plans else _plans.setdefault(key, _worked_out(procedure, arguments))
-    # A delayed row may have a constant length, which could decide a branch that the plan saw undecided.
-    if (
-        plan is None
-        or not count
-        or not all(each.is_rows or type(each.kind) is not ArrayKind for each in arguments)
-    ):
-        return None
-    source = Column(plan.source.form, plan.source.kind, count, inputs, arguments)
-    operator = Column(plan.operator, plan.type, count, inputs, arguments)
-    segments = storage.segments_of(source)
-    job = storage.prepared(source, segments.starts, operator)
-    total = columns.leaf(plan.type, count, kernels.fold_elements(job, plan.type, segments))
-    if plan.finish is None:
-        return total
-    return Column(plan.finish.form, plan.finish.kind, count, inputs, (total, *arguments))
+    key: tuple[Hashable, ...] = (shape,)
+    for argument in arguments:
+        # A delayed row may have a constant length, which could decide a branch that the plan saw undecided.
+        if type(argument.kind) is ArrayKind and not argument.is_rows:
+            return None
+        key += (argument.kind,)
+    plan = _plans.get(key)
+    if plan is None and key not in _plans:
+        plan = _plans[key] = _worked_out(procedure, arguments)
+    return Fold(plan, inputs, arguments, count) if plan and count else None

@@ -55,12 +55,12 @@ class Job:
             self.inputs += source.inputs
         return index
 
-    def once(self, work_out: Callable[[Job], T]) -> T:
-        """Something that depends on the graph alone."""
-        key = (self.graph, self.roots, work_out)
-        if key not in _kernels:
-            _kernels[key] = work_out(self)
-        found: T = _kernels[key]
+    def once(self, work_out: Callable[..., T], *arguments: Hashable) -> T:
+        """`work_out(job, *arguments)`, for something that depends on the graph and not on its inputs."""
+        key = (self.graph, self.roots, work_out, arguments)
+        found: T | None = _kernels.get(key)
+        if found is None:
+            found = _kernels[key] = work_out(self, *arguments)
         return found
 
     def launch(self, variant: tuple[Any, ...], blocks: int, *own: Any) -> None:
