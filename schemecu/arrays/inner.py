@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.procedures import as_element
+from schemecu.arrays.repetition import watched
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.folds import InnerFold, fold_inside
 from schemecu.arrays.staging.neighbours import BOUNDARY_RULES, BOUNDARY_WANTED, stencilled
@@ -162,10 +163,8 @@ def _array_ref(builder: Builder, array: Value, *indices: Value) -> Value:
 
 @lowering("array-generate")
 def _generate(builder: Builder, shape: Value, procedure: Value) -> Value:
-    procedure = _as_now(procedure)
-    return views.indexed(
-        _shape(builder, "array-generate", shape), lambda b, at: _element(b, b.call(procedure, *at))
-    )
+    procedure, extents = _as_now(procedure), _shape(builder, "array-generate", shape)
+    return watched(builder, views.indexed(extents, lambda b, at: _element(b, b.call(procedure, *at))))
 
 
 @lowering("array-iota")
@@ -212,7 +211,7 @@ def _map(builder: Builder, procedure: Value, first: Value, *others: Value) -> Va
             builder, builder.call(procedure, *[source.read(builder, place) for source in sources])
         )
 
-    return Staged(sources[0].extents, element)
+    return watched(builder, Staged(sources[0].extents, element))
 
 
 @lowering("array-stencil")
@@ -228,7 +227,7 @@ def _stencil(builder: Builder, procedure: Value, boundary: Value, array: Value) 
         result = stencilled(procedure, boundary.value.name, source)
     else:
         raise builder.wrong_type("array-stencil", BOUNDARY_WANTED, boundary)
-    return Staged(result.extents, lambda b, place: _element(b, result.element(b, place)))
+    return watched(builder, Staged(result.extents, lambda b, place: _element(b, result.element(b, place))))
 
 
 @lowering("array-reshape")
@@ -319,7 +318,7 @@ def _fold(builder: Builder, operator: Value, initial: Value, array: Value) -> Va
 
     if len(source.extents) == 1:
         return total(builder, ())
-    return views.indexed(source.extents[:-1], lambda b, at: _element(b, total(b, at)))
+    return watched(builder, views.indexed(source.extents[:-1], lambda b, at: _element(b, total(b, at))))
 
 
 @lowering("array-fold-all")

@@ -78,12 +78,16 @@ def as_element(builder: Builder, value: Value) -> Value:
     return value
 
 
+class TrialUnit(Unit):
+    """Its code is only tried out, so what it refuses as `Irregular` can still be flattened."""
+
+
 class Trial:
     """A procedure in a unit of its own, which is thrown away."""
 
     def __init__(self, who: str, captured: Captured, values: Sequence[Any]) -> None:
         self.who = who
-        self.unit = Unit(who)
+        self.unit = TrialUnit(who)
         self.procedure = self.unit.captured(captured, values)
         self.cost = 0
 

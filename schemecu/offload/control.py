@@ -194,6 +194,7 @@ class Cycle:
         self._loop = ir.Loop(emitter.position, self._assignments(initial), [])
         emitter.scope.body.append(self._loop)
         emitter.scope = emitter.scope.nested(self._loop.body)
+        emitter.scope.loops += 1
 
     def repeat(self, state: Value) -> None:
         emitter = self._emitter

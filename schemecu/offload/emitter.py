@@ -48,9 +48,11 @@ class Scope:
     body: ir.Body = field(default_factory=list)
     computed: dict[Hashable, Var] = field(default_factory=dict)
     known: ir.Known = field(default_factory=dict)
+    # How many loops it lies in.
+    loops: int = 0
 
     def nested(self, body: ir.Body) -> Scope:
-        return Scope(body, dict(self.computed), dict(self.known))
+        return Scope(body, dict(self.computed), dict(self.known), self.loops)
 
 
 @dataclass

@@ -24,6 +24,15 @@ PROGRAMS = {
     "set! of an array": """
         (array-generate 3 (lambda (i)
                             (let ((a shared)) (when (odd? i) (set! a (array-iota i))) (array-size a))))""",
+    "a chain of stencils": """
+        (let* ((blur (lambda (a) (array-stencil (lambda (at) (+ (at -1) (at 0) (at 1))) 0 a)))
+               (thrice (lambda (a) (blur (blur (blur a))))))
+          (array-generate 3 (lambda (i) (array-sum (thrice (thrice (thrice (array-fill 5 i))))))))""",
+    "a chain of arrays that each fold the last": """
+        (let* ((mixed (lambda (x a) (array-sum (array-map (lambda (y) (modulo (+ x (* y y)) 7)) a))))
+               (layer (lambda (a) (array-map (lambda (x) (mixed x a)) a)))
+               (thrice (lambda (a) (layer (layer (layer a))))))
+          (array-generate 2 (lambda (i) (array-sum (thrice (thrice (array-iota (+ i 70))))))))""",
     "an array in a record": """
         (array-map (lambda (a) (let ((t (make-tally a 3))) (* (weight t) (array-sum (items t))))) rows)""",
     "a number or false": "(array-map (lambda (a) (or (and (> (array-size a) 1) (array-sum a)) -1)) rows)",

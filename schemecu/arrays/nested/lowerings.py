@@ -16,6 +16,7 @@ from schemecu.arrays.nested.kinds import (
     join_kinds,
     kind_of,
 )
+from schemecu.arrays.procedures import TrialUnit
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.neighbours import anywhere
 from schemecu.arrays.staging.places import ZERO, Place, Staged, calculate, product
@@ -24,14 +25,13 @@ from schemecu.offload.emitter import Scope
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.registry import LOWERINGS, lowering
 from schemecu.offload.staged import Datum, Primitive, Struct
-from schemecu.offload.unit import Unit
 from schemecu.values.atoms import Symbol
 from schemecu.values.scalars import BOOL, S64
 
 _LONGEST_LOOP = 64
 
 
-class LaneUnit(Unit):
+class LaneUnit(TrialUnit):
     """In it, a fold that is not known to be short is refused, so that it is balanced over all lanes."""
 
 

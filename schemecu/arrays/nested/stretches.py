@@ -6,6 +6,7 @@ What needs memory, a loop over a row or a stack is refused, and the interpreter 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -64,6 +65,8 @@ class Stretch:
         self.refusal: Refusal | None = None
         # Whether the result is one column, with little to do for a lane before the work for its elements.
         self.is_plain = True
+        # The numbers of the leaves that an element of the result reads at several places.
+        self.reread: list[int] = []
         unit = LaneUnit(WHO)
         hosts = [unit.captured(leaf.taken()[0], leaf.taken()[1]) for leaf in leaves if type(leaf) is Host]
         kinds = [leaf.kind for leaf in leaves if type(leaf) is Column]
@@ -114,7 +117,8 @@ class Stretch:
 
     def _try(self, builder: Builder, hosts: Sequence[Value], kinds: Sequence[Kind]) -> None:
         self.result, self.is_plain = None, True
-        columns = [stand_in(builder, kind) for kind in kinds]
+        reads: Counter[Value] = Counter()
+        columns = [_counted(stand_in(builder, kind), reads) for kind in kinds]
         leaves = self._leaves(builder, hosts, columns)
         value = self._call(builder, leaves)
         body = builder.scope.body
@@ -150,7 +154,9 @@ class Stretch:
                 "give every branch a value, and all of them the same kind of value",
             )
 
+        reads.clear()
         self.result = output(value, ())
+        self.reread = [index for index, leaf in enumerate(leaves) if type(leaf) is Staged and reads[leaf] > 1]
 
     def _emitter(self, path: tuple[int, ...], kind: Kind) -> Callable[..., Value]:
         def emit(builder: Builder, *given: Any) -> Value:
@@ -171,6 +177,19 @@ class Output:
 def _element_cost(body: ir.Body) -> int:
     """Without its loads, which reading a stored copy would take too."""
     return measures.cost(body) - measures.cost([each for each in ir.walk(body) if is_global_load(each)])
+
+
+def _counted(value: Value, reads: Counter[Value]) -> Value:
+    """The same value. If it is an array, `reads` counts the elements that are emitted."""
+    if not isinstance(value, Staged):
+        return value
+
+    def element(builder: Builder, place: Any) -> Value:
+        reads[array] += 1
+        return value.element(builder, place)
+
+    array = Staged(value.extents, element)
+    return array
 
 
 def _placed(value: Value, position: Position) -> Value:
@@ -251,6 +270,9 @@ def run(stretch: Stretch, leaves: Sequence[Leaf], lanes: Lanes) -> Lifted:
     if stretch.result is None:
         storage.check(column_over(stretch.bare, S64, leaves, lanes.count))
         raise Unreached
+    for index in stretch.reread:
+        if type(leaf := leaves[index]) is Column:
+            leaf.expect_reuse()
     return _value(stretch.result, leaves, lanes.count)
 
 
