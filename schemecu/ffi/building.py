@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from schemecu.ffi.forms import CodeForm, Form, Link
+from schemecu.ffi.forms import CodeForm, Form, Lambda, Link
 from schemecu.ffi.generate import UnitText, generated_file
 from schemecu.ffi.native import C_FOLDER
 from schemecu.ffi.words import OUTSIDE_THE_SUBSET
@@ -38,6 +38,9 @@ _USUAL_HEADERS = "".join(f"#include <{name}.h>\n" for name in ("ctype", "stdio",
 _UNDECLARED = re.compile(r"implicit declaration of function|implicitly declaring|call to undeclared")
 _UNKNOWN_MACRO = re.compile(
     r"(?:function|type name|identifier) ['\"](___\w+)['\"]|'(___\w+)' (?:undeclared|was not declared)"
+)
+_NOTE = re.compile(
+    r"^(.+?:\d+):\d+: note: ((?:expected|passing|.*declared here).*)(?:\n *\d+ \|(.*))?", re.MULTILINE
 )
 
 # How many units have been loaded from each text.
@@ -121,3 +124,19 @@ def _explain(error: CompileError, unit: UnitText) -> None:
         error.hint = "include its header with c-declare"
     elif first and "'return'" in first.words:
         error.hint = "a body ends with ___return(VALUE); or ___return;"
+    elif first and "argument" in first.words:
+        _show_both_signatures(error, unit)
+
+
+def _show_both_signatures(error: CompileError, unit: UnitText) -> None:
+    """For a call by name whose arguments C refuses. The compiler's next note tells of the real function."""
+    for form in unit.forms:
+        if isinstance(form, Lambda) and form.calls_by_name and form.position is error.position:
+            result, *parameters = form.signature.notations
+            error.message += f"\n  the c-lambda declares ({' '.join(parameters)}) {result}"
+            if note := _NOTE.search(error.output, error.output.find(error.errors[0].words)):
+                error.message += f"\n  in C, at {note[1]}: {note[2]}"
+                error.message += f"\n    {note[3].strip()}" if note[3] else ""
+            error.args = (error.message,)
+            error.hint = f"give it the types of {form.name}, or write a body that converts them"
+            return

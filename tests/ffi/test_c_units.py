@@ -72,6 +72,14 @@ def test_a_crash_names_the_call_and_keeps_earlier_output(run):
     assert "main.scm:2:32: error: c-lambda: the C code crashed on a bad address" in done.stderr
 
 
+def test_a_declaration_that_disagrees_with_c_shows_both(run):
+    done = run("""(c-declare "static int first(const char *text) { return *text; }")
+                  ((c-lambda (double) int "first") 1.0)""")
+    assert done.returncode == 70
+    assert "the c-lambda declares (double) int" in done.stderr
+    assert "const char *" in done.stderr
+
+
 def test_an_edited_header_is_seen(run):
     text = """(c-link "-DSCALE=2") (c-declare "#include \\"size.h\\"")
               (display ((c-lambda () int "___return(SCALE * SIZE);")))"""
