@@ -52,3 +52,8 @@ def test_input_that_was_read_ahead_is_ready():
     with subprocess.Popen([sys.executable, "-m", "schemecu", "-e", program], **pipes) as process:
         process.stdin.write(b"a\nb\n")
         assert process.stdout.read() == b"#t#f"
+
+
+def test_an_unclosed_string_points_to_the_likely_culprit(command):
+    done = command("-e", '(begin\n (display "abc)\n (display "x"))')
+    assert "is the string on line 2" in done.stderr

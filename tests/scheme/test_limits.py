@@ -36,3 +36,8 @@ def test_runaway_recursion_is_an_error_each_time(scheme, monkeypatch):
     scheme("(define (try f) (guard (e (#t (error-object-message e))) (f)))")
     for name in ("plain", "guarded", "plain"):
         assert "stack overflow" in scheme(f"(try {name})")
+
+
+def test_a_long_quasiquotation(scheme):
+    text = f"(let* ((n 'x) (made `(,n {'1 ' * 50_000} 2 ,n 3))) (list (car made) (list-tail made 50000)))"
+    assert scheme(text) == "(x (1 2 x 3))"

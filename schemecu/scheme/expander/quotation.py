@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from typing import Any
 
 from schemecu.scheme import core
@@ -21,6 +22,8 @@ _AUXILIARY = {
 }
 _NESTING = {"quasiquote": 1, "unquote": -1, "unquote-splicing": -1}
 _LONGEST_TEMPLATE = 1_000_000
+# A longer run of constant elements is copied from a literal, since code for each would be slow to compile.
+_MOST_CONSES = 16
 
 
 def _misplaced(use: Use) -> core.Node:
@@ -75,13 +78,19 @@ def _built_list(
         if len(parts) > _LONGEST_TEMPLATE:
             raise syntax_error("this template is circular, or too long", position)
     result = _built(use, form, depth, position)
-    for pair, operation, part in reversed(parts):
-        if part and not result and operation == "append" and pair.cdr is NIL:
-            result = part
-        elif part or result:
-            first = part or core.Constant(position, strip(pair.car))
-            rest = result or core.Constant(position, strip(pair.cdr))
-            result = call_primitive(position, "builtins.lists", operation, first, rest)
+    for is_constant, group in groupby(reversed(parts), lambda each: each[2] is None):
+        run = list(group)
+        if is_constant and result and len(run) > _MOST_CONSES:
+            front = core.Constant(position, strip(to_list([pair.car for pair, _, _ in reversed(run)])))
+            result = call_primitive(position, "builtins.lists", "append", front, result)
+            continue
+        for pair, operation, part in run:
+            if part and not result and operation == "append" and pair.cdr is NIL:
+                result = part
+            elif part or result:
+                first = part or core.Constant(position, strip(pair.car))
+                rest = result or core.Constant(position, strip(pair.cdr))
+                result = call_primitive(position, "builtins.lists", operation, first, rest)
     return result
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from schemecu.scheme import core
@@ -29,7 +30,7 @@ from schemecu.scheme.expander.syntax import (
 from schemecu.scheme.expander.syntax_rules import Rules
 from schemecu.scheme.runtime.namespace import Namespace
 from schemecu.toolchain.shipped import STDLIB
-from schemecu.values.atoms import Symbol, boolean
+from schemecu.values.atoms import Symbol, boolean, symbol
 from schemecu.values.data import Pair, Vector
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.position import Position
@@ -74,7 +75,10 @@ class Procedural(Macro):
         procedure = expander.workshop.transformer(self)
         # The transformer sees plain pairs. Those that it passes on get their positions back.
         copies: dict[Any, Any] = {}
-        plain = copy_datum(form, lambda alias: alias if self.renames else _as_symbol(alias, copies), copies)
+        plain = copy_datum(form, lambda alias: alias, copies)
+        if not self.renames:
+            copies = _symbols_for_aliases(list(copies.values()))
+            plain = copy_datum(form, copies.__getitem__, copies)
         originals = {made: original for original, made in copies.items()}
         expander.spend(10 * len(copies) + 400, self, position)
         procedures.uses.append((originals, position))
@@ -107,8 +111,20 @@ class Procedural(Macro):
         return rename, compare
 
 
-def _as_symbol(alias: Alias, copies: dict[Any, Any]) -> Any:
-    return copies.get(alias) or copies.setdefault(alias, Symbol(alias.name))
+def _symbols_for_aliases(compounds: list[Pair | Vector]) -> dict[Any, Any]:
+    """An unhygienic transformer compares names with `eq?`, so each alias is shown as its plain symbol.
+
+    Only where two identifiers have one spelling does an alias get a fresh symbol, to keep them apart.
+    """
+    parts = [
+        part
+        for each in compounds
+        for part in (each.items if isinstance(each, Vector) else (each.car, each.cdr))
+    ]
+    identifiers = {part for part in parts if isinstance(part, IDENTIFIERS)}
+    spellings = Counter([each.name for each in identifiers])
+    aliases = [each for each in identifiers if isinstance(each, Alias)]
+    return {each: symbol(each.name) if spellings[each.name] == 1 else Symbol(each.name) for each in aliases}
 
 
 def _restored(form: Any, originals: dict[Any, Any]) -> Any:

@@ -72,6 +72,7 @@ class Reader(Scanner):
         stack = self._stack = []
         self._labels = {}
         self._has_cycles = False
+        self.long_string = None
         while char := self._skip_blanks():
             position = Position(self.file, self.line, self.index - self.line_start + 1)
             if char not in _NOT_ATOM_STARTS:

@@ -51,6 +51,8 @@ class Scanner:
         self.line = 1
         self.line_start = 0
         self.fold_case = False
+        # Where the first string of several lines starts, in the datum being read.
+        self.long_string: Position | None = None
 
     def here(self) -> Position:
         return Position(self.file, self.line, self.index - self.line_start + 1)
@@ -129,7 +131,12 @@ class Scanner:
                 end = self.find(quote, self.index)
             if end < 0:
                 what = "string" if quote == '"' else "|symbol|"
-                raise incomplete(f"this {what} is never closed", opened, f"end it with {quote}")
+                hint = f"end it with {quote}"
+                if quote == '"' and self.long_string:
+                    hint += (
+                        f", unless the one that lacks its end is the string on line {self.long_string.line}"
+                    )
+                raise incomplete(f"this {what} is never closed", opened, hint)
             backslash = self.text.find("\\", self.index, end)
             stop = end if backslash < 0 else backslash
             parts.append(self.text[self.index : stop])
@@ -142,6 +149,8 @@ class Scanner:
             if parts[-1] == "\n":
                 lines.append(self.line)
         self.index += 1
+        if self.line > opened.line:
+            self.long_string = self.long_string or opened
         in_step = lines == list(range(start.line, start.line + len(lines)))
         return "".join(parts), TextOrigin(start, () if in_step else tuple(lines))
 

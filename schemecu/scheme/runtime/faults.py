@@ -118,7 +118,8 @@ def _explain_operation(
         return error
     except (LookupError, TypeError):
         return None
-    if isinstance(exception, OverflowError):
+    # The primitive took what its inlined form refused. A float vector's memory refuses with ValueError.
+    if isinstance(exception, (OverflowError, ValueError)):
         return SchemeError(
             "an exact number is too large to be combined with an inexact one",
             hint="convert it with inexact first, or keep both exact",

@@ -48,3 +48,11 @@
 (check (each-with-all (1 x) (2 y)) '((1 (1 2) (x y)) (2 (1 2) (x y))))
 (define-syntax in-step (syntax-rules () ((_ (a b ...) ...) '((a b) ... ...))))
 (check (in-step (1 x y z) (2 w)) '((1 x) (1 y) (1 z) (2 w)))
+
+;; define-macro sees the names that a syntax-rules template hands it as plain symbols.
+(define-macro (calculate form) (case (car form) ((add) `(+ ,@(cdr form))) (else ''unknown)))
+(define-macro (with-it value body) `(let ((it ,value)) ,body))
+(define-syntax successor (syntax-rules () ((_ x) (with-it x (calculate (add it 1))))))
+(check (successor 1) 2)
+(define-syntax plus-ten (syntax-rules () ((_ x) (let ((n 10)) (calculate (add n x))))))
+(check (let ((n 1)) (plus-ten n)) 11)
