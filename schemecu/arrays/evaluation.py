@@ -153,7 +153,7 @@ def execute(array: Array, way: Callable[[Plan, Sequence[Any]], T | None], room: 
     if plan is None:
         # The outline would keep producers alive after they have been used.
         del outline
-        _store_producers(array, room)
+        store_producers(array, room)
         outline = fusion.Outline(array)
         plan = _plans.get(tuple(outline.signature))
     if plan and (result := way(plan, outline.inputs)) is not None:
@@ -168,7 +168,7 @@ def execute(array: Array, way: Callable[[Plan, Sequence[Any]], T | None], room: 
     return job.run(way)
 
 
-def _store_producers(array: Array, room: int | None) -> None:
+def store_producers(array: Array, room: int | None) -> None:
     if room is None:
         room = current.runtime().memory.pool.limit // 2
     while array.weight > 1 and (apart := fusion.to_store_first(array, room)):

@@ -59,7 +59,7 @@ def _extent(builder: Builder, who: str, value: Value) -> Scalar:
     return extent
 
 
-def _shape(builder: Builder, who: str, value: Value) -> Extents:
+def checked_shape(builder: Builder, who: str, value: Value) -> Extents:
     items = [value] if isinstance(value, Scalar) else builder.items(who, value)
     return tuple(_extent(builder, who, item) for item in items)
 
@@ -75,7 +75,7 @@ def _check_shapes(
         )
 
 
-def _check_alike(builder: Builder, who: str, first: Staged, second: Staged, skipped: int = 0) -> None:
+def check_alike(builder: Builder, who: str, first: Staged, second: Staged, skipped: int = 0) -> None:
     if len(first.extents) != len(second.extents):
         raise builder.refusal(f"{who}: the shapes of {first.describe()} and {second.describe()} disagree")
     pairs = list(zip(first.extents, second.extents, strict=True))[skipped:]
@@ -163,7 +163,7 @@ def _array_ref(builder: Builder, array: Value, *indices: Value) -> Value:
 
 @lowering("array-generate")
 def _generate(builder: Builder, shape: Value, procedure: Value) -> Value:
-    procedure, extents = _as_now(procedure), _shape(builder, "array-generate", shape)
+    procedure, extents = _as_now(procedure), checked_shape(builder, "array-generate", shape)
     return watched(builder, views.indexed(extents, lambda b, at: _element(b, b.call(procedure, *at))))
 
 
@@ -175,7 +175,7 @@ def _iota(builder: Builder, count: Value) -> Value:
 @lowering("array-fill")
 def _fill(builder: Builder, shape: Value, value: Value) -> Value:
     element = _element(builder, value)
-    return Staged(_shape(builder, "array-fill", shape), lambda *_: element)
+    return Staged(checked_shape(builder, "array-fill", shape), lambda *_: element)
 
 
 @lowering("list->array")
@@ -204,7 +204,7 @@ def _from_list(builder: Builder, tag: Value, items: Value) -> Value:
 def _map(builder: Builder, procedure: Value, first: Value, *others: Value) -> Value:
     procedure, sources = _as_now(procedure), [_array(builder, "array-map", each) for each in (first, *others)]
     for other in sources[1:]:
-        _check_alike(builder, "array-map", sources[0], other)
+        check_alike(builder, "array-map", sources[0], other)
 
     def element(builder: Builder, place: Place) -> Value:
         return _element(
@@ -233,7 +233,7 @@ def _stencil(builder: Builder, procedure: Value, boundary: Value, array: Value) 
 @lowering("array-reshape")
 def _reshape(builder: Builder, array: Value, shape: Value) -> Value:
     who = "array-reshape"
-    source, extents = _array(builder, who, array), _shape(builder, who, shape)
+    source, extents = _array(builder, who, array), checked_shape(builder, who, shape)
     tests = _equal(builder, product(builder, source.extents), product(builder, extents))
     _check_shapes(builder, who, tests, source.extents, extents)
     return views.reshaped(source, extents)
@@ -293,7 +293,7 @@ def _difference(builder: Builder, end: Scalar, start: Scalar) -> Scalar:
 def _append(builder: Builder, first: Value, *others: Value) -> Value:
     sources = [_array(builder, "array-append", each, 1) for each in (first, *others)]
     for other in sources[1:]:
-        _check_alike(builder, "array-append", sources[0], other, skipped=1)
+        check_alike(builder, "array-append", sources[0], other, skipped=1)
     return views.appended(sources, calculate(builder, "+", *(source.extents[0] for source in sources)))
 
 

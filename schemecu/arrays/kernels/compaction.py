@@ -58,7 +58,7 @@ def _compile(job: Job) -> Kernel:
     )
 
 
-def _shortened(vector: NumericVector, length: int) -> NumericVector:
+def shortened(vector: NumericVector, length: int) -> NumericVector:
     if length * _SMALLEST_FILLING < vector.length:
         return vector.copy(0, length)
     memory = current.runtime().memory
@@ -85,4 +85,4 @@ def run(plan: Plan, inputs: Sequence[Any]) -> tuple[int, Vectors] | None:
         return None
     runtime.wait()
     [kept] = totals_of(runtime).read((S64,))
-    return kept, tuple([_shortened(vector, kept) for vector in outputs])
+    return kept, tuple([shortened(vector, kept) for vector in outputs])

@@ -119,10 +119,11 @@ class Column:
 class Segments:
     """Cuts `total` elements into `count` rows: at `offsets`, or else every `width` elements.
 
-    `starts` is the column of the offsets. `tile_rows` and `owners` remember what was worked out from them.
+    `starts` is the column of the offsets. `tile_rows` and `owners` remember what was worked out from them,
+    and `edges` is where the tiles of a fold leave their parts.
     """
 
-    __slots__ = ("count", "offsets", "owners", "starts", "tile_rows", "total", "width")
+    __slots__ = ("count", "edges", "offsets", "owners", "starts", "tile_rows", "total", "width")
 
     def __init__(self, count: int, total: int, offsets: NumericVector | None, width: int = -1) -> None:
         self.count = count
@@ -134,6 +135,7 @@ class Segments:
         )
         self.starts.is_stored = True
         self.tile_rows: dict[int, NumericVector] = {}
+        self.edges: NumericVector | None = None
         self.owners: ref[Column] | None = None
 
     def start(self, row: int) -> int:

@@ -15,6 +15,7 @@ from schemecu.arrays.nested import columns, frames, one_fold, reading, storage, 
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.interpreter import Interpreter
 from schemecu.arrays.nested.kinds import ArrayKind, innermost
+from schemecu.arrays.nested.plans import WHO
 from schemecu.arrays.nested.ragged import (
     Ragged,
     array_of_lanes,
@@ -26,6 +27,7 @@ from schemecu.arrays.nested.ragged import (
 from schemecu.arrays.nested.tasks import Lanes, Level, Unreached
 from schemecu.arrays.nested.values import Host, Lifted
 from schemecu.device import current
+from schemecu.offload.refusals import Refusal
 from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.values.atoms import symbol
 from schemecu.values.data import to_list
@@ -110,7 +112,12 @@ def _generate(who: str, given: object, procedure: object) -> Array | Ragged:
 def in_one_lane(procedure: Callable[..., Any], arguments: Sequence[object]) -> object:
     """An operation on whole arrays, as if it stood in a procedure that is called once."""
     current.runtime().refuse_while_recording(procedure.__name__)
-    column = columns.spread(_flattened(procedure, arguments, 1, call_site()), 1)
+    try:
+        column = columns.spread(_flattened(procedure, arguments, 1, call_site()), 1)
+    except Refusal as refusal:
+        who = f"{procedure.__name__}: "
+        refusal.message = who + refusal.message.removeprefix(f"{WHO}: ").removeprefix(who)
+        raise
     if not isinstance(column.kind, ArrayKind):
         return reading.items(storage.store(column))[0]
     return array_of_lanes(flat_column(column), shape_in_lane(column, 0))

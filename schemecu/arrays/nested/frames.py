@@ -45,12 +45,12 @@ def flat(builder: Builder, source: Staged) -> Value:
 
 def common_frame(builder: Builder, first: Staged, *others: Staged) -> Value:
     for other in others:
-        inner._check_alike(builder, "array-map", first, other)
+        inner.check_alike(builder, "array-map", first, other)
     return views.iota(first.extents)
 
 
 def frame_of_shape(builder: Builder, shape: Value) -> Value:
-    return views.iota(inner._shape(builder, "array-generate", shape))
+    return views.iota(inner.checked_shape(builder, "array-generate", shape))
 
 
 def coordinate(builder: Builder, frame: Staged, axis: int) -> Value:
@@ -108,7 +108,7 @@ def less(builder: Builder, indices: Staged, start: Scalar) -> Value:
 def targets(builder: Builder, base: Staged, indices: Staged, values: Staged, start: Scalar) -> Value:
     """A scatter's indices, checked, and counted from `start`."""
     who = "array-scatter"
-    inner._check_alike(builder, who, indices, values)
+    inner.check_alike(builder, who, indices, values)
 
     def element(builder: Builder, place: Place) -> Value:
         index = views.checked_index(

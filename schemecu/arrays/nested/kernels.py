@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from schemecu.arrays.elements import size_of
-from schemecu.arrays.kernels.compaction import _shortened as shortened
+from schemecu.arrays.kernels.compaction import shortened
 from schemecu.arrays.kernels.job import THREADS, Kernel, Vectors, allocate, pieces, scratch
 from schemecu.arrays.kernels.scans import chain_cells
 from schemecu.arrays.nested.columns import Segments, place_in_row
@@ -238,7 +238,9 @@ def _compile_fold(job: Job, type_: Type) -> Kernel:
 def fold_elements(job: Job, type_: Type, segments: Segments, may_fail: bool = True) -> Vectors:
     tiles, *tiled = _tiled(segments, _items_for(type_))
     outputs = allocate(type_, segments.count)
-    edges = current.runtime().memory.unfilled_vector(U8, 2 * size_of(type_) * tiles)
+    nbytes, edges = 2 * size_of(type_) * tiles, segments.edges
+    if edges is None or edges.length < nbytes:
+        edges = segments.edges = current.runtime().memory.unfilled_vector(U8, nbytes)
     job.launch((_compile_fold, type_), tiles, *tiled, edges, *outputs, 1, may_fail and tiles == 1)
     if tiles > 1:
         job.launch((_compile_fold, type_), pieces(tiles, THREADS), *tiled, edges, *outputs, 0, may_fail)

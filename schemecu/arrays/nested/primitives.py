@@ -168,7 +168,7 @@ def array_rows(value: object) -> object:
 
 def _check_extent(builder: Builder, row: Staged, first: Value) -> Value:
     wanted = views.iota(tuple(map(builder.scalar, builder.items("array-stack", first))))
-    inner._check_alike(builder, "array-stack", wanted, row)
+    inner.check_alike(builder, "array-stack", wanted, row)
     return row
 
 

@@ -149,10 +149,7 @@ class Stretch:
                 return Bundle(
                     tag, [output(each, (*path, at)) for at, each in enumerate(_fields(builder, part))]
                 )
-            raise builder.refusal(
-                f"expected a number, a boolean, a record or an array, got {part.describe()}",
-                "give every branch a value, and all of them the same kind of value",
-            )
+            raise _not_data(builder, part)
 
         reads.clear()
         self.result = output(value, ())
@@ -296,12 +293,19 @@ def call(lanes: Lanes, *values: Lifted) -> Lifted:
     return run(*stretch_of(values, lanes.position), lanes)
 
 
+def _not_data(builder: Builder, value: Value) -> Refusal:
+    if as_staged(value):
+        hint = "give them one depth and rank, and make all numbers, all booleans or all records of one type"
+        return builder.refusal("the elements of an array have no common type", hint)
+    return builder.refusal(
+        f"expected a number, a boolean, a record of them or an array, got {value.describe()}",
+        "give every branch a value, and all of them the same kind of value",
+    )
+
+
 def as_data(builder: Builder, value: Value) -> Value:
     if kind_of(builder, value) is None:
-        raise builder.refusal(
-            f"expected a number, a boolean, a record of them or an array, got {value.describe()}",
-            "give every branch a value, and all of them the same kind of value",
-        )
+        raise _not_data(builder, value)
     return value
 
 
