@@ -52,21 +52,26 @@ SKELETON void scan_parts(const Tile<Threads, Items> &tile, const F &f, const boo
 }
 
 // Computes a tile's elements into shared memory, and scans each row's part of them.
-template <class T, int Threads, int Items, class F>
+// Unless they go `ByRow`, they do not wait for the rows' ends.
+template <class T, bool ByRow, int Threads, int Items, class F>
 SKELETON const T *scanned_parts(const Segments &segments, Tile<Threads, Items> &tile, const F &f) {
   __shared__ T values[Threads * Items];
   __shared__ bool starts[Threads * Items];
+  const auto compute = [&] {
+#pragma unroll
+    for (int item = 0; item < Items; item++) {
+      const int place = item * Threads + threadIdx.x;
+      if (place < tile.size) values[place] = f.element(ByRow ? tile.row_of(place) : tile.first_row, tile.first + place);
+    }
+  };
   tile.load_ends(segments);
 #pragma unroll
   for (int item = 0; item < Items; item++) starts[item * Threads + threadIdx.x] = false;
+  if (!ByRow) compute();
   __syncthreads();
 #pragma unroll 1
   for (int row = threadIdx.x; row < tile.rows; row += Threads) starts[tile.ends[row]] = true;
-#pragma unroll
-  for (int item = 0; item < Items; item++) {
-    const int place = item * Threads + threadIdx.x;
-    if (place < tile.size) values[place] = f.element(tile.row_of(place), tile.first + place);
-  }
+  if (ByRow) compute();
   __syncthreads();
   scan_parts(tile, f, starts, values);
   return values;
@@ -78,11 +83,11 @@ template <class T> struct Edges {
 };
 
 // Finishes the rows that lie within one tile, and leaves the parts of the others in `edges`.
-template <int Threads, int Items, class T, class F, class Sink>
+template <int Threads, int Items, bool ByRow, class T, class F, class Sink>
 SKELETON void fold_within_tiles(const Segments &segments, Edges<T> *edges, const F &f, const Sink &sink) {
   Tile<Threads, Items> tile(segments, blockIdx.x);
   const bool is_entered = threadIdx.x == 0 && segments.start(tile.first_row) < tile.first;
-  const T *values = scanned_parts<T>(segments, tile, f);
+  const T *values = scanned_parts<T, ByRow>(segments, tile, f);
 #pragma unroll 1
   for (int local = threadIdx.x; local < tile.rows; local += Threads) {
     const int begin = local ? tile.ends[local - 1] : 0, end = tile.ends[local];
@@ -138,7 +143,7 @@ SKELETON void scan_rows(const Segments &segments, unsigned long long *state, con
   using Last = LastRow<T>;
   const Index index = claim_tile(state);
   Tile<Threads, Items> tile(segments, index);
-  const T *values = scanned_parts<T>(segments, tile, f);
+  const T *values = scanned_parts<T, true>(segments, tile, f);
   const auto join = [&](const Last &a, const Last &b) {
     return b.row < 0 ? a : a.row != b.row ? b : Last{b.row, T(f.combine(b.row, a.total, b.total))};
   };

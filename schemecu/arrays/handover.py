@@ -25,8 +25,8 @@ class Irregular(Refusal):
 NEEDS_FLATTENING = (Irregular, NonTailRecursion, ChangingArray)
 
 
-def flattened(who: str, arguments: Sequence[object], reason: Refusal) -> object:
-    """The value of `(who . arguments)`, which regular arrays turned down for `reason`."""
+def flattened(who: str, arguments: Sequence[object]) -> object:
+    """The value of `(who . arguments)`, which regular arrays turned down."""
     # Most programs never get here, so they do not pay for loading it.
     from schemecu.arrays.nested import entry
 

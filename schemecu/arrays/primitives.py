@@ -46,9 +46,9 @@ def operation(who: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
                 raise SchemeError(f"{who}: expected {wanted} argument{plural}, got {len(arguments)}")
             try:
                 return regular(*arguments)
-            except NEEDS_FLATTENING as refusal:
-                reason = refusal
-            return flattened(who, arguments, reason)
+            except NEEDS_FLATTENING:
+                pass  # Holding the refusal would tie this frame, and its arrays, into a cycle.
+            return flattened(who, arguments)
 
         return primitives.define(who)(either)
 
@@ -213,7 +213,7 @@ def array_to_vector(array: object) -> NumericVector:
 def array_force(array: object) -> object:
     if type(array) is not Array:
         if isinstance(array, Nested):
-            return flattened("array-force", (array,), _not_regular("array-force"))
+            return flattened("array-force", (array,))
         array = as_array("array-force", array)
     force(array)
     return array
@@ -234,9 +234,9 @@ def array_map(procedure: object, *arrays: Any) -> object:
                 operands = tuple([as_array("array-map", array) for array in arrays])
                 break
         return maps.apply("array-map", procedure, operands[0].shape, None, operands)
-    except NEEDS_FLATTENING as refusal:
-        reason = refusal
-    return flattened("array-map", (procedure, *arrays), reason)
+    except NEEDS_FLATTENING:
+        pass
+    return flattened("array-map", (procedure, *arrays))
 
 
 @operation("array-stencil")

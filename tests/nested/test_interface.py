@@ -1,5 +1,7 @@
 """Ragged arrays on the host, and what goes wrong."""
 
+import gc
+
 import pytest
 
 ROWS = "(define rows (list->ragged-array 's32 '((1 2) () (3))))"
@@ -84,6 +86,16 @@ def test_a_fold_is_waited_for_only_until_its_checks_are_known_to_pass(scheme, fa
     scheme("(array->list (picked (s64vector 0 1 2 3))) (set! rows (list->ragged-array 's32 '((1 2) () (4))))")
     scheme("(define other (picked (s64vector 0 1 2 3)))")
     assert "index 4 is out of range" in failure("(array->list other)").message
+
+
+def test_results_die_without_the_collector(scheme):
+    scheme(f"{ROWS} (define (live) (array-force (array-map array-sum rows)) (device-stat 'live-bytes))")
+    scheme("(live) (collect-garbage)")
+    gc.disable()
+    try:
+        assert scheme("(let* ((before (live)) (_ (live))) (- (live) before))") == "0"
+    finally:
+        gc.enable()
 
 
 def test_endless_recursion_stops(scheme, failure, monkeypatch):

@@ -7,6 +7,7 @@ from typing import Any
 
 from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels.compaction import shortened
+from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import THREADS, Kernel, Vectors, allocate, pieces, scratch
 from schemecu.arrays.kernels.scans import chain_cells
 from schemecu.arrays.nested.columns import Segments, place_in_row
@@ -17,6 +18,7 @@ from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Launcher, Parameter
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
+from schemecu.offload.dependence import Dependence
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.render.names import c_type
 from schemecu.offload.types import NOTHING, StructType, Type
@@ -221,15 +223,24 @@ def filter_elements(job: Job, marked: StructType, segments: Segments) -> tuple[S
     return Segments(count, kept, offsets), tuple([shortened(vector, kept) for vector in outputs])
 
 
+def _goes_by_row(element: ir.Function) -> bool:
+    roots = [*element.results]
+    for statement in ir.walk(element.body):
+        if isinstance(statement, ir.Check | ir.If):
+            roots += [statement.test, *getattr(statement, "values", ())]
+        elif isinstance(statement, ir.Let) and statement.effect == "acts":
+            roots += statement.operands
+    return element.parameters[0][0] in Dependence([element]).reached(roots, lambda _: True)
+
+
 def _compile_fold(job: Job, type_: Type) -> Kernel:
     program = over_elements(job, type_)
     segments, edges = program.segments(), program.vector("edges", U8, "inout")
     sink = program.sink(type_, mode="inout")
     arguments = f"{segments}, (skeleton::Edges<{c_type(type_)}> *){edges}, functor, {sink}"
-    within, across = (
-        f"skeleton::fold_{part}_tiles<{THREADS}, {_items_for(type_)}>({arguments});"
-        for part in ("within", "across")
-    )
+    tiling, by_row = f"{THREADS}, {_items_for(type_)}", flag(_goes_by_row(program.unit.functions["element"]))
+    within = f"skeleton::fold_within_tiles<{tiling}, {by_row}>({arguments});"
+    across = f"skeleton::fold_across_tiles<{tiling}>({arguments});"
     call = f"if ({program.scalar('is_first')}) {within} else {across}"
     program.scalar("waits")
     return program.compile("nested-fold", "segmented_folds", call, "waits", _RESIDENT)
