@@ -1,6 +1,8 @@
 // Folds and scans of rows of any lengths. Each row may have an operator and an initial value of its own:
 //
 //   f.combine(row, a, b)   f.initial(row)
+//
+// `f.safe_element` is `f.element` without its checks, for a launch that is known to pass them.
 #pragma once
 #include "segments.cuh"
 
@@ -54,14 +56,22 @@ SKELETON void scan_parts(const Tile<Threads, Items> &tile, const F &f, const boo
 // Computes a tile's elements into shared memory, and scans each row's part of them.
 // Unless they go `ByRow`, they do not wait for the rows' ends.
 template <class T, bool ByRow, int Threads, int Items, class F>
-SKELETON const T *scanned_parts(const Segments &segments, Tile<Threads, Items> &tile, const F &f) {
+SKELETON const T *scanned_parts(const Segments &segments, Tile<Threads, Items> &tile, bool is_safe, const F &f) {
   __shared__ T values[Threads * Items];
   __shared__ bool starts[Threads * Items];
+  const auto row_of = [&](int place) { return ByRow ? tile.row_of(place) : tile.first_row; };
   const auto compute = [&] {
+    if (is_safe && tile.size) {
+      // With no branch between them, all of a thread's loads are in flight together.
 #pragma unroll
-    for (int item = 0; item < Items; item++) {
-      const int place = item * Threads + threadIdx.x;
-      if (place < tile.size) values[place] = f.element(ByRow ? tile.row_of(place) : tile.first_row, tile.first + place);
+      for (int item = 0; item < Items; item++) {
+        const int slot = item * Threads + threadIdx.x, place = least(slot, tile.size - 1);
+        values[slot] = f.safe_element(row_of(place), tile.first + place);
+      }
+    } else {
+#pragma unroll 1
+      for (int place = threadIdx.x; place < tile.size; place += Threads)
+        values[place] = f.element(row_of(place), tile.first + place);
     }
   };
   tile.load_ends(segments);
@@ -84,10 +94,10 @@ template <class T> struct Edges {
 
 // Finishes the rows that lie within one tile, and leaves the parts of the others in `edges`.
 template <int Threads, int Items, bool ByRow, class T, class F, class Sink>
-SKELETON void fold_within_tiles(const Segments &segments, Edges<T> *edges, const F &f, const Sink &sink) {
+SKELETON void fold_within_tiles(bool is_safe, const Segments &segments, Edges<T> *edges, const F &f, const Sink &sink) {
   Tile<Threads, Items> tile(segments, blockIdx.x);
   const bool is_entered = threadIdx.x == 0 && segments.start(tile.first_row) < tile.first;
-  const T *values = scanned_parts<T, ByRow>(segments, tile, f);
+  const T *values = scanned_parts<T, ByRow>(segments, tile, is_safe, f);
 #pragma unroll 1
   for (int local = threadIdx.x; local < tile.rows; local += Threads) {
     const int begin = local ? tile.ends[local - 1] : 0, end = tile.ends[local];
@@ -143,7 +153,7 @@ SKELETON void scan_rows(const Segments &segments, unsigned long long *state, con
   using Last = LastRow<T>;
   const Index index = claim_tile(state);
   Tile<Threads, Items> tile(segments, index);
-  const T *values = scanned_parts<T, true>(segments, tile, f);
+  const T *values = scanned_parts<T, true>(segments, tile, false, f);
   const auto join = [&](const Last &a, const Last &b) {
     return b.row < 0 ? a : a.row != b.row ? b : Last{b.row, T(f.combine(b.row, a.total, b.total))};
   };

@@ -61,6 +61,10 @@ def compute_lanes(job: Job, type_: Type, count: int) -> Vectors:
     return outputs
 
 
+def has_checks(function: ir.Function) -> bool:
+    return any(isinstance(each, ir.Check) for each in ir.walk(function.body))
+
+
 def _checking(job: Job) -> Program:
     program = Program(job)
     program.unit.function(
@@ -70,7 +74,7 @@ def _checking(job: Job) -> Program:
 
 
 def _can_fail(job: Job) -> bool:
-    return any(isinstance(each, ir.Check) for each in ir.walk(_checking(job).unit.functions["lane"].body))
+    return has_checks(_checking(job).unit.functions["lane"])
 
 
 def _compile_checks(job: Job) -> Kernel:
@@ -171,6 +175,14 @@ def _tiled(segments: Segments, items: int) -> tuple[Any, ...]:
     return tiles, segments.count, segments.total, segments.width, segments.offsets, table
 
 
+def _drop_checks(body: ir.Body) -> None:
+    """But for those that always fail, which end their paths."""
+    body[:] = [each for each in body if not (isinstance(each, ir.Check) and isinstance(each.test, ir.Var))]
+    for statement in body:
+        for name in ("then", "otherwise", "body"):
+            _drop_checks(getattr(statement, name, []))
+
+
 def over_elements(job: Job, type_: Type) -> Program:
     program = Program(job)
     arrays, starts, *operation = program.roots
@@ -184,6 +196,8 @@ def over_elements(job: Job, type_: Type) -> Program:
 
     program.function("element", (S64, S64), element, type_)
     if operation:
+        program.function("safe_element", (S64, S64), element, type_)
+        _drop_checks(program.unit.functions["safe_element"].body)
         program.function("combine", (S64, type_, type_), combine, type_)
         program.function("initial", (S64,), lambda builder, row: operation[0](builder, row).fields[1], type_)
     return program
@@ -238,23 +252,31 @@ def _compile_fold(job: Job, type_: Type) -> Kernel:
     segments, edges = program.segments(), program.vector("edges", U8, "inout")
     sink = program.sink(type_, mode="inout")
     arguments = f"{segments}, (skeleton::Edges<{c_type(type_)}> *){edges}, functor, {sink}"
+    is_safe = program.scalar("is_safe")
     tiling, by_row = f"{THREADS}, {_items_for(type_)}", flag(_goes_by_row(program.unit.functions["element"]))
-    within = f"skeleton::fold_within_tiles<{tiling}, {by_row}>({arguments});"
+    within = f"skeleton::fold_within_tiles<{tiling}, {by_row}>({is_safe}, {arguments});"
     across = f"skeleton::fold_across_tiles<{tiling}>({arguments});"
     call = f"if ({program.scalar('is_first')}) {within} else {across}"
     program.scalar("waits")
     return program.compile("nested-fold", "segmented_folds", call, "waits", _RESIDENT)
 
 
+def _element_can_fail(job: Job, type_: Type) -> bool:
+    return has_checks(over_elements(job, type_).unit.functions["element"])
+
+
 def fold_elements(job: Job, type_: Type, segments: Segments, may_fail: bool = True) -> Vectors:
     tiles, *tiled = _tiled(segments, _items_for(type_))
     outputs = allocate(type_, segments.count)
+    is_safe = not may_fail or not job.once(_element_can_fail, type_)
     nbytes, edges = 2 * size_of(type_) * tiles, segments.edges
     if edges is None or edges.length < nbytes:
         edges = segments.edges = current.runtime().memory.unfilled_vector(U8, nbytes)
-    job.launch((_compile_fold, type_), tiles, *tiled, edges, *outputs, 1, may_fail and tiles == 1)
+    job.launch((_compile_fold, type_), tiles, *tiled, edges, *outputs, is_safe, 1, may_fail and tiles == 1)
     if tiles > 1:
-        job.launch((_compile_fold, type_), pieces(tiles, THREADS), *tiled, edges, *outputs, 0, may_fail)
+        job.launch(
+            (_compile_fold, type_), pieces(tiles, THREADS), *tiled, edges, *outputs, is_safe, 0, may_fail
+        )
     return outputs
 
 

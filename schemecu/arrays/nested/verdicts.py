@@ -33,13 +33,9 @@ class Verdict:
         return ref(segments.offsets), segments.count, segments.width, *self._grounds(job.inputs)
 
 
-def _has_checks(function: ir.Function) -> bool:
-    return any(isinstance(each, ir.Check) for each in ir.walk(function.body))
-
-
 def verdict_for(job: Job, type_: Type) -> Verdict:
     unit = kernels.over_elements(job, type_).unit
-    checked = list(filter(_has_checks, unit.functions.values()))
+    checked = list(filter(kernels.has_checks, unit.functions.values()))
     if unit.functions["combine"] in checked or unit.pinned:
         return Verdict(None)
     tests = [
