@@ -132,7 +132,7 @@ def _temporary_folder() -> str:
     if "" not in _folders:
         _folders[""] = path = tempfile.mkdtemp(prefix="schemecu-")
         owner = os.getpid()
-        atexit.register(lambda: os.getpid() == owner and shutil.rmtree(path, ignore_errors=True))
+        atexit.register(lambda: shutil.rmtree(path, ignore_errors=True) if os.getpid() == owner else None)
     return _folders[""]
 
 

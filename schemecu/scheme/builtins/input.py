@@ -98,7 +98,9 @@ def is_ready(port: InputPort) -> object:
 
     if isinstance(port, TextInput) and port.index < len(port.text):
         return TRUE
-    stream: Any = getattr(sys.stdin, "buffer", None) if isinstance(port, StandardInput) else port.stream
+    stream: Any = port.stream
+    if isinstance(port, StandardInput):
+        stream = getattr(sys.stdin, "buffer", stream)
     try:
         return boolean(select.select([stream], [], [], 0)[0] or _has_read_ahead(stream))
     except (TypeError, ValueError, OSError):
