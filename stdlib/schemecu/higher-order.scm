@@ -1,13 +1,24 @@
-;;; Results are gathered backwards and then copied, never reversed in place: a continuation captured
-;;; in the mapped procedure may return again, and must not change what was returned before.
+;;; Results are gathered backwards. They are turned round in place only if no continuation shares them:
+;;; one captured in the mapped procedure may return again, and must not change what was returned before.
+
+(define-syntax in-order
+  (syntax-rules ()
+    ((_ results copies-at-start)
+     (if (= copies-at-start (stack-copies))
+         (let turn ((from results) (to '()))
+           (if (null? from)
+               to
+               (let ((next (cdr from)))
+                 (set-cdr! from to)
+                 (turn next from))))
+         (reverse results)))))
 
 (define (map-one who procedure items)
-  (let loop ((rest items) (results '()))
-    (cond ((pair? rest) (loop (cdr rest) (cons (procedure (car rest)) results)))
-          ((null? rest)
-           ;; For the short lists that are usual, this is quicker than calling reverse.
-           (do ((from results (cdr from)) (to '() (cons (car from) to))) ((null? from) to)))
-          (else (wrong-type who "a proper list" items)))))
+  (let ((copies (stack-copies)))
+    (let loop ((rest items) (results '()))
+      (cond ((pair? rest) (loop (cdr rest) (cons (procedure (car rest)) results)))
+            ((null? rest) (in-order results copies))
+            (else (wrong-type who "a proper list" items))))))
 
 (define (map-many who procedure lists)
   (let loop ((lists lists) (results '()))
@@ -31,11 +42,12 @@
   (case-lambda
     ((procedure items) (map-one 'map procedure items))
     ((procedure items-1 items-2)
-     (let loop ((rest-1 items-1) (rest-2 items-2) (results '()))
-       (if (and (pair? rest-1) (pair? rest-2))
-           (loop (cdr rest-1) (cdr rest-2) (cons (procedure (car rest-1) (car rest-2)) results))
-           (begin (check-ends 'map rest-1 items-1 rest-2 items-2)
-                  (reverse results)))))
+     (let ((copies (stack-copies)))
+       (let loop ((rest-1 items-1) (rest-2 items-2) (results '()))
+         (if (and (pair? rest-1) (pair? rest-2))
+             (loop (cdr rest-1) (cdr rest-2) (cons (procedure (car rest-1) (car rest-2)) results))
+             (begin (check-ends 'map rest-1 items-1 rest-2 items-2)
+                    (in-order results copies))))))
     ((procedure items . others) (map-many 'map procedure (cons items others)))))
 
 (define for-each

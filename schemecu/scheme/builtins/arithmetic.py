@@ -46,6 +46,8 @@ def add(first: Any = 0, second: Any = ABSENT, *others: Any) -> Any:
         return _checked_number("+", first)
     try:
         total = first + second
+        if not others:
+            return total
         for number in others:
             total = total + number
     except (TypeError, OverflowError):
@@ -57,6 +59,8 @@ def add(first: Any = 0, second: Any = ABSENT, *others: Any) -> Any:
 def multiply(first: Any = 1, second: Any = 1, *others: Any) -> Any:
     try:
         total = first * second
+        if not others:
+            return total
         for number in others:
             total = total * number
     except (TypeError, OverflowError):
@@ -70,6 +74,8 @@ def subtract(first: Any, second: Any = ABSENT, *others: Any) -> Any:
         return -_checked_number("-", first)
     try:
         total = first - second
+        if not others:
+            return total
         for number in others:
             total = total - number
     except (TypeError, OverflowError):

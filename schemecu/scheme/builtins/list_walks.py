@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from schemecu.scheme.builtins.checks import checked_length
 from schemecu.scheme.builtins.lists import PAIR_BYTES, list_end, tail_after
+from schemecu.scheme.runtime.registers import registers
 from schemecu.values.atoms import NIL, Symbol
 from schemecu.values.data import Pair, from_list
 from schemecu.values.errors import wrong_type
@@ -41,6 +42,12 @@ def cars(who: Symbol, lists: object) -> object:
 @primitives.define("cdrs")
 def cdrs(who: Symbol, lists: object) -> object:
     return _step(who, lists, "cdr")
+
+
+@primitives.define("stack-copies")
+def stack_copies() -> int:
+    """While this stays the same, no continuation has taken a copy of any frame's variables."""
+    return registers.copies
 
 
 @primitives.define("list-end")

@@ -115,7 +115,7 @@ def list_p(value: object) -> object:
 @primitives.define("list")
 def make_list_of(*items: object) -> object:
     result: object = NIL
-    for item in items[::-1]:
+    for item in reversed(items):
         pair = Pair()
         pair.car = item
         pair.cdr = result
@@ -161,33 +161,42 @@ def reverse(items: Any) -> object:
 
 @primitives.define("append")
 def append(*lists: Any) -> object:
-    if len(lists) != 2:
-        result = lists[-1] if lists else NIL
-        for front in lists[-2::-1]:
-            result = append(front, result)
-        return result
-    rest, back = lists
-    if rest is NIL:
+    if len(lists) == 2:
+        return append_two(lists[0], lists[1])
+    result = lists[-1] if lists else NIL
+    for front in lists[-2::-1]:
+        result = append_two(front, result)
+    return result
+
+
+@primitives.define("append-two")
+def append_two(front: Any, back: object) -> object:
+    if front is NIL:
         return back
     try:
         first = last = Pair()
+        last.car = front.car
+        rest = front.cdr
+        if rest is NIL:
+            last.cdr = back
+            return first
         for _ in UNWATCHED_STEPS:
+            last.cdr = last = Pair()
             last.car = rest.car
             rest = rest.cdr
             if rest is NIL:
                 last.cdr = back
                 return first
-            last.cdr = last = Pair()
     except AttributeError:
         pass
-    return to_list(from_list("append", lists[0]), back)
+    return to_list(from_list("append", front), back)
 
 
 @primitives.define("list-copy")
 def list_copy(items: object) -> object:
     end = list_end(items)
     if end is NIL:
-        return append(items, NIL)
+        return append_two(items, NIL)
     if isinstance(end, Pair):
         raise wrong_type("list-copy", "a list that is not circular", items)
     elements = []
@@ -220,11 +229,13 @@ def _bad_list_index(who: str, items: object, index: object) -> SchemeError:
 def list_ref(items: Any, index: Any) -> Any:
     rest = items
     try:
-        if index >= 0:
-            for _ in range(index):
+        if type(index) is int and index >= 0:
+            steps = index
+            while steps:
                 rest = rest.cdr
+                steps -= 1
             return rest.car
-    except (AttributeError, TypeError):
+    except AttributeError:
         pass
     raise _bad_list_index("list-ref", items, index)
 
@@ -254,7 +265,12 @@ def _define_member(name: str, is_same: Callable[[Any, Any], bool]) -> None:
                     rest = rest.cdr
             elif kind is String:
                 text = item.text
-                while rest is not NIL and (type(rest.car) is not String or rest.car.text != text):
+                while rest is not NIL:
+                    other = rest.car
+                    if type(other) is String and (
+                        other.chars == text or (type(other.chars) is list and other.text == text)
+                    ):
+                        break
                     rest = rest.cdr
             else:
                 while rest is not NIL and not is_same(item, rest.car):
@@ -280,7 +296,12 @@ def _define_assoc(name: str, is_same: Callable[[Any, Any], bool]) -> None:
                     rest = rest.cdr
             elif kind is String:
                 text = key.text
-                while rest is not NIL and (type(rest.car.car) is not String or rest.car.car.text != text):
+                while rest is not NIL:
+                    other = rest.car.car
+                    if type(other) is String and (
+                        other.chars == text or (type(other.chars) is list and other.text == text)
+                    ):
+                        break
                     rest = rest.cdr
             else:
                 while rest is not NIL and not is_same(key, rest.car.car):

@@ -11,8 +11,8 @@ from schemecu.scheme.builtins.checks import (
     checked_range,
     checked_target,
 )
-from schemecu.values.atoms import ABSENT, CHARS, TRUE, UNSPECIFIED, Char, Symbol
-from schemecu.values.data import String, Vector, from_list, text_of, to_list
+from schemecu.values.atoms import ABSENT, CHARS, NIL, TRUE, UNSPECIFIED, Char, Symbol
+from schemecu.values.data import Pair, String, Vector, from_list, text_of
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import VECTOR_CLASSES, vector_from_bytes
 from schemecu.values.primitives import Primitives
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 primitives = Primitives()
+
+# Up to this length, a string is quickest to build a character at a time.
+_SHORT_TEXT = range(256)
 
 
 def text_between(who: str, string: object, start: object, end: object) -> str:
@@ -137,6 +140,10 @@ def string_foldcase(string: object) -> String:
 
 @primitives.define("substring")
 def substring(string: object, start: object, end: object = ABSENT) -> String:
+    if type(string) is String and type(start) is int and type(end) is int:
+        chars = string.chars
+        if type(chars) is str and 0 <= start <= end <= len(chars):
+            return String(chars[start:end])
     return String(text_between("substring", string, start, end))
 
 
@@ -174,11 +181,25 @@ def string_fill(string: object, fill: object, start: object = ABSENT, end: objec
 
 @primitives.define("string->list")
 def string_to_list(string: object, start: object = ABSENT, end: object = ABSENT) -> object:
-    return to_list([CHARS[char] for char in text_between("string->list", string, start, end)])
+    result: object = NIL
+    for char in reversed(text_between("string->list", string, start, end)):
+        pair = Pair()
+        pair.car = CHARS[char]
+        pair.cdr = result
+        result = pair
+    return result
 
 
 @primitives.define("list->string")
-def list_to_string(chars: object) -> String:
+def list_to_string(chars: Any) -> String:
+    text, rest = "", chars
+    for _ in _SHORT_TEXT:
+        if rest is NIL:
+            return String(text)
+        if type(rest) is not Pair or type(rest.car) is not Char:
+            break
+        text += rest.car.text
+        rest = rest.cdr
     return _joined("list->string", from_list("list->string", chars))
 
 

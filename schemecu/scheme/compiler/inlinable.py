@@ -10,7 +10,7 @@ from schemecu.scheme.runtime.freezing import freeze
 
 # In nodes of core code.
 _LARGEST = 32
-_LARGEST_HIGHER_ORDER = 90
+_LARGEST_HIGHER_ORDER = 120
 
 
 def _nodes(procedure: core.Lambda, name: str, most: int) -> list[core.Node] | None:

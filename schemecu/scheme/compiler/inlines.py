@@ -92,6 +92,9 @@ def _like_divisor(left: int, right: int) -> int:
 
 _INTEGERS = "is_int(a) and is_int(b)"
 _DIVISIBLE = f"{_INTEGERS} and is_natural(a) and positive(b)"
+# A string that has been mutated holds a list instead.
+_TEXTS = "type(a.chars) is str is type(b.chars)"
+_ORDERS = {"=": "==", "<": "<", ">": ">", "<=": "<=", ">=": ">="}
 
 # By name and number of operands.
 INLINES: dict[tuple[str, int], Inline] = {
@@ -149,15 +152,25 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("vector-set!", 3): Inline("a.items[index(b)] = c", OTHER),
     ("string-length", 1): Inline("len(a.chars)", NATURAL),
     ("string-ref", 2): Inline("CHARS[a.chars[index(b)]]", OTHER),
+    ("string-append", 2): Inline(f"String(a.chars + b.chars) if {_TEXTS} else slow", OTHER),
+    ("string-append", 3): Inline(
+        f"String(a.chars + b.chars + c.chars) if {_TEXTS} is type(c.chars) else slow", OTHER
+    ),
+    **{
+        (f"string{name}?", 2): _test(f"a.chars {operator} b.chars if {_TEXTS} else slow is not None")
+        for name, operator in _ORDERS.items()
+    },
     ("char->integer", 1): Inline("code(a)", NATURAL),
     ("char-alphabetic?", 1): _test(
         "a.text.isalpha() if type(a) is Char and a.code < 128 else slow is not None"
     ),
     ("char-numeric?", 1): _test("a.text.isdecimal() if type(a) is Char else slow"),
-    **{
-        (f"char{name}?", 2): _test(f"code(a) {operator} code(b)")
-        for name, operator in (("=", "=="), ("<", "<"), (">", ">"), ("<=", "<="), (">=", ">="))
-    },
+    ("char-whitespace?", 1): _test("a.code == 32 or (not 32 < a.code < 128 and slow is not None)"),
+    ("char-upcase", 1): Inline("CHARS[a.text.upper()] if a.code < 128 else slow", OTHER),
+    ("char-downcase", 1): Inline("CHARS[a.text.lower()] if a.code < 128 else slow", OTHER),
+    ("integer->char", 1): Inline("CHARS[chr(a)] if is_int(a) and 0 <= a < 0xD800 else slow", OTHER),
+    **{(f"char{name}?", 2): _test(f"code(a) {operator} code(b)") for name, operator in _ORDERS.items()},
+    ("stack-copies", 0): Inline("registers.copies", NATURAL),
 }
 
 for _length in range(1, 5):

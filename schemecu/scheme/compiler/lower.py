@@ -28,6 +28,8 @@ TOP_LEVEL = "top level"
 # Python cannot compile a deep tree, so conditionals past this depth go into a function of their own.
 _DEEPEST_IF = 50
 _DEEPEST_INLINING = 4
+# The standard library's loops sit inside small wrappers, so they may go further.
+_DEEPEST_LIBRARY_INLINING = 6
 # The homes of the libraries that never touch a device.
 _HOST_HOMES = (BUILTIN_HOME, "scheme/", "srfi/", "schemecu/core", "schemecu/higher-order", "schemecu/extras")
 
@@ -257,7 +259,7 @@ class Lowering:
         if node.rest:
             function.rest = ir.Var("arguments")
             names.append(node.rest)
-            values.append(ir.Prim(inline("to_list(a) if a else NIL"), [ir.Ref(function.rest)], "to_list"))
+            values.append(ir.Prim(inline("rest_list(a) if a else NIL"), [ir.Ref(function.rest)], "to_list"))
         function.kids = [self._bind(tuple(names), values, node.body)]
 
     def _spread(self, items: ir.Var, clause: core.Lambda) -> ir.Node:
@@ -266,7 +268,7 @@ class Lowering:
         values: list[ir.Node] = [ir.Prim(inline(f"a[{index}]"), [ir.Ref(items)]) for index in range(count)]
         if clause.rest is None:
             return self._bind(clause.parameters, values, clause.body)
-        values.append(ir.Prim(inline(f"to_list(a[{count}:])"), [ir.Ref(items)]))
+        values.append(ir.Prim(inline(f"rest_list(a[{count}:])"), [ir.Ref(items)]))
         return self._bind((*clause.parameters, clause.rest), values, clause.body)
 
     def _dispatch(self, node: core.CaseLambda, arguments: ir.Var) -> ir.Node:
@@ -352,7 +354,8 @@ class Lowering:
             return inline_record(record, real, operands, places)
         if not isinstance(procedure, core.Lambda) or not _takes(procedure, len(operands)):
             return None
-        if procedure in self.inlining or len(self.inlining) >= _DEEPEST_INLINING:
+        deepest = _DEEPEST_INLINING if variable.home == self.setting.home else _DEEPEST_LIBRARY_INLINING
+        if procedure in self.inlining or len(self.inlining) >= deepest:
             return None
         return self._expand(procedure, call, operands, places)
 

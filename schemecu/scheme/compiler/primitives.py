@@ -58,6 +58,13 @@ def _list(operands: list[ir.Node]) -> ir.Node:
     return result
 
 
+def _call_of(name: str, operands: list[ir.Node], places: ir.Places) -> ir.Node:
+    """Python calls a function faster if it takes a fixed number of arguments."""
+    operator = ir.GlobalRef(variable_name(name, _LISTS))
+    operator.callee = ir.Callee()
+    return ir.Call([operator, *operands], places)
+
+
 def inline_builtin(name: str, real: str, operands: list[ir.Node], places: ir.Places) -> ir.Node | None:
     count = len(operands)
     if name in _COMPARISONS and count == 2 and (special := _comparison(operands, real)):
@@ -79,6 +86,8 @@ def inline_builtin(name: str, real: str, operands: list[ir.Node], places: ir.Pla
         for operand in operands[1:]:
             result = ir.Prim(INLINES[name, 2], [result, operand], real, places)
         return result
+    if name == "append" and count == 2:
+        return _call_of("append-two", operands, places)
     if name == "list":
         return _list(operands)
     if name == "vector":

@@ -212,6 +212,7 @@ def _copy_frames(point: Point) -> bool:
             if found[0] is not None:
                 copies.append((found[0], tuple(map(frame.f_locals.get, found[1]))))
         frame = frame.f_back
+    registers.copies += 1
     frames = point.base.frames
     for copy in reversed(copies):
         if type(copy) is tuple:

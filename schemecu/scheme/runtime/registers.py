@@ -21,7 +21,7 @@ class Wind:
 
 
 class Registers:
-    __slots__ = ("base", "command_line", "handlers", "toplevel", "winds")
+    __slots__ = ("base", "command_line", "copies", "handlers", "toplevel", "winds")
 
     def __init__(self) -> None:
         self.winds: Any = None
@@ -29,6 +29,8 @@ class Registers:
         self.handlers: Any = None
         # The innermost entry from Python into Scheme.
         self.base: Any = None
+        # How many times the stack has been copied for a continuation.
+        self.copies = 0
         self.toplevel: Any = None
         self.command_line = ["schemecu"]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import sqrt
 
 from schemecu.scheme.runtime.namespace import unbound, variable_parts
+from schemecu.scheme.runtime.registers import registers
 from schemecu.scheme.runtime.trampoline import bounce
 from schemecu.values.atoms import CHARS, EOF, NIL, TRUE, UNSPECIFIED, Char, Symbol
 from schemecu.values.data import MultipleValues, Pair, String, Vector, to_list
@@ -29,6 +30,7 @@ __all__ = [
     "Symbol",
     "Vector",
     "bounce",
+    "registers",
     "sqrt",
     "to_list",
 ]
@@ -45,6 +47,19 @@ def unpack(result: Any, count: int, has_rest: object = None) -> tuple[Any, ...]:
         wanted = f"{'at least ' if has_rest else ''}{counted(count, 'value')}"
         raise SchemeError(f"expected {wanted}, got {len(values)}{':' if values else ''}", *values)
     return values
+
+
+def rest_list(arguments: tuple[Any, ...]) -> Any:
+    """For the few arguments that are usual, counting down is quicker than the iterator in `to_list`."""
+    result: Any = NIL
+    index = len(arguments)
+    while index:
+        index -= 1
+        pair = Pair()
+        pair.car = arguments[index]
+        pair.cdr = result
+        result = pair
+    return result
 
 
 def no_clause(name: Symbol, counts: String, arguments: tuple[Any, ...]) -> Any:

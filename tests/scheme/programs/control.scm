@@ -46,3 +46,14 @@
 (check (message (eval 'car (environment '(scheme write)))) "unbound variable:")
 (check (call/cc (lambda (k) ((eval '(lambda (k) (k 3) 4) (null-environment 5)) k))) 3)
 (check (guard (e ((error-object? e) 'refused)) (eval '(if) (scheme-report-environment 5))) 'refused)
+
+;; A continuation that returns into map again shares nothing with the list that map gave before.
+(define (map-twice mapper)
+  (let ((again #f) (lists '()))
+    (let ((result (mapper (lambda (x . more) (call/cc (lambda (k) (when (= x 2) (set! again k)) x))))))
+      (set! lists (cons result lists))
+      (if (null? (cdr lists))
+          (begin (set-car! result 'changed) (again 20))
+          lists))))
+(check (map-twice (lambda (f) (map f '(1 2 3)))) '((1 20 3) (changed 2 3)))
+(check (map-twice (lambda (f) (map f '(1 2 3) '(4 5 6)))) '((1 20 3) (changed 2 3)))
