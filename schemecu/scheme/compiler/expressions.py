@@ -150,6 +150,8 @@ class Expressions:
         if kind is ast.IfExp:
             return self._choice(template, node, operands, site, result)
         fields = [self._fill(getattr(template, name), node, operands, site, result) for name in kind._fields]
+        if isinstance(template, ast.BoolOp) and isinstance(template.op, ast.Or) and _is_true(fields[1][0]):
+            return fields[1][0]
         if isinstance(template, ast.BoolOp) and isinstance(template.op, ast.And):
             fields[1] = [each for each in fields[1] if not _is_true(each)] or fields[1][:1]
             if len(fields[1]) == 1:

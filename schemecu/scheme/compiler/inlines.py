@@ -102,11 +102,16 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("*", 2): Inline("a * b", _closed),
     ("-", 2): Inline("a - b", _signed),
     ("-", 1): Inline("-a", _signed),
-    ("/", 2): Inline("a / b if is_float(a) and is_float(b) and nonzero(b) else slow", _divided),
+    ("/", 2): Inline(
+        "a / b if is_float(a) and (is_float(b) and nonzero(b) or is_int(b) and 0 < b < 1 << 53) else slow",
+        _divided,
+    ),
     ("square", 1): Inline("a * a", _closed),
     ("abs", 1): Inline("-a if a < 0 else a + 0", _closed),
     ("=", 2): _test("number(a) == number(b)"),
     **{(operator, 2): _test(f"a {operator} b") for operator in ("<", ">", "<=", ">=")},
+    # Both comparisons are made, so that every operand is checked.
+    **{(operator, 3): _test(f"(a {operator} b) & (b {operator} c)") for operator in ("<", ">", "<=", ">=")},
     ("zero?", 1): _test("number(a) == 0"),
     ("positive?", 1): _test("a > 0"),
     ("negative?", 1): _test("a < 0"),

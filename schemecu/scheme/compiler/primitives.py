@@ -10,7 +10,14 @@ from schemecu.scheme.runtime.namespace import variable_name
 from schemecu.values.atoms import NIL, TRUE, Char, Constant, Symbol
 from schemecu.values.data import Pair
 
-_LISTS = "python:schemecu.scheme.builtins.lists"
+_BUILTINS = "python:schemecu.scheme.builtins"
+_LISTS = f"{_BUILTINS}.lists"
+# They take any positive number of arguments and call nothing, so applying one need not be a tail call.
+_VARIADIC = {
+    *[variable_name(name, f"{_BUILTINS}.arithmetic") for name in ("+", "*", "-", "min", "max")],
+    variable_name("append", _LISTS),
+    variable_name("string-append", f"{_BUILTINS}.strings"),
+}
 _MOST_ELEMENTS = 12
 _SEARCHES = ("memq", "memv", "member")
 _COMPARISONS = ("eq?", "eqv?", "equal?")
@@ -38,7 +45,7 @@ def _search(item: ir.Node, items: Any) -> ir.Node | None:
     if items is not NIL or not isinstance(item, ir.Ref):
         return None
     result: ir.Node = ir.Const(None)
-    real = variable_name("eq?", "python:schemecu.scheme.builtins.equivalence")
+    real = variable_name("eq?", f"{_BUILTINS}.equivalence")
     for tail in reversed(tails):
         result = ir.If(
             ir.Prim(IDENTICAL, [ir.Ref(item.var), ir.Const(tail.car)], real), ir.Const(tail), result
@@ -58,9 +65,9 @@ def _list(operands: list[ir.Node]) -> ir.Node:
     return result
 
 
-def _call_of(name: str, operands: list[ir.Node], places: ir.Places) -> ir.Node:
-    """Python calls a function faster if it takes a fixed number of arguments."""
-    operator = ir.GlobalRef(variable_name(name, _LISTS))
+def _quiet_call(name: str, operands: list[ir.Node], places: ir.Places) -> ir.Node:
+    """Of a Python function that calls no Scheme code."""
+    operator = ir.GlobalRef(name)
     operator.callee = ir.Callee()
     return ir.Call([operator, *operands], places)
 
@@ -87,7 +94,9 @@ def inline_builtin(name: str, real: str, operands: list[ir.Node], places: ir.Pla
             result = ir.Prim(INLINES[name, 2], [result, operand], real, places)
         return result
     if name == "append" and count == 2:
-        return _call_of("append-two", operands, places)
+        return _quiet_call(variable_name("append-two", _LISTS), operands, places)
+    if name == "apply" and count == 2 and isinstance(operands[0], ir.GlobalRef):
+        return _quiet_call("spread", operands, places) if operands[0].name in _VARIADIC else None
     if name == "list":
         return _list(operands)
     if name == "vector":

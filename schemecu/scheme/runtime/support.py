@@ -6,9 +6,9 @@ from math import sqrt
 
 from schemecu.scheme.runtime.namespace import unbound, variable_parts
 from schemecu.scheme.runtime.registers import registers
-from schemecu.scheme.runtime.trampoline import bounce
+from schemecu.scheme.runtime.trampoline import bounce, step
 from schemecu.values.atoms import CHARS, EOF, NIL, TRUE, UNSPECIFIED, Char, Symbol
-from schemecu.values.data import MultipleValues, Pair, String, Vector, to_list
+from schemecu.values.data import MultipleValues, Pair, String, Vector, from_list, to_list
 from schemecu.values.errors import SchemeError
 from schemecu.values.numbers import NUMBER_TYPES
 
@@ -60,6 +60,18 @@ def rest_list(arguments: tuple[Any, ...]) -> Any:
         pair.cdr = result
         result = pair
     return result
+
+
+def spread(primitive: Any, items: Any) -> Any:
+    """`apply`, for a primitive that takes any positive number of arguments and makes no tail call."""
+    if type(items) is Pair and type(rest := items.cdr) is Pair:
+        if rest.cdr is NIL:
+            return primitive(items.car, rest.car)
+        if type(last := rest.cdr) is Pair and last.cdr is NIL:
+            return primitive(items.car, rest.car, last.car)
+    arguments = from_list("apply", items)
+    # If it needs an argument, `step` is where the error is explained.
+    return primitive(*arguments) if arguments else step((primitive,))
 
 
 def no_clause(name: Symbol, counts: String, arguments: tuple[Any, ...]) -> Any:

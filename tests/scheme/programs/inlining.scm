@@ -4,7 +4,7 @@
 (define (mutated text) (let ((copy (string-copy text))) (string-set! copy 0 (string-ref text 0)) copy))
 (define samples
   (list 0 -1 97 55296 1114112 2.0 #\a #\Z #\space #\tab #\x1c #\xa0 #\xdf #\x3bb
-        "" "ab" "b" (mutated "ab") 'ab '() '(1) '(1 2 3) '(1 . 2) #f car))
+        "" "ab" "b" (mutated "ab") 'ab '() '(1) '(1 2) '(1 2 3) '(1 2 3 4) '(1 . 2) #f car))
 
 (define (disagreements inlined procedure count)
   (let try ((count count) (arguments '()))
@@ -25,7 +25,14 @@
      (disagreements (lambda (parameter ...) (name parameter ...)) name (length '(parameter ...))))))
 
 (check (compare (a) char-whitespace? char-upcase char-downcase integer->char) '())
-(check (compare (a b) string-append string=? string<? string>=? append) '())
+(check (compare (a b) string-append string=? string<? string>=? append /) '())
+(define-syntax compare-applied
+  (syntax-rules ()
+    ((_ name ...)
+     (append (disagreements (lambda (a) (apply name a)) (lambda (a) (apply apply (list name a))) 1) ...))))
+(check (compare-applied + - max append string-append) '())
+(check (map (lambda (x) (<= 1 x 2)) '(0 1 3/2 2.0 3 +nan.0)) '(#f #t #t #t #f #f))
+(check (outcome (lambda () (< 2 1 'a))) (outcome (lambda () (apply < '(2 1 a)))))
 (check (map (lambda (a) (string-append a "-" a)) (list "ab" (mutated "ab"))) '("ab-ab" "ab-ab"))
 (check (member "ab" (list 'ab "a" (mutated "ab") 1)) '("ab" 1))
 (check (assoc (mutated "ab") '((ab . 1) ("ab" . 2))) '("ab" . 2))
