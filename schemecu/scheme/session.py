@@ -18,6 +18,7 @@ from schemecu.scheme.compiler.survey import Setting, is_inert
 from schemecu.scheme.core_walk import walk
 from schemecu.scheme.expander.builtin import sequence
 from schemecu.scheme.expander.program import ProgramExpander
+from schemecu.scheme.formulas import as_formula
 from schemecu.scheme.libraries.building import head_name
 from schemecu.scheme.reader import Reader
 from schemecu.scheme.runtime.continuations import run
@@ -135,6 +136,8 @@ class Session:
         node = self.expand(form, position)
         if isinstance(node, core.Constant):
             return node.value
+        if is_tail and (formula := as_formula(node, self.variable)):
+            return formula()
         return (0, (), self.compile([node], is_tail).install_form(self.namespace))
 
     def evaluate(self, form: Any, position: Position) -> Any:

@@ -132,6 +132,8 @@ for _name, _in_order in ORDERINGS.items():
 
 def _extreme(who: str, choose: Callable[[Any], Any], reals: tuple[Any, ...]) -> Any:
     """The result is inexact if any argument is, and a NaN if any is."""
+    if set(map(type, reals)) == {int}:
+        return choose(reals)
     is_inexact = False
     for real in reals:
         if type(real) is float:
