@@ -82,13 +82,14 @@ def _entry_line(error: Diagnostic) -> int | None:
 
 def _is_after_the_end(error: Diagnostic) -> bool:
     if _entry_line(error):
-        return bool(re.match(r"expected ((a )?.\}|unqualified-id before string constant)", error.words))
+        symptoms = r"expected ((a )?.\}|unqualified-id before string constant)|an automatic .__device__"
+        return bool(re.match(symptoms, error.words))
     return error.position.file == _HEADER
 
 
 def explain(error: CompileError, name: str, entries: Sequence[str]) -> SchemeError:
     """A plainer error if the source is sound but an entry does not name one kernel; else `error` itself."""
-    if error.errors and _is_after_the_end(error.errors[0]):
+    if _is_after_the_end(error.errors[0]) if error.errors else "At end of source" in error.output:
         return CompileError(
             f"cannot compile {name}: the text ends inside a definition",
             kind="compile",

@@ -51,7 +51,8 @@ def test_a_cached_program_loads_no_compiler_and_no_device(project, command):
     command(project / "main.scm")
     imported = command(project / "main.scm", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "scheme.toplevel" in imported
-    assert not [name for name in ("compiler", "expander", "reader", "numpy", "launch") if name in imported]
+    heavy = ("scheme.compiler", "scheme.expander", "scheme.reader", "schemecu.launch", "numpy")
+    assert not [name for name in heavy if name in imported]
 
 
 def test_a_damaged_or_unwritable_cache_costs_only_time(tmp_path, command):

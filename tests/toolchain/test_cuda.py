@@ -106,6 +106,11 @@ def test_an_entry_must_name_one_kernel(compiler, entry, words):
         compiled(text, (entry,), probe=True)
 
 
+def test_an_unclosed_brace_is_named(compiler):
+    with pytest.raises(CompileError, match="ends inside a definition"):
+        compile_cubin(Source("k.cu", 'extern "C" __global__ void k() { if (1) { }', ("k",)))
+
+
 def test_nvrtc_has_the_standard_headers(use_compiler):
     use_compiler("nvrtc")
     names = [path.name for path in Path(nvrtc.STAND_INS).iterdir() if path.name != "implicit.h"]
