@@ -87,3 +87,13 @@ def test_no_primitive_lets_a_python_error_out(tmp_path, monkeypatch, capsys):
                     assert error.message.startswith(f"{name}: "), arguments
                 else:
                     assert not isinstance(result, (bool, str, list, tuple, complex)), (name, arguments)
+
+
+def test_guard_catches_an_inlined_primitive_that_fails_again_when_explained(scheme, monkeypatch):
+    def exhausted(char):
+        raise OSError("no tables")
+
+    monkeypatch.setattr("schemecu.scheme.builtins.chars._is_alphabetic_mark", exhausted)
+    assert "no tables" in scheme(
+        "(guard (e (#t (error-object-message e))) (list (char-alphabetic? #\\x301)))"
+    )

@@ -7,7 +7,7 @@ import operator
 from schemecu.scheme.builtins.checks import check_types
 from schemecu.scheme.spelling import is_scalar_value
 from schemecu.values.atoms import ABSENT, CHARS, TRUE, Char
-from schemecu.values.errors import wrong_type
+from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.primitives import Primitives
 
 TYPE_CHECKING = False
@@ -75,13 +75,23 @@ def _define_class(name: str, is_member: Callable[[str], bool]) -> None:
 
 
 def _is_alphabetic(char: str) -> bool:
-    """Beyond the letters, Unicode counts Roman numerals and most vowel signs, which Python cannot tell."""
-    if char.isalpha():
+    """Beyond the letters, Unicode counts circled letters, Roman numerals and most vowel signs."""
+    if char.isalpha() or char.isupper() or char.islower():
         return True
     if char.isascii():
         return False
-    import regex
+    from unicodedata import category
 
+    return _is_alphabetic_mark(char) if category(char) in ("Mn", "Mc") else category(char) == "Nl"
+
+
+def _is_alphabetic_mark(char: str) -> bool:
+    """Python's own tables do not say which combining marks count."""
+    try:
+        import regex
+    except ImportError:
+        message = "char-alphabetic?: the Python package regex is needed for the combining mark"
+        raise SchemeError(message, CHARS[char], hint="install it with `pip install regex`") from None
     return regex.match(r"\p{Alphabetic}", char) is not None
 
 

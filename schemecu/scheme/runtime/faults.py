@@ -116,7 +116,8 @@ def _explain_operation(
         _evaluate(operation, frame)
     except SchemeError as error:
         return error
-    except (LookupError, TypeError):
+    except Exception:
+        # It has failed again. Letting that out would pass over the handlers of the first failure.
         return None
     # The primitive took what its inlined form refused. A float vector's memory refuses with ValueError.
     if isinstance(exception, (OverflowError, ValueError)):
