@@ -82,6 +82,18 @@ def test_slices_of_a_captured_array_are_passed_down_uncopied(scheme):
     assert scheme("(<= (device-stat 'peak-bytes) peak)") == "#t"
 
 
+def test_lanes_that_choose_or_filter_captured_arrays_do_not_copy_them(command):
+    program = """
+      (define up (array-force (array-iota 4000)))
+      (define down (array-force (array-reverse up)))
+      (define (walk a n) (if (= n 0) (array-ref a 1) (+ (array-ref a n) (walk a (- n 1)))))
+      (define (rank k) (array-size (array-filter (lambda (x) (< x k)) up)))
+      (write (list (array-sum (array-generate 500 (lambda (k) (walk (if (odd? k) up down) 3))))
+                   (array-sum (array-generate 500 (lambda (k) (rank (modulo k 50)))))
+                   (< (device-stat 'peak-bytes) 1000000)))"""
+    assert command("-e", program).stdout == f"({250 * 4 * 3999} {10 * sum(range(50))} #t)"
+
+
 def test_a_deep_recursion_frees_each_level(command):
     program = """
       (define (quicksort xs)

@@ -146,6 +146,7 @@ def even_segments(count: int, width: int) -> Segments:
     return Segments(count, count * width, None, width)
 
 
+LANE = Form(lambda _, lane: lane)
 _MULTIPLES = Form(lambda builder, lane, width: builder.emit("mul", S64, lane, width), (S64,))
 
 

@@ -98,13 +98,12 @@ _COORDINATE = Form(
     (S64, S64),
     cost=4,
 )
-_LANE = Form(lambda _, lane: lane)
 
 
 def _generate(who: str, given: object, procedure: object) -> Array | Ragged:
     shape = regular.as_shape(who, given)
     check_size(who, shape)
-    form, count = _LANE if len(shape) == 1 else _COORDINATE, prod(shape)
+    form, count = columns.LANE if len(shape) == 1 else _COORDINATE, prod(shape)
     steps = [(prod(shape[axis + 1 :]), extent)[: len(form.inputs)] for axis, extent in enumerate(shape)]
     return _mapped(who, procedure, [Column(form, S64, count, inputs) for inputs in steps], shape)
 

@@ -215,7 +215,7 @@ def compute_elements(job: Job, type_: Type, segments: Segments) -> Vectors:
     return outputs
 
 
-def _compile_filter(job: Job, marked: StructType) -> Kernel:
+def _compile_filter(job: Job, marked: StructType, is_bounded: bool) -> Kernel:
     program = over_elements(job, marked)
     own = [
         program.segments(),
@@ -223,17 +223,25 @@ def _compile_filter(job: Job, marked: StructType) -> Kernel:
         program.vector("offsets", S64, "out"),
         "functor",
     ]
-    own.append(program.sink(marked, skipped=1, mode="inout"))
+    own.append(program.sink(marked, skipped=1, mode="inout", is_bounded=is_bounded))
     call = f"skeleton::filter_rows<{THREADS}, {_items_for(marked)}>({', '.join(own)});"
     return program.compile("nested-filter", "segments", call, _READ_NEXT)
 
 
-def filter_elements(job: Job, marked: StructType, segments: Segments) -> tuple[Segments, Vectors]:
-    """The elements are pairs: whether to keep a value, and the value."""
+def filter_elements(
+    job: Job, marked: StructType, segments: Segments, room: int | None = None
+) -> tuple[Segments, Vectors]:
+    """The elements are pairs: whether to keep a value, and the value.
+
+    Memory is taken for them all, or for just `room` of them. If more are kept, it runs once more.
+    """
     tiled, count = _tiled(segments, _items_for(marked)), segments.count
-    offsets, outputs = _indices(count + 1), allocate(marked.fields[1], segments.total)
-    job.launch((_compile_filter, marked), *tiled, _chain(tiled[0], S64.size), offsets, *outputs)
+    offsets, outputs = _indices(count + 1), allocate(marked.fields[1], room or segments.total)
+    sink = (room, *outputs) if room else outputs
+    job.launch((_compile_filter, marked, bool(room)), *tiled, _chain(tiled[0], S64.size), offsets, *sink)
     kept = offsets.peek(count, count + 1)[0]
+    if room and kept > room:
+        return filter_elements(job, marked, segments, kept)
     return Segments(count, kept, offsets), tuple([shortened(vector, kept) for vector in outputs])
 
 

@@ -235,9 +235,8 @@ def _filter(lanes: Lanes, who: str, test: Lifted, value: Lifted) -> Lifted:
     segments, kept = storage.segments_of(marked), columns.empty(kind.element)
     if segments.total:
         pair = StructType(None, (BOOL, kind.element))
-        segments, vectors = kernels.filter_elements(
-            storage.prepared(marked, segments.starts, own=marked), pair, segments
-        )
+        job = storage.prepared(marked, segments.starts, own=marked)
+        segments, vectors = kernels.filter_elements(job, pair, segments, storage.size_if_repeated(marked))
         kept = columns.leaf(kind.element, segments.total, vectors)
     return _result(columns.rows(segments, kept), varies)
 

@@ -117,14 +117,18 @@ class Program:
         members += [self.vector(name, S64, "in") for name in ("starts", "tile_rows")]
         return f"skeleton::Segments{{{', '.join(members)}}}"
 
-    def sink(self, type_: Type, skipped: int = 0, mode: str = "out") -> str:
-        """Stores each leaf of a value in a vector of its own, but for the first few."""
+    def sink(self, type_: Type, skipped: int = 0, mode: str = "out", is_bounded: bool = False) -> str:
+        """Stores each leaf of a value in a vector of its own, but for the first few.
+
+        One that `is_bounded` takes the vectors' length before them, and drops what lies beyond it.
+        """
+        guard = [f"if (at >= {self.scalar('room')}) return;"] if is_bounded else []
         leaves = list(zip(storage_types(type_), glue.members(type_, "value"), strict=True))[skipped:]
         stores = [
             f"{self.vector(f'out{k}', leaf, mode)}[at] = {member};" for k, (leaf, member) in enumerate(leaves)
         ]
         heading = f"const auto sink = [&](skeleton::Index at, const {c_type(type_)} &value)"
-        self._lines.append(f"{heading} {{ {' '.join(stores)} }};")
+        self._lines.append(f"{heading} {{ {' '.join([*guard, *stores])} }};")
         return "sink"
 
     def function(self, name: str, types: Sequence[Type], build: Callable[..., Value], result: Type) -> None:

@@ -89,11 +89,24 @@ def _joined(leaves: Sequence[Leaf], requests: Sequence[Request]) -> Leaf:
     return columns.concatenate(kind, parts, counts)
 
 
-def _settle(leaf: Leaf) -> None:
+def _is_copies(column: Column) -> bool:
+    """Whether storing it would copy a few arrays for many lanes, as where each picks one of two tables."""
+    if column.is_stored or column.pending or column.keep or column.is_rows or not column.count:
+        return False
+    is_view = isinstance(column.kind, ArrayKind) and column.cost <= columns.CHEAP
+    return is_view and storage.size_if_repeated(column) is not None
+
+
+def _settled(leaf: Leaf) -> Leaf:
     """Stores what passes between levels, so that each has the same kernels and keeps nothing of the last."""
-    if type(leaf) is Column:
-        for column in leaf.operands if leaf.shared else (leaf,):
+    if type(leaf) is not Column:
+        return leaf
+    if not leaf.shared and _is_copies(leaf):
+        leaf = columns.select(leaf, Column(columns.LANE, S64, leaf.count), repeats=True)
+    for column in leaf.operands if leaf.shared else (leaf,):
+        if not _is_copies(column):
             storage.store(column)
+    return leaf
 
 
 class Recursion:
@@ -156,9 +169,7 @@ class Recursion:
         leaves = [_joined(each, requests) for each in arguments]
         for request in requests:
             request.parts.leaves.clear()
-        for leaf in leaves:
-            _settle(leaf)
-        return leaves
+        return list(map(_settled, leaves))
 
     def _answer(self, key: Hashable, requests: Sequence[Request], leaves: list[Leaf], depth: int) -> None:
         structure, position = tuple(requests[0].parts.nodes), requests[0].lanes.position
@@ -168,8 +179,7 @@ class Recursion:
         else:
             answer = self._sample(key, structure, leaves, position)
         parts, start = taken_apart(answer), 0
-        for leaf in parts.leaves:
-            _settle(leaf)
+        parts.leaves[:] = map(_settled, parts.leaves)
         for request in requests:
             size = request.lanes.count
             own = [

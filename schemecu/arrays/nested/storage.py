@@ -19,7 +19,12 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.staged import Struct
 from schemecu.offload.types import settled
+from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import S64, ScalarType
+
+# Fewer elements than this, or fewer copies, take too little memory to be worth kernels of their own.
+_FEWEST_REPEATED = 1 << 16
+_LEAST_REPEATS = 8
 
 
 def prepared(*roots: Column, own: Column | None = None) -> Job:
@@ -187,6 +192,25 @@ def release(column: Column) -> None:
         column, set()
     ):
         store(column)
+
+
+def size_if_repeated(column: Column) -> int | None:
+    """The size of the memory that a column of arrays reads, if its lanes read that many times over."""
+    total = segments_of(column).total
+    if total < _FEWEST_REPEATED:
+        return None
+    behind = sum(_vectors_behind(column, set()).values())
+    return behind if 0 < behind * _LEAST_REPEATS <= total else None
+
+
+def _vectors_behind(column: Column, seen: set[Column]) -> dict[int, int]:
+    """Their lengths, by their identities."""
+    seen.add(column)
+    found = {id(each): each.length for each in column.inputs if isinstance(each, NumericVector)}
+    for operand in column.operands:
+        if operand not in seen:
+            found |= _vectors_behind(operand, seen)
+    return found
 
 
 def _elements_behind(column: Column, seen: set[Column]) -> int:
