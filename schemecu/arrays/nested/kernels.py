@@ -29,7 +29,6 @@ from schemecu.values.scalars import BOOL, S64, U8, U64
 
 # What a thread takes of a tile. An odd number keeps the threads' runs in different banks of shared memory.
 _ITEMS = 7
-_RESIDENT = 1
 _TILE_BYTES = 36 << 10
 # A grid has fewer than 2^31 blocks.
 _MOST_ELEMENTS = 1 << 38
@@ -266,7 +265,7 @@ def _compile_fold(job: Job, type_: Type) -> Kernel:
     across = f"skeleton::fold_across_tiles<{tiling}>({arguments});"
     call = f"if ({program.scalar('is_first')}) {within} else {across}"
     program.scalar("waits")
-    return program.compile("nested-fold", "segmented_folds", call, "waits", _RESIDENT)
+    return program.compile("nested-fold", "segmented_folds", call, "waits")
 
 
 def _element_can_fail(job: Job, type_: Type) -> bool:

@@ -137,9 +137,7 @@ class Program:
 
         self.unit.function(name, types, converted, result)
 
-    def compile(
-        self, name: str, header: str, statement: str, waits: str = "True", resident: int = 1
-    ) -> Kernel:
+    def compile(self, name: str, header: str, statement: str, waits: str = "True") -> Kernel:
         """The statement finds the `functor`. `waits` is as for a `Text`."""
         own = [Own(parameter, parameter.name) for parameter in self._own]
         text = Text(
@@ -147,7 +145,7 @@ class Program:
             [],
             [*self._lines, statement],
             THREADS,
-            resident,
+            1,
             own,
             [each.spelling for each in own],
             waits,
