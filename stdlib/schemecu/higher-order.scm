@@ -112,16 +112,24 @@
 (define (chars-of-each who strings)
   (map-one who (lambda (string) (chars-of who string)) strings))
 
-(define (string-map procedure string . others)
-  (chars->string 'string-map
-                 (if (null? others)
-                     (map-one 'string-map procedure (chars-of 'string-map string))
-                     (map-many 'string-map procedure (chars-of-each 'string-map (cons string others))))))
+(define string-map
+  (case-lambda
+    ((procedure string)
+     (chars->string 'string-map (map-one 'string-map procedure (chars-of 'string-map string))))
+    ((procedure first . others)
+     (chars->string 'string-map
+                    (map-many 'string-map procedure (chars-of-each 'string-map (cons first others)))))))
 
-(define (string-for-each procedure string . others)
-  (if (null? others)
-      (for-each procedure (chars-of 'string-for-each string))
-      (for-each-many 'string-for-each procedure (chars-of-each 'string-for-each (cons string others)))))
+(define string-for-each
+  (case-lambda
+    ((procedure string)
+     (unless (string? string) (wrong-type 'string-for-each "a string" string))
+     (do ((count (string-length string))
+          (index 0 (+ index 1)))
+         ((= index count))
+       (procedure (string-ref string index))))
+    ((procedure first . others)
+     (for-each-many 'string-for-each procedure (chars-of-each 'string-for-each (cons first others))))))
 
 (define member
   (case-lambda

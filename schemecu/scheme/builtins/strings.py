@@ -46,6 +46,18 @@ def _joined(who: str, chars: Sequence[Any]) -> String:
     return String("".join([char.text for char in chars]))
 
 
+def _string_of_list(who: str, chars: Any) -> String:
+    text, rest = "", chars
+    for _ in _SHORT_TEXT:
+        if rest is NIL:
+            return String(text)
+        if type(rest) is not Pair or type(rest.car) is not Char:
+            break
+        text += rest.car.text
+        rest = rest.cdr
+    return _joined(who, from_list(who, chars))
+
+
 def _changeable(who: str, value: object) -> list[str]:
     string = checked(who, String, "a string", value)
     if string.origin is not None:
@@ -191,16 +203,8 @@ def string_to_list(string: object, start: object = ABSENT, end: object = ABSENT)
 
 
 @primitives.define("list->string")
-def list_to_string(chars: Any) -> String:
-    text, rest = "", chars
-    for _ in _SHORT_TEXT:
-        if rest is NIL:
-            return String(text)
-        if type(rest) is not Pair or type(rest.car) is not Char:
-            break
-        text += rest.car.text
-        rest = rest.cdr
-    return _joined("list->string", from_list("list->string", chars))
+def list_to_string(chars: object) -> String:
+    return _string_of_list("list->string", chars)
 
 
 @primitives.define("string->vector")
@@ -240,4 +244,4 @@ def utf8_to_string(bytevector: object, start: Any = ABSENT, end: object = ABSENT
 @primitives.define("chars->string")
 def chars_to_string(who: Symbol, chars: object) -> String:
     """`list->string` on behalf of another procedure."""
-    return _joined(who.name, from_list(who.name, chars))
+    return _string_of_list(who.name, chars)

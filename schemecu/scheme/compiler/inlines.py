@@ -77,6 +77,10 @@ def _divided(left: int, right: int) -> int:
     return left and right and (FLOAT if left == right == FLOAT else NUMBER)
 
 
+def _float_if_float(kind: int) -> int:
+    return kind and (FLOAT if kind == FLOAT else NUMBER)
+
+
 def _signed(*kinds: int) -> int:
     kind = _closed(*kinds)
     return INTEGER if kind == NATURAL else kind
@@ -92,6 +96,7 @@ def _like_divisor(left: int, right: int) -> int:
 
 _INTEGERS = "is_int(a) and is_int(b)"
 _DIVISIBLE = f"{_INTEGERS} and is_natural(a) and positive(b)"
+_EXACT_AS_FLOAT = 2**53
 # A string that has been mutated holds a list instead.
 _TEXTS = "type(a.chars) is str is type(b.chars)"
 _ORDERS = {"=": "==", "<": "<", ">": ">", "<=": "<=", ">=": ">="}
@@ -103,7 +108,8 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("-", 2): Inline("a - b", _signed),
     ("-", 1): Inline("-a", _signed),
     ("/", 2): Inline(
-        "a / b if is_float(a) and (is_float(b) and nonzero(b) or is_int(b) and 0 < b < 1 << 53) else slow",
+        f"a / b if is_float(a) and (is_float(b) and nonzero(b) or is_int(b) and 0 < b < {_EXACT_AS_FLOAT})"
+        f" else a // b if {_INTEGERS} and positive(b) and not a % b else slow",
         _divided,
     ),
     ("square", 1): Inline("a * a", _closed),
@@ -123,8 +129,14 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("remainder", 2): Inline(f"a % b if {_DIVISIBLE} else slow", _closed),
     ("modulo", 2): Inline(f"a % b if {_INTEGERS} else slow", _like_divisor),
     ("inexact", 1): Inline(
-        "a if is_float(a) else slow", lambda kind: kind and (NUMBER if kind & ~_REAL else FLOAT)
+        f"a if is_float(a) else a + 0.0 if is_int(a) and 0 <= a < {_EXACT_AS_FLOAT} else slow",
+        lambda kind: kind and (NUMBER if kind & ~_REAL else FLOAT),
     ),
+    # Python raises an error where the result is a NaN or infinite.
+    ("sin", 1): Inline("sin(a) if is_float(a) and a - a == 0.0 else slow", _float_if_float),
+    ("cos", 1): Inline("cos(a) if is_float(a) and a - a == 0.0 else slow", _float_if_float),
+    ("exp", 1): Inline("exp(a) if is_float(a) and a < 709.0 else slow", _float_if_float),
+    ("log", 1): Inline("log(a) if is_float(a) and a > 0.0 else slow", NUMBER),
     ("sqrt", 1): Inline("sqrt(a) if is_float(a) and a >= 0.0 else slow", NUMBER),
     ("bitwise-and", 2): Inline("a & b", _masked),
     ("bitwise-ior", 2): Inline("a | b", INTEGER),

@@ -5,7 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from schemecu.scheme.compiler import ir
-from schemecu.scheme.compiler.inlines import FOLDED, IDENTICAL, INLINES, SAME_INTEGER, inline, operand_list
+from schemecu.scheme.compiler.inlines import (
+    FOLDED,
+    IDENTICAL,
+    INLINES,
+    SAME_INTEGER,
+    Inline,
+    inline,
+    operand_list,
+)
 from schemecu.scheme.runtime.namespace import variable_name
 from schemecu.values.atoms import NIL, TRUE, Char, Constant, Symbol
 from schemecu.values.data import Pair
@@ -19,6 +27,7 @@ _VARIADIC = {
     variable_name("string-append", f"{_BUILTINS}.strings"),
 }
 _MOST_ELEMENTS = 12
+_WIDEST_SHIFT = 64
 _SEARCHES = ("memq", "memv", "member")
 _COMPARISONS = ("eq?", "eqv?", "equal?")
 
@@ -58,6 +67,13 @@ def _small_index(node: ir.Node) -> int | None:
     return node.value if is_small else None  # type: ignore[attr-defined]
 
 
+def _shift(amount: ir.Node) -> Inline | None:
+    if not isinstance(amount, ir.Const) or type(amount.value) is not int or abs(amount.value) > _WIDEST_SHIFT:
+        return None
+    operator = "<<" if amount.value > 0 else ">>"
+    return Inline(f"a {operator} {abs(amount.value)} if is_int(a) else slow", ir.INTEGER)
+
+
 def _list(operands: list[ir.Node]) -> ir.Node:
     result: ir.Node = ir.Const(NIL)
     for operand in reversed(operands):
@@ -84,6 +100,10 @@ def inline_builtin(name: str, real: str, operands: list[ir.Node], places: ir.Pla
         return operands[0]
     if name == "list-ref" and count == 2 and (index := _small_index(operands[1])) is not None:
         return ir.Prim(inline(f"a{'.cdr' * index}.car"), operands, real, places)
+    if name == "list-tail" and count == 2 and (index := _small_index(operands[1])):
+        return ir.Prim(inline(f"a{'.cdr' * index}"), operands, real, places)
+    if name == "arithmetic-shift" and count == 2 and (shift := _shift(operands[1])):
+        return ir.Prim(shift, operands, real, places)
     if name in _SEARCHES and count == 2 and isinstance(operands[1], ir.Const):
         return _search(operands[0], operands[1].value)
     if count > _MOST_ELEMENTS:
@@ -93,8 +113,11 @@ def inline_builtin(name: str, real: str, operands: list[ir.Node], places: ir.Pla
         for operand in operands[1:]:
             result = ir.Prim(INLINES[name, 2], [result, operand], real, places)
         return result
-    if name == "append" and count == 2:
-        return _quiet_call(variable_name("append-two", _LISTS), operands, places)
+    if name == "append" and 2 <= count <= _MOST_ELEMENTS:
+        result = operands[-1]
+        for operand in reversed(operands[:-1]):
+            result = _quiet_call(variable_name("append-two", _LISTS), [operand, result], places)
+        return result
     if name == "apply" and count == 2 and isinstance(operands[0], ir.GlobalRef):
         return _quiet_call("spread", operands, places) if operands[0].name in _VARIADIC else None
     if name == "list":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import sqrt
+from math import cos, exp, log, sin, sqrt
 
 from schemecu.scheme.runtime.namespace import unbound, variable_parts
 from schemecu.scheme.runtime.registers import registers
@@ -30,7 +30,11 @@ __all__ = [
     "Symbol",
     "Vector",
     "bounce",
+    "cos",
+    "exp",
+    "log",
     "registers",
+    "sin",
     "sqrt",
     "to_list",
 ]

@@ -3,7 +3,8 @@
   (guard (e (#t (cons (error-object-message e) (error-object-irritants e)))) (thunk)))
 (define (mutated text) (let ((copy (string-copy text))) (string-set! copy 0 (string-ref text 0)) copy))
 (define samples
-  (list 0 -1 97 55296 1114112 2.0 #\a #\Z #\space #\tab #\x1c #\xa0 #\xdf #\x3bb
+  (list 0 -1 -97 97 55296 1114112 (expt 10 400) 1/2 2.0 -0.0 -1.5 710.0 +inf.0 -inf.0 +nan.0
+        #\a #\Z #\space #\tab #\x1c #\xa0 #\xdf #\x3bb
         "" "ab" "b" (mutated "ab") 'ab '() '(1) '(1 2) '(1 2 3) '(1 2 3 4) '(1 . 2) #f car))
 
 (define (disagreements inlined procedure count)
@@ -24,7 +25,16 @@
     ((_ name parameter ...)
      (disagreements (lambda (parameter ...) (name parameter ...)) name (length '(parameter ...))))))
 
-(check (compare (a) char-whitespace? char-upcase char-downcase integer->char) '())
+(check (compare (a) char-whitespace? char-upcase char-downcase integer->char inexact sin cos exp log) '())
+(define-syntax compare-with
+  (syntax-rules ()
+    ((_ name constant ...)
+     (append (disagreements (lambda (a) (name a constant)) (lambda (a) (apply name (list a constant))) 1)
+             ...))))
+(check (append (compare-with arithmetic-shift -3 0 64) (compare-with list-tail 0 2)
+               (compare-with / 0 -1 2))
+       '())
+(check (append '(1) '() '(2 3) 4) '(1 2 3 . 4))
 (check (compare (a b) string-append string=? string<? string>=? append /) '())
 (define-syntax compare-applied
   (syntax-rules ()
