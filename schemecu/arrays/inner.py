@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from schemecu.arrays.handover import Irregular
+from schemecu.arrays.inner_vectors import array_over
 from schemecu.arrays.procedures import as_element
 from schemecu.arrays.repetition import watched
 from schemecu.arrays.staging import views
@@ -31,7 +32,7 @@ _MOST_AXES_SHOWN = 6
 
 def _array(builder: Builder, who: str, value: Value, least_rank: int = 0) -> Staged:
     if isinstance(value, Buffer) and not isinstance(value, PlainBuffer):
-        value = stored(value.element, (value.length,), (value,))
+        value = array_over(builder, who, value)
     if not isinstance(value, Staged):
         raise builder.wrong_type(who, "an array or a numeric vector", value)
     if len(value.extents) < least_rank:

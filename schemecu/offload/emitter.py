@@ -82,6 +82,8 @@ class Emitter:
         self.has_flonum_variable = False
         # The bytes of shared and of local vectors so far.
         self.allocated: Counter[str] = Counter()
+        # How many writes of each vector have been emitted.
+        self.writes: Counter[ir.Buffer] = Counter()
         self._visits: Counter[Hashable] = Counter()
 
     def place(self, thing: Hashable) -> Hashable:

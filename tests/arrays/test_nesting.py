@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from schemecu.values.errors import SchemeError
+
 PRODUCTS = {
     "replicated": (
         """(array-fold + 0.0 (array-map * (array-replicate a 1 (columns b))
@@ -119,3 +121,17 @@ def test_arrays_in_kernels_and_parallel_loops(scheme):
                   (f32vector-set! out i (+ (array-ref backwards i) (array-sum squares)))))
               (list (twice squares) out)"""
     assert scheme(text) == "(#f32(0.0 2.0 8.0 18.0) #f32(23.0 18.0 15.0 14.0))"
+
+
+def test_a_shape_is_equal_to_a_list_inside_a_procedure(scheme):
+    text = "(array-generate 3 (lambda (i) (equal? (array-shape (array-fill (list 2 i) 0)) '(2 1))))"
+    assert scheme(f"(array->list {text})") == "(#f #t #f)"
+
+
+def test_an_inner_array_is_not_read_after_its_vector_is_written(scheme):
+    scheme("(define v (s64vector 1 2))")
+    with pytest.raises(SchemeError, match="v has been written since array-map"):
+        scheme("""(parallel-for ((i 0 1))
+                    (let ((a (array-map - v))) (vector-set! v 0 9) (vector-set! v 1 (array-ref a 0))))""")
+    scheme("(parallel-for ((i 0 1)) (vector-set! v 0 9) (vector-set! v 1 (array-sum v)))")
+    assert scheme("v") == "#s64(9 11)"

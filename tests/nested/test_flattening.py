@@ -33,6 +33,14 @@ PROGRAMS = {
                (layer (lambda (a) (array-map (lambda (x) (mixed x a)) a)))
                (thrice (lambda (a) (layer (layer (layer a))))))
           (array-generate 2 (lambda (i) (array-sum (thrice (thrice (array-iota (+ i 70))))))))""",
+    "a test that the kinds decide": """
+        (let each ((x deep)) (if (number? x) (- x) (array-map each x)))""",
+    "a shape compared with a list": """
+        (array-map (lambda (a) (equal? (list (array-size a) 1) '(0 1))) rows)""",
+    "a vector that differs from lane to lane": """
+        (let ((odd (s64vector 1 2 3)) (even (s64vector 4 5 6 7)))
+          (define (total v n) (if (= n 0) (s64vector-length v) (+ (s64vector-ref v n) (total v (- n 1)))))
+          (array-generate 3 (lambda (i) (total (if (odd? i) odd even) i))))""",
     "an array in a record": """
         (array-map (lambda (a) (let ((t (make-tally a 3))) (* (weight t) (array-sum (items t))))) rows)""",
     "a number or false": "(array-map (lambda (a) (or (and (> (array-size a) 1) (array-sum a)) -1)) rows)",

@@ -42,11 +42,13 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.refusals import Refusal
 from schemecu.scheme import core
+from schemecu.values.atoms import boolean
 from schemecu.values.position import Position
-from schemecu.values.scalars import S64
+from schemecu.values.scalars import BOOL, S64
 
 # Code that makes an array runs again for each element, so more than this is stored for each lane instead.
 _MOST_REPEATED = 40
+_TRUTHS = {truth: Literal(boolean(truth)) for truth in (False, True)}
 
 
 class Stretch:
@@ -129,6 +131,10 @@ class Stretch:
             same = [index for index, leaf in enumerate(leaves) if leaf is part]
             if same and not can_fail and not isinstance(self._structure[0], Node):
                 return same[0]
+            # A test that the kinds decide must not run its other side, which may make no sense for them.
+            is_decided = isinstance(part, Const) and part.type is BOOL and not builder.unit.pinned
+            if is_decided and not can_fail and not isinstance(self._structure[0], Node):
+                return _TRUTHS[part == Const(BOOL, True)]
             elements: ir.Body = []
             kind = kind_of(builder, part, elements)
             if kind is not None:

@@ -87,6 +87,11 @@ def _not(builder: Builder, value: Value) -> Value:
     return negation(builder, builder.truth(value))
 
 
+def _is_list(value: Value) -> bool:
+    is_quoted = isinstance(value, Datum) and (value.value is NIL or isinstance(value.value, Pair))
+    return is_quoted or isinstance(value, Items)
+
+
 @lowering("eq?", "eqv?", "equal?", named=True)
 def _same(builder: Builder, who: str, first: Value, second: Value) -> Scalar:
     if isinstance(first, Scalar) and isinstance(second, Scalar):
@@ -96,6 +101,13 @@ def _same(builder: Builder, who: str, first: Value, second: Value) -> Scalar:
             return numbers.compare(builder, who, "eq", first, second)
         if is_float(first) and is_float(second):
             return builder.emit("scm::is_same", BOOL, *numbers.floats(builder, who, (first, second)))
+    if Items in (type(first), type(second)) and _is_list(first) and _is_list(second):
+        lefts, rights = builder.items(who, first), builder.items(who, second)
+        if len(lefts) != len(rights) or not lefts:
+            return Const(BOOL, len(lefts) == len(rights))
+        if who == "equal?":
+            pairs = zip(lefts, rights, strict=True)
+            return numbers.all_of(builder, [builder.scalar(builder.primitive(who, *pair)) for pair in pairs])
     if isinstance(first, Struct | Buffer | Items) and type(first) is type(second):
         raise builder.refusal(
             f"{who} of {first.describe()} cannot run on the device, where it has no identity",

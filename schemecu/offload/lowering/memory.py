@@ -21,11 +21,11 @@ MOST_SHARED_BYTES = Limits(processors=1).shared_bytes
 MOST_LOCAL_BYTES = 64 << 10
 
 # The element type that each family of accessors wants; None for any.
-_FAMILIES = {"vector": None, "bytevector": U8, **{f"{each.tag}vector": each for each in ELEMENT_TYPES}}
+FAMILIES = {"vector": None, "bytevector": U8, **{f"{each.tag}vector": each for each in ELEMENT_TYPES}}
 
 
 def _vector(builder: Builder, who: str, value: Value) -> Buffer:
-    wanted = _FAMILIES.get(who.partition("-")[0])
+    wanted = FAMILIES.get(who.partition("-")[0])
     if not isinstance(value, Buffer):
         raise builder.wrong_type(who, f"a {wanted.tag}vector" if wanted else "a vector", value)
     if wanted and (isinstance(value, PlainBuffer) or value.element is not wanted):
@@ -41,6 +41,7 @@ def _index(builder: Builder, who: str, buffer: Buffer, value: Value, checked: bo
         raise builder.refusal(
             f"{who}: {buffer.name} cannot be written here", builder.unit.rules.read_only_hint
         )
+    builder.writes[buffer] += access != "read"
     if checked:
         builder.check_index(who, value, buffer.length, buffer.name)
     if shadow := builder.unit.shadow_of(buffer):
@@ -143,27 +144,27 @@ def _new_vector(builder: Builder, who: str, spelling: Value, size: Value) -> Val
     return allocate(builder, "shared", BY_SPELLING[name], length)
 
 
-@lowering(*(f"{family}-length" for family in _FAMILIES), named=True)
+@lowering(*(f"{family}-length" for family in FAMILIES), named=True)
 def _length(builder: Builder, who: str, vector: Value) -> Value:
     return builder.unit.resolve(_vector(builder, who, vector).length)
 
 
 @lowering(
-    "bytevector-u8-ref", *(f"{family}-ref" for family in _FAMILIES if family != "bytevector"), named=True
+    "bytevector-u8-ref", *(f"{family}-ref" for family in FAMILIES if family != "bytevector"), named=True
 )
 def _ref(builder: Builder, who: str, vector: Value, index: Value) -> Value:
     return load(builder, who, _vector(builder, who, vector), index, builder.unit.checked)
 
 
 @lowering(
-    "bytevector-u8-set!", *(f"{family}-set!" for family in _FAMILIES if family != "bytevector"), named=True
+    "bytevector-u8-set!", *(f"{family}-set!" for family in FAMILIES if family != "bytevector"), named=True
 )
 def _set(builder: Builder, who: str, vector: Value, index: Value, element: Value) -> Value:
     store(builder, who, _vector(builder, who, vector), index, element, builder.unit.checked)
     return UNSPECIFIED
 
 
-@lowering(*(f"{family}-fill!" for family in _FAMILIES), named=True)
+@lowering(*(f"{family}-fill!" for family in FAMILIES), named=True)
 def _fill(
     builder: Builder,
     who: str,

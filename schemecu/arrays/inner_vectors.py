@@ -1,0 +1,53 @@
+"""Numeric vectors as arrays, and arrays as numeric vectors, inside a procedure that runs on the device."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from schemecu.arrays.staging.places import Place, Staged, stored
+from schemecu.arrays.staging.views import checked_index
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Buffer, Value
+from schemecu.offload.lowering.memory import FAMILIES
+from schemecu.offload.registry import LOWERINGS
+from schemecu.values.scalars import BOOL, U8, ScalarType
+
+
+def array_over(builder: Builder, who: str, vector: Buffer) -> Staged:
+    """A thread cannot copy the vector, so it must not be written before the array is read."""
+    array, writes = stored(vector.element, (vector.length,), (vector,)), builder.writes[vector]
+
+    def element(builder: Builder, place: Place) -> Value:
+        if builder.writes[vector] > writes:
+            raise builder.refusal(
+                f"{vector.describe()} has been written since {who} made an array of it, which would change",
+                "read the array before the write, or write to another vector",
+            )
+        return array.element(builder, place)
+
+    return Staged(array.extents, element) if vector.writable else array
+
+
+def _extend(who: str, wanted: ScalarType | None) -> None:
+    """What `array->vector` gives is staged as an array, and so is a vector that differs from lane to lane."""
+    original = LOWERINGS[who]
+
+    def emit(builder: Builder, vector: Value, *indices: Value) -> Value:
+        if not isinstance(vector, Staged) or len(vector.extents) != 1:
+            return original.emit(builder, vector, *indices)
+        (length,) = vector.extents
+        if not indices:
+            return length
+        element = vector.at(builder, checked_index(builder, who, builder.position, indices[0], length))
+        if wanted is U8 and builder.type_of(element) is BOOL:
+            return builder.cast(builder.scalar(element), U8)
+        if wanted and builder.type_of(element) is not wanted:
+            raise builder.wrong_type(who, f"a {wanted.tag}vector", vector)
+        return element
+
+    LOWERINGS[who] = replace(original, emit=emit)
+
+
+for _family, _element in FAMILIES.items():
+    _extend(f"{_family}-length", _element)
+    _extend("bytevector-u8-ref" if _family == "bytevector" else f"{_family}-ref", _element)
