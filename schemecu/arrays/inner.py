@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from schemecu.arrays.handover import Irregular
-from schemecu.arrays.inner_vectors import array_over
+from schemecu.arrays.inner_vectors import array_over, unchanging
 from schemecu.arrays.procedures import as_element
 from schemecu.arrays.repetition import watched
 from schemecu.arrays.staging import views
@@ -89,6 +89,10 @@ def _element(builder: Builder, value: Value) -> Value:
     return builder.convert(value, settled(builder.type_of(as_element(builder, value))), checked=False)
 
 
+def _computed(builder: Builder, who: str, array: Staged) -> Staged:
+    return watched(builder, unchanging(builder, who, array))
+
+
 def _as_now(procedure: Value) -> Value:
     """An element is emitted where it is read, by when `set!` may have changed what its procedure sees."""
     reached = [procedure] if isinstance(procedure, Closure) else []
@@ -165,7 +169,9 @@ def _array_ref(builder: Builder, array: Value, *indices: Value) -> Value:
 @lowering("array-generate")
 def _generate(builder: Builder, shape: Value, procedure: Value) -> Value:
     procedure, extents = _as_now(procedure), checked_shape(builder, "array-generate", shape)
-    return watched(builder, views.indexed(extents, lambda b, at: _element(b, b.call(procedure, *at))))
+    return _computed(
+        builder, "array-generate", views.indexed(extents, lambda b, at: _element(b, b.call(procedure, *at)))
+    )
 
 
 @lowering("array-iota")
@@ -212,7 +218,7 @@ def _map(builder: Builder, procedure: Value, first: Value, *others: Value) -> Va
             builder, builder.call(procedure, *[source.read(builder, place) for source in sources])
         )
 
-    return watched(builder, Staged(sources[0].extents, element))
+    return _computed(builder, "array-map", Staged(sources[0].extents, element))
 
 
 @lowering("array-stencil")
@@ -228,7 +234,11 @@ def _stencil(builder: Builder, procedure: Value, boundary: Value, array: Value) 
         result = stencilled(procedure, boundary.value.name, source)
     else:
         raise builder.wrong_type("array-stencil", BOUNDARY_WANTED, boundary)
-    return watched(builder, Staged(result.extents, lambda b, place: _element(b, result.element(b, place))))
+    return _computed(
+        builder,
+        "array-stencil",
+        Staged(result.extents, lambda b, place: _element(b, result.element(b, place))),
+    )
 
 
 @lowering("array-reshape")
@@ -319,7 +329,9 @@ def _fold(builder: Builder, operator: Value, initial: Value, array: Value) -> Va
 
     if len(source.extents) == 1:
         return total(builder, ())
-    return watched(builder, views.indexed(source.extents[:-1], lambda b, at: _element(b, total(b, at))))
+    return _computed(
+        builder, "array-fold", views.indexed(source.extents[:-1], lambda b, at: _element(b, total(b, at)))
+    )
 
 
 @lowering("array-fold-all")

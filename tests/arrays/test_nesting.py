@@ -133,5 +133,10 @@ def test_an_inner_array_is_not_read_after_its_vector_is_written(scheme):
     with pytest.raises(SchemeError, match="v has been written since array-map"):
         scheme("""(parallel-for ((i 0 1))
                     (let ((a (array-map - v))) (vector-set! v 0 9) (vector-set! v 1 (array-ref a 0))))""")
+    with pytest.raises(SchemeError, match="v has been written since array-generate"):
+        scheme("""(parallel-for ((i 0 1))
+                    (let ((a (array-generate 2 (lambda (k) (vector-ref v k)))))
+                      (vector-set! v 0 9)
+                      (vector-set! v 1 (array-sum a))))""")
     scheme("(parallel-for ((i 0 1)) (vector-set! v 0 9) (vector-set! v 1 (array-sum v)))")
     assert scheme("v") == "#s64(9 11)"
