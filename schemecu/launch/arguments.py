@@ -26,15 +26,15 @@ def mismatch(kernel: str, parameter: Parameter, wanted: str, got: object) -> Sch
     return SchemeError(start, got)
 
 
-def check_count(kernel: str, parameters: Sequence[Parameter], arguments: Sequence[object]) -> None:
-    given = sum(argument is not ABSENT for argument in arguments)
-    if given != len(parameters):
-        names = " ".join(parameter.name for parameter in parameters)
-        missing = f": {parameters[given].name} is missing" if given < len(parameters) else ""
-        plural = "" if len(parameters) == 1 else "s"
-        raise SchemeError(
-            f"{kernel}: expected {len(parameters)} argument{plural} ({names}), got {given}{missing}"
-        )
+def wrong_count(kernel: str, parameters: Sequence[Parameter], given: int) -> SchemeError | None:
+    if given == len(parameters):
+        return None
+    names = " ".join(parameter.name for parameter in parameters)
+    missing = f": {parameters[given].name} is missing" if given < len(parameters) else ""
+    plural = "" if len(parameters) == 1 else "s"
+    return SchemeError(
+        f"{kernel}: expected {len(parameters)} argument{plural} ({names}), got {given}{missing}"
+    )
 
 
 def scalar(kernel: str, parameter: Parameter, value: Any) -> Any:
@@ -56,7 +56,8 @@ def call_converted(
     kernel: str, parameters: Sequence[Parameter], arguments: Sequence[Any], call: Callable[..., Any]
 ) -> Any:
     """Calls with a numeric vector for every vector argument, and copies back into the plain ones."""
-    check_count(kernel, parameters, arguments)
+    if error := wrong_count(kernel, parameters, sum(argument is not ABSENT for argument in arguments)):
+        raise error
     converted = list(arguments)
     plain: dict[Vector, NumericVector] = {}
     written = set()

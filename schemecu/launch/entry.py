@@ -2,17 +2,21 @@
 
 For `(saxpy! (a float) (x (in float n)) (y (inout float n)))` with `(threads n)`, in outline:
 
-    def stub(p0=ABSENT, p1=ABSENT, p2=ABSENT, *surplus):
-        if surplus or type(p1) is not f32vector or type(p2) is not f32vector:
-            return converted(stub, (p0, p1, p2, *surplus))
+    def stub(p0, p1, p2):
+        if type(p1) is not f32vector or type(p2) is not f32vector:
+            return converted((p0, p1, p2), stub)
         if type(p0) is not float:
             p0 = scalar(0, p0)
         n0 = p1.length
         if p2.length != n0:
             raise wrong_length(2, n0, p2)
-        launch, grid, block, shared_bytes = plans.get(n0) or kernel.plan(n0, (n0,))
-        launch(grid, block, shared_bytes, p0, p1, p2, n0)
+        if n0 != planned_n0:
+            adopt((n0,), (n0,))   # sets the globals planned_n0, launch, grid, block and shared_bytes
+        launch(grid, block, shared_bytes, p0, p1, p2, n0)     # in line, where the launcher allows it
         return UNSPECIFIED
+
+Python that runs between two calls of the driver finds its caches cold, and takes three times as long as
+in a loop of its own. So the usual path makes no call and no look-up that it can do without.
 """
 
 from __future__ import annotations
@@ -26,6 +30,7 @@ from schemecu.device.memory import OutOfDeviceMemory
 from schemecu.launch import arguments
 from schemecu.launch.geometry import count
 from schemecu.launch.kernel import Kernel, Plan
+from schemecu.launch.launcher import launch_lines
 from schemecu.launch.signature import Expression, Parameter
 from schemecu.launch.stubs import define
 from schemecu.scheme.calls import bounce
@@ -41,7 +46,9 @@ _ONE_DIGIT = 2**30 - 1
 def procedure_for(kernel: Kernel) -> Callable[..., Any]:
     """The kernel as a Scheme procedure, from which `kernel_of` gives it back."""
     stub = _Writer(kernel, placed=False).stub()
-    stub.__dict__["kernel"] = kernel
+    stub.__dict__.update(
+        kernel=kernel, wrong_count=partial(arguments.wrong_count, kernel.name, kernel.passed)
+    )
     return stub
 
 
@@ -75,7 +82,6 @@ class _Writer:
             "NumericVector": NumericVector,
             "bounce": bounce,
             "kernel": kernel,
-            "plans": kernel.plans,
             "converted": partial(arguments.call_converted, kernel.name, kernel.passed),
             "count": partial(count, kernel.name),
             "scalar": lambda index, value: arguments.scalar(kernel.name, kernel.parameters[index], value),
@@ -106,8 +112,7 @@ class _Writer:
                 self._emit(f"p{index}.residency.resend()")
         for index, length in result_lengths.items():
             self._emit(f"p{index} = new_result({index}, {length})")
-        values = "".join(f", {each}" for each in (*packed, *(self._scope[name] for name in kernel.sizes)))
-        self._emit(f"launch(grid, block, shared_bytes{values})")
+        self._launch([*packed, *(self._scope[name] for name in kernel.sizes)])
         results = [f"p{index}" for index in result_lengths] or ["UNSPECIFIED"]
         self._emit(
             f"return {results[0]}" if len(results) == 1 else f"return MultipleValues(({', '.join(results)}))"
@@ -120,20 +125,21 @@ class _Writer:
 
     def _check_vectors(self) -> None:
         passed = {f"p{i}": each for i, each in enumerate(self._kernel.parameters) if each.mode != "result"}
-        leading = "plan, own_shared, " if self._placed else ""
-        self._lines.append(f"def stub({leading}{''.join(f'{name}=ABSENT, ' for name in passed)}*surplus):")
-        tests = ["surplus"]
+        if self._placed:
+            optional = "".join(f"{name}=ABSENT, " for name in passed)
+            self._lines.append(f"def stub(plan, own_shared, {optional}*surplus):")
+            tests = ["surplus", *(f"{name} is ABSENT" for name in list(passed)[-1:])]
+            given, again = [*passed, "*surplus"], "partial(again, plan, own_shared)"
+        else:
+            self._lines.append(f"def stub({', '.join(passed)}):")
+            tests, given, again = [], list(passed), "again"
         for name, parameter in passed.items():
             if parameter.is_vector and parameter.type:
                 tests.append(f"type({name}) is not {parameter.type.tag}vector")
             elif parameter.is_vector:
                 tests.append(f"not isinstance({name}, NumericVector)")
-        tests += [f"{name} is ABSENT" for name in list(passed)[-1:] if not passed[name].is_vector]
-        again = "partial(again, plan, own_shared)" if self._placed else "again"
-        self._emit(
-            f"if {' or '.join(tests)}:",
-            f"    return converted(({''.join(f'{name}, ' for name in passed)}*surplus,), {again})",
-        )
+        if tests:
+            self._emit(f"if {' or '.join(tests)}:", f"    return converted(({', '.join(given)},), {again})")
 
     def _check_scalar(self, index: int, parameter: Parameter) -> str:
         """Gives the variable to pass on. Expressions see a boolean as Scheme has it, and C as Python does."""
@@ -177,13 +183,11 @@ class _Writer:
             ]
             # Constants and repeats tell no plans apart.
             varying = [value for value in dict.fromkeys(values) if not value.lstrip("-").isdecimal()]
-            key = f"({', '.join(varying)})"
-            self._emit(
-                f"plan = plans.get({key})",
-                "if plan is None:",
-                f"    plan = kernel.plan({key}, ({''.join(f'{value}, ' for value in values)}))",
-                "launch, grid, block, shared_bytes = plan",
-            )
+            planned = [f"planned_{value}" for value in varying]
+            self._names |= dict.fromkeys([*planned, "launch"], None)
+            self._names["adopt"] = partial(_adopt, self._kernel, self._names, planned)
+            changed = " or ".join(f"{value} != planned_{value}" for value in varying) or "launch is None"
+            self._emit(f"if {changed}:", f"    adopt({_tuple(varying)}, {_tuple(values)})")
             return
         if "shared-bytes" in clauses:
             self._emit("if own_shared:")
@@ -192,6 +196,14 @@ class _Writer:
             self._emit(f"plan = with_shared(plan, {shared_bytes})")
             self._lines[start:] = (f"    {line}" for line in self._lines[start:])
         self._emit("launch, grid, block, shared_bytes = plan")
+
+    def _launch(self, values: list[str]) -> None:
+        call = f"launch({', '.join(['grid, block, shared_bytes', *values])})"
+        if self._placed:
+            self._emit(call)
+        else:
+            inline = launch_lines(self._kernel.declaration.parameters, values)
+            self._emit("if is_inline:", *(f"    {line}" for line in inline), "else:", f"    {call}")
 
     def _integer(self, expression: Expression, what: str) -> str:
         """Evaluates an expression, and gives a variable or constant that holds its exact integer value."""
@@ -233,6 +245,26 @@ def _first_computation(names: dict[str, Any], name: str, compute: Callable[..., 
         raise
     names[name] = compute
     return value
+
+
+def _tuple(items: list[str]) -> str:
+    return f"({''.join(f'{item}, ' for item in items)})"
+
+
+def _adopt(
+    kernel: Kernel, names: dict[str, Any], planned: list[str], key: tuple[int, ...], values: tuple[int, ...]
+) -> None:
+    """Puts a plan in a stub's globals, in one step, so that Ctrl-C cannot leave half of one there."""
+    launch, grid, block, shared_bytes = kernel.plans.get(key) or kernel.plan(key, values)
+    inline_names = getattr(launch, "inline_names", None)
+    names.update(
+        dict(zip(planned, key, strict=True)) | (inline_names or {}),
+        is_inline=bool(inline_names),
+        launch=launch,
+        grid=grid,
+        block=block,
+        shared_bytes=shared_bytes,
+    )
 
 
 def _wrong_length(kernel: Kernel, index: int, wanted: int, vector: NumericVector) -> SchemeError:

@@ -60,15 +60,17 @@ class Kernel:
         return sizes
 
     @cached_property
-    def launch(self) -> Launcher:
-        """The first use compiles the body."""
+    def declaration(self) -> Declaration:
         declared = [
             replace(each, mode="inout") if each.mode == "result" else each for each in self.parameters
         ]
         sizes = [Parameter(name, "scalar", S64) for name in self.sizes]
-        return self.body.bind(
-            Declaration(self.name, (*declared, *sizes), self.prelude, self.options, self.checked)
-        )
+        return Declaration(self.name, (*declared, *sizes), self.prelude, self.options, self.checked)
+
+    @cached_property
+    def launch(self) -> Launcher:
+        """The first use compiles the body."""
+        return self.body.bind(self.declaration)
 
     @property
     def _function(self) -> Function | None:

@@ -4,11 +4,11 @@ For `(a f32) (x (in f32)) (y (inout f32))` the generated stub is, in outline:
 
     def stub(grid, block, shared_bytes, a0, a1, a2):
         queue = runtime.fast_queue
-        r1 = a1.residency
-        r2 = a2.residency
-        if r1.readable_on is queue and r2.writable_on is queue:
-            stats.launches = function.used = r1.used = r2.used = stats.launches + 1
-            function.launch(grid, block, pack(a0, r1.address, r2.address), shared_bytes, queue)
+        ra1 = a1.residency
+        ra2 = a2.residency
+        if ra1.readable_on is queue and ra2.writable_on is queue:
+            stats.launches = function.used = ra1.used = ra2.used = stats.launches + 1
+            function.launch(grid, block, pack(a0, ra1.address, ra2.address), shared_bytes, queue)
         else:
             general(grid, block, shared_bytes, a0, a1, a2)
 """
@@ -31,7 +31,8 @@ from schemecu.launch.stubs import define
 def launcher(function: Function, parameters: Sequence[Parameter]) -> Launcher:
     """Takes a Python number for each scalar, bytes for a struct, and otherwise a `NumericVector`.
 
-    The launcher's attribute `function` is the kernel that it launches.
+    The launcher's attribute `function` is the kernel that it launches. With its `inline_names`, if
+    those are not None, other generated code can run `launch_lines` itself and save the call.
     """
     runtime = current.runtime()
     pack = struct.Struct(_layout(parameters)).pack
@@ -45,8 +46,11 @@ def launcher(function: Function, parameters: Sequence[Parameter]) -> Launcher:
         "general": _general_path(runtime, function, parameters, pack),
         "NO_QUEUE": NO_QUEUE,
     }
-    stub = define(function.name, _stub_lines(parameters, history is not None), names)
-    stub.__dict__["function"] = function
+    values = [f"a{index}" for index in range(len(parameters))]
+    lines = launch_lines(parameters, values, ["history.writer is runtime.stream"] if history else [])
+    head = f"def stub({', '.join(['grid, block, shared_bytes', *values])}):"
+    stub = define(function.name, [head, *(f"    {line}" for line in lines)], dict(names))
+    stub.__dict__.update(function=function, inline_names=None if history else names)
     return stub
 
 
@@ -61,29 +65,27 @@ def _layout(parameters: Sequence[Parameter]) -> str:
     return layout
 
 
-def _stub_lines(parameters: Sequence[Parameter], has_globals: bool) -> list[str]:
-    arguments = "".join(f", a{index}" for index in range(len(parameters)))
-    vectors = {index: each.mode for index, each in enumerate(parameters) if each.is_vector}
-    ready = [f"r{i}.{'readable' if mode == 'in' else 'writable'}_on is queue" for i, mode in vectors.items()]
-    if has_globals:
-        ready.append("history.writer is runtime.stream")
-    if not vectors:
-        ready.append("queue is not NO_QUEUE")
-    stamps = "".join(f"r{index}.used = " for index in vectors)
-    packed = ", ".join(f"r{i}.address" if i in vectors else f"a{i}" for i in range(len(parameters)))
+def launch_lines(
+    parameters: Sequence[Parameter], values: Sequence[str], conditions: Sequence[str] = ()
+) -> list[str]:
+    """The body of a launcher, over variables that hold its arguments. It needs a launcher's globals."""
+    vectors = {value: each.mode for value, each in zip(values, parameters, strict=True) if each.is_vector}
+    ready = [f"r{v}.{'readable' if mode == 'in' else 'writable'}_on is queue" for v, mode in vectors.items()]
+    ready = [*(ready or ["queue is not NO_QUEUE"]), *conditions]
+    stamps = "".join(f"r{vector}.used = " for vector in vectors)
+    packed = ", ".join(f"r{value}.address" if value in vectors else value for value in values)
     return [
-        f"def stub(grid, block, shared_bytes{arguments}):",
-        "    queue = runtime.fast_queue",
-        *(f"    r{index} = a{index}.residency" for index in vectors),
-        f"    if {' and '.join(ready)}:",
-        f"        stats.launches = function.used = {stamps}stats.launches + 1",
-        "        launch = function.launch",
-        "        try:",
-        f"            launch(grid, block, pack({packed}), shared_bytes, queue)",
-        "        except Exception as error:",
-        "            raise runtime.launch_failure(function, error) from None",
-        "    else:",
-        f"        general(grid, block, shared_bytes{arguments})",
+        "queue = runtime.fast_queue",
+        *(f"r{vector} = {vector}.residency" for vector in vectors),
+        f"if {' and '.join(ready)}:",
+        f"    stats.launches = function.used = {stamps}stats.launches + 1",
+        "    start = function.launch",
+        "    try:",
+        f"        start(grid, block, pack({packed}), shared_bytes, queue)",
+        "    except Exception as error:",
+        "        raise runtime.launch_failure(function, error) from None",
+        "else:",
+        f"    general({', '.join(['grid, block, shared_bytes', *values])})",
     ]
 
 

@@ -151,6 +151,8 @@ def test_a_second_process_compiles_nothing(command):
         ),
         ("(saxpy! 1 #f y)", "saxpy!: parameter x: expected an f32vector, got #f"),
         ("(saxpy! 1 x)", "saxpy!: expected 3 arguments (a x y), got 2: y is missing"),
+        ("(apply saxpy! 1 (list x))", "saxpy!: expected 3 arguments (a x y), got 2: y is missing"),
+        ("(saxpy! <<< (1) (1) >>> 1 x)", "saxpy!: expected 3 arguments (a x y), got 2: y is missing"),
         ("(saxpy! 1 x y y)", "saxpy!: expected 3 arguments (a x y), got 4"),
         ("(shape 1.0 1 1)", "shape: parameter x: expected an exact integer from"),
         ("(shape (expt 2 63) 1 1)", "shape: parameter x: expected an exact integer from"),

@@ -135,6 +135,10 @@ def _bad_call(procedure: Any, count: int) -> SchemeError | None:
             procedure,
             hint="look for an extra pair of brackets, or a list that needs a quote",
         )
+    if explain := getattr(procedure, "wrong_count", None):
+        # A procedure may know its parameters' names.
+        error: SchemeError | None = explain(count)
+        return error
     code = getattr(procedure, "__code__", None)
     if code is None:
         return None
