@@ -20,7 +20,7 @@ extern "C" __global__ void accelerate(int n, float dt, const float *__restrict__
       tile[part + thread] = field(4 * start + part + thread);
     }
     __syncthreads();
-#pragma unroll 16
+#pragma unroll
     for (int j = 0; j < N_BODY_THREADS; j++) {
       float dx = tile[4 * j] - x, dy = tile[4 * j + 1] - y, dz = tile[4 * j + 2] - z;
       float inverse = rsqrtf(N_BODY_SOFTENING + dx * dx + dy * dy + dz * dz);

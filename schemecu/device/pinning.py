@@ -10,8 +10,8 @@ from schemecu.device.protocol import Device
 from schemecu.device.streams import Transfer
 from schemecu.values.numeric_vectors import host_bytes
 
-# From this size, pinning and copying once beats one copy through the driver's own staging buffer.
-_PAYS_AT_ONCE_BYTES = 4 << 20
+# Pinning has a fixed cost, which a smaller vector takes more copies to win back. By least size in bytes:
+_COPIES_BEFORE_PINNING = ((4 << 20, 0), (64 << 10, 1), (0, 16))
 _MOST_SPARES = 32
 
 
@@ -40,7 +40,9 @@ class PinnedMemory:
         pages = memory.obj
         if not isinstance(pages, mmap.mmap) or len(pages) != memory.nbytes:
             return False
-        if memory.nbytes < _PAYS_AT_ONCE_BYTES and not earlier_copies:
+        if earlier_copies < next(
+            copies for nbytes, copies in _COPIES_BEFORE_PINNING if memory.nbytes >= nbytes
+        ):
             return False
         while self._spares and self.nbytes + memory.nbytes > self.limit:
             self._unpin_oldest()

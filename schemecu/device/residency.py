@@ -142,14 +142,19 @@ class DeviceCopy(Residency):
         self.vector().write = self
         self.device_valid, self.recycled = True, False
 
-    def resend(self) -> None:
-        """Starts the upload of a stale copy, if that needs no preparation, so that the rest overlaps it."""
+    def resend(self, writes: bool = False) -> None:
+        """Readies a vector for the fast path, if it lacks only an upload or the mark of being written."""
         runtime, block = self.runtime, self.block
-        if self.device_valid or not block or block.holders > 1 or self.vector().shared:
+        queue = runtime.fast_queue
+        if not block or block.holders > 1 or queue is not runtime.stream.queue or self.vector().shared:
             return
-        if runtime.fast_queue is runtime.stream.queue:
+        if not self.device_valid:
             self.upload()
-            self.readable_on, self.used = runtime.fast_queue, runtime.stats.launches
+            self.readable_on, self.used = queue, runtime.stats.launches
+        if writes and self.readable_on is queue and self.writable_on is not queue:
+            block.write_on(runtime.stream, runtime.device)
+            self.mark_written()
+            self.readable_on = self.writable_on = queue
 
     def download(self) -> None:
         """Queues a copy of whatever the host has not fetched yet."""

@@ -37,19 +37,21 @@ def launcher(function: Function, parameters: Sequence[Parameter]) -> Launcher:
     runtime = current.runtime()
     pack = struct.Struct(_layout(parameters)).pack
     history = runtime.globals_of.get(function)
+    again: list[Launcher] = []
     names = {
         "runtime": runtime,
         "stats": runtime.stats,
         "function": function,
         "history": history,
         "pack": pack,
-        "general": _general_path(runtime, function, parameters, pack),
+        "general": _general_path(runtime, function, parameters, pack, again),
         "NO_QUEUE": NO_QUEUE,
     }
     values = [f"a{index}" for index in range(len(parameters))]
     lines = launch_lines(parameters, values, ["history.writer is runtime.stream"] if history else [])
     head = f"def stub({', '.join(['grid, block, shared_bytes', *values])}):"
     stub = define(function.name, [head, *(f"    {line}" for line in lines)], dict(names))
+    again.append(stub)
     stub.__dict__.update(function=function, inline_names=None if history else names)
     return stub
 
@@ -90,18 +92,31 @@ def launch_lines(
 
 
 def _general_path(
-    runtime: Runtime, function: Function, parameters: Sequence[Parameter], pack: Callable[..., bytes]
+    runtime: Runtime,
+    function: Function,
+    parameters: Sequence[Parameter],
+    pack: Callable[..., bytes],
+    again: list[Launcher],
 ) -> Launcher:
+    """`again` will hold the stub, for a call that needed no more than uploads."""
     places = [index for index, parameter in enumerate(parameters) if parameter.is_vector]
     modes = [parameters[index].mode for index in places]
     names = [parameters[index].name for index in places]
-    read = [index for index in places if parameters[index].mode != "out"]
+    has_globals = function in runtime.globals_of
 
     def general(grid: Dim3, block: Dim3, shared_bytes: int, *arguments: Any) -> None:
         if block[0] * block[1] * block[2] > function.max_threads or shared_bytes > function.max_shared_bytes:
             check_geometry(function.name, (grid, block, shared_bytes), runtime.device.limits, function)
-        for place in read:
-            arguments[place].residency.resend()
+        queue, is_ready = runtime.fast_queue, not has_globals
+        for place, mode in zip(places, modes, strict=True):
+            copy = arguments[place].residency
+            if mode != "out":
+                # Only a call that is sure to run may make the host's copy stale.
+                copy.resend(mode == "inout" and is_ready and place == places[-1])
+            is_ready = is_ready and (copy.readable_on if mode == "in" else copy.writable_on) is queue
+        if is_ready and places:
+            again[0](grid, block, shared_bytes, *arguments)
+            return
 
         def pack_with(addresses: Sequence[int]) -> bytes:
             values = list(arguments)

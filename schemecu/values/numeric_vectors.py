@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 # From this size a vector has pages of its own, so that a device can pin them in place.
-OWN_PAGES_BYTES = 1 << 16
+OWN_PAGES_BYTES = 1 << 13
+_HUGE_PAGE_BYTES = 1 << 21
 
 
 class Residency:
@@ -37,8 +38,8 @@ class Residency:
     def make_writable(self, discard: bool = False) -> None:
         """Makes the host's copy the only one, in both slots. With `discard`, its contents may be stale."""
 
-    def resend(self) -> None:
-        """A hint that a kernel is about to read the vector."""
+    def resend(self, writes: bool = False) -> None:
+        """A hint that a kernel is about to read the vector, and perhaps to write it."""
 
     def peek(self, start: int, end: int) -> memoryview:
         """A copy of some elements. Called only while the host's copy is stale."""
@@ -160,10 +161,13 @@ def host_bytes(nbytes: int) -> memoryview:
     try:
         pages = mmap.mmap(-1, nbytes, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
     except (OSError, OverflowError):
+        if nbytes < _HUGE_PAGE_BYTES:
+            # A process may have only so many mappings.
+            return memoryview(bytearray(nbytes))
         raise SchemeError(
             f"out of memory: the host has no room for a vector of {nbytes} bytes", hint="use a shorter vector"
         ) from None
-    if hasattr(mmap, "MADV_HUGEPAGE"):
+    if nbytes >= _HUGE_PAGE_BYTES and hasattr(mmap, "MADV_HUGEPAGE"):
         try:  # noqa: SIM105 (contextlib is slow to import)
             pages.madvise(mmap.MADV_HUGEPAGE)
         except OSError:

@@ -35,6 +35,7 @@ GROUPS = {
     ],
     "control": [
         "(let ((a i) (b 3)) (swap! a b) (- a b))",
+        "(do ((k 0 (+ k 1)) (sum 0 (+ sum (* k i)))) ((= k 100) sum))",
         "(let ((clamped (max 0 (min (- (s32vector-ref table i) 4) 2)))) (if (= clamped 2) 100 clamped))",
         "(let ((clamped (min (max (- i 3) 0) 2))) (if (= clamped 2) 100 clamped))",
         "(cond ((and (> i 4) (* i 2)) => add-ten) ((= i 1) -1) (else i))",

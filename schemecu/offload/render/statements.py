@@ -22,6 +22,8 @@ from schemecu.offload.types import NOTHING, StructType, leaf_types
 from schemecu.values.scalars import BOOL, S32, U64
 
 _LONGEST_INLINED = 80
+_TILE_TURNS = range(64, 129)
+_MOST_UNROLLED = 8192
 
 
 @dataclass
@@ -294,6 +296,8 @@ class BodyWriter:
             watch = f"if (SCM_UNLIKELY(scm::is_stranded(status, {turn}))) {self._give_up}"
         elif split := self._as_while(loop):
             header, body = f"while ({split[0].text}) {{", split[1]
+        if self._is_worth_unrolling(loop):
+            self._listing.add("#pragma unroll")
         start = self._listing.mark()
         self._nest.loops.append(loop)
         with self._listing.indented(header):
@@ -303,6 +307,18 @@ class BodyWriter:
         self._nest.loops.pop()
         if loop in self._nest.labels:
             self._listing.prefix(start, f"{self._nest.labels[loop]}: ")
+
+    def _is_worth_unrolling(self, loop: ir.Loop) -> bool:
+        """Whether it is straight arithmetic over a tile. CUDA unrolls only shorter loops by itself."""
+        statements = list(ir.walk(loop.body))
+        branches = sum(isinstance(each, ir.If | ir.Loop) for each in statements)
+        acts = any(isinstance(each, ir.Let) and each.effect == "acts" for each in statements)
+        counters = [
+            self._facts.ranges.get(v) for v, first in loop.initial.items() if isinstance(first, Const)
+        ]
+        turns = [each.high - each.low for each in counters if each]
+        is_tile = any(each in _TILE_TURNS and each * len(statements) <= _MOST_UNROLLED for each in turns)
+        return is_tile and branches == 1 and not acts
 
     def _as_while(self, loop: ir.Loop) -> tuple[Expression, ir.Body] | None:
         """The test and the rest, if the loop starts with a test on which it does nothing but end."""
