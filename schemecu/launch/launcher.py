@@ -102,22 +102,25 @@ def _general_path(
     places = [index for index, parameter in enumerate(parameters) if parameter.is_vector]
     modes = [parameters[index].mode for index in places]
     names = [parameters[index].name for index in places]
+    steps = [(i, mode, mode == "inout" and i == places[-1]) for i, mode in zip(places, modes, strict=True)]
     has_globals = function in runtime.globals_of
 
     def general(grid: Dim3, block: Dim3, shared_bytes: int, *arguments: Any) -> None:
         if block[0] * block[1] * block[2] > function.max_threads or shared_bytes > function.max_shared_bytes:
             check_geometry(function.name, (grid, block, shared_bytes), runtime.device.limits, function)
         queue, is_ready = runtime.fast_queue, not has_globals
-        for place, mode in zip(places, modes, strict=True):
+        for place, mode, is_last_inout in steps:
             copy = arguments[place].residency
             if mode != "out":
                 # Only a call that is sure to run may make the host's copy stale.
-                copy.resend(mode == "inout" and is_ready and place == places[-1])
+                copy.resend(is_last_inout and is_ready)
             is_ready = is_ready and (copy.readable_on if mode == "in" else copy.writable_on) is queue
         if is_ready and places:
             again[0](grid, block, shared_bytes, *arguments)
-            return
+        else:
+            prepared(grid, block, shared_bytes, arguments)
 
+    def prepared(grid: Dim3, block: Dim3, shared_bytes: int, arguments: tuple[Any, ...]) -> None:
         def pack_with(addresses: Sequence[int]) -> bytes:
             values = list(arguments)
             for place, address in zip(places, addresses, strict=True):
