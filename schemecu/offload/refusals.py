@@ -27,6 +27,7 @@ _FORMS = {
     "make-record-class": "define-record-type",
     "run-parallel-for": "parallel-for",
     "run-parallel-reduction": "parallel-for",
+    "stack-copies": "map",
 }
 
 # Each row: a pattern for names, why they cannot run, and what to do. The first that matches is taken.
@@ -64,7 +65,7 @@ _REASONS = (
     ),
     (
         r"cons\*?|c[ad]+r|set-c[ad]r!|.*list.*|append|reverse|length|map|for-each|iota|filter|fold.*|reduce"
-        r"|ass(q|v|oc)|.*hash-table.*|.*promise.*|force",
+        r"|ass(q|v|oc)|.*hash-table.*|.*promise.*|force|stack-copies",
         "lists and other linked data need allocation, and the device has no heap",
         "use multiple values, a record of numbers or a numeric vector",
     ),
