@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import sys
 import time
 
@@ -68,7 +69,11 @@ class Terminal:
 def terminal(tmp_path):
     opened = Terminal(tmp_path)
     yield opened
-    opened.child.close(force=True)
+    # A process that holds a busy GPU can take longer to die than `close` waits.
+    if opened.child.isalive():
+        opened.child.kill(signal.SIGKILL)
+        opened.child.wait()
+    opened.child.close()
 
 
 def test_lines_are_indented_and_run_when_the_brackets_close(terminal):
