@@ -1,6 +1,7 @@
 """Options and fixtures for the whole suite. `pytest --device cuda` runs it on a GPU."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell starts a background job with Ctrl-C ignored, which the processes under test would inherit.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ["SCHEMECU_DEVICE"] = config.getoption("--device")
     os.environ.setdefault("SCHEMECU_CACHE_DIR", str(ROOT / ".pytest_cache" / "schemecu"))
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
