@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 
 from schemecu.cli import run
@@ -131,7 +132,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
     status = run.to_the_end(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))
-    if sys.modules.get("mpi4py.MPI"):
+    if sys.modules.get("mpi4py.MPI") or (status and "OMPI_COMM_WORLD_RANK" in os.environ):
         from schemecu.interop.mpi_job import end_job
 
         return end_job(status)

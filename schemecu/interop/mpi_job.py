@@ -6,11 +6,15 @@ has done, and waits here poll.
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import os
+import signal
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +26,8 @@ from schemecu.values.errors import SchemeError
 FAREWELL_TAG = 32767
 # A shorter wait does not look for ranks that have ended.
 _PATIENCE_SECONDS = 0.05
+_JOIN_SECONDS = 5
+_LAUNCHERS = ("mpirun", "mpiexec", "orterun", "orted", "prterun", "prted", "prte")
 
 
 class Farewell(NamedTuple):
@@ -105,10 +111,25 @@ def job() -> Job:
         ) from error
 
 
+def _join_to_fail() -> None:
+    """Open MPI's launcher can hang if a rank ends while another is joining, so a failing rank joins first."""
+    with contextlib.suppress(OSError, SchemeError):
+        # A rank's own children inherit its environment, and must not join in its place.
+        if Path(f"/proc/{os.getppid()}/comm").read_text().strip() in _LAUNCHERS:
+            # The alarm ends this process if the others never join.
+            signal.alarm(_JOIN_SECONDS)
+            job()
+
+
 def end_job(status: int) -> int:
-    """Ends a program that has loaded MPI, and gives its exit status. A failure ends every rank."""
-    mpi = sys.modules["mpi4py.MPI"]
-    if not mpi.Is_initialized() or mpi.Is_finalized() or mpi.COMM_WORLD.size == 1:
+    """Ends a program that has loaded MPI or has failed as a rank, and gives its exit status.
+
+    A failure ends every rank.
+    """
+    if not sys.modules.get("mpi4py.MPI"):
+        _join_to_fail()
+    mpi = sys.modules.get("mpi4py.MPI")
+    if not mpi or not mpi.Is_initialized() or mpi.Is_finalized() or mpi.COMM_WORLD.size == 1:
         return status
     if not status and job.cache_info().currsize:
         try:
