@@ -9,7 +9,7 @@ import pytest
 
 from schemecu.cli.bench import main, plot, report, timing
 from schemecu.cli.bench.cases import CASES
-from schemecu.cli.bench.measure import Trial, require_no_less
+from schemecu.cli.bench.measure import Trial, require_no_less, scheme_start_seconds
 from schemecu.cli.bench.problems import Problem
 from schemecu.cli.bench.scheme_side import SchemeSide, load_program
 from schemecu.cli.bench.suite import Results
@@ -121,3 +121,11 @@ def test_results_from_a_gpu_are_shown_as_ratios(tmp_path):
     assert "Scheme 3.00 s (1%) 1.50" in words
     plot.draw(results, str(tmp_path / "b.png"))
     assert (tmp_path / "b.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.cpu
+def test_start_up_is_that_of_this_package_wherever_it_runs(tmp_path, monkeypatch):
+    (tmp_path / "schemecu.py").write_text("raise SystemExit('another schemecu')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONPATH")
+    assert scheme_start_seconds() > 0

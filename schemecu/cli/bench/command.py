@@ -13,6 +13,7 @@ from schemecu.cli.bench.cases import CASES
 from schemecu.cli.bench.report import report
 from schemecu.cli.bench.suite import Results, Suite
 from schemecu.scheme.runtime.stack import deeply
+from schemecu.settings import settings
 from schemecu.toolchain.extras import how_to_install
 from schemecu.values.errors import SchemeError
 
@@ -75,6 +76,10 @@ def main(argv: list[str]) -> int:
         options = _parser().parse_intermixed_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
+    if settings.check or settings.profile:
+        print(
+            "schemecu bench: --check and --profile slow the Scheme side, and not its twins", file=sys.stderr
+        )
     suite = Suite([CASES[name] for name in dict.fromkeys(options.cases or CASES)], options.quick)
     # A program sets the interpreter up for Scheme once, so the timed calls must not each do it again.
     results = deeply(suite.run)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import subprocess
 import sys
 from time import perf_counter
 from typing import Any, TypeAlias
 
 from schemecu.cli.bench.cases import LAUNCH, Case
-from schemecu.cli.bench.problems import Array, Problem
 from schemecu.cli.bench.rivals import rival_sides
 from schemecu.cli.bench.scheme_side import KERNELS, SchemeSide, load_program, make_inputs
 from schemecu.cli.bench.timing import Side, Timing, Work, interleave
@@ -25,11 +25,6 @@ Row: TypeAlias = dict[str, Any]
 _LAUNCHES_A_RUN = 1000
 # A run of kernels alone lasts about this long, so that its first launch and its wait hardly count.
 _KERNEL_RUN_SECONDS = 0.005
-
-
-def _require_right(problem: Problem, side: str, outputs: list[Array]) -> None:
-    if mismatch := problem.mismatch(outputs):
-        raise SchemeError(f"wrong result from {side}: {mismatch}")
 
 
 def require_no_less(scheme: Work | None, needed: Work | None) -> None:
@@ -83,7 +78,7 @@ class Trial:
             row["tuned_first_s"] = preparing + sides["tuned"](1).seconds[0]
 
         timings = _interleave_beside(twin, sides, self.rounds)
-        _require_right(self.problem, "Scheme", scheme.fetch())
+        self.problem.require_right("Scheme", scheme.fetch())
         work = timings["scheme"].work
         sizes = (
             sum(array.nbytes for array in arrays) for arrays in (self.problem.inputs, self.problem.expected)
@@ -91,7 +86,7 @@ class Trial:
         require_no_less(work, Work(1, *sizes))
         if twin:
             for mode in MODES:
-                _require_right(self.problem, f"the {mode} twin", twin.fetch(mode, self.problem))
+                self.problem.require_right(f"the {mode} twin", twin.fetch(mode, self.problem))
                 require_no_less(work, timings[mode].work)
             twin.close()
         for side in timings.keys() & {"scheme", "tuned"}:
@@ -102,11 +97,11 @@ class Trial:
         """The seconds for one launch among many, on data that is on the device."""
         assert self.case is LAUNCH
         scheme = self._scheme_side(program)
-        _require_right(self.problem, "Scheme", scheme.fetch())
+        self.problem.require_right("Scheme", scheme.fetch())
         sides = {"scheme": scheme.resident(_LAUNCHES_A_RUN)}
         if twin and gpu:
             twin.open(self.numbers, self.problem)
-            _require_right(self.problem, "the tuned twin", twin.fetch("tuned", self.problem))
+            self.problem.require_right("the tuned twin", twin.fetch("tuned", self.problem))
             sides["tuned"] = twin.resident(_LAUNCHES_A_RUN)
             sides |= rival_sides(self.problem, _LAUNCHES_A_RUN, gpu.ordinal, gpu.architecture)
         timings = _interleave_beside(twin, sides, self.rounds)
@@ -117,7 +112,7 @@ class Trial:
         """The kernels in CUDA-C and in Scheme, all launched by the same Scheme program on resident data."""
         versions = {kernels: self._scheme_side(load_program(self.case, kernels)) for kernels in KERNELS}
         for kernels, version in versions.items():
-            _require_right(self.problem, f"the {kernels} kernels", version.fetch())
+            self.problem.require_right(f"the {kernels} kernels", version.fetch())
         once = min(versions["cuda_c"].resident(1)(2).seconds)
         times = max(1, round(_KERNEL_RUN_SECONDS / once))
         timings = interleave(
@@ -131,9 +126,11 @@ class Trial:
 def scheme_start_seconds() -> float:
     """From starting a new Scheme process until it has opened the device."""
     text = "(device-synchronize) (display (device-name)) (newline) (flush-output-port)"
-    command = [sys.executable, "-m", "schemecu", "--device", settings.device, "-e", text]
+    command = [sys.executable, "-P", "-m", "schemecu", "--device", settings.device, "-e", text]
+    # It must find this very package, even in a checkout that is not installed.
+    environment, pipe = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}, subprocess.PIPE
     start = perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(command, env=environment, stdout=pipe, stderr=pipe, text=True) as child:
         assert child.stdout is not None
         child.stdout.readline()
         seconds = perf_counter() - start

@@ -14,6 +14,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from schemecu.values.errors import SchemeError
+
 Array: TypeAlias = NDArray[Any]
 T = TypeVar("T")
 
@@ -38,6 +40,10 @@ class Problem:
             if index is not None:
                 return f"element {index} of output {number} is {got[index]}, and NumPy has {wanted[index]}"
         return None
+
+    def require_right(self, side: str, outputs: list[Array]) -> None:
+        if mismatch := self.mismatch(outputs):
+            raise SchemeError(f"wrong result from {side}: {mismatch}")
 
 
 def _in_chunks(length: int, work: Callable[[slice], T]) -> list[T]:

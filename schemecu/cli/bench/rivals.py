@@ -15,7 +15,6 @@ from schemecu.toolchain.cuda import compile_cubin
 from schemecu.toolchain.headers import read_text
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.toolchain.source import Source
-from schemecu.values.errors import SchemeError
 
 _ENTRY = "vector_add"
 _GRID, _BLOCK = (1, 1, 1), (256, 1, 1)
@@ -34,11 +33,6 @@ def _side(launch_all: Callable[[], None], launches: int) -> Side:
     return lambda runs: Turn([run() for _ in range(runs)], Work(runs * launches, 0, 0))
 
 
-def _require_right(library: str, mismatch: str | None) -> None:
-    if mismatch:
-        raise SchemeError(f"wrong result from {library}: {mismatch}")
-
-
 def _pycuda(problem: Problem, launches: int, architecture: str) -> dict[str, Side]:
     """Works in the context that the device has opened."""
     from pycuda import driver
@@ -48,8 +42,7 @@ def _pycuda(problem: Problem, launches: int, architecture: str) -> dict[str, Sid
     stream = driver.Stream(flags=1)  # non-blocking, as the twin's is
     a, b = map(driver.to_device, problem.inputs)
     result = np.empty_like(problem.expected[0])
-    c, n = driver.mem_alloc(result.nbytes), np.int64(result.size)
-    driver.Context.synchronize()
+    c, length, n = driver.mem_alloc(result.nbytes), result.size, np.int64(result.size)
     kernel.prepare("PPPq")
 
     def plain() -> None:
@@ -59,12 +52,15 @@ def _pycuda(problem: Problem, launches: int, architecture: str) -> dict[str, Sid
 
     def prepared() -> None:
         for _ in range(launches):
-            kernel.prepared_async_call(_GRID, _BLOCK, stream, a, b, c, result.size)
+            kernel.prepared_async_call(_GRID, _BLOCK, stream, a, b, c, length)
         stream.synchronize()
 
-    plain()
-    driver.memcpy_dtoh(result, c)
-    _require_right("PyCUDA", problem.mismatch([result]))
+    for name, launch_all in (("plain", plain), ("prepared", prepared)):
+        driver.memset_d8(c, 0xFF, result.nbytes)
+        driver.Context.synchronize()
+        launch_all()
+        driver.memcpy_dtoh(result, c)
+        problem.require_right(f"PyCUDA's {name} call", [result])
     return {"pycuda": _side(plain, launches), "pycuda_prepared": _side(prepared, launches)}
 
 
@@ -85,7 +81,7 @@ def _cupy(problem: Problem, launches: int, ordinal: int) -> dict[str, Side]:
         stream.synchronize()
 
     plain()
-    _require_right("CuPy", problem.mismatch([c.get()]))
+    problem.require_right("CuPy", [c.get()])
     return {"cupy": _side(plain, launches)}
 
 

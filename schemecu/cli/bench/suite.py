@@ -29,7 +29,7 @@ class Results:
     failures: list[Row] = field(default_factory=list)
 
 
-def explain(error: Exception) -> str:
+def _explain(error: Exception) -> str:
     if not isinstance(error, SchemeError):
         return f"{type(error).__name__}: {error}"
     place = f"{error.position}: " if error.position else ""
@@ -40,9 +40,8 @@ def explain(error: Exception) -> str:
 def _show_progress(text: str) -> None:
     """One line that rewrites itself on a terminal, and a line for each step anywhere else."""
     if sys.stderr.isatty():
-        print(
-            f"\r\x1b[K{text[: shutil.get_terminal_size().columns - 1]}", end="", file=sys.stderr, flush=True
-        )
+        width = shutil.get_terminal_size().columns - 1
+        print(f"\r\x1b[K{text[:width]}", end="", file=sys.stderr, flush=True)
     elif text:
         print(text, file=sys.stderr, flush=True)
 
@@ -62,7 +61,7 @@ class Suite:
         try:
             yield
         except Exception as error:
-            self.results.failures.append({"case": name, "size": size, "error": explain(error)})
+            self.results.failures.append({"case": name, "size": size, "error": _explain(error)})
             if self._twins:
                 self._twins.stop()  # One may be in the middle of an answer.
 
@@ -77,9 +76,8 @@ class Suite:
                 self._twins.build(self._cases)
             # A twin's process serves the cases of its folder, and ends before the next one starts.
             folders = list(dict.fromkeys(case.folder for case in self._cases))
-            for number, case in enumerate(
-                sorted(self._cases, key=lambda each: folders.index(each.folder)), 1
-            ):
+            in_order = sorted(self._cases, key=lambda case: folders.index(case.folder))
+            for number, case in enumerate(in_order, 1):
                 self._run_case(case, f"[{number}/{len(self._cases)}] {case.name}")
             with self._step("start-up", None, "start-up"):
                 self.results.start_up = {"scheme_s": scheme_start_seconds()}
