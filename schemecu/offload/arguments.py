@@ -79,6 +79,7 @@ class Arguments:
             ):
                 self._add_vector(index, given.value, given.mode)
         self._add_shadows()
+        self._keep_apart()
         for length in unit.spelled:
             self._add_scalar(length)
 
@@ -105,6 +106,14 @@ class Arguments:
             self._add(buffer.tags, mode, f"plain{index}.tags")
         if mode != "in":
             self.after.append(f"plain{index}.copy_back()")
+
+    def _keep_apart(self) -> None:
+        spellings = {each.value: each.spelling for each in self.listed if each.is_given}
+        for number, ((first, second), refusal) in enumerate(self._unit.apart.items()):
+            if first in spellings and second in spellings:
+                self._globals[f"alias{number}"] = refusal
+                test = f"{spellings[first]} is {spellings[second]}"
+                self.before.append(f"if {test}: raise alias{number}.with_traceback(None)")
 
     def _add_shadows(self) -> None:
         spellings = {each.value: each.spelling for each in self.listed}

@@ -68,6 +68,7 @@ class Join:
         emitter.scope = start
         for arrival in self._arrivals:
             arrival.scope.body.append(arrival.exit)
+            start.written |= arrival.scope.written
         branching = start.body.pop()
         start.body.append(ir.Block(branching.position, self._results, [branching]))
         start.known = _common([arrival.scope.known for arrival in self._arrivals])
@@ -195,6 +196,11 @@ class Cycle:
         emitter.scope.body.append(self._loop)
         emitter.scope = emitter.scope.nested(self._loop.body)
         emitter.scope.loops += 1
+        # What one turn writes before it repeats has been written when the next begins.
+        self._writes = emitter.lessons.loop_writes.setdefault(self._key, set())
+        for buffer in self._writes:
+            emitter.note_write(buffer)
+        self._written_at_start = emitter.scope.written.copy()
 
     def repeat(self, state: Value) -> None:
         emitter = self._emitter
@@ -206,6 +212,10 @@ class Cycle:
             if self._constants.get(index, leaf) != leaf:
                 emitter.lessons.flags.add((self._key, index))
                 emitter.lessons.changed = True
+        written = (emitter.scope.written - self._written_at_start).keys()
+        if emitter.has_delayed_code and not written <= self._writes:
+            self._writes.update(written)
+            emitter.lessons.changed = True
         repeat = ir.Repeat(emitter.position, self._loop, self._assignments(state), dict(emitter.scope.known))
         self._loop.repeats.append(repeat)
         emitter.scope.body.append(repeat)

@@ -34,6 +34,7 @@ class Lessons:
     loops: set[Hashable] = field(default_factory=set)
     flags: set[Hashable] = field(default_factory=set)
     loop_types: dict[Hashable, list[ScalarType]] = field(default_factory=dict)
+    loop_writes: dict[Hashable, set[Buffer]] = field(default_factory=dict)
     cells: dict[Hashable, list[Value]] = field(default_factory=dict)
     buffers: dict[Hashable, Buffer] = field(default_factory=dict)
     changed: bool = False
@@ -50,9 +51,11 @@ class Scope:
     known: ir.Known = field(default_factory=dict)
     # How many loops it lies in.
     loops: int = 0
+    # The number of the last write of each vector that may have been made on the way to it.
+    written: Counter[Buffer] = field(default_factory=Counter)
 
     def nested(self, body: ir.Body) -> Scope:
-        return Scope(body, dict(self.computed), dict(self.known), self.loops)
+        return Scope(body, dict(self.computed), dict(self.known), self.loops, self.written.copy())
 
 
 @dataclass
@@ -84,6 +87,7 @@ class Emitter:
         self.allocated: Counter[str] = Counter()
         # How many writes of each vector have been emitted.
         self.writes: Counter[ir.Buffer] = Counter()
+        self.has_delayed_code = False
         self._visits: Counter[Hashable] = Counter()
 
     def place(self, thing: Hashable) -> Hashable:
@@ -114,6 +118,10 @@ class Emitter:
 
     def act(self, op: str, *operands: Scalar, buffer: Buffer | None = None) -> None:
         self.scope.body.append(ir.Let(self.position, None, op, operands, "acts", buffer))
+
+    def note_write(self, buffer: Buffer) -> None:
+        self.writes[buffer] += 1
+        self.scope.written[buffer] = self.writes[buffer]
 
     def cast(self, value: Scalar, type_: ScalarType) -> Scalar:
         """A conversion with no check."""

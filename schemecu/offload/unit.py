@@ -75,6 +75,8 @@ class Unit:
         # While looking for races: what tells the iterations apart, and who has touched each element.
         self.iteration: Scalar | None = None
         self.shadows: dict[Buffer, Buffer] = {}
+        # Pairs of vectors that the code is not good for if they are one, with the error to raise then.
+        self.apart: dict[tuple[Buffer, Buffer], Refusal] = {}
         self._captured_integers: dict[Scalar, int] = {}
 
     # Inputs.

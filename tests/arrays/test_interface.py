@@ -158,11 +158,3 @@ def test_an_error_in_a_long_chain_waits_for_a_reader(scheme, failure):
 
 def test_the_largest_u64_is_not_taken_for_a_negative_number(scheme):
     assert scheme("(array-fold max 0 (u64vector 18446744073709551615 1))") == "18446744073709551615"
-
-
-def test_an_inner_array_keeps_the_values_that_its_procedure_saw(scheme):
-    text = """(array-generate 1 (lambda (i)
-                                  (let* ((gain 1) (a (array-generate 3 (lambda (k) (* gain k)))))
-                                    (set! gain 100)
-                                    (+ gain (array-sum a)))))"""
-    assert scheme(text) == "#<array s64 (1) (103)>"

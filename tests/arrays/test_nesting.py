@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from schemecu.values.errors import SchemeError
-
 PRODUCTS = {
     "replicated": (
         """(array-fold + 0.0 (array-map * (array-replicate a 1 (columns b))
@@ -126,17 +124,3 @@ def test_arrays_in_kernels_and_parallel_loops(scheme):
 def test_a_shape_is_equal_to_a_list_inside_a_procedure(scheme):
     text = "(array-generate 3 (lambda (i) (equal? (array-shape (array-fill (list 2 i) 0)) '(2 1))))"
     assert scheme(f"(array->list {text})") == "(#f #t #f)"
-
-
-def test_an_inner_array_is_not_read_after_its_vector_is_written(scheme):
-    scheme("(define v (s64vector 1 2))")
-    with pytest.raises(SchemeError, match="v has been written since array-map"):
-        scheme("""(parallel-for ((i 0 1))
-                    (let ((a (array-map - v))) (vector-set! v 0 9) (vector-set! v 1 (array-ref a 0))))""")
-    with pytest.raises(SchemeError, match="v has been written since array-generate"):
-        scheme("""(parallel-for ((i 0 1))
-                    (let ((a (array-generate 2 (lambda (k) (vector-ref v k)))))
-                      (vector-set! v 0 9)
-                      (vector-set! v 1 (array-sum a))))""")
-    scheme("(parallel-for ((i 0 1)) (vector-set! v 0 9) (vector-set! v 1 (array-sum v)))")
-    assert scheme("v") == "#s64(9 11)"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from schemecu.arrays import inner
+from schemecu.arrays.inner.arguments import check_alike, checked_shape
 from schemecu.arrays.nested.columns import Column
 from schemecu.arrays.nested.kinds import Kind, stand_in
 from schemecu.arrays.nested.lowerings import array_argument
@@ -45,12 +45,12 @@ def flat(builder: Builder, source: Staged) -> Value:
 
 def common_frame(builder: Builder, first: Staged, *others: Staged) -> Value:
     for other in others:
-        inner.check_alike(builder, "array-map", first, other)
+        check_alike(builder, "array-map", first, other)
     return views.iota(first.extents)
 
 
 def frame_of_shape(builder: Builder, shape: Value) -> Value:
-    return views.iota(inner.checked_shape(builder, "array-generate", shape))
+    return views.iota(checked_shape(builder, "array-generate", shape))
 
 
 def coordinate(builder: Builder, frame: Staged, axis: int) -> Value:
@@ -108,7 +108,7 @@ def less(builder: Builder, indices: Staged, start: Scalar) -> Value:
 def targets(builder: Builder, base: Staged, indices: Staged, values: Staged, start: Scalar) -> Value:
     """A scatter's indices, checked, and counted from `start`."""
     who = "array-scatter"
-    inner.check_alike(builder, who, indices, values)
+    check_alike(builder, who, indices, values)
 
     def element(builder: Builder, place: Place) -> Value:
         index = views.checked_index(

@@ -8,11 +8,12 @@ from itertools import accumulate
 from math import prod
 from weakref import WeakKeyDictionary
 
-from schemecu.arrays import inner, shapes
 from schemecu.arrays import primitives as regular
+from schemecu.arrays import shapes
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.elements import describe, pack
 from schemecu.arrays.evaluation import force
+from schemecu.arrays.inner.arguments import check_alike
 from schemecu.arrays.nested import columns, storage, stretches
 from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.entry import any_array, call_site, in_one_lane
@@ -168,7 +169,7 @@ def array_rows(value: object) -> object:
 
 def _check_extent(builder: Builder, row: Staged, first: Value) -> Value:
     wanted = views.iota(tuple(map(builder.scalar, builder.items("array-stack", first))))
-    inner.check_alike(builder, "array-stack", wanted, row)
+    check_alike(builder, "array-stack", wanted, row)
     return row
 
 

@@ -37,11 +37,12 @@ def _vector(builder: Builder, who: str, value: Value) -> Buffer:
 
 def _index(builder: Builder, who: str, buffer: Buffer, value: Value, checked: bool, access: str) -> Scalar:
     index = builder.integer(who, value)
-    if access != "read" and not buffer.writable:
-        raise builder.refusal(
-            f"{who}: {buffer.name} cannot be written here", builder.unit.rules.read_only_hint
-        )
-    builder.writes[buffer] += access != "read"
+    if access != "read":
+        if not buffer.writable:
+            raise builder.refusal(
+                f"{who}: {buffer.name} cannot be written here", builder.unit.rules.read_only_hint
+            )
+        builder.note_write(buffer)
     if checked:
         builder.check_index(who, value, buffer.length, buffer.name)
     if shadow := builder.unit.shadow_of(buffer):

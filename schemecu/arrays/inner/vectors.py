@@ -1,41 +1,16 @@
-"""Numeric vectors as arrays, and arrays as numeric vectors, inside a procedure that runs on the device."""
+"""Lets the accessors of numeric vectors take inner arrays."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-from schemecu.arrays.staging.places import Place, Staged, stored
+from schemecu.arrays.staging.places import Staged
 from schemecu.arrays.staging.views import checked_index
-from schemecu.offload import ir
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Buffer, Value
+from schemecu.offload.ir import Value
 from schemecu.offload.lowering.memory import FAMILIES
 from schemecu.offload.registry import LOWERINGS
 from schemecu.values.scalars import BOOL, U8, ScalarType
-
-
-def unchanging(builder: Builder, who: str, array: Staged) -> Staged:
-    """The same array. A thread cannot copy the vectors that it reads, so they must not be written first."""
-    writes = builder.writes.copy()
-
-    def element(builder: Builder, place: Place) -> Value:
-        written, body = builder.writes - writes, builder.scope.body
-        start = len(body)
-        value = array.element(builder, place)
-        for each in ir.walk(body[start:] if written else []):
-            if isinstance(each, ir.Let) and each.op == "load" and each.buffer and each.buffer in written:
-                raise builder.refusal(
-                    f"{each.buffer.describe()} has been written since {who} made an array that reads it",
-                    "read the array before the write, or write to another vector",
-                )
-        return value
-
-    return Staged(array.extents, element)
-
-
-def array_over(builder: Builder, who: str, vector: Buffer) -> Staged:
-    array = stored(vector.element, (vector.length,), (vector,))
-    return unchanging(builder, who, array) if vector.writable else array
 
 
 def _extend(who: str, wanted: ScalarType | None) -> None:

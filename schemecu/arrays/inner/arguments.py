@@ -1,0 +1,70 @@
+"""Checks of the operations' arguments: while compiling if that can be done, and otherwise on the device."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from schemecu.arrays.staging.places import Extents, Staged, calculate, stored
+from schemecu.offload.builder import Builder
+from schemecu.offload.delays import unchanging
+from schemecu.offload.ir import Buffer, Const, Scalar, Value
+from schemecu.offload.plain_vectors import PlainBuffer
+from schemecu.offload.unit import LONGEST_VECTOR
+from schemecu.values.scalars import BOOL, S64
+
+_MOST_AXES_SHOWN = 6
+
+
+def checked_array(builder: Builder, who: str, value: Value, least_rank: int = 0) -> Staged:
+    if isinstance(value, Buffer) and not isinstance(value, PlainBuffer):
+        array = stored(value.element, (value.length,), (value,))
+        return Staged(array.extents, unchanging(builder, who, array.element))
+    if not isinstance(value, Staged):
+        raise builder.wrong_type(who, "an array or a numeric vector", value)
+    if len(value.extents) < least_rank:
+        raise builder.wrong_type(who, "an array with an axis", value)
+    return value
+
+
+def integer(builder: Builder, who: str, value: Value) -> Scalar:
+    return builder.cast(builder.integer(who, value), S64)
+
+
+def is_at_most(builder: Builder, number: Scalar, limit: Scalar) -> Scalar:
+    """Whether a number lies from 0 to the limit, in the form that range analysis can decide."""
+    return builder.emit("below", BOOL, number, calculate(builder, "+", limit, 1))
+
+
+def equality(builder: Builder, first: Scalar, second: Scalar) -> list[Scalar]:
+    return [] if first == second else [is_at_most(builder, first, second), is_at_most(builder, second, first)]
+
+
+def checked_extent(builder: Builder, who: str, value: Value) -> Scalar:
+    extent = integer(builder, who, value)
+    is_extent = is_at_most(builder, extent, Const(S64, LONGEST_VECTOR))
+    builder.check(is_extent, f"{who}: {{}} cannot be an extent", extent)
+    return extent
+
+
+def checked_shape(builder: Builder, who: str, value: Value) -> Extents:
+    items = [value] if isinstance(value, Scalar) else builder.items(who, value)
+    return tuple(checked_extent(builder, who, item) for item in items)
+
+
+def check_shapes(
+    builder: Builder, who: str, tests: Sequence[Scalar], first: Extents, second: Extents
+) -> None:
+    shown = [extents[:_MOST_AXES_SHOWN] for extents in (first, second)]
+    blanks = [" ".join(["{}"] * len(extents)) for extents in shown]
+    for test in tests:
+        builder.check(
+            test, f"{who}: the shapes ({blanks[0]}) and ({blanks[1]}) disagree", *shown[0], *shown[1]
+        )
+
+
+def check_alike(builder: Builder, who: str, first: Staged, second: Staged, skipped: int = 0) -> None:
+    if len(first.extents) != len(second.extents):
+        raise builder.refusal(f"{who}: the shapes of {first.describe()} and {second.describe()} disagree")
+    pairs = list(zip(first.extents, second.extents, strict=True))[skipped:]
+    tests = [test for pair in pairs for test in equality(builder, *pair)]
+    check_shapes(builder, who, tests, first.extents, second.extents)

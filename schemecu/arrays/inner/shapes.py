@@ -1,0 +1,101 @@
+"""Rearranging inner arrays."""
+
+from __future__ import annotations
+
+from schemecu.arrays.inner.arguments import (
+    check_alike,
+    check_shapes,
+    checked_array,
+    checked_extent,
+    checked_shape,
+    equality,
+    integer,
+    is_at_most,
+)
+from schemecu.arrays.staging import views
+from schemecu.arrays.staging.places import calculate, product
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.registry import lowering
+from schemecu.values.scalars import S64
+
+
+@lowering("array-reshape")
+def reshape(builder: Builder, array: Value, shape: Value) -> Value:
+    who = "array-reshape"
+    source, extents = checked_array(builder, who, array), checked_shape(builder, who, shape)
+    tests = equality(builder, product(builder, source.extents), product(builder, extents))
+    check_shapes(builder, who, tests, source.extents, extents)
+    return views.reshaped(source, extents)
+
+
+@lowering("array-transpose")
+def _transpose(builder: Builder, array: Value, order: Value | None = None) -> Value:
+    who = "array-transpose"
+    source = checked_array(builder, who, array)
+    axes = list(range(len(source.extents)))
+    chosen = (
+        axes[::-1] if order is None else [builder.static_integer(who, x) for x in builder.items(who, order)]
+    )
+    if sorted(chosen) != axes:
+        raise builder.refusal(f"{who}: the order must name each axis of {source.describe()} once")
+    return views.permuted(source, chosen)
+
+
+@lowering("array-replicate")
+def _replicate(builder: Builder, array: Value, axis: Value, count: Value) -> Value:
+    who = "array-replicate"
+    source, position = checked_array(builder, who, array), builder.static_integer(who, axis)
+    if not 0 <= position <= len(source.extents):
+        raise builder.refusal(f"{who}: there is no place for an axis {position} in {source.describe()}")
+    return views.replicated(source, position, checked_extent(builder, who, count))
+
+
+@lowering("array-row")
+def _row(builder: Builder, array: Value, index: Value) -> Value:
+    source = checked_array(builder, "array-row", array, 1)
+    checked = views.checked_index(builder, "array-row", builder.position, index, source.extents[0])
+    row = views.row(source, checked)
+    return row if row.extents else row.at(builder)
+
+
+@lowering("array-slice")
+def _slice(builder: Builder, array: Value, start: Value, end: Value | None = None) -> Value:
+    who = "array-slice"
+    source = checked_array(builder, who, array, 1)
+    count = source.extents[0]
+    first, last = integer(builder, who, start), count if end is None else integer(builder, who, end)
+    length = _difference(builder, last, first)
+    for number in (first, last, length):
+        message = f"{who}: {{}} to {{}} is out of range for length {{}}"
+        builder.check(is_at_most(builder, number, count), message, first, last, count)
+    return views.sliced(source, first, length)
+
+
+def _difference(builder: Builder, end: Scalar, start: Scalar) -> Scalar:
+    """A window from `i` to `(+ i n)` is `n` long for every `i`, which lets a fold over it be lifted."""
+    let = getattr(end, "definition", None)
+    if let and let.op == "add" and start in let.operands:
+        return builder.cast(let.operands[1 - let.operands.index(start)], S64)
+    return calculate(builder, "-", end, start)
+
+
+@lowering("array-append")
+def _append(builder: Builder, first: Value, *others: Value) -> Value:
+    sources = [checked_array(builder, "array-append", each, 1) for each in (first, *others)]
+    for other in sources[1:]:
+        check_alike(builder, "array-append", sources[0], other, skipped=1)
+    return views.appended(sources, calculate(builder, "+", *(source.extents[0] for source in sources)))
+
+
+@lowering("array-reverse")
+def _reverse(builder: Builder, array: Value) -> Value:
+    return views.reversed_rows(checked_array(builder, "array-reverse", array, 1))
+
+
+@lowering("array-gather")
+def _gather(builder: Builder, array: Value, indices: Value) -> Value:
+    who = "array-gather"
+    return views.gathered(
+        checked_array(builder, who, array, 1), checked_array(builder, who, indices), builder.position
+    )
