@@ -21,15 +21,21 @@ struct alignas(16) Cell {
 
 // What only reclaiming needs. `hides` is the cell that this one overwrote. `covered` counts the arrays in
 // which this one is overwritten.
-struct Link {
-  int hides, covered;
+template <class Number> struct alignas(2 * sizeof(Number)) LinkOf {
+  Number covered, hides;
+
+  // `covered` is the low end of the first word, and never outgrows its own bits.
+  __device__ void cover(int arrays) { atomicAdd((int *)this, arrays); }
 };
+using Link = LinkOf<int>;
 
 // A machine is its Cells and then its Links; all zeros is an empty one. The cell in slot s has the number
 // s + 1. An array is named by the number of its own cell, and the empty array, whose code is 0, by 0.
 constexpr int UNUSED = 0, HIDES_NOTHING = -1;  // Link::hides, when it is not a cell's number.
 constexpr int DEAD = -1;                       // Link::covered.
 constexpr int NO_RANK = -1, NO_SLOT = 0x7fffffff;
+
+__device__ inline Link *links_of(const Cell *machine, int count) { return (Link *)(machine + count); }
 
 enum { UPDATE, LOOKUP, DELETE };
 
@@ -43,16 +49,26 @@ struct Report {
   int full_at, cells_used, cells_freed;
 };
 
-// Two places where a block can keep the cells during a batch. In both, each cell has one thread.
-// `look` visits a thread's cells, and `sweep` may change them too.
+// Two places where a block can keep a machine during a batch. In both, each cell has one thread.
+// `look` visits a thread's cells, and `sweep` may change them too. Any thread may use any `link`.
 
 // Up to 2^13 cells. With 1,024 threads of 8 cells, too few registers would be left for the rest.
+// The links are in shared memory: in device memory, following them would cost more the deeper the history.
 struct InRegisters {
   static constexpr int EACH = 16, MOST_THREADS = 512;
   Cell mine[EACH];
 
   __device__ InRegisters(const Cell *before, Cell *, int count) {
-    sweep([&](int slot, Cell &cell) { cell = slot < count ? before[slot] : Cell{}; });
+    sweep([&](int slot, Cell &cell) {
+      cell = slot < count ? before[slot] : Cell{};
+      link(slot).hides = slot < count ? links_of(before, count)[slot].hides : UNUSED;
+    });
+  }
+
+  // The gaps keep the links that a warp visits together in different banks.
+  __device__ LinkOf<short> &link(unsigned slot) const {
+    __shared__ LinkOf<short> links[EACH * MOST_THREADS / 32 * 33];
+    return links[slot + slot / 32];
   }
 
   template <class Visit> __device__ void sweep(Visit visit) {
@@ -81,7 +97,7 @@ struct InRegisters {
 
   __device__ void save(Cell *after, int count) {
     sweep([&](int slot, Cell &cell) {
-      if (slot < count) after[slot] = cell;
+      if (slot < count) after[slot] = cell, links_of(after, count)[slot] = {0, link(slot).hides};
     });
   }
 };
@@ -92,8 +108,11 @@ struct InMemory {
   int count;
 
   __device__ InMemory(const Cell *before, Cell *after, int count) : cells(after), count(count) {
-    for (int slot = threadIdx.x; slot < count; slot += blockDim.x) after[slot] = before[slot];
+    for (int slot = threadIdx.x; slot < count; slot += blockDim.x)
+      after[slot] = before[slot], link(slot) = links_of(before, count)[slot];
   }
+
+  __device__ Link &link(int slot) const { return links_of(cells, count)[slot]; }
 
   template <class Visit> __device__ void look(Visit visit) {
 #pragma unroll 4
@@ -139,18 +158,20 @@ __device__ inline Found fold(Found mine) {
 }
 
 // Frees each cell that is overwritten in all the arrays that it belongs to. Such cells change no answer, so
-// this can wait until a batch ends or runs out of cells.
-template <class Store> __device__ __forceinline__ void reclaim(Store &store, Link *links, int count) {
+// this can wait until a batch ends or runs out of cells. A cell that hides nothing goes through the same
+// steps on its own link, so that the time does not depend on how many do.
+template <class Store> __device__ __forceinline__ void reclaim(Store &store, int count) {
   __syncthreads();
-  for (int slot = threadIdx.x; slot < count; slot += blockDim.x) links[slot].covered = 0;
+  store.look([&](int slot, const Cell &) { store.link(slot).covered = 0; });
   __syncthreads();
   store.look([&](int slot, const Cell &cell) {
-    if (cell.width() && links[slot].hides > 0) atomicAdd(&links[links[slot].hides - 1].covered, cell.width());
+    const int hidden = cell.width() ? store.link(slot).hides : UNUSED;
+    store.link(hidden > 0 ? hidden - 1 : slot).cover(hidden > 0 ? cell.width() : 0);
   });
   __syncthreads();
   store.sweep([&](int slot, Cell &cell) {
-    if (cell.width() && links[slot].covered == cell.width()) {
-      links[slot].covered = DEAD;
+    if (cell.width() && store.link(slot).covered == cell.width()) {
+      store.link(slot).covered = DEAD;
       cell.end = cell.low;
     }
     // A cell that stays is wider than any that hides it. Ranking by width keeps ranks from growing for ever.
@@ -160,10 +181,11 @@ template <class Store> __device__ __forceinline__ void reclaim(Store &store, Lin
   for (bool moved = true; __syncthreads_or(moved);) {
     moved = false;
     store.look([&](int slot, const Cell &cell) {
-      if (slot >= count || (!cell.width() && links[slot].covered != DEAD)) return;
-      const int hidden = links[slot].hides;
-      if (hidden > 0 && links[hidden - 1].covered == DEAD) {
-        links[slot].hides = links[hidden - 1].hides;
+      const auto own = store.link(slot);
+      const bool hides = (own.hides > 0) & ((cell.width() > 0) | (own.covered == DEAD));
+      const auto hidden = store.link(hides ? own.hides - 1 : slot);
+      if (hides & (hidden.covered == DEAD)) {
+        store.link(slot).hides = hidden.hides;
         moved = true;
       }
     });
@@ -171,13 +193,12 @@ template <class Store> __device__ __forceinline__ void reclaim(Store &store, Lin
 }
 
 // Counts the cells in use, and lists those whose values the host can drop.
-template <class Store>
-__device__ __forceinline__ void take_stock(Store &store, Link *links, int count, int *freed, Report *report) {
+template <class Store> __device__ __forceinline__ void take_stock(Store &store, int *freed, Report *report) {
   int used = 0;
   store.look([&](int slot, const Cell &cell) {
     used += cell.width() > 0;
-    if (slot < count && !cell.width() && links[slot].hides != UNUSED) {
-      links[slot].hides = UNUSED;
+    if (!cell.width() && store.link(slot).hides != UNUSED) {
+      store.link(slot).hides = UNUSED;
       freed[atomicAdd(&report->cells_freed, 1)] = slot + 1;
     }
   });
@@ -199,8 +220,7 @@ struct Batch {
 
 // Runs operations until the batch ends or an update finds no free cell. Each has two barriers: one to
 // broadcast its array's code, and one for its fold.
-template <class Store>
-__device__ __forceinline__ void advance(Batch &batch, Store &store, Link *links, int count) {
+template <class Store> __device__ __forceinline__ void advance(Batch &batch, Store &store, int count) {
   __shared__ int broadcast;
   Operation now = batch.at(batch.done), next = batch.at(batch.done + 1);
   now.array = batch.array_of(now);
@@ -236,9 +256,9 @@ __device__ __forceinline__ void advance(Batch &batch, Store &store, Link *links,
         if (store.owns(slot)) {
           store.put(slot, {code + 1, code + 2, now.index, all.rank + 1});
           batch.results[k] = slot + 1;
-          if (all.rank == NO_RANK) links[slot].hides = HIDES_NOTHING;
+          if (all.rank == NO_RANK) store.link(slot).hides = HIDES_NOTHING;
         }
-        if (mine_counts) links[slot].hides = my_cell;
+        if (mine_counts) store.link(slot).hides = my_cell;
         if (next.array == -1 - k) next_array = slot + 1;
       }
     }
@@ -252,20 +272,16 @@ template <class Store>
 __device__ __forceinline__ void run_batch(int count, const int *before, int *after, int *freed, int length,
                                           const Operation *operations, Report *report) {
   Store store((const Cell *)before, (Cell *)after, count);
-  Link *links = (Link *)((Cell *)after + count);
-  for (int slot = threadIdx.x; slot < count; slot += blockDim.x)
-    links[slot] = ((const Link *)((const Cell *)before + count))[slot];
-
   Batch batch = {operations, length, (int *)(report + 1), 0, false};
   while (batch.done < length) {
-    advance(batch, store, links, count);
+    advance(batch, store, count);
     if (!batch.any_deleted) break;
-    reclaim(store, links, count);
+    reclaim(store, count);
     batch.any_deleted = false;
   }
   __syncthreads();
   if (batch.done < length && threadIdx.x == 0) report->full_at = batch.done + 1;
-  take_stock(store, links, count, freed, report);
+  take_stock(store, freed, report);
   store.save((Cell *)after, count);
 }
 

@@ -22,7 +22,8 @@ REPEATS = 5
 TRIALS = [
     ("mixed operations", 8192, 8000, "make-batch", True),
     ("churn, half full", 8192, 4096, "make-churn", True),
-    ("churn, 16 cells free", 8192, 8176, "make-churn", False),
+    ("churn, 16 cells free", 8192, 8176, "make-churn", True),
+    ("churn, 8 cells free", 8192, 8184, "make-churn", True),
     ("mixed, in device memory", 65536, 8000, "make-batch", False),
 ]
 
@@ -80,7 +81,7 @@ def main(rounds):
         print(f"{title:26}{cells:7}{shallow:9.3f}{deep:9.3f}{spread:8.1%}{total:11.2f}", flush=True)
         met &= not has_targets or (max(shallow, deep) <= TARGET_MICROSECONDS and spread <= TARGET_SPREAD)
     print(
-        f"targets, for the first two on a GPU: {TARGET_MICROSECONDS} microseconds, {TARGET_SPREAD:.0%} apart"
+        f"targets, for 8192 cells on a GPU: {TARGET_MICROSECONDS} microseconds, {TARGET_SPREAD:.0%} apart"
     )
     return int(not met and runtime().device.kind == "cuda")
 
