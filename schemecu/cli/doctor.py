@@ -21,7 +21,7 @@ from schemecu.values.errors import SchemeError
 _NEEDED_FOR = {
     "GPU": "running kernels at full speed",
     "GPU packages": "reaching a GPU",
-    "C compiler": "GPU launches and c-lambda",
+    "C compiler": "launching kernels and c-lambda",
     "C++ compiler": "the CPU device, and nvcc",
     "NVRTC": "compiling GPU kernels quickly",
     "CUDA headers": "kernels that include them",

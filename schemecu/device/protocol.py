@@ -24,6 +24,10 @@ class DeviceUnavailable(SchemeError):
     """The device cannot be opened. The message says what is missing, and the hint how to get it."""
 
 
+class BeyondDevice(SchemeError):
+    """The device cannot run some code that a GPU can."""
+
+
 class KernelFault(SchemeError):
     """A kernel failed on a device that stays usable."""
 

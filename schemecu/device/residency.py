@@ -86,7 +86,7 @@ class DeviceCopy(Residency):
             self.runtime.settle(self.transfer)
             self.transfer = None
         self.vector().read = self.host
-        self.runtime.run_checks()
+        self.runtime.run_checks(self)
 
     def make_writable(self, discard: bool = False) -> None:
         vector = self.vector()
@@ -112,7 +112,7 @@ class DeviceCopy(Residency):
         part = host_bytes((end - start) * size)
         if end > start:
             self._queue_download(part, start * size)
-            self.runtime.wait()
+            self.runtime.wait(self)
         return typed(self.element_type, part)
 
     def _piece(self, number: int) -> memoryview | None:
@@ -239,7 +239,7 @@ class DeviceCopy(Residency):
         if target.shared or self.runtime.lost:
             return False
         if self._only_on_device():
-            here = target_there or end - start == target.length or getattr(into, "device_valid", False)
+            here = target_there or end - start == target.length or into.device_valid
         else:
             here = target_there and self.device_valid
         return here and self.runtime.memory.copy(target, at, self.vector(), start, end)

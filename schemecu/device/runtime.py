@@ -28,13 +28,19 @@ NO_QUEUE = object()
 
 
 class Runtime:
-    """`checks` are run after each wait, and may raise an error that a kernel left behind."""
+    """`checks` are run after each wait, and may raise an error that a kernel left behind.
+
+    They are given the vector that the host is about to read, if that was the reason for the wait.
+    """
+
+    # The fast path reads these from C.
+    __slots__ = ("__dict__", "fast_queue", "stream")
 
     def __init__(self, device: Device) -> None:
         self.device = device
         self.careful = settings.check
         self.stats = Stats()
-        self.checks: list[Callable[[], None]] = []
+        self.checks: list[Callable[[DeviceCopy | None], None]] = []
         self._functions: list[Function] = []
         # The launch count when the device was last seen idle.
         self._idle_at = 0
@@ -49,7 +55,7 @@ class Runtime:
         self._busy = {self.stream}
         self._spare_queues: list[Queue] = []
         margin = GUARD_BYTES if self.careful else 0
-        self.memory = Memory(self, Pool(device, self.stats, settings.memory_limit, margin, self._drain_all))
+        self.memory = Memory(self, Pool(device, self.stats, settings.memory_limit, margin, self.drain_all))
         self.sharing = Sharing(self)
         self._choose_path()
 
@@ -109,7 +115,7 @@ class Runtime:
         self.refuse_if_lost()
         if len(self._busy) > _MOST_BUSY_STREAMS:
             # A stream is kept until it is seen empty, so a loop that makes streams would pile them up.
-            self._drain_all()
+            self.drain_all()
         stream = Stream(self._spare_queues.pop() if self._spare_queues else self.device.make_queue())
         weakref.finalize(stream, self._spare_queues.append, stream.queue).atexit = False
         return stream
@@ -136,10 +142,10 @@ class Runtime:
             else:
                 self._drain(transfer.stream)
 
-    def wait(self) -> None:
+    def wait(self, read: DeviceCopy | None = None) -> None:
         """Waits for the current stream."""
         self._drain(self.stream)
-        self.run_checks()
+        self.run_checks(read)
 
     def wait_for(self, history: History) -> None:
         """Waits for the streams that may be using some memory."""
@@ -151,7 +157,7 @@ class Runtime:
         """Waits for every stream."""
         self.refuse_while_recording("waiting for the device")
         self.refuse_if_lost()
-        self._drain_all()
+        self.drain_all()
         self.run_checks()
 
     def finish(self) -> None:
@@ -159,11 +165,11 @@ class Runtime:
         if not self.lost and not self.recording:
             self.synchronize()
 
-    def run_checks(self) -> None:
+    def run_checks(self, read: DeviceCopy | None = None) -> None:
         for check in self.checks:
-            check()
+            check(read)
 
-    def _drain_all(self) -> None:
+    def drain_all(self) -> None:
         for stream in tuple(self._busy):
             self._drain(stream)
         self._idle_at = self.stats.launches

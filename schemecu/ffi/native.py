@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import struct
-import sys
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -13,7 +11,7 @@ from typing import Any, NoReturn, Protocol, cast
 
 from schemecu.scheme.builtins.port_types import UNFLUSHED_OUTPUT
 from schemecu.scheme.builtins.ports import flush_standard_output
-from schemecu.toolchain import host
+from schemecu.toolchain.python_abi import build_extension
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.values.atoms import TRUE, UNSPECIFIED
 from schemecu.values.errors import SchemeError
@@ -64,14 +62,8 @@ def native() -> Native:
     # These import this module, and are needed only once something calls C.
     from schemecu.ffi import c_types, callbacks, words
 
-    if "t" in sys.abiflags or struct.calcsize("P") != 8 or sys.byteorder != "little":
-        raise SchemeError(
-            "the C interface cannot run on this build of Python",
-            hint="use an ordinary 64-bit CPython, not a free-threaded one",
-        )
-    options = ["-O2", "-std=gnu11", "-fno-plt", "-fvisibility=hidden", f"-I{C_FOLDER}"]
-    text = '#include "runtime/module.c"\n'
-    path = host.build_library("the C interface", text, "c", options, ["-ldl", "-lrt"]).path
+    options = ["-fvisibility=hidden", f"-I{C_FOLDER}"]
+    path = build_extension("the C interface", "ffi/runtime/module.c", options, ["-ldl", "-lrt"])
     loader = ExtensionFileLoader("schemecu_ffi", path)
     module = cast(Native, loader.create_module(ModuleSpec(loader.name, loader, origin=path)))
     services = c_types.Held, callbacks.call_back, words.body_of, flush_standard_output, _refuse

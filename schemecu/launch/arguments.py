@@ -83,7 +83,7 @@ def call_converted(
     answer = call(*converted)
     for value in written:
         # With no threads nothing was launched, and the vector keeps its elements as they were.
-        if not getattr(plain[value].residency, "host_valid", True):
+        if not plain[value].residency.host_valid:
             value.items[:] = plain[value].readable().tolist()
     return answer
 

@@ -49,7 +49,7 @@ def check_declaration(
             return
     raise SchemeError(
         f"{kernel}: the declaration disagrees with {entry} in {file}: {reason}\n"
-        f"  declared: {entry}({', '.join(_declared_in_c(each) for each in declared)})\n"
+        f"  declared: {entry}({', '.join(each.in_c(each.name) for each in declared)})\n"
         f"  real:     {entry}({', '.join(map(_real_in_c, signature))})",
         hint="the function takes the parameters in order, then each size name as a long long; "
         "or use cuda-load and cuda-function, which need no declaration",
@@ -70,12 +70,6 @@ def _objection(declared: Parameter, real: CParameter) -> str | None:
     if declared.mode == "out" and wanted.mode == "in":
         return "is `out`, but its pointer is const"
     return None
-
-
-def _declared_in_c(parameter: Parameter) -> str:
-    assert parameter.type
-    const = "const " if parameter.mode == "in" else ""
-    return f"{const}{parameter.type.c_name} {'*' if parameter.is_vector else ''}{parameter.name}"
 
 
 def _real_in_c(real: CParameter) -> str:

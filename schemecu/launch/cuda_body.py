@@ -9,8 +9,7 @@ from schemecu.device import current
 from schemecu.device.protocol import Function
 from schemecu.device.runtime import Runtime
 from schemecu.launch.c_names import c_name, may_be_macro, renaming_hint
-from schemecu.launch.launcher import launcher
-from schemecu.launch.signature import Declaration, Launcher, Parameter
+from schemecu.launch.signature import Declaration, Parameter
 from schemecu.launch.sources import folder_of
 from schemecu.toolchain.diagnostics import CompileError
 from schemecu.toolchain.source import Source, line_directive, located
@@ -25,7 +24,7 @@ class CudaBody:
         self._position = position
         self._source = ""
 
-    def bind(self, declaration: Declaration) -> Launcher:
+    def bind(self, declaration: Declaration) -> Function:
         name, parameters = declaration.name, declaration.parameters
         prelude, options = declaration.prelude, declaration.options
         # The suffix keeps a kernel named `max` or `main` apart from C's own.
@@ -51,7 +50,7 @@ class CudaBody:
             error.hint = error.hint or renaming_hint([each.name for each in parameters], self._text.text)
             raise
         function.name = name
-        return launcher(function, parameters)
+        return function
 
     def source(self) -> str:
         return self._source
@@ -67,14 +66,7 @@ class CudaBody:
                     hint="rename one",
                     position=self._position,
                 )
-        return ", ".join(_declaration(name, parameter) for name, parameter in declared.items())
-
-
-def _declaration(name: str, parameter: Parameter) -> str:
-    """No pointer is `__restrict__`, since one vector may be passed twice."""
-    assert parameter.type
-    const = "const " if parameter.mode == "in" else ""
-    return f"{const}{parameter.type.c_name} {'*' if parameter.is_vector else ''}{name}"
+        return ", ".join(parameter.in_c(name) for name, parameter in declared.items())
 
 
 def _load(runtime: Runtime, source: Source) -> Function:

@@ -78,7 +78,7 @@ def _body(kernel: str, body: Any, position: Position) -> Body:
         return CudaBody(body, position)
     if isinstance(body, Pair):
         who = f"{kernel}: source"
-        return FileBody(kernel, text_of(who, body.car), text_of(who, body.cdr), position)
+        return FileBody(text_of(who, body.car), text_of(who, body.cdr), position)
     made: Body = body
     return made
 

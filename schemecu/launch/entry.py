@@ -3,6 +3,8 @@
 For `(saxpy! (a float) (x (in float n)) (y (inout float n)))` with `(threads n)`, in outline:
 
     def stub(p0, p1, p2):
+        if repeat and repeat(p0, p1, p2):
+            return UNSPECIFIED
         if type(p1) is not f32vector or type(p2) is not f32vector:
             return converted((p0, p1, p2), stub)
         if type(p0) is not float:
@@ -11,12 +13,12 @@ For `(saxpy! (a float) (x (in float n)) (y (inout float n)))` with `(threads n)`
         if p2.length != n0:
             raise wrong_length(2, n0, p2)
         if n0 != planned_n0:
-            adopt((n0,), (n0,))   # sets the globals planned_n0, launch, grid, block and shared_bytes
-        launch(grid, block, shared_bytes, p0, p1, p2, n0)     # in line, where the launcher allows it
+            adopt((n0,), (n0,))   # sets the globals planned_n0, repeat, launch, grid, block and shared_bytes
+        launch(grid, block, shared_bytes, p0, p1, p2, n0)
         return UNSPECIFIED
 
 Python that runs between two calls of the driver finds its caches cold, and takes three times as long as
-in a loop of its own. So the usual path makes no call and no look-up that it can do without.
+in a loop of its own. So a call with the sizes of the last one goes straight to `repeat`, which is C.
 """
 
 from __future__ import annotations
@@ -30,7 +32,6 @@ from schemecu.device.memory import OutOfDeviceMemory
 from schemecu.launch import arguments
 from schemecu.launch.geometry import count
 from schemecu.launch.kernel import Kernel, Plan
-from schemecu.launch.launcher import launch_lines
 from schemecu.launch.signature import Expression, Parameter
 from schemecu.launch.stubs import define
 from schemecu.scheme.calls import bounce
@@ -112,7 +113,8 @@ class _Writer:
                 self._emit(f"p{index}.residency.resend()")
         for index, length in result_lengths.items():
             self._emit(f"p{index} = new_result({index}, {length})")
-        self._launch([*packed, *(self._scope[name] for name in kernel.sizes)])
+        sizes = (self._scope[name] for name in kernel.sizes)
+        self._emit(f"launch({', '.join(['grid, block, shared_bytes', *packed, *sizes])})")
         results = [f"p{index}" for index in result_lengths] or ["UNSPECIFIED"]
         self._emit(
             f"return {results[0]}" if len(results) == 1 else f"return MultipleValues(({', '.join(results)}))"
@@ -132,6 +134,7 @@ class _Writer:
             given, again = [*passed, "*surplus"], "partial(again, plan, own_shared)"
         else:
             self._lines.append(f"def stub({', '.join(passed)}):")
+            self._emit(f"if repeat and repeat({', '.join(passed)}):", "    return UNSPECIFIED")
             tests, given, again = [], list(passed), "again"
         for name, parameter in passed.items():
             if parameter.is_vector and parameter.type:
@@ -184,7 +187,7 @@ class _Writer:
             # Constants and repeats tell no plans apart.
             varying = [value for value in dict.fromkeys(values) if not value.lstrip("-").isdecimal()]
             planned = [f"planned_{value}" for value in varying]
-            self._names |= dict.fromkeys([*planned, "launch"], None)
+            self._names |= dict.fromkeys([*planned, "launch", "repeat"], None)
             self._names["adopt"] = partial(_adopt, self._kernel, self._names, planned)
             changed = " or ".join(f"{value} != planned_{value}" for value in varying) or "launch is None"
             self._emit(f"if {changed}:", f"    adopt({_tuple(varying)}, {_tuple(values)})")
@@ -196,14 +199,6 @@ class _Writer:
             self._emit(f"plan = with_shared(plan, {shared_bytes})")
             self._lines[start:] = (f"    {line}" for line in self._lines[start:])
         self._emit("launch, grid, block, shared_bytes = plan")
-
-    def _launch(self, values: list[str]) -> None:
-        call = f"launch({', '.join(['grid, block, shared_bytes', *values])})"
-        if self._placed:
-            self._emit(call)
-        else:
-            inline = launch_lines(self._kernel.declaration.parameters, values)
-            self._emit("if is_inline:", *(f"    {line}" for line in inline), "else:", f"    {call}")
 
     def _integer(self, expression: Expression, what: str) -> str:
         """Evaluates an expression, and gives a variable or constant that holds its exact integer value."""
@@ -256,10 +251,9 @@ def _adopt(
 ) -> None:
     """Puts a plan in a stub's globals, in one step, so that Ctrl-C cannot leave half of one there."""
     launch, grid, block, shared_bytes = kernel.plans.get(key) or kernel.plan(key, values)
-    inline_names = getattr(launch, "inline_names", None)
     names.update(
-        dict(zip(planned, key, strict=True)) | (inline_names or {}),
-        is_inline=bool(inline_names),
+        dict(zip(planned, key, strict=True)),
+        repeat=kernel.repeat,
         launch=launch,
         grid=grid,
         block=block,

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, TypeAlias
 
 from schemecu.device import current
+from schemecu.device.fast_path import FastPath
 from schemecu.device.protocol import Dim3, Function
 from schemecu.launch.geometry import Geometry, check_geometry, choose_block, count, covering, extents
+from schemecu.launch.launcher import fast_path, launcher
 from schemecu.launch.signature import Body, Declaration, Expression, Launcher, Parameter
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
@@ -68,18 +71,38 @@ class Kernel:
         return Declaration(self.name, (*declared, *sizes), self.prelude, self.options, self.checked)
 
     @cached_property
-    def launch(self) -> Launcher:
+    def _code(self) -> Function | Launcher:
         """The first use compiles the body."""
         return self.body.bind(self.declaration)
 
     @property
     def _function(self) -> Function | None:
         """None for a Scheme body, which is not compiled until it has its arguments."""
-        return getattr(self.launch, "function", None)
+        return self._code if isinstance(self._code, Function) else None
+
+    @cached_property
+    def _launch(self) -> Launcher:
+        code = self._code
+        return launcher(code, self.declaration.parameters) if isinstance(code, Function) else code
+
+    @cached_property
+    def _repeatable(self) -> FastPath | None:
+        """For calls with the kernel's own geometry, if their arguments alone settle the whole launch."""
+        expressions = [*self.lengths.values(), *chain(*self.clauses.values())]
+        leaves = set(_leaves(expressions))
+        if not self._function or self.passed != self.parameters or any(map(callable, leaves)):
+            return None
+        fixed = {i for i, each in enumerate(self.parameters) if i in self.lengths or each.name in leaves}
+        return fast_path(self._function, self.declaration.parameters, fixed)
+
+    @property
+    def repeat(self) -> Callable[..., bool] | None:
+        """Takes unchecked arguments, and launches if they fit the last call that had no geometry given."""
+        return self._repeatable.repeat if self._repeatable else None
 
     def source(self) -> str:
         """Its CUDA-C, which a body has once it is bound."""
-        _ = self.launch
+        _ = self._code
         return self.body.source()
 
     def plan(self, key: object, values: tuple[Any, ...]) -> Plan:
@@ -101,7 +124,8 @@ class Kernel:
         else:
             grid = extents(self.name, "grid", given["grid"])
         assert block
-        return self._accept((grid, block, shared_bytes), key, self.plans)
+        launch = self._repeatable.launch if self._repeatable else self._launch
+        return self._accept(launch, (grid, block, shared_bytes), key, self.plans)
 
     def place(self, grid: Sequence[Any], block: Sequence[Any], shared_bytes: Any) -> Plan:
         """The geometry that a call gives."""
@@ -110,15 +134,21 @@ class Kernel:
             extents(self.name, "block", block),
             count(self.name, "shared-bytes", shared_bytes),
         )
-        return self._accept(geometry, (*geometry[0], *geometry[1], geometry[2]), self.placements)
+        key = (*geometry[0], *geometry[1], geometry[2])
+        return self._accept(self._launch, geometry, key, self.placements)
 
-    def _accept(self, geometry: Geometry, key: object, known: dict[object, Plan]) -> Plan:
+    def _accept(self, launch: Launcher, geometry: Geometry, key: object, known: dict[object, Plan]) -> Plan:
         limits = current.runtime().device.limits
         check_geometry(self.name, geometry, limits, self._function)
         if len(known) == _MOST_PLANS:
             known.clear()
-        plan = known[key] = (_launch_nothing if 0 in geometry[0] else self.launch, *geometry)
+        plan = known[key] = (_launch_nothing if 0 in geometry[0] else launch, *geometry)
         return plan
+
+
+def _leaves(expressions: Iterable[Expression]) -> Iterator[Expression]:
+    for each in expressions:
+        yield from _leaves(each[1:]) if isinstance(each, tuple) else [each]
 
 
 def _launch_nothing(*arguments: object) -> None:

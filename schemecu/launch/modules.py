@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from schemecu.device import current
-from schemecu.device.protocol import Function, Module
+from schemecu.device.protocol import BeyondDevice, Function, Module
 from schemecu.launch.c_signatures import parameters_for
 from schemecu.launch.entry import procedure_for
 from schemecu.launch.kernel import Kernel
-from schemecu.launch.launcher import launcher
-from schemecu.launch.signature import Declaration, Launcher
+from schemecu.launch.signature import Declaration
 from schemecu.launch.sources import file_source, find_file, folder_of, load_existing
 from schemecu.launch.variables import Variables
 from schemecu.scheme.runtime.backtrace import calling_position
@@ -54,6 +53,11 @@ class CudaModule:
         except EntryError:
             # The preprocessor left one of them out.
             self._build(())
+        except BeyondDevice:
+            if len(plain) < 2:
+                raise
+            # The others can run, so the refusal waits until that kernel is asked for.
+            self._build(())
 
     def __repr__(self) -> str:
         return f"#<cuda-module {self._source.name}>"
@@ -93,9 +97,9 @@ class _LoadedBody:
     function: Function
     unit: Source
 
-    def bind(self, declaration: Declaration) -> Launcher:
+    def bind(self, declaration: Declaration) -> Function:
         self.function.name = declaration.name
-        return launcher(self.function, declaration.parameters)
+        return self.function
 
     def source(self) -> str:
         return self.unit.text

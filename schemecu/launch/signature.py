@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
+from schemecu.device.protocol import Function
 from schemecu.values.scalars import ScalarType
 
 # launch(grid, block, shared_bytes, *arguments)
@@ -36,6 +37,12 @@ class Parameter:
     def is_vector(self) -> bool:
         return self.mode in VECTOR_MODES
 
+    def in_c(self, name: str) -> str:
+        """Its declaration. No pointer is `__restrict__`, since one vector may be passed twice."""
+        assert self.type
+        const = "const " if self.mode == "in" else ""
+        return f"{const}{self.type.c_name} {'*' if self.is_vector else ''}{name}"
+
 
 @dataclass(frozen=True)
 class Declaration:
@@ -51,8 +58,8 @@ class Declaration:
 class Body(Protocol):
     """The code of a kernel."""
 
-    def bind(self, declaration: Declaration) -> Launcher:
-        """Called once, at the first call."""
+    def bind(self, declaration: Declaration) -> Function | Launcher:
+        """Called once, at the first call. Gives the loaded kernel, or what loads and launches kernels."""
 
     def source(self) -> str:
         """Its CUDA-C. Called after `bind`."""

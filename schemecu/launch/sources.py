@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from schemecu.device import current
-from schemecu.device.protocol import Module
+from schemecu.device.protocol import Function, Module
 from schemecu.device.streams import History
 from schemecu.launch.c_signatures import check_declaration
-from schemecu.launch.launcher import launcher
-from schemecu.launch.signature import Declaration, Launcher
+from schemecu.launch.signature import Declaration
 from schemecu.toolchain import cache, headers, host_code
 from schemecu.toolchain.diagnostics import CompileError
 from schemecu.toolchain.shipped import CUDA_KERNELS
@@ -62,25 +61,23 @@ def load_existing(source: Source, globals_history: History | None = None) -> Mod
 
 
 class FileBody:
-    def __init__(self, kernel: str, file: str, entry: str, position: Position) -> None:
-        self._kernel = kernel
+    def __init__(self, file: str, entry: str, position: Position) -> None:
         self._file = file
         self._entry = entry
         self._position = position
         self._folder = folder_of(position)
         self._source = ""
 
-    def bind(self, declaration: Declaration) -> Launcher:
+    def bind(self, declaration: Declaration) -> Function:
         name, parameters = declaration.name, declaration.parameters
         path = find_file(name, self._file, self._position)
         source = file_source(self._file, path, declaration.options, self._folder)
         self._source = declaration.prelude + source.text
-        function = load_existing(replace(source, text=self._source, entries=(self._entry,))).functions[
-            self._entry
-        ]
+        module = load_existing(replace(source, text=self._source, entries=(self._entry,)))
+        function = module.functions[self._entry]
         check_declaration(name, parameters, self._entry, self._file, function.parameters or ())
         function.name = name
-        return launcher(function, parameters)
+        return function
 
     def source(self) -> str:
         return self._source

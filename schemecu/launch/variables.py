@@ -37,7 +37,7 @@ class Variables:
         if not vector.length:
             return
         self.history.write_on(runtime.stream, runtime.device)
-        if getattr(vector.residency, "host_valid", True):
+        if vector.residency.host_valid:
             # A private copy, since the vector may be pinned and change before the stream gets to it.
             runtime.device.upload(address, memoryview(vector.readable().tobytes()), runtime.stream.queue)
             runtime.stats.uploaded_bytes += vector.nbytes

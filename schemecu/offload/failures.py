@@ -57,7 +57,7 @@ class Failures:
         self._sites += sites
         return _STATUS.pack(self._record_address, self._gate, first)
 
-    def _raise_if_failed(self) -> None:
+    def _raise_if_failed(self, read: object) -> None:
         number = self._site_number[0]
         if not number:
             return

@@ -26,6 +26,9 @@ class Residency:
     """The device's side of a vector. This base class stands for having none."""
 
     __slots__ = ()
+    # Which copies are current.
+    host_valid = True
+    device_valid = False
     # The stream on which a kernel may read, or write, the vector with no preparation.
     readable_on: object = None
     writable_on: object = None

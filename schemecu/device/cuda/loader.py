@@ -1,22 +1,20 @@
 """Loads cubins, and makes the callable that launches each kernel.
 
 PyCUDA's own launch adds a quarter to the driver's cost, and it keeps a kernel's handle to itself. So
-modules are loaded through cuda-bindings, and launched by the builtin in `cuda_kernels/driver/launch.c`.
+modules are loaded through cuda-bindings, and launched by the builtin in `cuda_kernels/launcher/driver.h`.
 """
 
 from __future__ import annotations
 
 import ctypes
-import os
 from typing import Any
 
 from cuda.bindings import driver
 
+from schemecu.device import fast_path
 from schemecu.device.cuda.status import DriverError, checked
-from schemecu.device.protocol import Function, Launch, Module
-from schemecu.toolchain import host
+from schemecu.device.protocol import Function, Module
 from schemecu.toolchain.cuda import Cubin
-from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.toolchain.source import CParameter
 
 _ATTRIBUTES = driver.CUfunction_attribute
@@ -28,11 +26,7 @@ class Loader:
     def __init__(self, shared_bytes: int) -> None:
         self._shared_bytes = shared_bytes
         self._stateless: dict[bytes, Any] = {}
-        with open(os.path.join(CUDA_KERNELS, "driver", "launch.c"), encoding="utf-8") as file:
-            built = host.build_library("the GPU launcher", file.read(), "c", ["-O2", "-fno-plt"])
-        self._make_launch = ctypes.PyDLL(built.path).schemecu_launch_of
-        self._make_launch.restype = ctypes.py_object
-        self._driver_launch = ctypes.CDLL("libcuda.so.1").cuLaunchKernel
+        fast_path.use_driver(ctypes.CDLL("libcuda.so.1").cuLaunchKernel, DriverError)
 
     def load(self, cubin: Cubin) -> Module:
         module = self._stateless.get(cubin.image)
@@ -67,15 +61,8 @@ class Loader:
                 checked(driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(handle, threads, shared_bytes))
             )
 
-        return Function(
-            name, self._launch_of(int(handle)), parameters, threads, dynamic, blocks_per_processor
-        )
-
-    def _launch_of(self, handle: int) -> Launch:
-        launch: Launch = self._make_launch(
-            ctypes.py_object(handle), self._driver_launch, ctypes.py_object(DriverError)
-        )
-        return launch
+        launch = fast_path.driver_launch(int(handle))
+        return Function(name, launch, parameters, threads, dynamic, blocks_per_processor)
 
 
 def _place(module: Any, symbol: str) -> tuple[int, int]:

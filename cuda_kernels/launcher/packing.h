@@ -1,0 +1,107 @@
+/* Puts one argument of a launch in its place among the kernel's parameters. Nothing here raises: a value
+   that is at all unusual is refused, and left to Python. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "objects.h"
+
+/* The `Place` of schemecu/device/fast_path.py. `last` is the integer, or the vector's length, last put there. */
+typedef struct {
+  int kind, start, size, is_fixed;
+  PyObject *vector_class;
+  long long last;
+} Place;
+
+enum { READ = 'r', WRITTEN = 'w', SIGNED = 'i', UNSIGNED = 'u', FLOAT = 'f', BOOLEAN = 'b', STRUCT = 's' };
+
+static bool is_vector(const Place *place) { return place->kind == READ || place->kind == WRITTEN; }
+
+/* A repeat must bring the same number to a fixed place. */
+static bool settle(Place *place, long long number, bool repeats) {
+  if (repeats) return !place->is_fixed || place->last == number;
+  place->last = number;
+  return true;
+}
+
+static bool pack_integer(Place *place, PyObject *value, char *into, bool repeats) {
+  if (value->type != &PyLong_Type && (repeats || (value != Py_True && value != Py_False))) return false;
+  int overflow, bits = 8 * place->size;
+  long long number = PyLong_AsLongLongAndOverflow(value, &overflow);
+  if (overflow) {
+    if (place->kind != UNSIGNED || bits < 64) return false;
+    number = (long long) PyLong_AsUnsignedLongLong(value);
+    if (PyErr_Occurred()) return PyErr_Clear(), false;
+  } else if (place->kind == UNSIGNED) {
+    if (number < 0 || (bits < 64 && number >> bits)) return false;
+  } else if (number >> (bits - 1) != number >> 63) {
+    return false;
+  }
+  if (!settle(place, number, repeats)) return false;
+  switch (bits) {
+    case 8: *(int8_t *) into = (int8_t) number; break;
+    case 16: *(int16_t *) into = (int16_t) number; break;
+    case 32: *(int32_t *) into = (int32_t) number; break;
+    default: *(int64_t *) into = number;
+  }
+  return true;
+}
+
+static bool pack_float(const Place *place, PyObject *value, char *into) {
+  double number;
+  if (value->type == &PyFloat_Type) {
+    number = PyFloat_AsDouble(value);
+  } else if (value->type == &PyLong_Type) {
+    int overflow;
+    number = (double) PyLong_AsLongLongAndOverflow(value, &overflow);
+    if (overflow) return false;
+  } else {
+    return false;
+  }
+  if (place->size == sizeof(float)) *(float *) into = (float) number;
+  else *(double *) into = number;
+  return true;
+}
+
+/* A repeat's booleans are Scheme's, and any other launch's are Python's. */
+static bool pack_boolean(PyObject *value, char *into, bool repeats) {
+  *into = value == (repeats ? known.scheme_true : Py_True);
+  return *into || value == (repeats ? Py_None : Py_False);
+}
+
+static bool pack_struct(const Place *place, PyObject *value, char *into) {
+  char *bytes;
+  ssize_t size;
+  if (value->type != &PyBytes_Type) return false;
+  PyBytes_AsStringAndSize(value, &bytes, &size);
+  if (size != place->size) return false;
+  memcpy(into, bytes, size);
+  return true;
+}
+
+/* Clears `*ready` if the vector needs preparing before a kernel on `queue` may use it. */
+static bool pack_vector(Place *place, PyObject *value, char *into, bool repeats, PyObject *queue, bool *ready) {
+  if (value->type != place->vector_class && (repeats || !PyType_IsSubtype(value->type, known.vector_class))) {
+    return false;
+  }
+  if (place->is_fixed && !settle(place, PyLong_AsLong(SLOT(value, length)), repeats)) return false;
+  PyObject *copy = SLOT(value, residency);
+  if (copy->type == known.copy_class &&
+      (place->kind == READ ? SLOT(copy, readable_on) : SLOT(copy, writable_on)) == queue) {
+    *(int64_t *) into = PyLong_AsLong(SLOT(copy, address));
+  } else {
+    *ready = false;
+  }
+  return true;
+}
+
+static bool pack(Place *place, PyObject *value, char *arguments, bool repeats, PyObject *queue, bool *ready) {
+  char *into = arguments + place->start;
+  if (is_vector(place)) return pack_vector(place, value, into, repeats, queue, ready);
+  if (place->kind == SIGNED || place->kind == UNSIGNED) return pack_integer(place, value, into, repeats);
+  if (place->kind == FLOAT) return pack_float(place, value, into);
+  if (place->kind == BOOLEAN) return pack_boolean(value, into, repeats);
+  return pack_struct(place, value, into);
+}
