@@ -9,13 +9,14 @@ from typing import Any
 
 from schemecu.offload.types import StructType, Type, host_value, join, leaf_types, type_of_host
 from schemecu.scheme.builtins.numeric_vectors import checked_element
-from schemecu.values.atoms import TRUE
+from schemecu.values.atoms import TRUE, Symbol
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector, make_vector
-from schemecu.values.records import Record
-from schemecu.values.scalars import BOOL, U8, ScalarType
+from schemecu.values.records import Record, RecordType
+from schemecu.values.scalars import BOOL, S64, U8, ScalarType
 
 ELEMENT_WANTED = "a number, a boolean or a record of them"
+TYPE_WANTED = "a type such as f32, s64 or bool, or the type of the records in the list"
 
 
 @cache
@@ -44,6 +45,34 @@ def element_type(who: str, value: object) -> Type:
             who, f"{ELEMENT_WANTED}, with exact integers of 64 bits at most and no ratios", value
         )
     return found
+
+
+def tag_name(tag: object) -> str:
+    return tag.name if isinstance(tag, Symbol) else ""
+
+
+def is_named(record_type: RecordType, tag: object) -> bool:
+    """Whether the TYPE given to `list->array` stands for a record type."""
+    return tag is record_type or tag_name(tag) in (record_type.name, f"<{record_type.name}>", "record")
+
+
+def blank_records(tag: object) -> StructType | None:
+    """The type of an empty list's records. Their fields are integers, which give way to other numbers."""
+    known = (each.record_type for each in reversed(Record.__subclasses__()))
+    found = next((each for each in known if tag_name(tag) != "record" and is_named(each, tag)), None)
+    return StructType(found, (S64,) * len(found.fields)) if found else None
+
+
+def _blank_like(type_: Type) -> Type | None:
+    return (
+        StructType(type_.record_type, (S64,) * len(type_.fields)) if isinstance(type_, StructType) else None
+    )
+
+
+def telling_types(parts: Sequence[tuple[Type, bool]]) -> list[Type]:
+    """Of the types of some arrays, each with whether it is empty, all but the guesses of `blank_records`."""
+    told = [type_ for type_, is_empty in parts if not (is_empty and type_ == _blank_like(type_))]
+    return told + [type_ for type_, _ in parts if type_ not in map(_blank_like, told)]
 
 
 def common_type(who: str, types: Iterable[Type]) -> Type:

@@ -9,6 +9,7 @@ from typing import Any
 
 from schemecu.arrays import capturing, combine, inner, make, maps, reading, select, shapes  # noqa: F401
 from schemecu.arrays.array import Array, Shape
+from schemecu.arrays.elements import TYPE_WANTED, blank_records, is_named, tag_name
 from schemecu.arrays.evaluation import force
 from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular, Nested, flattened
 from schemecu.arrays.staging.neighbours import BOUNDARY_RULES, BOUNDARY_WANTED
@@ -19,7 +20,7 @@ from schemecu.values.data import Pair, Vector, from_list, to_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.primitives import Primitives
-from schemecu.values.records import Record, RecordType
+from schemecu.values.records import Record
 from schemecu.values.scalars import BY_SPELLING
 
 primitives = Primitives()
@@ -136,12 +137,12 @@ def list_to_array(tag: object, nested: object) -> Array:
 
 
 def from_list_items(who: str, tag: object, shape: Shape, level: list[Any]) -> Array:
-    name = tag.name if isinstance(tag, Symbol | RecordType) else None
-    if level and isinstance(level[0], Record) and name in (level[0].record_type.name, "record"):
+    if level and isinstance(level[0], Record) and is_named(level[0].record_type, tag):
         return make.from_items(who, None, shape, level)
-    if name not in BY_SPELLING:
-        raise wrong_type(who, "a type such as f32, s64 or bool, or the type of the records in the list", tag)
-    return make.from_items(who, BY_SPELLING[name], shape, level)
+    type_ = BY_SPELLING.get(tag_name(tag)) or (None if level else blank_records(tag))
+    if type_ is None:
+        raise wrong_type(who, TYPE_WANTED, tag)
+    return make.from_items(who, type_, shape, level)
 
 
 @operation("vector->array")

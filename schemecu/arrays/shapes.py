@@ -7,13 +7,12 @@ from functools import cache
 from typing import Any
 
 from schemecu.arrays.array import Array, Reach, Rule, Shape, Turn, spelled, stored
-from schemecu.arrays.elements import common_type
+from schemecu.arrays.elements import common_type, telling_types
 from schemecu.arrays.evaluation import check_size, delayed, force, postponed
 from schemecu.arrays.kernels.job import Vectors, allocate
 from schemecu.arrays.kernels.tiles import is_worth_turning
 from schemecu.arrays.make import check_same_size
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import Staged
 from schemecu.offload.types import Type
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
@@ -120,13 +119,9 @@ def corners(array: Array, shape: Shape) -> Array:
     return delayed(_view_rule("array-corners", array.type, len(shape)), shape, shape, (array,))
 
 
-def _as_type(source: Staged, type_: Type) -> Staged:
-    return Staged(source.extents, lambda b, place: b.convert(source.read(b, place), type_, checked=False))
-
-
 @cache
 def _conversion_rule(type_: Type) -> Rule:
-    return Rule("array-convert", type_, (), (Reach.SAME,), lambda source: _as_type(source, type_))
+    return Rule("array-convert", type_, (), (Reach.SAME,), lambda source: views.converted(source, type_))
 
 
 def convert(array: Array, type_: Type) -> Array:
@@ -158,7 +153,7 @@ def append(arrays: Sequence[Array]) -> Array:
                 f"{who}: the shapes {spelled(first.shape)} and {spelled(other.shape)} disagree",
                 hint="they may differ in the first axis only",
             )
-    type_ = common_type(who, [array.type for array in arrays])
+    type_ = common_type(who, telling_types([(array.type, not array.shape[0]) for array in arrays]))
     shape = (sum(array.shape[0] for array in arrays), *first.shape[1:])
     check_size(who, shape)
     parts = [convert(array, type_) for array in [each for each in arrays if each.shape[0]] or [first]]

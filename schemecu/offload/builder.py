@@ -10,14 +10,13 @@ from schemecu.offload.control import Cycle, Join, distribute, fork
 from schemecu.offload.emitter import FALSE, TRUE, DeadEnd, Emitter, Lessons
 from schemecu.offload.failures import MOST_VALUES
 from schemecu.offload.ir import Buffer, Const, Scalar, Value
-from schemecu.offload.lowering import memory, numbers
+from schemecu.offload.lowering import lists, memory, numbers
 from schemecu.offload.refusals import RATIO_HINT, Refusal
 from schemecu.offload.specialise import Specialiser
 from schemecu.offload.staged import UNSPECIFIED, Choice, Datum, Foreign, Items, Primitive, Struct
 from schemecu.offload.types import StructType, Type, type_of_host
 from schemecu.scheme.printer import written
 from schemecu.values import atoms
-from schemecu.values.data import Pair, from_list
 from schemecu.values.numbers import Complex, Ratio
 from schemecu.values.records import Record
 from schemecu.values.scalars import BOOL, S64, U64, ScalarType
@@ -89,12 +88,7 @@ class Builder(Emitter):
 
     def items(self, who: str, value: Value) -> Sequence[Value]:
         """The elements of a list whose length is known while compiling."""
-        if isinstance(value, Items):
-            self.unread_lists.pop(value, None)
-            return [self.unit.resolve(item) for item in value.values]
-        if isinstance(value, Datum) and (value.value is atoms.NIL or isinstance(value.value, Pair)):
-            return [self.lift(item) for item in from_list(who, value.value)]
-        raise self.wrong_type(who, "a list", value)
+        return lists.items_of(self, who, value)
 
     def integer(self, who: str, operand: Operand) -> Scalar:
         """An integer that arithmetic can take as it is."""

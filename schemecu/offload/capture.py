@@ -37,7 +37,7 @@ from schemecu.values.data import Pair, String, Vector
 from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.primitives import primitive_name
-from schemecu.values.records import Record, record_role
+from schemecu.values.records import Record, RecordType, record_role
 from schemecu.values.scalars import BOOL, ScalarType
 
 Matcher: TypeAlias = Callable[[Any], tuple[Any, ...] | None]
@@ -46,7 +46,7 @@ Split: TypeAlias = Callable[[Any], tuple[Hashable, Sequence[Any]]]
 _MOST_ROOTS = 4096
 _MOST_SHAPES_A_ROOT = 32
 _MOST_NODES = 2000
-_LONGEST_LIST = 8
+_LONGEST_LIST = 64
 # Variables of these homes are never assigned, so matchers need not read them again.
 _FIXED_HOMES = ("python:", "scheme/", "srfi/")
 _UNBOUND = object()
@@ -112,9 +112,14 @@ def _attempt(reader: Callable[[Any], Any], procedure: Any) -> Any:
         return _UNBOUND
 
 
+def _is_listable(item: Any) -> bool:
+    is_data = isinstance(item, int | float | Pair | Record | NumericVector) or type(item) in _extensions
+    return is_data or item is None or item is TRUE or item is NIL
+
+
 def _short_list(value: Any) -> list[Any] | None:
     items: list[Any] = []
-    while isinstance(value, Pair) and len(items) < _LONGEST_LIST and type(value.car) in (int, float):
+    while isinstance(value, Pair) and len(items) < _LONGEST_LIST and _is_listable(value.car):
         items.append(value.car)
         value = value.cdr
     return items if value is NIL else None
@@ -127,10 +132,13 @@ def _refused(value: Any) -> Refused | None:
     if foreign := foreign_number(value):
         return Refused(foreign.description, foreign.hint)
     if isinstance(value, Pair) and _short_list(value) is None:
-        return Refused("a list", "put its elements in a numeric vector, as list->f64vector does")
+        hint = (
+            f"a list may bring {_LONGEST_LIST} numbers; put more in a numeric vector, as list->f64vector does"
+        )
+        return Refused("a list", hint)
     if callable(value) and not (primitive_name(value) or record_role(value) or reflect.core_of(value)):
         return Refused("a procedure that only the host can call", "call it beforehand, and use its result")
-    known = (int, float, NumericVector, Vector, Pair, Record, String, Symbol, Char, Constant)
+    known = (int, float, NumericVector, Vector, Pair, Record, RecordType, String, Symbol, Char, Constant)
     if value is None or callable(value) or isinstance(value, known) or type(value) in _extensions:
         return None
     return Refused("an object of the host", "only numbers, booleans, vectors, arrays and records of them can")
@@ -199,14 +207,11 @@ class _Walk:
             self._require(f"{held} is None or {held} is TRUE")
             self._input(f"{held} is TRUE", value is TRUE)
             return shapes.ScalarInput(name, BOOL)
-        if isinstance(value, Symbol | Char | Constant):
+        if isinstance(value, Symbol | Char | Constant | RecordType):
             self._require(f"{held} is {self._constant(value)}")
             return shapes.Fixed(Datum(value))
         if isinstance(value, Pair):
-            items = _short_list(value) or []
-            found = self._hold(f"{self._constant(_short_list)}({held})")
-            self._require(f"{found} and len({found}) == {len(items)}")
-            return shapes.Fields(None, self._parts(found, items, name))
+            return self._list(held, _short_list(value) or [], name)
         self._require(f"type({held}) is {self._constant(type(value))}")
         return self._object(held, value, name)
 
@@ -239,6 +244,13 @@ class _Walk:
 
     def _parts(self, sequence: str, parts: Sequence[Any], name: str) -> tuple[int, ...]:
         return tuple(self.visit(self._hold(f"{sequence}[{i}]"), part, name) for i, part in enumerate(parts))
+
+    def _list(self, held: str, items: Sequence[Any], name: str) -> shapes.Node:
+        found = self._hold(f"{self._constant(_short_list)}({held})")
+        self._require(f"{found} and len({found}) == {len(items)}")
+        if len(self.nodes) > _MOST_NODES:
+            return Refused("a list that leads to too many others", "put its elements in an array")
+        return shapes.Fields(None, self._parts(found, items, name))
 
     def _record(self, held: str, record: Record, name: str) -> shapes.Node:
         if len(self.nodes) > _MOST_NODES:

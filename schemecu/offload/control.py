@@ -174,6 +174,13 @@ def distribute(emitter: Emitter, choice: Choice, path: Callable[[Value], None]) 
     choose(_possible(emitter, choice))
 
 
+def for_each_option(emitter: Emitter, value: Value, use: Callable[[Value], Value]) -> Value:
+    """What `use` gives for a value or, if that is a choice, for the alternative that holds."""
+    if not isinstance(value, Choice):
+        return use(value)
+    return Join(emitter).run(lambda join: distribute(emitter, value, lambda chosen: join.leave(use(chosen))))
+
+
 class Cycle:
     """A loop, which ends the current path. `state` is what its body sees in place of the initial value."""
 

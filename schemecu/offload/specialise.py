@@ -19,6 +19,7 @@ from schemecu.offload.control import Cell, Cycle, Join, distribute, fork
 from schemecu.offload.emitter import CallRecord, DeadEnd
 from schemecu.offload.free_variables import free_in, is_shipped
 from schemecu.offload.ir import Value
+from schemecu.offload.lowering.list_walks import spread
 from schemecu.offload.refusals import NonTailRecursion, Refusal, explain
 from schemecu.offload.registry import LOWERINGS
 from schemecu.offload.staged import UNSPECIFIED, Choice, Closure, Environment, Items, Primitive, Struct
@@ -203,7 +204,7 @@ class Specialiser:
             self._consume(arguments[1], builder.call(arguments[0]), join)
         elif name == "apply":
             self._check_count(name, len(arguments), 2, None)
-            self.apply(arguments[0], [*arguments[1:-1], *builder.items(name, arguments[-1])], join)
+            self.apply(*spread(builder, *arguments), join)
         else:
             lowering = LOWERINGS[name]
             self._check_count(name, len(arguments), lowering.fewest, lowering.most)

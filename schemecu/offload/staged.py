@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, TypeAlias
 
 from schemecu.offload.ir import Buffer, Scalar, Value, Var
 from schemecu.offload.types import StructType, Type, join_scalars
@@ -13,6 +13,9 @@ from schemecu.scheme.printer import written
 from schemecu.values import atoms
 from schemecu.values.records import RecordRole, RecordType
 from schemecu.values.scalars import ScalarType
+
+if TYPE_CHECKING:
+    from schemecu.offload.builder import Builder
 
 
 @dataclass(eq=False)
@@ -61,6 +64,28 @@ class Items(Value):
         return "a list"
 
 
+@dataclass(eq=False)
+class ListView(Value):
+    """A list whose length is known at run time: `item(builder, k)` for each k from `start` up to `end`.
+
+    Its tails differ from it in `start` alone, so a loop can carry them.
+    """
+
+    item: Callable[[Builder, Scalar], Value]
+    start: Scalar
+    end: Scalar
+    open = is_code = True
+
+    def describe(self) -> str:
+        return "a list"
+
+    def total(self, builder: Builder, operator: Value, initial: Value) -> Value:
+        """Its fold by an associative operator."""
+        return builder.loop(
+            self.start, self.end, initial, lambda k, sum_: builder.call(operator, sum_, self.item(builder, k))
+        )
+
+
 class Procedure(Value):
     def describe(self) -> str:
         return "a procedure"
@@ -103,12 +128,16 @@ def leaves(value: Value) -> list[Scalar]:
     """The scalars that a value carries at run time, depth first."""
     if isinstance(value, Struct):
         return [leaf for part in value.fields for leaf in leaves(part)]
+    if isinstance(value, ListView):
+        return [value.start]
     return [value] if isinstance(value, Scalar) else []
 
 
 def map_leaves(value: Value, change: Callable[[Scalar], Scalar]) -> Value:
     if isinstance(value, Struct):
         return Struct(value.record_type, tuple(map_leaves(part, change) for part in value.fields))
+    if isinstance(value, ListView):
+        return replace(value, start=change(value.start))
     return change(value) if isinstance(value, Scalar) else value
 
 
@@ -133,6 +162,8 @@ def alike(first: Value, second: Value) -> bool:
             and len(first.fields) == len(second.fields)
             and all(map(alike, first.fields, second.fields))
         )
+    if isinstance(first, ListView) and isinstance(second, ListView):
+        return first.item is second.item and first.end == second.end
     return first == second
 
 
@@ -147,7 +178,7 @@ def leaf_names(name: str, value: Value) -> list[str]:
         labels = value.record_type.fields if value.record_type else map(str, range(len(value.fields)))
         parts = zip(labels, value.fields, strict=True)
         return [each for label, part in parts for each in leaf_names(f"{name}-{label}", part)]
-    return [name] if isinstance(value, Scalar) else []
+    return [name] if isinstance(value, Scalar | ListView) else []
 
 
 def give_name(name: str, value: Value) -> None:

@@ -32,6 +32,7 @@ class Rules:
     read_only_hint: str
     has_threads: bool = False
     writes_captured: bool = True
+    has_lists: bool = False
 
     def require_threads(self, builder: Builder, who: str) -> None:
         if not self.has_threads:
@@ -45,6 +46,7 @@ ARRAY_RULES = Rules(
     assignment_hint="return a value instead, and combine the values with array-fold",
     read_only_hint="an array operation's procedure only returns a value; use parallel-for to write vectors",
     writes_captured=False,
+    has_lists=True,
 )
 
 
@@ -153,8 +155,7 @@ class Unit:
             return node.assemble(node.key, parts)
         if node.record_type:
             return staged.Struct(node.record_type, tuple(parts))
-        # To an array operation's procedure a short list is a shape. Elsewhere it is data in the heap.
-        return staged.Items(tuple(parts), open=self.rules is ARRAY_RULES)
+        return staged.Items(tuple(parts), open=False)
 
     def resolve(self, value: Value) -> Value:
         return self.pinned.get(value, value) if isinstance(value, Var) else value

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from schemecu.arrays.staging.places import Extents, Staged, calculate, stored
+from schemecu.arrays.elements import common_type
+from schemecu.arrays.staging.places import Extents, Staged, aside, calculate, stored
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import unchanging
-from schemecu.offload.ir import Buffer, Const, Scalar, Value
+from schemecu.offload.emitter import DeadEnd
+from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.plain_vectors import PlainBuffer
+from schemecu.offload.staged import Struct
+from schemecu.offload.types import Type, settled
 from schemecu.offload.unit import LONGEST_VECTOR
+from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import BOOL, S64
 
 _MOST_AXES_SHOWN = 6
@@ -68,3 +74,19 @@ def check_alike(builder: Builder, who: str, first: Staged, second: Staged, skipp
     pairs = list(zip(first.extents, second.extents, strict=True))[skipped:]
     tests = [test for pair in pairs for test in equality(builder, *pair)]
     check_shapes(builder, who, tests, first.extents, second.extents)
+
+
+def element_type_of(builder: Builder, array: Staged) -> Type | None:
+    """None if its elements are arrays, or all fail."""
+    with aside(builder), suppress(DeadEnd):
+        element = array.at(builder, *(Var(S64) for _ in array.extents))
+        if isinstance(element, Scalar | Struct):
+            return builder.type_of(element)
+    return None
+
+
+def joined_type(builder: Builder, who: str, types: Sequence[Type]) -> Type:
+    try:
+        return settled(common_type(who, types))
+    except SchemeError as error:
+        raise builder.refusal(error.message, error.hint) from None

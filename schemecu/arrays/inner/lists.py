@@ -2,32 +2,158 @@
 
 from __future__ import annotations
 
-from schemecu.arrays.staging.places import stored
+from dataclasses import dataclass
+from math import prod
+
+from schemecu.arrays.elements import TYPE_WANTED, blank_records, is_named, storage_types, tag_name
+from schemecu.arrays.inner.arguments import checked_array, equality, joined_type
+from schemecu.arrays.inner.maps import as_stored
+from schemecu.arrays.staging import views
+from schemecu.arrays.staging.places import ZERO, Extents, Staged, aside, calculate, stored
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.control import for_each_option
+from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
+from schemecu.offload.lowering.lists import List, as_list, is_list, item_at, length_of
 from schemecu.offload.registry import lowering
-from schemecu.offload.staged import Datum, Struct
-from schemecu.values.atoms import Symbol
+from schemecu.offload.staged import Choice, Datum, Items, ListView, Struct
+from schemecu.offload.types import leaf_types
 from schemecu.values.scalars import BOOL, BY_SPELLING, S64
 
+# The list of an array no larger is `Items`, so that even a recursion over it unrolls.
+_MOST_UNROLLED = 16
+_WHO = "list->array"
+_DISAGREEING = "list->array: the shapes ({}) and ({}) of two lists disagree"
 
-@lowering("list->array")
-def _from_list(builder: Builder, tag: Value, items: Value) -> Value:
-    who = "list->array"
-    type_ = (
-        BY_SPELLING.get(tag.value.name) if isinstance(tag, Datum) and isinstance(tag.value, Symbol) else None
-    )
+
+@dataclass(eq=False)
+class _Elements(ListView):
+    def total(self, builder: Builder, operator: Value, initial: Value) -> Value:
+        """As a fold of an array, which threads may share."""
+        return builder.primitive("array-fold", operator, initial, array_of(builder, self))
+
+
+def array_of(builder: Builder, items: List) -> Staged:
+    """The array of rank 1 that has a list's elements, as they are."""
+    return views.indexed((length_of(builder, items),), lambda b, at: item_at(b, items, at[0]))
+
+
+def _listed(builder: Builder, value: Value, room: int = _MOST_UNROLLED) -> Value:
+    """An array as lists, nested by rank and by depth. An element stays as it is."""
+    if isinstance(value, Choice):
+        return for_each_option(builder, value, lambda each: _listed(builder, each, room))
+    if not isinstance(value, Staged | Buffer):
+        return value
+    array = checked_array(builder, "array->list", value)
+    if not array.extents:
+        return _listed(builder, array.at(builder), room)
+    count, sizes = array.extents[0], [int(x.value) for x in array.extents if isinstance(x, Const)]
+    if len(sizes) == len(array.extents) and prod(max(size, 1) for size in sizes) <= room:
+        rows = [views.row(array, Const(S64, index)) for index in range(sizes[0])]
+        return builder.list([_listed(builder, row, room // sizes[0]) for row in rows])
+    return _Elements(lambda b, index: _listed(b, views.row(array, index), 0), ZERO, count)
+
+
+@lowering("array->list", named=True)
+def _to_list(builder: Builder, who: str, array: Value) -> Value:
+    return _listed(builder, checked_array(builder, who, array))
+
+
+def _element(builder: Builder, tag: Datum, value: Value) -> Value:
+    if isinstance(value, Struct) and value.record_type and is_named(value.record_type, tag.value):
+        return value
+    type_ = BY_SPELLING.get(tag_name(tag.value))
     if type_ is None:
-        raise builder.wrong_type(who, "a type such as 'f32", tag)
-    shape: list[int] = []
-    level = [items]
-    while level and not isinstance(level[0], Scalar | Struct):
-        rows = [builder.items(who, each) for each in level]
-        if len(set(map(len, rows))) > 1:
-            raise builder.refusal(f"{who}: the lists differ in length")
+        raise builder.wrong_type(_WHO, TYPE_WANTED, tag)
+    if not isinstance(value, Scalar) or (type_ is BOOL) != (value.type is BOOL):
+        raise builder.wrong_type(_WHO, type_.wanted, value)
+    return builder.convert(value, type_, who=_WHO)
+
+
+def _blank(builder: Builder, tag: Datum) -> Value:
+    """What stands for the element of an array that has none."""
+    type_ = BY_SPELLING.get(tag_name(tag.value)) or blank_records(tag.value)
+    if type_ is None:
+        raise builder.wrong_type(_WHO, TYPE_WANTED, tag)
+    return builder.assemble(type_, [Const(leaf, 0) for leaf in leaf_types(type_)])
+
+
+def _known_layout(builder: Builder, value: Value) -> tuple[list[int], list[Value]] | None:
+    """The shape of nested lists and their elements, unless some length is known only at run time."""
+    shape, level = list[int](), [value]
+    while level and is_list(level[0]):
+        if any(isinstance(each, ListView | Choice) for each in level):
+            return None
+        rows = [builder.items(_WHO, each) for each in level]
+        for row in rows:
+            if len(row) != len(rows[0]):
+                raise builder.refusal(_DISAGREEING.format(len(rows[0]), len(row)))
         shape.append(len(rows[0]))
         level = [item for row in rows for item in row]
-    table = builder.local_vector(BY_SPELLING["u8"] if type_ is BOOL else type_, max(len(level), 1))
-    for index, item in enumerate(level):
-        builder.store(table, index, builder.convert(item, type_, who=who))
-    return stored(type_, tuple(Const(S64, extent) for extent in shape), (table,))
+    return None if any(isinstance(each, Choice) for each in level) else (shape, level)
+
+
+def _tabled(builder: Builder, shape: list[int], elements: list[Value]) -> Staged:
+    type_ = joined_type(builder, _WHO, [builder.type_of(each) for each in elements])
+    tables = [builder.local_vector(leaf, len(elements)) for leaf in storage_types(type_)]
+    for index, element in enumerate(elements):
+        for table, leaf in zip(tables, builder.leaves(builder.convert(element, type_, False)), strict=True):
+            builder.store(table, index, leaf)
+    return stored(type_, tuple(Const(S64, extent) for extent in shape), tables)
+
+
+def _rank(builder: Builder, value: Value) -> int:
+    if isinstance(value, Choice):
+        return max(_rank(builder, option) for _, option in value.options)
+    if not is_list(value):
+        return 0
+    items = as_list(builder, _WHO, value)
+    if isinstance(items, Items):
+        return 1 + max((_rank(builder, each) for each in builder.items(_WHO, items)), default=0)
+    with aside(builder):
+        return 1 + _rank(builder, items.item(builder, Var(S64)))
+
+
+def _extents(builder: Builder, value: Value, rank: int) -> Extents:
+    """Those of the first list at each depth."""
+
+    def measure(value: Value) -> Value:
+        items = as_list(builder, _WHO, value)
+        length = length_of(builder, items)
+        if rank == 1:
+            return length
+        inner = builder.branch(
+            calculate(builder, "<", 0, length),
+            lambda: Struct(None, _extents(builder, item_at(builder, items, ZERO), rank - 1)),
+            lambda: Struct(None, (ZERO,) * (rank - 1)),
+        )
+        return Struct(None, (length, inner))
+
+    return tuple(builder.leaves(for_each_option(builder, value, measure)))
+
+
+def _viewed(builder: Builder, tag: Datum, nested: Value) -> Staged:
+    extents = _extents(builder, nested, _rank(builder, nested))
+
+    def descend(builder: Builder, value: Value, at: Extents) -> Value:
+        if isinstance(value, Choice):
+            return for_each_option(builder, value, lambda each: descend(builder, each, at))
+        if not at:
+            return _element(builder, tag, value)
+        items, wanted = as_list(builder, _WHO, value), extents[-len(at)]
+        length = length_of(builder, items)
+        for test in equality(builder, wanted, length):
+            builder.check(test, _DISAGREEING, wanted, length)
+        return descend(builder, item_at(builder, items, at[0]), at[1:])
+
+    return views.indexed(extents, lambda b, at: as_stored(b, descend(b, nested, at)))
+
+
+@lowering(_WHO)
+def _from_list(builder: Builder, tag: Value, nested: Value) -> Value:
+    if not isinstance(tag, Datum):
+        raise builder.wrong_type(_WHO, TYPE_WANTED, tag)
+    layout = _known_layout(builder, as_list(builder, _WHO, nested))
+    if layout is None:
+        return _viewed(builder, tag, nested)
+    shape, level = layout
+    return _tabled(builder, shape, [_element(builder, tag, each) for each in level] or [_blank(builder, tag)])

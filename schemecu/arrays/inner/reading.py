@@ -7,7 +7,7 @@ from schemecu.arrays.inner.arguments import (
 )
 from schemecu.arrays.inner.shapes import reshape
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import Staged, product
+from schemecu.arrays.staging.places import Staged, aside, product
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.registry import lowering
@@ -37,12 +37,9 @@ def _array_size(builder: Builder, array: Value) -> Value:
 
 @lowering("array-type")
 def _array_type(builder: Builder, array: Value) -> Value:
-    source, outer = checked_array(builder, "array-type", array), builder.scope
-    builder.scope = outer.nested([])
-    try:
+    source = checked_array(builder, "array-type", array)
+    with aside(builder):
         return Datum(symbol(str(builder.type_of(source.at(builder, *source.extents)))))
-    finally:
-        builder.scope = outer
 
 
 @lowering("array-force", "array->vector", "vector->array", named=True)

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from schemecu.arrays.elements import telling_types
 from schemecu.arrays.inner.arguments import (
     check_alike,
     check_shapes,
     checked_array,
     checked_extent,
     checked_shape,
+    element_type_of,
     equality,
     integer,
     is_at_most,
+    joined_type,
 )
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import calculate, product
+from schemecu.arrays.staging.places import ZERO, calculate, product
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.registry import lowering
@@ -85,7 +88,13 @@ def _append(builder: Builder, first: Value, *others: Value) -> Value:
     sources = [checked_array(builder, "array-append", each, 1) for each in (first, *others)]
     for other in sources[1:]:
         check_alike(builder, "array-append", sources[0], other, skipped=1)
-    return views.appended(sources, calculate(builder, "+", *(source.extents[0] for source in sources)))
+    parts = [source for source in sources if source.extents[0] != ZERO] or sources[:1]
+    result = views.appended(parts, calculate(builder, "+", *(part.extents[0] for part in parts)))
+    found = [(element_type_of(builder, source), source.extents[0] == ZERO) for source in sources]
+    typed = [(type_, is_empty) for type_, is_empty in found if type_]
+    if len(typed) < len(sources):
+        return result
+    return views.converted(result, joined_type(builder, "array-append", telling_types(typed)))
 
 
 @lowering("array-reverse")

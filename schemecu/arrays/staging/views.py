@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from schemecu.arrays.staging.places import ONE, Extents, Place, Staged, calculate
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.types import Type
 from schemecu.values.position import Position
 from schemecu.values.scalars import S64
 
@@ -25,6 +26,11 @@ def reshaped(source: Staged, extents: Extents) -> Staged:
         return source.read(builder, Place(None, place.flat(builder, extents), place.known))
 
     return Staged(extents, element)
+
+
+def converted(source: Staged, type_: Type) -> Staged:
+    """To a type that its own joins into."""
+    return Staged(source.extents, lambda b, place: b.convert(source.read(b, place), type_, checked=False))
 
 
 def permuted(source: Staged, order: Sequence[int]) -> Staged:

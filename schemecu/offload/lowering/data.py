@@ -1,21 +1,24 @@
-"""Predicates, equivalence, lists of known length, and `error`."""
+"""Predicates, equivalence, and `error`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from schemecu.offload.emitter import FALSE, TRUE
 from schemecu.offload.ir import Buffer, Const, Scalar, Value
 from schemecu.offload.lowering import numbers
+from schemecu.offload.lowering.list_walks import walk
+from schemecu.offload.lowering.lists import List, as_list, is_list, item_at, length_of, tail_of
 from schemecu.offload.lowering.numbers import is_float, negation
 from schemecu.offload.plain_vectors import PlainBuffer
-from schemecu.offload.refusals import explain
+from schemecu.offload.refusals import Refusal
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Datum, Items, Procedure, Struct
-from schemecu.values.atoms import NIL, Char, Symbol
-from schemecu.values.data import Pair, String
-from schemecu.values.scalars import BOOL, ELEMENT_TYPES, U8
+from schemecu.values.atoms import Char, Symbol
+from schemecu.values.data import String
+from schemecu.values.scalars import BOOL, ELEMENT_TYPES, S64, U8
 
 if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
@@ -27,10 +30,6 @@ def _is_number(value: Value) -> bool:
 
 def _is_datum(kind: type) -> Callable[[Value], bool]:
     return lambda value: isinstance(value, Datum) and isinstance(value.value, kind)
-
-
-def _is_null(value: Value) -> bool:
-    return not value.values if isinstance(value, Items) else value == Datum(NIL)
 
 
 def _is_vector_of(tag: str) -> Callable[[Value], bool]:
@@ -47,8 +46,6 @@ _PREDICATES: dict[str, Callable[[Value], bool]] = {
     "symbol?": _is_datum(Symbol),
     "string?": _is_datum(String),
     "char?": _is_datum(Char),
-    "null?": _is_null,
-    "pair?": lambda value: bool(value.values) if isinstance(value, Items) else _is_datum(Pair)(value),
     "vector?": lambda value: isinstance(value, PlainBuffer),
     "bytevector?": _is_vector_of(U8.tag),
     **{f"{each.tag}vector?": _is_vector_of(each.tag) for each in ELEMENT_TYPES},
@@ -87,9 +84,29 @@ def _not(builder: Builder, value: Value) -> Value:
     return negation(builder, builder.truth(value))
 
 
-def _is_list(value: Value) -> bool:
-    is_quoted = isinstance(value, Datum) and (value.value is NIL or isinstance(value.value, Pair))
-    return is_quoted or isinstance(value, Items)
+def _same_lists(builder: Builder, who: str, first: List, second: List) -> Scalar:
+    def step(left: Value, right: Value, so_far: Value) -> Value:
+        return builder.branch(so_far, lambda: builder.primitive(who, left, right), lambda: False)
+
+    def same_items() -> Value:
+        if who != "equal?":
+            raise _no_identity(builder, who, first)
+        return walk(builder, who, (first, second), TRUE, step)
+
+    lengths = [length_of(builder, each) for each in (first, second)]
+    is_as_long = numbers.compare(builder, who, "eq", *lengths)
+    return (
+        is_as_long
+        if numbers.ZERO in lengths
+        else builder.scalar(builder.branch(is_as_long, same_items, lambda: False))
+    )
+
+
+def _no_identity(builder: Builder, who: str, value: Value) -> Refusal:
+    return builder.refusal(
+        f"{who} of {value.describe()} cannot run on the device, where it has no identity",
+        "compare the numbers in it",
+    )
 
 
 @lowering("eq?", "eqv?", "equal?", named=True)
@@ -101,18 +118,10 @@ def _same(builder: Builder, who: str, first: Value, second: Value) -> Scalar:
             return numbers.compare(builder, who, "eq", first, second)
         if is_float(first) and is_float(second):
             return builder.emit("scm::is_same", BOOL, *numbers.floats(builder, who, (first, second)))
-    if Items in (type(first), type(second)) and _is_list(first) and _is_list(second):
-        lefts, rights = builder.items(who, first), builder.items(who, second)
-        if len(lefts) != len(rights) or not lefts:
-            return Const(BOOL, len(lefts) == len(rights))
-        if who == "equal?":
-            pairs = zip(lefts, rights, strict=True)
-            return numbers.all_of(builder, [builder.scalar(builder.primitive(who, *pair)) for pair in pairs])
-    if isinstance(first, Struct | Buffer | Items) and type(first) is type(second):
-        raise builder.refusal(
-            f"{who} of {first.describe()} cannot run on the device, where it has no identity",
-            "compare the numbers in it",
-        )
+    if is_list(first) and is_list(second) and not (isinstance(first, Datum) and isinstance(second, Datum)):
+        return _same_lists(builder, who, as_list(builder, who, first), as_list(builder, who, second))
+    if isinstance(first, Struct | Buffer) and type(first) is type(second):
+        raise _no_identity(builder, who, first)
     if who == "equal?" and isinstance(first, Datum) and isinstance(second, Datum):
         return Const(BOOL, first.describe() == second.describe())
     return Const(BOOL, first == second)
@@ -129,60 +138,32 @@ def _all_same(builder: Builder, who: str, first: Value, second: Value, *others: 
 
 @lowering("memq", "memv", "member", named=True)
 def _member(builder: Builder, who: str, value: Value, candidates: Value) -> Value:
-    """As `case` uses it: the tail that is found counts as true, and is good for little else."""
+    """For a quoted list, as `case` has, the tail that is found is only #t."""
+    items, same = as_list(builder, who, candidates), "equal?" if who == "member" else who
+    length = length_of(builder, items)
 
-    def search(rest: Sequence[Value]) -> Value:
-        if not rest:
-            return Const(BOOL, False)
-        found = _same(builder, "equal?" if who == "member" else who, value, rest[0])
-        return builder.branch(found, lambda: True, lambda: search(rest[1:]))
+    def search(index: int) -> Value:
+        if Const(S64, index) == length:
+            return FALSE
+        at = Const(S64, index)
+        return builder.branch(
+            _same(builder, same, value, item_at(builder, items, at)),
+            lambda: TRUE if isinstance(candidates, Datum) else tail_of(builder, items, at),
+            lambda: search(index + 1),
+        )
 
-    return search(builder.items(who, candidates))
+    def earliest(index: Scalar, found: Value) -> Value:
+        is_here = builder.primitive(
+            "equal?" if who == "member" else "eqv?", value, item_at(builder, items, index)
+        )
+        return builder.branch(is_here, lambda: builder.primitive("min", found, index), lambda: found)
 
-
-@lowering("list")
-def _list(builder: Builder, *values: Value) -> Value:
-    made = Items(values, open=False)
-    builder.unread_lists[made] = builder.refusal(*explain("list"))
-    return made
-
-
-def _open_items(builder: Builder, who: str, value: Value) -> Sequence[Value]:
-    if not isinstance(value, Items) or not value.open:
-        raise builder.refusal(*explain(who))
-    return builder.items(who, value)
-
-
-@lowering("car", "cdr", "cadr", "cddr", "caddr", "cdddr", "cadddr", named=True)
-def _part(builder: Builder, who: str, value: Value) -> Value:
-    items, skipped = _open_items(builder, who, value), who.count("d")
-    if len(items) < skipped + who.count("a"):
-        raise builder.refusal(f"{who}: the list has only {len(items)} elements")
-    return items[skipped] if "a" in who else builder.list(items[skipped:])
-
-
-@lowering("length")
-def _length(builder: Builder, value: Value) -> Value:
-    return builder.constant(len(_open_items(builder, "length", value)))
-
-
-@lowering("list-ref", named=True)
-def _list_ref(builder: Builder, who: str, value: Value, index: Value) -> Value:
-    items, position = _open_items(builder, who, value), builder.static_integer(who, index)
-    if not 0 <= position < len(items):
-        raise builder.refusal(f"{who}: index {position} is out of range for length {len(items)}")
-    return items[position]
-
-
-@lowering("hold-values")
-def _hold(builder: Builder, *values: Value) -> Value:
-    """With `take-value!`, what `define-values` expands into."""
-    return Items(values)
-
-
-@lowering("take-value!", named=True)
-def _take(builder: Builder, who: str, held: Value, index: Value) -> Value:
-    return builder.items(who, held)[builder.static_integer(who, index)]
+    if isinstance(items, Items):
+        return search(0)
+    found = builder.scalar(builder.loop(0, length, length, earliest))
+    return builder.branch(
+        builder.primitive("<", found, length), lambda: tail_of(builder, items, found), lambda: FALSE
+    )
 
 
 @lowering("error")
