@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 from schemecu.ffi import building, callbacks
 from schemecu.ffi.forms import CodeForm, Define, Form, Initialize, Lambda
 from schemecu.ffi.generate import UnitText
-from schemecu.ffi.native import native, watch_interrupts
+from schemecu.ffi.native import native
+from schemecu.ffi.signals import watch_signals
 from schemecu.toolchain.diagnostics import CompileError
 
 
@@ -59,7 +60,7 @@ class Unit:
 
     def initialise(self) -> None:
         """Runs each `c-initialize` that has not been started."""
-        watch_interrupts()
+        watch_signals(native())
         while self._uninitialised:
             native().run(self.addresses[self._uninitialised.pop(0)], 0)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Callable
 from functools import cache
 from importlib.machinery import ExtensionFileLoader, ModuleSpec
@@ -24,8 +23,10 @@ class Native(Protocol):
 
     def start(self, *services: object) -> None: ...
 
-    def watch_interrupts(self) -> None:
-        """Lets Ctrl-C end a call that does not return."""
+    def watch_signals(self, is_main_thread: bool, /) -> None:
+        """Has a crash name its call and, on the main thread, lets Ctrl-C end one that does not return."""
+
+    def release_signals(self) -> None: ...
 
     def open_unit(self, path: bytes, first_key: int, /) -> tuple[int, bytes]:
         """Loads a unit, and gives its handle and its table of entries. Raises OSError."""
@@ -69,11 +70,6 @@ def native() -> Native:
     services = c_types.Held, callbacks.call_back, words.body_of, flush_standard_output, _refuse
     module.start(TRUE, UNSPECIFIED, *services, module.address_of(UNFLUSHED_OUTPUT))
     return module
-
-
-def watch_interrupts() -> None:
-    if threading.current_thread() is threading.main_thread():
-        native().watch_interrupts()
 
 
 def _refuse(reason: str, detail: int | bytes) -> NoReturn:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 from schemecu.device import current
-from schemecu.interop.interrupts import interrupting_c
+from schemecu.ffi.signals import borrowing_signals
+from schemecu.interop.wrappers import PythonObject
 from schemecu.scheme.report import error_report
 from schemecu.scheme.runtime import stack
 from schemecu.scheme.runtime.faults import as_scheme_error
@@ -20,6 +22,8 @@ T = TypeVar("T")
 # Each crossing takes C stack, which nothing else guards while Scheme has raised the recursion limit.
 _MOST_NESTED = 200
 _POLL_SECONDS = 0.01
+# Python code that Scheme calls has room for at least this many frames.
+_PYTHON_FRAMES = 1000
 
 
 class _Turn:
@@ -27,11 +31,13 @@ class _Turn:
 
     `depth` counts the calls from Python that the lock's holder is in. A program that the command started
     is in none and holds no lock: `program` is its thread, except while that is calling Python.
+    `python_limit` is the recursion limit that the innermost Python caller had.
     """
 
     lock = threading.Condition(threading.RLock())
     depth = 0
     program: int | None = None
+    python_limit = _PYTHON_FRAMES
 
 
 def _give_way() -> None:
@@ -45,6 +51,25 @@ def _give_way() -> None:
 def _take_over() -> None:
     if current.opened:
         current.opened.device.attach()
+
+
+def _lower_recursion_limit() -> None:
+    """Under Scheme's limit, a runaway recursion in Python would take gigabytes, or overflow the C stack."""
+    limit = _Turn.python_limit
+    while limit < stack.FRAME_LIMIT:
+        try:
+            sys.setrecursionlimit(limit)  # This fails if the stack is that deep already.
+        except RecursionError:
+            limit *= 2
+        else:
+            sys.setrecursionlimit(limit + _PYTHON_FRAMES)
+            return
+
+
+def _exception_among(irritants: tuple[object, ...]) -> BaseException | None:
+    """What a handler has wrapped in an error of its own, or raised again."""
+    values = (each.value if isinstance(each, PythonObject) else each for each in irritants)
+    return next((each for each in values if isinstance(each, BaseException)), None)
 
 
 @contextmanager
@@ -67,6 +92,7 @@ def inside_scheme() -> Iterator[None]:
             if _Turn.depth == 1 or error.args == (error.message,):
                 # What `str` shows of it. Scheme code sees the message alone.
                 error.args = (error_report(error, registers.toplevel),)
+            error.__cause__ = error.__cause__ or _exception_among(error.irritants)
             raise
         finally:
             _Turn.depth -= 1
@@ -77,14 +103,16 @@ def inside_scheme() -> Iterator[None]:
 @contextmanager
 def outside_scheme() -> Iterator[None]:
     """For a call from Scheme to Python, which may use shared device memory, or another GPU."""
-    is_program = not _Turn.depth
+    is_program, scheme_limit = not _Turn.depth, sys.getrecursionlimit()
     try:
         _give_way()
+        _lower_recursion_limit()
         if is_program:
             _Turn.program = None
         yield
     finally:
         with _Turn.lock:
+            sys.setrecursionlimit(scheme_limit)
             if is_program:
                 _Turn.program = threading.get_ident()
             _take_over()
@@ -93,13 +121,23 @@ def outside_scheme() -> Iterator[None]:
 def run_scheme(work: Callable[[], T]) -> T:
     """A whole call from Python. Unless Scheme code is waiting for it, it ends as a form at the REPL does."""
     with inside_scheme():
-        if stack.state.is_deep:
-            return work()
+        outer_limit, _Turn.python_limit = _Turn.python_limit, sys.getrecursionlimit()
         try:
-            with interrupting_c():
-                return stack.deeply(lambda: _finishing(work))
-        except KeyboardInterrupt as interrupt:
-            raise interrupt.with_traceback(None) from None  # It may have a million of Scheme's frames.
+            if not stack.state.is_deep:
+                return _run_outermost(work)
+            sys.setrecursionlimit(max(stack.FRAME_LIMIT, _Turn.python_limit))
+            return work()
+        finally:
+            sys.setrecursionlimit(_Turn.python_limit)
+            _Turn.python_limit = outer_limit
+
+
+def _run_outermost(work: Callable[[], T]) -> T:
+    try:
+        with borrowing_signals():
+            return stack.deeply(lambda: _finishing(work))
+    except KeyboardInterrupt as interrupt:
+        raise interrupt.with_traceback(None) from None  # It may have a million of Scheme's frames.
 
 
 def _finishing(work: Callable[[], T]) -> T:

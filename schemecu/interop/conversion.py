@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from schemecu.device import current
 from schemecu.interop import imported
 from schemecu.interop.boundary import outside_scheme, run_scheme
 from schemecu.interop.exported import Buffer
+from schemecu.interop.wrappers import Keyword, PythonObject
 from schemecu.scheme.calls import call
 from schemecu.scheme.printer import written
 from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, Char, Symbol, symbol
@@ -50,6 +51,9 @@ class SchemeValue:
         return id(self.value)
 
 
+_PYTHON_ONLY = (bool, str, bytes, list, tuple, complex, Fraction, np.ndarray, np.generic, Buffer, SchemeValue)
+
+
 class Procedure(SchemeValue):
     """A Scheme procedure, callable from any thread. A call waits for the work that it launched."""
 
@@ -57,30 +61,24 @@ class Procedure(SchemeValue):
         return run_scheme(lambda: to_python(call(self.value, *map(to_scheme, arguments))))
 
 
-class PythonObject:
-    """A Python object that Scheme has no form for. `note` says why, where that is not plain."""
-
-    __slots__ = ("__weakref__", "note", "value")
-
-    def __init__(self, value: object, note: str = "") -> None:
-        self.value = value
-        self.note = note
-
-    def __repr__(self) -> str:
-        name = f" {self.value.__name__}" if isinstance(self.value, ModuleType) else ""
-        return f"#<python {type(self.value).__name__}{name}{self.note}>"
-
-
 @contextmanager
 def calling_python(who: str) -> Iterator[None]:
     """Makes a Python exception a Scheme error, with the exception as its cause."""
-    with outside_scheme():
-        try:
-            yield
-        except SchemeError:
-            raise
-        except Exception as error:
-            raise SchemeError(f"{who}: {_described(error)}", kind="python") from error
+    try:
+        with outside_scheme():
+            try:
+                yield
+            except SchemeError:
+                raise
+            except Exception as error:
+                raise SchemeError(f"{who}: {_described(error)}", kind="python") from error
+    except SchemeError as error:
+        # One that Python code made has Python values for irritants.
+        error.irritants = tuple(
+            to_scheme(each, is_lenient=True) if isinstance(each, _PYTHON_ONLY) else each
+            for each in error.irritants
+        )
+        raise
 
 
 def _described(error: Exception) -> str:
@@ -227,22 +225,11 @@ def _procedure_for(function: Callable[..., Any]) -> Callable[..., Any]:
     return procedure
 
 
-class Keyword:
-    """An argument passed by name."""
-
-    __slots__ = ("name", "value")
-
-    def __init__(self, name: str, value: object) -> None:
-        self.name = name
-        self.value = value
-
-    def __repr__(self) -> str:
-        return f"#<py-keyword {self.name}>"
-
-
 def call_python(who: str, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     positional = [to_python(each) for each in arguments if not isinstance(each, Keyword)]
     named = {each.name: to_python(each.value) for each in arguments if isinstance(each, Keyword)}
+    if len(positional) + len(named) < len(arguments):
+        raise SchemeError(f"{who}: a keyword is given twice", hint="give each py-keyword once")
     with calling_python(who):
         answer = function(*positional, **named)
     return to_scheme(answer, is_lenient=True)

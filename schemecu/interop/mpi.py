@@ -86,8 +86,12 @@ def _start_sending(who: str, vector: NumericVector, to: int | None) -> Callable[
     if to is None:
         return lambda: None
     here = job()
-    request = here.keep(here.world.Isend(_elements(vector), to, ELEMENT_TYPES.index(vector.element_type)))
+    # A rank cannot receive while it waits, so to itself it sends a copy, and does not wait.
+    elements = _elements(vector).copy() if to == here.rank else _elements(vector)
+    request = here.keep(here.world.Isend(elements, to, ELEMENT_TYPES.index(vector.element_type)))
     here.sent[to] += 1
+    if to == here.rank:
+        return lambda: None
     return lambda: here.wait(who, request.Test, lambda rank, end: rank == to and end.received < here.sent[to])
 
 
@@ -96,7 +100,7 @@ def _receive(who: str, vector: NumericVector, source: int | None) -> NumericVect
         return vector
     here = job()
     if source == here.rank and here.sent[source] == here.received[source]:
-        raise SchemeError(f"{who}: rank {source} is waiting for itself", hint="use mpi-exchange!")
+        raise SchemeError(f"{who}: rank {source} is waiting for itself", hint="send the message first")
     status = here.mpi.Status()
     here.wait(
         who,

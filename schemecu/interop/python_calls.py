@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import importlib
+import os
+import sys
 from typing import Any
 
-from schemecu.interop.conversion import (
-    Keyword,
-    call_python,
-    calling_python,
-    to_python,
-    to_scheme,
-)
+from schemecu.interop.conversion import call_python, calling_python, to_python, to_scheme
+from schemecu.interop.wrappers import Keyword
+from schemecu.scheme.runtime.registers import registers
 from schemecu.values.atoms import Symbol
 from schemecu.values.data import String, text_of
 from schemecu.values.errors import SchemeError, wrong_type
@@ -32,9 +30,16 @@ def _attribute(who: str, target: Any, name: Any) -> Any:
 
 @primitives.define("py-import")
 def py_import(name: Any) -> Any:
+    """After Python's own path, it looks where Scheme libraries are looked for."""
     spelled = _name("py-import", name)
-    with calling_python("py-import"):
-        module = importlib.import_module(spelled)
+    folders = [os.path.abspath(each) for each in registers.toplevel.world.path]
+    added = [each for each in dict.fromkeys(folders) if each not in sys.path]
+    sys.path += added
+    try:
+        with calling_python("py-import"):
+            module = importlib.import_module(spelled)
+    finally:
+        sys.path[:] = [each for each in sys.path if each not in added]
     return to_scheme(module)
 
 

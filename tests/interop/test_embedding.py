@@ -1,9 +1,9 @@
 """`schemecu.Scheme` and `(schemecu python)`."""
 
-import ctypes
 import gc
 import pickle
 import signal
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
@@ -213,16 +213,66 @@ def test_a_launch_fails_the_call_that_made_it(s):
     assert s.eval("1") == 1
 
 
-def test_c_code_leaves_no_handler_behind(s):
-    def handler():
-        action = (ctypes.c_void_p * 32)()
-        ctypes.pythonapi.sigaction(signal.SIGINT, None, action)
-        return action[0]
+def test_c_code_leaves_no_handler_behind():
+    program = """if True:
+        import ctypes, schemecu
+        def handlers():
+            actions = {number: (ctypes.c_void_p * 32)() for number in range(1, 65)}
+            return [ctypes.pythonapi.sigaction(n, None, action) or action[0] for n, action in actions.items()]
+        s, before = schemecu.Scheme(), handlers()
+        s["handlers"] = lambda: handlers() != before
+        s.eval('(define c-abs (c-lambda (int) int "abs")) (define (f) (c-abs -1) (handlers))')
+        print([(s.eval("(f)"), handlers() == before) for _ in range(2)])"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "[(True, True), (True, True)]\n", done.stderr
 
-    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
-    before = handler()
-    assert s.eval('((c-lambda (int) int "abs") -1)') == 1
-    assert handler() == before
+
+def test_python_code_has_a_recursion_limit_of_its_own(s):
+    class Endless:
+        def __getattr__(self, name):
+            return self.another
+
+    s["limit"], s["endless"], s["through"] = sys.getrecursionlimit, lambda: Endless().name, lambda f: f()
+    assert s.eval("(limit)") == sys.getrecursionlimit() + 1000
+    with pytest.raises(schemecu.SchemeError, match="RecursionError"):
+        s.eval("(endless)")
+    s.eval("(define (deep n f) (if (= n 0) (f) (+ 1 (deep (- n 1) f))))")
+    assert (
+        s.eval("(deep 50000 (lambda () (through (lambda () (deep 200000 (lambda () (through +)))))))")
+        == 250000
+    )
+
+
+def test_wrapped_errors_keep_their_cause(s):
+    s["fail"] = lambda: 1 / 0
+    s.eval("(import (schemecu python))")
+    with pytest.raises(schemecu.SchemeError, match="outer") as caught:
+        s.eval('(guard (e (#t (error "outer" e))) (fail))')
+    assert isinstance(caught.value.__cause__.__cause__, ZeroDivisionError)
+    with pytest.raises(schemecu.SchemeError) as caught:
+        s.eval("(guard (e (#t (raise (py-exception e)))) (fail))")
+    assert isinstance(caught.value.__cause__, ZeroDivisionError)
+
+
+def test_python_may_raise_a_scheme_error(s):
+    def refuse():
+        raise schemecu.SchemeError("refused:", "text", [1, False])
+
+    s["refuse"] = refuse
+    assert (
+        s.eval("""(guard (e (#t (equal? (error-object-irritants e) '("text" (1 #f))))) (refuse))""") is True
+    )
+
+
+def test_a_module_beside_the_program_is_found(command, tmp_path):
+    (tmp_path / "helper.py").write_text("def one(a): return a")
+    (tmp_path / "main.scm").write_text("""
+      (import (scheme base) (scheme write) (schemecu python))
+      (define helper (py-import "helper"))
+      (write (py-method helper "one" (py-keyword "a" 1)))
+      (py-method helper "one" (py-keyword "a" 1) (py-keyword "a" 2))""")
+    done = command(tmp_path / "main.scm")
+    assert (done.stdout, "a keyword is given twice" in done.stderr) == ("1", True)
 
 
 def test_python_threads_take_turns_with_a_program(command):

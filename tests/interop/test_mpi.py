@@ -54,6 +54,10 @@ def test_collectives_and_messages():
       (show (mpi-scatter (u8vector 1 2 3 4) 0))
       (show (mpi-gather (make-s32vector rank rank) 0))
       (show (let ((v (s8vector rank))) (mpi-exchange! v (modulo (+ rank 1) 3) v (modulo (- rank 1) 3))))
+      (let ((long (make-s8vector 1000000 7)))
+        (mpi-send long rank)
+        (s8vector-fill! long 0)
+        (show (s8vector-ref (mpi-receive! long rank) 999999)))
       (when (= rank 1) (mpi-send (f32vector 5 6) 0))
       (when (= rank 0)
         (show (refusal (lambda () (mpi-receive! (s32vector 0 0) 1))))
@@ -70,6 +74,7 @@ def test_collectives_and_messages():
         "#u8(1 2)",
         "#s32(1 2 2)",
         "#s8(2)",
+        "7",
         '"mpi-receive!: expected 2 elements of s32, but rank 1 sent 2 elements of f32"',
         "#f32(5.0 6.0)",
         '"mpi-allreduce: the ranks disagree: they gave 0 elements of u8, 1 elements of u8, 1 elements of u8"',

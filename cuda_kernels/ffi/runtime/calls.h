@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "crashes.h"
 #include "frames.h"
 #include "interrupts.h"
 
@@ -132,7 +131,6 @@ static bool find_code(Procedure *procedure) {
   ___value found;
   if (!store_number(PyObject_CallMethod(procedure->site, "find_code", NULL), &found)) return false;
   procedure->code = (___code *)found.___address;
-  watch_crashes();
   return true;
 }
 
@@ -184,7 +182,6 @@ static PyObject *make_procedure(PyObject *module, PyObject *arguments) {
 static PyObject *run(PyObject *module, PyObject *arguments) {
   unsigned long code, address;
   if (!PyArg_ParseTuple(arguments, "kk", &code, &address)) return NULL;
-  watch_crashes();
   Frame frame;
   ___value values[2] = {{.___integer = 0}, {.___address = (void *)address}};
   open_frame(&frame, Py_None, "error: c-initialize or a release function", true);

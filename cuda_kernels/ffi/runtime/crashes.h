@@ -1,13 +1,13 @@
 /* A crash in C ends the process, since its memory can no longer be trusted. This says which call it was. */
 #pragma once
 
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "frames.h"
+#include "signals.h"
 
-static struct sigaction before_crashes[NSIG];
+static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGFPE, 0};
 
 static void say(const char *text) { (void)!write(STDERR_FILENO, text, strlen(text)); }
 
@@ -19,16 +19,15 @@ static void on_crash(int number, siginfo_t *details, void *context) {
     say(", which ends the process\n");
   }
   /* A fault comes again on return, to whoever had the signal before. One that was sent does not. */
-  sigaction(number, &before_crashes[number], NULL);
+  sigaction(number, &displaced[number], NULL);
+  is_borrowed[number] = false;
   if (details->si_code <= 0) raise(number);
 }
 
 static void watch_crashes(void) {
-  static const int numbers[] = {SIGSEGV, SIGBUS, SIGFPE};
-  static bool watching;
-  if (watching) return;
-  watching = true;
-  const struct sigaction action = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK};
-  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-    sigaction(numbers[i], &action, &before_crashes[numbers[i]]);
+  for (const int *number = crash_signals; *number; number++) borrow_signal(*number, on_crash, SA_ONSTACK);
+}
+
+static void ignore_crashes(void) {
+  for (const int *number = crash_signals; *number; number++) return_signal(*number, on_crash);
 }

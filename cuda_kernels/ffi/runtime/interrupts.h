@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "frames.h"
+#include "signals.h"
 
 enum { RETURNED, ABANDONED, FAILED };
 enum { GRACE_NS = 300000000, RETRY_NS = 2000000, MOST_RETRIES = 200 };
@@ -60,26 +61,26 @@ static void on_interrupt(int number) {
   if (!frame || !frame->abandonable || frame->interrupted || deadline_owner != getpid()) return;
   frame->interrupted = true;
   retries = 0;
+  /* SA_NODEFER, because the handler jumps out and would leave the signal blocked. */
+  borrow_signal(DEADLINE_SIGNAL, on_deadline, SA_NODEFER);
   timer_settime(deadline, 0, &(struct itimerspec){{0, RETRY_NS}, {0, GRACE_NS}}, NULL);
 }
 
 /* False if the call ends in a new exception. */
 static bool end_interrupted_call(Frame *frame, int way) {
   timer_settime(deadline, 0, &(struct itimerspec){0}, NULL);
+  return_signal(DEADLINE_SIGNAL, on_deadline);
   if (way != ABANDONED) return true;
   if (PyErr_CheckSignals() == 0) PyErr_SetNone(PyExc_KeyboardInterrupt);
   return false;
 }
 
 /* Puts our handler before Python's. Called on the main thread, and again in case Python replaced it. */
-static PyObject *watch_interrupts(PyObject *module, PyObject *nothing) {
+static void watch_interrupts(void) {
   if (deadline_owner != getpid()) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = DEADLINE_SIGNAL};
     event._sigev_un._tid = syscall(SYS_gettid);
-    if (timer_create(CLOCK_MONOTONIC, &event, &deadline)) return new_reference(Py_None);
-    /* SA_NODEFER, because the handler jumps out and would leave the signal blocked. */
-    struct sigaction action = {.sa_sigaction = on_deadline, .sa_flags = SA_SIGINFO | SA_NODEFER};
-    sigaction(DEADLINE_SIGNAL, &action, NULL);
+    if (timer_create(CLOCK_MONOTONIC, &event, &deadline)) return;
     dl_iterate_phdr(find_libc, (void *)getpid);
     deadline_owner = getpid();
   }
@@ -91,5 +92,11 @@ static PyObject *watch_interrupts(PyObject *module, PyObject *nothing) {
     current.sa_handler = on_interrupt;
     sigaction(SIGINT, &current, NULL);
   }
-  return new_reference(Py_None);
+}
+
+static void ignore_interrupts(void) {
+  struct sigaction current;
+  if (sigaction(SIGINT, NULL, &current) || current.sa_handler != on_interrupt) return;
+  current.sa_handler = python_on_interrupt;
+  sigaction(SIGINT, &current, NULL);
 }

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 
+#include "crashes.h"
 #include "services.h"
 
 static PyObject *address_of(PyObject *module, PyObject *object) {
@@ -82,6 +83,20 @@ static PyObject *object_at(PyObject *module, PyObject *address) {
   return new_reference(PyLong_AsVoidPtr(address));
 }
 
+static PyObject *watch_signals(PyObject *module, PyObject *arguments) {
+  int is_main_thread;
+  if (!PyArg_ParseTuple(arguments, "p", &is_main_thread)) return NULL;
+  watch_crashes();
+  if (is_main_thread) watch_interrupts();
+  return new_reference(Py_None);
+}
+
+static PyObject *release_signals(PyObject *module, PyObject *nothing) {
+  ignore_crashes();
+  ignore_interrupts();
+  return new_reference(Py_None);
+}
+
 static PyMethodDef functions[] = {
     {"address_of", address_of, METH_O},
     {"allocate", allocate, METH_O},
@@ -91,9 +106,10 @@ static PyMethodDef functions[] = {
     {"object_at", object_at, METH_O},
     {"open_unit", open_unit, METH_VARARGS},
     {"read_until_zero", read_until_zero, METH_VARARGS},
+    {"release_signals", release_signals, METH_VARARGS},
     {"run", run, METH_VARARGS},
     {"start", start, METH_VARARGS},
-    {"watch_interrupts", watch_interrupts, METH_VARARGS},
+    {"watch_signals", watch_signals, METH_VARARGS},
     {"write_bytes", write_bytes, METH_VARARGS},
     {NULL},
 };

@@ -19,7 +19,7 @@ from schemecu.cli.repl.indentation import indentation
 from schemecu.cli.repl.session import Session
 from schemecu.cli.repl.tokens import shape_of
 from schemecu.device import current
-from schemecu.interop.interrupts import interrupting_c
+from schemecu.ffi.signals import borrowing_signals
 from schemecu.scheme.builtins.ports import flush_all_ports
 from schemecu.scheme.toplevel import unfiled_texts
 from schemecu.values.errors import SchemeError
@@ -158,7 +158,7 @@ class SchemeKernel(Kernel):
             stream.set_parent(self.get_parent("shell"))  # type: ignore[union-attr]
         self._is_silent, self._allow_stdin = silent, allow_stdin
         self._cells.name = "" if silent else f"<cell:{self.execution_count}>"
-        with interrupting_c():
+        with borrowing_signals():
             reply = self._attempt(lambda: run_input(self._cells, code))
         flush_output()
         if reply["status"] == "ok":
