@@ -9,7 +9,7 @@ MODEL = Path(__file__).with_name("model.scm")
 
 @pytest.fixture
 def agree(scheme):
-    """Checks that some text has the same value over arrays as over lists."""
+    """Checks that some text has the same value on the device as in the model."""
     from schemecu.scheme.printer import written
     from schemecu.scheme.toplevel import TopLevel
 
@@ -17,8 +17,8 @@ def agree(scheme):
     model.evaluate(f"(begin)(import (only (srfi 132) list-sort))\n{MODEL.read_text()}", str(MODEL))
 
     def check(text, given=""):
-        expected = written(model.evaluate(f"{given} {text}", "<model>"))
-        assert scheme(f"{given} (let ((a {text})) (if (array? a) (array->list a) a))") == expected, text
+        program = f"{given} (let ((a {text})) (if (array? a) (array->list a) a))"
+        assert scheme(program) == written(model.evaluate(program, "<model>")), text
 
     return check
 
