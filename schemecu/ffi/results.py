@@ -19,14 +19,14 @@ def around_body(result: CType, body: str) -> tuple[list[str], list[str]]:
     # jump, since C++ forbids one past a declaration.
     jumps = "___AT_END" in body
     before = [_jump_macro(result) if jumps else _return_macro(result)]
-    after = ["  ___end: ;"] if jumps else []
+    after = []
     # A C++ class may have no value to start with.
     needs_variable = jumps or "___result" in body or not isinstance(result, ByValue)
     if needs_variable and not isinstance(result, Void):
         before += _result_variables(result)
         after += _final_delivery(result)
     if jumps:
-        after += ["#ifdef ___AT_END", "  ___AT_END", "#endif"]
+        after += ["  ___end: ;", "#ifdef ___AT_END", "  ___AT_END", "#endif"]
     return [*before, "  {"], [*after, "  }"]
 
 
@@ -52,9 +52,11 @@ def _return_macro(result: CType) -> str:
 
 
 def _jump_macro(result: CType) -> str:
+    """It delivers before it jumps, since the jump may leave the block that the result points into."""
     if isinstance(result, Void):
         return "#define ___return goto ___end"
-    return f"#define ___return(...) do {{ ___result = {_returned(result)}; goto ___end; }} while (0)"
+    statements = [f"___result = {_returned(result)};", *map(str.strip, _final_delivery(result))]
+    return f"#define ___return(...) do {{ {' '.join(statements)} goto ___end; }} while (0)"
 
 
 def _result_variables(result: CType) -> list[str]:

@@ -83,9 +83,8 @@ class CFile:
 
     def address_of(self, form: Form) -> int:
         """The address of a form's C function, in a unit that is ready to be called."""
-        unit = next((unit for unit in reversed(self._units) if form in unit.addresses), None) or self._load(
-            form
-        )
+        loaded = (unit for unit in reversed(self._units) if form in unit.addresses)
+        unit = next(loaded, None) or self._load(form)
         unit.initialise()
         return unit.addresses[form]
 

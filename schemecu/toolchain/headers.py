@@ -31,6 +31,11 @@ _FOLDER_OPTIONS = ("-isystem", "-iquote", "-idirafter", "-I")
 _GAP = r"(?:[ \t]|\\\n|/\*.*?\*/)*"
 _MENTIONED = re.compile(rf'(?:#{_GAP}include|__has_include\s*\(){_GAP}(["<])((?<=")[^"\n]+|[^>\n]+)')
 _COMPUTED = re.compile(rf"^{_GAP}#{_GAP}include{_GAP}\w", re.MULTILINE)
+_SYSTEM_FOLDER = re.compile(
+    r"/usr/(local/)?(include/|lib/gcc|lib/llvm|cuda)|/opt/cuda"
+    # NVIDIA's Python packages, wherever they are installed.
+    r"|.*/nvidia/cu(\d+|da_(runtime|cccl|nvcc|nvrtc)|blas|fft|rand|sparse|solver|dnn)/"
+)
 _ASKED_FOR = re.compile(r'__has_include\s*\(\s*["<]([^">\n]+)')
 
 
@@ -108,7 +113,8 @@ def scan(inputs: Inputs, text: str, folder: str | None, search: Sequence[str]) -
         path = resolve(name, [folder, *search] if folder and bracket == '"' else search, inputs)
         if path and path not in inputs.files:
             inputs.add(path)
-            if inputs.known and not is_system(path):
+            # A library installed by hand may change in any of its files.
+            if inputs.known and (not is_system(path) or path.startswith("/usr/local/include/")):
                 scan(inputs, read_text(path), os.path.dirname(path), search)
 
 
@@ -118,7 +124,7 @@ def include_directive(path: str) -> str:
 
 def is_system(path: str) -> bool:
     """Whether a header belongs to the operating system or the CUDA toolkit."""
-    return bool(re.match(r"/usr/(local/)?(include|lib/gcc|lib/llvm|cuda)|/opt/cuda|.*/nvidia/cu\w+/", path))
+    return bool(_SYSTEM_FOLDER.match(path))
 
 
 def read_text(path: str) -> str:

@@ -70,10 +70,10 @@ static bool run_in_frame(Frame *frame, ___code *code, ___value *values) {
   innermost = frame;
   int way = _setjmp(frame->way_out);
   if (!way) {
-    frame->in_c = true;
+    resume_c(frame);
     code(values);
   }
-  frame->in_c = false;
+  pause_c(frame);
   innermost = frame->outer;
   flush_c_output();
   if (frame->interrupted && !end_interrupted_call(frame, way)) return false;
@@ -185,7 +185,9 @@ static PyObject *run(PyObject *module, PyObject *arguments) {
   Frame frame;
   ___value values[2] = {{.___integer = 0}, {.___address = (void *)address}};
   open_frame(&frame, Py_None, "error: c-initialize or a release function", true);
+  int before = kept_errno; /* A release function may run between any two calls. */
   bool returned = run_in_frame(&frame, (___code *)code, values);
+  kept_errno = before;
   Py_DecRef(frame.held);
   return returned ? PyLong_FromLongLong(values[0].___integer) : NULL;
 }

@@ -1,6 +1,7 @@
 /* The state of the calls from Scheme to C that are under way. */
 #pragma once
 
+#include <errno.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -30,6 +31,9 @@ typedef struct Frame {
 
 static FAST_THREAD_LOCAL Frame *volatile innermost;
 
+/* What the last c-lambda left in errno, for the next one to find, whatever Python has done meanwhile. */
+static FAST_THREAD_LOCAL int kept_errno;
+
 /* Given once by schemecu/ffi/native.py. */
 static struct {
   PyObject *true_value, *unspecified, *make_held, *call_back, *body_of, *flush_console, *refuse;
@@ -42,6 +46,17 @@ static atomic_bool stray_callback;
 static PyObject *new_reference(PyObject *object) {
   Py_IncRef(object);
   return object;
+}
+
+/* Between these two, the interpreter works on behalf of the running C. */
+static void pause_c(Frame *frame) {
+  frame->in_c = false;
+  kept_errno = errno;
+}
+
+static void resume_c(Frame *frame) {
+  errno = kept_errno;
+  frame->in_c = true;
 }
 
 /* Takes the current Python exception. Of several in one call, the first is the cause. */

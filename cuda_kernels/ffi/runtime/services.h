@@ -6,19 +6,19 @@
 
 static void deliver(const ___value *result) {
   Frame *frame = innermost;
-  frame->in_c = false;
+  pause_c(frame);
   /* After a failure the result is still converted, so that what it owns is released. */
   frame->result = PyObject_CallMethod(frame->site, "result", "Kk", result->___integer, result->___release);
   if (!frame->result) defer_error(frame);
-  frame->in_c = true;
+  resume_c(frame);
 }
 
 static void fail(const char *message) {
   Frame *frame = innermost;
-  frame->in_c = false;
+  pause_c(frame);
   Py_DecRef(PyObject_CallFunction(scheme.refuse, "sy", "failure", message));
   defer_error(frame);
-  frame->in_c = true;
+  resume_c(frame);
 }
 
 static int may_call_back(void) {
@@ -30,8 +30,8 @@ static int may_call_back(void) {
 
 static int call_back(long key, ___value *values, int count) {
   Frame *frame = innermost;
-  int c_errno = errno;
-  frame->in_c = false;
+  pause_c(frame);
+  int c_errno = kept_errno; /* The callback may call C too. */
   frame->last_body = NULL;
   flush_c_output();
   PyObject *held = held_by(frame);
@@ -39,8 +39,8 @@ static int call_back(long key, ___value *values, int count) {
   bool returned = raw && store_number(PyObject_CallFunction(scheme.call_back, "lNO", key, raw, held), values);
   if (!returned) defer_error(frame);
   if (!flush_scheme_output()) defer_error(frame);
-  frame->in_c = true;
-  errno = c_errno;
+  kept_errno = c_errno;
+  resume_c(frame);
   return returned;
 }
 
@@ -51,7 +51,7 @@ static Frame *look_inside(___SCMOBJ object) {
     _exit(70);
   }
   if (frame->last_body && frame->last_object == object) return frame;
-  frame->in_c = false;
+  pause_c(frame);
   unsigned long address, size;
   PyObject *found = held_by(frame) ? PyObject_CallFunction(scheme.body_of, "lO", object, frame->held) : NULL;
   bool has_body = found && PyArg_ParseTuple(found, "kk", &address, &size);
@@ -64,7 +64,7 @@ static Frame *look_inside(___SCMOBJ object) {
   frame->last_object = object;
   frame->last_body = (void *)address;
   frame->last_bytes = size;
-  frame->in_c = true;
+  resume_c(frame);
   return frame;
 }
 

@@ -42,3 +42,14 @@ C
 (check (repeated #\z 3) => "zzz")
 (check ((c-lambda () int "___return(ended);")) => 1)
 (check ((c-lambda () int "___return(ended);")) => 1)
+
+;; The result is converted before the jump to ___AT_END leaves the block.
+(check ((c-lambda () char-string
+          "{ char inner[4]; strcpy(inner, \"in\"); ___return(inner); }\n#define ___AT_END ended++;"))
+       => "in")
+
+(c-declare "#include <errno.h>")
+(define last-error (c-lambda () int "___return(errno);"))
+(check ((c-lambda () char-string "errno = 77; ___return(\"failed\");")) => "failed")
+(check (file-exists? "/no/such/file") => #f)
+(check (last-error) => 77)
