@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.staging import places
 from schemecu.arrays.staging.places import Staged
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import Type
 from schemecu.values.errors import SchemeError
@@ -82,6 +84,26 @@ def stored_rule(type_: Type, rank: int) -> Rule:
     )
 
 
+@dataclass
+class _Failure:
+    """The work of an array that cannot be computed."""
+
+    error: SchemeError
+    type: Type
+
+    def __call__(self, *extents: int) -> NoReturn:
+        raise self.error
+
+    def stage(self, *extents: Scalar) -> Staged:
+        def element(builder: Builder, place: places.Place) -> Value:
+            outer, builder.position = builder.position, self.error.position or builder.position
+            builder.fail(self.error.message, [builder.lift(each) for each in self.error.irritants])
+            builder.position = outer
+            return places.zero_of(builder, self.type)
+
+        return Staged(extents, element)
+
+
 class Array:
     """An immutable array. While `vectors` is None it is `rule` applied to `values` and `operands`.
 
@@ -120,14 +142,12 @@ class Array:
         self.weight = 0
 
     def fail(self, error: SchemeError) -> None:
-        """Lets go of all that it was made from. Computing it, or anything from it, will raise the error."""
-
-        def work() -> None:
-            raise error
-
-        self.rule = Rule(self.rule.who, self.type, (), (), never_staged, skeleton="host", details=work)
-        self.operands = self.values = ()
-        self.weight = 1
+        """Lets go of all that it was made from. Computing or reading any element will raise the error."""
+        if not isinstance(self.rule.details, _Failure):
+            failure = _Failure(error, self.type)
+            inputs = (S64,) * len(self.shape)
+            self.rule = Rule(self.rule.who, self.type, inputs, (), failure.stage, 0, "host", failure)
+            self.values, self.operands, self.weight = self.shape, (), 1
 
     def as_vector(self) -> NumericVector:
         """Its elements, for a kernel to read."""

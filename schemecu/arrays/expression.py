@@ -34,7 +34,8 @@ def declare(unit: Unit, inputs: Sequence[Any], kind: Input) -> Value:
     return unit.scalar("n", S64, 0, LONGEST_VECTOR)
 
 
-def _count(kind: Input) -> int:
+def count_of(kind: Input) -> int:
+    """How many values an input stands for."""
     if not isinstance(kind, Captured):
         return 1
     return sum(isinstance(node, ScalarInput | VectorInput | PlainInput) for node in kind.nodes)
@@ -76,7 +77,7 @@ class Expression:
             for kind in rule.inputs:
                 if index == node and isinstance(kind, VectorOf):
                     found.append(position)
-                position += _count(kind)
+                position += count_of(kind)
         return found
 
 

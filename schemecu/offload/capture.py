@@ -15,6 +15,7 @@ reads the same variables again and gives their values if the shape is still the 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -60,6 +61,14 @@ _shapes: WeakValueDictionary[tuple[shapes.Node, ...], Shape] = WeakValueDictiona
 _extensions: dict[type, tuple[Split, Callable[..., Value]]] = {}
 
 
+@dataclass(frozen=True, slots=True)
+class Taken:
+    """What `capture` gave earlier, as one of the parts that an object is split into."""
+
+    shape: Shape
+    values: tuple[Any, ...]
+
+
 def register_capture(kind: type, split: Split, assemble: Callable[[Any, list[Value]], Value]) -> None:
     """Lets procedures capture objects of exactly this class.
 
@@ -78,7 +87,7 @@ def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
         if values is not None:
             return shape, values
     walk = _Walk()
-    walk.visit("v0", value, "value")
+    walk.visit("v0", value, value.__name__ if record_role(value) else "value")
     nodes = tuple(walk.nodes)
     shape = _shapes.setdefault(nodes, Shape(nodes))
     table = value.__globals__.setdefault(_MATCHERS, {}) if reflect.core_of(value) else _matchers
@@ -144,6 +153,16 @@ def _refused(value: Any) -> Refused | None:
     return Refused("an object of the host", "only numbers, booleans, vectors, arrays and records of them can")
 
 
+def _moved(node: shapes.Node, offset: int) -> shapes.Node:
+    """A node of a shape that starts further on, within another."""
+    if isinstance(node, shapes.Code):
+        variables = tuple((variable, at + offset) for variable, at in node.variables)
+        return shapes.Code(node.code, variables, tuple((each, at + offset) for each, at in node.literals))
+    if isinstance(node, shapes.Fields | shapes.Extension):
+        return replace(node, parts=tuple(at + offset for at in node.parts))
+    return node
+
+
 class _Walk:
     def __init__(self) -> None:
         self.nodes: list[shapes.Node] = []
@@ -174,6 +193,12 @@ class _Walk:
             self._require(f"{held} is {earlier}")
             return index
         index = len(self.nodes)
+        if type(value) is Taken:
+            self._require(f"{held}.shape is {self._constant(value.shape)}")
+            self.nodes += [_moved(node, index) for node in value.shape.nodes]
+            for position, each in enumerate(value.values):
+                self._input(f"{held}.values[{position}]", each)
+            return index
         self.nodes.append(Refused("", ""))
         if callable(value) or type(value) is Vector:
             self._seen[id(value)] = index, held

@@ -149,6 +149,47 @@ def test_a_check_that_held_once_is_made_again(scheme, failure):
     assert scheme("(array-ref (first 3) 1)") == "1"
 
 
+FAILING = """(define (twelfths a) (array-map (lambda (n) (quotient 12 n)) a))
+  (define (picked a . indices) (array-map (lambda (i) (array-ref a i)) (apply s8vector indices)))"""
+
+
+def test_a_captured_array_fails_only_where_its_bad_element_is_read(scheme, failure):
+    scheme(f"""{FAILING}
+      (define (bad gain)
+        (let ((a (twelfths (array-scan + -1 (array-fill 4 1)))))
+          (array-reverse (array-map (lambda (m n) (* gain (+ m n))) a a))))
+      (define later (picked (bad 1) 3))
+      (define out (s64vector 0))""")
+    assert scheme("(map array->list (list (picked (bad 1) 0 2) (picked (bad 2) 1)))") == "((8 24) (24))"
+    assert (
+        scheme("(let ((a (bad 1))) (parallel-for ((i 0 1)) (vector-set! out i (array-ref a i))) out)")
+        == "#s64(8)"
+    )
+    error = failure("(array->list later)")
+    assert (error.message, error.position.line) == ("quotient: division of 12 by zero", 1)
+
+
+def test_a_captured_scan_that_fails_does_so_when_any_of_it_is_read(scheme, failure):
+    scheme(f"""{FAILING}
+      (define sums (array-scan + 0 (twelfths (array-iota 3))))
+      (define later (picked sums 1))""")
+    assert (
+        scheme("(array->list (array-generate 2 (lambda (i) (if (> i 5) (array-ref sums i) i))))") == "(0 1)"
+    )
+    for reading in ("(array->list later)", "(array-force sums)"):
+        error = failure(reading)
+        assert (error.message, error.position.line) == ("quotient: division of 12 by zero", 1)
+
+
+def test_capturing_does_not_swallow_the_error_of_an_earlier_launch(scheme, failure):
+    scheme(FAILING)
+    for divisors in ("(s8vector 0 1)", "(s8vector 1 2)"):
+        error = failure(f"""(let ((a (twelfths {divisors})))
+                              (parallel-for ((i 0 1)) (error "earlier"))
+                              (picked a 1))""")
+        assert error.message == "earlier"
+
+
 def test_an_error_in_a_long_chain_waits_for_a_reader(scheme, failure):
     scheme("""(define bad (do ((i 0 (+ i 1))
                                (a (array-map (lambda (x) (quotient 1 x)) (array-iota 2)) (array-map - a)))

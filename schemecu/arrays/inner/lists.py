@@ -9,14 +9,13 @@ from schemecu.arrays.elements import TYPE_WANTED, blank_records, is_named, stora
 from schemecu.arrays.inner.arguments import checked_array, equality, joined_type
 from schemecu.arrays.inner.maps import as_stored
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import ZERO, Extents, Staged, aside, calculate, stored
+from schemecu.arrays.staging.places import ZERO, Extents, Staged, aside, calculate, stored, zero_of
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.lowering.lists import List, as_list, is_list, item_at, length_of
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Choice, Datum, Items, ListView, Struct
-from schemecu.offload.types import leaf_types
 from schemecu.values.scalars import BOOL, BY_SPELLING, S64
 
 # The list of an array no larger is `Items`, so that even a recursion over it unrolls.
@@ -74,7 +73,7 @@ def _blank(builder: Builder, tag: Datum) -> Value:
     type_ = BY_SPELLING.get(tag_name(tag.value)) or blank_records(tag.value)
     if type_ is None:
         raise builder.wrong_type(_WHO, TYPE_WANTED, tag)
-    return builder.assemble(type_, [Const(leaf, 0) for leaf in leaf_types(type_)])
+    return zero_of(builder, type_)
 
 
 def _known_layout(builder: Builder, value: Value) -> tuple[list[int], list[Value]] | None:

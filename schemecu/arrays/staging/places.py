@@ -89,6 +89,10 @@ class Staged(Value):
         return self.read(builder, Place(coordinates))
 
 
+def zero_of(builder: Builder, type_: Type) -> Value:
+    return builder.assemble(type_, [Const(leaf, 0) for leaf in leaf_types(type_)])
+
+
 def from_storage(builder: Builder, type_: Type, stored_leaves: Sequence[Value]) -> Value:
     """An element, from what its vectors hold: a boolean is kept as a byte."""
     pairs = zip(stored_leaves, leaf_types(type_), strict=True)
