@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from schemecu.device import current
 from schemecu.launch.signature import Parameter
 from schemecu.offload import ir
-from schemecu.offload.failures import STATUS_PARAMETER, failures_of
+from schemecu.offload.failures import MOST_OUTPUTS, STATUS_PARAMETER, failures_of
 from schemecu.offload.ir import Buffer, Value, Var
 from schemecu.offload.plain_vectors import Converted, PlainBuffer
 from schemecu.offload.render.expressions import Expression
@@ -145,6 +145,12 @@ class Arguments:
             return dict(self._globals)
         sites = [check.site for check in self.sites]
         return self._globals | {"status": failures_of(current.runtime()).status(sites)}
+
+    @property
+    def outputs(self) -> list[str]:
+        """The C names of the vectors that a launch could write."""
+        outputs = [each.value for each in self.listed if each.parameter.mode in ("out", "inout")]
+        return [self.spelled[each].text for each in outputs[:MOST_OUTPUTS]]
 
     def identifiers(self, prefix: str = "") -> list[str]:
         return [prefix + self.spelled[each.value].text for each in self.listed] + [

@@ -1,8 +1,9 @@
-"""The host's side of a failed check: see `scm::fail` in cuda_kernels/offload/support.cuh.
+"""The host's side of a failed check: see `scm::fail` in cuda_kernels/offload/checks.cuh.
 
-A fault would end the process's use of the GPU, so a check never traps. The first thread to fail closes a
-gate in device memory, and writes its site and values to a record in host memory. After each wait the
-host looks at the record's first word, which costs no transfer.
+A fault would end the process's use of the GPU, so a check never traps. The first thread of a launch to fail
+closes a gate in device memory, and appends a record to a log in host memory: its site, its values, and the
+addresses of the vectors that the launch could write. After each wait the host looks at the log's first
+word, which costs no transfer. So a launch that does not fail pays nothing for being told from the others.
 """
 
 from __future__ import annotations
@@ -10,7 +11,9 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
+from schemecu.device.residency import DeviceCopy
 from schemecu.device.runtime import Runtime
 from schemecu.launch.signature import Parameter
 from schemecu.offload.ir import Site
@@ -19,16 +22,20 @@ from schemecu.scheme.printer import written
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import U64, ScalarType
 
+WORD = 8
+# As in checks.cuh. A flag comes before the records, and their count before the gates, which are half words.
+_RECORDS, _RECORD_WORDS, _GATE_WORDS = 128, 64, 1 + 1024 // 2
 MOST_VALUES = 15
-_WORD = 8
+MOST_OUTPUTS = _RECORD_WORDS - 1 - MOST_VALUES
 _STATUS = struct.Struct("QQQ")
+_MOST_NAMED = 3
 
-STATUS_PARAMETER = Parameter("status", "struct", None, size=_STATUS.size, alignment=_WORD)
+STATUS_PARAMETER = Parameter("status", "struct", None, size=_STATUS.size, alignment=WORD)
 
 
 def allocate_for_good(runtime: Runtime, words: int) -> int:
     """The address of a little zeroed device memory, which is no vector's and is never freed."""
-    address = runtime.device.allocate(_WORD * words)
+    address = runtime.device.allocate(WORD * words)
     if address is None:
         raise SchemeError("the device is out of memory", hint="let go of some vectors first")
     _clear(runtime, address, words)
@@ -37,40 +44,68 @@ def allocate_for_good(runtime: Runtime, words: int) -> int:
 
 def _clear(runtime: Runtime, address: int, words: int) -> None:
     device = runtime.device
-    device.fill(address, bytes(_WORD), words, device.default_queue)
+    device.fill(address, bytes(WORD), words, device.default_queue)
     device.wait(device.default_queue)
+
+
+class _Failure(NamedTuple):
+    error: SchemeError
+    outputs: frozenset[int]
 
 
 class Failures:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._sites: list[Site] = []
-        record, self._record_address = runtime.device.allocate_mapped(_WORD * (1 + MOST_VALUES))
-        self._record = record.cast("B")
-        self._site_number = self._record.cast("Q")
-        self._gate = allocate_for_good(runtime, 1)
+        log, self._log_address = runtime.device.allocate_mapped(WORD * (1 + _RECORDS * _RECORD_WORDS))
+        self._log = log.cast("B").cast("Q")
+        self._gates = allocate_for_good(runtime, _GATE_WORDS)
+        # Failures that were taken from the log and are not raised yet, and the launch count at that time.
+        self._pending: list[_Failure] = []
+        self._taken_at = 0
         runtime.checks.append(self._raise_if_failed)
 
     def status(self, sites: Sequence[Site]) -> bytes:
         """The `scm::Status` argument for code that numbers these sites from 0."""
         first = len(self._sites) + 1
         self._sites += sites
-        return _STATUS.pack(self._record_address, self._gate, first)
+        return _STATUS.pack(self._log_address, self._gates, first)
 
-    def _raise_if_failed(self, read: object) -> None:
-        number = self._site_number[0]
-        if not number:
+    def _raise_if_failed(self, read: DeviceCopy | None) -> None:
+        """Reading what failed launches wrote raises their errors alone. Any other wait raises all.
+
+        Another vector may have been computed from what they wrote, so reading it counts as a wait. It does
+        not if an error has named those failures already, and no launch has used the vector since.
+        """
+        is_news = self._log[0]
+        if not is_news and not self._pending:
             return
-        # Other threads of the launch may fail too, so the gate stays closed until all are done.
-        self._site_number[0] = 0
-        try:
-            self._runtime.synchronize()
-        except BaseException:
-            self._site_number[0] = number
-            raise
-        error = _error(self._sites[number - 1], bytes(self._record[_WORD:]))
-        _clear(self._runtime, self._gate, 1)
+        is_complete = not is_news or self._take_log()
+        due = self._pending
+        if read is not None and read.address and is_complete:
+            if own := [each for each in due if read.address in each.outputs]:
+                due = own
+            elif not is_news and read.used <= self._taken_at:
+                return
+        error, others = due[0].error, [each.error for each in self._pending if each is not due[0]]
+        self._pending = [each for each in self._pending if each not in due]
+        if others:
+            error.hint = "; ".join(filter(None, [error.hint, _mention(others)]))
         raise error
+
+    def _take_log(self) -> bool:
+        """Says whether the log surely had room for every failure."""
+        # Other threads of a launch may fail too, so the gates stay closed until all are done.
+        self._runtime.drain_all()
+        starts = [start for start in range(1, len(self._log), _RECORD_WORDS) if self._log[start]]
+        for start in starts:
+            words = iter(self._log[start : start + _RECORD_WORDS])
+            error = _error(self._sites[next(words) - 1], words)
+            self._pending.append(_Failure(error, frozenset(words)))
+        self._taken_at = self._runtime.stats.launches
+        self._log.cast("B")[:] = bytes(self._log.nbytes)
+        _clear(self._runtime, self._gates, _GATE_WORDS)
+        return len(starts) < _RECORDS
 
 
 @cache
@@ -78,9 +113,19 @@ def failures_of(runtime: Runtime) -> Failures:
     return Failures(runtime)
 
 
-def _error(site: Site, record: bytes) -> SchemeError:
-    offsets = iter(range(0, len(record), _WORD))
-    irritants = [_irritant(each, record, offsets) for each in site.irritants]
+def _mention(others: Sequence[SchemeError]) -> str:
+    lines = [
+        " ".join(
+            [*([f"{each.position}:"] if each.position else []), each.message, *map(written, each.irritants)]
+        )
+        for each in others[:_MOST_NAMED]
+    ]
+    more = ["..."] * (len(others) > _MOST_NAMED)
+    return "\n  ".join(["other launches failed too:", *lines, *more])
+
+
+def _error(site: Site, words: Iterator[int]) -> SchemeError:
+    irritants = [_irritant(each, words) for each in site.irritants]
     message = site.message
     while site.is_template and irritants and "{}" in message:
         message = message.replace("{}", written(irritants.pop(0)), 1)
@@ -89,8 +134,8 @@ def _error(site: Site, record: bytes) -> SchemeError:
     return error
 
 
-def _irritant(described: object, record: bytes, offsets: Iterator[int]) -> object:
+def _irritant(described: object, words: Iterator[int]) -> object:
     if not isinstance(described, ScalarType | StructType):
         return described
     codes = ["d" if leaf.kind == "float" else "Q" if leaf is U64 else "q" for leaf in leaf_types(described)]
-    return host_value(described, [struct.unpack_from(code, record, next(offsets))[0] for code in codes])
+    return host_value(described, [struct.unpack(code, struct.pack("Q", next(words)))[0] for code in codes])

@@ -13,7 +13,7 @@ from schemecu.device.protocol import Function
 from schemecu.device.runtime import Runtime
 from schemecu.launch.signature import Parameter
 from schemecu.offload import loop_layouts
-from schemecu.offload.failures import allocate_for_good
+from schemecu.offload.failures import WORD, allocate_for_good
 from schemecu.offload.loop_bodies import LoopBody
 from schemecu.offload.render.functions import kernel_heading
 from schemecu.offload.types import leaf_types
@@ -21,7 +21,6 @@ from schemecu.offload.variants import Launch, Variant, Variants, sample_of
 from schemecu.values.scalars import S32, S64
 
 _SKELETON = '#include "offload/parallel_for.cuh"\n'
-_WORD = 8
 _GATHERING = struct.Struct("QQ")
 
 
@@ -33,7 +32,7 @@ class _Gathering:
 
     def __init__(self, runtime: Runtime, words: int) -> None:
         blocks = runtime.device.limits.processors * loop_layouts.MOST_BLOCKS_A_PROCESSOR
-        self.totals, totals_address = runtime.device.allocate_mapped(_WORD * words)
+        self.totals, totals_address = runtime.device.allocate_mapped(WORD * words)
         self.argument = _GATHERING.pack(allocate_for_good(runtime, 1 + blocks * words), totals_address)
 
 
@@ -114,7 +113,7 @@ class LoopPlan:
             runtime.stats.downloaded_bytes += totals.size
             return totals.unpack_from(gathering.totals)
 
-        parameter = Parameter("gathering", "struct", None, size=_GATHERING.size, alignment=_WORD)
+        parameter = Parameter("gathering", "struct", None, size=_GATHERING.size, alignment=WORD)
         launch.others.append((parameter, "gathering"))
         launch.names.update(gathering=gathering.argument, fetch=fetch, refuse=runtime.refuse_while_recording)
         launch.before.append("refuse('a parallel-for with a reduce clause')")

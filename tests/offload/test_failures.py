@@ -1,5 +1,7 @@
 """A failed check is an ordinary error, raised once, after which the device is as good as before."""
 
+import pytest
+
 FAULTS = [
     ("(s32vector-ref v (+ i 1))", "s32vector-ref: index 4 is out of range for v, of length 4"),
     ("(s32vector-set! v (- i (expt 2 32) 3) 0)", f"s32vector-set!: index {-(2**32)} is out of range for v"),
@@ -8,7 +10,7 @@ FAULTS = [
     ("(modulo (* i 0.5) 2)", "modulo: expected an integer, got 1.5"),
     ("(even? (* i 0.5))", "even?: expected an integer, got 1.5"),
     ("(/ 1.5 (- i 3))", "/: division of 1.5 by zero"),
-    ("(s32vector-set! v 0 (* i 1000000000))", "s32vector-set!: 3000000000 does not fit in s32"),
+    ("(s32vector-set! v 0 (* i 1000000000))", "s32vector-set!: 200000000 does not fit in s32"),
     ("(->u8 (* i -0.5))", "->u8: -1.5 does not fit in u8"),
     ("(->s32 (/ (- i 3.0) 0.0))", "->s32: +nan.0 does not fit in s32"),
     ("(exact (* i 0.5))", "exact: 1.5 is not an integer"),
@@ -58,6 +60,59 @@ def test_the_error_is_raised_once_by_the_first_use_and_spares_other_vectors(sche
              (again (outcome device-synchronize)))
         (list launch next use again kept later))""")
         == "(fine fine failed fine #s32(1 2 3) #s32(1 2 3))"
+    )
+
+
+SEVERAL = """
+(define (spoil! v why) (parallel-for ((i 0 2000)) (s32vector-set! v i (if (odd? i) (error "bad" why) i))))
+(define (copy! to from) (parallel-for ((i 0 2000)) (s32vector-set! to i (s32vector-ref from i))))
+(define (fresh) (make-s32vector 2000))
+(define-values (a b c) (values (fresh) (fresh) (fresh)))
+(define (outcome thunk) (guard (e (#t (car (error-object-irritants e)))) (thunk) 'fine))
+(define (element v) (outcome (lambda () (s32vector-ref v 0))))
+(define (whole v) (outcome (lambda () (s32vector->list v))))
+(define (wait) (outcome device-synchronize))
+(define-syntax in-turn
+  (syntax-rules () ((_) '()) ((_ use rest ...) (let ((first use)) (cons first (in-turn rest ...))))))
+"""
+
+
+@pytest.mark.parametrize(
+    ("uses", "outcomes"),
+    [
+        ("(element a) (element b) (wait)", "(1 2 fine)"),
+        ("(whole b) (whole b) (element c) (whole a) (wait)", "(2 fine fine 1 fine)"),
+        ("(element b) (element b) (wait) (element a)", "(2 fine 1 fine)"),
+        ("(wait) (element a) (element b) (wait)", "(1 fine fine fine)"),
+        ("(element a) (begin (copy! c b) (element c)) (wait)", "(1 2 fine)"),
+        ("(begin (copy! c b) (element c)) (wait)", "(1 fine)"),
+    ],
+)
+def test_each_of_several_failed_launches_is_raised_once(scheme, uses, outcomes):
+    scheme(SEVERAL)
+    launches = "(copy! c (fresh)) (spoil! a 1) (spoil! b 2) (spoil! a 3)"
+    assert scheme(f"(begin {launches} (in-turn {uses}))") == outcomes
+
+
+def test_a_wait_names_the_other_failures_however_many(scheme, failure):
+    scheme(SEVERAL + "(define many (map (lambda (_) (fresh)) (make-list 200)))")
+    error = failure("(begin (spoil! a 1) (for-each (lambda (v) (spoil! v 2)) many) (device-synchronize))")
+    assert error.irritants == (1,)
+    assert "other launches failed too:\n  <test>:2:" in error.hint
+    # The log has no room for the last, so any read must raise all.
+    last = "(element (car (reverse many)))"
+    assert scheme(f"(begin (for-each (lambda (v) (spoil! v 2)) many) (list {last} (wait)))") == "(2 fine)"
+
+
+def test_a_failure_does_not_stop_a_later_launch_that_waits_for_long(scheme):
+    scheme("""
+      (define-cuda-kernel (count! (at s32) (v (inout s32)))
+        (grid 1) (block 1)
+        (let loop () (when (< (atomic-add! v at 1) 70000) (loop))))
+      (define-values (bad good) (values (s32vector 0) (s32vector 0)))""")
+    assert (
+        scheme("(begin (count! 5 bad) (count! 0 good) (guard (e (#t good)) (device-synchronize)))")
+        == "#s32(70001)"
     )
 
 

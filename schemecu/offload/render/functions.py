@@ -82,9 +82,7 @@ class Rendering:
         given: dict[Value, Expression],
     ) -> None:
         usage = self.usages[function.name]
-        BodyWriter(listing, self.facts, usage, names, arguments.spelled | given, arguments.sites).write(
-            function
-        )
+        BodyWriter(listing, self.facts, usage, names, arguments, given).write(function)
 
 
 def kernel_heading(entry: str, declarations: list[str], attributes: str = "") -> str:

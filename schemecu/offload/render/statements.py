@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from schemecu.offload import ir
 from schemecu.offload.ir import Const, Scalar, Value, Var
@@ -20,6 +21,9 @@ from schemecu.offload.render.names import Names, c_type
 from schemecu.offload.render.usage import Usage, padded_bytes
 from schemecu.offload.types import NOTHING, StructType, leaf_types
 from schemecu.values.scalars import BOOL, S32, U64
+
+if TYPE_CHECKING:
+    from schemecu.offload.arguments import Arguments
 
 _LONGEST_INLINED = 80
 _TILE_TURNS = range(64, 129)
@@ -35,10 +39,7 @@ class _Nest:
 
 
 class BodyWriter:
-    """`given` has the C for the function's parameters and for the unit's inputs.
-
-    `sites` numbers the checks, and gains those that it lacks.
-    """
+    """`given` has the C for the function's parameters. `arguments.sites` gains the checks that it lacks."""
 
     def __init__(
         self,
@@ -46,15 +47,16 @@ class BodyWriter:
         facts: Facts,
         usage: Usage,
         names: Names,
-        given: Mapping[Value, Expression],
-        sites: dict[ir.Check, int],
+        arguments: Arguments,
+        given: dict[Value, Expression],
     ) -> None:
         self._listing = listing
         self._facts = facts
         self._usage = usage
         self._names = names
-        self._spelled = dict(given)
-        self._sites = sites
+        self._spelled = arguments.spelled | given
+        self._sites = arguments.sites
+        self._outputs = arguments.outputs
         self._waiting: dict[Var, Expression] = {}
         self._nest = _Nest()
         self._give_up = "return;"
@@ -185,10 +187,8 @@ class BodyWriter:
     def _check(self, check: ir.Check) -> None:
         site = self._sites.setdefault(check, len(self._sites))
         test = self._take(check.test)
-        values = [cast(self._take(each), _reported_type(each)) for each in check.values]
-        failure = (
-            f"scm::fail({', '.join(['status', str(site), *(each.text for each in values)])}); {self._give_up}"
-        )
+        values = [cast(self._take(each), _reported_type(each)).text for each in check.values]
+        failure = f"scm::fail({', '.join(['status', str(site), *values, *self._outputs])}); {self._give_up}"
         if isinstance(check.test, Var):
             failure = f"if (SCM_UNLIKELY({negated(test).text})) {{ {failure} }}"
         self._listing.add(failure, check.position)
@@ -293,7 +293,8 @@ class BodyWriter:
         if self._usage.checks and self._usage.waits_on_others(loop):
             turn = self._names.fresh("turn")
             header = f"for (unsigned {turn} = 1;; ++{turn}) {{"
-            watch = f"if (SCM_UNLIKELY(scm::is_stranded(status, {turn}))) {self._give_up}"
+            is_stranded = f"scm::is_stranded({', '.join(['status', turn, *self._outputs])})"
+            watch = f"if (SCM_UNLIKELY({is_stranded})) {self._give_up}"
         elif split := self._as_while(loop):
             header, body = f"while ({split[0].text}) {{", split[1]
         if self._is_worth_unrolling(loop):
