@@ -10,7 +10,7 @@ FAULTS = [
     ("(modulo (* i 0.5) 2)", "modulo: expected an integer, got 1.5"),
     ("(even? (* i 0.5))", "even?: expected an integer, got 1.5"),
     ("(/ 1.5 (- i 3))", "/: division of 1.5 by zero"),
-    ("(s32vector-set! v 0 (* i 1000000000))", "s32vector-set!: 200000000 does not fit in s32"),
+    ("(s32vector-set! v 0 (* i 1000000000))", "s32vector-set!: 3000000000 does not fit in s32"),
     ("(->u8 (* i -0.5))", "->u8: -1.5 does not fit in u8"),
     ("(->s32 (/ (- i 3.0) 0.0))", "->s32: +nan.0 does not fit in s32"),
     ("(exact (* i 0.5))", "exact: 1.5 is not an integer"),
