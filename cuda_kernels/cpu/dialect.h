@@ -11,6 +11,7 @@
 #include "dialect/vectors.h"
 #include "dialect/bits.h"
 #include "dialect/math.h"
+#include "dialect/packed.h"
 #include "dialect/rounding.h"
 #include "dialect/memory.h"
 #include "dialect/warps.h"

@@ -76,14 +76,3 @@ inline unsigned __uhadd(unsigned a, unsigned b) { return unsigned(((unsigned lon
 inline unsigned __urhadd(unsigned a, unsigned b) { return unsigned(((unsigned long long)a + b + 1) >> 1); }
 inline unsigned __sad(int a, int b, unsigned sum) { return sum + (a < b ? b - a : a - b); }
 inline unsigned __usad(unsigned a, unsigned b, unsigned sum) { return sum + (a < b ? b - a : a - b); }
-
-inline int __dp4a(char4 a, char4 b, int sum) { return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }
-inline unsigned __dp4a(uchar4 a, uchar4 b, unsigned sum) {
-    return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
-}
-inline int __dp4a(int a, int b, int sum) {
-    return __dp4a(schemecu_cpu::same_bits<char4>(a), schemecu_cpu::same_bits<char4>(b), sum);
-}
-inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
-    return __dp4a(schemecu_cpu::same_bits<uchar4>(a), schemecu_cpu::same_bits<uchar4>(b), sum);
-}

@@ -55,6 +55,11 @@ struct BadIndex {
     const TypeDescription *array, *index;
 };
 
+struct BadCast {
+    SourcePlace place;
+    const TypeDescription *from, *to;
+};
+
 }  // namespace schemecu_cpu
 
 SCHEMECU_EXPORT void schemecu_allow(uintptr_t start, uintptr_t end, const Range *ranges, size_t count) {
@@ -89,6 +94,10 @@ SCHEMECU_EXPORT void __ubsan_handle_out_of_bounds(const BadIndex *data, uintptr_
     const unsigned bits = 1u << (data->index->info >> 1);
     if (is_signed && bits < 64) index = intptr_t(index << (64 - bits)) >> (64 - bits);
     if (worker) fail(Ending::bad_index, CALLER, {index, 0, data->array->name});
+}
+
+SCHEMECU_EXPORT void __ubsan_handle_float_cast_overflow(const BadCast *data, uintptr_t) {
+    if (worker) fail(Ending::bad_cast, CALLER, {0, 0, data->to->name});
 }
 
 #define CHECKED_COPY(name)                                                                   \

@@ -39,6 +39,7 @@ enum class Ending : uint32_t {
     shared_read,
     shared_write,
     bad_index,
+    bad_cast,
     no_memory,
 };
 

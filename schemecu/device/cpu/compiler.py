@@ -35,18 +35,18 @@ _CLANG = (
     "-Wno-register",
     "-ffunction-sections",
     "-fdata-sections",
+    # A cast of a float that does not fit then saturates, as on a GPU. GCC can only report one, under --check.
+    "-fno-strict-float-cast-overflow",
 )
 _CAREFUL = ("-DSCHEMECU_CAREFUL", "-O1", "-fsanitize=kernel-address,alignment")
 _CAREFUL_GCC = (
-    *("-fsanitize=bounds", "--param=asan-instrumentation-with-call-threshold=0"),
+    *("-fsanitize=bounds,float-cast-overflow", "--param=asan-instrumentation-with-call-threshold=0"),
     *("--param=asan-stack=0", "--param=asan-globals=0"),
 )
 _CAREFUL_CLANG = (
     *("-fsanitize=array-bounds", "-mllvm", "-asan-instrumentation-with-call-threshold=0"),
     *("-mllvm", "-asan-stack=0", "-mllvm", "-asan-globals=0"),
 )
-
-
 # addr2line confuses the files of a version 5 table.
 _LINE_TABLE = ("-gdwarf-4",)
 _LINK = ("-shared", "-nostdlib", "-Wl,-z,norelro")
@@ -113,7 +113,7 @@ def _dialect_key() -> str:
     """Stands in cache keys for the files that the precompiled header hides from the compiler's list."""
     folder = os.path.join(FOLDER, "dialect")
     parts = (os.path.join(folder, name) for name in sorted(os.listdir(folder)))
-    paths = [os.path.join(FOLDER, "dialect.h"), os.path.join(FOLDER, "abi.h"), *parts]
+    paths = [*(os.path.join(FOLDER, name) for name in ("dialect.h", "abi.h", "../math_macros.h")), *parts]
     return cache.key([headers.read_text(path) for path in paths])
 
 

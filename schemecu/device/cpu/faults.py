@@ -49,6 +49,10 @@ _WORDS: dict[Ending, tuple[str, str | None]] = {
         "give the launch more shared bytes",
     ),
     Ending.BAD_INDEX: ("index {address} is out of range for an array of type {text}", None),
+    Ending.BAD_CAST: (
+        "a float does not fit in {text}, where a GPU would saturate and g++ does not",
+        "clamp it first or use __float2int_rz and its kin; or set CXX=clang++, whose casts saturate",
+    ),
     Ending.NO_MEMORY: (
         "no memory for a thread's stack",
         "use smaller blocks, or lower SCHEMECU_NUM_THREADS",

@@ -39,6 +39,7 @@ class Ending(enum.IntEnum):
     SHARED_READ = enum.auto()
     SHARED_WRITE = enum.auto()
     BAD_INDEX = enum.auto()
+    BAD_CAST = enum.auto()
     NO_MEMORY = enum.auto()
 
 

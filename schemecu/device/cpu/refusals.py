@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from schemecu.device.cpu.text import code_only, position_at
+from schemecu.device.protocol import BeyondDevice
 from schemecu.toolchain import probe
 from schemecu.toolchain.diagnostics import CompileError
 from schemecu.toolchain.source import Source
@@ -19,7 +20,7 @@ _ASSEMBLY_TROUBLE = re.compile(
 )
 _MISSING_HEADER = re.compile(r"([\w./]+)(?:: No such file|' file not found)")
 _GPU_HEADER = re.compile(
-    r"cub/|thrust/|cuda/|cooperative_groups/|cuda_\w+\.h|mma\.h|cu(Complex|rand|blas|fft|sparse)"
+    r"cub/|thrust/|cuda/|cooperative_groups/|cuda_\w+\.h|mma\.h|cu(rand|blas|fft|sparse)"
 )
 _UNKNOWN_NAME = re.compile(
     r"'(\w+)' (?:was not declared|does not name|has not been)|(?:identifier|named?) '(\w+)'"
@@ -29,11 +30,12 @@ _NAMES = (
     (r"nvcuda|wmma", "tensor cores"),
     (r"cuda[A-Z]\w+", "calls of the CUDA runtime"),
     (r"__(cluster|cvta|pipeline|mbarrier)\w+|this_cluster", "clusters and asynchronous copies"),
+    (r"__vi(add|b)?(min|max)\w+|__is(Global|Shared|Constant|Local)|cyl_bessel_i[01]f?", "this intrinsic"),
 )
 
 
-def refusal(name: str, what: str, position: Position | None) -> SchemeError:
-    return SchemeError(
+def refusal(name: str, what: str, position: Position | None) -> BeyondDevice:
+    return BeyondDevice(
         f"cannot compile {name}: the CPU device cannot run {what}",
         kind="compile",
         hint="run it on a GPU, or give it another way under #ifdef SCHEMECU_CPU",

@@ -1,4 +1,3 @@
-#include <cuda_fp16.h>
 
 #include "expect.cuh"
 
@@ -119,19 +118,4 @@ KERNEL atomic_results(int *report) {
     EXPECT(atomicMin(&i, 3) == -5 && atomicMax(&i, 3) == -5 && atomicSub(&i, 1) == 3 && i == 2);
     EXPECT(atomicCAS(&i, 0, 9) == 2 && atomicCAS(&i, 2, 9) == 2 && atomicExch(&i, 4) == 9);
     EXPECT(atomicAdd(&f, 2) == 1 && atomicExch(&f, 0.5f) == 3 && atomicMax(&wide, 1ll << 40) == -1);
-}
-
-KERNEL halves(int *report) {
-    int wrong = 0;
-    for (unsigned bits = 0; bits <= 0xffff; bits++) {
-        const half value = __ushort_as_half(bits);
-        wrong += !__hisnan(value) && __half_as_ushort(__float2half(__half2float(value))) != bits;
-    }
-    EXPECT(wrong == 0 && __half_as_ushort(__float2half(hidden(1.f))) == 0x3c00);
-    EXPECT(__half2float(__float2half(hidden(2049.f))) == 2048 && __half2float(__float2half(2051.f)) == 2052);
-    EXPECT(__half2float(__float2half(hidden(65519.f))) == 65504 && isinf(__half2float(__float2half(65520.f))));
-    const half2 pair = __floats2half2_rn(hidden(1.5f), -2);
-    EXPECT(__low2float(__hfma2(pair, pair, pair)) == 3.75f && __high2float(pair * pair) == 4);
-    EXPECT(__high2float(half2(1.f, 3.f)) == 3);
-    EXPECT(pair.x > pair.y && __half2float(pair.x + pair.y) == -0.5f);
 }

@@ -15,7 +15,13 @@ pytestmark = pytest.mark.cpu
 def test_warps_and_grids(compiler):
     if not shutil.which(compiler.split()[0]):
         pytest.skip(f"needs {compiler}")
-    selection = [str(Path(__file__).parent), "-k", "warps.cu or test_grids.py", "-p", "no:cacheprovider"]
+    selection = [
+        str(Path(__file__).parent),
+        "-k",
+        "warps.cu or test_grids.py or saturates",
+        "-p",
+        "no:cacheprovider",
+    ]
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", *selection],
         env=os.environ | {"CXX": compiler, "SCHEMECU_NUM_THREADS": "5"},

@@ -10,6 +10,7 @@ import pytest
 
 from schemecu.device.protocol import KernelFault
 from schemecu.settings import settings
+from schemecu.toolchain.host import find_compiler
 from schemecu.values.errors import SchemeError
 
 pytestmark = pytest.mark.cpu
@@ -102,6 +103,22 @@ def test_careful_runs_find_the_line(load, monkeypatch, line, good, bad, words):
         kernels.k(1, 1, values, line, bad, shared_bytes=12)
 
 
+CASTS = """__global__ void k(int *out, float *x) {
+    out[0] = x[0], out[1] = unsigned(-x[0]), out[2] = x[1];
+}"""
+
+
+def test_a_cast_that_does_not_fit_saturates_or_is_reported(load, monkeypatch):
+    monkeypatch.setattr(settings, "check", True)
+    out, x = np.ones(3, np.int32), np.array([1e20, np.nan], np.float32)
+    if "clang" in find_compiler("c++").version:
+        load(CASTS).k(1, 1, out, x)
+        assert out.tolist() == [2**31 - 1, 0, 0]
+    else:
+        with pytest.raises(KernelFault, match=r"does not fit in 'int', .* at test\.cu:2,"):
+            load(CASTS).k(1, 1, out, x)
+
+
 @pytest.mark.parametrize(
     ("statement", "words"),
     [
@@ -111,6 +128,7 @@ def test_careful_runs_find_the_line(load, monkeypatch, line, good, bad, words):
         ("k<<<1, 1>>>(out);", "launches from CUDA code"),
         ("cudaDeviceSynchronize();", "cudaDeviceSynchronize"),
         ("cooperative_groups::this_grid().sync();", "grid-wide barriers"),
+        ("*out = __vimax3_s32(1, 2, 3);", "__vimax3_s32"),
         ("#include <cub/cub.cuh>", "<cub/cub.cuh>"),
     ],
 )
@@ -125,6 +143,15 @@ def test_other_kernels_of_such_a_file_still_run(load):
     out = np.zeros(1, np.int32)
     load(text).k(1, 1, out)
     assert out[0] == 1
+
+
+def test_a_module_refuses_only_the_kernels_that_need_a_gpu(scheme):
+    scheme("""(define unit (cuda-module "__global__ void ptx() { asm(\\"exit;\\"); }
+                                         __global__ void k(int *out) { *out = 1; }"))
+              (define out (s32vector 0))""")
+    assert scheme('((cuda-function unit "k") <<< (1) (1) >>> out) out') == "#s32(1)"
+    with pytest.raises(SchemeError, match="cannot run inline PTX"):
+        scheme('(cuda-function unit "ptx")')
 
 
 def test_an_undefined_function_is_named(load):

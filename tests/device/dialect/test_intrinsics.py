@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-GEOMETRY = {"scalars.cu": (1, 1), "warps.cu": (3, 128), "groups.cu": (3, 128)}
+GEOMETRY = {"scalars.cu": (1, 1), "libraries.cu": (1, 1), "warps.cu": (3, 128), "groups.cu": (3, 128)}
 TEXTS = {file: (Path(__file__).parent / file).read_text() for file in GEOMETRY}
 KERNELS = [(file, name) for file, text in TEXTS.items() for name in re.findall(r"KERNEL (\w+)\(", text)]
 
