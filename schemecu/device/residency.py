@@ -142,19 +142,22 @@ class DeviceCopy(Residency):
         self.vector().write = self
         self.device_valid, self.recycled = True, False
 
-    def resend(self, writes: bool = False) -> None:
-        """Readies a vector for the fast path, if it lacks only an upload or the mark of being written."""
+    def resend(self) -> None:
         runtime, block = self.runtime, self.block
         queue = runtime.fast_queue
-        if not block or block.holders > 1 or queue is not runtime.stream.queue or self.vector().shared:
+        if self.device_valid or not block or block.holders > 1 or queue is not runtime.stream.queue:
             return
-        if not self.device_valid:
+        if not self.vector().shared:
             self.upload()
             self.readable_on, self.used = queue, runtime.stats.launches
-        if writes and self.readable_on is queue and self.writable_on is not queue:
-            block.write_on(runtime.stream, runtime.device)
-            self.mark_written()
-            self.readable_on = self.writable_on = queue
+
+    def claim(self) -> None:
+        """Lets the fast path write a vector that it may read, and whose block is its own."""
+        runtime = self.runtime
+        assert self.block
+        self.block.write_on(runtime.stream, runtime.device)
+        self.mark_written()
+        self.readable_on = self.writable_on = runtime.stream.queue
 
     def download(self) -> None:
         """Queues a copy of whatever the host has not fetched yet."""

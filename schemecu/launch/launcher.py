@@ -30,22 +30,33 @@ def fast_path(function: Function, parameters: Sequence[Parameter], fixed: Collec
     indices = [index for index, parameter in enumerate(parameters) if parameter.is_vector]
     modes = [parameters[index].mode for index in indices]
     names = [parameters[index].name for index in indices]
-    steps = [(i, mode, mode == "inout" and i == indices[-1]) for i, mode in zip(indices, modes, strict=True)]
+    read = [index for index in indices if parameters[index].mode != "out"]
+    written = [index for index in indices if parameters[index].mode != "in"]
     has_globals = function in runtime.globals_of
 
     def general(grid: Dim3, block: Dim3, shared_bytes: int, *arguments: Any) -> None:
-        """Vectors that need no more than an upload get it, and then go by the fast path after all."""
         if block[0] * block[1] * block[2] > function.max_threads or shared_bytes > function.max_shared_bytes:
             check_geometry(function.name, (grid, block, shared_bytes), runtime.device.limits, function)
-        queue, is_ready = runtime.fast_queue, not has_globals
-        for index, mode, is_last_inout in steps:
-            copy = arguments[index].residency
-            if mode != "out":
-                # Only a call that is sure to run may make the host's copy stale.
-                copy.resend(is_last_inout and is_ready)
-            is_ready = is_ready and (copy.readable_on if mode == "in" else copy.writable_on) is queue
-        if not (is_ready and path.attempt(grid, block, shared_bytes, *arguments)):
+        if has_globals or not (readied(arguments) and path.attempt(grid, block, shared_bytes, *arguments)):
             prepared(grid, block, shared_bytes, arguments)
+
+    def readied(arguments: tuple[Any, ...]) -> bool:
+        """The short way back to the fast path, for vectors that only the host has used since."""
+        queue = runtime.fast_queue
+        for index in read:
+            arguments[index].residency.resend()
+        # Only a call that is sure to run may make the host's copies stale.
+        for index in indices:
+            copy = arguments[index].residency
+            if copy.readable_on is not queue:
+                return False
+        claimed = [copy for i in written if (copy := arguments[i].residency).writable_on is not queue]
+        for copy in claimed:
+            if not copy.block or copy.block.holders > 1:
+                return False
+        for copy in claimed:
+            copy.claim()
+        return True
 
     def prepared(grid: Dim3, block: Dim3, shared_bytes: int, arguments: tuple[Any, ...]) -> None:
         def pack_with(addresses: Sequence[int]) -> bytes:

@@ -41,8 +41,8 @@ class Residency:
     def make_writable(self, discard: bool = False) -> None:
         """Makes the host's copy the only one, in both slots. With `discard`, its contents may be stale."""
 
-    def resend(self, writes: bool = False) -> None:
-        """A hint that a kernel is about to read the vector, and perhaps to write it."""
+    def resend(self) -> None:
+        """A hint that a kernel is about to read the vector: uploads it, if that is all that it lacks."""
 
     def peek(self, start: int, end: int) -> memoryview:
         """A copy of some elements. Called only while the host's copy is stale."""
