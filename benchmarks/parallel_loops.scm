@@ -54,6 +54,7 @@
     (let ((seconds (seconds-each 2000 thunk)))
       (report name ": " (rounded (* 1e6 seconds) 2) " us, " (rounded (/ seconds launch) 2) " of a launch")))
   (report "launch of a CUDA-C kernel: " (rounded (* 1e6 launch) 2) " us")
+  (compare "the same with <<< >>>" (lambda () (saxpy! <<< (4) (256) >>> a x y)))
   (compare "launch of a Scheme kernel" (lambda () (scheme-saxpy! a x y)))
   (compare "small parallel-for"
            (lambda ()

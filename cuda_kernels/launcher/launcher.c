@@ -8,7 +8,7 @@ typedef struct {
   PyObject *globals_history; /* None if the kernel's module has no variables */
   bool can_repeat;           /* whether the geometry and the places hold one whole launch */
   Geometry geometry;
-  ssize_t size, count;
+  ssize_t size, count, repeated_count;
   Place places[]; /* `count` of them, and then `size` bytes of arguments */
 } Plan;
 
@@ -99,18 +99,31 @@ static PyObject *launch(PyObject *self, PyObject *const *given, ssize_t count) {
 
 static PyObject *repeat(PyObject *self, PyObject *const *given, ssize_t count) {
   Plan *plan = plan_of(self);
-  return plan->can_repeat && count <= plan->count ? pack_and_launch(plan, given, count, true) : Py_NewRef(Py_False);
+  if (!plan->can_repeat || count != plan->repeated_count) return Py_NewRef(Py_False);
+  return pack_and_launch(plan, given, count, true);
 }
 
-/* Gives a FastPath its plan, and then its launch, attempt and repeat. */
+static PyObject *repeat_at(PyObject *self, PyObject *const *given, ssize_t count) {
+  enum { NUMBERS = sizeof(Geometry) / sizeof(unsigned) };
+  const unsigned *last = (const unsigned *) &plan_of(self)->geometry;
+  for (int i = 0, overflow; i < NUMBERS; i++) {
+    if (i == count || given[i]->type != &PyLong_Type || PyLong_AsLongLongAndOverflow(given[i], &overflow) != last[i]) {
+      return Py_NewRef(Py_False);
+    }
+  }
+  return repeat(self, given + NUMBERS, count - NUMBERS);
+}
+
+/* Gives a FastPath its plan, and then its builtins. */
 PyObject *schemecu_fast_path(PyObject *self, PyObject *description) {
   static PyMethodDef builtins[] = {{"launch", launch, METH_FASTCALL, NULL},
                                    {"attempt", attempt, METH_FASTCALL, NULL},
-                                   {"repeat", repeat, METH_FASTCALL, NULL}};
+                                   {"repeat", repeat, METH_FASTCALL, NULL},
+                                   {"repeat_at", repeat_at, METH_FASTCALL, NULL}};
   Plan head = {0};
   PyObject *places;
-  if (!PyArg_ParseTuple(description, "OOOOOnO", &head.runtime, &head.stats, &head.function, &head.no_queue,
-                        &head.globals_history, &head.size, &places)) {
+  if (!PyArg_ParseTuple(description, "OOOOOnnO", &head.runtime, &head.stats, &head.function, &head.no_queue,
+                        &head.globals_history, &head.size, &head.repeated_count, &places)) {
     return NULL;
   }
   head.count = PyTuple_Size(places);
@@ -127,6 +140,7 @@ PyObject *schemecu_fast_path(PyObject *self, PyObject *description) {
       return NULL;
     }
   }
-  return Py_BuildValue("NNNN", memory, PyCFunction_NewEx(builtins, self, NULL),
-                       PyCFunction_NewEx(builtins + 1, self, NULL), PyCFunction_NewEx(builtins + 2, self, NULL));
+  return Py_BuildValue("NNNNN", memory, PyCFunction_NewEx(builtins, self, NULL),
+                       PyCFunction_NewEx(builtins + 1, self, NULL), PyCFunction_NewEx(builtins + 2, self, NULL),
+                       PyCFunction_NewEx(builtins + 3, self, NULL));
 }

@@ -35,30 +35,37 @@ class Place(NamedTuple):
 
 
 class FastPath:
-    """Three ways to launch one kernel.
+    """Four ways to launch one kernel.
 
     `attempt(grid, block, shared_bytes, *arguments)` launches if no vector needs preparing, and says
     whether it did. `launch` is the same, but calls `general` where that would give False.
 
     `repeat(*arguments)` takes Scheme values that nobody has checked, and is like `attempt` with the last
     call's geometry. The integers, and the lengths of the vectors, in fixed places must be that call's too.
-    Arguments left off the end are the last call's, and may only be scalars.
+    It is not given the last `implied` arguments, which are scalars that keep their values.
+    `repeat_at` first takes the seven numbers of a geometry, which must be the last call's.
     """
 
-    __slots__ = ("_description", "_plan", "attempt", "general", "launch", "repeat")
+    __slots__ = ("_description", "_general", "_plan", "attempt", "launch", "repeat", "repeat_at")
     attempt: Callable[..., bool]
     launch: Callable[..., Any]
     repeat: Callable[..., bool]
+    repeat_at: Callable[..., bool]
 
     def __init__(
-        self, runtime: Runtime, function: Function, places: Sequence[Place], general: Callable[..., None]
+        self,
+        runtime: Runtime,
+        function: Function,
+        places: Sequence[Place],
+        implied: int,
+        general: Callable[..., None],
     ) -> None:
-        self.general = general
+        self._general = general
         size = places[-1].start + places[-1].size if places else 0
-        history = runtime.globals_of.get(function)
-        self._description = (runtime, runtime.stats, function, NO_QUEUE, history, size, tuple(places))
+        objects = runtime, runtime.stats, function, NO_QUEUE, runtime.globals_of.get(function)
+        self._description = (*objects, size, len(places) - implied, tuple(places))
         made = _call("fast_path", self, self._description)
-        self._plan, self.launch, self.attempt, self.repeat = made
+        self._plan, self.launch, self.attempt, self.repeat, self.repeat_at = made
 
 
 def use_driver(launch_kernel: Any, error: type[Exception]) -> None:
@@ -88,7 +95,7 @@ def _library() -> ctypes.PyDLL:
         Runtime: ("fast_queue", "stream"),
         Stats: ("launches",),
         History: ("writer",),
-        FastPath: ("_plan", "general"),
+        FastPath: ("_plan", "_general"),
     }
     offsets = tuple(_offset(owner, name) for owner, names in slots.items() for name in names)
     _call("describe", (NumericVector, DeviceCopy, TRUE), offsets, library=library)

@@ -11,7 +11,7 @@ from schemecu.launch.kernel import Kernel
 from schemecu.launch.signature import Body, Expression, Parameter
 from schemecu.launch.sources import FileBody
 from schemecu.toolchain.source import located
-from schemecu.values.atoms import NIL, Symbol
+from schemecu.values.atoms import NIL, UNSPECIFIED, Symbol
 from schemecu.values.data import Pair, String, from_list, text_of
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.position import Position
@@ -98,15 +98,18 @@ def launch_placed(
     own_shared = shared_bytes is NIL
     if own_shared:
         shared_bytes = 0
+    kernel = getattr(procedure, "kernel", None)
+    if type(kernel) is not Kernel:
+        kernel = kernel_of("<<<", procedure)
+    if kernel.repeat_at and kernel.repeat_at(gx, gy, gz, bx, by, bz, shared_bytes, *arguments):
+        return UNSPECIFIED
     try:
-        kernel = procedure.kernel
         # Only exact integers can be or-ed; 32.0 would otherwise find the entry for 32.
         gx | gy | gz | bx | by | bz | shared_bytes
         plan = kernel.placements[gx, gy, gz, bx, by, bz, shared_bytes]
-    except (AttributeError, TypeError, KeyError):
+    except (TypeError, KeyError):
         plan = None
     if plan is None:
-        kernel = kernel_of("<<<", procedure)
         plan = kernel.place((gx, gy, gz), (bx, by, bz), shared_bytes)
     return (kernel.placed or placed_stub(kernel))(plan, own_shared, *arguments)
 

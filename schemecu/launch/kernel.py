@@ -43,6 +43,9 @@ class Kernel:
     placements: dict[object, Plan] = field(default_factory=dict)
     # The stub that takes a geometry first. Made at the first call that gives one.
     placed: Callable[..., Any] | None = None
+    # For calls like the last one with the kernel's own geometry, and with a given one. See `FastPath`.
+    repeat: Callable[..., bool] | None = None
+    repeat_at: Callable[..., bool] | None = None
 
     @cached_property
     def passed(self) -> tuple[Parameter, ...]:
@@ -86,19 +89,20 @@ class Kernel:
         return launcher(code, self.declaration.parameters) if isinstance(code, Function) else code
 
     @cached_property
-    def _repeatable(self) -> FastPath | None:
-        """For calls with the kernel's own geometry, if their arguments alone settle the whole launch."""
-        expressions = [*self.lengths.values(), *chain(*self.clauses.values())]
+    def _planned_path(self) -> FastPath | None:
+        return self._repeatable([*self.lengths.values(), *chain(*self.clauses.values())])
+
+    @cached_property
+    def _placed_path(self) -> FastPath | None:
+        return None if "shared-bytes" in self.clauses else self._repeatable(self.lengths.values())
+
+    def _repeatable(self, expressions: Iterable[Expression]) -> FastPath | None:
+        """A path of its own for calls that evaluate these, if their arguments settle the whole launch."""
         leaves = set(_leaves(expressions))
         if not self._function or self.passed != self.parameters or any(map(callable, leaves)):
             return None
         fixed = {i for i, each in enumerate(self.parameters) if i in self.lengths or each.name in leaves}
-        return fast_path(self._function, self.declaration.parameters, fixed)
-
-    @property
-    def repeat(self) -> Callable[..., bool] | None:
-        """Takes unchecked arguments, and launches if they fit the last call that had no geometry given."""
-        return self._repeatable.repeat if self._repeatable else None
+        return fast_path(self._function, self.declaration.parameters, fixed, len(self.sizes))
 
     def source(self) -> str:
         """Its CUDA-C, which a body has once it is bound."""
@@ -124,8 +128,9 @@ class Kernel:
         else:
             grid = extents(self.name, "grid", given["grid"])
         assert block
-        launch = self._repeatable.launch if self._repeatable else self._launch
-        return self._accept(launch, (grid, block, shared_bytes), key, self.plans)
+        if path := self._planned_path:
+            self.repeat = path.repeat
+        return self._accept(path, (grid, block, shared_bytes), key, self.plans)
 
     def place(self, grid: Sequence[Any], block: Sequence[Any], shared_bytes: Any) -> Plan:
         """The geometry that a call gives."""
@@ -135,13 +140,18 @@ class Kernel:
             count(self.name, "shared-bytes", shared_bytes),
         )
         key = (*geometry[0], *geometry[1], geometry[2])
-        return self._accept(self._launch, geometry, key, self.placements)
+        if path := self._placed_path:
+            self.repeat_at = path.repeat_at
+        return self._accept(path, geometry, key, self.placements)
 
-    def _accept(self, launch: Launcher, geometry: Geometry, key: object, known: dict[object, Plan]) -> Plan:
+    def _accept(
+        self, path: FastPath | None, geometry: Geometry, key: object, known: dict[object, Plan]
+    ) -> Plan:
         limits = current.runtime().device.limits
         check_geometry(self.name, geometry, limits, self._function)
         if len(known) == _MOST_PLANS:
             known.clear()
+        launch = path.launch if path else self._launch
         plan = known[key] = (_launch_nothing if 0 in geometry[0] else launch, *geometry)
         return plan
 

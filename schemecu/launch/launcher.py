@@ -22,8 +22,10 @@ def launcher(function: Function, parameters: Sequence[Parameter]) -> Launcher:
     return fast_path(function, parameters).launch
 
 
-def fast_path(function: Function, parameters: Sequence[Parameter], fixed: Collection[int] = ()) -> FastPath:
-    """`fixed` has the indices of the parameters that a repeat may not vary."""
+def fast_path(
+    function: Function, parameters: Sequence[Parameter], fixed: Collection[int] = (), implied: int = 0
+) -> FastPath:
+    """A repeat may not vary the parameters at the `fixed` indices, and is not given the last `implied`."""
     runtime = current.runtime()
     layout, places = _lay_out(parameters, fixed)
     pack = struct.Struct(layout).pack
@@ -68,7 +70,7 @@ def fast_path(function: Function, parameters: Sequence[Parameter], fixed: Collec
         uses = [(arguments[index], mode) for index, mode in zip(indices, modes, strict=True)]
         runtime.launch(Call(function, grid, block, shared_bytes, uses, names, pack_with))
 
-    path = FastPath(runtime, function, places, general)
+    path = FastPath(runtime, function, places, implied, general)
     return path
 
 

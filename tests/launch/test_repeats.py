@@ -39,7 +39,9 @@ def test_a_call_with_the_same_sizes_is_repeated_in_c(monkeypatch):
     repeat = kernel_of("test", add).repeat
     assert repeat(2, 3.0, x, y)
     assert not repeat(1, 3.0, x, y)
-    assert y.readable().tolist() == [3, 6, 9, 12]
+    top.evaluate("(add! <<< (2) (2) >>> 2 1.0 x y)", "<test>")
+    assert kernel_of("test", add).repeat_at(2, 1, 1, 2, 1, 1, 0, 2, 1.0, x, y)
+    assert y.readable().tolist() == [5, 10, 15, 20]
 
 
 def test_other_scalars_and_vectors_are_taken(run):
@@ -59,6 +61,17 @@ def test_another_length_gives_the_size_name_its_value(run):
 
 def test_a_geometry_given_at_one_call_is_not_repeated(run):
     assert run("(add! <<< (1) (1) >>> 2 1.0 x y) (add! 2 1.0 x y) y") == "#f32(2.0 2.0 3.0 4.0)"
+
+
+def test_a_given_geometry_is_repeated_only_while_it_is_the_same(run):
+    run("(define (add-at! blocks threads) (add! <<< (blocks) (threads) >>> 2 1.0 x y))")
+    assert (
+        run("(add-at! 1 1) (add-at! 1 1) (add-at! 1 2) (add-at! 2 2) (add-at! 0 2) y")
+        == "#f32(4.0 4.0 3.0 4.0)"
+    )
+    for call in ("(add-at! 2.0 2)", "(add-at! (+ 2 (expt 2 32)) 2)", "(add! <<< (2) (2) >>> 2 1.0 x)"):
+        with pytest.raises(SchemeError, match="expected"):
+            run(call)
 
 
 def test_a_geometry_that_reads_a_variable_is_evaluated_at_each_call(scheme):
