@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import ast
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from schemecu.scheme.compiler import ir
@@ -23,7 +24,7 @@ from schemecu.values.atoms import UNSPECIFIED
 
 # Where a value goes, if not to a variable.
 _RETURN, _DISCARD = "<return>", "<discard>"
-_SCRATCH = ".result"
+_SCRATCH, _TEST = ".result", ".test"
 _NO_TYPE_PARAMETERS: dict[str, Any] = {"type_params": []} if sys.version_info >= (3, 12) else {}
 
 
@@ -117,6 +118,26 @@ class Emitter(Expressions):
 
     # Statements
 
+    def _retried(self, make: Callable[[], list[ast.stmt]]) -> list[ast.stmt]:
+        """Statements that call nothing. If their arithmetic overflows, they run again with the primitives.
+
+        A `try` costs nothing until it fails:
+
+            try: x = a + b
+            except OVERFLOWS: x = add(a, b)
+        """
+        self.met_overflow = False
+        statements = make()
+        if not self.met_overflow:
+            return statements
+        self.avoids_overflow = True
+        handler = self.make(ast.ExceptHandler, self.name("OVERFLOWS"), None, make())
+        self.avoids_overflow = False
+        return [self.make(ast.Try, statements, [handler], [], [])]
+
+    def _compute(self, node: ir.Node, target: str) -> list[ast.stmt]:
+        return self._retried(lambda: [self._delivery(self.value(node), target)])
+
     def emit(self, node: ir.Node, target: str, leave: ir.Loop | None, out: list[ast.stmt]) -> None:
         """Sends a node's value to the target, and then breaks out of `leave`, if it is given."""
         while isinstance(node, (ir.Let, ir.Seq, ir.Fix)):
@@ -133,48 +154,54 @@ class Emitter(Expressions):
             self._escape(node, out)
         elif type(node) is ir.Jump:
             self._assign_all(node.loop.parameters, node.kids, out)
-            self._clear(node.dead, out)
+            out += self._cleared(node.dead)
             self._go(ast.Continue, node.loop, out)
         else:
-            self._operation(node, target, out)
+            out += self._operation(node, target)
             if leave is not None:
                 self._go(ast.Break, leave, out)
 
     def _if(self, node: ir.If, target: str, leave: ir.Loop | None, out: list[ast.stmt]) -> None:
+        self.met_overflow = False
         test = self.test(node.kids[0])
+        if self.met_overflow:
+            out += self._retried(lambda: [self._assign(_TEST, self.test(node.kids[0]))])
+            test = self.name(_TEST)
         branches: list[list[ast.stmt]] = [[], []]
         self.emit(node.kids[1], target, leave, branches[0])
         self.emit(node.kids[2], target, leave, branches[1])
         out.append(self.make(ast.If, test, branches[0] or [self.make(ast.Pass)], branches[1]))
 
-    def _deliver(self, value: ast.expr, target: str, out: list[ast.stmt]) -> None:
-        if target == _RETURN:
-            out.append(self.make(ast.Return, value))
-        else:
-            out.append(self.make(ast.Expr, value) if target == _DISCARD else self._assign(target, value))
+    def _delivery(self, value: ast.expr, target: str) -> Any:
+        if target in (_RETURN, _DISCARD):
+            return self.make(ast.Return if target == _RETURN else ast.Expr, value)
+        return self._assign(target, value)
 
-    def _operation(self, node: ir.Node, target: str, out: list[ast.stmt]) -> None:
+    def _tuple(self, literals: list[Any], nodes: list[ir.Node]) -> Any:
+        return self.make(ast.Tuple, [*map(self.literal, literals), *map(self.value, nodes)], LOAD)
+
+    def _operation(self, node: ir.Node, target: str) -> list[ast.stmt]:
         if type(node) is ir.Call:
-            return self._call(node, target, out)
+            return self._deferred_call(node, target) if node.deferred else self._call(node, target)
         if type(node) is ir.Function:
-            return self._deliver(self._closure(node), target, out)
-        if type(node) is ir.Prim and not node.inline.is_expression:
-            result = _SCRATCH if target in (_RETURN, _DISCARD) else target
-            out += self.instantiate(node, result)
-            if node.inline.template.startswith("r ="):
-                return self._deliver(self.name(result), target, out) if target == _RETURN else None
-            node = ir.Const(UNSPECIFIED)
-        elif isinstance(node, (ir.Set, ir.SetGlobal)):
+            return [self._delivery(self._closure(node), target)]
+        if isinstance(node, (ir.Set, ir.SetGlobal)):
             if isinstance(node, ir.SetGlobal):
                 self.assigned_globals[node.name] = None
-            self._operation(node.kids[0], node.var.name if isinstance(node, ir.Set) else node.name, out)
-            node = ir.Const(UNSPECIFIED)
-        if target != _DISCARD or not isinstance(node, (ir.Const, ir.Ref)):
-            self._deliver(self.value(node), target, out)
-        return None
+            effect = self._operation(node.kids[0], node.var.name if isinstance(node, ir.Set) else node.name)
+        elif type(node) is ir.Prim and not node.inline.is_expression:
+            result = _SCRATCH if target in (_RETURN, _DISCARD) else target
+            effect = self._retried(lambda: self.instantiate(node, result))
+            if node.inline.template.startswith("r ="):
+                return [*effect, self._delivery(self.name(result), target)] if target == _RETURN else effect
+        elif target == _DISCARD and isinstance(node, (ir.Const, ir.Ref)):
+            return []
+        else:
+            return self._compute(node, target)
+        return effect + self._operation(ir.Const(UNSPECIFIED), target)
 
-    def _clear(self, variables: list[ir.Var], out: list[ast.stmt]) -> None:
-        out += [self._assign(var.name, self.literal(None)) for var in variables]
+    def _cleared(self, variables: list[ir.Var]) -> list[ast.stmt]:
+        return [self._assign(var.name, self.literal(None)) for var in variables]
 
     def _passed(self, node: ir.Node, moved: list[ir.Var]) -> Any:
         """A variable that is given up is `(x, x := None)[0]`."""
@@ -184,16 +211,16 @@ class Emitter(Expressions):
         both = self.make(ast.Tuple, [self.value(node), clear], LOAD)
         return self.make(ast.Subscript, both, self.literal(0), LOAD)
 
-    def _call(self, node: ir.Call, target: str, out: list[ast.stmt]) -> None:
+    def _deferred_call(self, node: ir.Call, target: str) -> list[ast.stmt]:
+        head = [len(node.kids) - 1, node.places]
+        return self._retried(lambda: [self._delivery(self._tuple(head, node.kids), target)])
+
+    def _call(self, node: ir.Call, target: str) -> list[ast.stmt]:
         operator, *arguments = [self._passed(kid, node.moved) for kid in node.kids]
-        if node.deferred:
-            parts = [self.literal(len(arguments)), self.literal(node.places), operator, *arguments]
-            return self._deliver(self.make(ast.Tuple, parts, LOAD), target, out)
-        self._clear(node.dead, out)
         site = self.site(node.places, (faults.CALL, self.describe(node.kids[0]), len(arguments)))
-        call = self.call(operator, arguments, site)
+        call, out = self.call(operator, arguments, site), self._cleared(node.dead)
         if node.tail or (node.callee is not None and not node.callee.bounces):
-            return self._deliver(call, target, out)
+            return [*out, self._delivery(call, target)]
         result = _SCRATCH if target == _DISCARD else target
         kind = self.call(self.name("type"), [self.name(result)])
         is_deferred = self.make(ast.Compare, kind, [ast.Is()], [self.name("tuple")])
@@ -201,7 +228,7 @@ class Emitter(Expressions):
         out += [self._assign(result, call), self.make(ast.If, is_deferred, [finish], [])]
         if target == _DISCARD:
             out.append(self._assign(result, self.literal(None)))
-        return None
+        return out
 
     # Loops
 
@@ -213,11 +240,12 @@ class Emitter(Expressions):
             if not (type(value) is ir.Ref and value.var is var)
         }
         while ready := [var for var in pending if not any(var in reads for _, reads in pending.values())]:
-            out += [self._assign(var.name, self.value(pending.pop(var)[0])) for var in ready]
+            for var in ready:
+                out += self._compute(pending.pop(var)[0], var.name)
         if pending:
             targets = self.make(ast.Tuple, [self.make(ast.Name, var.name, STORE) for var in pending], STORE)
-            rest = self.make(ast.Tuple, [self.value(value) for value, _ in pending.values()], LOAD)
-            out.append(self.make(ast.Assign, [targets], rest))
+            rest = [value for value, _ in pending.values()]
+            out += self._retried(lambda: [self.make(ast.Assign, [targets], self._tuple([], rest))])
 
     def _go(self, statement: Any, loop: ir.Loop, out: list[ast.stmt]) -> None:
         """Continues or breaks a loop. Python can do that only for the innermost one."""

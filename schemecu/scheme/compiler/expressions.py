@@ -7,7 +7,7 @@ from typing import Any
 
 from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.inlines import INLINES, operand_index
-from schemecu.scheme.compiler.kinds import kind_of
+from schemecu.scheme.compiler.kinds import kind_of, may_overflow
 from schemecu.scheme.runtime import faults
 from schemecu.scheme.runtime.namespace import CHARACTER, SYMBOL
 from schemecu.values.atoms import EOF, NIL, TRUE, UNSPECIFIED, Char, Symbol, symbol
@@ -36,6 +36,9 @@ class Expressions:
         self._constant_names = {id(value): name for name, value in constants.items()}
         self.sites: list[Any] = [((), None)]
         self.line = 1
+        # Whether an operation that may overflow has been made, and whether such are to call the primitive.
+        self.met_overflow = False
+        self.avoids_overflow = False
 
     def make(self, kind: Any, *fields: Any, site: int = 0) -> Any:
         return kind(*fields, lineno=self.line, col_offset=site)
@@ -125,7 +128,14 @@ class Expressions:
     def instantiate(self, node: ir.Prim, result: str = "") -> list[Any]:
         """The statements of a primitive's template."""
         site = self.site(node.places, self.describe(node) if node.real else None)
+        if may_overflow(node):
+            self.met_overflow = True
+            if self.avoids_overflow:
+                return [self.make(ast.Expr, self._slow(node, site))]
         return [self._fill(line, node, node.kids, site, result) for line in node.inline.code]
+
+    def _slow(self, node: ir.Prim, site: int) -> ast.expr:
+        return self.call(self.name(node.real), [self.value(kid) for kid in node.kids], site)
 
     def _fill(self, template: Any, node: ir.Prim, operands: list[ir.Node], site: int, result: str) -> Any:
         kind = type(template)
@@ -134,7 +144,7 @@ class Expressions:
             if (index := operand_index(name)) is not None:
                 return self.value(operands[index])
             if name == "slow":
-                return self.call(self.name(node.real), [self.value(kid) for kid in operands], site)
+                return self._slow(node, site)
             return self.make(ast.Name, result if name == "r" else name, template.ctx, site=site)
         if kind is ast.Call and (question := getattr(template.func, "id", "")) in _QUESTIONS:
             operand = operands[operand_index(template.args[0].id) or 0]

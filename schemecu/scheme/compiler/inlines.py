@@ -31,12 +31,24 @@ def operand_index(name: str) -> int | None:
 
 
 class Inline:
-    """`kind` is that of the result, or a function of the operands' kinds. A `test` gives a Python bool."""
+    """`kind` is that of the result, or a function of the operands' kinds. A `test` gives a Python bool.
 
-    def __init__(self, template: str, kind: int | Callable[..., int] = ANYTHING, test: bool = False) -> None:
+    One that `mixes` makes floats of its two operands if either is one; one that `stores_float`, of its last.
+    """
+
+    def __init__(
+        self,
+        template: str,
+        kind: int | Callable[..., int] = ANYTHING,
+        test: bool = False,
+        mixes: bool = False,
+        stores_float: bool = False,
+    ) -> None:
         self.template = template
         self.kind = OTHER if test else kind
         self.test = test
+        self.mixes = mixes
+        self.stores_float = stores_float
         self.takes_numbers = callable(kind) or template.startswith(("number(", "a <", "a >"))
 
     @cached_property
@@ -103,9 +115,9 @@ _ORDERS = {"=": "==", "<": "<", ">": ">", "<=": "<=", ">=": ">="}
 
 # By name and number of operands.
 INLINES: dict[tuple[str, int], Inline] = {
-    ("+", 2): Inline("a + b", _closed),
-    ("*", 2): Inline("a * b", _closed),
-    ("-", 2): Inline("a - b", _signed),
+    ("+", 2): Inline("a + b", _closed, mixes=True),
+    ("*", 2): Inline("a * b", _closed, mixes=True),
+    ("-", 2): Inline("a - b", _signed, mixes=True),
     ("-", 1): Inline("-a", _signed),
     ("/", 2): Inline(
         f"a / b if is_float(a) and (is_float(b) and nonzero(b) or is_int(b) and 0 < b < {_EXACT_AS_FLOAT})"
@@ -198,7 +210,9 @@ for _length in range(1, 5):
 for _type in ELEMENT_TYPES:
     _element = {"float": FLOAT, "signed": INTEGER, "unsigned": NATURAL}[_type.kind]
     INLINES[f"{_type.tag}vector-ref", 2] = Inline(f"a.{_type.tag}_read[index(b)]", _element)
-    INLINES[f"{_type.tag}vector-set!", 3] = Inline(f"a.{_type.tag}_write[index(b)] = c", OTHER)
+    INLINES[f"{_type.tag}vector-set!", 3] = Inline(
+        f"a.{_type.tag}_write[index(b)] = c", OTHER, stores_float=_element == FLOAT
+    )
 INLINES["bytevector-u8-ref", 2] = INLINES["u8vector-ref", 2]
 INLINES["bytevector-u8-set!", 3] = INLINES["u8vector-set!", 3]
 

@@ -43,6 +43,22 @@ def kind_of(node: ir.Node) -> int:
     return _kind(node, []) or ir.ANYTHING
 
 
+def _is_small(node: ir.Node) -> bool:
+    return type(node) is ir.Const and type(node.value) is int and node.value.bit_length() < 1024
+
+
+def may_overflow(node: ir.Node) -> bool:
+    """Whether an operation may make a float of a huge integer. Python refuses; Scheme gives an infinity."""
+    if type(node) is not ir.Prim:
+        return False
+    if node.inline.stores_float:
+        return not _is_small(node.kids[-1]) and kind_of(node.kids[-1]) != ir.FLOAT
+    if not node.inline.mixes or any(map(_is_small, node.kids)):
+        return False
+    kinds = kind_of(node.kids[0]) | kind_of(node.kids[1])
+    return kinds != ir.FLOAT and bool(kinds & ~ir.INTEGER)
+
+
 def _private_functions(nodes: list[ir.Node], is_sealed: bool) -> set[ir.Node]:
     """Those that are only ever called, and only from this unit."""
     found: set[ir.Node] = set()

@@ -17,8 +17,8 @@ from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.graphs import components
 from schemecu.scheme.compiler.inlines import IDENTICAL
 
-# Python allows 20 nested loops; the rest are left for the copies below.
-_DEEPEST_LOOPS = 13
+# Python allows 20 nested blocks; the rest are left for the copies below, and two for a `try`.
+_DEEPEST_LOOPS = 12
 _DEEPEST_IFS = 150
 _DEEPEST_COPIES = 5
 # In nodes, for each procedure.

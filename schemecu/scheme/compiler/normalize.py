@@ -11,6 +11,7 @@ from __future__ import annotations
 from typing import TypeAlias
 
 from schemecu.scheme.compiler import ir
+from schemecu.scheme.compiler.kinds import kind_of, may_overflow
 from schemecu.values.atoms import TRUE
 
 # What must run first: a variable and its value, an effect, or a group of functions.
@@ -29,7 +30,7 @@ def _height(node: ir.Node) -> int:
     return _TALLEST_EXPRESSION + 1
 
 
-def is_simple(node: ir.Node) -> bool:
+def _is_simple(node: ir.Node) -> bool:
     return _height(node) <= _TALLEST_EXPRESSION
 
 
@@ -42,8 +43,16 @@ def _is_fixed(node: ir.Node) -> bool:
 
 def _named(node: ir.Node, prelude: _Prelude) -> ir.Node:
     var = ir.Var()
+    var.kind = kind_of(node)
     prelude.append((var, node))
     return ir.Ref(var)
+
+
+def _needs_atom(node: ir.Node, index: int, operand: ir.Node) -> bool:
+    if type(node) is ir.Prim:
+        return node.inline.repeated(index)
+    # A statement that overflows is run again, which a call must never be.
+    return type(node) is ir.Call and not node.deferred and any(map(may_overflow, ir.walk(operand)))
 
 
 def _operands(node: ir.Node, count: int, prelude: _Prelude) -> None:
@@ -53,8 +62,7 @@ def _operands(node: ir.Node, count: int, prelude: _Prelude) -> None:
     for index, kid in enumerate(node.kids[:count]):
         own: _Prelude = []
         value = _flatten(kid, own)
-        needs_atom = type(node) is ir.Prim and node.inline.repeated(index)
-        if not is_simple(value) or (needs_atom and value.kids):
+        if not _is_simple(value) or (value.kids and _needs_atom(node, index, value)):
             value = _named(value, own)
         if own:
             done[settled:] = [each if _is_fixed(each) else _named(each, prelude) for each in done[settled:]]

@@ -25,7 +25,7 @@ from schemecu.scheme.runtime.namespace import TOP_HOME
 from schemecu.scheme.runtime.unit import FILE_PREFIX, Unit
 
 # They run between `Lowering` and `Emitter`.
-PASSES = (find_loops, find_effects, close, normalize, infer_kinds, release_dead_values)
+PASSES = (find_loops, find_effects, close, infer_kinds, normalize, release_dead_values)
 
 
 @dataclass

@@ -119,12 +119,6 @@ def _explain_operation(
     except Exception:
         # It has failed again. Letting that out would pass over the handlers of the first failure.
         return None
-    # The primitive took what its inlined form refused. A float vector's memory refuses with ValueError.
-    if isinstance(exception, (OverflowError, ValueError)):
-        return SchemeError(
-            "an exact number is too large to be combined with an inexact one",
-            hint="convert it with inexact first, or keep both exact",
-        )
     return None
 
 

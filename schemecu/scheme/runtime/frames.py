@@ -2,7 +2,7 @@
 
 It works for compiled Scheme, and for Python functions marked `resumable`, because they keep three rules:
 a call that may capture a continuation is a statement of its own, so that nothing else is on the
-interpreter's stack; they have no `try`, `with` or `for`; and a variable that changes is in a box.
+interpreter's stack; no such call stands in a `try`, `with` or `for`; and a variable that changes is in a box.
 
 The copy is the frame's variables and a function that continues from there. That function is the original
 bytecode behind a prologue, which stores the variables and jumps to the instruction after the call.
@@ -43,6 +43,27 @@ def _variables(code: CodeType) -> tuple[str, ...]:
     return (*code.co_varnames, *cells, *code.co_freevars)
 
 
+def _shifted_handlers(table: bytes, shift: int) -> bytes:
+    """An exception table, for instructions that have moved down.
+
+    An entry is four numbers: start, length, handler and depth. A number is written six bits a byte, with
+    64 added to every byte but its last, and 128 to the first byte of an entry.
+    """
+    shifted = bytearray()
+    number = field = 0
+    for byte in table:
+        number = number << 6 | byte & 63
+        if not byte & 64:
+            number += shift if field in (0, 2) else 0
+            digits = [number & 63]
+            while number := number >> 6:
+                digits.insert(0, number & 63 | 64)
+            digits[0] |= 128 if field == 0 else 0
+            shifted += bytes(digits)
+            field = (field + 1) % 4
+    return bytes(shifted)
+
+
 def resumption(code: CodeType, offset: int, variables: dict[str, Any]) -> Resumption:
     """How to continue from the call at an offset, with some globals. No function, if it would only return."""
     body = code.co_code
@@ -65,6 +86,7 @@ def resumption(code: CodeType, offset: int, variables: dict[str, Any]) -> Resump
     resumed = code.replace(
         co_code=start + body,
         co_linetable=_NO_LOCATION * (len(start) // 2) + code.co_linetable,
+        co_exceptiontable=_shifted_handlers(code.co_exceptiontable, len(start) // 2),
         co_argcount=1,
         co_posonlyargcount=0,
         co_flags=code.co_flags & ~_VARIADIC_FLAGS,

@@ -39,6 +39,9 @@ __all__ = [
     "to_list",
 ]
 
+# How Python refuses an integer that is too large for a float: in arithmetic, and in a vector's memory.
+OVERFLOWS = (OverflowError, ValueError)
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
