@@ -68,7 +68,7 @@ def _excerpt(position: Position, source: str) -> list[str]:
 
 def _backtrace(error: SchemeError) -> list[str]:
     frames = [f"  in {name} at {position}" for name, position in error.backtrace]
-    if len(frames) == 1 and frames[0] == f"  in top level at {error.position}":
+    if set(frames) == {f"  in top level at {error.position}"}:
         return []
     lines = [frame + (", again and again" if len(list(run)) > 2 else "") for frame, run in groupby(frames)]
     return lines if len(lines) <= _MOST_FRAMES else [*lines[:_MOST_FRAMES], "  ..."]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from schemecu.values.position import Position
 
 
@@ -23,7 +25,7 @@ class SchemeError(Exception):
         hint: str | None = None,
         position: Position | None = None,
     ) -> None:
-        super().__init__(message)
+        self.args = (message,)
         self.message = message
         self.irritants = irritants
         self.kind = kind
@@ -31,6 +33,8 @@ class SchemeError(Exception):
         self.position = position
         # The calls that led here, innermost first, as (procedure name, position).
         self.backtrace: list[tuple[str, Position]] = []
+        # The evaluator's raw notes, from which it makes the backtrace if nothing handles the error.
+        self.trail: list[Any] = []
 
     def __reduce__(self) -> tuple[object, ...]:
         """Its words can go to another process, as from a pool's worker. Its Scheme values cannot."""

@@ -33,7 +33,7 @@ def _find_free(function: ir.Function) -> None:
 def _box(node: ir.Node) -> ir.Node:
     if type(node) is ir.Ref and node.var.boxed:
         if node.var.checked:
-            return ir.Prim(inline("a[0]"), [node, ir.Const(symbol(node.var.spelling))], "unbox")
+            return ir.Prim(inline("a[0]"), [node, ir.Const(symbol(node.var.spelling))], "unbox", node.places)
         return ir.Prim(inline("a[0]"), [node], "unbox")
     if type(node) is ir.Fix:
         outside = {var for kid in node.kids[:-1] for var in kid.free if not var.hoisted}  # type: ignore[attr-defined]

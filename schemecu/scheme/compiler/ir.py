@@ -58,8 +58,11 @@ class Const(Node):
 
 
 class Ref(Node):
-    def __init__(self, var: Var) -> None:
+    """It has `places` if it may be reached before the variable's definition."""
+
+    def __init__(self, var: Var, places: Places = ()) -> None:
         self.var = var
+        self.places = places
         self.kids = []
         var.references += 1
 
@@ -86,11 +89,8 @@ class GlobalRef(Node):
 
 
 class Set(Node):
-    """With `initial`, this is the definition of a `checked` variable."""
-
-    def __init__(self, var: Var, value: Node, initial: bool = False) -> None:
+    def __init__(self, var: Var, value: Node) -> None:
         self.var = var
-        self.initial = initial
         self.kids = [value]
 
 

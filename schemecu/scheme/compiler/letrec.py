@@ -37,7 +37,7 @@ def fix_letrec(
             body = ir.Let(variables[others[0]], values[others[0]], body)
             continue
         if others:
-            body = ir.Seq([*[ir.Set(variables[index], values[index], True) for index in others], body])
+            body = ir.Seq([*[ir.Set(variables[index], values[index]) for index in others], body])
         if functions:
             for index in functions:
                 variables[index].function = values[index]  # type: ignore[assignment]

@@ -170,7 +170,9 @@ class Lowering:
         found = self._local(node.variable, node.position)
         if isinstance(found, core.Reference):
             return self._reference(found)
-        return ir.Ref(found) if isinstance(found, ir.Var) else ir.Const(found.value)
+        if isinstance(found, ir.Const):
+            return ir.Const(found.value)
+        return ir.Ref(found, self._places(node.position) if found in self.recursive else ())
 
     def _assignment(self, node: core.Assignment) -> ir.Node:
         variable, value = node.variable, self.lower(node.value)

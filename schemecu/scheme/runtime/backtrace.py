@@ -1,6 +1,7 @@
 """Where an error happened: from Python frames to places in Scheme source.
 
-Most errors are caught and never shown, so raising one records only a trail of raw frames.
+Most errors are caught and never shown, so raising one records only a trail of the frames that it
+has left. Those still running are added if nothing handles it.
 """
 
 from __future__ import annotations
@@ -14,13 +15,13 @@ from schemecu.values.position import Position
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType, FrameType
+    from types import CodeType, FrameType, TracebackType
     from typing import Any
 
     from schemecu.values.errors import SchemeError
 
 # How many of the innermost Python frames a trail covers.
-TRAIL_FRAMES = 40
+_TRAIL_FRAMES = 40
 _columns: dict[tuple[int, int], tuple[int, CodeType]] = {}
 _MOST_REMEMBERED = 1000
 
@@ -35,36 +36,72 @@ def site_at(namespace: Namespace, code: CodeType, offset: int) -> Any:
     return namespace.units[code.co_filename].sites[_columns[key][0]]
 
 
+def _runtime_variable(frame: FrameType, name: str) -> Any:
+    """None unless the frame is one of the runtime's own."""
+    if frame.f_globals.get("__package__") != __package__:
+        return None
+    variables = frame.f_locals
+    value = variables.get(name)
+    if type(variables) is dict:
+        # Before Python 3.13 this is a copy, which would keep the frame's values alive.
+        variables.clear()
+    return value
+
+
 def pending_call(frame: FrameType) -> Any:
     """The tail call that a frame of the runtime is making, if any."""
-    if "call" in frame.f_code.co_varnames and frame.f_globals.get("__package__") == __package__:
-        variables = frame.f_locals
-        call = variables.get("call")
-        if type(variables) is dict:
-            # Before Python 3.13 this is a copy, which would keep the call's arguments alive.
-            variables.clear()
-        if type(call) is tuple:
-            return call
-    return None
+    call = _runtime_variable(frame, "call") if "call" in frame.f_code.co_varnames else None
+    return call if type(call) is tuple else None
 
 
-def trail_of(frames: list[tuple[FrameType, int]]) -> list[Any]:
-    """From frames and their offsets, innermost first. It holds no frame, and so no dead value."""
-    trail: list[Any] = []
+def frames_left(traceback: TracebackType | None) -> list[tuple[FrameType, int]]:
+    """The innermost frames that an exception has left, innermost first, with their offsets."""
+    frames = []
+    while traceback is not None:
+        frames.append((traceback.tb_frame, traceback.tb_lasti))
+        if len(frames) > 2 * _TRAIL_FRAMES:
+            del frames[:_TRAIL_FRAMES]
+        traceback = traceback.tb_next
+    return frames[: -_TRAIL_FRAMES - 1 : -1]
+
+
+def running_frames() -> list[tuple[FrameType, int]]:
+    """Like `frames_left`, from the frame that called this function's caller."""
+    frames: list[tuple[FrameType, int]] = []
+    frame: FrameType | None = sys._getframe(2)
+    while frame is not None and len(frames) < _TRAIL_FRAMES:
+        frames.append((frame, frame.f_lasti))
+        frame = frame.f_back
+    return frames
+
+
+def extend_trail(trail: list[Any], frames: list[tuple[FrameType, int]]) -> None:
+    """An entry is a list that `site_at` takes, or a tail call's places. None holds a frame or a value."""
+    if len(trail) >= _TRAIL_FRAMES:
+        return
     for frame, offset in frames:
-        if isinstance(frame.f_builtins, Namespace):
-            trail.append([frame.f_builtins, frame.f_code, offset])
-        elif (call := pending_call(frame)) is not None and (not trail or trail[-1] is not parts_of(call)[0]):
-            trail.append(parts_of(call)[0])
-    return trail
+        code = frame.f_code
+        if type(namespace := frame.f_builtins) is Namespace:
+            trail.append([namespace, code, offset])
+        elif "call" in code.co_varnames:
+            places = (call := pending_call(frame)) and parts_of(call)[0]
+            if places and (not trail or trail[-1] is not places):
+                trail.append(places)
+        elif code.co_name == "signal" and (handled := _runtime_variable(frame, "error")):
+            # A handler runs as if on top of the frames that its error has left.
+            trail += handled.trail if handled.trail is not trail else ()
+            extend_trail(trail, frames_left(handled.__traceback__))
+
+
+def _places(entry: Any) -> Any:
+    return site_at(*entry)[0] if type(entry) is list else entry
 
 
 def locate(error: SchemeError) -> SchemeError:
     """Fills in the backtrace, and the position if there is none, of an error that is leaving Scheme."""
     if not error.backtrace:
-        for entry in error.__dict__.get("trail", ()):
-            places = site_at(*entry)[0] if type(entry) is list else entry
-            error.backtrace += [(name, Position(file, line, column)) for name, file, line, column in places]
+        for entry in error.trail:
+            error.backtrace += [(name, Position(*place)) for name, *place in _places(entry)]
     if error.position is None and error.backtrace:
         error.position = error.backtrace[0][1]
     return error
@@ -73,11 +110,14 @@ def locate(error: SchemeError) -> SchemeError:
 def calling_position() -> Position:
     """Where the user's code called the primitive that is running."""
     frame: FrameType | None = sys._getframe(1)
-    for _ in range(TRAIL_FRAMES):
+    for _ in range(_TRAIL_FRAMES):
         if frame is None:
             break
-        for entry in trail_of([(frame, frame.f_lasti)]):
-            for _, file, line, column in site_at(*entry)[0] if type(entry) is list else entry:
-                return Position(file, line, column)
+        if type(frame.f_builtins) is Namespace:
+            places = site_at(frame.f_builtins, frame.f_code, frame.f_lasti)[0]
+        else:
+            places = (call := pending_call(frame)) and parts_of(call)[0]
+        if places:
+            return Position(*places[0][1:])
         frame = frame.f_back
     return Position("<eval>", 1, 1)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from types import MethodType
+
 from schemecu.scheme.runtime.continuations import Raised, resumable, wind_to
 from schemecu.scheme.runtime.control import check_procedure
 from schemecu.scheme.runtime.registers import registers
@@ -53,13 +55,16 @@ def with_exception_handler(handler: Any, thunk: Any) -> Any:
 
 
 @resumable
-def _try_clauses(choose: Any, escape: Any, winds: Any, payload: object) -> Any:
+def _try_clauses(guard: tuple[Any, Any, Any], payload: object) -> Any:
     """The handler of a `guard`. It unwinds for the tests but keeps the stack, in case none of them holds."""
+    choose, escape, winds = guard
     inner_winds, handlers = registers.winds, registers.handlers
-    wind_to(winds)
-    registers.handlers = handlers
+    if winds is not inner_winds:
+        wind_to(winds)
+        registers.handlers = handlers
     clause = choose(payload)
-    clause = bounce(clause)
+    if type(clause) is tuple:
+        clause = bounce(clause)
     if clause is not None:
         return (1, (), escape, clause)
     wind_to(inner_winds)
@@ -70,8 +75,7 @@ def _try_clauses(choose: Any, escape: Any, winds: Any, payload: object) -> Any:
 @primitives.define("guard-handler")
 def guard_handler(choose: Any, escape: Any) -> Any:
     """`choose` gives the thunk of the clause that takes an object, or #f; that thunk goes to `escape`."""
-    winds = registers.winds
-    return lambda payload: (4, (), _try_clauses, choose, escape, winds, payload)
+    return MethodType(_try_clauses, (choose, escape, registers.winds))
 
 
 @primitives.define("error")

@@ -14,6 +14,8 @@ import sys
 from _weakref import ref
 
 from schemecu.scheme.runtime import stack
+from schemecu.scheme.runtime.backtrace import extend_trail, locate, running_frames
+from schemecu.scheme.runtime.faults import as_scheme_error
 from schemecu.scheme.runtime.namespace import Namespace
 from schemecu.scheme.runtime.registers import registers
 from schemecu.scheme.runtime.trampoline import bounce, step
@@ -47,8 +49,7 @@ class Raised(SchemeError):
     """Carries an object that is not an error object, from `raise` to its handler."""
 
     def __init__(self, payload: object) -> None:
-        super().__init__("uncaught exception:", payload, kind="raise", hint="catch it with guard")
-        self.payload = payload
+        SchemeError.__init__(self, "uncaught exception:", payload, kind="raise", hint="catch it with guard")
 
 
 class Throw(BaseException):
@@ -154,28 +155,31 @@ def signal(error: SchemeError) -> Any:
     """Gives an error, or what it carries, to the current handler, which must not return."""
     handlers = registers.handlers
     if handlers is None or handlers[0] is None:
+        extend_trail(error.trail, running_frames())
         return (2, (), _wind_and_throw, registers.base, error)
-    payload = error.payload if isinstance(error, Raised) else error
+    payload = error.irritants[0] if type(error) is Raised else error
     registers.handlers = handlers[1]
     result = handlers[0](payload)
+    if (
+        type(result) is tuple
+        and result[0] == 1
+        and getattr(result[2], "__code__", None) is _CONTINUATION_CODE
+    ):
+        # That will not return, and the `call_cc` that it leads to can make it without an exception.
+        return result
     bounce(result)
-    secondary = SchemeError(
+    raise SchemeError(
         "an exception handler returned, which only raise-continuable allows; it was handling",
         payload,
         hint="leave the handler through a continuation, or use guard",
     )
-    if "trail" in error.__dict__:
-        secondary.__dict__["trail"] = error.__dict__["trail"]
-    raise secondary
 
 
 def _signalling(exception: Exception) -> Any:
     """The tail call that hands a Python exception to Scheme."""
     if type(exception) is Raised and registers.handlers is not None and registers.handlers[0] is not None:
-        # Its handler gets the payload alone, so where it came from is never shown.
-        return (1, (), signal, exception.with_traceback(None))
-    from schemecu.scheme.runtime.faults import as_scheme_error
-
+        # It lasts no longer than its handler, so it can keep its traceback in place of a trail.
+        return (1, (), signal, exception)
     return (1, (), signal, as_scheme_error(exception))
 
 
@@ -319,10 +323,9 @@ def run(call: Any, is_form: bool = False, isolated: bool = False, leaving: Base 
         base.frames = None
         registers.base = base.outer
         registers.handlers = handlers
-    from schemecu.scheme.runtime.backtrace import locate
-
     raise locate(call)
 
 
 _CALL_CC_CODE = call_cc.__code__
+_CONTINUATION_CODE = _reify(Point()).__code__
 _RUN_CODE = run.__code__

@@ -7,7 +7,7 @@ primitive, which does check, is called on them for its error.
 
 from __future__ import annotations
 
-from schemecu.scheme.runtime.backtrace import TRAIL_FRAMES, pending_call, site_at, trail_of
+from schemecu.scheme.runtime.backtrace import extend_trail, frames_left, pending_call, site_at
 from schemecu.scheme.runtime.namespace import Namespace
 from schemecu.scheme.runtime.support import counted
 from schemecu.scheme.runtime.trampoline import parts_of
@@ -23,37 +23,15 @@ LOCAL, GLOBAL, LITERAL, CHOICE, PRIMITIVE, CALL = range(6)
 _VARIADIC = 0x04
 
 
-def _innermost_frames(exception: BaseException) -> list[tuple[FrameType, int]]:
-    """The frames that the exception left, and then those that are still running."""
-    first = ahead = exception.__traceback__
-    count = 0
-    while ahead is not None:
-        ahead = ahead.tb_next
-        count += 1
-        if count > TRAIL_FRAMES and first is not None:
-            first = first.tb_next
-    frames = []
-    while first is not None:
-        frames.append((first.tb_frame, first.tb_lasti))
-        first = first.tb_next
-    frames.reverse()
-    outer = frames[-1][0].f_back if frames else None
-    while outer is not None and len(frames) < TRAIL_FRAMES:
-        frames.append((outer, outer.f_lasti))
-        outer = outer.f_back
-    return frames
-
-
 def as_scheme_error(exception: Exception) -> SchemeError:
     """Raises the exception again if it must end the program."""
     if isinstance(exception, BrokenPipeError):
         raise exception
-    frames = _innermost_frames(exception)
+    frames = frames_left(exception.__traceback__)
     exception.__traceback__ = None
     error = exception if isinstance(exception, SchemeError) else _explain(exception, frames)
     error.__traceback__ = error.__context__ = None
-    if "trail" not in error.__dict__:
-        error.__dict__["trail"] = trail_of(frames)
+    extend_trail(error.trail, frames)
     return error
 
 
