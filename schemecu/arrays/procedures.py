@@ -65,10 +65,15 @@ def take_procedure(who: str, procedure: object) -> tuple[Captured, tuple[Any, ..
     return take(procedure)
 
 
+def is_array(value: Value) -> bool:
+    """Whether it is, or may be, an array or a numeric vector."""
+    options = [each for _, each in value.options] if isinstance(value, Choice) else [value]
+    return any(isinstance(each, Staged | Buffer) for each in options)
+
+
 def as_element(builder: Builder, value: Value) -> Value:
     """What a procedure returned, if an array can hold it."""
-    options = [each for _, each in value.options] if isinstance(value, Choice) else [value]
-    if any(isinstance(each, Staged | Buffer) for each in options):
+    if is_array(value):
         raise builder.refusal("the procedure returns arrays, so the result is ragged", kind=Irregular)
     if isinstance(value, Struct):
         if value.record_type is None:

@@ -34,6 +34,7 @@
 ;;; Along the innermost axis of nested arrays, and along the last axis of a regular one.
 
 (define (fold-flattened op init a) (array-fold-all op init (array-flatten a)))
+(define (vector-of-flattened a) (array->vector (array-flatten a)))
 (define (fold-each op init rows) (array-map (lambda (row) (array-fold op init row)) rows))
 (define (scan-each op init rows) (array-map (lambda (row) (array-scan op init row)) rows))
 (define (prescan-each op init rows) (array-map (lambda (row) (array-prescan op init row)) rows))

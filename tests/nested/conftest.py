@@ -4,7 +4,7 @@ import pytest
 
 from schemecu.values.errors import SchemeError
 
-MODEL = Path(__file__).with_name("model.scm")
+MODEL = Path(__file__).with_name("model.sld")
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def agree(scheme):
     from schemecu.scheme.toplevel import TopLevel
 
     model = TopLevel()
-    model.evaluate(f"(begin)(import (only (srfi 132) list-sort))\n{MODEL.read_text()}", str(MODEL))
+    model.evaluate(f"(begin) {MODEL.read_text()} (import (model))", str(MODEL))
 
     def check(text, given=""):
         program = f"{given} (let ((a {text})) (if (array? a) (array->list a) a))"

@@ -7,9 +7,9 @@ from schemecu.arrays.inner.arguments import (
     checked_array,
 )
 from schemecu.arrays.inner.maps import computed
-from schemecu.arrays.staging import views
+from schemecu.arrays.staging import balance, views
 from schemecu.arrays.staging.folds import InnerFold, fold_inside
-from schemecu.arrays.staging.places import ZERO, Extents
+from schemecu.arrays.staging.places import ZERO, Extents, product
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import as_now
 from schemecu.offload.ir import Value
@@ -35,10 +35,11 @@ def _fold_all(builder: Builder, operator: Value, initial: Value, array: Value) -
     source = checked_array(builder, "array-fold-all", array)
     if len(source.extents) == 1:
         return _fold(builder, operator, initial, source)
+    balance.require_balanced(builder, product(builder, source.extents))
 
     def nest(at: Extents, total: Value) -> Value:
         if len(at) == len(source.extents):
-            return builder.call(operator, total, source.at(builder, *at))
+            return builder.call(operator, total, balance.operand(builder, source.at(builder, *at)))
         return builder.loop(0, source.extents[len(at)], total, lambda k, state: nest((*at, k), state))
 
     return nest((), initial)

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
+from schemecu.arrays.handover import Irregular
 from schemecu.arrays.inner.arguments import (
     checked_array,
 )
 from schemecu.arrays.inner.shapes import reshape
+from schemecu.arrays.procedures import is_array
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Staged, aside, product
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Value
+from schemecu.offload.emitter import DeadEnd
+from schemecu.offload.ir import Value, Var
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Datum
 from schemecu.values.atoms import symbol
+from schemecu.values.scalars import S64
 
 
 @lowering("array?")
@@ -35,17 +41,28 @@ def _array_size(builder: Builder, array: Value) -> Value:
     return product(builder, checked_array(builder, "array-size", array).extents)
 
 
-@lowering("array-type")
-def _array_type(builder: Builder, array: Value) -> Value:
-    source = checked_array(builder, "array-type", array)
+@lowering("array-type", named=True)
+def _array_type(builder: Builder, who: str, array: Value) -> Value:
+    source = checked_array(builder, who, array)
     with aside(builder):
-        return Datum(symbol(str(builder.type_of(source.at(builder, *source.extents)))))
+        element = source.at(builder, *source.extents)
+        if is_array(element):
+            return builder.primitive(who, element)
+        return Datum(symbol(str(builder.type_of(element))))
+
+
+def _is_ragged(builder: Builder, array: Staged) -> bool:
+    with aside(builder), suppress(DeadEnd):
+        return is_array(array.at(builder, *(Var(S64) for _ in array.extents)))
+    return False
 
 
 @lowering("array-force", "array->vector", "vector->array", named=True)
 def _as_it_is(builder: Builder, who: str, array: Value, shape: Value | None = None) -> Value:
     source = checked_array(builder, who, array)
     if who == "array->vector":
+        if _is_ragged(builder, source):
+            raise builder.refusal(f"{who} of a ragged array is not work for one thread", kind=Irregular)
         return views.reshaped(source, (product(builder, source.extents),))
     return source if shape is None else reshape(builder, source, shape)
 

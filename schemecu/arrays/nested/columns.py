@@ -16,6 +16,7 @@ from schemecu.arrays.array import Input, VectorOf
 from schemecu.arrays.elements import storage_types
 from schemecu.arrays.kernels.job import Vectors, scratch
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, array_of, conformed
+from schemecu.arrays.staging.balance import ROW_LENGTH
 from schemecu.arrays.staging.places import ONE, ZERO, Place, Staged, from_storage
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value, Var
@@ -28,7 +29,6 @@ Reader: TypeAlias = Callable[[Builder, Scalar], Any]
 
 # What costs no more than this is computed again in preference to being stored.
 CHEAP = 8
-ROW_LENGTH = "row-length"
 _MOST_FUSED = 48
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from typing import TypeAlias
@@ -10,7 +9,7 @@ from typing import TypeAlias
 from schemecu.arrays.elements import describe
 from schemecu.arrays.staging.places import Place, Staged, stored
 from schemecu.offload.builder import Builder
-from schemecu.offload.control import Join, distribute
+from schemecu.offload.control import for_each_option
 from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.ir import Body, Buffer, Scalar, Value, Var
 from schemecu.offload.plain_vectors import PlainBuffer
@@ -87,12 +86,6 @@ def kind_of(builder: Builder, value: Value, aside: Body | None = None) -> Kind |
     finally:
         builder.scope = outer
     return element and array_of(element, len(array.extents))
-
-
-def for_each_option(builder: Builder, value: Value, use: Callable[[Value], Value]) -> Value:
-    if not isinstance(value, Choice):
-        return use(value)
-    return Join(builder).run(lambda join: distribute(builder, value, lambda chosen: join.leave(use(chosen))))
 
 
 def conformed(builder: Builder, value: Value, kind: Kind) -> Value:

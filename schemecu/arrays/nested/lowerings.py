@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
-from schemecu.arrays import inner  # noqa: F401 (the folds' lowerings are wrapped below)
 from schemecu.arrays.handover import Irregular
-from schemecu.arrays.nested.columns import ROW_LENGTH
 from schemecu.arrays.nested.kinds import (
     ArrayKind,
     as_staged,
@@ -16,23 +13,15 @@ from schemecu.arrays.nested.kinds import (
     join_kinds,
     kind_of,
 )
-from schemecu.arrays.procedures import TrialUnit
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.neighbours import anywhere
 from schemecu.arrays.staging.places import ZERO, Place, Staged, calculate, product
 from schemecu.offload.builder import Builder
-from schemecu.offload.emitter import Scope
-from schemecu.offload.ir import Const, Scalar, Value, Var
-from schemecu.offload.registry import LOWERINGS, lowering
-from schemecu.offload.staged import Datum, Primitive, Struct
+from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.registry import lowering
+from schemecu.offload.staged import Datum, Struct
 from schemecu.values.atoms import Symbol
 from schemecu.values.scalars import BOOL, S64
-
-_LONGEST_LOOP = 64
-
-
-class LaneUnit(TrialUnit):
-    """In it, a fold that is not known to be short is refused, so that it is balanced over all lanes."""
 
 
 def kind_as_array(builder: Builder, who: str, value: Value) -> ArrayKind:
@@ -53,59 +42,6 @@ def _row_kind(builder: Builder, who: str, value: Value) -> ArrayKind:
     if not isinstance(row, ArrayKind):
         raise builder.refusal(f"{who}: expected a ragged array, got an array of {described(row)}")
     return row
-
-
-def _is_row_length(extent: Scalar) -> bool:
-    if not isinstance(extent, Var):
-        return False
-    let = extent.definition
-    return extent.name == ROW_LENGTH or bool(
-        let and let.effect == "pure" and any(map(_is_row_length, let.operands))
-    )
-
-
-# What stands in for a builder's next fold in a scope. It is given the operator, initial value and array.
-_watches: dict[Builder, tuple[Scope, Callable[..., Value]]] = {}
-
-
-def call_with_fold(builder: Builder, call: Sequence[Value], fold: Callable[..., Value]) -> Value:
-    """Emits a call, in which `fold` gives the first total that is made outside all branches and loops."""
-    _watches[builder] = builder.scope, fold
-    try:
-        return builder.call(*call)
-    finally:
-        _watches.pop(builder, None)
-
-
-def _holds_arrays(builder: Builder, who: str, value: Value) -> bool:
-    return isinstance(kind_as_array(builder, who, value).element, ArrayKind)
-
-
-def _balanced(who: str, loop: Callable[..., Value]) -> Callable[..., Value]:
-    def emit(builder: Builder, *arguments: Value) -> Value:
-        extents = array_argument(builder, who, arguments[-1]).extents
-        if builder in _watches and builder.scope is _watches[builder][0] and len(extents) == 1:
-            operation = (Primitive("+"), ZERO) if who == "array-sum" else ()
-            return _watches.pop(builder)[1](*operation, *arguments)
-        extents = extents[-1:] if who == "array-fold" else extents
-        if isinstance(builder.unit, LaneUnit):
-            size = product(builder, extents)
-            is_long = not isinstance(size, Const) or size.value > _LONGEST_LOOP
-        else:
-            is_long = builder.what in ("array-map", "array-generate") and any(map(_is_row_length, extents))
-        if not is_long:
-            before, total = len(builder.refused), loop(builder, *arguments)
-            # A loop cannot combine arrays. What its body is refused for is only noted, until the pass ends.
-            if not builder.refused[before:] or not _holds_arrays(builder, who, arguments[-1]):
-                return total
-            del builder.refused[before:]
-        raise builder.refusal(f"{who} of rows of any lengths is not work for one thread", kind=Irregular)
-
-    return emit
-
-
-for _who in ("array-fold", "array-fold-all", "array-sum"):
-    LOWERINGS[_who] = replace(LOWERINGS[_who], emit=_balanced(_who, LOWERINGS[_who].emit))
 
 
 def _picked(builder: Builder, index: Scalar, rows: Sequence[Value], first: int = 0) -> Value:

@@ -14,11 +14,13 @@ from typing import Any
 from schemecu.arrays.nested import columns, frames, kernels, storage
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.kinds import ArrayKind
-from schemecu.arrays.nested.lowerings import call_with_fold
 from schemecu.arrays.nested.plans import Job
 from schemecu.arrays.nested.stretches import Output, stretch_of
 from schemecu.arrays.nested.values import Host, Literal
 from schemecu.arrays.nested.verdicts import verdict_for
+from schemecu.arrays.staging import views
+from schemecu.arrays.staging.folds import InnerFold, NotLiftable, call_with_totals, next_fold
+from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.staged import Datum
@@ -42,45 +44,33 @@ _plans: dict[Hashable, _Plan | None] = {}
 _SAME = Datum(Symbol("total"))
 
 
-class _Reached(Exception):
-    """Its arguments are the fold's."""
-
-
-def _stop(*arguments: Value) -> Value:
-    raise _Reached(*arguments)
-
-
-def _fold_in(builder: Builder, call: Sequence[Value]) -> Sequence[Value]:
+def _fold_in(builder: Builder, call: Sequence[Value]) -> InnerFold:
     try:
-        call_with_fold(builder, call, _stop)
-    except _Reached as reached:
-        return reached.args
-    raise builder.refusal("the procedure makes no fold outside its branches")
+        return next_fold(builder, call[0], call[1:], ())
+    except NotLiftable:
+        raise builder.refusal("the procedure makes no fold outside its branches") from None
 
 
 def _source(builder: Builder, *call: Value) -> Value:
-    return _fold_in(builder, call)[2]
+    fold = _fold_in(builder, call)
+    return views.indexed((fold.length,), lambda _, at: fold.element(at[0]))
 
 
 def _operator(builder: Builder, *call: Value) -> Value:
-    return frames.pair(builder, *_fold_in(builder, call)[:2])
+    fold = _fold_in(builder, call)
+    return frames.pair(builder, fold.operator, fold.initial)
 
 
 def _any_total(builder: Builder, element: Type, *call: Value) -> Value:
-    operator, initial, _ = _fold_in(builder, call)
-    return frames.closed_value(builder, operator, initial, "array-fold", element)
+    fold = _fold_in(builder, call)
+    return frames.closed_value(builder, fold.operator, fold.initial, "array-fold", element)
 
 
 def _finish(builder: Builder, total: Value, *call: Value) -> Value:
-    before = len(builder.scope.body)
-
-    def given(*_: Value) -> Value:
-        nonlocal before
-        before = len(builder.scope.body)
-        return total
-
-    result = call_with_fold(builder, call, given)
-    return _SAME if result is total and len(builder.scope.body) == before else result
+    """The code before the fold cannot fail, so any check comes after it."""
+    result = call_with_totals(builder, call[0], call[1:], (total,))
+    is_checked = any(isinstance(each, ir.Check) for each in ir.walk(builder.scope.body))
+    return _SAME if result is total and not is_checked else result
 
 
 def _worked_out(procedure: Host, arguments: Sequence[Column]) -> _Plan | None:

@@ -160,6 +160,11 @@ def _stack(lanes: Lanes, who: str, value: Lifted) -> Lifted:
     return Instead("stack-if-alike", source) if isinstance(kind.element, ArrayKind) else source
 
 
+@_operation("array->vector")
+def _to_vector(lanes: Lanes, who: str, value: Lifted) -> Lifted:
+    return Instead("vector-of-flattened", value)
+
+
 @_operation("array-flatten")
 def _flatten(lanes: Lanes, who: str, value: Lifted) -> Lifted:
     source, kind = _arrays(lanes, who, value)

@@ -16,7 +16,6 @@ from typing import Any
 from schemecu.arrays.nested import storage
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, as_staged, conformed, kind_of, stand_in
-from schemecu.arrays.nested.lowerings import LaneUnit
 from schemecu.arrays.nested.plans import WHO
 from schemecu.arrays.nested.tasks import Lanes, Unreached
 from schemecu.arrays.nested.values import (
@@ -35,6 +34,7 @@ from schemecu.arrays.nested.values import (
     taken_apart,
 )
 from schemecu.arrays.staging import measures
+from schemecu.arrays.staging.balance import LaneUnit
 from schemecu.arrays.staging.places import Staged
 from schemecu.arrays.staging.slicing import is_global_load
 from schemecu.offload import ir, staged

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from schemecu.arrays.staging import slicing
+from schemecu.arrays.staging import balance, slicing
 from schemecu.arrays.staging.places import Extents, Place, Staged
 from schemecu.arrays.staging.views import indexed
 from schemecu.offload.builder import Builder
@@ -29,9 +29,11 @@ class InnerFold:
     element: Callable[[Scalar], Value]
 
     def loop(self, builder: Builder) -> Value:
-        return builder.loop(
-            0, self.length, self.initial, lambda k, total: builder.call(self.operator, total, self.element(k))
-        )
+        balance.require_balanced(builder, self.length)
+        return builder.loop(0, self.length, self.initial, lambda k, total: self._step(builder, k, total))
+
+    def _step(self, builder: Builder, index: Scalar, total: Value) -> Value:
+        return builder.call(self.operator, total, balance.operand(builder, self.element(index)))
 
 
 @dataclass(eq=False)
