@@ -4,30 +4,20 @@ from __future__ import annotations
 
 import os
 import platform
+import re
 import sys
 from collections.abc import Callable
-from importlib import metadata
+from typing import NamedTuple
 
 from schemecu.device import current
 from schemecu.device.cuda.finding import driver_and_gpus, require_packages
 from schemecu.scheme.printer import written
 from schemecu.scheme.toplevel import TopLevel
 from schemecu.settings import settings
-from schemecu.toolchain import cache, toolkit
-from schemecu.toolchain.extras import how_to_install
-from schemecu.toolchain.toolkit import Finding
+from schemecu.toolchain import cache, host, nvrtc, toolkit
+from schemecu.toolchain.extras import how_to_install, version_of
 from schemecu.values.errors import SchemeError
 
-_NEEDED_FOR = {
-    "GPU": "running kernels at full speed",
-    "GPU packages": "reaching a GPU",
-    "C compiler": "launching kernels and c-lambda",
-    "C++ compiler": "the CPU device, and nvcc",
-    "NVRTC": "compiling GPU kernels quickly",
-    "CUDA headers": "kernels that include them",
-    "nvcc": "cuda-c-lambda, kernels with host headers, and the twins of schemecu bench",
-    "matplotlib": "schemecu bench --plot",
-}
 _TRIAL = """
 ((cuda-lambda ((x (in s32 n)) (squares (result s32 n)))
    (threads n)
@@ -36,11 +26,12 @@ _TRIAL = """
 """
 
 
-def _version(package: str) -> str | None:
-    try:
-        return metadata.version(package)
-    except metadata.PackageNotFoundError:
-        return None
+class _Part(NamedTuple):
+    """`describe` says what there is, or raises what is wrong and how to mend it."""
+
+    name: str
+    describe: Callable[[], str]
+    needed_for: str = ""
 
 
 def _gpu() -> str:
@@ -51,13 +42,28 @@ def _gpu() -> str:
 
 def _gpu_packages() -> str:
     require_packages()
-    return f"PyCUDA {_version('pycuda')}, cuda-bindings {_version('cuda-bindings')}"
+    return f"PyCUDA {version_of('pycuda')}, cuda-bindings {version_of('cuda-bindings')}"
 
 
-def _matplotlib() -> str:
-    if version := _version("matplotlib"):
-        return version
-    raise SchemeError("not installed", hint=how_to_install("plot"))
+def _compiler(compiler: host.Compiler) -> str:
+    release = re.search(r"release [\d.]+, V([\d.]+)", compiler.version)
+    version = release[1] if release else compiler.version.partition("\n")[0]
+    return f"{version} ({compiler.command[0]})"
+
+
+def _cuda_headers() -> str:
+    if not toolkit.include_folders():
+        raise SchemeError("not found", hint=how_to_install("nvrtc"))
+    return ", ".join(toolkit.include_folders())
+
+
+def _package(name: str, extra: str, needed_for: str) -> _Part:
+    def describe() -> str:
+        if version := version_of(name):
+            return version
+        raise SchemeError("not installed", hint=how_to_install(extra))
+
+    return _Part(name, describe, needed_for)
 
 
 def _cache() -> str:
@@ -78,34 +84,50 @@ def _device() -> str:
     return f"{device.kind}, {device.name}: a trial kernel ran correctly"
 
 
-def _examine(name: str, describe: Callable[[], str]) -> Finding:
+_GPU_PARTS = (
+    _Part("GPU", _gpu, "running kernels at full speed"),
+    _Part("GPU packages", _gpu_packages, "reaching a GPU"),
+)
+_OTHER_PARTS = (
+    _Part("C compiler", lambda: _compiler(host.find_compiler("c")), "launching kernels and c-lambda"),
+    _Part("C++ compiler", lambda: _compiler(host.find_compiler("c++")), "the CPU device, and nvcc"),
+    _Part("NVRTC", lambda: f"{nvrtc.version()} ({toolkit.find_nvrtc()})", "compiling GPU kernels quickly"),
+    _Part("CUDA headers", _cuda_headers, "kernels that include them"),
+    _Part(
+        "nvcc",
+        lambda: _compiler(toolkit.find_nvcc()),
+        "cuda-c-lambda, kernels with host headers, and the twins of schemecu bench",
+    ),
+    _package("matplotlib", "plot", "schemecu bench --plot"),
+    _package("pillow", "images", "save-image"),
+    _package("ipykernel", "notebook", "Jupyter notebooks"),
+    _package("mpi4py", "mpi", "(schemecu mpi)"),
+    _Part("cache", _cache),
+)
+
+
+def _examine(part: _Part) -> bool:
+    """Prints what it finds, and says whether the part is there."""
     try:
-        return Finding(name, True, describe())
+        is_there, lines = True, part.describe().splitlines()
     except SchemeError as error:
-        return Finding(name, False, error.message, error.hint)
-
-
-def _show(finding: Finding) -> bool:
-    lines = finding.detail.splitlines()
-    if not finding.found:
-        lines += [f"needed for: {_NEEDED_FOR[finding.name]}"] if finding.name in _NEEDED_FOR else []
-        lines += [f"to get it: {finding.hint}"] if finding.hint else []
-    label = f"{'ok' if finding.found else 'missing':9}{finding.name:14}"
+        is_there, lines = False, error.message.splitlines()
+        lines += [f"needed for: {part.needed_for}"] if part.needed_for else []
+        lines += [f"to get it: {error.hint}"] if error.hint else []
+    label = f"{'ok' if is_there else 'missing':9}{part.name:14}"
     print(label + f"\n{' ' * len(label)}".join(lines), flush=True)
-    return finding.found
+    return is_there
 
 
 def main() -> int:
     """Exits with 0 if kernels run on the chosen device, whatever else is missing, and with 1 if not."""
-    print(
-        f"schemecu {_version('schemecu') or '(not installed)'} on Python {platform.python_version()}", end=""
-    )
-    print(f" ({sys.executable})\n")
-    has_gpu = [_show(_examine("GPU", _gpu)), _show(_examine("GPU packages", _gpu_packages))]
-    for finding in (*toolkit.survey(), _examine("matplotlib", _matplotlib), _examine("cache", _cache)):
-        _show(finding)
+    version = version_of("schemecu") or "(not installed)"
+    print(f"schemecu {version} on Python {platform.python_version()} ({sys.executable})\n")
+    has_gpu = [_examine(part) for part in _GPU_PARTS]
+    for part in _OTHER_PARTS:
+        _examine(part)
     if settings.device == "auto" and not all(has_gpu):
         settings.device = "cpu"  # The lines above have said why.
-    works = _show(_examine("device", _device))
+    works = _examine(_Part("device", _device))
     print("\nschemecu is ready to use." if works else "\nKernels cannot run yet; other Scheme code can.")
     return 0 if works else 1

@@ -30,7 +30,8 @@ options:
   -I DIR                          also look for libraries in DIR (SCHEMECU_PATH)
   -h, --help, --version
 """
-_COMMANDS = ("run", "bench", "notebook", "doctor")
+_COMMANDS_WITH_OPTIONS = ("bench", "notebook")
+_COMMANDS = ("run", "doctor", *_COMMANDS_WITH_OPTIONS)
 
 
 def _wrong_call(message: str) -> SchemeError:
@@ -58,17 +59,24 @@ class _Arguments:
         return self.rest.pop(0)
 
     def parse(self) -> None:
-        while self.rest and self.command not in ("bench", "notebook", "help", "version"):
+        while self.rest and self.command not in (*_COMMANDS_WITH_OPTIONS, "help", "version"):
             word = self.rest[0]
             if word in _COMMANDS and not self.command and not self.texts:
                 self.command = self.rest.pop(0)
             elif word == "-" or not word.startswith("-") or self.rest.pop(0) == "--":
                 break
-            else:
+            elif not self._setting(word):
                 self._option(word)
+        if self.command in _COMMANDS_WITH_OPTIONS:
+            own = []
+            while self.rest:
+                if not self._setting(word := self.rest.pop(0)):
+                    own.append(word)
+            self.rest = own
         settings.library_path[:0] = self.folders
 
-    def _option(self, word: str) -> None:
+    def _setting(self, word: str) -> bool:
+        """Takes an option that goes with every command, if the word is one."""
         if word == "--device" or word.startswith("--device="):
             settings.device = word.partition("=")[2] if "=" in word else self._value(word)
             self.device_source = "--device"
@@ -76,7 +84,12 @@ class _Arguments:
             setattr(settings, word[2:], True)
         elif word.startswith("-I"):
             self.folders.append(word[2:] or self._value(word))
-        elif word == "-e":
+        else:
+            return False
+        return True
+
+    def _option(self, word: str) -> None:
+        if word == "-e":
             self.texts.append(self._value(word))
         elif word in ("-h", "--help", "--version"):
             self.command = "version" if word == "--version" else "help"
@@ -92,12 +105,9 @@ def _dispatch(command_line: Sequence[str]) -> int:
         sys.stdout.write(USAGE)
         return 0
     if command == "version":
-        from importlib.metadata import PackageNotFoundError, version
+        from schemecu.toolchain.extras import version_of
 
-        try:
-            print("schemecu", version("schemecu"))
-        except PackageNotFoundError:
-            print("schemecu, from a checkout")
+        print("schemecu", version_of("schemecu") or "(not installed)")
         return 0
     _check_device(settings.device, arguments.device_source)
     if command == "bench":

@@ -28,6 +28,8 @@ def run_text(text: str, arguments: list[str]) -> int:
 def run_file(path: str, arguments: list[str]) -> int:
     registers.command_line = [path, *arguments]
     if path == "-":
+        if sys.stdin is None:
+            raise SchemeError("cannot read a program from standard input: it is closed", kind="usage")
         TopLevel().run_program(sys.stdin.buffer.read(), _STANDARD_INPUT)
         return 0
     try:
@@ -69,6 +71,16 @@ def _report(error: SchemeError) -> int:
     return WRONG_CALL if error.kind == "usage" else UNCAUGHT_ERROR
 
 
+def _system_error(error: OSError) -> SchemeError:
+    """For a failure outside any Scheme code, such as that of the last write to a full disk."""
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return SchemeError("the current folder has been deleted", kind="file", hint="cd to one that exists")
+    place = f"{error.filename}: " if error.filename else ""
+    return SchemeError(f"{place}{error.strerror or error}", kind="file")
+
+
 def _status_of(work: Callable[[], int]) -> int:
     try:
         try:
@@ -82,6 +94,8 @@ def _status_of(work: Callable[[], int]) -> int:
         return _report(error)
     except BrokenPipeError:
         raise
+    except OSError as error:
+        return _report(_system_error(error))
     except Exception as exception:
         from schemecu.scheme.runtime.faults import as_scheme_error
 

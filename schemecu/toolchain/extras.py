@@ -14,6 +14,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+def version_of(package: str) -> str | None:
+    """None if it is not installed."""
+    from importlib import metadata
+
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
+
+
 def how_to_install(extra: str) -> str:
     """A hint with a command for any folder. It asks no package index for schemecu, which is on none."""
     import shlex

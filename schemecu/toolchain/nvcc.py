@@ -108,7 +108,8 @@ def build_library(
     folder: str | None = None,
 ) -> Built:
     """A shared library of host and device code. The arguments are those of `build_program`."""
-    return _build(name, text, architecture, ["-Xcompiler=-fPIC", *options], ["-shared", *link], folder, ".so")
+    options, link = ["-Xcompiler=-fPIC", *options], ["-shared", *link]
+    return build_program(name, text, architecture, options, link, folder, suffix=".so")
 
 
 def build_program(
@@ -118,24 +119,13 @@ def build_program(
     options: Sequence[str] = (),
     link: Sequence[str] = (),
     folder: str | None = None,
+    suffix: str = "",
 ) -> Built:
     """A program, from the cache if it is there. `options` are nvcc's, and `link` the host compiler's.
 
     Includes are looked up in `folder` and then in `cuda_kernels/`. The CUDA runtime is linked in, and
     the toolkit's other libraries are found by name, as in "-lcublas".
     """
-    return _build(name, text, architecture, options, link, folder, "")
-
-
-def _build(
-    name: str,
-    text: str,
-    architecture: str,
-    options: Sequence[str],
-    link: Sequence[str],
-    folder: str | None,
-    suffix: str,
-) -> Built:
     folder = folder and os.path.abspath(folder)
     options = headers.anchored([f"-arch={architecture}", "-O2", *options], folder)
     link = headers.anchored(link, folder)

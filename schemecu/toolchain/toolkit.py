@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import functools
 import os
-import re
 import shutil
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
 
-from schemecu.toolchain import host
 from schemecu.toolchain.extras import how_to_install
 from schemecu.toolchain.host import Compiler, CompilerMissing
 
@@ -80,42 +76,3 @@ def nvcc_identity() -> tuple[object, ...]:
     real = _first_file("bin/nvcc")
     flags = [os.environ.get(f"NVCC_{name}") for name in ("PREPEND_FLAGS", "APPEND_FLAGS", "CCBIN")]
     return find_nvcc().identity, real and Compiler((real,)).identity, flags
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A line for `schemecu doctor`: a version and a path, or what is wrong and how to mend it."""
-
-    name: str
-    found: bool
-    detail: str
-    hint: str | None = None
-
-
-def survey() -> list[Finding]:
-    from schemecu.toolchain import nvrtc
-
-    def described(compiler: Compiler) -> str:
-        release = re.search(r"release [\d.]+, V([\d.]+)", compiler.version)
-        version = release[1] if release else compiler.version.partition("\n")[0]
-        return f"{version} ({compiler.command[0]})"
-
-    def cuda_headers() -> str:
-        if not include_folders():
-            raise CompilerMissing("not found", hint=how_to_install("nvrtc"))
-        return ", ".join(include_folders())
-
-    describers: dict[str, Callable[[], str]] = {
-        "C compiler": lambda: described(host.find_compiler("c")),
-        "C++ compiler": lambda: described(host.find_compiler("c++")),
-        "NVRTC": lambda: f"{nvrtc.version()} ({find_nvrtc()})",
-        "CUDA headers": cuda_headers,
-        "nvcc": lambda: described(find_nvcc()),
-    }
-    findings = []
-    for name, describe in describers.items():
-        try:
-            findings.append(Finding(name, True, describe()))
-        except CompilerMissing as missing:
-            findings.append(Finding(name, False, missing.message, missing.hint))
-    return findings

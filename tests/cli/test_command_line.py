@@ -122,3 +122,23 @@ def test_a_closed_pipe_ends_quietly():
     with start("(let loop () (guard (e (#t 0)) (display 12345)) (loop))") as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait(timeout=30)) == (b"", 0)
+
+
+def test_options_may_follow_a_command(command):
+    done = command("bench", "--quick", "--device", "tpu")
+    assert (done.returncode, "--device is 'tpu'" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        ('"$@" - <&-', "standard input: it is closed"),
+        ('"$@" --help > /dev/full', "error: No space left on device"),
+        ('rmdir "$PWD"; "$@" -e 1', "the current folder has been deleted"),
+    ],
+)
+def test_trouble_outside_scheme_is_told_plainly(script, words, tmp_path):
+    command = ["sh", "-c", script, "sh", sys.executable, "-m", "schemecu"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode in (2, 70)
+    assert words in done.stderr

@@ -13,3 +13,4 @@ def test_a_missing_compiler_comes_with_a_way_to_get_it(command):
     assert done.returncode == 1
     assert "missing  C++ compiler" in done.stdout
     assert "apt install g++" in done.stdout
+    assert done.stdout.count("\nmissing ") == done.stdout.count("to get it: ")

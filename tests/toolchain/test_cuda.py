@@ -1,13 +1,12 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
 import pytest
 
-from schemecu.toolchain import nvcc, nvrtc, toolkit
+from schemecu.toolchain import nvcc, nvrtc
 from schemecu.toolchain.cuda import compile_cubin
 from schemecu.toolchain.diagnostics import CompileError
 from schemecu.toolchain.shipped import CUDA_KERNELS
@@ -182,13 +181,15 @@ def test_nvcc_builds_a_program(use_compiler, odd_folder):
     assert not nvcc.build_program(*arguments).compiled
 
 
-def test_the_survey_says_how_to_get_what_is_missing(monkeypatch):
-    monkeypatch.setenv("CC", "no-such-compiler")
-    monkeypatch.setenv("CXX", sys.executable)
-    findings = {finding.name: finding for finding in toolkit.survey()}
-    assert findings["C++ compiler"].detail.startswith("Python 3")
-    assert not findings["C compiler"].found
-    assert all(finding.found or finding.hint for finding in findings.values())
+def test_a_folder_of_the_users_is_not_taken_for_nvidias(use_compiler, tmp_path):
+    use_compiler("nvrtc")
+    folder = tmp_path / "nvidia" / "cuda_work"
+    folder.mkdir(parents=True)
+    (folder / "outer.h").write_text('#include "inner.h"')
+    text = '#include "outer.h"\nstruct S { char bytes[SIZE]; };\n__global__ void k(S) {}'
+    for size in (1, 2):
+        (folder / "inner.h").write_text(f"#define SIZE {size}")
+        assert compiled(text, folder=folder, probe=True).parameters["k"][0].size == size
 
 
 @pytest.mark.parametrize("path", sorted(Path(CUDA_KERNELS).rglob("*.cu")), ids=lambda path: path.name)

@@ -20,7 +20,7 @@ _WHO = "schemecu notebook"
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=_WHO,
-        description="The kernel for Jupyter. It keeps any --device, --check or -I given before `notebook`.",
+        description="The kernel for Jupyter. It keeps any --device, --check or -I given with --install.",
     )
     action = parser.add_mutually_exclusive_group(required=True)
     action.add_argument("--install", action="store_true", help="tell Jupyter about the kernel")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from importlib import metadata
 from typing import Any, TypeAlias
 
 from ipykernel.kernelapp import IPKernelApp
@@ -22,6 +21,7 @@ from schemecu.device import current
 from schemecu.ffi.signals import borrowing_signals
 from schemecu.scheme.builtins.ports import flush_all_ports
 from schemecu.scheme.toplevel import unfiled_texts
+from schemecu.toolchain.extras import version_of
 from schemecu.values.errors import SchemeError
 
 Reply: TypeAlias = dict[str, Any]
@@ -78,16 +78,9 @@ def _failure(name: str, report: str) -> Reply:
     return {"status": "error", "ename": name, "evalue": lines[0], "traceback": lines}
 
 
-def _version() -> str:
-    try:
-        return metadata.version("schemecu")
-    except metadata.PackageNotFoundError:
-        return "0"
-
-
 class SchemeKernel(Kernel):
     implementation = "schemecu"
-    implementation_version = _version()
+    implementation_version = version_of("schemecu") or "0"
     banner = "schemecu: R7RS Scheme with CUDA. Run ,help for help."
 
     def __init__(self, **options: Any) -> None:
