@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 
@@ -34,15 +34,21 @@ ROUNDS = 5
 TURN_SECONDS = 0.01
 
 
+@cache
+def reference_library():
+    """references.cu as a library. Nothing is timed while it compiles."""
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder) / "references.so"
+        options = ["-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", "-o", library]
+        if subprocess.run(["nvcc", *options, HERE / "references.cu"], check=False).returncode:
+            raise SystemExit("references.cu did not compile")
+        return ctypes.CDLL(str(library))
+
+
 class Bench:
     def __init__(self, words):
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         settings.device = "cuda"
-        self._folder = tempfile.TemporaryDirectory()
-        self._library = Path(self._folder.name) / "references.so"
-        options = ["-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", "-o", self._library]
-        self._building = subprocess.Popen(["nvcc", *options, HERE / "references.cu"])
-
         self.cupy, self.runtime = import_module("cupy"), runtime()
         self.jax = None if "--without-jax" in words else import_module("jax")
         self.words, self.missed = [word for word in words if word != "--without-jax"], []
@@ -67,9 +73,7 @@ class Bench:
 
     def compiled(self, name, a, b, out):
         """A function of references.cu."""
-        if self._building.wait():
-            raise SystemExit("references.cu did not compile")
-        function = ctypes.CDLL(str(self._library))[name]
+        function = reference_library()[name]
         function.restype = ctypes.c_double
         space = self.cupy.empty(1 << 26, "u1")
         pointers = [ctypes.c_void_p(each.data.ptr) for each in (a, b, out, space)]

@@ -65,8 +65,8 @@ class Rule:
     cost: int = 0
     skeleton: str | None = None
     details: Any = None
-    # By rank: the function that computes such an array when all of its operands are stored.
-    shortcuts: dict[int, Callable[[Array], Any]] = field(default_factory=dict, repr=False)
+    # Tries to store such an array, all of whose operands are stored, and says whether it did.
+    shortcut: Callable[[Array], bool] | None = field(default=None, repr=False)
 
 
 def never_staged(*parts: object) -> Staged:

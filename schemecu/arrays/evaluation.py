@@ -98,16 +98,12 @@ def _largest_source(array: Array) -> int:
 
 def force(array: Array) -> Vectors:
     """Stores an array. If an element fails, the array stays as it was, and will fail again."""
-    vectors = array.vectors
-    if vectors is None:
-        runtime = current.opened or current.runtime()
-        if runtime.recording:
-            vectors = _compute_unrecorded(array)
-        else:
-            shortcut = array.weight == 1 and array.rule.shortcuts.get(len(array.shape))
-            vectors = (shortcut and shortcut(array)) or compute(array)
-        array.store(vectors)
-    return vectors
+    if array.vectors is None:
+        shortcut = array.rule.shortcut
+        if not (shortcut and array.weight == 1 and shortcut(array)):
+            array.store(_compute_unrecorded(array) if current.runtime().recording else compute(array))
+    assert array.vectors is not None
+    return array.vectors
 
 
 def attempt(array: Array) -> SchemeError | None:

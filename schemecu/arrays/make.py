@@ -8,7 +8,15 @@ from math import prod
 from typing import Any
 
 from schemecu.arrays.array import Array, Rule, Shape, spelled, stored
-from schemecu.arrays.elements import common_type, element_type, pack
+from schemecu.arrays.elements import (
+    TYPE_WANTED,
+    blank_records,
+    common_type,
+    element_type,
+    is_named,
+    pack,
+    tag_name,
+)
 from schemecu.arrays.evaluation import check_size, delayed
 from schemecu.arrays.procedures import take
 from schemecu.arrays.staging import views
@@ -16,10 +24,14 @@ from schemecu.arrays.staging.places import Staged
 from schemecu.device import current
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import Type, settled
-from schemecu.values.errors import SchemeError
+from schemecu.values.atoms import NIL
+from schemecu.values.data import Pair, from_list
+from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector
-from schemecu.values.scalars import F64, S64
+from schemecu.values.records import Record
+from schemecu.values.scalars import BY_SPELLING, F64, S64
 
+_MOST_AXES = 64
 _IOTA = Rule("array-iota", S64, (S64,), (), lambda count: views.iota((count,)))
 
 
@@ -67,3 +79,32 @@ def from_items(who: str, type_: Type | None, shape: Shape, items: Sequence[objec
     if type_ is None:
         type_ = settled(common_type(who, [element_type(who, item) for item in items] or [F64]))
     return stored(type_, shape, pack(who, type_, items))
+
+
+def from_tagged_items(who: str, tag: object, shape: Shape, items: list[Any]) -> Array:
+    """With the TYPE that `list->array` takes."""
+    if items and isinstance(items[0], Record) and is_named(items[0].record_type, tag):
+        return from_items(who, None, shape, items)
+    type_ = BY_SPELLING.get(tag_name(tag)) or (None if items else blank_records(tag))
+    if type_ is None:
+        raise wrong_type(who, TYPE_WANTED, tag)
+    return from_items(who, type_, shape, items)
+
+
+def from_lists(tag: object, nested: object) -> Array:
+    who = "list->array"
+    shape: list[int] = []
+    level = [nested]
+    while level and (not shape or level[0] is NIL or isinstance(level[0], Pair)):
+        rows = [from_list(who, each) for each in level]
+        other = next((row for row in rows if len(row) != len(rows[0])), None)
+        if other is not None:
+            raise SchemeError(
+                f"{who}: the shapes ({len(rows[0])}) and ({len(other)}) of two lists disagree",
+                hint="list->ragged-array takes lists of different lengths",
+            )
+        shape.append(len(rows[0]))
+        level = [item for row in rows for item in row]
+        if len(shape) > _MOST_AXES:
+            raise SchemeError(f"{who}: the lists are nested more than {_MOST_AXES} deep")
+    return from_tagged_items(who, tag, tuple(shape), level)

@@ -3,97 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import wraps
-from inspect import CO_VARARGS
+from types import FunctionType
 from typing import Any
 
-from schemecu.arrays import capturing, combine, inner, make, maps, reading, select, shapes  # noqa: F401
-from schemecu.arrays.array import Array, Shape
-from schemecu.arrays.elements import TYPE_WANTED, blank_records, is_named, tag_name
+from schemecu.arrays import capturing, combine, inner, make, maps, reading, select, shapes, stencils  # noqa: F401
+from schemecu.arrays.arguments import as_array, as_extent, as_integer, as_shape, shape_of
+from schemecu.arrays.array import Array
 from schemecu.arrays.evaluation import force
-from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular, Nested, flattened
+from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular, Nested, flattened, handing_over
+from schemecu.arrays.repeats import repeats
 from schemecu.arrays.staging.neighbours import BOUNDARY_RULES, BOUNDARY_WANTED
+from schemecu.offload.capture import capture, freeze
 from schemecu.offload.types import type_of_host
 from schemecu.scheme.builtins import arithmetic
-from schemecu.values.atoms import ABSENT, NIL, Symbol, boolean, symbol
-from schemecu.values.data import Pair, Vector, from_list, to_list
+from schemecu.values.atoms import ABSENT, Symbol, boolean, symbol
+from schemecu.values.data import Vector, from_list, to_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.primitives import Primitives
-from schemecu.values.records import Record
-from schemecu.values.scalars import BY_SPELLING
 
 primitives = Primitives()
 
-_MOST_AXES = 64
 _PLUS = arithmetic.primitives["+"]
 
 
 def operation(who: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Defines a primitive that hands over when it meets something irregular."""
-
-    def enter(regular: Callable[..., Any]) -> Callable[..., Any]:
-        code = regular.__code__
-        fewest = code.co_argcount - len(regular.__defaults__ or ())
-        most = None if code.co_flags & CO_VARARGS else code.co_argcount
-
-        @wraps(regular)
-        def either(*arguments: object) -> Any:
-            if len(arguments) < fewest or (most is not None and len(arguments) > most):
-                wanted = (
-                    f"at least {fewest}" if most is None else " or ".join(map(str, range(fewest, most + 1)))
-                )
-                plural = "s" * ((most or fewest) > 1)
-                raise SchemeError(f"{who}: expected {wanted} argument{plural}, got {len(arguments)}")
-            try:
-                return regular(*arguments)
-            except NEEDS_FLATTENING:
-                pass  # Holding the refusal would tie this frame, and its arrays, into a cycle.
-            return flattened(who, arguments)
-
-        return primitives.define(who)(either)
-
-    return enter
-
-
-def _not_regular(who: str) -> Irregular:
-    return Irregular(f"{who}: expected a regular array, got a ragged one")
-
-
-def as_array(who: str, value: object) -> Array:
-    if type(value) is Array:
-        return value
-    if isinstance(value, NumericVector):
-        return make.from_vector(value)
-    if isinstance(value, Nested):
-        raise _not_regular(who)
-    error = wrong_type(who, "an array or a numeric vector", value)
-    if isinstance(value, Vector | Pair):
-        error.hint = f"convert it with {'vector' if isinstance(value, Vector) else 'list'}->array"
-    raise error
-
-
-def _shape_of(who: str, value: object) -> Shape:
-    return (value.length,) if isinstance(value, NumericVector) else as_array(who, value).shape
-
-
-def _integer(who: str, value: object) -> int:
-    if type(value) is not int:
-        raise wrong_type(who, "an exact integer", value)
-    return value
-
-
-def _extent(who: str, value: object) -> int:
-    if type(value) is not int or value < 0:
-        raise wrong_type(who, "an extent: an exact integer that is not negative", value)
-    return value
-
-
-def as_shape(who: str, value: object) -> Shape:
-    items: list[Any] = from_list(who, value) if value is NIL or isinstance(value, Pair) else [value]
-    if not all(type(item) is int and item >= 0 for item in items):
-        raise wrong_type(who, "a shape: an exact integer that is not negative, or a list of them", value)
-    return tuple(items)
+    return lambda regular: primitives.define(who)(handing_over(who, regular))
 
 
 # Making.
@@ -106,7 +42,7 @@ def array_generate(shape: object, procedure: object) -> Array:
 
 @operation("array-iota")
 def array_iota(count: object) -> Array:
-    return make.iota(_extent("array-iota", count))
+    return make.iota(as_extent("array-iota", count))
 
 
 @operation("array-fill")
@@ -118,31 +54,7 @@ def array_fill(shape: object, value: object) -> Array:
 
 @operation("list->array")
 def list_to_array(tag: object, nested: object) -> Array:
-    who = "list->array"
-    shape: list[int] = []
-    level = [nested]
-    while level and (not shape or level[0] is NIL or isinstance(level[0], Pair)):
-        rows = [from_list(who, each) for each in level]
-        other = next((row for row in rows if len(row) != len(rows[0])), None)
-        if other is not None:
-            raise SchemeError(
-                f"{who}: the shapes ({len(rows[0])}) and ({len(other)}) of two lists disagree",
-                hint="list->ragged-array takes lists of different lengths",
-            )
-        shape.append(len(rows[0]))
-        level = [item for row in rows for item in row]
-        if len(shape) > _MOST_AXES:
-            raise SchemeError(f"{who}: the lists are nested more than {_MOST_AXES} deep")
-    return from_list_items(who, tag, tuple(shape), level)
-
-
-def from_list_items(who: str, tag: object, shape: Shape, level: list[Any]) -> Array:
-    if level and isinstance(level[0], Record) and is_named(level[0].record_type, tag):
-        return make.from_items(who, None, shape, level)
-    type_ = BY_SPELLING.get(tag_name(tag)) or (None if level else blank_records(tag))
-    if type_ is None:
-        raise wrong_type(who, TYPE_WANTED, tag)
-    return make.from_items(who, type_, shape, level)
+    return make.from_lists(tag, nested)
 
 
 @operation("vector->array")
@@ -168,12 +80,12 @@ def is_array(value: object) -> object:
 
 @operation("array-shape")
 def array_shape(array: object) -> object:
-    return to_list(_shape_of("array-shape", array))
+    return to_list(shape_of("array-shape", array))
 
 
 @operation("array-rank")
 def array_rank(array: object) -> int:
-    return len(_shape_of("array-rank", array))
+    return len(shape_of("array-rank", array))
 
 
 @operation("array-size")
@@ -191,7 +103,7 @@ def array_type(array: object) -> Symbol:
 @operation("array-ref")
 def array_ref(array: object, *indices: object) -> object:
     who = "array-ref"
-    at = [_integer(who, index) for index in indices]
+    at = [as_integer(who, index) for index in indices]
     if isinstance(array, NumericVector) and len(at) == 1:
         shapes.check_index(who, at[0], 0, (array.length,))
         return array.read[at[0]]
@@ -210,31 +122,39 @@ def array_to_vector(array: object) -> NumericVector:
     return reading.to_vector(as_array("array->vector", array))
 
 
+# This and array-map hand over by themselves: on small arrays, one call more is a tenth of their time.
 @primitives.define("array-force")
 def array_force(array: object) -> object:
     if type(array) is not Array:
         if isinstance(array, Nested):
             return flattened("array-force", (array,))
         array = as_array("array-force", array)
-    force(array)
+    shortcut = array.rule.shortcut
+    if not (shortcut and array.weight == 1 and shortcut(array)):
+        force(array)
     return array
 
 
 # Mapping.
 
 
-# This and array-force hand over by themselves: on small arrays, one call more is a tenth of their time.
 @primitives.define("array-map")
-def array_map(procedure: object, *arrays: Any) -> object:
+def array_map(procedure: object, *arrays: object) -> object:
+    if (
+        type(procedure) is FunctionType
+        and (repeat := repeats.get(procedure))
+        and (made := repeat((), arrays))
+    ):
+        return made
     if not arrays:
         raise SchemeError("array-map: expected at least 2 arguments, got 1")
-    operands = arrays
     try:
-        for each in arrays:
-            if type(each) is not Array:
-                operands = tuple([as_array("array-map", array) for array in arrays])
-                break
-        return maps.apply("array-map", procedure, operands[0].shape, None, operands)
+        captured, values = capture(procedure)
+        if values:
+            values = freeze(values)
+        if (repeat := repeats.get(captured)) and (made := repeat(values, arrays)):
+            return made
+        return maps.map_taken(procedure, captured, values, [as_array("array-map", each) for each in arrays])
     except NEEDS_FLATTENING:
         pass
     return flattened("array-map", (procedure, *arrays))
@@ -246,7 +166,7 @@ def array_stencil(procedure: object, boundary: object, array: object) -> Array:
         boundary = boundary.name
     elif type_of_host(boundary) is None:
         raise wrong_type("array-stencil", BOUNDARY_WANTED, boundary)
-    return maps.stencil(procedure, boundary, as_array("array-stencil", array))
+    return stencils.stencil(procedure, boundary, as_array("array-stencil", array))
 
 
 # Rearranging.
@@ -260,20 +180,20 @@ def array_reshape(array: object, shape: object) -> Array:
 @operation("array-transpose")
 def array_transpose(array: object, order: object = ABSENT) -> Array:
     who = "array-transpose"
-    axes = None if order is ABSENT else tuple(_integer(who, axis) for axis in from_list(who, order))
+    axes = None if order is ABSENT else tuple(as_integer(who, axis) for axis in from_list(who, order))
     return shapes.transpose(as_array(who, array), axes)
 
 
 @operation("array-replicate")
 def array_replicate(array: object, axis: object, count: object) -> Array:
     who = "array-replicate"
-    return shapes.replicate(as_array(who, array), _integer(who, axis), _extent(who, count))
+    return shapes.replicate(as_array(who, array), as_integer(who, axis), as_extent(who, count))
 
 
 @operation("array-row")
 def array_row(array: object, index: object) -> object:
     who = "array-row"
-    source, at = as_array(who, array), _integer(who, index)
+    source, at = as_array(who, array), as_integer(who, index)
     return reading.element(source, [at], who) if len(source.shape) == 1 else shapes.row(source, at)
 
 
@@ -281,8 +201,8 @@ def array_row(array: object, index: object) -> object:
 def array_slice(array: object, start: object, end: object = ABSENT) -> Array:
     who = "array-slice"
     source = as_array(who, array)
-    last = shapes.require_axis(who, source) if end is ABSENT else _integer(who, end)
-    return shapes.slice_rows(source, _integer(who, start), last)
+    last = shapes.require_axis(who, source) if end is ABSENT else as_integer(who, end)
+    return shapes.slice_rows(source, as_integer(who, start), last)
 
 
 @operation("array-append")

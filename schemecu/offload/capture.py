@@ -16,6 +16,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from types import FunctionType
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -51,11 +52,11 @@ _LONGEST_LIST = 64
 # Variables of these homes are never assigned, so matchers need not read them again.
 _FIXED_HOMES = ("python:", "scheme/", "srfi/")
 _UNBOUND = object()
+_UNCHANGING = frozenset([int, float, bool])
 
 # By the identity of a procedure's Python code, which its matchers keep alive, or of another value's type.
 # A Scheme procedure's matchers read its program's variables, so they are kept among them, and go with them.
 _MATCHERS = "__matchers__"
-_NO_GLOBALS: dict[str, Any] = {}
 _matchers: dict[int, list[tuple[Shape, Matcher]]] = {}
 _shapes: WeakValueDictionary[tuple[shapes.Node, ...], Shape] = WeakValueDictionary()
 _extensions: dict[type, tuple[Split, Callable[..., Value]]] = {}
@@ -80,8 +81,12 @@ def register_capture(kind: type, split: Split, assemble: Callable[[Any, list[Val
 
 def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
     """The shape of any Scheme value, and the numbers, bools and vectors in it as they are now."""
-    root = id(getattr(value, "__code__", None) or type(value))
-    known = getattr(value, "__globals__", _NO_GLOBALS).get(_MATCHERS, _matchers).get(root, ())
+    if type(value) is FunctionType:
+        root = id(value.__code__)
+        known = value.__globals__.get(_MATCHERS, _matchers).get(root, ())
+    else:
+        root = id(type(value))
+        known = _matchers.get(root, ())
     for shape, match in known:
         values = match(value)
         if values is not None:
@@ -103,9 +108,12 @@ def matcher_of(procedure: Any, shape: Shape) -> Matcher:
     return next(match for each, match in known if each is shape)
 
 
-def freeze(values: Sequence[Any]) -> tuple[Any, ...]:
+def freeze(values: tuple[Any, ...]) -> tuple[Any, ...]:
     """Captured values that no later write can change."""
-    return tuple(map(_frozen, values))
+    for value in values:
+        if type(value) not in _UNCHANGING:
+            return tuple(map(_frozen, values))
+    return values
 
 
 def _frozen(value: Any) -> Any:

@@ -123,3 +123,16 @@ def test_random_pipelines(run, seed):
         for _, step in steps:
             expected = step(expected)
         assert_array_equal(run(text, a=a), expected, text)
+
+
+def test_a_map_that_is_repeated_still_looks_at_its_arguments(scheme, failure):
+    scheme("""(define (sum . parts) (array->list (array-force (apply array-map + parts))))
+              (define (stored shape x) (array-force (array-fill shape x)))
+              (define two (stored 2 1))
+              (sum two two) (sum two (stored 2 2))""")
+    text = """(list (sum two two) (sum two (stored 2 0.5)) (sum two (s8vector 1 2)) (sum two two two)
+                    (sum (stored '(1 2) 1) (stored '(1 2) 2)) (sum (stored 3 1) (stored 3 4))
+                    (sum (stored 0 1) (stored 0 1)) (sum two (array-iota 2)))"""
+    assert scheme(text) == "((2 2) (1.5 1.5) (2 3) (3 3) ((3 3)) (5 5 5) () (1 2))"
+    assert "the shapes (2) and (3) disagree" in failure("(sum two (stored 3 1))").message
+    assert "expected an array" in failure("(sum two 1)").message

@@ -74,7 +74,35 @@ def _variant(name: str, rendering: Rendering, arguments: Arguments, text: Text) 
     )
 
 
+@dataclass(frozen=True)
+class Launching:
+    """Python statements that launch a kernel, over `names`, the `inputs` and what its stub takes.
+
+    They return False if it must be compiled again.
+    """
+
+    who: str
+    inputs: Sequence[str]
+    lines: Sequence[str]
+    names: dict[str, Any]
+    parameters: Sequence[str]
+
+    def stub(
+        self, head: str, before: Sequence[str], after: Sequence[str], **names: Any
+    ) -> Callable[..., bool]:
+        body = [f"    {line}" for line in (*before, *self.lines, *after, "return True")]
+        return define(self.who, [f"def stub({head}):", *body], self.names | names)
+
+    def kernel(self) -> Kernel:
+        head = ", ".join(["blocks, inputs, outputs, shape, source_shape", *self.parameters])
+        return self.stub(head, [f"[{', '.join(self.inputs)}] = inputs"], ())
+
+
 def link(unit: Unit, inputs: Sequence[Any], text: Text) -> Kernel:
+    return load(unit, inputs, text).kernel()
+
+
+def load(unit: Unit, inputs: Sequence[Any], text: Text) -> Launching:
     general = Rendering(unit, analyse(unit, Assumptions()))
     renderings, assumptions = {"general": general}, Assumptions(sample_of(inputs))
     if _checks(general) and not unit.careful:
@@ -97,18 +125,17 @@ def link(unit: Unit, inputs: Sequence[Any], text: Text) -> Kernel:
         names[name] = launcher(function, (*arguments.parameters, *(own.parameter for own in text.own)))
         # No array may count as stored before it is known that none of its elements failed.
         waiting = [f"if {text.waits}: wait()"] if _checks(renderings[name]) else []
-        return [f"{name}((blocks, 1, 1), ({text.threads}, 1, 1), 0{spellings})", *waiting, "return True"]
+        return [f"{name}((blocks, 1, 1), ({text.threads}, 1, 1), 0{spellings})", *waiting]
 
-    lines = [f"[{', '.join(arguments.inputs)}] = inputs"]
-    lines += [f"if {arguments.mismatch}: return False"] if arguments.mismatch else []
+    lines = [f"if {arguments.mismatch}: return False"] if arguments.mismatch else []
     lines += arguments.before
     if "assuming" in renderings:
-        guard: Callable[..., bool] = lru_cache(maxsize=64)(assumptions.guard())
-        names["holds"] = guard
+        names["holds"] = lru_cache(maxsize=64)(assumptions.guard())
         lines += [
             f"if holds({', '.join(assumptions.spellings)}):",
             *(f"    {x}" for x in launching("assuming")),
         ]
-    parameters = ", ".join(["blocks, inputs, outputs, shape, source_shape", *text.names])
-    body = [f"    {line}" for line in (*lines, *launching("general"))]
-    return define(unit.what, [f"def stub({parameters}):", *body], names)
+        lines += ["else:", *(f"    {x}" for x in launching("general"))]
+    else:
+        lines += launching("general")
+    return Launching(unit.what, arguments.inputs, lines, names, text.names)

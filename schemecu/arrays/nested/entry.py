@@ -9,6 +9,7 @@ from typing import Any
 
 from schemecu.arrays import primitives as regular
 from schemecu.arrays import shapes
+from schemecu.arrays.arguments import as_array, as_shape
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.evaluation import check_size
 from schemecu.arrays.nested import columns, frames, one_fold, reading, storage, stretches
@@ -45,7 +46,7 @@ def call_site() -> Position:
 
 
 def any_array(who: str, value: object) -> Array | Ragged:
-    return value if type(value) is Ragged else regular.as_array(who, value)
+    return value if type(value) is Ragged else as_array(who, value)
 
 
 def _flattened(procedure: object, arguments: Sequence[Any], count: int, position: Position) -> Column:
@@ -101,7 +102,7 @@ _COORDINATE = Form(
 
 
 def _generate(who: str, given: object, procedure: object) -> Array | Ragged:
-    shape = regular.as_shape(who, given)
+    shape = as_shape(who, given)
     check_size(who, shape)
     form, count = columns.LANE if len(shape) == 1 else _COORDINATE, prod(shape)
     steps = [(prod(shape[axis + 1 :]), extent)[: len(form.inputs)] for axis, extent in enumerate(shape)]

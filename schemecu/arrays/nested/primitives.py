@@ -8,12 +8,13 @@ from itertools import accumulate
 from math import prod
 from weakref import WeakKeyDictionary
 
-from schemecu.arrays import primitives as regular
 from schemecu.arrays import shapes
+from schemecu.arrays.arguments import as_array
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.elements import describe, pack
 from schemecu.arrays.evaluation import force
 from schemecu.arrays.inner.arguments import check_alike
+from schemecu.arrays.make import from_tagged_items
 from schemecu.arrays.nested import columns, storage, stretches
 from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.entry import any_array, call_site, in_one_lane
@@ -101,7 +102,7 @@ def _row_of_length(builder: Builder, length: Value) -> Value:
 @primitives.define("array-split")
 def array_split(given: object, given_lengths: object) -> object:
     who = "array-split"
-    values, lengths = any_array(who, given), regular.as_array(who, given_lengths)
+    values, lengths = any_array(who, given), as_array(who, given_lengths)
     if isinstance(lengths.type, StructType) or not lengths.type.is_integer or len(lengths.shape) != 1:
         raise SchemeError(
             f"{who}: expected integers in an array of rank 1 as lengths, "
@@ -131,7 +132,7 @@ def list_to_ragged_array(tag: object, lists: object) -> Ragged:
         level = [item for row in rows for item in row]
         if len(levels) > _DEEPEST:
             raise SchemeError(f"{who}: the lists are nested more than {_DEEPEST} deep")
-    column = column_of(regular.from_list_items(who, tag, (len(level),), level))
+    column = column_of(from_tagged_items(who, tag, (len(level),), level))
     for segments in reversed(levels):
         column = columns.rows(segments, column)
     return Ragged(column)

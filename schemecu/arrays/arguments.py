@@ -1,0 +1,50 @@
+"""Checks the Scheme values that array operations are given."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from schemecu.arrays import make
+from schemecu.arrays.array import Array, Shape
+from schemecu.arrays.handover import Irregular, Nested
+from schemecu.values.atoms import NIL
+from schemecu.values.data import Pair, Vector, from_list
+from schemecu.values.errors import wrong_type
+from schemecu.values.numeric_vectors import NumericVector
+
+
+def as_array(who: str, value: object) -> Array:
+    if type(value) is Array:
+        return value
+    if isinstance(value, NumericVector):
+        return make.from_vector(value)
+    if isinstance(value, Nested):
+        raise Irregular(f"{who}: expected a regular array, got a ragged one")
+    error = wrong_type(who, "an array or a numeric vector", value)
+    if isinstance(value, Vector | Pair):
+        error.hint = f"convert it with {'vector' if isinstance(value, Vector) else 'list'}->array"
+    raise error
+
+
+def shape_of(who: str, value: object) -> Shape:
+    """A numeric vector is not moved to the device for this."""
+    return (value.length,) if isinstance(value, NumericVector) else as_array(who, value).shape
+
+
+def as_integer(who: str, value: object) -> int:
+    if type(value) is not int:
+        raise wrong_type(who, "an exact integer", value)
+    return value
+
+
+def as_extent(who: str, value: object) -> int:
+    if type(value) is not int or value < 0:
+        raise wrong_type(who, "an extent: an exact integer that is not negative", value)
+    return value
+
+
+def as_shape(who: str, value: object) -> Shape:
+    items: list[Any] = from_list(who, value) if value is NIL or isinstance(value, Pair) else [value]
+    if not all(type(item) is int and item >= 0 for item in items):
+        raise wrong_type(who, "a shape: an exact integer that is not negative, or a list of them", value)
+    return tuple(items)

@@ -1,0 +1,84 @@
+"""Stencils: through tiles if their offsets are fixed, and otherwise as a map that reads its neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from schemecu.arrays.array import Array, Reach, Rule
+from schemecu.arrays.elements import common_type, element_type
+from schemecu.arrays.evaluation import delayed
+from schemecu.arrays.kernels.tiles import TiledStencil, stencil_tile
+from schemecu.arrays.procedures import Trial, take, take_procedure
+from schemecu.arrays.staging import views
+from schemecu.arrays.staging.folds import handed_over
+from schemecu.arrays.staging.neighbours import At, stencilled
+from schemecu.arrays.staging.places import Extents, Staged
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Const, Value
+from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.types import Type, settled
+from schemecu.values.scalars import ScalarType
+
+# A stencil over narrower rows reads its neighbours through the cache, as most of a tile would be idle.
+_NARROWEST_TILED = 32
+_NEIGHBOUR_COST = 8
+
+_stencils: dict[Hashable, Rule] = {}
+
+
+def _stencil_rule(
+    captured: Captured, values: Sequence[Any], edge: str | Captured, element: Type, rank: int, is_wide: bool
+) -> Rule:
+    who = "array-stencil"
+    trial = Trial(who, captured, values)
+    offsets: dict[Extents, None] = {}
+
+    def call(builder: Builder, neighbour: Value) -> Value:
+        offsets.clear()
+        return builder.call(trial.procedure, At(rank, lambda _, at: offsets.setdefault(at) or neighbour))
+
+    type_ = settled(trial.run((element,), call))
+    fixed = tuple(tuple(int(each.value) for each in at if isinstance(each, Const)) for at in offsets)
+    is_fixed = not trial.unit.pinned and all(len(at) == rank for at in fixed)
+    tile = stencil_tile(fixed, element, trial.cost) if is_wide and is_fixed else None
+
+    def stage(procedure: Value, *parts: Any) -> Staged:
+        source = parts[-1]
+        boundary: Any = edge if isinstance(edge, str) else parts[0]
+        if tile:
+            return TiledStencil(source.extents, handed_over, procedure, boundary, source)
+        return views.converted(stencilled(procedure, boundary, source, element), type_)
+
+    inputs = (captured,) if isinstance(edge, str) else (captured, edge)
+    if tile:
+        return Rule(who, type_, inputs, (Reach.SOURCE,), stage, trial.cost, "stencil", tile)
+    return Rule(who, type_, inputs, (Reach.REPEATED,), stage, trial.cost + _NEIGHBOUR_COST * len(offsets))
+
+
+def _holds(type_: Type, number: object) -> bool:
+    return (
+        isinstance(type_, ScalarType)
+        and type_.is_integer
+        and type(number) is int
+        and type_.low <= number <= type_.high
+    )
+
+
+def stencil(procedure: object, boundary: object, array: Array) -> Array:
+    """`boundary` is one of `BOUNDARY_RULES`, or the Scheme value of all that lies outside."""
+    who, element = "array-stencil", array.type
+    captured, values = take_procedure(who, procedure)
+    edge: str | Captured
+    if isinstance(boundary, str):
+        edge, edge_values = boundary, ()
+    else:
+        if not _holds(element, boundary):
+            element = settled(common_type(who, (element, element_type(who, boundary))))
+        edge, edge_values = take(boundary)
+    rank = len(array.shape)
+    is_wide = rank == 1 or (rank > 1 and array.shape[-1] >= _NARROWEST_TILED and array.shape[-2] >= 4)
+    key = (captured, edge, element, rank, is_wide)
+    if key not in _stencils:
+        _stencils[key] = _stencil_rule(captured, values, edge, element, rank, is_wide)
+    return delayed(_stencils[key], array.shape, (*values, *edge_values), (array,))
