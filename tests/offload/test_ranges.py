@@ -27,8 +27,10 @@ SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", 4)))
 EDGES = [sign * (2**bits + offset) for bits in (30, 31, 32, 62) for offset in (-1, 0, 1) for sign in (1, -1)]
 EDGES += [2**63 - 1, 2**63 - 2, -(2**63), 1 - 2**63]
 
-# X is an integer, T a test and K a small constant. Y and U may also use the new variables P and Q.
+# X is an integer, T a test, V a variable and K a constant. Y and U may use the new P and Q too, and Z only P.
 LOOPS = [
+    *("(do ((P 0 (+ P K)) (Q V Q)) ((= P V) Y) (vector-ref v P) Y)",) * 2,
+    "(do ((P V (- P K)) (Q V Q)) ((= P V) Y) (vector-ref v P) Y)",
     *("(do ((P X (+ P K)) (Q X Y)) ((= P X) Y) Y)", "(do ((P X (- P K)) (Q X Y)) ((= P X) Y) Y)"),
     *("(do ((P 0 (+ P K)) (Q X Y)) ((>= P X) Y) Y)", "(do ((P X (+ P X)) (Q X (+ Q K))) (U Y) Y)"),
     *(
@@ -66,6 +68,7 @@ def expression(source, forms, names, depth):
         "Z": lambda: expression(source, INTEGERS, [*names, p], depth - 2),
         "T": lambda: expression(source, TESTS, names, depth - 1),
         "U": lambda: expression(source, TESTS, [*names, p, q], depth - 2),
+        "V": lambda: source.choice(names),
         "K": lambda: str(source.choice([1, 1, 1, 2, 3, 4])),
         "P": lambda: p,
         "Q": lambda: q,

@@ -10,7 +10,7 @@ namespace schemecu_cpu {
 
 // Ignored by default, so one that arrives after the launch does no harm.
 constexpr int stop_signal = SIGURG;
-constexpr int fault_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+constexpr int fault_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
 constexpr size_t signal_stack_bytes = 128 * 1024;
 
 static struct sigaction host_actions[NSIG];
@@ -40,11 +40,13 @@ static void on_stop(int, siginfo_t *, void *) {
     if (worker && worker->in_kernel && !worker->shielded && is_stopping()) leave_kernel();
 }
 
-// Holds a stop back while it lives.
+// Holds a stop back while it lives. A module's constructors run outside any launch, and so have no worker.
 struct Shield {
-    Shield() { worker->shielded = worker->shielded + 1; }
+    Shield() {
+        if (worker) worker->shielded = worker->shielded + 1;
+    }
     ~Shield() {
-        worker->shielded = worker->shielded - 1;
+        if (worker) worker->shielded = worker->shielded - 1;
         on_stop(0, nullptr, nullptr);
     }
 };
@@ -106,8 +108,10 @@ static bool pass_to_host(int number, siginfo_t *info, void *context) {
 }
 
 static void on_fault(int number, siginfo_t *info, void *context) {
+    // abort() sends its signal to its own thread. Behind a shield, it may be leaving a lock held.
     const bool was_sent = info->si_code <= 0;
-    if (!worker || !worker->in_kernel || was_sent) {
+    const bool is_abort = number == SIGABRT && info->si_code == SI_TKILL && worker && !worker->shielded;
+    if (!worker || !worker->in_kernel || (was_sent && !is_abort)) {
         pass_to_host(number, info, context);
         return;
     }
@@ -115,7 +119,8 @@ static void on_fault(int number, siginfo_t *info, void *context) {
     Ending ending = Ending::bad_address;
     if (number == SIGFPE) ending = Ending::division;
     else if (number == SIGILL || number == SIGTRAP) ending = Ending::trap;
-    else if (number == SIGBUS ? info->si_code == BUS_ADRALN : info->si_code == SI_KERNEL)
+    else if (is_abort) ending = Ending::aborted;
+    else if (info->si_code == SI_KERNEL || (number == SIGBUS && info->si_code == BUS_ADRALN))
         ending = Ending::misaligned;
     else if (overflows_stack(address)) ending = Ending::stack_overflow;
     fail(ending, instruction_of(context), {address});

@@ -43,16 +43,28 @@ SCHEMECU_EXPORT void schemecu_assert_fail(const char *text, const char *file, un
 
 void schemecu_trap() noexcept { fail(Ending::trap, CALLER); }
 
+// A bad free would end the process in the C library, so each allocation has a mark before it.
+struct alignas(16) HeapMark {
+    uintptr_t inverted_address;
+};
+
 SCHEMECU_EXPORT void *schemecu_malloc(size_t size) {
-    if (!worker) return malloc(size);
     Shield shield;
-    return malloc(size);
+    HeapMark *mark = size > PTRDIFF_MAX ? nullptr : static_cast<HeapMark *>(malloc(sizeof(HeapMark) + size));
+    if (!mark) return nullptr;
+    mark->inverted_address = ~reinterpret_cast<uintptr_t>(mark);
+    return mark + 1;
 }
 
 SCHEMECU_EXPORT void schemecu_free(void *memory) {
-    if (!worker) return free(memory);
+    if (!memory) return;
+    HeapMark *mark = static_cast<HeapMark *>(memory) - 1;
+    uintptr_t live = ~reinterpret_cast<uintptr_t>(mark);
+    const bool was_live =
+        __atomic_compare_exchange_n(&mark->inverted_address, &live, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    if (!was_live && worker) fail(Ending::bad_free, CALLER);
     Shield shield;
-    free(memory);
+    free(mark);
 }
 
 // The result lasts until the calling thread's next call.

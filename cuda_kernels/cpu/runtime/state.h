@@ -30,6 +30,8 @@ enum class Ending : uint32_t {
     stack_overflow,
     division,
     trap,
+    aborted,
+    bad_free,
     assertion,
     barrier_deadlock,
     warp_deadlock,

@@ -31,6 +31,8 @@ _WORDS: dict[Ending, tuple[str, str | None]] = {
     ),
     Ending.DIVISION: ("integer division by zero, or of the least integer by -1", "test the divisor first"),
     Ending.TRAP: ("trap", None),
+    Ending.ABORTED: ("abort, or an exception", "device code has neither: use assert"),
+    Ending.BAD_FREE: ("free of memory that malloc did not give, or that is free already", None),
     Ending.ASSERTION: ("assertion `{text}` failed", None),
     Ending.BARRIER_DEADLOCK: ("deadlock at a barrier", _MEET),
     Ending.WARP_DEADLOCK: ("deadlock in a warp operation with mask {address:#010x}", _MEET),

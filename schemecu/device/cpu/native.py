@@ -30,6 +30,8 @@ class Ending(enum.IntEnum):
     STACK_OVERFLOW = enum.auto()
     DIVISION = enum.auto()
     TRAP = enum.auto()
+    ABORTED = enum.auto()
+    BAD_FREE = enum.auto()
     ASSERTION = enum.auto()
     BARRIER_DEADLOCK = enum.auto()
     WARP_DEADLOCK = enum.auto()

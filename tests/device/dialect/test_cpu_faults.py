@@ -25,6 +25,8 @@ __global__ void k(int *out, int *null, int which, int barrier) {
     if (which == 4) out[1] = which / out[0];
     if (which == 5) out[1] = deep(1 << 30);
     if (which == 6) __trap();
+    if (which == 7) { void *volatile p = malloc(4000); free(p); free(p); out[1] = 1; }
+    if (which == 8) __builtin_abort();
     out[0] = 42;
 }"""
 
@@ -39,6 +41,8 @@ __global__ void k(int *out, int *null, int which, int barrier) {
         (4, "division by zero.* at test.cu:8"),
         (5, "stack overflow at test.cu:1"),
         (6, "trap at test.cu:10"),
+        (7, "free already at test.cu:11"),
+        (8, "abort, or an exception"),
     ],
 )
 def test_a_fault_says_where_and_leaves_the_device_usable(load, which, words, barrier):
