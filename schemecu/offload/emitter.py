@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import struct
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -12,8 +10,9 @@ from typing import Literal
 from schemecu.offload import ir
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.refusals import Refusal
+from schemecu.offload.types import converted
 from schemecu.values.position import Position
-from schemecu.values.scalars import BOOL, F32, ScalarType
+from schemecu.values.scalars import BOOL, ScalarType
 
 TRUE = Const(BOOL, True)
 FALSE = Const(BOOL, False)
@@ -128,7 +127,7 @@ class Emitter:
         if value.type is type_:
             return value
         if isinstance(value, Const) and (type_.kind == "float" or value.type.kind != "float"):
-            return Const(type_, _converted(value.value, type_))
+            return Const(type_, converted(value.value, type_))
         return self.emit("convert", type_, value)
 
     def widen(self, value: Scalar, type_: ScalarType) -> Scalar:
@@ -174,17 +173,3 @@ class Emitter:
             self.scope.body.append(ir.Check(self.position, FALSE, site, ()))
             raise DeadEnd
         return self.refusal(message, hint)
-
-
-def _converted(number: int | float, type_: ScalarType) -> int | float:
-    if type_ is BOOL:
-        return bool(number)
-    if type_.is_integer:
-        return (int(number) - type_.low) % (1 << 8 * type_.size) + type_.low
-    if type_ is not F32:
-        return float(number)
-    try:
-        rounded: float = struct.unpack("f", struct.pack("f", number))[0]
-    except OverflowError:
-        return math.copysign(math.inf, number)
-    return rounded

@@ -38,11 +38,11 @@ def allocate_for_good(runtime: Runtime, words: int) -> int:
     address = runtime.device.allocate(WORD * words)
     if address is None:
         raise SchemeError("the device is out of memory", hint="let go of some vectors first")
-    _clear(runtime, address, words)
+    clear(runtime, address, words)
     return address
 
 
-def _clear(runtime: Runtime, address: int, words: int) -> None:
+def clear(runtime: Runtime, address: int, words: int) -> None:
     device = runtime.device
     device.fill(address, bytes(WORD), words, device.default_queue)
     device.wait(device.default_queue)
@@ -104,7 +104,7 @@ class Failures:
             self._pending.append(_Failure(error, frozenset(words)))
         self._taken_at = self._runtime.stats.launches
         self._log.cast("B")[:] = bytes(self._log.nbytes)
-        _clear(self._runtime, self._gates, _GATE_WORDS)
+        clear(self._runtime, self._gates, _GATE_WORDS)
         return len(starts) < _RECORDS
 
 

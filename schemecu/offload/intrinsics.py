@@ -7,15 +7,15 @@ from __future__ import annotations
 
 import math
 import operator
-import struct
 
+from schemecu.offload.types import converted
 from schemecu.values.atoms import Symbol
 from schemecu.values.data import Vector
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numbers import REAL_TYPES, to_float
 from schemecu.values.numeric_vectors import NumericVector, make_vector
 from schemecu.values.primitives import Primitives
-from schemecu.values.scalars import BY_SPELLING, ELEMENT_TYPES, F32, S64, U64, ScalarType
+from schemecu.values.scalars import BY_SPELLING, ELEMENT_TYPES, S64, U64, ScalarType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,11 +42,7 @@ def _define_for_kernels(name: str) -> None:
 
 
 def _rounded(type_: ScalarType, number: Any) -> float:
-    wide = to_float(number)
-    try:
-        return struct.unpack("f", struct.pack("f", wide))[0] if type_ is F32 else wide
-    except OverflowError:
-        return math.copysign(math.inf, wide)
+    return converted(to_float(number), type_)
 
 
 def _define_conversion(type_: ScalarType) -> None:
@@ -59,15 +55,10 @@ def _define_conversion(type_: ScalarType) -> None:
         if not type_.is_integer:
             return _rounded(type_, number)
         if type(number) is not float or math.isfinite(number):
-            whole = int(number) if type(number) in (int, float) else _truncated(number)
+            whole: int = math.trunc(number)
             if type_.low <= whole <= type_.high:
                 return whole
         raise SchemeError(f"{name}: the number does not fit in {type_.tag}:", number)
-
-
-def _truncated(ratio: Any) -> int:
-    whole: int = abs(ratio.numerator) // ratio.denominator
-    return -whole if ratio.numerator < 0 else whole
 
 
 def _mix(bits: int) -> int:
@@ -138,6 +129,7 @@ for _name in _THREAD_PROCEDURES:
 for _type in ELEMENT_TYPES:
     _define_conversion(_type)
 _define_atomic("atomic-add!", operator.add)
-_define_atomic("atomic-min!", min)
-_define_atomic("atomic-max!", max)
+# A NaN in either operand is the result, as on the device.
+_define_atomic("atomic-min!", lambda old, new: min(old, new) if new == new else new)
+_define_atomic("atomic-max!", lambda old, new: max(old, new) if new == new else new)
 _define_atomic("atomic-exchange!", lambda old, new: new)

@@ -13,7 +13,7 @@ from schemecu.device.protocol import Function
 from schemecu.device.runtime import Runtime
 from schemecu.launch.signature import Parameter
 from schemecu.offload import loop_layouts
-from schemecu.offload.failures import WORD, allocate_for_good
+from schemecu.offload.failures import WORD, allocate_for_good, clear
 from schemecu.offload.loop_bodies import LoopBody
 from schemecu.offload.render.functions import kernel_heading
 from schemecu.offload.types import leaf_types
@@ -32,8 +32,25 @@ class _Gathering:
 
     def __init__(self, runtime: Runtime, words: int) -> None:
         blocks = runtime.device.limits.processors * loop_layouts.MOST_BLOCKS_A_PROCESSOR
-        self.totals, totals_address = runtime.device.allocate_mapped(WORD * words)
-        self.argument = _GATHERING.pack(allocate_for_good(runtime, 1 + blocks * words), totals_address)
+        self._totals, totals_address = runtime.device.allocate_mapped(WORD * words)
+        self._runtime = runtime
+        self._partials = allocate_for_good(runtime, 1 + blocks * words)
+        self.argument = _GATHERING.pack(self._partials, totals_address)
+        self._is_in_use = False
+
+    def begin(self) -> None:
+        self._runtime.refuse_while_recording("a parallel-for with a reduce clause")
+        if self._is_in_use:
+            # Ctrl-C came before the last one's end. It may still be running, or have left its count behind.
+            self._runtime.drain_all()
+            clear(self._runtime, self._partials, 1)
+        self._is_in_use = True
+
+    def fetch(self, layout: struct.Struct) -> tuple[Any, ...]:
+        self._runtime.wait()
+        self._is_in_use = False
+        self._runtime.stats.downloaded_bytes += layout.size
+        return layout.unpack_from(self._totals)
 
 
 _gathering = cache(_Gathering)
@@ -106,18 +123,13 @@ class LoopPlan:
         return launch
 
     def _add_reduction(self, launch: Launch, runtime: Runtime) -> None:
-        gathering, totals = _gathering(runtime, len(self._codes)), struct.Struct(self._codes)
-
-        def fetch() -> tuple[Any, ...]:
-            runtime.wait()
-            runtime.stats.downloaded_bytes += totals.size
-            return totals.unpack_from(gathering.totals)
-
         parameter = Parameter("gathering", "struct", None, size=_GATHERING.size, alignment=WORD)
-        launch.others.append((parameter, "gathering"))
-        launch.names.update(gathering=gathering.argument, fetch=fetch, refuse=runtime.refuse_while_recording)
-        launch.before.append("refuse('a parallel-for with a reduce clause')")
-        launch.result = "fetch()"
+        launch.others.append((parameter, "gathering.argument"))
+        launch.names.update(
+            gathering=_gathering(runtime, len(self._codes)), totals=struct.Struct(self._codes)
+        )
+        launch.before.append("gathering.begin()")
+        launch.result = "gathering.fetch(totals)"
 
     def _add_overwriting(self, launch: Launch, variants: Variants, extents: Sequence[str]) -> None:
         """A vector that is only written, and from end to end, need not be uploaded first."""

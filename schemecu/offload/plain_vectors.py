@@ -7,12 +7,13 @@ with what kind of value, so that the others stay exactly as they were and boolea
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from schemecu.device import current
 from schemecu.offload.ir import Buffer, Const, Scalar, Value
+from schemecu.offload.lowering import numbers
 from schemecu.values.atoms import TRUE, boolean
 from schemecu.values.data import Vector
 from schemecu.values.numeric_vectors import vector_from_bytes
@@ -74,9 +75,14 @@ def _check_not(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, k
         )
 
 
-def check_number(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar) -> None:
+def atomic_operands(
+    builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, values: Sequence[Value]
+) -> tuple[Value, ...]:
+    """The element may keep part of its old value, so among floats it must not be tagged as an integer."""
     for kind in (BOOLEAN, OTHER):
         _check_not(builder, who, buffer, index, kind)
+    scalars = [numbers.number(builder, who, value) for value in values]
+    return tuple(builder.cast(each, F64) if buffer.element is F64 else each for each in scalars)
 
 
 def decode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, element: Scalar) -> Value:
@@ -121,9 +127,9 @@ class Converted:
         self._items = vector.items
         kinds = bytes(map(_kind_of, self._items))
         pairs = zip(self._items, kinds, strict=True)
-        numbers = array(element.code, [item if kind <= FLOAT else item is TRUE for item, kind in pairs])
+        elements = array(element.code, [item if kind <= FLOAT else item is TRUE for item, kind in pairs])
         self.length = len(kinds)
-        self.numbers = vector_from_bytes(element, memoryview(numbers))
+        self.numbers = vector_from_bytes(element, memoryview(elements))
         self.tags = vector_from_bytes(U8, kinds)
 
     def copy_back(self) -> None:

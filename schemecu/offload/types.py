@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -64,6 +66,21 @@ def leaf_types(type_: Type) -> tuple[ScalarType, ...]:
     if isinstance(type_, ScalarType):
         return (type_,)
     return tuple(leaf for field in type_.fields for leaf in leaf_types(field))
+
+
+def converted(number: int | float, type_: ScalarType) -> int | float:
+    """A number as C's cast would leave it: an integer wraps, and a float is rounded."""
+    if type_ is BOOL:
+        return bool(number)
+    if type_.is_integer:
+        return (int(number) - type_.low) % (1 << 8 * type_.size) + type_.low
+    if type_ is not F32:
+        return float(number)
+    try:
+        rounded: float = struct.unpack("f", struct.pack("f", number))[0]
+    except OverflowError:
+        return math.copysign(math.inf, number)
+    return rounded
 
 
 def type_of_host(value: object) -> Type | None:

@@ -167,3 +167,20 @@ def test_a_negation_under_two_maxima(scheme):
           (vector-set! out 1 (min (* -1 a) (- 0 b) k))
           (vector-set! out 2 (max (- a) (- b) k))))""")
     assert scheme("(largest 9 (s16vector 1 -20))") == "#s32(1 -1 20)"
+
+
+def test_a_thread_may_poll_for_a_later_one_of_its_block(scheme):
+    scheme("""
+      (define-cuda-kernel (relay (flag (result s32 1)))
+        (grid 1) (block 64)
+        (cond ((= (thread-index) 63) (atomic-exchange! flag 0 7))
+              ((= (thread-index) 0) (let poll () (when (zero? (atomic-add! flag 0 0)) (poll))))))""")
+    assert scheme("(relay)") == "#s32(7)"
+
+
+def test_procedures_of_integers_take_whole_floats_and_atomics_keep_a_nan(scheme):
+    scheme("""
+      (define (compute! x) (f64vector-set! x 0 (gcd (f64vector-ref x 0) 18)) (atomic-min! x 1 +nan.0))
+      (define-cuda-kernel (on-device! (x (inout f64))) (grid 1) (block 1) (compute! x))""")
+    for side in ("compute!", "on-device!"):
+        assert scheme(f"(let ((x (f64vector -12 1))) ({side} x) x)") == "#f64(6.0 +nan.0)"

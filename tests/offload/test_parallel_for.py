@@ -1,6 +1,8 @@
 """parallel-for: its ranges, its reductions and the vectors that it moves."""
 
 import itertools
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -236,3 +238,34 @@ def test_an_integer_is_never_rounded_on_its_way_through_a_plain_vector(scheme, f
     scheme("(define (fill x) (let ((v (vector 0.5 0.5))) (parallel-for ((i 0 1)) (vector-set! v i x)) v))")
     assert scheme("(fill (expt 2 53))") == f"#({2**53} 0.5)"
     assert "would be rounded" in failure("(fill (+ (expt 2 53) 1))").message
+
+
+def test_an_atomic_with_an_integer_keeps_a_plain_vectors_fractions(scheme):
+    scheme("""(define v (vector 1.5 2.5 3))
+              (parallel-for ((i 0 4)) (atomic-add! v 0 1) (atomic-compare-and-swap! v 1 7 8))""")
+    assert scheme("v") == "#(5.5 2.5 3)"
+
+
+@pytest.mark.cpu
+def test_a_reduction_after_one_that_was_cut_short():
+    """The first blocks finish, and Ctrl-C comes while the last spins."""
+    program = """
+      (import (scheme base) (scheme write) (schemecu parallel))
+      (define (total endless)
+        (let ((sum 0))
+          (parallel-for ((i 0 10)) (reduce (+ sum))
+            (let spin () (when (= i endless) (spin)))
+            (set! sum (+ i endless)))
+          sum))"""
+    script = f"""
+import os, signal, threading, schemecu
+s = schemecu.Scheme()
+s.eval({program!r})
+s.eval("(total -1)")
+threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    s.eval("(total 9)")
+except KeyboardInterrupt:
+    print(s.eval("(total 100)"))"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    assert done.stdout == "1045\n", done.stderr

@@ -20,6 +20,13 @@ SCHEMECU_INLINE T exchange(T *address, T value) {
     return old;
 }
 
+// An atomic operation with a literal zero only reads, as a loop that polls for another thread does.
+template <class T>
+SCHEMECU_INLINE T polling_if_zero(T value) {
+    if (__builtin_constant_p(value) && value == 0) schemecu_contended();
+    return value;
+}
+
 template <class T>
 SCHEMECU_INLINE T compare_and_swap(T *address, T expected, T value) {
     if (!__atomic_compare_exchange_n(address, &expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
@@ -44,8 +51,9 @@ SCHEMECU_INLINE T compare_and_swap(T *address, T expected, T value) {
     SCHEMECU_INLINE T name##_system parameters {  \
         return __VA_ARGS__;                       \
     }
-#define SCHEMECU_FETCH(name, T, op) \
-    SCHEMECU_SCOPES(name, T, (T * address, T value), __atomic_fetch_##op(address, value, __ATOMIC_SEQ_CST))
+#define SCHEMECU_FETCH(name, T, op)                  \
+    SCHEMECU_SCOPES(name, T, (T * address, T value), \
+                    __atomic_fetch_##op(address, schemecu_cpu::polling_if_zero<Same>(value), __ATOMIC_SEQ_CST))
 #define SCHEMECU_UPDATE(name, T, ...)                \
     SCHEMECU_SCOPES(name, T, (T * address, T value), \
                     schemecu_cpu::update<Same>(address, [=](Same old) -> Same { return __VA_ARGS__; }))

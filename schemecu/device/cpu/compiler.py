@@ -17,6 +17,7 @@ from schemecu.toolchain.source import Source, line_directive
 _UNIT = "schemecu-unit.cpp"
 _COMMON = (
     *("-O2", "-w", "-fPIC", "-fvisibility=hidden", "-U_FORTIFY_SOURCE", "-fno-stack-protector"),
+    *("-Ulinux", "-Uunix"),
     # CUDA code puns types and overflows integers freely, and its faults are to be real ones.
     *("-fno-strict-aliasing", "-fwrapv", "-fsigned-char", "-fno-delete-null-pointer-checks"),
     *("-fno-finite-loops", "-fstack-clash-protection"),

@@ -149,6 +149,10 @@ def _extreme(builder: Builder, who: str, first: Value, *others: Value) -> Value:
 
 @lowering("gcd", "lcm", named=True)
 def _common(builder: Builder, who: str, *values: Value) -> Value:
+    if any_float(builder, who, values):
+        reals = _whole_floats(builder, who, *values)
+        wholes = [_truncated(builder, who, each, S64) for each in reals]
+        return builder.cast(builder.scalar(_common(builder, who, *wholes)), reals[0].type)
     result: Scalar = ZERO if who == "gcd" else ONE
     for value in values:
         operands = result, builder.cast(integer(builder, who, value), S64)

@@ -93,7 +93,7 @@ def _update(builder: Builder, who: str, vector: Value, at: Value, *values: Value
     buffer, operation = _vector(builder, who, vector), who.removeprefix("atomic-")[:-1].replace("-", "_")
     index, element = _index(builder, who, buffer, at, builder.unit.checked, "atomic"), buffer.element
     if isinstance(buffer, PlainBuffer):
-        plain_vectors.check_number(builder, who, buffer, index)
+        values = plain_vectors.atomic_operands(builder, who, buffer, index, values)
     if operation == "add" and element.kind == "unsigned":
         # Adding a negative number counts down.
         amount = numbers.any_integer(builder, who, values[0])

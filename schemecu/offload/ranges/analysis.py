@@ -13,7 +13,7 @@ from schemecu.offload.ir import Const, Scalar, Var
 from schemecu.offload.lowering.numbers import DIVISIONS
 from schemecu.offload.ranges import intervals, loops
 from schemecu.offload.ranges.assumptions import Assumptions
-from schemecu.offload.ranges.intervals import Range, exactly, of_type
+from schemecu.offload.ranges.intervals import Range, exactly
 from schemecu.offload.ranges.knowledge import Knowledge, Point, gaps, shifted
 
 if TYPE_CHECKING:
@@ -115,10 +115,10 @@ class _Walk:
         exits = self._exits.pop()
         for result in (each for each in block.results if each.type.is_integer):
             ranges = [knowledge.range_of(way.values[result], at) for way, at in exits if result in way.values]
-            knowledge.defined[result] = self._join(ranges) or of_type(result.type)
+            knowledge.defined[result] = self._join(ranges)
         return exits[0][1] if len(exits) == 1 else point
 
-    def _join(self, ranges: Iterable[Range]) -> Range | None:
+    def _join(self, ranges: Iterable[Range]) -> Range:
         return reduce(lambda one, other: intervals.join(one, other, self._knowledge.assumptions), ranges)
 
     def _cannot_fail(self, test: Scalar, point: Point) -> bool:
