@@ -1,12 +1,12 @@
-// Elementwise work. A thread takes Chunks runs of Width neighbours; a block takes one tile.
+// Elementwise work. A thread takes Width neighbours; a block takes one tile.
 #pragma once
 #include "base.cuh"
 
 namespace skeleton {
 
-template <int Threads, int Width, int Chunks, class Source, class Sink>
+template <int Threads, int Width, class Source, class Sink>
 SKELETON void map(Index size, const Source &source, const Sink &sink) {
-  constexpr int TILE = Threads * Width * Chunks;
+  constexpr int TILE = Threads * Width;
   const Index start = blockIdx.x * Index(TILE);
   if (start + TILE > size) {
 #pragma unroll 1
@@ -15,16 +15,12 @@ SKELETON void map(Index size, const Source &source, const Sink &sink) {
     return;
   }
   const Index first = start + threadIdx.x * Width;
-  typename Source::Input inputs[Chunks][Width];
+  typename Source::Input inputs[Width];
+  source.fetch(0, first, inputs);
+  typename Source::Value values[Width];
 #pragma unroll
-  for (int chunk = 0; chunk < Chunks; chunk++) source.fetch(0, first + chunk * Threads * Width, inputs[chunk]);
-#pragma unroll
-  for (int chunk = 0; chunk < Chunks; chunk++) {
-    typename Source::Value values[Width];
-#pragma unroll
-    for (int k = 0; k < Width; k++) values[k] = source(inputs[chunk][k]);
-    sink.store(first + chunk * Threads * Width, values);
-  }
+  for (int k = 0; k < Width; k++) values[k] = source(inputs[k]);
+  sink.store(first, values);
 }
 
 }  // namespace skeleton

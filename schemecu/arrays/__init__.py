@@ -1,7 +1,7 @@
 """Delayed arrays, and their fusion into kernels.
 
-An operation (`make`, `maps`, `shapes`, `combine`, `select`) computes nothing. It returns an `Array` that
-holds a `Rule`, its operands and the values that its procedure captured. Reading one goes through
+An operation (`make`, `maps`, `stencils`, `shapes`, `combine`, `select`) computes nothing. It returns an
+`Array` that holds a `Rule`, its operands and the values that its procedure captured. Reading one goes through
 
     fusion      chooses the arrays that share a kernel, and gives their structure as a key
     staging     turns that structure into device functions, through `offload`

@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 from schemecu.arrays import make
 from schemecu.arrays.array import Array, Shape
 from schemecu.arrays.handover import Irregular, Nested
+from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.values.atoms import NIL
 from schemecu.values.data import Pair, Vector, from_list
 from schemecu.values.errors import wrong_type
 from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.position import Position
+
+_position = cache(Position)
+
+
+def call_site() -> Position:
+    """Where the user's call is, for an error that comes later. It can be part of a key."""
+    position = calling_position()
+    return _position(position.file, position.line, position.column)
 
 
 def as_array(who: str, value: object) -> Array:

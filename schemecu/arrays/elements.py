@@ -47,6 +47,16 @@ def element_type(who: str, value: object) -> Type:
     return found
 
 
+def holds(type_: Type, number: object) -> bool:
+    """Whether it is an integer type, and the number one of its own."""
+    return (
+        isinstance(type_, ScalarType)
+        and type_.is_integer
+        and type(number) is int
+        and type_.low <= number <= type_.high
+    )
+
+
 def tag_name(tag: object) -> str:
     return tag.name if isinstance(tag, Symbol) else ""
 

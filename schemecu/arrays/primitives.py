@@ -1,4 +1,4 @@
-"""`(schemecu array)`: checks Scheme arguments, and calls the operations."""
+"""`(schemecu array)`: the operations under their Scheme names."""
 
 from __future__ import annotations
 

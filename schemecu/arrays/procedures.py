@@ -14,7 +14,7 @@ from schemecu.offload.builder import Builder, Operand
 from schemecu.offload.capture import capture, freeze, register_capture
 from schemecu.offload.ir import Buffer, Value
 from schemecu.offload.shapes import Shape as Captured
-from schemecu.offload.staged import Choice, Struct
+from schemecu.offload.staged import Choice, Procedure, Struct
 from schemecu.offload.types import Type, join, settled
 from schemecu.offload.unit import Unit
 from schemecu.values.errors import SchemeError, wrong_type
@@ -35,12 +35,9 @@ class Native:
 
 
 @dataclass(eq=False)
-class _StagedNative(Value):
+class _StagedNative(Procedure):
     emit: Callable[..., Operand]
     captured: list[Value]
-
-    def describe(self) -> str:
-        return "a procedure"
 
     def call(self, builder: Builder, arguments: Sequence[Value]) -> Value:
         return builder.value(self.emit(builder, *self.captured, *arguments))
@@ -52,7 +49,7 @@ register_capture(Native, lambda native: (native.emit, native.captured), _StagedN
 def take(value: object) -> tuple[Captured, tuple[Any, ...]]:
     """A value's shape, and all that it reaches as it is now."""
     shape, values = capture(value)
-    return shape, freeze(values) if values else values
+    return shape, freeze(values)
 
 
 def require_procedure(who: str, procedure: object) -> None:

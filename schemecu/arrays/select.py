@@ -8,6 +8,7 @@ from math import prod
 from typing import Any
 
 from schemecu.arrays import make, maps, shapes
+from schemecu.arrays.arguments import call_site
 from schemecu.arrays.array import Array, Input, Reach, Rule, spelled, stored
 from schemecu.arrays.elements import describe
 from schemecu.arrays.evaluation import check_size, compute, delayed, execute, force, postponed
@@ -22,19 +23,12 @@ from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.types import Type
-from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
 from schemecu.values.scalars import S64, U32, ScalarType
 
 _GATHER_COST = 8
 _rules: dict[Hashable, Rule] = {}
-
-
-def _call_site() -> tuple[str, int, int]:
-    """Where the user's code is, for an error that comes only when the result is read."""
-    position = calling_position()
-    return position.file, position.line, position.column
 
 
 def _require_indices(who: str, indices: Array) -> None:
@@ -66,9 +60,9 @@ def filter_array(test: object, array: Array) -> Array:
 
 
 @cache
-def _gather_rule(type_: Type, is_flat: bool, site: tuple[str, int, int]) -> Rule:
+def _gather_rule(type_: Type, is_flat: bool, site: Position) -> Rule:
     def stage(source: Staged, indices: Staged) -> Staged:
-        return views.gathered(source, indices, Position(*site))
+        return views.gathered(source, indices, site)
 
     reach = (Reach.REPEATED, Reach.SAME if is_flat else Reach.REPEATED)
     return Rule("array-gather", type_, (), reach, stage, _GATHER_COST)
@@ -81,13 +75,13 @@ def gather(array: Array, indices: Array) -> Array:
     _require_indices(who, indices)
     shape = (*indices.shape, *array.shape[1:])
     check_size(who, shape)
-    return delayed(_gather_rule(array.type, len(array.shape) == 1, _call_site()), shape, (), (array, indices))
+    return delayed(_gather_rule(array.type, len(array.shape) == 1, call_site()), shape, (), (array, indices))
 
 
 def _scatter_rule(operator: object, base: Array, values: Array) -> tuple[Rule, tuple[Any, ...]]:
     who = "array-scatter"
     captured, captured_values = take_procedure(who, operator)
-    site, rank = _call_site(), len(base.shape)
+    site, rank = call_site(), len(base.shape)
     key = (who, captured, base.type, values.type, rank, site)
     if key not in _rules:
 
@@ -96,9 +90,7 @@ def _scatter_rule(operator: object, base: Array, values: Array) -> tuple[Rule, t
 
             def target(builder: Builder, place: Place) -> Value:
                 """One more than the flat index, so that the 0 that a failed check returns is no index."""
-                index = views.checked_index(
-                    builder, who, Position(*site), indices.read(builder, place), extents[0]
-                )
+                index = views.checked_index(builder, who, site, indices.read(builder, place), extents[0])
                 within_row = place.coordinates(builder, indices.extents)[len(indices.extents) - rank + 1 :]
                 return calculate(builder, "+", Place((index, *within_row)).flat(builder, extents), 1)
 

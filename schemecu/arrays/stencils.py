@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from schemecu.arrays.array import Array, Reach, Rule
-from schemecu.arrays.elements import common_type, element_type
+from schemecu.arrays.elements import common_type, element_type, holds
 from schemecu.arrays.evaluation import delayed
 from schemecu.arrays.kernels.tiles import TiledStencil, stencil_tile
 from schemecu.arrays.procedures import Trial, take, take_procedure
@@ -18,7 +18,6 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Value
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import Type, settled
-from schemecu.values.scalars import ScalarType
 
 # A stencil over narrower rows reads its neighbours through the cache, as most of a tile would be idle.
 _NARROWEST_TILED = 32
@@ -56,15 +55,6 @@ def _stencil_rule(
     return Rule(who, type_, inputs, (Reach.REPEATED,), stage, trial.cost + _NEIGHBOUR_COST * len(offsets))
 
 
-def _holds(type_: Type, number: object) -> bool:
-    return (
-        isinstance(type_, ScalarType)
-        and type_.is_integer
-        and type(number) is int
-        and type_.low <= number <= type_.high
-    )
-
-
 def stencil(procedure: object, boundary: object, array: Array) -> Array:
     """`boundary` is one of `BOUNDARY_RULES`, or the Scheme value of all that lies outside."""
     who, element = "array-stencil", array.type
@@ -73,7 +63,7 @@ def stencil(procedure: object, boundary: object, array: Array) -> Array:
     if isinstance(boundary, str):
         edge, edge_values = boundary, ()
     else:
-        if not _holds(element, boundary):
+        if not holds(element, boundary):
             element = settled(common_type(who, (element, element_type(who, boundary))))
         edge, edge_values = take(boundary)
     rank = len(array.shape)

@@ -131,7 +131,7 @@ def _attempt(reader: Callable[[Any], Any], procedure: Any) -> Any:
 
 def _is_listable(item: Any) -> bool:
     is_data = isinstance(item, int | float | Pair | Record | NumericVector) or type(item) in _extensions
-    return is_data or item is None or item is TRUE or item is NIL
+    return is_data or callable(item) or item is None or item is TRUE or item is NIL
 
 
 def _short_list(value: Any) -> list[Any] | None:

@@ -124,3 +124,31 @@ def test_arrays_in_kernels_and_parallel_loops(scheme):
 def test_a_shape_is_equal_to_a_list_inside_a_procedure(scheme):
     text = "(array-generate 3 (lambda (i) (equal? (array-shape (array-fill (list 2 i) 0)) '(2 1))))"
     assert scheme(f"(array->list {text})") == "(#f #t #f)"
+
+
+def test_inner_arrays_have_the_types_that_outer_ones_have(scheme):
+    arrays = """(array-stencil (lambda (at) (at 1)) 0 bytes) (array-stencil (lambda (at) (at 0)) 0.5 bytes)
+      (array-stencil (lambda (at) (if (procedure? at) (at -1) 9)) -1 bytes)
+      (array-append (array-iota 0) bytes) (array-append floats bytes)
+      (vector->array (array->vector (array-map odd? bytes))) (vector->array plain '(2 1))"""
+    scheme(f"""(define bytes (u8vector 3 4)) (define floats (f32vector 1)) (define plain (vector 1 2.5))
+      (define (code a) (case (array-type a) ((u8) 100) ((s64) 200) ((f32) 300) (else 400)))
+      (define (summary k)
+        (list-ref (map (lambda (a) (+ (array-sum a) (code a))) (list {arrays})) k))""")
+    expected = "(104.0 407.0 202.0 207.0 308.0 101.0 403.5)"
+    assert scheme("(map (lambda (k) (inexact (summary k))) '(0 1 2 3 4 5 6))") == expected
+    assert scheme("(array->list (array-generate 7 summary))") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(array-size (array-force v 2))", "array-force: expected 1 argument, got 2"),
+        ("(array-size (array->vector (array-fill 1 (make-line i i))))", "no single numeric vector"),
+        ("(array-size (vector->array v (+ i 3)))", "vector->array: the shapes (2) and (3) disagree"),
+        ("(let ((w (local-vector 's8 2))) (vector-fill! w 0 2 i) i)", "2 to 0 is out of range for length 2"),
+    ],
+)
+def test_bad_input_inside_a_procedure(scheme, failure, text, message):
+    scheme("(define v (s8vector 1 2)) (define-record-type line (make-line a b) line? (a a) (b b))")
+    assert message in failure(f"(array-force (array-generate 1 (lambda (i) {text})))").message

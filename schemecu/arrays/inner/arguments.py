@@ -76,13 +76,17 @@ def check_alike(builder: Builder, who: str, first: Staged, second: Staged, skipp
     check_shapes(builder, who, tests, first.extents, second.extents)
 
 
+def sample_of(builder: Builder, array: Staged) -> Value | None:
+    """An element whose code is thrown away, so that only its type is of use. None if all elements fail."""
+    with aside(builder), suppress(DeadEnd):
+        return array.at(builder, *(Var(S64) for _ in array.extents))
+    return None
+
+
 def element_type_of(builder: Builder, array: Staged) -> Type | None:
     """None if its elements are arrays, or all fail."""
-    with aside(builder), suppress(DeadEnd):
-        element = array.at(builder, *(Var(S64) for _ in array.extents))
-        if isinstance(element, Scalar | Struct):
-            return builder.type_of(element)
-    return None
+    element = sample_of(builder, array)
+    return builder.type_of(element) if isinstance(element, Scalar | Struct) else None
 
 
 def joined_type(builder: Builder, who: str, types: Sequence[Type]) -> Type:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from schemecu.arrays.handover import Irregular
-from schemecu.arrays.inner.arguments import (
-    checked_array,
-)
+from schemecu.arrays.inner.arguments import checked_array
 from schemecu.arrays.inner.maps import computed
 from schemecu.arrays.staging import balance, views
 from schemecu.arrays.staging.folds import InnerFold, fold_inside

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from schemecu.arrays.elements import holds, tag_name
 from schemecu.arrays.inner.arguments import (
     check_alike,
     checked_array,
     checked_extent,
     checked_shape,
+    element_type_of,
+    joined_type,
 )
 from schemecu.arrays.inner.repetition import watched
 from schemecu.arrays.procedures import as_element
@@ -15,11 +18,10 @@ from schemecu.arrays.staging.neighbours import BOUNDARY_RULES, BOUNDARY_WANTED, 
 from schemecu.arrays.staging.places import Place, Staged
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import as_now, unchanging
-from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Datum, Struct
 from schemecu.offload.types import settled
-from schemecu.values.atoms import Symbol
 
 
 def as_stored(builder: Builder, value: Value) -> Value:
@@ -55,10 +57,8 @@ def _fill(builder: Builder, shape: Value, value: Value) -> Value:
 
 @lowering("array-map")
 def _map(builder: Builder, procedure: Value, first: Value, *others: Value) -> Value:
-    procedure, sources = (
-        as_now(procedure),
-        [checked_array(builder, "array-map", each) for each in (first, *others)],
-    )
+    procedure = as_now(procedure)
+    sources = [checked_array(builder, "array-map", each) for each in (first, *others)]
     for other in sources[1:]:
         check_alike(builder, "array-map", sources[0], other)
 
@@ -68,17 +68,15 @@ def _map(builder: Builder, procedure: Value, first: Value, *others: Value) -> Va
     return computed(builder, "array-map", Staged(sources[0].extents, element))
 
 
-@lowering("array-stencil")
-def _stencil(builder: Builder, procedure: Value, boundary: Value, array: Value) -> Value:
-    procedure, source = as_now(procedure), checked_array(builder, "array-stencil", array)
-    if isinstance(boundary, Scalar | Struct):
-        result = stencilled(procedure, boundary, source)
-    elif (
-        isinstance(boundary, Datum)
-        and isinstance(boundary.value, Symbol)
-        and boundary.value.name in BOUNDARY_RULES
-    ):
-        result = stencilled(procedure, boundary.value.name, source)
-    else:
-        raise builder.wrong_type("array-stencil", BOUNDARY_WANTED, boundary)
-    return computed(builder, "array-stencil", result)
+@lowering("array-stencil", named=True)
+def _stencil(builder: Builder, who: str, procedure: Value, boundary: Value, array: Value) -> Value:
+    procedure, source = as_now(procedure), checked_array(builder, who, array)
+    if isinstance(boundary, Datum) and (rule := tag_name(boundary.value)) in BOUNDARY_RULES:
+        return computed(builder, who, stencilled(procedure, rule, source))
+    if not isinstance(boundary, Scalar | Struct):
+        raise builder.wrong_type(who, BOUNDARY_WANTED, boundary)
+    type_ = element_type_of(builder, source)
+    if type_ and not (isinstance(boundary, Const) and holds(type_, boundary.value)):
+        type_ = joined_type(builder, who, [type_, builder.type_of(boundary)])
+    outside = builder.convert(boundary, type_, checked=False) if type_ else boundary
+    return computed(builder, who, stencilled(procedure, outside, source, type_))

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 from schemecu.arrays.handover import Irregular
-from schemecu.arrays.inner.arguments import (
-    checked_array,
-)
+from schemecu.arrays.inner.arguments import checked_array, sample_of
+from schemecu.arrays.inner.maps import computed
 from schemecu.arrays.inner.shapes import reshape
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Staged, aside, product
 from schemecu.offload.builder import Builder
-from schemecu.offload.emitter import DeadEnd
-from schemecu.offload.ir import Value, Var
+from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.registry import lowering
-from schemecu.offload.staged import Datum
+from schemecu.offload.staged import Datum, Struct
 from schemecu.values.atoms import symbol
-from schemecu.values.scalars import S64
+from schemecu.values.scalars import BOOL, U8
 
 
 @lowering("array?")
@@ -51,20 +48,33 @@ def _array_type(builder: Builder, who: str, array: Value) -> Value:
         return Datum(symbol(str(builder.type_of(element))))
 
 
-def _is_ragged(builder: Builder, array: Staged) -> bool:
-    with aside(builder), suppress(DeadEnd):
-        return is_array(array.at(builder, *(Var(S64) for _ in array.extents)))
-    return False
+@lowering("array-force", named=True)
+def _force(builder: Builder, who: str, array: Value) -> Value:
+    return checked_array(builder, who, array)
 
 
-@lowering("array-force", "array->vector", "vector->array", named=True)
-def _as_it_is(builder: Builder, who: str, array: Value, shape: Value | None = None) -> Value:
+@lowering("array->vector", named=True)
+def _to_vector(builder: Builder, who: str, array: Value) -> Value:
     source = checked_array(builder, who, array)
-    if who == "array->vector":
-        if _is_ragged(builder, source):
-            raise builder.refusal(f"{who} of a ragged array is not work for one thread", kind=Irregular)
-        return views.reshaped(source, (product(builder, source.extents),))
-    return source if shape is None else reshape(builder, source, shape)
+    flat, element = views.reshaped(source, (product(builder, source.extents),)), sample_of(builder, source)
+    if element and is_array(element):
+        raise builder.refusal(f"{who} of a ragged array is not work for one thread", kind=Irregular)
+    if isinstance(element, Struct):
+        raise builder.refusal(
+            f"{who}: an array of {builder.type_of(element)} records has no single numeric vector",
+            "take one field with array-map",
+        )
+    return views.converted(flat, U8) if isinstance(element, Scalar) and element.type is BOOL else flat
+
+
+@lowering("vector->array", named=True)
+def _from_vector(builder: Builder, who: str, vector: Value, shape: Value | None = None) -> Value:
+    if isinstance(vector, PlainBuffer):
+        items = views.indexed((vector.length,), lambda b, at: b.primitive("vector-ref", vector, *at))
+        source = computed(builder, who, items)
+    else:
+        source = checked_array(builder, who, vector)
+    return source if shape is None else reshape(builder, who, source, shape)
 
 
 @lowering("array-ref")

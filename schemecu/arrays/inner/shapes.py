@@ -23,9 +23,8 @@ from schemecu.offload.registry import lowering
 from schemecu.values.scalars import S64
 
 
-@lowering("array-reshape")
-def reshape(builder: Builder, array: Value, shape: Value) -> Value:
-    who = "array-reshape"
+@lowering("array-reshape", named=True)
+def reshape(builder: Builder, who: str, array: Value, shape: Value) -> Value:
     source, extents = checked_array(builder, who, array), checked_shape(builder, who, shape)
     tests = equality(builder, product(builder, source.extents), product(builder, extents))
     check_shapes(builder, who, tests, source.extents, extents)

@@ -10,7 +10,7 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.lowering.memory import FAMILIES
 from schemecu.offload.registry import LOWERINGS
-from schemecu.values.scalars import BOOL, U8, ScalarType
+from schemecu.values.scalars import ScalarType
 
 
 def _extend(who: str, wanted: ScalarType | None) -> None:
@@ -24,8 +24,6 @@ def _extend(who: str, wanted: ScalarType | None) -> None:
         if not indices:
             return length
         element = vector.at(builder, checked_index(builder, who, builder.position, indices[0], length))
-        if wanted is U8 and builder.type_of(element) is BOOL:
-            return builder.cast(builder.scalar(element), U8)
         if wanted and builder.type_of(element) is not wanted:
             raise builder.wrong_type(who, f"a {wanted.tag}vector", vector)
         return element

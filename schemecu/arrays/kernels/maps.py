@@ -21,7 +21,7 @@ def _compile(job: Job) -> Kernel:
     program, root = Program(job, "size"), job.expression.root
     source = program.source("source", program.staged[root], root, job.root.type)
     arguments = f"{program.scalar('size')}, {source}, {program.sink()}"
-    launching = program.load("map", f"map<{THREADS}, {job.once(_width)}, 1>({arguments});")
+    launching = program.load("map", f"map<{THREADS}, {job.once(_width)}>({arguments});")
     *operands, array = job.arrays
     is_direct = list(array.operands) == operands and array.weight == 1
     if is_direct and array.rule.who in ("array-map", "array-generate"):

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from math import prod
 from typing import Any
 
 from schemecu.arrays import primitives as regular
 from schemecu.arrays import shapes
-from schemecu.arrays.arguments import as_array, as_shape
+from schemecu.arrays.arguments import as_array, as_shape, call_site
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.evaluation import check_size
 from schemecu.arrays.nested import columns, frames, one_fold, reading, storage, stretches
@@ -29,20 +28,11 @@ from schemecu.arrays.nested.tasks import Lanes, Level, Unreached
 from schemecu.arrays.nested.values import Host, Lifted
 from schemecu.device import current
 from schemecu.offload.refusals import Refusal
-from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.values.atoms import symbol
 from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.position import Position
 from schemecu.values.scalars import S64
-
-# A position is part of a stretch's key, so there must be one object for each.
-_position = cache(Position)
-
-
-def call_site() -> Position:
-    position = calling_position()
-    return _position(position.file, position.line, position.column)
 
 
 def any_array(who: str, value: object) -> Array | Ragged:

@@ -9,7 +9,7 @@ from math import prod
 from weakref import WeakKeyDictionary
 
 from schemecu.arrays import shapes
-from schemecu.arrays.arguments import as_array
+from schemecu.arrays.arguments import as_array, call_site
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.elements import describe, pack
 from schemecu.arrays.evaluation import force
@@ -17,7 +17,7 @@ from schemecu.arrays.inner.arguments import check_alike
 from schemecu.arrays.make import from_tagged_items
 from schemecu.arrays.nested import columns, storage, stretches
 from schemecu.arrays.nested.columns import Column, Segments
-from schemecu.arrays.nested.entry import any_array, call_site, in_one_lane
+from schemecu.arrays.nested.entry import any_array, in_one_lane
 from schemecu.arrays.nested.kinds import ArrayKind, described, join_kinds
 from schemecu.arrays.nested.ragged import Ragged, array_of_lanes, column_of, flat_column, shape_in_lane
 from schemecu.arrays.nested.tasks import Lanes, Level

@@ -10,6 +10,7 @@ from schemecu.arrays.staging.places import Extents, Staged, calculate
 from schemecu.arrays.staging.views import indexed
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.staged import Procedure
 from schemecu.offload.types import Type
 from schemecu.values.scalars import BOOL, S64
 
@@ -20,12 +21,9 @@ Boundary: TypeAlias = str | Value
 
 
 @dataclass(eq=False)
-class At(Value):
+class At(Procedure):
     rank: int
     neighbour: Callable[[Builder, Extents], Value]
-
-    def describe(self) -> str:
-        return "a procedure"
 
     def call(self, builder: Builder, arguments: Sequence[Value]) -> Value:
         if len(arguments) != self.rank:

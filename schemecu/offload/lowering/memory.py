@@ -176,6 +176,11 @@ def _fill(
 ) -> Value:
     buffer = _vector(builder, who, vector)
     first, last = builder.integer(who, start or numbers.ZERO), builder.integer(who, end or buffer.length)
+    if start:
+        fits = builder.primitive("<=", 0, first, last, buffer.length)
+        builder.check(
+            fits, f"{who}: {{}} to {{}} is out of range for length {{}}", first, last, buffer.length
+        )
     return builder.loop(first, last, None, lambda index, _: _set(builder, who, buffer, index, element))
 
 
