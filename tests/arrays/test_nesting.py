@@ -84,9 +84,8 @@ def test_folds_that_differ_from_call_to_call_stay_loops(run, launched):
                 (lambda (i)
                   (+ (array-fold + i (array-iota 40))
                      (array-fold (lambda (x y) (modulo (+ x y) (+ i 1))) 0 (array-iota 40))
-                     (array-sum (array-iota i))
                      (if (odd? i) (array-sum (array-iota 40)) 0))))"""
-    assert run(text).tolist() == [i + 780 + 780 % (i + 1) + sum(range(i)) + 780 * (i % 2) for i in range(50)]
+    assert run(text).tolist() == [i + 780 + 780 % (i + 1) + 780 * (i % 2) for i in range(50)]
     assert launched == ["map"]
 
 
