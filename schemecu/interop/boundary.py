@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -38,6 +39,17 @@ class _Turn:
     depth = 0
     program: int | None = None
     python_limit = _PYTHON_FRAMES
+    is_orphaned = False
+
+
+def _after_fork() -> None:
+    """A child has only the thread that forked, so another thread's turn would never end."""
+    _Turn.is_orphaned = not _Turn.lock.acquire(blocking=False)
+    if not _Turn.is_orphaned:
+        _Turn.lock.release()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def _give_way() -> None:
@@ -75,6 +87,11 @@ def _exception_among(irritants: tuple[object, ...]) -> BaseException | None:
 @contextmanager
 def inside_scheme() -> Iterator[None]:
     """Runs one at a time, and leaves the calling thread's CUDA context as it was."""
+    if _Turn.is_orphaned:
+        raise SchemeError(
+            "this process was forked while another thread was running Scheme",
+            hint="fork between calls, or start a fresh process",
+        )
     with _Turn.lock:
         while not _Turn.depth and stack.state.is_deep and _Turn.program not in (None, threading.get_ident()):
             _Turn.lock.wait(_POLL_SECONDS)

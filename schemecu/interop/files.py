@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
 import shutil
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from tokenize import TokenError
@@ -39,13 +41,15 @@ def _write_whole(path: str, write: Callable[[IO[bytes]], None]) -> None:
     """A write that fails leaves an earlier file as it was."""
     exists = os.path.exists(path)
     if exists and not os.path.isfile(path):
-        # A pipe or a device must be written, not replaced.
+        # A pipe or a device must be written, not replaced, and the writers want to seek.
+        write(contents := io.BytesIO())
         with open(path, "wb") as file:
-            return write(file)
+            file.write(contents.getbuffer())
+        return
     if exists and not os.access(path, os.W_OK):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES))
     path = os.path.realpath(path)
-    partial = f"{path}.{os.getpid()}.part"
+    partial = os.path.join(os.path.dirname(path), f".schemecu-{os.urandom(6).hex()}.part")
     try:
         with open(partial, "wb") as file:
             write(file)
@@ -64,12 +68,15 @@ def _elements(who: str, array: object) -> NDArray[Any]:
 
 
 def _read_npy(stream: IO[bytes]) -> NDArray[Any]:
+    if not stream.seekable():
+        stream = io.BytesIO(stream.read())
     if stream.read(6) != np.lib.format.MAGIC_PREFIX:
         raise ValueError("it is not a .npy file")
     stream.seek(0)
     try:
-        return np.lib.format.read_array(stream, allow_pickle=False)
-    except (TokenError, SyntaxError, TypeError, OverflowError) as error:
+        with warnings.catch_warnings(action="ignore"):  # NumPy remarks on files from Python 2.
+            return np.lib.format.read_array(stream, allow_pickle=False)
+    except (TokenError, SyntaxError, TypeError, OverflowError, LookupError) as error:
         raise ValueError("its header is damaged") from error
     except ValueError as error:
         if "Object arrays" not in str(error):

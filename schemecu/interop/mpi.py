@@ -60,11 +60,26 @@ def _room(vector: NumericVector) -> NDArray[Any]:
 
 def _header(value: Any) -> tuple[str, Any]:
     """A vector's type and length, or any other value's text."""
-    return (
-        (value.element_type.tag, value.length)
-        if isinstance(value, NumericVector)
-        else ("text", written(value))
-    )
+    if isinstance(value, NumericVector):
+        return value.element_type.tag, value.length
+    return "text", written(value)
+
+
+def _offer(value: Any) -> tuple[str, Any]:
+    """The header of a value for a collective call, made before the ranks meet.
+
+    Fetching a value can raise a kernel's error, and once they have met, the others would wait for ever.
+    """
+    if isinstance(value, NumericVector):
+        value.readable()
+    return _header(value)
+
+
+def _from_root(who: str, value: Any, root: Any) -> tuple[str, Any]:
+    """The header of the root's value, on every rank."""
+    header = _offer(value) if job().rank == _rank(who, root) else None
+    kind, detail = _together(who, root).bcast(header, root)
+    return kind, detail
 
 
 def _described(header: tuple[str, Any]) -> str:
@@ -163,9 +178,8 @@ def mpi_exchange(outgoing: Any, to: Any, incoming: Any, source: Any) -> NumericV
 
 @primitives.define("mpi-broadcast")
 def mpi_broadcast(value: Any, root: Any) -> Any:
-    world = _together("mpi-broadcast", root)
-    is_root = world.rank == root
-    kind, detail = world.bcast(_header(value) if is_root else None, root)
+    kind, detail = _from_root("mpi-broadcast", value, root)
+    world, is_root = job().world, job().rank == root
     if kind == "text":
         datum = _datum("mpi-broadcast", detail)
         return value if is_root else datum
@@ -179,15 +193,17 @@ def mpi_allreduce(operation: Any, value: Any) -> Any:
     who, mpi = "mpi-allreduce", job().mpi
     if not callable(operation):
         raise wrong_type(who, "a procedure", operation)
-    headers = _together(who).allgather(_header(value))
+    offer = _offer(value), primitive_name(operation)
+    headers, names = zip(*_together(who).allgather(offer), strict=True)
     if all(kind == "text" for kind, _ in headers):
-        return functools.reduce(
-            lambda a, b: call(operation, a, b), [_datum(who, text) for _, text in headers]
-        )
+        data = [_datum(who, text) for _, text in headers]
+        return functools.reduce(lambda a, b: call(operation, a, b), data)
+    if len(set(names)) > 1:
+        raise SchemeError(f"{who}: the ranks disagree on the operation", hint="give each the same one")
     if len(set(headers)) > 1:
         raise SchemeError(f"{who}: the ranks disagree: they gave {', '.join(map(_described, headers))}")
     known = _OPERATIONS | (_INTEGER_OPERATIONS if value.element_type.is_integer else {})
-    name = known.get(primitive_name(operation) or "")
+    name = known.get(names[0])
     if name is None:
         raise wrong_type(who, f"one of {' '.join(known)} for this vector", operation)
     result = make_vector(value.element_type, value.length)
@@ -197,9 +213,8 @@ def mpi_allreduce(operation: Any, value: Any) -> Any:
 
 @primitives.define("mpi-scatter")
 def mpi_scatter(vector: Any, root: Any) -> NumericVector:
-    world = _together("mpi-scatter", root)
-    is_root = world.rank == root
-    kind, length = world.bcast(_header(vector) if is_root else None, root)
+    kind, length = _from_root("mpi-scatter", vector, root)
+    world, is_root = job().world, job().rank == root
     if kind == "text":
         raise SchemeError(f"mpi-scatter: expected a numeric vector at rank {root}, got {length}")
     counts = [length // world.size + (rank < length % world.size) for rank in range(world.size)]
@@ -210,8 +225,9 @@ def mpi_scatter(vector: Any, root: Any) -> NumericVector:
 
 @primitives.define("mpi-gather")
 def mpi_gather(vector: Any, root: Any) -> NumericVector | None:
+    header = _offer(vector)
     world = _together("mpi-gather", root)
-    headers = world.allgather(_header(vector))
+    headers = world.allgather(header)
     if any(kind == "text" or kind != headers[0][0] for kind, _ in headers):
         raise SchemeError(
             f"mpi-gather: expected numeric vectors of one type, got {', '.join(map(_described, headers))}"

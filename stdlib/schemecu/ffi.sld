@@ -1,6 +1,6 @@
 ;; Gambit's C interface. Each form is gathered with the others of its file, so that they compile as one unit.
 (define-library (schemecu ffi)
-  (export c-declare c-initialize c-link c-lambda cuda-c-lambda c-define c-define-type
+  (export c-declare c-initialize c-link c-lambda cuda-c-lambda c-define c-define-type declare
           foreign? foreign-tags foreign-address foreign-released? foreign-release!
           cfun-conversion-exception? sfun-conversion-exception?
           make-will will? will-testator will-execute!)
@@ -21,6 +21,11 @@
     (define-c-form c-lambda)
     (define-c-form cuda-c-lambda)
     (define-c-form c-define-type)
+
+    ;; Bindings commonly start with advice to Gambit's compiler.
+    (define-syntax declare
+      (syntax-rules ()
+        ((_ (advice ...) ...) (begin))))
 
     (define-syntax c-define
       (syntax-rules ()

@@ -1,6 +1,7 @@
 """`schemecu.Scheme` and `(schemecu python)`."""
 
 import gc
+import os
 import pickle
 import signal
 import subprocess
@@ -91,6 +92,24 @@ def test_any_thread_may_call(s):
     with ThreadPoolExecutor(4) as threads:
         seen = list(threads.map(lambda _: s.eval("(step)"), range(20)))
     assert sorted(seen) == [2.0**k for k in range(1, 21)]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_child_forked_during_another_threads_call_does_not_hang(s):
+    def fork():
+        if (child := os.fork()) == 0:
+            try:
+                signal.alarm(10)
+                s.eval("1")
+            except schemecu.SchemeError as error:
+                os._exit(7 if "forked" in str(error) else 1)
+            finally:
+                os._exit(1)
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+    with ThreadPoolExecutor(1) as thread:
+        s["fork-elsewhere"] = lambda: thread.submit(fork).result()
+        assert s.eval("(fork-elsewhere)") == 7
 
 
 def test_a_process_has_one_device(s):

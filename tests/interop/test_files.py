@@ -38,7 +38,9 @@ def test_what_cannot_be_loaded_is_a_file_error(io, tmp_path):
     whole = (tmp_path / "complex.npy").read_bytes()
     (tmp_path / "short.npy").write_bytes(whole[:-1])
     (tmp_path / "damaged.npy").write_bytes(whole.replace(b"}", b"("))
+    (tmp_path / "untyped.npy").write_bytes(whole.replace(b"'<c16'", b"()    "))
     for name, complaint in {
+        "untyped.npy": "header",
         "objects.npy": "pickled",
         "complex.npy": "complex128",
         "several.npz": "not a .npy",
@@ -80,3 +82,12 @@ def test_a_failed_save_changes_nothing(io, tmp_path, call, complaint):
     with pytest.raises(schemecu.SchemeError, match=complaint):
         io.eval(call)
     assert (os.listdir(), (tmp_path / "kept.jpg").read_text()) == (["kept.jpg"], "before")
+
+
+def test_pipes_and_long_names(io):
+    name, (reading, writing) = "n" * 255, os.pipe()
+    io.eval(f'(save-npy "/dev/fd/{writing}" (u8vector 1 2))')
+    os.close(writing)
+    io.eval(f'(save-npy "{name}" (load-npy "/dev/fd/{reading}"))')
+    os.close(reading)
+    assert np.load(name).tolist() == [1, 2]

@@ -63,6 +63,7 @@ def test_collectives_and_messages():
         (show (refusal (lambda () (mpi-receive! (s32vector 0 0) 1))))
         (show (mpi-receive! (f32vector 0 0) 1)))
       (show (refusal (lambda () (mpi-allreduce + (make-u8vector (min rank 1))))))
+      (show (refusal (lambda () (mpi-allreduce (if (= rank 0) + max) (u8vector 1)))))
       (show (refusal (lambda () (mpi-send (u8vector) 3))))
       (mpi-barrier)"""
     assert mpirun(3, "-e", IMPORTS + program).stdout.splitlines() == [
@@ -78,6 +79,7 @@ def test_collectives_and_messages():
         '"mpi-receive!: expected 2 elements of s32, but rank 1 sent 2 elements of f32"',
         "#f32(5.0 6.0)",
         '"mpi-allreduce: the ranks disagree: they gave 0 elements of u8, 1 elements of u8, 1 elements of u8"',
+        '"mpi-allreduce: the ranks disagree on the operation"',
         '"mpi-send: expected a rank from 0 to 2, got"',
     ]
 
@@ -119,6 +121,13 @@ def test_nothing_waits_for_a_rank_that_has_ended():
     ]
     assert done.returncode == 70
     assert "mpi-barrier: rank 0 is waiting for rank 1, which has ended" in done.stderr
+
+
+def test_a_value_that_fails_on_the_root_strands_nobody():
+    program = """(import (schemecu array))
+      (guard (e ((= rank 0) #f))
+        (mpi-broadcast (and (= rank 0) (array-map (lambda (x) (quotient 1 x)) (s32vector 0))) 0))"""
+    assert "rank 1 is waiting for rank 0, which has ended" in mpirun(2, "-e", IMPORTS + program).stderr
 
 
 @pytest.mark.parametrize(("local_rank", "ordinal"), [("0", 0), ("3", 3), ("5", 1)])

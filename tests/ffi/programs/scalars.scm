@@ -63,3 +63,6 @@
 (check-error (c-lambda ((pointer int ())) void "") error-object? "malformed")
 (check-error (c-define-type int long) error-object? "built-in")
 (check-error (c-define-type point "point" "TO_SCM" "FROM_SCM") error-object? "outside the supported subset")
+
+(declare (standard-bindings) (not safe))
+(check (let () (declare (fixnum)) (define one 1) one) => 1)
