@@ -48,6 +48,7 @@ Split: TypeAlias = Callable[[Any], tuple[Hashable, Sequence[Any]]]
 _MOST_ROOTS = 4096
 _MOST_SHAPES_A_ROOT = 32
 _MOST_NODES = 2000
+_DEEPEST = 100
 _LONGEST_LIST = 64
 # Variables of these homes are never assigned, so matchers need not read them again.
 _FIXED_HOMES = ("python:", "scheme/", "srfi/")
@@ -182,6 +183,8 @@ class _Walk:
         # Procedures and plain vectors, by identity, with their nodes and their names in the matcher.
         self._seen: dict[int, tuple[int, str]] = {}
         self._plain: list[str] = []
+        # How many lists and records lie around the value being visited.
+        self._depth = 0
 
     def matcher(self) -> Matcher:
         lines = [
@@ -278,22 +281,30 @@ class _Walk:
     def _parts(self, sequence: str, parts: Sequence[Any], name: str) -> tuple[int, ...]:
         return tuple(self.visit(self._hold(f"{sequence}[{i}]"), part, name) for i, part in enumerate(parts))
 
+    def _fields(self, kind: RecordType | None, parts: Sequence[tuple[str, Any, str]]) -> shapes.Node:
+        """A record or a list. Each part has its expression in the matcher, its value and its name."""
+        if len(self.nodes) > _MOST_NODES or self._depth == _DEEPEST:
+            what = "record" if kind else "list"
+            return Refused(
+                f"a {what} that leads to too many others", "keep linked data as indices in vectors"
+            )
+        self._depth += 1
+        indices = tuple([self.visit(self._hold(read), part, name) for read, part, name in parts])
+        self._depth -= 1
+        return shapes.Fields(kind, indices)
+
     def _list(self, held: str, items: Sequence[Any], name: str) -> shapes.Node:
         found = self._hold(f"{self._constant(_short_list)}({held})")
         self._require(f"{found} and len({found}) == {len(items)}")
-        if len(self.nodes) > _MOST_NODES:
-            return Refused("a list that leads to too many others", "put its elements in an array")
-        return shapes.Fields(None, self._parts(found, items, name))
+        return self._fields(None, [(f"{found}[{i}]", item, name) for i, item in enumerate(items)])
 
     def _record(self, held: str, record: Record, name: str) -> shapes.Node:
-        if len(self.nodes) > _MOST_NODES:
-            return Refused("a record that leads to too many others", "keep linked data as indices in vectors")
         kind = record.record_type
-        parts = []
-        for field, slot in zip(kind.fields, kind.slots, strict=True):
-            part = self._hold(f"getattr({held}, {slot!r}, None)")
-            parts.append(self.visit(part, getattr(record, slot, None), f"{name}-{field}"))
-        return shapes.Fields(kind, tuple(parts))
+        parts = [
+            (f"getattr({held}, {slot!r}, None)", getattr(record, slot, None), f"{name}-{field}")
+            for field, slot in zip(kind.fields, kind.slots, strict=True)
+        ]
+        return self._fields(kind, parts)
 
     def _procedure(self, held: str, procedure: Any, name: str) -> shapes.Node:
         role, known_as, code = record_role(procedure), primitive_name(procedure), reflect.core_of(procedure)

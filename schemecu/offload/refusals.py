@@ -65,9 +65,9 @@ _REASONS = (
     ),
     (
         r"cons\*?|c[ad]+r|set-c[ad]r!|.*list.*|append|reverse|length|map|for-each|iota|filter|fold.*|reduce"
-        r"|ass(q|v|oc)|.*hash-table.*|.*promise.*|force|stack-copies",
+        r"|sort|ass(q|v|oc)|.*hash-table.*|.*promise.*|force|stack-copies",
         "lists and other linked data need allocation, and the device has no heap",
-        "use multiple values, a record of numbers or a numeric vector",
+        "use multiple values, a record of numbers, a numeric vector or an array operation",
     ),
     (
         r"random.*",

@@ -7,6 +7,7 @@ DEFINITIONS = """(import (scheme base) (scheme cxr) (srfi 1) (schemecu array) (s
 (define m (list->array 's32 '((3 1 4) (1 5 9) (2 6 5) (3 5 8))))
 (define corners (list (make-point 1 #t) (make-point 2.5 #f)))
 (define table '((1 2 3 4 5) (6 7 8 9 10)))
+(define long (iota 60))
 (define (digits items)
   (let loop ((rest items) (total 7)) (if (null? rest) total (loop (cdr rest) (+ (* total 3) (car rest))))))
 (define (digest a)
@@ -45,6 +46,7 @@ OTHERS = """(digits (map digits (array->list m))) (digest (list->array 's32 (cdr
 (flag (seen? (array-ref (list->array 'point corners) (modulo i 2)))) (array-ref (list->array 's8 table) 1 i)
 (array-size (list->array 'point '())) (flag (eq? (array-type (list->array point (list))) 'point))
 (array-sum (array-map x (array-append (list->array 'point '()) (array-fill i (make-point 2 #t)))))
+(let loop ((rest long) (sum i)) (if (null? rest) sum (loop (cdr rest) (- (car rest) sum))))
 (digits (map digits (array->list (ragged-array (array-iota i) (array-row m i)))))"""
 
 
@@ -77,6 +79,13 @@ def test_a_kernel_takes_the_list_of_an_array(scheme):
         (vector-set! out i (+ (apply + (array->list (array-row m i))) (array-size (array-fill `(,i 2) 0)))))
       out"""
     assert scheme(DEFINITIONS + text) == "#s64(8 17)"
+
+
+@pytest.mark.parametrize("making", ["(list i deep)", "(make-point i deep)"])
+def test_data_that_leads_too_far_is_refused_only_if_it_is_reached(scheme, making):
+    text = f"""(define data (do ((i 0 (+ i 1)) (deep 0 {making})) ((= i 3000) deep)))
+      (array->list (array-generate 1 (lambda (i) (if (point? data) (x data) (car data)))))"""
+    assert scheme(DEFINITIONS + text) == "(2999)"
 
 
 def test_an_empty_list_of_records_on_the_host(scheme):

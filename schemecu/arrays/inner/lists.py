@@ -13,13 +13,11 @@ from schemecu.arrays.staging.places import ZERO, Extents, Staged, aside, calcula
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
-from schemecu.offload.lowering.lists import List, as_list, is_list, item_at, length_of
+from schemecu.offload.lowering.lists import LONGEST_UNROLLED, List, as_list, is_list, item_at, length_of
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Choice, Datum, Items, ListView, Struct
 from schemecu.values.scalars import BOOL, BY_SPELLING, S64
 
-# The list of an array no larger is `Items`, so that even a recursion over it unrolls.
-_MOST_UNROLLED = 16
 _WHO = "list->array"
 _DISAGREEING = "list->array: the shapes ({}) and ({}) of two lists disagree"
 
@@ -36,8 +34,8 @@ def array_of(builder: Builder, items: List) -> Staged:
     return views.indexed((length_of(builder, items),), lambda b, at: item_at(b, items, at[0]))
 
 
-def _listed(builder: Builder, value: Value, room: int = _MOST_UNROLLED) -> Value:
-    """An array as lists, nested by rank and by depth. An element stays as it is."""
+def _listed(builder: Builder, value: Value, room: int = LONGEST_UNROLLED) -> Value:
+    """An array as lists, nested by rank and by depth, of which `room` elements may be unrolled."""
     if isinstance(value, Choice):
         return for_each_option(builder, value, lambda each: _listed(builder, each, room))
     if not isinstance(value, Staged | Buffer):

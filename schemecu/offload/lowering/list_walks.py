@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 # These take any number of operands, in any grouping. `min` and `max` have no value for none.
 _ASSOCIATIVE = ("+", "*", "min", "max", "gcd", "lcm", "bitwise-and", "bitwise-ior", "bitwise-xor")
 _COMPARISONS = ("=", "<", ">", "<=", ">=")
-_LONGEST_UNROLLED = 16
 
 
 def _shortest(builder: Builder, sources: Sequence[List]) -> Scalar:
@@ -112,7 +111,7 @@ def _count(builder: Builder, who: str, test: Value, first: Value, *others: Value
 def _tabulated(builder: Builder, who: str, given: Value, item: Callable[[Builder, Scalar], Value]) -> List:
     count = builder.cast(builder.integer(who, given), S64)
     builder.check(compare(builder, who, "le", ZERO, count), f"{who}: {{}} cannot be a length", count)
-    if isinstance(count, Const) and count.value <= _LONGEST_UNROLLED:
+    if isinstance(count, Const) and count.value <= lists.LONGEST_UNROLLED:
         return lists.made(builder, who, [item(builder, Const(S64, k)) for k in range(int(count.value))])
     opened(builder, who)
     return ListView(item, ZERO, count)

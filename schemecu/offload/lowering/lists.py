@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 List: TypeAlias = Items | ListView
 
 _MOST_SPREAD = 256
+# A loop or a recursion over `Items` is copied for each element, so a longer list becomes a view.
+LONGEST_UNROLLED = 16
 _PATHS = [f"c{''.join(steps)}r" for depth in range(1, 5) for steps in product("ad", repeat=depth)]
 
 
@@ -147,7 +149,7 @@ def tail_of(builder: Builder, items: List, count: Scalar) -> List:
     """What is left of it without them."""
     if isinstance(items, ListView):
         return replace(items, start=compute(builder, "cdr", "add", items.start, count))
-    if isinstance(count, Const):
+    if isinstance(count, Const) and len(items.values) <= LONGEST_UNROLLED:
         return Items(items.values[int(count.value) :])
     return ListView(lambda b, k: item_at(b, items, k), count, length_of(builder, items))
 
