@@ -16,9 +16,10 @@ from schemecu.arrays.array import Array, stored_rule
 from schemecu.arrays.evaluation import attempt, force
 from schemecu.arrays.expression import Key, count_of, stage
 from schemecu.arrays.staging.places import Staged
-from schemecu.offload.capture import Taken, register_capture
+from schemecu.offload.capture import register_capture
 from schemecu.offload.ir import Value
 from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.walk import Taken
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
 

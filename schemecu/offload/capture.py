@@ -1,58 +1,27 @@
 """Splits a procedure into its shape and its captured values, quickly enough to do at every launch.
 
-The first time, the procedure and all that it reaches are walked. The walk also writes a matcher, which
-reads the same variables again and gives their values if the shape is still the same:
-
-    def stub(v0):
-        if v0.__code__ is not k0: return None
-        v1 = k1(v0)                                   # the variable `scale`
-        if type(v1) is not float: return None
-        v2 = k2(v0)                                   # the variable `x`
-        if type(v2) is not k3: return None
-        return (v1, v2)
+The first time, `walk` goes through the procedure and all that it reaches. After that, its matcher is enough.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from types import FunctionType
-from typing import Any, TypeAlias
+from typing import Any
 from weakref import WeakValueDictionary
 
 from schemecu.device import current
-from schemecu.launch.stubs import define
 from schemecu.offload import shapes
-from schemecu.offload.builder import foreign_number
-from schemecu.offload.free_variables import free_in, is_shipped
 from schemecu.offload.ir import Value
-from schemecu.offload.plain_vectors import kinds_in
-from schemecu.offload.refusals import reason_for
-from schemecu.offload.registry import LOWERINGS
-from schemecu.offload.shapes import Refused, Shape
-from schemecu.offload.specialise import CONTROL_PRIMITIVES
-from schemecu.offload.staged import Datum, Primitive, RecordProcedure
-from schemecu.offload.types import FLONUM, type_of_host
-from schemecu.scheme import core, reflect
-from schemecu.values.atoms import NIL, TRUE, Char, Constant, Symbol
-from schemecu.values.data import Pair, String, Vector
-from schemecu.values.errors import SchemeError
+from schemecu.offload.shapes import Shape
+from schemecu.offload.walk import EXTENSIONS, Matcher, Split, Walk
+from schemecu.scheme import reflect
+from schemecu.values.data import Vector
 from schemecu.values.numeric_vectors import NumericVector
-from schemecu.values.primitives import primitive_name
-from schemecu.values.records import Record, RecordType, record_role
-from schemecu.values.scalars import BOOL, ScalarType
-
-Matcher: TypeAlias = Callable[[Any], tuple[Any, ...] | None]
-Split: TypeAlias = Callable[[Any], tuple[Hashable, Sequence[Any]]]
+from schemecu.values.records import record_role
 
 _MOST_ROOTS = 4096
 _MOST_SHAPES_A_ROOT = 32
-_MOST_NODES = 2000
-_DEEPEST = 100
-_LONGEST_LIST = 64
-# Variables of these homes are never assigned, so matchers need not read them again.
-_FIXED_HOMES = ("python:", "scheme/", "srfi/")
-_UNBOUND = object()
 _UNCHANGING = frozenset([int, float, bool])
 
 # By the identity of a procedure's Python code, which its matchers keep alive, or of another value's type.
@@ -60,15 +29,6 @@ _UNCHANGING = frozenset([int, float, bool])
 _MATCHERS = "__matchers__"
 _matchers: dict[int, list[tuple[Shape, Matcher]]] = {}
 _shapes: WeakValueDictionary[tuple[shapes.Node, ...], Shape] = WeakValueDictionary()
-_extensions: dict[type, tuple[Split, Callable[..., Value]]] = {}
-
-
-@dataclass(frozen=True, slots=True)
-class Taken:
-    """What `capture` gave earlier, as one of the parts that an object is split into."""
-
-    shape: Shape
-    values: tuple[Any, ...]
 
 
 def register_capture(kind: type, split: Split, assemble: Callable[[Any, list[Value]], Value]) -> None:
@@ -77,7 +37,7 @@ def register_capture(kind: type, split: Split, assemble: Callable[[Any, list[Val
     `split(object)` gives a key, which joins the shape, and parts, which are captured in turn. While
     compiling, `assemble(key, parts)` gives what stands for the object.
     """
-    _extensions[kind] = split, assemble
+    EXTENSIONS[kind] = split, assemble
 
 
 def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
@@ -92,7 +52,7 @@ def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
         values = match(value)
         if values is not None:
             return shape, values
-    walk = _Walk()
+    walk = Walk()
     walk.visit("v0", value, value.__name__ if record_role(value) else "value")
     nodes = tuple(walk.nodes)
     shape = _shapes.setdefault(nodes, Shape(nodes))
@@ -121,222 +81,3 @@ def _frozen(value: Any) -> Any:
     if isinstance(value, NumericVector):
         return current.runtime().memory.snapshot(value)
     return Vector(value.items.copy()) if type(value) is Vector else value
-
-
-def _attempt(reader: Callable[[Any], Any], procedure: Any) -> Any:
-    try:
-        return reader(procedure)
-    except (SchemeError, ValueError, KeyError):
-        return _UNBOUND
-
-
-def _is_listable(item: Any) -> bool:
-    is_data = isinstance(item, int | float | Pair | Record | NumericVector) or type(item) in _extensions
-    return is_data or callable(item) or item is None or item is TRUE or item is NIL
-
-
-def _short_list(value: Any) -> list[Any] | None:
-    items: list[Any] = []
-    while isinstance(value, Pair) and len(items) < _LONGEST_LIST and _is_listable(value.car):
-        items.append(value.car)
-        value = value.cdr
-    return items if value is NIL else None
-
-
-def _refused(value: Any) -> Refused | None:
-    """Why a value cannot be captured, if it cannot."""
-    if value is _UNBOUND:
-        return Refused("unbound", "define it, or import the library that does")
-    if foreign := foreign_number(value):
-        return Refused(foreign.description, foreign.hint)
-    if isinstance(value, Pair) and _short_list(value) is None:
-        hint = (
-            f"a list may bring {_LONGEST_LIST} numbers; put more in a numeric vector, as list->f64vector does"
-        )
-        return Refused("a list", hint)
-    if callable(value) and not (primitive_name(value) or record_role(value) or reflect.core_of(value)):
-        return Refused("a procedure that only the host can call", "call it beforehand, and use its result")
-    known = (int, float, NumericVector, Vector, Pair, Record, RecordType, String, Symbol, Char, Constant)
-    if value is None or callable(value) or isinstance(value, known) or type(value) in _extensions:
-        return None
-    return Refused("an object of the host", "only numbers, booleans, vectors, arrays and records of them can")
-
-
-def _moved(node: shapes.Node, offset: int) -> shapes.Node:
-    """A node of a shape that starts further on, within another."""
-    if isinstance(node, shapes.Code):
-        variables = tuple((variable, at + offset) for variable, at in node.variables)
-        return shapes.Code(node.code, variables, tuple((each, at + offset) for each, at in node.literals))
-    if isinstance(node, shapes.Fields | shapes.Extension):
-        return replace(node, parts=tuple(at + offset for at in node.parts))
-    return node
-
-
-class _Walk:
-    def __init__(self) -> None:
-        self.nodes: list[shapes.Node] = []
-        self.values: list[Any] = []
-        self._results: list[str] = []
-        self._lines: list[str] = []
-        self._names: dict[str, Any] = {"TRUE": TRUE, "SchemeError": SchemeError}
-        self._globals: dict[core.Variable, int] = {}
-        # Procedures and plain vectors, by identity, with their nodes and their names in the matcher.
-        self._seen: dict[int, tuple[int, str]] = {}
-        self._plain: list[str] = []
-        # How many lists and records lie around the value being visited.
-        self._depth = 0
-
-    def matcher(self) -> Matcher:
-        lines = [
-            "def stub(v0):",
-            "    try:",
-            *(f"        {line}" for line in self._lines),
-            f"        return ({''.join(f'{result}, ' for result in self._results)})",
-            "    except (AttributeError, KeyError, ValueError, SchemeError):",
-            "        return None",
-        ]
-        return define("match", lines, self._names)
-
-    def visit(self, held: str, value: Any, name: str) -> int:
-        """Describes a value that the matcher has in its variable `held`, and gives the node's index."""
-        if id(value) in self._seen:
-            index, earlier = self._seen[id(value)]
-            self._require(f"{held} is {earlier}")
-            return index
-        index = len(self.nodes)
-        if type(value) is Taken:
-            self._require(f"{held}.shape is {self._constant(value.shape)}")
-            self.nodes += [_moved(node, index) for node in value.shape.nodes]
-            for position, each in enumerate(value.values):
-                self._input(f"{held}.values[{position}]", each)
-            return index
-        self.nodes.append(Refused("", ""))
-        if callable(value) or type(value) is Vector:
-            self._seen[id(value)] = index, held
-        self.nodes[index] = self._describe(held, value, name)
-        return index
-
-    def _constant(self, value: object) -> str:
-        name = f"k{len(self._names)}"
-        self._names[name] = value
-        return name
-
-    def _require(self, test: str) -> None:
-        self._lines.append(f"if not ({test}): return None")
-
-    def _hold(self, expression: str) -> str:
-        held = f"v{len(self._lines) + 1}"
-        self._lines.append(f"{held} = {expression}")
-        return held
-
-    def _input(self, expression: str, value: object) -> None:
-        self._results.append(expression)
-        self.values.append(value)
-
-    def _describe(self, held: str, value: Any, name: str) -> shapes.Node:
-        if refused := _refused(value):
-            self._require(f"{self._constant(_refused)}({held}) == {self._constant(refused)}")
-            return refused
-        if callable(value):
-            return self._procedure(held, value, name)
-        if value is None or value is TRUE:
-            self._require(f"{held} is None or {held} is TRUE")
-            self._input(f"{held} is TRUE", value is TRUE)
-            return shapes.ScalarInput(name, BOOL)
-        if isinstance(value, Symbol | Char | Constant | RecordType):
-            self._require(f"{held} is {self._constant(value)}")
-            return shapes.Fixed(Datum(value))
-        if isinstance(value, Pair):
-            return self._list(held, _short_list(value) or [], name)
-        self._require(f"type({held}) is {self._constant(type(value))}")
-        return self._object(held, value, name)
-
-    def _object(self, held: str, value: Any, name: str) -> shapes.Node:
-        if isinstance(value, String):
-            self._require(f"{held}.text == {self._constant(value.text)}")
-            return shapes.Fixed(Datum(String(value.text)))
-        if type(value) in _extensions:
-            split, assemble = _extensions[type(value)]
-            key, parts = split(value)
-            found = self._hold(f"{self._constant(split)}({held})")
-            self._require(f"{found}[0] == {self._constant(key)} and len({found}[1]) == {len(parts)}")
-            return shapes.Extension(assemble, key, self._parts(f"{found}[1]", parts, name))
-        if isinstance(value, Record):
-            return self._record(held, value, name)
-        self._input(held, value)
-        if isinstance(value, NumericVector):
-            return shapes.VectorInput(name, value.element_type)
-        if isinstance(value, Vector):
-            for other in self._plain:
-                self._require(f"{held} is not {other}")
-            self._plain.append(held)
-            self._require(f"{self._constant(kinds_in)}({held}) == {self._constant(kinds_in(value))}")
-            return shapes.PlainInput(name, kinds_in(value))
-        type_ = type_of_host(value)
-        assert isinstance(type_, ScalarType)
-        if type_ is not FLONUM:
-            self._require(f"{type_.low if type_.low else 1 << 63} <= {held} <= {type_.high}")
-        return shapes.ScalarInput(name, type_)
-
-    def _parts(self, sequence: str, parts: Sequence[Any], name: str) -> tuple[int, ...]:
-        return tuple(self.visit(self._hold(f"{sequence}[{i}]"), part, name) for i, part in enumerate(parts))
-
-    def _fields(self, kind: RecordType | None, parts: Sequence[tuple[str, Any, str]]) -> shapes.Node:
-        """A record or a list. Each part has its expression in the matcher, its value and its name."""
-        if len(self.nodes) > _MOST_NODES or self._depth == _DEEPEST:
-            what = "record" if kind else "list"
-            return Refused(
-                f"a {what} that leads to too many others", "keep linked data as indices in vectors"
-            )
-        self._depth += 1
-        indices = tuple([self.visit(self._hold(read), part, name) for read, part, name in parts])
-        self._depth -= 1
-        return shapes.Fields(kind, indices)
-
-    def _list(self, held: str, items: Sequence[Any], name: str) -> shapes.Node:
-        found = self._hold(f"{self._constant(_short_list)}({held})")
-        self._require(f"{found} and len({found}) == {len(items)}")
-        return self._fields(None, [(f"{found}[{i}]", item, name) for i, item in enumerate(items)])
-
-    def _record(self, held: str, record: Record, name: str) -> shapes.Node:
-        kind = record.record_type
-        parts = [
-            (f"getattr({held}, {slot!r}, None)", getattr(record, slot, None), f"{name}-{field}")
-            for field, slot in zip(kind.fields, kind.slots, strict=True)
-        ]
-        return self._fields(kind, parts)
-
-    def _procedure(self, held: str, procedure: Any, name: str) -> shapes.Node:
-        role, known_as, code = record_role(procedure), primitive_name(procedure), reflect.core_of(procedure)
-        if code and code.name and is_shipped(code) and not known_as:
-            has_meaning = code.name in LOWERINGS or code.name in CONTROL_PRIMITIVES or reason_for(code.name)
-            known_as = code.name if has_meaning else None
-        if role or known_as:
-            self._require(f"{held} is {self._constant(procedure)}")
-            return shapes.Fixed(RecordProcedure(name, role) if role else Primitive(known_as or name))
-        assert code
-        self._require(f"{held}.__code__ is {self._constant(procedure.__code__)}")
-        variables, literals = free_in(code)
-        return shapes.Code(
-            code,
-            tuple((variable, self._variable(held, procedure, variable)) for variable in variables),
-            tuple((node, self.visit(self._constant(node.value), node.value, "literal")) for node in literals),
-        )
-
-    def _variable(self, held: str, procedure: Any, variable: core.Variable) -> int:
-        if variable in self._globals:
-            return self._globals[variable]
-        reader = reflect.reader_of(procedure, variable)
-        value = _attempt(reader, procedure)
-        if isinstance(variable, core.Global):
-            if variable.home.startswith(_FIXED_HOMES) and (known_as := primitive_name(value)):
-                self._globals[variable] = len(self.nodes)
-                self.nodes.append(shapes.Fixed(Primitive(known_as)))
-                return self._globals[variable]
-            self._globals[variable] = self._seen.get(id(value), (len(self.nodes),))[0]
-        read = f"{self._constant(reader)}({held})"
-        if value is _UNBOUND:
-            read = f"{self._constant(_attempt)}({self._constant(reader)}, {held})"
-        elif inline := getattr(reader, "inline", None):
-            read = inline[0].format(held, *map(self._constant, inline[1]))
-        return self.visit(self._hold(read), value, variable.name)

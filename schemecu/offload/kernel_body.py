@@ -12,12 +12,13 @@ from schemecu.device.runtime import Runtime
 from schemecu.launch.signature import Declaration, Launcher, Parameter
 from schemecu.launch.sources import folder_of
 from schemecu.offload.builder import Builder
-from schemecu.offload.capture import Matcher, capture, matcher_of
+from schemecu.offload.capture import capture, matcher_of
 from schemecu.offload.ir import Value
 from schemecu.offload.shapes import Shape
 from schemecu.offload.staged import Closure
 from schemecu.offload.unit import Rules, Unit
 from schemecu.offload.variants import Launch, Variants, sample_of
+from schemecu.offload.walk import Matcher
 from schemecu.values.primitives import Primitives
 
 primitives = Primitives()

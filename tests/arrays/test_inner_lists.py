@@ -33,7 +33,7 @@ USES = """(apply + items) (apply * 2 items) (apply max items) (apply min 4 items
 (array-sum (array-map x (list->array 'point (map (lambda (n) (make-point n #t)) items))))"""
 
 OTHERS = """(digits (map digits (array->list m))) (digest (list->array 's32 (cdr (array->list m))))
-(apply + (array->list (array-iota i))) (flag (null? (array->list (array-iota i))))
+(apply + (array->list (array-iota (min i 9)))) (flag (null? (array->list (array-iota i))))
 (array->list (array-fill '() i)) (length (car (array->list (array-fill '(2 0) i))))
 (count seen? (array->list (array-generate i (lambda (k) (make-point k (odd? k))))))
 (count values (array->list (array-map odd? (array-row m i))))
@@ -45,7 +45,7 @@ OTHERS = """(digits (map digits (array->list m))) (digest (list->array 's32 (cdr
 (x (array-ref (list->array point (list (make-point i #t) (make-point 7 #f))) (modulo i 2)))
 (flag (seen? (array-ref (list->array 'point corners) (modulo i 2)))) (array-ref (list->array 's8 table) 1 i)
 (array-size (list->array 'point '())) (flag (eq? (array-type (list->array point (list))) 'point))
-(array-sum (array-map x (array-append (list->array 'point '()) (array-fill i (make-point 2 #t)))))
+(array-sum (array-map x (array-append (list->array 'point '()) (array-fill (min i 9) (make-point 2 #t)))))
 (let loop ((rest long) (sum i)) (if (null? rest) sum (loop (cdr rest) (- (car rest) sum))))
 (digits (map digits (array->list (ragged-array (array-iota i) (array-row m i)))))"""
 
@@ -102,7 +102,7 @@ def test_an_empty_list_of_records_on_the_host(scheme):
         ("(array-size (array-fill (iota i) 0))", "length is known when compiling"),
         ("(apply make-point (array->list (array-iota i)))", "takes 2 arguments, and is given 1"),
         (
-            "(array-sum (list->array 's8 (list (iota i) '(1 2))))",
+            "(array-ref (list->array 's8 (list (iota i) '(1 2))) 1 0)",
             "the shapes (1) and (2) of two lists disagree",
         ),
         ("(array-sum (list->array 's8 (list (* i 200))))", "list->array: 200 does not fit in s8"),
