@@ -89,8 +89,8 @@ class Failures:
                 return
         error, others = due[0].error, [each.error for each in self._pending if each is not due[0]]
         self._pending = [each for each in self._pending if each not in due]
-        if others:
-            error.hint = "; ".join(filter(None, [error.hint, _mention(others)]))
+        more = f"and so did {len(others) - _MOST_NAMED} or more" if len(others) > _MOST_NAMED else None
+        error.hint = "\n".join(filter(None, [error.hint, *map(_mention, others[:_MOST_NAMED]), more])) or None
         raise error
 
     def _take_log(self) -> bool:
@@ -113,15 +113,9 @@ def failures_of(runtime: Runtime) -> Failures:
     return Failures(runtime)
 
 
-def _mention(others: Sequence[SchemeError]) -> str:
-    lines = [
-        " ".join(
-            [*([f"{each.position}:"] if each.position else []), each.message, *map(written, each.irritants)]
-        )
-        for each in others[:_MOST_NAMED]
-    ]
-    more = ["..."] * (len(others) > _MOST_NAMED)
-    return "\n  ".join(["other launches failed too:", *lines, *more])
+def _mention(other: SchemeError) -> str:
+    place = f", at {other.position}" if other.position else ""
+    return " ".join([f"another launch failed too{place}:", other.message, *map(written, other.irritants)])
 
 
 def _error(site: Site, words: Iterator[int]) -> SchemeError:

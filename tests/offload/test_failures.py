@@ -98,7 +98,7 @@ def test_a_wait_names_the_other_failures_however_many(scheme, failure):
     scheme(SEVERAL + "(define many (map (lambda (_) (fresh)) (make-list 200)))")
     error = failure("(begin (spoil! a 1) (for-each (lambda (v) (spoil! v 2)) many) (device-synchronize))")
     assert error.irritants == (1,)
-    assert "other launches failed too:\n  <test>:2:" in error.hint
+    assert "another launch failed too, at <test>:2:" in error.hint
     # The log has no room for the last, so any read must raise all.
     last = "(element (car (reverse many)))"
     assert scheme(f"(begin (for-each (lambda (v) (spoil! v 2)) many) (list {last} (wait)))") == "(2 fine)"

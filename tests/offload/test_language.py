@@ -136,7 +136,7 @@ def test_types_meet_at_the_later_of_integer_f32_and_f64(scheme):
     scheme("""
       (define x (f32vector 0.1))
       (define tenth 0.1)
-      (define out (make-f64vector 7))
+      (define out (make-f64vector 8))
       (parallel-for ((i 0 1))
         (let ((x (f32vector-ref x 0)))
           (f64vector-set! out 0 (* x 0.1))
@@ -145,9 +145,10 @@ def test_types_meet_at_the_later_of_integer_f32_and_f64(scheme):
           (f64vector-set! out 3 (do ((k 0 (+ k 1)) (z 0.0 (+ (* z z) x))) ((= k 2) z)))
           (f64vector-set! out 4 (let ((sum 0)) (set! sum (+ sum x)) (* sum 3)))
           (f64vector-set! out 5 (* (inexact x) 0.1))
-          (f64vector-set! out 6 (* (+ i 1) tenth))))
+          (f64vector-set! out 6 (* (+ i 1) tenth))
+          (f64vector-set! out 7 (do ((k 0 (+ k 1)) (z 0 (+ (* z 0.3) x))) ((= k 3) z)))))
       (define (single? k) (= (f64vector-ref out k) (->f32 (f64vector-ref out k))))""")
-    assert scheme("(map single? '(0 1 2 3 4 5 6))") == "(#t #t #t #t #t #f #f)"
+    assert scheme("(map single? '(0 1 2 3 4 5 6 7))") == "(#t #t #t #t #t #f #f #t)"
 
 
 def test_overflow_wraps_and_complex_results_are_nan(scheme):

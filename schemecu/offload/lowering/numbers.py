@@ -87,7 +87,8 @@ def float_type(builder: Builder, scalars: Sequence[Scalar]) -> ScalarType:
     types = {each.type for each in scalars}
     if F64 in types or F32 in types:
         return F64 if F64 in types else F32
-    if FLONUM in types and builder.lessons.lenient and builder.has_flonum_variable:
+    # In a loop, an integer may be a variable that starts as 0 and is yet to meet an f32.
+    if FLONUM in types and builder.lessons.lenient and (builder.has_flonum_variable or builder.scope.loops):
         builder.lessons.guessed = True
         return FLONUM
     return F64
