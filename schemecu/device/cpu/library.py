@@ -28,7 +28,9 @@ _TOUCH_SHARED = "schemecu_touch_shared"
 # Static shared memory is on the host's heap, which an unchecked overrun of this much leaves unharmed.
 _SHARED_SLACK = 1 << 16
 _NOT_THE_USERS = re.compile(r".*schemecu_|_Z(G[VR]|T[VIS]|N?St|L8warpSize)|.*\.")
+_MFD_CLOEXEC = 1
 
+_libc = ctypes.CDLL(None, use_errno=True)
 _copies = itertools.count()
 
 
@@ -76,9 +78,17 @@ def _adjust_segments(image: bytearray, has_shared: bool, variables: list[_Symbol
         _SEGMENT.pack_into(image, record, kind, flags, offset, start, physical, stored, size, alignment)
 
 
+def _memory_file() -> int:
+    """Pythons built for an old C library, as conda-forge's are, lack `os.memfd_create`."""
+    descriptor: int = _libc.memfd_create(b"schemecu-kernel", _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
+
+
 def _open_copy(image: bytearray, name: str) -> ctypes.CDLL:
     try:
-        with open(os.memfd_create("schemecu-kernel"), "wb") as file:
+        with open(_memory_file(), "wb") as file:
             file.write(image)
             file.flush()
             # The loader takes an equal path for the same library, and descriptors are reused. So each

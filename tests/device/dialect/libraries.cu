@@ -1,7 +1,8 @@
-// The toolkit's 16-bit floats and complex numbers, and the intrinsics on packed integers.
+// The toolkit's 16-bit floats, complex numbers and constants, and the intrinsics on packed integers.
 #include <cuComplex.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <math_constants.h>
 
 #include "expect.cuh"
 
@@ -53,6 +54,11 @@ KERNEL complex_numbers(int *report) {
     EXPECT(cuCrealf(product) == 25 && cuCimagf(product) == 0 && fabsf(cuCabsf(a) - 5) < 1e-6f);
     const cuDoubleComplex far = make_cuDoubleComplex(0, hidden(1e200)), ratio = cuCdiv(cuComplexFloatToDouble(a), far);
     EXPECT(fabs(ratio.x * 1e200 - 4) < 1e-14 && fabs(ratio.y * 1e200 + 3) < 1e-14);
+}
+
+KERNEL constants(int *report) {
+    EXPECT(fabs(CUDART_SQRT_2PI * CUDART_SQRT_2OPI - 2) < 1e-15 && fabsf(CUDART_L2T_F * CUDART_LG2_F - 1) < 1e-6f);
+    EXPECT(fabs(exp(CUDART_LNPI) - M_PI) < 1e-14 && fabs(CUDART_SQRT_PIO2 * CUDART_SQRT_PIO2 - M_PI_2) < 1e-15);
 }
 
 KERNEL packed_integers(int *report) {
