@@ -10,11 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 from schemecu.scheme import core
+from schemecu.scheme.runtime.support import arity
 from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import primitive_name
 
 _BUILT_IN = "schemecu.scheme.builtins."
-_VARIADIC = 0x04
 
 
 class _NotAFormula(Exception):
@@ -29,9 +29,8 @@ def _is_built_in(procedure: Any, count: int) -> bool:
         or not procedure.__module__.startswith(_BUILT_IN)
     ):
         return False
-    code = procedure.__code__
-    least = code.co_argcount - len(procedure.__defaults__ or ())
-    return bool(least <= count and (count <= code.co_argcount or code.co_flags & _VARIADIC))
+    least, most = arity(procedure)
+    return least <= count and (most is None or count <= most)
 
 
 def _thunk(node: core.Node, value_of: Callable[[core.Global], Any], is_tail: bool) -> Callable[[], Any]:

@@ -7,7 +7,7 @@ from types import CodeType
 from typing import Any
 
 from schemecu.scheme import core
-from schemecu.scheme.runtime.namespace import PYTHON_HOME, Namespace, variable_name
+from schemecu.scheme.runtime.namespace import Namespace, variable_name
 from schemecu.scheme.runtime.support import unbox
 from schemecu.scheme.runtime.unit import FILE_PREFIX
 from schemecu.values.atoms import symbol
@@ -39,8 +39,7 @@ def _with_text(reader: Callable[[Any], Any], template: str, *constants: object) 
 
 def _global_reader(namespace: Namespace, variable: core.Global) -> Callable[[Any], Any]:
     name = variable_name(variable.key, variable.home)
-    if variable.home != namespace.home and not variable.home.startswith(PYTHON_HOME):
-        namespace = namespace.world.namespace(variable.home)
+    namespace = namespace.holder(variable.home)
     variables = namespace.variables
     return _with_text(
         lambda procedure: variables[name] if name in variables else namespace[name],

@@ -24,14 +24,14 @@ from schemecu.scheme.reader import Reader
 from schemecu.scheme.runtime.continuations import run
 from schemecu.scheme.runtime.freezing import Unfreezable
 from schemecu.scheme.runtime.gathering import Collection
-from schemecu.scheme.runtime.namespace import TOP_HOME, Namespace, variable_name
+from schemecu.scheme.runtime.namespace import EVALUATOR_HOME, TOP_HOME, Namespace, variable_name
 from schemecu.scheme.runtime.unit import Unit
 from schemecu.toolchain import cache
 from schemecu.values.atoms import UNSPECIFIED
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
 
-_ENVIRONMENTS = "python:schemecu.scheme.environments"
+_ENVIRONMENTS = f"{EVALUATOR_HOME}environments"
 _DEFINITION = re.compile(r"(?:^|(?<=\)) )\(define\s+(\(?)([^\s()]+)(\s+\(lambda\s)?", re.MULTILINE)
 
 
@@ -216,14 +216,6 @@ class Session:
         unit.run(self.namespace)
 
     def variable(self, binding: core.Global) -> Any:
-        binding = (
-            self.expander.scope.stand_ins.get(binding.key, binding) if self._is_unset(binding) else binding
-        )
-        name = variable_name(binding.key, binding.home)
-        is_library = binding.home != TOP_HOME and not binding.home.startswith("python:")
-        return (self.namespace.world.namespace(binding.home) if is_library else self.namespace).lookup(name)
-
-    def _is_unset(self, binding: core.Global) -> bool:
-        return (
-            binding.home == TOP_HOME and variable_name(binding.key, TOP_HOME) not in self.namespace.variables
-        )
+        if binding.home == TOP_HOME and variable_name(binding.key, TOP_HOME) not in self.namespace.variables:
+            binding = self.expander.scope.stand_ins.get(binding.key, binding)
+        return self.namespace.holder(binding.home).lookup(variable_name(binding.key, binding.home))

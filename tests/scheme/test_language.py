@@ -71,3 +71,9 @@ def test_expanding_shows_core_forms_and_defines_nothing():
     top = TopLevel()
     assert written(top.expand("(define (novel x) (when x 1))")) == "(define novel (lambda (x) (if x 1)))"
     assert "novel" not in top.names()
+
+
+def test_redefining_call_with_values_reaches_earlier_code(scheme):
+    scheme("(define (f x) (call-with-values (lambda () (car x)) (lambda (y) (lambda () y))))")
+    scheme("(define (call-with-values producer consumer) (consumer (- (producer)))) (define car cadr)")
+    assert scheme("((f '(1 2)))") == "-2"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+
 from schemecu.scheme.builtins.checks import check_room, check_types, checked, checked_length, natural
 from schemecu.values.atoms import ABSENT, TRUE, boolean
 from schemecu.values.data import Vector, from_list, to_list
@@ -24,37 +26,21 @@ def _int(who: str, value: object) -> int:
     return checked(who, int, "an exact integer", value)
 
 
-@primitives.define("bitwise-and")
-def bitwise_and(first: Any = -1, second: Any = -1, *others: Any) -> Any:
-    try:
-        result = first & second
-        for integer in others:
-            result &= integer
-    except TypeError:
-        _check("bitwise-and", first, second, *others)
-    return result
+def _define_folded(name: str, operation: Callable[[Any, Any], Any], identity: int) -> None:
+    @primitives.define(name)
+    def folded(first: Any = identity, second: Any = identity, *others: Any) -> Any:
+        try:
+            result = operation(first, second)
+            for integer in others:
+                result = operation(result, integer)
+        except TypeError:
+            _check(name, first, second, *others)
+        return result
 
 
-@primitives.define("bitwise-ior")
-def bitwise_ior(first: Any = 0, second: Any = 0, *others: Any) -> Any:
-    try:
-        result = first | second
-        for integer in others:
-            result |= integer
-    except TypeError:
-        _check("bitwise-ior", first, second, *others)
-    return result
-
-
-@primitives.define("bitwise-xor")
-def bitwise_xor(first: Any = 0, second: Any = 0, *others: Any) -> Any:
-    try:
-        result = first ^ second
-        for integer in others:
-            result ^= integer
-    except TypeError:
-        _check("bitwise-xor", first, second, *others)
-    return result
+_define_folded("bitwise-and", operator.and_, -1)
+_define_folded("bitwise-ior", operator.or_, 0)
+_define_folded("bitwise-xor", operator.xor, 0)
 
 
 @primitives.define("bitwise-eqv")

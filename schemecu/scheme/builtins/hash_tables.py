@@ -9,6 +9,7 @@ from __future__ import annotations
 from schemecu.scheme.builtins.chars import char_text
 from schemecu.scheme.builtins.checks import checked
 from schemecu.scheme.builtins.equivalence import is_equal
+from schemecu.scheme.runtime.support import arity
 from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, Symbol
 from schemecu.values.data import Pair, String, Vector, cons, text_of, to_list
 from schemecu.values.errors import wrong_type
@@ -233,5 +234,4 @@ def entry_delete(table: HashTable, key: object) -> object:
 
 @primitives.define("needs-bound?")
 def needs_bound_p(hash_procedure: Any) -> object:
-    code = getattr(hash_procedure, "__code__", None)
-    return TRUE if code and code.co_argcount - len(hash_procedure.__defaults__ or ()) == 2 else None
+    return TRUE if hasattr(hash_procedure, "__code__") and arity(hash_procedure)[0] == 2 else None

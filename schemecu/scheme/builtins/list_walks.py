@@ -6,7 +6,7 @@ from schemecu.scheme.builtins.checks import checked_length
 from schemecu.scheme.builtins.lists import PAIR_BYTES, list_end, tail_after
 from schemecu.scheme.runtime.registers import registers
 from schemecu.values.atoms import NIL, Symbol
-from schemecu.values.data import Pair, from_list
+from schemecu.values.data import Pair, from_list, to_list
 from schemecu.values.errors import wrong_type
 from schemecu.values.primitives import Primitives
 
@@ -67,12 +67,7 @@ def tail_of_list(who: Symbol, items: object, count: object) -> object:
 
 @primitives.define("reverse-onto")
 def reverse_onto(who: Symbol, items: Any, tail: object) -> object:
-    for item in from_list(who.name, items):
-        pair = Pair()
-        pair.car = item
-        pair.cdr = tail
-        tail = pair
-    return tail
+    return to_list(from_list(who.name, items)[::-1], tail)
 
 
 @primitives.define("check-length")

@@ -15,13 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-__all__ = ["is_real", "primitives", "to_float"]
-
 primitives = Primitives()
-
-
-def is_real(value: object) -> bool:
-    return type(value) in REAL_TYPES
 
 
 def checked_real(who: str, value: Any) -> Any:

@@ -68,7 +68,7 @@ def _define_current(name: str, port_class: type[Port], first: Port) -> Procedure
 
 current_input_port = _define_current("current-input-port", InputPort, STANDARD_INPUT)
 current_output_port = _define_current("current-output-port", OutputPort, STANDARD_OUTPUT)
-current_error_port = _define_current("current-error-port", OutputPort, StandardError("stderr", None))
+_define_current("current-error-port", OutputPort, StandardError("stderr", None))
 
 
 def _define_predicate(name: str, *classes: type[Port]) -> None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.graphs import components
+from schemecu.scheme.facts import CAPTURES
 
 
 def _mark_tail_calls(functions: list[ir.Function]) -> None:
@@ -35,7 +36,7 @@ def _update(function: ir.Function, calls: list[ir.Call]) -> bool:
         callee = call.callee
         function.effect = max(function.effect, call.effect)
         if not call.tail:
-            function.suspends |= call.effect == ir.CAPTURES
+            function.suspends |= call.effect == CAPTURES
         elif call.deferred or callee is None or callee.bounces:
             function.bounces = True
     return before != (function.bounces, function.effect)

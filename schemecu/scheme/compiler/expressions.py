@@ -79,10 +79,10 @@ class Expressions:
         if type(node) is ir.Const:
             name = self._constant_name(node.value)
             return (faults.LITERAL, node.value) if name is None else (faults.GLOBAL, name)
-        if "description" not in vars(node):
+        if node.description is None:
             head = (faults.PRIMITIVE, node.real) if type(node) is ir.Prim else (faults.CHOICE,)
-            vars(node)["description"] = (*head, *[self.describe(kid) for kid in node.kids])
-        return vars(node)["description"]
+            node.description = (*head, *[self.describe(kid) for kid in node.kids])
+        return node.description
 
     def value(self, node: ir.Node) -> ast.expr:
         if type(node) is ir.Ref:

@@ -7,16 +7,14 @@ from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from schemecu.scheme.facts import CAPTURES, QUIET
+
 if TYPE_CHECKING:
     from schemecu.scheme import core
     from schemecu.scheme.compiler.inlines import Inline
 
 # Where a call or operation was written, then where that was inlined: (procedure, file, line, column).
 Places: TypeAlias = tuple[tuple[str, str, int, int], ...]
-
-# What a call may do: nothing that concerns its caller's frame; use a device or memory that the caller's
-# dead variables would hold; capture the continuation.
-QUIET, OPAQUE, CAPTURES = range(3)
 
 # What a value may be, as a set of bits.
 NATURAL, NEGATIVE, FLOAT, OTHER_NUMBER, OTHER = 1, 2, 4, 8, 16
@@ -49,6 +47,9 @@ class Var:
 
 class Node:
     kids: list[Node]
+    # What `normalize` and `Expressions.describe` have found out about an expression, once they have.
+    height: int | None = None
+    description: Any = None
 
 
 class Const(Node):

@@ -10,56 +10,41 @@ from typing import Any
 
 from schemecu.scheme import core
 from schemecu.scheme.compiler import ir
-from schemecu.scheme.compiler.inlinable import is_small, locals_of
+from schemecu.scheme.compiler.inlinable import locals_of
 from schemecu.scheme.compiler.inlines import inline
 from schemecu.scheme.compiler.letrec import fix_letrec
+from schemecu.scheme.compiler.linking import Linker, python_name
 from schemecu.scheme.compiler.primitives import inline_builtin, inline_record
-from schemecu.scheme.compiler.survey import MUTABLE, Known, Survey
-from schemecu.scheme.runtime.freezing import thaw
-from schemecu.scheme.runtime.namespace import variable_name
+from schemecu.scheme.runtime.namespace import EVALUATOR_HOME
 from schemecu.toolchain.shipped import STDLIB
 from schemecu.values.atoms import symbol
 from schemecu.values.data import String
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
 
-BUILTIN_HOME = "python:schemecu.scheme."
 TOP_LEVEL = "top level"
 # Python cannot compile a deep tree, so conditionals past this depth go into a function of their own.
 _DEEPEST_IF = 50
 _DEEPEST_INLINING = 4
 # The standard library's loops sit inside small wrappers, so they may go further.
 _DEEPEST_LIBRARY_INLINING = 6
-# The homes of the libraries that never touch a device.
-_HOST_HOMES = (BUILTIN_HOME, "scheme/", "srfi/", "schemecu/core", "schemecu/higher-order", "schemecu/extras")
 
 
 class Lowering:
-    """Without `trusts_imports`, it assumes nothing about an imported name that may yet be redefined."""
-
-    def __init__(self, survey: Survey, prefix: str, trusts_imports: bool) -> None:
-        self.survey = survey
-        self.setting = survey.setting
-        self.prefix = prefix
-        self.trusts_imports = trusts_imports
-        # The keys whose redefinition would make this code wrong.
-        self.assumed: set[str] = set()
-        self.fallbacks: dict[str, str] = {}
-        self.functions: dict[core.Node, ir.Function] = {}
+    def __init__(self, linker: Linker) -> None:
+        self.linker = linker
         self.locals: dict[core.Local, ir.Var | ir.Const | core.Reference] = {}
         # For a variable of a `letrec` being lowered: the uses of each value so far, and its own index.
         self.recursive: dict[ir.Var, tuple[list[set[int]], int]] = {}
-        self.epoch = 0
         self.procedure = TOP_LEVEL
         self.inlined_at: ir.Places = ()
         self.inlining: list[core.Node] = []
-        self.meets_devices = not self.setting.closed
         self.depth = 0
         self.methods: dict[type, Callable[[Any], ir.Node]] = {
             core.Constant: lambda node: ir.Const(node.value),
             core.Reference: self._reference,
             core.Assignment: self._assignment,
-            core.Definition: self._definition,
+            core.Definition: lambda node: linker.definition(node.variable, self.lower(node.value)),
             core.If: self._if,
             core.Lambda: self._function,
             core.CaseLambda: self._function,
@@ -82,7 +67,7 @@ class Lowering:
     def _sequence(self, node: core.Sequence) -> ir.Node:
         lowered = []
         for each in node.nodes:
-            self.epoch = self.survey.epochs.get(each, self.epoch)
+            self.linker.epoch = self.linker.survey.epochs.get(each, self.linker.epoch)
             lowered.append(self.lower(each))
         return ir.Seq(lowered)
 
@@ -114,59 +99,9 @@ class Lowering:
             uses[-1].add(index)
         return found
 
-    def _known(self, variable: core.Global) -> Known | None:
-        known = self.survey.known.get(variable.key) if variable.home == self.setting.home else None
-        if known and known.epoch > self.epoch and variable.key in self.setting.imports:
-            return None
-        return known
-
-    def _function_for(self, node: core.Lambda | core.CaseLambda) -> ir.Function:
-        if node not in self.functions:
-            self.functions[node] = ir.Function(node.name or "lambda", node)
-        return self.functions[node]
-
-    def _note_fallback(self, variable: core.Global) -> None:
-        """Even if the code does not read the variable, reflection may."""
-        if variable.home == self.setting.home and (imported := self.setting.imports.get(variable.key)):
-            self.fallbacks[variable.key] = variable_name(imported.key, imported.home)
-
-    def _global(self, variable: core.Global, position: Position) -> ir.Node:
-        self._note_fallback(variable)
-        if self.setting.closed:
-            variable = self.survey.imported(variable) or variable
-        name, places = variable_name(variable.key, variable.home), self._places(position)
-        if variable.home != self.setting.home:
-            self.meets_devices |= not variable.home.startswith(_HOST_HOMES)
-            fact = self.setting.fact_of(variable)
-            if fact == MUTABLE:
-                return ir.Prim(inline("a[b]"), self._cell(variable), "variable_of", places)
-            reference = ir.GlobalRef(name, places)
-            reference.callee = self._callee(fact)
-            return reference
-        known = self._known(variable)
-        reference = ir.GlobalRef(name, places, stable=known is not None)
-        reference.var = known.var if known else None
-        if known and isinstance(known.value, (core.Lambda, core.CaseLambda)):
-            reference.callee = self._function_for(known.value)
-        elif known:
-            reference.callee = self._callee(known.record)
-        return reference
-
-    @staticmethod
-    def _callee(fact: Any) -> ir.Callee | None:
-        if fact is None or fact == MUTABLE:
-            return None
-        return ir.Callee(*fact[1:3]) if fact[0] == "procedure" else ir.Callee()
-
-    @staticmethod
-    def _cell(variable: core.Global) -> list[ir.Node]:
-        """Another library's dict of variables, and a key of it."""
-        name = variable_name(variable.key, variable.home)
-        return [ir.GlobalRef(variable_name("", variable.home)), ir.Const(name)]
-
     def _reference(self, node: core.Reference) -> ir.Node:
         if isinstance(node.variable, core.Global):
-            return self._global(node.variable, node.position)
+            return self.linker.reference(node.variable, self._places(node.position))
         found = self._local(node.variable, node.position)
         if isinstance(found, core.Reference):
             return self._reference(found)
@@ -180,20 +115,7 @@ class Lowering:
             var = self._local(variable, node.position)
             assert isinstance(var, ir.Var)
             return ir.Set(var, value)
-        if variable.home != self.setting.home:
-            return ir.Prim(inline("a[b] = c"), [*self._cell(variable), value])
-        assignment = ir.SetGlobal(variable_name(variable.key, variable.home), value)
-        if variable.key in self.survey.defined:
-            return assignment
-        # Reading it first makes assigning an unbound variable an error.
-        return ir.Seq([self._global(variable, node.position), assignment])
-
-    def _definition(self, node: core.Definition) -> ir.Node:
-        name, value = variable_name(node.variable.key, node.variable.home), self.lower(node.value)
-        known = self.survey.known.get(node.variable.key)
-        if isinstance(value, ir.Function) and known is None:
-            value.names_itself = (name, f"{self.prefix}self{len(self.functions)}")
-        return ir.SetGlobal(name, value, known.var if known else None)
+        return self.linker.assignment(variable, value, self._places(node.position))
 
     # Conditionals and bindings
 
@@ -238,7 +160,7 @@ class Lowering:
     # Procedures
 
     def _function(self, node: core.Lambda | core.CaseLambda) -> ir.Node:
-        function = self._function_for(node)
+        function = self.linker.function_for(node)
         outer = self.procedure, self.depth
         self.procedure, self.depth = function.name, 0
         if isinstance(node, core.CaseLambda):
@@ -315,59 +237,39 @@ class Lowering:
         if not isinstance(variable, core.Global):
             return ir.Call([self.lower(each) for each in (operator, *node.operands)], places)
 
-        target = self.survey.imported(variable) or variable
-        self._note_fallback(variable)
-        builtin = target.key if target.home.startswith(BUILTIN_HOME) else None
-        if builtin == "call-with-values" and len(node.operands) == 2:
+        target = self.linker.called(variable)
+        builtin = target.key if target.home.startswith(EVALUATOR_HOME) else None
+        # Code that is compiled again after a redefinition must make the same closures.
+        is_final = target is variable or self.linker.setting.closed
+        if builtin == "call-with-values" and is_final and len(node.operands) == 2:
             producer, consumer = node.operands
-            is_thunk = isinstance(producer, core.Lambda) and _takes(producer, 0)
-            if is_thunk and isinstance(producer, core.Lambda) and isinstance(consumer, core.Lambda):
+            if (
+                isinstance(producer, core.Lambda)
+                and isinstance(consumer, core.Lambda)
+                and _takes(producer, 0)
+            ):
                 return self._receive(producer, consumer)
         operands = [self.lower(each) for each in node.operands]
-        if target is not variable and not self.setting.closed:
-            if not self.trusts_imports:
-                return ir.Call([self.lower(operator), *operands], places)
-            self.assumed.add(variable.key)
         if inlined := self._inline(target, node, operands, places):
             return inlined
-        call = ir.Call([self._global(target, operator.position), *operands], places)
-        call.is_call_cc = builtin == "call-with-current-continuation" and self.setting.closed
+        call = ir.Call([self.linker.reference(target, self._places(operator.position)), *operands], places)
+        call.is_call_cc = builtin == "call-with-current-continuation" and self.linker.setting.closed
         return call
 
     def _inline(
         self, variable: core.Global, call: core.Call, operands: list[ir.Node], places: ir.Places
     ) -> ir.Node | None:
-        real = variable_name(variable.key, variable.home)
-        if variable.home.startswith(BUILTIN_HOME):
-            return inline_builtin(variable.key, real, operands, places)
-        if variable.home != self.setting.home:
-            fact = self.setting.fact_of(variable)
-            record = fact if fact and fact[0].startswith("record") else None
-            procedure = self._copy_from_library(fact, operands)
-        else:
-            known = self._known(variable)
-            if known is None or known.epoch > self.epoch:
-                return None
-            record = known.record
-            if known.is_small is None:
-                known.is_small = is_small(known.value, variable.key)
-            procedure = known.value if known.is_small else None
-        if record:
-            return inline_record(record, real, operands, places)
+        if variable.home.startswith(EVALUATOR_HOME):
+            return inline_builtin(variable.key, python_name(variable), operands, places)
+        if record := self.linker.record_fact(variable):
+            return inline_record(record, python_name(variable), operands, places)
+        procedure = self.linker.code_to_copy(variable, operands)
         if not isinstance(procedure, core.Lambda) or not _takes(procedure, len(operands)):
             return None
-        deepest = _DEEPEST_INLINING if variable.home == self.setting.home else _DEEPEST_LIBRARY_INLINING
+        deepest = _DEEPEST_INLINING if self.linker.is_own(variable) else _DEEPEST_LIBRARY_INLINING
         if procedure in self.inlining or len(self.inlining) >= deepest:
             return None
         return self._expand(procedure, call, operands, places)
-
-    def _copy_from_library(self, fact: Any, operands: list[ir.Node]) -> core.Node | None:
-        """Open code copies nothing, since it must make the same closures if it is compiled again."""
-        if not self.setting.closed or fact is None or fact[0] != "procedure" or len(fact) < 4:
-            return None
-        is_small_clause, frozen = fact[3].get(len(operands), (False, None))
-        passes_procedure = any(ir.callee_of(each) for each in operands)
-        return thaw(frozen) if frozen and (is_small_clause or passes_procedure) else None
 
     def _expand(
         self, procedure: core.Lambda, call: core.Call, operands: list[ir.Node], places: ir.Places

@@ -24,9 +24,9 @@ def _height(node: ir.Node) -> int:
     if isinstance(node, (ir.Ref, ir.Const, ir.GlobalRef)):
         return 0
     if type(node) is ir.If or (type(node) is ir.Prim and node.inline.is_expression):
-        if "height" not in vars(node):
-            vars(node)["height"] = 1 + max([_height(kid) for kid in node.kids], default=0)
-        return vars(node)["height"]  # type: ignore[no-any-return]
+        if node.height is None:
+            node.height = 1 + max([_height(kid) for kid in node.kids], default=0)
+        return node.height
     return _TALLEST_EXPRESSION + 1
 
 

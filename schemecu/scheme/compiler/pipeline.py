@@ -16,11 +16,13 @@ from schemecu.scheme.compiler.effects import find_effects
 from schemecu.scheme.compiler.emit import Emitter
 from schemecu.scheme.compiler.inlinable import exported_clauses
 from schemecu.scheme.compiler.kinds import infer_kinds
+from schemecu.scheme.compiler.linking import Linker
 from schemecu.scheme.compiler.loops import find_loops
 from schemecu.scheme.compiler.lower import Lowering
 from schemecu.scheme.compiler.normalize import normalize
 from schemecu.scheme.compiler.release import release_dead_values
-from schemecu.scheme.compiler.survey import MUTABLE, Setting, Survey, is_inert
+from schemecu.scheme.compiler.survey import Setting, Survey, is_inert
+from schemecu.scheme.facts import MUTABLE
 from schemecu.scheme.runtime.namespace import TOP_HOME
 from schemecu.scheme.runtime.unit import FILE_PREFIX, Unit
 
@@ -30,7 +32,7 @@ PASSES = (find_loops, find_effects, close, infer_kinds, normalize, release_dead_
 
 @dataclass
 class Compiled:
-    """`facts` are for the units that import this one. See `Lowering` for `assumed`."""
+    """`facts` are for the units that import this one. See `Linker` for `assumed`."""
 
     unit: Unit
     facts: dict[str, Any]
@@ -58,10 +60,10 @@ def _with_scheme_names(code: CodeType, functions: dict[int, ir.Function]) -> Cod
     return code.replace(co_consts=tuple(constants), co_name=name, co_qualname=name)
 
 
-def _facts(survey: Survey, lowering: Lowering) -> dict[str, Any]:
+def _facts(survey: Survey, linker: Linker) -> dict[str, Any]:
     facts: dict[str, Any] = dict.fromkeys(survey.assigned, MUTABLE)
     for key, known in survey.known.items():
-        if function := lowering.functions.get(known.value):
+        if function := linker.functions.get(known.value):
             facts[key] = ("procedure", function.bounces, function.effect)
             if survey.setting.is_shipped:
                 facts[key] += (exported_clauses(known.value, key),)
@@ -74,10 +76,11 @@ def compile_forms(forms: list[core.Node], setting: Setting, replacing: Compiled 
     """With `replacing`, it makes code for the same closures and constants that assumes less."""
     prefix = replacing.prefix if replacing else f".{os.urandom(5).hex()}."
     survey = Survey(forms, setting)
-    lowering = Lowering(survey, prefix, trusts_imports=replacing is None)
+    linker = Linker(survey, prefix, trusts_imports=replacing is None)
+    lowering = Lowering(linker)
     steps = [lowering.step(group, setting.is_tail) for group in _group(forms)]
-    is_sealed = setting.home == TOP_HOME and not lowering.meets_devices
-    program = ir.Program(steps, lowering.meets_devices, is_sealed)
+    is_sealed = setting.home == TOP_HOME and not linker.meets_devices
+    program = ir.Program(steps, linker.meets_devices, is_sealed)
     for each in PASSES:
         each(program)
     emitter = Emitter(prefix, replacing.unit.constants if replacing else {})
@@ -94,5 +97,5 @@ def compile_forms(forms: list[core.Node], setting: Setting, replacing: Compiled 
         if function.source
     }
     code = _with_scheme_names(code, emitter.functions)
-    unit = Unit(code, emitter.constants, names, lowering.fallbacks, emitter.sites, procedures)
-    return Compiled(unit, _facts(survey, lowering), survey.changed, lowering.assumed, prefix)
+    unit = Unit(code, emitter.constants, names, linker.fallbacks, emitter.sites, procedures)
+    return Compiled(unit, _facts(survey, linker), survey.changed, linker.assumed, prefix)

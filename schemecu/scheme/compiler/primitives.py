@@ -14,11 +14,11 @@ from schemecu.scheme.compiler.inlines import (
     inline,
     operand_list,
 )
-from schemecu.scheme.runtime.namespace import variable_name
+from schemecu.scheme.runtime.namespace import EVALUATOR_HOME, variable_name
 from schemecu.values.atoms import NIL, TRUE, Char, Constant, Symbol
 from schemecu.values.data import Pair
 
-_BUILTINS = "python:schemecu.scheme.builtins"
+_BUILTINS = f"{EVALUATOR_HOME}builtins"
 _LISTS = f"{_BUILTINS}.lists"
 # They take any positive number of arguments and call nothing, so applying one need not be a tail call.
 _VARIADIC = {
@@ -113,7 +113,7 @@ def inline_builtin(name: str, real: str, operands: list[ir.Node], places: ir.Pla
         for operand in operands[1:]:
             result = ir.Prim(INLINES[name, 2], [result, operand], real, places)
         return result
-    if name == "append" and 2 <= count <= _MOST_ELEMENTS:
+    if name == "append" and count >= 2:
         result = operands[-1]
         for operand in reversed(operands[:-1]):
             result = _quiet_call(variable_name("append-two", _LISTS), [operand, result], places)

@@ -9,6 +9,7 @@ Sets of variables are integers, with one bit for each.
 from __future__ import annotations
 
 from schemecu.scheme.compiler import ir
+from schemecu.scheme.facts import CAPTURES, QUIET
 
 
 class _Release:
@@ -101,7 +102,7 @@ class _Release:
         """Marks what to clear, given what may hold a value before a node. Gives what may after it."""
         if type(node) is ir.Call and node in self.calls:
             needed = self.live(ir.Seq(node.kids), self.live_after[node])
-            if self.moves and (node.effect == ir.CAPTURES or type(node.callee) is ir.Function):
+            if self.moves and (node.effect == CAPTURES or type(node.callee) is ir.Function):
                 node.moved = self._last_uses(node, needed & ~self.live_after[node])
             node.dead = self.members(held & ~needed)
             return held & needed & ~self.mask(node.moved)
@@ -126,13 +127,13 @@ class _Release:
 
 
 def _may_need_memory(call: ir.Call) -> bool:
-    return not call.deferred and call.effect != ir.QUIET
+    return not call.deferred and call.effect != QUIET
 
 
 def release_dead_values(program: ir.Program) -> None:
     for step in program.steps:
         for function in ir.walk(step):
-            if type(function) is ir.Function and function.effect != ir.QUIET:
+            if type(function) is ir.Function and function.effect != QUIET:
                 release = _Release(function, moves=program.meets_devices)
                 if release.calls and release.variables:
                     release.live(function.kids[0], 0)

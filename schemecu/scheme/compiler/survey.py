@@ -1,11 +1,4 @@
-"""Finds what may be assumed about top-level variables, before any code is made.
-
-A fact about another library's variable is one of:
-
-    ("procedure", bounces, effect), and for the standard library the clauses that may be inlined
-    ("mutable",)
-    ("record-accessor", class name, slot), and its kin
-"""
+"""Finds what may be assumed about top-level variables, before any code is made."""
 
 from __future__ import annotations
 
@@ -16,12 +9,11 @@ from typing import Any
 from schemecu.scheme import core
 from schemecu.scheme.compiler.ir import Var
 from schemecu.scheme.core_walk import top_level_forms, walk
-from schemecu.scheme.runtime.namespace import variable_name
+from schemecu.scheme.runtime.namespace import EVALUATOR_HOME, variable_name
 from schemecu.values.atoms import NIL
 from schemecu.values.data import Pair, from_list
 
-RECORDS_HOME = "python:schemecu.scheme.runtime.records"
-MUTABLE = ("mutable",)
+_RECORDS_HOME = f"{EVALUATOR_HOME}runtime.records"
 
 
 @dataclass
@@ -66,7 +58,7 @@ def _slot_names(node: core.Node) -> Any:
 def _record_operation(node: core.Node) -> str | None:
     if isinstance(node, core.Call) and isinstance(node.operator, core.Reference):
         variable = node.operator.variable
-        if isinstance(variable, core.Global) and variable.home == RECORDS_HOME:
+        if isinstance(variable, core.Global) and variable.home == _RECORDS_HOME:
             return variable.key
     return None
 

@@ -17,7 +17,7 @@ from schemecu.scheme.expander.syntax import (
     split,
     syntax_error,
 )
-from schemecu.scheme.runtime.namespace import PYTHON_HOME
+from schemecu.scheme.runtime.namespace import EVALUATOR_HOME
 from schemecu.values.atoms import NIL, UNSPECIFIED
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
@@ -124,7 +124,7 @@ def macro(name: str, usage: str, least: int, most: int | None = None) -> Callabl
 
 def primitive(module: str, name: str) -> core.Global:
     """A procedure of a module under `schemecu.scheme`."""
-    return core.Global(name, f"{PYTHON_HOME}schemecu.scheme.{module}", name)
+    return core.Global(name, EVALUATOR_HOME + module, name)
 
 
 def call_primitive(position: Position, module: str, name: str, *operands: core.Node) -> core.Node:

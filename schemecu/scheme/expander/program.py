@@ -35,13 +35,14 @@ class ProgramScope(TopScope):
         # such a name means the file's variable even before its definition, and not a default macro.
         self.shadowed_later: dict[str, bool] = {}
         self.expander: Expander
+        self._has_used_index = False
 
     def imported(self, name: str) -> Binding | None:
         if name not in self.imports and self.has_defaults:
             homes, inputs = default_index()
-            if not self.mentioned:
+            if not self._has_used_index:
                 depend_on(self.expander.inputs, inputs)
-            self.mentioned.add("")
+                self._has_used_index = True
             if name in homes:
                 library = SHIPPED.library(homes[name])
                 depend_on(self.expander.inputs, library.inputs)

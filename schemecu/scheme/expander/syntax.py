@@ -169,13 +169,16 @@ def _needs_stripping(datum: Any) -> bool:
     return False
 
 
-def copy_datum(datum: Any, replace: Any, copies: dict[Any, Any]) -> Any:
-    """Made of plain pairs, with the same sharing and cycles; `replace` is applied to each alias."""
+def copy_datum(datum: Any, copies: dict[Any, Any], strips: bool = False) -> Any:
+    """Made of plain pairs, with the same sharing and cycles. If it `strips`, aliases become their symbols.
+
+    `copies` has what replaces some pairs, vectors and identifiers, and gains each pair and vector copied.
+    """
     unfilled = []
 
     def copy(part: Any) -> Any:
-        if type(part) is Alias:
-            return replace(part)
+        if isinstance(part, IDENTIFIERS):
+            return _base_symbol(part) if strips else copies.get(part, part)
         if not isinstance(part, (Pair, Vector)):
             return part
         if part not in copies:
@@ -193,7 +196,7 @@ def copy_datum(datum: Any, replace: Any, copies: dict[Any, Any]) -> Any:
     return result
 
 
-def base_symbol(name: Identifier) -> Symbol:
+def _base_symbol(name: Identifier) -> Symbol:
     while isinstance(name, Alias):
         name = name.base
     return name
@@ -201,7 +204,7 @@ def base_symbol(name: Identifier) -> Symbol:
 
 def strip(datum: Any) -> Any:
     """The datum that a form stands for, without renamings or positions."""
-    return copy_datum(datum, base_symbol, {}) if _needs_stripping(datum) else datum
+    return copy_datum(datum, {}, strips=True) if _needs_stripping(datum) else datum
 
 
 def position_of(form: Any, around: Position) -> Position:

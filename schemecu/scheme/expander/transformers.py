@@ -28,7 +28,7 @@ from schemecu.scheme.expander.syntax import (
     syntax_error,
 )
 from schemecu.scheme.expander.syntax_rules import Rules
-from schemecu.scheme.runtime.namespace import Namespace
+from schemecu.scheme.runtime.namespace import EVALUATOR_HOME, Namespace
 from schemecu.toolchain.shipped import STDLIB
 from schemecu.values.atoms import Symbol, boolean, symbol
 from schemecu.values.data import Pair, Vector
@@ -38,7 +38,6 @@ from schemecu.values.position import Position
 if TYPE_CHECKING:
     from schemecu.scheme.expander.expander import Expander, Item
 
-_BUILT_IN = "python:schemecu.scheme."
 _IMPURE_MODULES = ("ports", "input", "output", "files", "system", "environments", "random", "clock")
 _PURE_LIBRARIES = (
     "schemecu/core",
@@ -53,7 +52,7 @@ _PURE_LIBRARIES = (
 def _is_pure(variable: core.Global) -> bool:
     """Whether a transformer that uses it expands alike on every run, so that its output may be cached."""
     home = variable.home
-    return home in _PURE_LIBRARIES or (home.startswith(_BUILT_IN) and not home.endswith(_IMPURE_MODULES))
+    return home in _PURE_LIBRARIES or (home.startswith(EVALUATOR_HOME) and not home.endswith(_IMPURE_MODULES))
 
 
 class Procedural(Macro):
@@ -75,10 +74,10 @@ class Procedural(Macro):
         procedure = expander.workshop.transformer(self)
         # The transformer sees plain pairs. Those that it passes on get their positions back.
         copies: dict[Any, Any] = {}
-        plain = copy_datum(form, lambda alias: alias, copies)
+        plain = copy_datum(form, copies)
         if not self.renames:
             copies = _symbols_for_aliases(list(copies.values()))
-            plain = copy_datum(form, copies.__getitem__, copies)
+            plain = copy_datum(form, copies)
         originals = {made: original for original, made in copies.items()}
         expander.spend(10 * len(copies) + 400, self, position)
         procedures.uses.append((originals, position))
@@ -93,7 +92,7 @@ class Procedural(Macro):
             raise
         finally:
             procedures.uses.pop()
-        return _restored(result, originals)
+        return copy_datum(result, originals)
 
     def _tools(self, scope: Scope) -> tuple[Any, Any]:
         aliases: dict[Identifier, Alias] = {}
@@ -127,28 +126,6 @@ def _symbols_for_aliases(compounds: list[Pair | Vector]) -> dict[Any, Any]:
     return {each: symbol(each.name) if spellings[each.name] == 1 else Symbol(each.name) for each in aliases}
 
 
-def _restored(form: Any, originals: dict[Any, Any]) -> Any:
-    """A transformer's output, with the original of each part of its input."""
-    unfilled = []
-
-    def restore(part: Any) -> Any:
-        if not isinstance(part, (Pair, Vector, Symbol)):
-            return part
-        if part not in originals and not isinstance(part, Symbol):
-            originals[part] = Pair() if isinstance(part, Pair) else Vector([])
-            unfilled.append(part)
-        return originals.get(part, part)
-
-    result = restore(form)
-    while unfilled:
-        made = originals[part := unfilled.pop()]
-        if isinstance(part, Pair):
-            made.car, made.cdr = restore(part.car), restore(part.cdr)
-        else:
-            made.items = [restore(item) for item in part.items]
-    return result
-
-
 class Workshop:
     """Runs transformers while the top level that defines them is still being expanded.
 
@@ -161,7 +138,8 @@ class Workshop:
         # The latest definition of each variable, until it has really run.
         self.definitions: dict[str, Item] = {}
         self._in_scratch: set[Item] = set()
-        self._transformers: dict[tuple[Procedural, int], tuple[Any, Namespace]] = {}
+        # By the macro, and whether it runs in the scratch namespace.
+        self._transformers: dict[tuple[Procedural, bool], Any] = {}
 
     def setting(self) -> Setting:
         return Setting(self.expander.top.home, False, self.expander.world.fact_of)
@@ -202,17 +180,15 @@ class Workshop:
 
     def transformer(self, macro: Procedural) -> Any:
         home, world = macro.scope.top.home, self.expander.world
-        if home == self.expander.top.home:
-            namespace = self.own_namespace(macro)
-        else:
+        own = self.own_namespace(macro) if home == self.expander.top.home else None
+        if own is None:
             self.expander.inputs.known &= macro.is_pure or macro.is_shipped
-            if (macro, 0) in self._transformers:
-                return self._transformers[macro, 0][0]
-            namespace = world.namespace(home) if macro.needs else Namespace(home, world)
-        key = macro, id(namespace) if home == self.expander.top.home else 0
+        key = macro, own is self.scratch
         if key not in self._transformers:
-            self._transformers[key] = macro.unit.run(namespace), namespace
-        return self._transformers[key][0]
+            if own is None:
+                own = world.namespace(home) if macro.needs else Namespace(home, world)
+            self._transformers[key] = macro.unit.run(own)
+        return self._transformers[key]
 
 
 @special("syntax-rules", "(LITERAL ...) (PATTERN TEMPLATE) ...", 1)

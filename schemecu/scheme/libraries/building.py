@@ -8,17 +8,18 @@ from typing import Any
 
 from schemecu.scheme import core
 from schemecu.scheme.compiler.pipeline import compile_forms
-from schemecu.scheme.compiler.survey import MUTABLE, Setting
+from schemecu.scheme.compiler.survey import Setting
 from schemecu.scheme.expander.expander import Expander, Item
 from schemecu.scheme.expander.sources import chosen_clause, included
 from schemecu.scheme.expander.syntax import Binding, Keyword, Located, TopScope, elements, strip, syntax_error
 from schemecu.scheme.expander.transformers import Procedural
+from schemecu.scheme.facts import MUTABLE, facts_of_module, python_facts
 from schemecu.scheme.libraries.importing import import_set
 from schemecu.scheme.libraries.names import home_of, spelled
-from schemecu.scheme.libraries.world import SHIPPED, Library, World, facts_of_module, python_facts
+from schemecu.scheme.libraries.world import SHIPPED, Library, World
 from schemecu.scheme.reader import load_text, read_source
 from schemecu.scheme.runtime.freezing import Unfreezable, freeze
-from schemecu.scheme.runtime.namespace import PYTHON_HOME, python_primitives
+from schemecu.scheme.runtime.namespace import EVALUATOR_HOME, PYTHON_HOME, python_primitives
 from schemecu.toolchain import cache
 from schemecu.values.atoms import Symbol, symbol
 from schemecu.values.data import Pair, String
@@ -102,7 +103,7 @@ class _Builder:
         self.modules.append(home)
         self.top.imports.update({key: core.Global(key, home, key) for key in facts_of_module(home)})
         # The evaluator's own modules are part of every cache key.
-        if not name.text.startswith("schemecu.scheme."):
+        if not home.startswith(EVALUATOR_HOME):
             files = {value.__code__.co_filename for value in table.values() if hasattr(value, "__code__")}
             for path in files | {sys.modules[name.text].__file__ or ""}:
                 if os.path.isfile(path):

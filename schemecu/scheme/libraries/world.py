@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
+from schemecu.scheme.facts import MUTABLE, facts_of_module, python_facts
 from schemecu.scheme.libraries.names import spelled
-from schemecu.scheme.runtime.namespace import PYTHON_HOME, Namespace, python_primitives
+from schemecu.scheme.runtime.namespace import PYTHON_HOME, Namespace
 from schemecu.scheme.runtime.unit import Unit
 from schemecu.toolchain import cache
 from schemecu.toolchain.shipped import STDLIB
@@ -18,11 +19,7 @@ if TYPE_CHECKING:
     from schemecu.scheme.core import Global
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-# Primitives that leave their caller's frame alone: all of the evaluator's own, but for these.
-_NOT_QUIET = ("numeric_vectors", "system", "environments")
 _fingerprint: list[str] = []
-# What libraries have recorded of the Python modules that they import, by home and key.
-python_facts: dict[str, dict[str, Any]] = {}
 
 
 def _stamps(folder: str, found: list[Any]) -> None:
@@ -42,20 +39,6 @@ def cache_key(*parts: object) -> str:
         _stamps(os.path.join(_PACKAGE, "values"), found)
         _fingerprint.append(cache.key(_PACKAGE, sorted(found)))
     return cache.key(_fingerprint[0], *parts)
-
-
-def facts_of_module(home: str) -> dict[str, Any]:
-    """The effects are those of `compiler.ir`: 0 is quiet, 1 may use a device, 2 may capture."""
-    if home not in python_facts:
-        is_quiet = home.startswith(f"{PYTHON_HOME}schemecu.scheme.") and not home.endswith(_NOT_QUIET)
-        facts: dict[str, Any] = {}
-        for name, value in python_primitives(home).items():
-            tail_calls = getattr(value, "tail_calls", None)
-            # call/cc must be called like an unknown procedure, to see its own use in tail position.
-            is_known = tail_calls is not None and name != "call-with-current-continuation"
-            facts[name] = ("procedure", tail_calls, 2 if tail_calls else 1 - is_quiet) if is_known else None
-        python_facts[home] = facts
-    return python_facts[home]
 
 
 class Library:
@@ -150,7 +133,7 @@ class World:
         return self.library(variable.home).facts.get(variable.key)
 
     def is_mutable(self, variable: Global) -> bool:
-        return bool(self.fact_of(variable) == ("mutable",))
+        return bool(self.fact_of(variable) == MUTABLE)
 
 
 SHIPPED = World([])

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from schemecu.scheme.runtime.backtrace import extend_trail, frames_left, pending_call, site_at
 from schemecu.scheme.runtime.namespace import Namespace
-from schemecu.scheme.runtime.support import counted
+from schemecu.scheme.runtime.support import arity, counted
 from schemecu.scheme.runtime.trampoline import parts_of
 from schemecu.values.errors import SchemeError
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 # An operation is one of these followed by its parts.
 LOCAL, GLOBAL, LITERAL, CHOICE, PRIMITIVE, CALL = range(6)
-_VARIADIC = 0x04
 
 
 def as_scheme_error(exception: Exception) -> SchemeError:
@@ -111,12 +110,10 @@ def _bad_call(procedure: Any, count: int) -> SchemeError | None:
         # A procedure may know its parameters' names.
         error: SchemeError | None = explain(count)
         return error
-    code = getattr(procedure, "__code__", None)
-    if code is None:
+    if not hasattr(procedure, "__code__"):
         return None
-    most = code.co_argcount
-    least = most - len(procedure.__defaults__ or ())
-    if code.co_flags & _VARIADIC:
+    least, most = arity(procedure)
+    if most is None:
         if count >= least:
             return None
         wanted = f"at least {counted(least, 'argument')}"

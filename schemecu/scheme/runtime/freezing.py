@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_PLAIN, _SYMBOL, _CHAR, _POSITION, _TUPLE, _GLOBAL, _NUMERIC, _EXTERNAL, _PAIR, _LIST, _DICT, _OBJECT = range(
-    12
-)
+_PLAIN, _SYMBOL, _CHAR, _POSITION, _TUPLE, _GLOBAL, _NUMERIC, _EXTERNAL = range(8)
+# These are made empty and filled in later, so they may be part of a cycle.
+_PAIR, _LIST, _DICT, _OBJECT = range(8, 12)
 _PLAIN_TYPES = frozenset((int, float, str, bytes, bool, type(None), type((lambda: None).__code__)))
 
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 VARIABLE, SYMBOL, CHARACTER = "=", "'", "\\"
 # A home is "top", a library's name such as "scheme/base", or this followed by a Python module's name.
 PYTHON_HOME = "python:"
+# How the homes of the evaluator's own modules start.
+EVALUATOR_HOME = f"{PYTHON_HOME}schemecu.scheme."
 TOP_HOME = "top"
 
 
@@ -67,6 +69,10 @@ class Namespace(dict[str, "Any"]):
     def lookup(self, name: str) -> Any:
         variables = self.variables
         return variables[name] if name in variables else self[name]
+
+    def holder(self, home: str) -> Namespace:
+        """Where a home's variables are looked up. Those of a Python module are the same from anywhere."""
+        return self if home == self.home or home.startswith(PYTHON_HOME) else self.world.namespace(home)
 
     def __missing__(self, name: str) -> Any:
         value = self.variables[name] = self._find(name)

@@ -41,10 +41,18 @@ __all__ = [
 
 # How Python refuses an integer that is too large for a float: in arithmetic, and in a vector's memory.
 OVERFLOWS = (OverflowError, ValueError)
+_VARIADIC = 0x04
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def arity(function: Any) -> tuple[int, int | None]:
+    """The least and the most arguments that a Python function takes; None if there is no most."""
+    code = function.__code__
+    least = code.co_argcount - len(function.__defaults__ or ())
+    return least, None if code.co_flags & _VARIADIC else code.co_argcount
 
 
 def unpack(result: Any, count: int, has_rest: object = None) -> tuple[Any, ...]:
