@@ -9,7 +9,10 @@ from schemecu.values.numbers import Complex, Ratio, ratio, rectangular, to_float
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _RADIX_PREFIXES = {"b": 2, "o": 8, "d": 10, "x": 16}
@@ -18,6 +21,16 @@ _NOT_FINITE = {"+inf.0": inf, "-inf.0": -inf, "+nan.0": nan, "-nan.0": nan}
 _EXPONENT_MARKERS = str.maketrans("sfdl", "eeee")
 # An exact decimal with a larger exponent would take minutes to compute.
 _LARGEST_EXACT_EXPONENT = 1_000_000
+
+
+def _at_any_length(convert: Callable[[], T]) -> T:
+    """Lifts Python's limit on the digits of an integer, and puts it back for a program that embeds Scheme."""
+    limit = sys.get_int_max_str_digits()
+    try:
+        sys.set_int_max_str_digits(0)
+        return convert()
+    finally:
+        sys.set_int_max_str_digits(limit)
 
 
 def parse_number(text: str, radix: int = 10) -> Any:
@@ -93,8 +106,7 @@ def _parse_digits(text: str, radix: int) -> int | None:
     try:
         return int(text, radix)
     except ValueError:
-        sys.set_int_max_str_digits(0)
-        return int(text, radix)
+        return _at_any_length(lambda: int(text, radix))
 
 
 def _parse_unsigned(text: str, radix: int, exactness: str) -> Any:
@@ -159,8 +171,7 @@ def _format_integer(integer: int, radix: int) -> str:
         try:
             return str(integer)
         except ValueError:
-            sys.set_int_max_str_digits(0)
-            return str(integer)
+            return _at_any_length(lambda: str(integer))
     if radix in _RADIX_FORMATS:
         return format(integer, _RADIX_FORMATS[radix])
     digits = []

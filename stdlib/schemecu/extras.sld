@@ -3,7 +3,7 @@
   (export call-with-output-string pretty-print sort with-output-to-string)
   (import (scheme base) (only (srfi 132) list-sort vector-sort))
   (import-python "schemecu.scheme.builtins.checks")
-  (import-python "schemecu.scheme.builtins.formatting")
+  (import-python "schemecu.scheme.builtins.output")
   (begin
     (define (sort sequence less?)
       (check-procedure 'sort less?)

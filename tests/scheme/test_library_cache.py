@@ -122,3 +122,21 @@ def test_an_exported_macro_may_replace_a_procedure_of_its_library(scheme):
 )
 def test_a_missing_library_gets_a_hint(name, hint, command):
     assert hint in command("-e", f"(import {name})").stderr
+
+
+def test_an_included_file_is_looked_for_beside_the_library_first(project, command):
+    (project / "shapes/square.scm").rename(project / "square.scm")
+    assert command(project / "main.scm").stdout == "(9 1 2)"
+    (project / "shapes/square.scm").write_text("(define (area side) side)")
+    assert command(project / "main.scm").stdout == "(3 1 2)"
+
+
+@pytest.mark.parametrize(
+    ("body", "output"),
+    [("(pretty-print 'seen) 0", "seen\n0"), ("(random-real) 0", "0")],
+)
+def test_a_transformer_with_effects_runs_every_time(body, output, command):
+    imports = "(define zero 0) (import (srfi 27))"
+    text = f"{imports} (define-macro (m) {body}) (display (m)) (display (random-integer 1000000000))"
+    first, second = [command("-e", text).stdout for _ in range(2)]
+    assert first == second and first.startswith(output)

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from fractions import Fraction
 
 from hypothesis import assume, given
@@ -110,3 +111,14 @@ def test_edge_values_give_a_number_or_a_scheme_error():
             except SchemeError:
                 continue
             assert type(result) in NUMBER_TYPES or result in (TRUE, None), (name, arguments)
+
+
+def test_long_numerals_leave_pythons_limit_on_digits_alone():
+    limit = sys.get_int_max_str_digits()
+    assert parse_number(format_number(10**5000)) == 10**5000
+    assert sys.get_int_max_str_digits() == limit
+
+
+def test_the_logarithm_of_a_zero_keeps_its_side():
+    logs = [format_number(P["log"](zero)) for zero in (0, 0.0, -0.0)]
+    assert logs == ["-inf.0", "-inf.0", f"-inf.0+{math.pi}i"]

@@ -110,3 +110,8 @@ def test_other_encodings_are_named(tmp_path, encoding, words):
     (tmp_path / "a.scm").write_bytes('(display "café")'.encode(encoding))
     with pytest.raises(SchemeError, match=words):
         load_text(tmp_path / "a.scm")
+
+
+@pytest.mark.parametrize("ending", [r"\n", r"\r", r"\r\n"])
+def test_any_line_ending_in_a_port_ends_a_comment_or_continues_a_string(ending, scheme):
+    assert scheme(rf'(read (open-input-string "(a ;b{ending}c \"d\\ {ending} e\")"))') == '(a c "de")'

@@ -1,11 +1,8 @@
-"""`format` and `pretty-print`."""
+"""SRFI 28's `format`."""
 
 from __future__ import annotations
 
-from schemecu.scheme.builtins.output import put_text
-from schemecu.scheme.pretty import pretty
 from schemecu.scheme.printer import displayed, written
-from schemecu.values.atoms import ABSENT
 from schemecu.values.data import String, text_of
 from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import Primitives
@@ -36,8 +33,3 @@ def format_string(template: object, *values: object) -> String:
     if unused:
         raise SchemeError("format: too many values for", template)
     return String("".join(pieces))
-
-
-@primitives.define("pretty-print")
-def pretty_print(value: object, port: object = ABSENT) -> object:
-    return put_text("pretty-print", pretty(value) + "\n", port)

@@ -85,7 +85,10 @@ def log(number: Any, base: Any = ABSENT) -> Any:
         return math.log(number)
     except (TypeError, ValueError):
         parts_of("log", number)
-        return -math.inf if number == 0 else Complex(log(magnitude(number)), to_float(angle(number)))
+        turn = to_float(angle(number))
+        if number == 0:
+            return Complex(-math.inf, turn) if turn else -math.inf
+        return Complex(log(magnitude(number)), turn)
 
 
 @primitives.define("sqrt")

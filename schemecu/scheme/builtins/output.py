@@ -48,6 +48,13 @@ def write_simple(value: object, port: object = ABSENT) -> object:
     return put_text("write-simple", written(value), port)
 
 
+@primitives.define("pretty-print")
+def pretty_print(value: object, port: object = ABSENT) -> object:
+    from schemecu.scheme.pretty import pretty
+
+    return put_text("pretty-print", pretty(value) + "\n", port)
+
+
 @primitives.define("newline")
 def newline(port: object = ABSENT) -> object:
     return put_text("newline", "\n", port)

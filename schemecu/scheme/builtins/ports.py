@@ -41,6 +41,15 @@ def flush_standard_output() -> None:
     STANDARD_OUTPUT.flush()
 
 
+def _abandon(port: OutputPort) -> None:
+    """Drops what a file's buffer holds, or Python would try to write it once more, and print a traceback."""
+    from contextlib import suppress
+
+    _open_output_files.discard(port)
+    with suppress(OSError):
+        port.close()
+
+
 def flush_all_ports() -> None:
     """Writes out what every port holds. The first failure is raised once all have been tried."""
     failures = []
@@ -48,8 +57,9 @@ def flush_all_ports() -> None:
         try:
             port.flush()
         except OSError as error:
-            _open_output_files.discard(port)
             failures.append(port.failure("cannot finish writing", error))
+            if port is not STANDARD_OUTPUT:
+                _abandon(port)
     if failures:
         raise failures[0]
 

@@ -16,18 +16,29 @@ from schemecu.scheme.runtime.gathering import Collection
 from schemecu.values.atoms import NIL
 from schemecu.values.data import Pair, String, cons
 from schemecu.values.errors import SchemeError
+from schemecu.values.position import Position
 
 if TYPE_CHECKING:
     from schemecu.scheme.expander.expander import Expander
 
 
+def _path_to_include(expander: Expander, name: str, position: Position) -> str:
+    """Beside the file that names it, or else in a folder that has libraries."""
+    paths = [os.path.join(folder, name) for folder in (os.path.dirname(position.file), *expander.world.path)]
+    for path in paths:
+        if os.path.exists(path):
+            return path
+        expander.inputs.add_missing(os.path.abspath(path))
+    return paths[0]
+
+
 def included(expander: Expander, names: list[Located], fold_case: bool) -> list[Located]:
-    """The forms of some files, which are looked for beside the file that names them."""
+    """The forms of some files."""
     forms: list[Located] = []
     for name, position in names:
         if not isinstance(name, String):
             raise syntax_error("include: expected a file name as a string, got", position, name)
-        path = os.path.join(os.path.dirname(position.file), name.text)
+        path = _path_to_include(expander, name.text, position)
         try:
             text = load_text(path)
         except SchemeError as error:

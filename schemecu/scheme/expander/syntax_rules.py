@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from schemecu.scheme import core
 from schemecu.scheme.builtins.equivalence import is_equal
 from schemecu.scheme.expander.builtin import Use
 from schemecu.scheme.expander.syntax import (
@@ -13,6 +14,7 @@ from schemecu.scheme.expander.syntax import (
     Macro,
     Scope,
     meaning,
+    resolve,
     split,
     syntax_error,
 )
@@ -75,7 +77,9 @@ class _Compiler:
     def _is_ellipsis(self, form: Any) -> bool:
         if not isinstance(form, IDENTIFIERS) or form in self.literals:
             return False
-        return form is self.ellipsis if self.ellipsis else form.name == "..."
+        if self.ellipsis:
+            return form is self.ellipsis
+        return form.name == "..." and not isinstance(resolve(form, self.use.scope), core.Local)
 
     def _refuse(self, problem: str, form: Any) -> Exception:
         return syntax_error(f"syntax-rules: {problem}", self.position, form)

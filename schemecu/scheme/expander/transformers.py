@@ -38,7 +38,7 @@ from schemecu.values.position import Position
 if TYPE_CHECKING:
     from schemecu.scheme.expander.expander import Expander, Item
 
-_IMPURE_MODULES = ("ports", "input", "output", "files", "system", "environments", "random", "clock")
+_IMPURE_MODULES = ("ports", "input", "output", "system", "environments", "randomness", "clock")
 _PURE_LIBRARIES = (
     "schemecu/core",
     "schemecu/higher-order",

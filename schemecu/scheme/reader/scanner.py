@@ -85,8 +85,10 @@ class Scanner:
         return index
 
     def line_end(self, index: int) -> int:
-        found = self.text.find("\n", index)
-        return len(self.text) if found < 0 else found
+        """The index of a line's last character, which is LF unless a CR stands alone."""
+        end = self.text.find("\n", index)
+        lone_return = self.text.find("\r", index, len(self.text) if end < 0 else max(end - 1, 0))
+        return lone_return if lone_return >= 0 else len(self.text) if end < 0 else end
 
     def skip_block_comment(self) -> None:
         index = self.index + 2

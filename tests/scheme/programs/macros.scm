@@ -56,3 +56,4 @@
 (check (successor 1) 2)
 (define-syntax plus-ten (syntax-rules () ((_ x) (let ((n 10)) (calculate (add n x))))))
 (check (let ((n 1)) (plus-ten n)) 11)
+(check (let ((... 9)) (define-syntax flip (syntax-rules () ((_ a b) (list b a ...)))) (flip 1 2)) '(2 1 9))
