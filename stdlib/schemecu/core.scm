@@ -13,10 +13,13 @@
               (convert (cdr parameters) (cdr given)))))
   (call-with-parameters parameters (convert parameters given) thunk))
 
+;; With the variable, a compiler that has no handlers meets call-guarded first, and so can blame guard.
 (define-syntax guard
   (syntax-rules ()
     ((_ (variable clause ...) body1 body ...)
-     (call-guarded (lambda () body1 body ...) (lambda (variable) (guard-clauses clause ...))))))
+     (let ((receiver (call-guarded (lambda () body1 body ...)
+                                   (lambda (variable) (guard-clauses clause ...)))))
+       (call-with-current-continuation receiver)))))
 
 ;; The thunk of the first clause whose test holds, or #f.
 (define-syntax guard-clauses
@@ -29,13 +32,6 @@
      (let ((value test)) (if value (lambda () value) (guard-clauses more ...))))
     ((_ (test result ...) more ...)
      (if test (lambda () result ...) (guard-clauses more ...)))))
-
-(define (call-guarded body choose)
-  ((call-with-current-continuation
-    (lambda (escape)
-      ;; Multiple values are one object, so a variable can hold them.
-      (let ((result (with-exception-handler (guard-handler choose escape) body)))
-        (lambda () result))))))
 
 ;; A promise's state is (#t . VALUE) or (#f . THUNK). A chain of delay-force shares one, and so is
 ;; forced in constant space.

@@ -41,3 +41,9 @@ def test_runaway_recursion_is_an_error_each_time(scheme, monkeypatch):
 def test_a_long_quasiquotation(scheme):
     text = f"(let* ((n 'x) (made `(,n {'1 ' * 50_000} 2 ,n 3))) (list (car made) (list-tail made 50000)))"
     assert scheme(text) == "(x (1 2 x 3))"
+
+
+def test_a_guard_takes_four_frames_and_its_clauses_none(scheme, monkeypatch):
+    monkeypatch.setattr("schemecu.scheme.runtime.stack.FRAME_LIMIT", 42_000)
+    assert scheme("(let deep ((n 10000)) (if (= n 0) 0 (+ 1 (guard (e (#f 0)) (deep (- n 1))))))") == "10000"
+    assert scheme("(let retry ((n 45000)) (guard (e ((> e 0) (retry (- e 1))) (else e)) (raise n)))") == "0"

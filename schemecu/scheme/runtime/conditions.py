@@ -66,16 +66,31 @@ def _try_clauses(guard: tuple[Any, Any, Any], payload: object) -> Any:
     if type(clause) is tuple:
         clause = bounce(clause)
     if clause is not None:
-        return (1, (), escape, clause)
+        return (1, (), escape, (0, (), clause))
     wind_to(inner_winds)
     registers.handlers = handlers
     return (1, (), raise_continuable, payload)
 
 
-@primitives.define("guard-handler")
-def guard_handler(choose: Any, escape: Any) -> Any:
-    """`choose` gives the thunk of the clause that takes an object, or #f; that thunk goes to `escape`."""
-    return MethodType(_try_clauses, (choose, escape, registers.winds))
+@resumable
+def _run_guarded(parts: tuple[Any, Any], escape: Any) -> Any:
+    body, choose = parts
+    outer = registers.handlers
+    registers.handlers = (MethodType(_try_clauses, (choose, escape, registers.winds)), outer)
+    result = body()
+    if type(result) is tuple:
+        result = bounce(result)
+    registers.handlers = outer
+    return result
+
+
+@primitives.define("call-guarded")
+def call_guarded(body: Any, choose: Any) -> Any:
+    """What a `guard` gives to `call/cc`. `choose` gives the thunk of the clause that takes an object, or #f.
+
+    The escape then carries a tail call of that thunk, for the caller of `call/cc` to make.
+    """
+    return MethodType(_run_guarded, (body, choose))
 
 
 @primitives.define("error")

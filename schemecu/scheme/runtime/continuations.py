@@ -247,6 +247,7 @@ def call_cc(procedure: Any) -> Any:
                 elif call[2] is point.procedure() is not None and registers.winds is point.winds:
                     registers.handlers = point.handlers
                     call = call[3]
+                    break
                 else:
                     call = call[2](call[3])
             except RecursionError as overflow:
