@@ -238,6 +238,7 @@ class Cell(Value):
     def __init__(self, emitter: Emitter, place: Hashable, name: str, initial: Value) -> None:
         self._emitter = emitter
         self._name = name
+        self._loops = emitter.scope.loops
         self._kinds = emitter.lessons.cells.setdefault(place, [])
         self._admit(initial)
         self._stores = [
@@ -261,6 +262,7 @@ class Cell(Value):
         return Choice(tuple((copy(flag), staged.map_leaves(store, copy)) for flag, store in self._stores))
 
     def write(self, value: Value) -> None:
+        self._refuse_if_reused(value)
         self._emitter.lessons.changed |= self._admit(value)
         for flag, store in self._stores:
             chosen, option = next((each for each in _options(value) if alike(store, each[1])), (FALSE, None))
@@ -294,6 +296,16 @@ class Cell(Value):
             self._kinds[index] = staged.with_leaves(option, [Var(type_) for type_ in new])
             grown |= new != old
         return grown
+
+    def _refuse_if_reused(self, value: Value) -> None:
+        for _, option in _options(value):
+            for part in option.fields if isinstance(option, staged.Struct) else ():
+                self._refuse_if_reused(part)
+            if isinstance(option, ir.Buffer) and min(option.loops, self._emitter.scope.loops) > self._loops:
+                raise self._emitter.refusal(
+                    f"{self._name} would keep {option.describe()}, whose memory the next turn takes over",
+                    hint="make both vectors before the loop, and swap them",
+                )
 
     def _refuse_if_fleeting(self, value: Value) -> None:
         if isinstance(value, staged.Struct):

@@ -78,6 +78,8 @@ class Buffer(Value):
     length: Scalar
     space: Literal["global", "shared", "local"] = "global"
     writable: bool = True
+    # How many loops lie around the code that makes it. Each of their turns gets the same memory.
+    loops: int = 0
 
     def describe(self) -> str:
         return f"the {self.element.tag}vector {self.name}"

@@ -44,6 +44,7 @@ OTHERS = """(digits (map digits (array->list m))) (digest (list->array 's32 (cdr
 (apply array-ref m (array->list (array-map (lambda (k) (modulo (+ i k) 3)) (array-iota 2))))
 (x (array-ref (list->array point (list (make-point i #t) (make-point 7 #f))) (modulo i 2)))
 (flag (seen? (array-ref (list->array 'point corners) (modulo i 2)))) (array-ref (list->array 's8 table) 1 i)
+(flag (pair? (memv i '(3 1 2)))) (digits (or (memq i '(3 1 2)) '()))
 (array-size (list->array 'point '())) (flag (eq? (array-type (list->array point (list))) 'point))
 (array-sum (array-map x (array-append (list->array 'point '()) (array-fill (min i 9) (make-point 2 #t)))))
 (let loop ((rest long) (sum i)) (if (null? rest) sum (loop (cdr rest) (- (car rest) sum))))
@@ -71,6 +72,18 @@ def test_the_list_of_an_array(scheme, array):
 
 def test_ranks_records_and_shapes(scheme):
     agree(scheme, "", OTHERS)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("(array-fold (lambda (a b) (apply max a (array->list (array-fill 2 b)))) 0 m)", "(4 9 6 8)"),
+        ("(array-stencil (lambda (at) (apply + (map at '(-1 0 1)))) 0 (array-row m 0))", "(4 8 5)"),
+        ("(array-filter (lambda (n) (memv n (array->list (array-row m 1)))) (array-iota 9))", "(1 5)"),
+    ],
+)
+def test_in_the_procedures_of_other_operations(scheme, text, expected):
+    assert scheme(f"{DEFINITIONS}(array->list {text})") == expected
 
 
 def test_a_kernel_takes_the_list_of_an_array(scheme):

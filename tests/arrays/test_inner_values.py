@@ -86,3 +86,12 @@ def test_its_procedure_cannot_assign_a_variable(failure):
     error = failure("""(array-generate 1 (lambda (i)
                          (let ((last 0)) (array-sum (array-generate 3 (lambda (k) (set! last k) k))))))""")
     assert "set! of the outer variable last" in error.message
+
+
+def test_a_local_vector_cannot_be_kept_from_one_turn_for_the_next(failure):
+    error = failure("""(parallel-for ((i 0 1))
+                         (let ((last (local-vector 's32 1)))
+                           (do ((k 0 (+ k 1))) ((= k 3))
+                             (let ((new (local-vector 's32 1))) (vector-set! new 0 k) (set! last new)))))""")
+    assert "last would keep the s32vector new" in error.message
+    assert error.position.line == 4

@@ -138,29 +138,22 @@ def _all_same(builder: Builder, who: str, first: Value, second: Value, *others: 
 
 @lowering("memq", "memv", "member", named=True)
 def _member(builder: Builder, who: str, value: Value, candidates: Value) -> Value:
-    """For a quoted list, as `case` has, the tail that is found is only #t."""
-    items, same = as_list(builder, who, candidates), "equal?" if who == "member" else who
+    items, same = as_list(builder, who, candidates), "equal?" if who == "member" else "eqv?"
     length = length_of(builder, items)
 
+    def is_at(index: Scalar) -> Value:
+        return builder.primitive(same, value, item_at(builder, items, index))
+
     def search(index: int) -> Value:
-        if Const(S64, index) == length:
-            return FALSE
         at = Const(S64, index)
-        return builder.branch(
-            _same(builder, same, value, item_at(builder, items, at)),
-            lambda: TRUE if isinstance(candidates, Datum) else tail_of(builder, items, at),
-            lambda: search(index + 1),
-        )
+        return at if at == length else builder.branch(is_at(at), lambda: at, lambda: search(index + 1))
 
     def earliest(index: Scalar, found: Value) -> Value:
-        is_here = builder.primitive(
-            "equal?" if who == "member" else "eqv?", value, item_at(builder, items, index)
-        )
-        return builder.branch(is_here, lambda: builder.primitive("min", found, index), lambda: found)
+        return builder.branch(is_at(index), lambda: builder.primitive("min", found, index), lambda: found)
 
-    if isinstance(items, Items):
-        return search(0)
-    found = builder.scalar(builder.loop(0, length, length, earliest))
+    found = builder.scalar(
+        search(0) if isinstance(items, Items) else builder.loop(0, length, length, earliest)
+    )
     return builder.branch(
         builder.primitive("<", found, length), lambda: tail_of(builder, items, found), lambda: FALSE
     )
