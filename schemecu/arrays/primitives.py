@@ -148,13 +148,18 @@ def array_map(procedure: object, *arrays: object) -> object:
         return made
     if not arrays:
         raise SchemeError("array-map: expected at least 2 arguments, got 1")
+    operands: Any = arrays
     try:
+        for each in arrays:
+            if type(each) is not Array:
+                operands = [as_array("array-map", array) for array in arrays]
+                break
         captured, values = capture(procedure)
         if values:
             values = freeze(values)
-        if (repeat := repeats.get(captured)) and (made := repeat(values, arrays)):
+        if (repeat := repeats.get(captured)) and (made := repeat(values, operands)):
             return made
-        return maps.map_taken(procedure, captured, values, [as_array("array-map", each) for each in arrays])
+        return maps.map_taken(procedure, captured, values, operands)
     except NEEDS_FLATTENING:
         pass
     return flattened("array-map", (procedure, *arrays))

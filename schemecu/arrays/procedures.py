@@ -14,7 +14,7 @@ from schemecu.offload.builder import Builder, Operand
 from schemecu.offload.capture import capture, freeze, register_capture
 from schemecu.offload.ir import Buffer, Value
 from schemecu.offload.shapes import Shape as Captured
-from schemecu.offload.staged import Choice, Procedure, Struct
+from schemecu.offload.staged import Procedure, Struct, options_of
 from schemecu.offload.types import Type, join, settled
 from schemecu.offload.unit import Unit
 from schemecu.values.errors import SchemeError, wrong_type
@@ -64,8 +64,7 @@ def take_procedure(who: str, procedure: object) -> tuple[Captured, tuple[Any, ..
 
 def is_array(value: Value) -> bool:
     """Whether it is, or may be, an array or a numeric vector."""
-    options = [each for _, each in value.options] if isinstance(value, Choice) else [value]
-    return any(isinstance(each, Staged | Buffer) for each in options)
+    return any(isinstance(each, Staged | Buffer) for _, each in options_of(value))
 
 
 def as_element(builder: Builder, value: Value) -> Value:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from schemecu.offload import ir
-from schemecu.offload.control import Cell
+from schemecu.offload.cells import Cell
 from schemecu.offload.free_variables import free_in
 from schemecu.offload.ir import Buffer, Value
 from schemecu.offload.staged import Choice, Closure, Environment, Items, Struct

@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from schemecu.offload import staged
-from schemecu.offload.control import Cell, Cycle, Join, distribute, fork
+from schemecu.offload.cells import Cell
+from schemecu.offload.control import Cycle, Join, distribute, fork
 from schemecu.offload.emitter import CallRecord, DeadEnd
 from schemecu.offload.free_variables import free_in, is_shipped
 from schemecu.offload.ir import Value

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeAlias
 
-from schemecu.offload.ir import Buffer, Scalar, Value, Var
+from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.types import StructType, Type, join_scalars
 from schemecu.scheme import core
 from schemecu.scheme.printer import written
 from schemecu.values import atoms
 from schemecu.values.records import RecordRole, RecordType
-from schemecu.values.scalars import ScalarType
+from schemecu.values.scalars import BOOL, ScalarType
 
 if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
@@ -122,6 +122,10 @@ class Choice(Value):
 
 
 Environment: TypeAlias = dict[core.Variable, Value]
+
+
+def options_of(value: Value) -> Sequence[tuple[Scalar, Value]]:
+    return value.options if isinstance(value, Choice) else ((Const(BOOL, True), value),)
 
 
 def leaves(value: Value) -> list[Scalar]:

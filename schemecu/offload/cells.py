@@ -1,0 +1,104 @@
+"""Variables that `set!` names."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from schemecu.offload import ir, staged
+from schemecu.offload.emitter import FALSE, Emitter
+from schemecu.offload.ir import Const, Scalar, Value, Var
+from schemecu.offload.refusals import ChangingArray, Refusal
+from schemecu.offload.staged import Choice, alike, leaves, options_of
+from schemecu.offload.types import FLONUM
+from schemecu.values.scalars import BOOL
+
+
+class Cell(Value):
+    """A variable that `set!` names. It has variables for each kind of value that it ever holds."""
+
+    def __init__(self, emitter: Emitter, place: Hashable, name: str, initial: Value) -> None:
+        self._emitter = emitter
+        self._name = name
+        self._loops = emitter.scope.loops
+        self._kinds = emitter.lessons.cells.setdefault(place, [])
+        self._admit(initial)
+        self._stores = [
+            (Var(BOOL, f"{name}-is-{i}"), self._new_store(kind)) for i, kind in enumerate(self._kinds)
+        ]
+        for _, store in self._stores:
+            emitter.has_flonum_variable |= any(leaf.type is FLONUM for leaf in leaves(store))
+            if not any(alike(store, value) for _, value in options_of(initial)):
+                self._assign(store, staged.map_leaves(store, lambda leaf: Const(leaf.type, 0)))
+        self.write(initial)
+
+    def describe(self) -> str:
+        return f"the variable {self._name}"
+
+    def read(self) -> Value:
+        def copy(cell: Scalar) -> Scalar:
+            return self._emitter.emit("copy", cell.type, cell, effect="reads")
+
+        if len(self._stores) == 1:
+            return staged.map_leaves(self._stores[0][1], copy)
+        return Choice(tuple((copy(flag), staged.map_leaves(store, copy)) for flag, store in self._stores))
+
+    def write(self, value: Value) -> None:
+        self._refuse_if_reused(value)
+        self._emitter.lessons.changed |= self._admit(value)
+        for flag, store in self._stores:
+            chosen, option = next(
+                (each for each in options_of(value) if alike(store, each[1])), (FALSE, None)
+            )
+            if option is not None:
+                self._assign(store, option)
+            if len(self._stores) > 1:
+                self._assign(flag, chosen)
+
+    def _assign(self, store: Value, value: Value) -> None:
+        emitter = self._emitter
+        for cell, leaf in zip(leaves(store), leaves(value), strict=True):
+            assert isinstance(cell, Var)
+            emitter.scope.body.append(ir.Assign(emitter.position, cell, emitter.widen(leaf, cell.type)))
+
+    def _new_store(self, kind: Value) -> Value:
+        names = iter(staged.leaf_names(self._name, kind))
+        return staged.map_leaves(kind, lambda leaf: Var(leaf.type, next(names)))
+
+    def _admit(self, value: Value) -> bool:
+        """Makes room for a value in the passes to come, and says whether there was none."""
+        grown = False
+        for _, option in options_of(value):
+            index = next((i for i, kind in enumerate(self._kinds) if alike(kind, option)), None)
+            if index is None:
+                self._refuse_if_fleeting(option)
+                self._kinds.append(option)
+                grown = True
+                continue
+            old = [leaf.type for leaf in leaves(self._kinds[index])]
+            new = staged.widened(old, option)
+            self._kinds[index] = staged.with_leaves(option, [Var(type_) for type_ in new])
+            grown |= new != old
+        return grown
+
+    def _refuse_if_reused(self, value: Value) -> None:
+        for _, option in options_of(value):
+            for part in option.fields if isinstance(option, staged.Struct) else ():
+                self._refuse_if_reused(part)
+            if isinstance(option, ir.Buffer) and min(option.loops, self._emitter.scope.loops) > self._loops:
+                raise self._emitter.refusal(
+                    f"{self._name} would keep {option.describe()}, whose memory the next turn takes over",
+                    hint="make both vectors before the loop, and swap them",
+                )
+
+    def _refuse_if_fleeting(self, value: Value) -> None:
+        if isinstance(value, staged.Struct):
+            for part in value.fields:
+                self._refuse_if_fleeting(part)
+            return
+        lasting = Scalar | ir.Buffer | staged.Datum | staged.Primitive | staged.RecordProcedure
+        if not isinstance(value, lasting) and not (isinstance(value, staged.Closure) and value.captured):
+            raise self._emitter.refusal(
+                f"{self._name} is assigned with set!, so on the device it cannot hold {value.describe()}",
+                hint="bind that with let, or pass it as an argument of a loop",
+                kind=ChangingArray if value.is_code else Refusal,
+            )
