@@ -110,3 +110,39 @@
                       (array-fold op
                                   (array-ref base i)
                                   (array-slice moved (count-below sorted i) (count-below sorted (+ i 1))))))))
+
+;;; Lists whose lengths differ from lane to lane. Where `apply` is given one, LEADING has the arguments before it.
+
+(define (map-by-index procedure . lists)
+  (list-tabulate (apply min (map length lists))
+                 (lambda (i) (apply procedure (map (lambda (items) (list-ref items i)) lists)))))
+
+(define (filter-by-index keep? items)
+  (map (lambda (i) (list-ref items i))
+       (array->list (array-filter (lambda (i) (keep? (list-ref items i))) (array-iota (length items))))))
+
+(define (remove-by-index drop? items) (filter-by-index (lambda (x) (not (drop? x))) items))
+(define (append-mapped procedure . lists) (apply append (apply map procedure lists)))
+
+(define (apply-by-folding op leading items) (array-fold op (apply op leading) (array-of-items items)))
+
+(define (apply-extreme op leading items)
+  (let ((all (append leading items)))
+    (when (null? all) (error "apply: min and max take at least 1 argument, and got 0"))
+    (array-fold op (car all) (array-of-items all))))
+
+(define (joined-by-halves op items)
+  (let ((half (quotient (length items) 2)))
+    (if (zero? half)
+        (car items)
+        (op (joined-by-halves op (take items half)) (joined-by-halves op (list-tail items half))))))
+
+(define (apply-by-halves op leading items)
+  (let ((all (append leading items)))
+    (when (null? all) (error "array-append: expected at least 1 argument, got 0"))
+    (joined-by-halves op all)))
+
+(define (apply-append op leading items)
+  (append (apply append leading) (if (null? items) '() (joined-by-halves append items))))
+
+(define (apply-ragged-array op leading items) (array-of-items (append leading items)))

@@ -4,7 +4,9 @@
   (export fill-with-arrays stencil-by-index split-by-scan stack-if-alike filter-by-flags vector-of-flattened
           fold-flattened fold-each scan-each prescan-each sort-each sort-indices-each
           fold-last-axis scan-last-axis prescan-last-axis sort-last-axis sort-indices-last-axis
-          fold-by-halves scan-by-halves prescan-by-halves scatter-rows scatter-by-sorting)
-  (import (scheme base) (schemecu array))
-  (import-python "schemecu.arrays.nested.helpers")
+          fold-by-halves scan-by-halves prescan-by-halves scatter-rows scatter-by-sorting
+          map-by-index filter-by-index remove-by-index append-mapped
+          apply-by-folding apply-extreme apply-by-halves apply-append apply-ragged-array)
+  (import (scheme base) (only (srfi 1) list-tabulate take) (schemecu array))
+  (import-python "schemecu.arrays.nested.library")
   (include "flattening.scm"))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
 
@@ -12,6 +14,7 @@ from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ZERO, Extents, Staged, aside, calculate, stored, zero_of
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
+from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.lowering.lists import LONGEST_UNROLLED, List, as_list, is_list, item_at, length_of
 from schemecu.offload.registry import lowering
@@ -27,6 +30,10 @@ class _Elements(ListView):
     def total(self, builder: Builder, operator: Value, initial: Value) -> Value:
         """As a fold of an array, which threads may share."""
         return builder.primitive("array-fold", operator, initial, array_of(builder, self))
+
+
+def list_of(length: Scalar, item: Callable[[Builder, Scalar], Value]) -> ListView:
+    return _Elements(item, ZERO, length)
 
 
 def array_of(builder: Builder, items: List) -> Staged:
@@ -47,7 +54,7 @@ def _listed(builder: Builder, value: Value, room: int = LONGEST_UNROLLED) -> Val
     if len(sizes) == len(array.extents) and prod(max(size, 1) for size in sizes) <= room:
         rows = [views.row(array, Const(S64, index)) for index in range(sizes[0])]
         return builder.list([_listed(builder, row, room // sizes[0]) for row in rows])
-    return _Elements(lambda b, index: _listed(b, views.row(array, index), 0), ZERO, count)
+    return list_of(count, lambda b, index: _listed(b, views.row(array, index), 0))
 
 
 @lowering("array->list", named=True)
@@ -98,16 +105,18 @@ def _tabled(builder: Builder, shape: list[int], elements: list[Value]) -> Staged
     return stored(type_, tuple(Const(S64, extent) for extent in shape), tables)
 
 
-def _rank(builder: Builder, value: Value) -> int:
+def depth_of(builder: Builder, value: Value) -> int:
+    """How deeply lists are nested in it."""
     if isinstance(value, Choice):
-        return max(_rank(builder, option) for _, option in value.options)
+        return max(depth_of(builder, option) for _, option in value.options)
     if not is_list(value):
         return 0
     items = as_list(builder, _WHO, value)
     if isinstance(items, Items):
-        return 1 + max((_rank(builder, each) for each in builder.items(_WHO, items)), default=0)
-    with aside(builder):
-        return 1 + _rank(builder, items.item(builder, Var(S64)))
+        return 1 + max((depth_of(builder, each) for each in builder.items(_WHO, items)), default=0)
+    with aside(builder), suppress(DeadEnd):
+        return 1 + depth_of(builder, items.item(builder, Var(S64)))
+    return 1
 
 
 def _extents(builder: Builder, value: Value, rank: int) -> Extents:
@@ -129,7 +138,7 @@ def _extents(builder: Builder, value: Value, rank: int) -> Extents:
 
 
 def _viewed(builder: Builder, tag: Datum, nested: Value) -> Staged:
-    extents = _extents(builder, nested, _rank(builder, nested))
+    extents = _extents(builder, nested, depth_of(builder, nested))
 
     def descend(builder: Builder, value: Value, at: Extents) -> Value:
         if isinstance(value, Choice):

@@ -15,7 +15,7 @@ from weakref import ref
 from schemecu.arrays.array import Input, VectorOf
 from schemecu.arrays.elements import storage_types
 from schemecu.arrays.kernels.job import Vectors, scratch
-from schemecu.arrays.nested.kinds import ArrayKind, Kind, array_of, conformed
+from schemecu.arrays.nested.kinds import ArrayKind, Kind, array_of, blank, conformed
 from schemecu.arrays.staging.balance import ROW_LENGTH
 from schemecu.arrays.staging.places import ONE, ZERO, Place, Staged, from_storage
 from schemecu.offload.builder import Builder
@@ -37,7 +37,8 @@ class Form:
     """All of a column that its code depends on. `emit(builder, lane, *inputs, *readers)` gives its value.
 
     `can_fail` is about the code for a lane, and not that for the elements of its array. That array has the
-    shape of the operand numbered `like`, or always `width` elements, if either is known.
+    shape of the operand numbered `like`, or always `width` elements, if either is known. If the code
+    for a lane is too much to repeat for each element, the arrays are stored `by_lane`, a thread for each.
     """
 
     emit: Callable[..., Value]
@@ -46,6 +47,7 @@ class Form:
     can_fail: bool = False
     like: int | None = None
     width: int | None = None
+    by_lane: bool = False
 
 
 class Column:
@@ -87,7 +89,7 @@ class Column:
         self.weight: int = weight
         # Whether a lane's checks have yet to be run.
         self.doubtful: bool = doubtful
-        self.keep: bool = weight > _MOST_FUSED
+        self.keep: bool = weight > _MOST_FUSED or form.by_lane
 
     @property
     def lanes(self) -> int:
@@ -179,6 +181,15 @@ def empty(kind: Kind) -> Column:
         return leaf(kind, 0, tuple(scratch(each, 0) for each in storage_types(settled(kind))))
     shapes = None if kind.rank == 1 else empty(shape_type(kind.rank))
     return rows(Segments(0, 0, scratch(S64, 0)), empty(kind.element), shapes)
+
+
+@cache
+def _blank_form(kind: Kind) -> Form:
+    return Form(lambda builder, _: blank(builder, kind))
+
+
+def blanks(kind: Kind) -> Column:
+    return Column(_blank_form(kind), kind, None)
 
 
 def row_length(builder: Builder, lane: Scalar, starts: Reader) -> Scalar:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
+from schemecu.arrays import evaluation, shapes
 from schemecu.arrays import primitives as regular
-from schemecu.arrays import shapes
 from schemecu.arrays.arguments import as_array, as_shape, call_site
 from schemecu.arrays.array import Array, Shape, spelled
-from schemecu.arrays.evaluation import check_size
-from schemecu.arrays.nested import columns, frames, one_fold, reading, storage, stretches
+from schemecu.arrays.kernels.job import Vectors
+from schemecu.arrays.nested import branches, columns, frames, one_fold, reading, storage
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.interpreter import Interpreter
 from schemecu.arrays.nested.kinds import ArrayKind, innermost
@@ -28,6 +28,7 @@ from schemecu.arrays.nested.tasks import Lanes, Level, Unreached
 from schemecu.arrays.nested.values import Host, Lifted
 from schemecu.device import current
 from schemecu.offload.refusals import Refusal
+from schemecu.offload.types import settled
 from schemecu.values.atoms import symbol
 from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError, wrong_type
@@ -47,7 +48,7 @@ def _flattened(procedure: object, arguments: Sequence[Any], count: int, position
         result: Lifted = interpreter.run(call, count, position)
     except Unreached:
         return columns.empty(S64)
-    column = stretches.as_column(lanes, result)
+    column = branches.as_column(lanes, result)
     frames.require_element(column, lanes)
     return column
 
@@ -65,11 +66,29 @@ def _mapped(who: str, procedure: object, arguments: Sequence[Column], shape: Sha
     try:
         column = fold.run() if fold else _flattened(procedure, arguments, count, call_site())
     except SchemeError as error:
+        _add_call(error, who, call_site())
         if type(error) is not SchemeError or runtime.lost:
             raise
         sample = _flattened(procedure, [columns.empty(each.kind) for each in arguments], 0, call_site())
         column = failed(sample.kind, count, error.with_traceback(None))
+    if column.doubtful and not isinstance(column.kind, ArrayKind):
+        return evaluation.postponed(
+            WHO, settled(column.kind), shape, _stored, (column, count, who, call_site())
+        )
     return array_of_lanes(column, shape)
+
+
+def _add_call(error: SchemeError, who: str, position: Position) -> None:
+    """Ends an error's backtrace with the operation's call. A kernel does not know that, as calls share it."""
+    error.backtrace = [*(frame for frame in error.backtrace if frame[0] != WHO), (who, position)]
+
+
+def _stored(column: Column, count: int, who: str, position: Position) -> Vectors:
+    try:
+        return storage.vectors_of(columns.spread(column, count))
+    except SchemeError as error:
+        _add_call(error, who, position)
+        raise
 
 
 def _map(who: str, procedure: object, *values: object) -> Array | Ragged:
@@ -93,7 +112,7 @@ _COORDINATE = Form(
 
 def _generate(who: str, given: object, procedure: object) -> Array | Ragged:
     shape = as_shape(who, given)
-    check_size(who, shape)
+    evaluation.check_size(who, shape)
     form, count = columns.LANE if len(shape) == 1 else _COORDINATE, prod(shape)
     steps = [(prod(shape[axis + 1 :]), extent)[: len(form.inputs)] for axis, extent in enumerate(shape)]
     return _mapped(who, procedure, [Column(form, S64, count, inputs) for inputs in steps], shape)

@@ -5,16 +5,13 @@ from __future__ import annotations
 from schemecu.arrays.inner.arguments import check_alike, checked_shape
 from schemecu.arrays.nested.columns import Column
 from schemecu.arrays.nested.kinds import Kind, stand_in
-from schemecu.arrays.nested.lowerings import array_argument
-from schemecu.arrays.nested.plans import WHO
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import Host
 from schemecu.arrays.procedures import as_element
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import ONE, ZERO, Place, Staged, calculate, product
+from schemecu.arrays.staging.places import ONE, ZERO, Place, Staged, calculate
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value, Var
-from schemecu.offload.refusals import Refusal
 from schemecu.offload.staged import Struct
 from schemecu.offload.types import StructType, Type, settled
 from schemecu.scheme.builtins import arithmetic
@@ -31,16 +28,9 @@ def is_element(kind: Kind) -> bool:
 def require_element(result: Column, lanes: Lanes) -> None:
     """What a mapped procedure returned must be something that an array can hold."""
     if isinstance(result.kind, StructType) and result.kind.record_type is None:
-        message = f"{WHO}: the procedure returns {len(result.kind.fields)} values"
-        raise Refusal(message, hint="return one record instead", position=lanes.position)
-
-
-def required_array(builder: Builder, who: str, value: Value) -> Value:
-    return array_argument(builder, who, value)
-
-
-def flat(builder: Builder, source: Staged) -> Value:
-    return views.reshaped(source, (product(builder, source.extents),))
+        raise lanes.refusal(
+            f"the procedure returns {len(result.kind.fields)} values", "return one record instead"
+        )
 
 
 def common_frame(builder: Builder, first: Staged, *others: Staged) -> Value:

@@ -25,6 +25,11 @@ def primitive(procedure: Callable[..., Any]) -> Host:
     return Host(procedure)
 
 
+def name_of(value: Lifted) -> str:
+    """Empty for anything but a primitive."""
+    return (type(value) is Host and primitive_name(value.value)) or ""
+
+
 def _reader(procedure: Any, name: Name) -> Callable[[Any], Any]:
     if isinstance(name, core.Constant):
         return lambda _: name.value
@@ -59,6 +64,8 @@ class Hosts:
 
     def code_of(self, value: Lifted) -> core.Lambda | core.CaseLambda | None:
         """None for anything but a procedure written in Scheme."""
+        if type(value) is Closure:
+            return value.code
         if type(value) is not Host or primitive_name(value.value) or not hasattr(value.value, "__code__"):
             return None
         code: core.Lambda | core.CaseLambda | None = _code_and_readers(value.value)[0]

@@ -5,14 +5,14 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-from schemecu.arrays.elements import size_of
+from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.kernels.compaction import shortened
 from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import THREADS, Kernel, Vectors, allocate, pieces, scratch
 from schemecu.arrays.kernels.scans import chain_cells
 from schemecu.arrays.nested.columns import Segments, place_in_row
 from schemecu.arrays.nested.plans import WHO, Job, Program
-from schemecu.arrays.staging.places import product
+from schemecu.arrays.staging.places import Place, product
 from schemecu.device import current
 from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Launcher, Parameter
@@ -76,18 +76,46 @@ def _can_fail(job: Job) -> bool:
     return has_checks(_checking(job).unit.functions["lane"])
 
 
+def _for_effect(name: str, program: Program) -> Kernel:
+    index = "skeleton::thread_index()"
+    return program.compile(name, "lanes", f"if ({index} < {program.scalar('count')}) functor.lane({index});")
+
+
 def _compile_checks(job: Job) -> Kernel:
-    program = _checking(job)
-    call = (
-        f"if (skeleton::thread_index() < {program.scalar('count')}) functor.lane(skeleton::thread_index());"
-    )
-    return program.compile("nested-checks", "lanes", call)
+    return _for_effect("nested-checks", _checking(job))
 
 
 def check_lanes(job: Job, count: int) -> None:
     """Runs each lane's code for its errors alone."""
     if job.once(_can_fail):
         job.launch((_compile_checks,), pieces(count, THREADS), count)
+
+
+def _compile_whole(job: Job, type_: Type) -> Kernel:
+    program = Program(job)
+    arrays, starts = program.roots
+    outputs = [program.unit.vector("out", leaf, "out") for leaf in storage_types(type_)]
+
+    def lane(builder: Builder, row: Scalar) -> None:
+        array, start = arrays(builder, row), starts(builder, row)
+
+        def store(index: Scalar, _: Value) -> None:
+            element = builder.convert(array.read(builder, Place(None, index)), type_, checked=False)
+            for output, leaf in zip(outputs, builder.leaves(element), strict=True):
+                builder.store(output, builder.emit("add", S64, start, index), leaf)
+
+        builder.loop(0, product(builder, array.extents), None, store)
+
+    program.unit.function("lane", (S64,), lane, NOTHING)
+    return _for_effect("nested-whole", program)
+
+
+def compute_by_lane(job: Job, type_: Type, segments: Segments) -> Vectors:
+    """Each lane's thread stores its whole array. The job has the segments' starts too."""
+    outputs = allocate(type_, segments.total)
+    job.inputs += outputs
+    job.launch((_compile_whole, type_), pieces(segments.count, THREADS), segments.count)
+    return outputs
 
 
 def _compile_offsets(job: Job) -> Kernel:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import TypeAlias
 
 from schemecu.arrays.elements import describe
-from schemecu.arrays.staging.places import Place, Staged, stored
+from schemecu.arrays.staging.places import ZERO, Place, Staged, stored
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
 from schemecu.offload.emitter import DeadEnd
@@ -64,12 +65,33 @@ def stand_in(builder: Builder, kind: Kind) -> Value:
     return builder.assemble(kind, [Var(leaf) for leaf in leaf_types(kind)])
 
 
+def blank(builder: Builder, kind: Kind) -> Value:
+    """Zeros, or an empty array, for a place that is never looked at."""
+    if isinstance(kind, ArrayKind):
+        return Staged((ZERO,) * kind.rank, lambda b, _: blank(b, kind.element))
+    return builder.assemble(kind, [builder.cast(ZERO, leaf) for leaf in leaf_types(kind)])
+
+
+def _is_empty(value: Value) -> bool:
+    return isinstance(value, Staged) and value.extents == (ZERO,)
+
+
+def _common_kind(builder: Builder, options: Sequence[Value], aside: Body | None) -> Kind | None:
+    """An array that is known to be empty gives way to arrays of any other elements."""
+    kinds = [kind_of(builder, option, aside) for option in options]
+    telling = [kind for kind, option in zip(kinds, options, strict=True) if not _is_empty(option)]
+    if (kind := reduce(join_kinds, kinds)) or not telling:
+        return kind
+    kind = reduce(join_kinds, telling)
+    return kind if isinstance(kind, ArrayKind) and kind.rank == 1 else None
+
+
 def kind_of(builder: Builder, value: Value, aside: Body | None = None) -> Kind | None:
     """None if a column cannot hold the value. To find out, an array's element is emitted `aside`."""
     if isinstance(value, Scalar):
         return value.type
     if isinstance(value, Choice):
-        return reduce(join_kinds, [kind_of(builder, option, aside) for _, option in value.options])
+        return _common_kind(builder, [option for _, option in value.options], aside)
     if isinstance(value, Struct):
         kinds = [kind_of(builder, field, aside) for field in value.fields]
         fields = tuple(kind for kind in kinds if kind is not None and not isinstance(kind, ArrayKind))
@@ -100,6 +122,8 @@ def conformed(builder: Builder, value: Value, kind: Kind) -> Value:
 
     def element(builder: Builder, place: Place) -> Value:
         def read(option: Value) -> Value:
+            if _is_empty(option):
+                return blank(builder, kind.element)
             # What was emitted for one alternative is of no use to the next.
             own = Place(place.given_coordinates, place.given_flat) if option is not value else place
             return conformed(builder, array(option).read(builder, own), kind.element)

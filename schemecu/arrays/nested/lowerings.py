@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from schemecu.arrays.handover import Irregular
+from schemecu.arrays.inner.lists import array_of, depth_of
 from schemecu.arrays.nested.kinds import (
     ArrayKind,
     as_staged,
@@ -17,9 +19,12 @@ from schemecu.arrays.staging import views
 from schemecu.arrays.staging.neighbours import anywhere
 from schemecu.arrays.staging.places import ZERO, Place, Staged, calculate, product
 from schemecu.offload.builder import Builder
+from schemecu.offload.control import for_each_option
 from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.lowering.lists import as_list
+from schemecu.offload.refusals import Refusal
 from schemecu.offload.registry import lowering
-from schemecu.offload.staged import Datum, Struct
+from schemecu.offload.staged import Choice, Datum, ListView, Struct
 from schemecu.values.atoms import Symbol
 from schemecu.values.scalars import BOOL, S64
 
@@ -71,22 +76,19 @@ def _ragged(builder: Builder, *rows: Value) -> Value:
     )
 
 
-@lowering("list->ragged-array")
-def _from_lists(builder: Builder, tag: Value, lists: Value) -> Value:
-    def made(value: Value, depth: int) -> Value:
+@lowering("list->ragged-array", named=True)
+def _from_lists(builder: Builder, who: str, tag: Value, lists: Value) -> Value:
+    def made(builder: Builder, value: Value, depth: int) -> Value:
         if depth == 1:
             return builder.primitive("list->array", tag, value)
-        return _ragged(builder, *(made(each, depth - 1) for each in builder.items(who, value)))
+        if isinstance(value, Choice):
+            return for_each_option(builder, value, lambda each: made(builder, each, depth))
+        if not isinstance(value, ListView):
+            return _ragged(builder, *(made(builder, each, depth - 1) for each in builder.items(who, value)))
+        rows = array_of(builder, value)
+        return Staged(rows.extents, lambda b, place: made(b, rows.read(b, place), depth - 1))
 
-    def depth_of(value: Value) -> int:
-        return (
-            0
-            if isinstance(value, Scalar | Struct)
-            else 1 + max(map(depth_of, builder.items(who, value)), default=0)
-        )
-
-    who = "list->ragged-array"
-    return made(lists, max(2, depth_of(lists)))
+    return made(builder, lists, max(2, depth_of(builder, lists)))
 
 
 @lowering("array-lengths", named=True)
@@ -99,21 +101,48 @@ def _row(builder: Builder, source: Staged, place: Place, kind: ArrayKind) -> Sta
     return array_argument(builder, "array-ref", conformed(builder, source.read(builder, place), kind))
 
 
+@dataclass(eq=False)
+class _Rows(Staged):
+    """It remembers the whole, whose shape its rows cannot tell if there are none."""
+
+    whole: Staged
+
+
 @lowering("array-rows", named=True)
 def _rows(builder: Builder, who: str, value: Value) -> Value:
     source = array_argument(builder, who, value)
     if len(source.extents) < 2:
         return source
-    return views.indexed(source.extents[:1], lambda _, at: views.row(source, at[0]))
+    rows = views.indexed(source.extents[:1], lambda _, at: views.row(source, at[0]))
+    return _Rows(rows.extents, rows.element, source)
 
 
-@lowering("array-flatten", "array-split", "array-stack", named=True)
-def _irregular(builder: Builder, who: str, first: Value, second: Value | None = None) -> Value:
-    count, wanted = 1 + (second is not None), 1 + (who == "array-split")
-    if count != wanted:
-        raise builder.refusal(f"{who}: expected {wanted} argument{'s' * (wanted - 1)}, got {count}")
+def _irregular(builder: Builder, who: str) -> Refusal:
     hint = "call it outside, or in the procedure of array-map or array-generate"
-    raise builder.refusal(f"{who} is not work for one thread", hint, Irregular)
+    return builder.refusal(f"{who} is not work for one thread", hint, Irregular)
+
+
+def _regular(builder: Builder, who: str, value: Value) -> Staged:
+    source = array_argument(builder, who, value.whole if isinstance(value, _Rows) else value)
+    if isinstance(kind_as_array(builder, who, source).element, ArrayKind):
+        raise _irregular(builder, who)
+    return source
+
+
+@lowering("array-stack", named=True)
+def _stack(builder: Builder, who: str, value: Value) -> Value:
+    return _regular(builder, who, value)
+
+
+@lowering("array-flatten", named=True)
+def _flatten(builder: Builder, who: str, value: Value) -> Value:
+    source = _regular(builder, who, value)
+    return views.reshaped(source, (product(builder, source.extents),))
+
+
+@lowering("array-split", named=True)
+def _split(builder: Builder, who: str, values: Value, lengths: Value) -> Value:
+    raise _irregular(builder, who)
 
 
 # What stdlib/schemecu/flattening.sld is written with.
@@ -126,6 +155,11 @@ def _last_axis_rows(builder: Builder, who: str, value: Value) -> Value:
     return views.indexed(
         tuple(outer), lambda _, at: views.indexed((last,), lambda b, k: source.at(b, *at, *k))
     )
+
+
+@lowering("array-of-items")
+def _array_of_items(builder: Builder, items: Value) -> Value:
+    return array_of(builder, as_list(builder, "apply", items))
 
 
 @lowering("same-shapes?", named=True)

@@ -14,8 +14,10 @@ from typing import Any
 from schemecu.arrays.nested import columns, frames, kernels, storage
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.kinds import ArrayKind
+from schemecu.arrays.nested.outputs import Output
 from schemecu.arrays.nested.plans import Job
-from schemecu.arrays.nested.stretches import Output, stretch_of
+from schemecu.arrays.nested.stretches import stretch_of
+from schemecu.arrays.nested.tasks import Lanes, Level
 from schemecu.arrays.nested.values import Host, Literal
 from schemecu.arrays.nested.verdicts import verdict_for
 from schemecu.arrays.staging import views
@@ -77,11 +79,11 @@ def _worked_out(procedure: Host, arguments: Sequence[Column]) -> _Plan | None:
     code = reflect.core_of(procedure.value)
     if code is None:
         return None
+    lanes = Lanes(0, code.position, Level(0), None if code.name else "lambda")
 
     def result_of(*values: Any) -> Any:
-        stretch, _ = stretch_of((*values, procedure, *arguments), code.position)
-        is_usable = not stretch.refusal and (stretch.is_plain or type(stretch.result) is Literal)
-        return stretch.result if is_usable else None
+        stretch, _ = stretch_of((*values, procedure, *arguments), lanes)
+        return stretch.result if stretch.is_plain else None
 
     source = result_of(_source)
     # The code before the fold runs again wherever the operator is applied.
@@ -96,9 +98,7 @@ def _worked_out(procedure: Host, arguments: Sequence[Column]) -> _Plan | None:
         finish = None
     elif type(finish) is not Output or not frames.is_element(finish.kind):
         return None
-    return _Plan(
-        source, stretch_of((_operator, procedure, *arguments), code.position)[0].bare, total.kind, finish
-    )
+    return _Plan(source, stretch_of((_operator, procedure, *arguments), lanes)[0].bare, total.kind, finish)
 
 
 class Fold:

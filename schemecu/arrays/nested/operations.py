@@ -7,45 +7,24 @@ stdlib/schemecu/flattening.sld, which are flattened like the user's.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
-from inspect import CO_VARARGS
-from typing import TYPE_CHECKING, Any
 
 from schemecu.arrays import select
 from schemecu.arrays.array import Array, stored
 from schemecu.arrays.evaluation import force
 from schemecu.arrays.handover import NEEDS_FLATTENING
-from schemecu.arrays.nested import branches, columns, frames, kernels, storage, stretches
+from schemecu.arrays.nested import columns, frames, kernels, storage, stretches
 from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.kinds import ArrayKind
-from schemecu.arrays.nested.plans import WHO
-from schemecu.arrays.nested.tasks import Lanes, Task, Unreached
-from schemecu.arrays.nested.values import Host, Lifted, Literal, taken_apart
-from schemecu.offload.refusals import Refusal
+from schemecu.arrays.nested.lowerings import array_argument
+from schemecu.arrays.nested.outcomes import Each, Instead
+from schemecu.arrays.nested.tasks import Lanes
+from schemecu.arrays.nested.values import Host, Lifted, Literal
 from schemecu.offload.types import StructType, Type
-from schemecu.scheme.toplevel import TopLevel
 from schemecu.values.scalars import BOOL, S64, U32
 
-if TYPE_CHECKING:
-    from schemecu.arrays.nested.interpreter import Interpreter
-
-# operation(lanes, who, *arguments) gives a value, or an `Instead` or `Each` that says what is left to do.
+# operation(lanes, who, *arguments) gives a value, or one of the `outcomes`.
 OPERATIONS: dict[str, Callable[..., Lifted]] = {}
 _ZERO = Literal(0)
-
-
-class Instead:
-    """A call of a procedure of the library."""
-
-    def __init__(self, name: str, *arguments: Lifted) -> None:
-        self.name, self.arguments = name, arguments
-
-
-class Each:
-    """A call for each element of a frame, which is a column of arrays that are there for their shapes."""
-
-    def __init__(self, frame: Column, procedure: Lifted, arrays: list[Column]) -> None:
-        self.frame, self.procedure, self.arrays = frame, procedure, arrays
 
 
 def _operation(*names: str) -> Callable[[Callable[..., Lifted]], Callable[..., Lifted]]:
@@ -56,57 +35,9 @@ def _operation(*names: str) -> Callable[[Callable[..., Lifted]], Callable[..., L
     return enter
 
 
-@cache
-def _library() -> TopLevel:
-    top = TopLevel()
-    top.evaluate("(import (schemecu flattening))", "<flattening>")
-    return top
-
-
-@cache
-def _library_procedure(name: str) -> Any:
-    return _library().evaluate(name, "<flattening>")
-
-
-def start(interpreter: Interpreter, who: str, call: list[Lifted], lanes: Lanes) -> Task:
-    code = OPERATIONS[who].__code__
-    if len(call) != code.co_argcount - 1 and not code.co_flags & CO_VARARGS:
-        wanted = code.co_argcount - 2
-        message = f"{WHO}: {who}: expected {wanted} argument{'s' * (wanted > 1)}, got {len(call) - 1}"
-        raise Refusal(message, position=lanes.position)
-    outcome = OPERATIONS[who](lanes, who, *call[1:])
-    call.clear()
-    if type(outcome) is Instead:
-        call += interpreter.hosts.of(_library_procedure(outcome.name)), *outcome.arguments
-        del outcome
-        return (yield from interpreter.apply(call, lanes))
-    if type(outcome) is not Each:
-        return outcome
-    segments, shapes = storage.segments_of(outcome.frame), storage.shapes_of(outcome.frame)
-    lanes.level.hold(shapes)
-    call += _for_elements(outcome, segments, lanes)
-    del outcome
-    inner = lanes.resized(segments.total)
-    try:
-        result = stretches.as_column(inner, (yield from interpreter.apply(call, inner)))
-    except Unreached:
-        if not lanes.count:
-            raise
-        result = columns.empty(S64)
-    frames.require_element(result, lanes)
-    return columns.rows(segments, result, shapes)
-
-
-def _for_elements(each: Each, segments: Segments, lanes: Lanes) -> list[Lifted]:
-    """What the procedure captured is read through each element's row. It cannot assign any of it."""
-    parts = taken_apart([each.procedure])
-    call, _ = branches.selected(parts, storage.owners_of(segments), lanes, repeats=True, keeps_boxes=False)
-    return [*call, *(storage.elements_of(array, segments) for array in each.arrays)]
-
-
 def _arrays(lanes: Lanes, who: str, value: Lifted) -> tuple[Column, ArrayKind]:
     if type(value) is not Column or not isinstance(value.kind, ArrayKind):
-        value = stretches.as_column(lanes, stretches.call(lanes, frames.required_array, who, value))
+        value = stretches.as_column(lanes, stretches.call(lanes, array_argument, who, value))
     assert isinstance(value.kind, ArrayKind)
     return value, value.kind
 
@@ -122,8 +53,8 @@ def _result(column: Column, varies: bool) -> Column:
 
 
 @_operation("array-map")
-def _map(lanes: Lanes, who: str, procedure: Lifted, *values: Lifted) -> Lifted:
-    arrays = [columns.spread(_arrays(lanes, who, value)[0], lanes.count) for value in values]
+def _map(lanes: Lanes, who: str, procedure: Lifted, first: Lifted, *others: Lifted) -> Lifted:
+    arrays = [columns.spread(_arrays(lanes, who, value)[0], lanes.count) for value in (first, *others)]
     frame = arrays[0] if len(arrays) == 1 else stretches.call(lanes, frames.common_frame, *arrays)
     return Each(frame, procedure, arrays)
 
@@ -156,8 +87,7 @@ def _split(lanes: Lanes, who: str, *arguments: Lifted) -> Lifted:
 
 @_operation("array-stack")
 def _stack(lanes: Lanes, who: str, value: Lifted) -> Lifted:
-    source, kind = _arrays(lanes, who, value)
-    return Instead("stack-if-alike", source) if isinstance(kind.element, ArrayKind) else source
+    return Instead("stack-if-alike", _arrays(lanes, who, value)[0])
 
 
 @_operation("array->vector")
@@ -167,10 +97,7 @@ def _to_vector(lanes: Lanes, who: str, value: Lifted) -> Lifted:
 
 @_operation("array-flatten")
 def _flatten(lanes: Lanes, who: str, value: Lifted) -> Lifted:
-    source, kind = _arrays(lanes, who, value)
-    if not isinstance(kind.element, ArrayKind):
-        return stretches.call(lanes, frames.flat, source)
-    varies, (source,) = _varying(lanes, source)
+    varies, (source,) = _varying(lanes, _arrays(lanes, who, value)[0])
     outer = storage.segments_of(source)
     parts = storage.store(storage.elements_of(source, outer))
     inner = storage.segments_of(parts)
@@ -183,13 +110,11 @@ def _flatten(lanes: Lanes, who: str, value: Lifted) -> Lifted:
 
 def _operator(lanes: Lanes, who: str, operator: Lifted, initial: Lifted, element: Type) -> Column | None:
     """A column of the operator with its initial value, of the type that they work in; None for no stretch."""
-    trial, leaves = stretches.stretch_of(
-        (frames.closed_value, operator, initial, who, element), lanes.position
-    )
+    trial, leaves = stretches.stretch_of((frames.closed_value, operator, initial, who, element), lanes)
     if isinstance(trial.refusal, NEEDS_FLATTENING):
         return None
     type_ = element if trial.result is None and not trial.refusal else stretches.kind_given(trial)
-    pair, leaves = stretches.stretch_of((frames.pair, operator, initial), lanes.position)
+    pair, leaves = stretches.stretch_of((frames.pair, operator, initial), lanes)
     return stretches.column_over(pair.bare, type_, leaves, lanes.count, is_repeated=True)
 
 
@@ -233,7 +158,7 @@ def _filter(lanes: Lanes, who: str, test: Lifted, value: Lifted) -> Lifted:
     source, kind = _arrays(lanes, who, value)
     if isinstance(kind.element, ArrayKind):
         return Instead("filter-by-flags", test, source)
-    stretch, leaves = stretches.stretch_of((frames.marked, test, source), lanes.position)
+    stretch, leaves = stretches.stretch_of((frames.marked, test, source), lanes)
     if isinstance(stretch.refusal, NEEDS_FLATTENING):
         return Instead("filter-by-flags", test, source)
     varies, (marked,) = _varying(lanes, stretches.run(stretch, leaves, lanes))

@@ -2,22 +2,41 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from typing import Any
+from itertools import pairwise
 
-from schemecu.arrays.nested import columns, storage, stretches, windows
-from schemecu.arrays.nested.branches import Apply
+from schemecu.arrays.nested import columns, lists, passing, storage
 from schemecu.arrays.nested.columns import Column
-from schemecu.arrays.nested.kinds import ArrayKind, Kind, array_of, join_kinds
+from schemecu.arrays.nested.kinds import array_of
 from schemecu.arrays.nested.plans import WHO
-from schemecu.arrays.nested.tasks import Lanes, Level, Request, Task, Unreached, when_ready
-from schemecu.arrays.nested.values import Leaf, Lifted, Structure, put_together, taken_apart
+from schemecu.arrays.nested.tasks import (
+    Apply,
+    Lanes,
+    Level,
+    Request,
+    Task,
+    Unreached,
+    reached,
+    together,
+    when_ready,
+)
+from schemecu.arrays.nested.values import (
+    VALUES,
+    Bundle,
+    Leaf,
+    Lifted,
+    Structure,
+    marked,
+    put_together,
+    unmarked,
+)
+from schemecu.arrays.nested.variables import assigned_in
 from schemecu.device import current
 from schemecu.device.memory import OutOfDeviceMemory
 from schemecu.offload.refusals import Refusal
-from schemecu.offload.types import StructType, type_of_host
+from schemecu.scheme import core
 from schemecu.values.errors import SchemeError
-from schemecu.values.position import Position
 from schemecu.values.scalars import S64
 
 MOST_LEVELS = 10_000
@@ -31,82 +50,31 @@ class TooDeep(SchemeError):
     """Unlike an element's error, this does not wait for the result to be read."""
 
 
-def deferred(call: list[Lifted], lanes: Lanes) -> Task:
+def deferred(code: Hashable, call: list[Lifted], lanes: Lanes) -> Task:
     """Leaves a call for the next level, and waits for its value."""
-    request = Request((yield from when_ready(call)), lanes)
+    yield from when_ready(call)
+    for at, length in lists.lengths_of(call).items():
+        # A list that grows would otherwise give each level kernels of its own.
+        if length > lanes.active[code].get(at, 0):
+            call[at] = lists.as_listed(lanes, call[at]) or call[at]
+    parts = passing.taken(call, lanes)
+    request = Request(code, tuple(parts.nodes), parts.leaves, lanes)
     call.clear()
-    boxes, answer = request.parts.boxes, request.answer
+    boxes, answer = parts.boxes, request.answer
     lanes.level.requests.append(request)
-    del request
+    del request, parts
     while answer.value is None:
         yield
     if not answer.value:
         raise Unreached
     for box, value in zip(boxes, answer.value[1:], strict=False):
-        box.value = value
-    return answer.value[0]
+        box.value = unmarked(value, boxes)
+    return unmarked(answer.value[0], boxes)
 
 
-def _family(kind: Kind) -> Hashable:
-    """Kinds of one family can share a column without changing what any operation means."""
-    if isinstance(kind, ArrayKind):
-        return kind.rank, _family(kind.element)
-    if isinstance(kind, StructType):
-        return kind.record_type, *map(_family, kind.fields)
-    return S64 if kind.is_integer and kind.tag != "u64" else kind
-
-
-def _sort_of(leaf: Leaf) -> Hashable:
-    if type(leaf) is Column:
-        return _family(leaf.kind)
-    assert not isinstance(leaf, Column)
-    type_ = type_of_host(leaf.value)
-    return (id(leaf.value),) if type_ is None else _family(type_)
-
-
-def _joined(leaves: Sequence[Leaf], requests: Sequence[Request]) -> Leaf:
-    """One argument of several calls, in the lanes of them all."""
-    first = leaves[0]
-    is_uniform = type(first) is not Column or first.count is None
-    if is_uniform and all(leaf is first for leaf in leaves):
-        leaves = leaves[:1]
-    if len(leaves) == 1:
-        return (type(first) is Column and not first.is_stored and windows.as_windows(first)) or first
-    if not isinstance(first, Column) and type_of_host(first.value) is None:
-        return first
-    parts = [stretches.as_column(request.lanes, leaf) for request, leaf in zip(requests, leaves, strict=True)]
-    counts = [request.lanes.count for request in requests]
-    if not all(part.is_stored and part.count is not None for part in parts) and (
-        runs := windows.joined(parts, counts)
-    ):
-        return runs
-    if all(part.shared and part.is_selection and part.operands[0] is parts[0].operands[0] for part in parts):
-        indices = columns.concatenate(S64, [part.operands[1] for part in parts], counts)
-        return columns.select(parts[0].operands[0], indices, repeats=True)
-    kind: Any = parts[0].kind
-    for part in parts:
-        kind = join_kinds(kind, part.kind)
-    return columns.concatenate(kind, parts, counts)
-
-
-def _is_copies(column: Column) -> bool:
-    """Whether storing it would copy a few arrays for many lanes, as where each picks one of two tables."""
-    if column.is_stored or column.pending or column.keep or column.is_rows or not column.count:
-        return False
-    is_view = isinstance(column.kind, ArrayKind) and column.cost <= columns.CHEAP
-    return is_view and storage.size_if_repeated(column) is not None
-
-
-def _settled(leaf: Leaf) -> Leaf:
-    """Stores what passes between levels, so that each has the same kernels and keeps nothing of the last."""
-    if type(leaf) is not Column:
-        return leaf
-    if not leaf.shared and _is_copies(leaf):
-        leaf = columns.select(leaf, Column(columns.LANE, S64, leaf.count), repeats=True)
-    for column in leaf.operands if leaf.shared else (leaf,):
-        if not _is_copies(column):
-            storage.store(column)
-    return leaf
+def _assigns(structure: Sequence[Hashable]) -> bool:
+    """Whether some values hold a procedure that may assign an outer variable."""
+    return any(isinstance(node, core.Node) and assigned_in(node) for node in structure)
 
 
 class Recursion:
@@ -117,6 +85,8 @@ class Recursion:
         # What calls with no lanes give, as far as it is known.
         self._samples: dict[Hashable, Sequence[Lifted]] = {}
         self._guessing = 0
+        # For each procedure's code, the code that has been seen to run within its calls.
+        self._callees: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
 
     def finish(self, task: Task, lanes: Lanes) -> Lifted:
         """Runs a task of a level, and the levels below it."""
@@ -129,19 +99,40 @@ class Recursion:
             if level.requests:
                 self._serve(level)
             elif level.progress == progress:
-                message = f"{WHO}: a variable is used before its definition"
-                raise Refusal(message, hint="define it earlier", position=lanes.position)
+                raise lanes.refusal("a variable is used before its definition", "define it earlier")
             else:
                 progress = level.progress
 
-    def _serve(self, level: Level) -> None:
+    def _reach(self, code: Hashable) -> set[Hashable]:
+        found, pending = {code}, [code]
+        while pending:
+            pending += (new := self._callees[pending.pop()] - found)
+            found |= new
+        return found
+
+    def _due(self, level: Level) -> dict[Hashable, list[Request]]:
+        """Takes the requests to serve now, in groups that can be one call each.
+
+        A helper's recursion goes before that of its callers, which may have more calls to make after it.
+        """
+        for request in level.requests:
+            for caller, callee in pairwise((*request.lanes.active, request.code)):
+                self._callees[caller].add(callee)
+        reach = {request.code: self._reach(request.code) for request in level.requests}
+        requests, level.requests = level.requests, []
         groups: dict[Hashable, list[Request]] = {}
-        while level.requests:
-            request = level.requests.pop(0)
-            groups.setdefault((*request.parts.nodes, *map(_sort_of, request.parts.leaves)), []).append(
-                request
-            )
-        depth, position = level.depth + 1, request.lanes.position
+        for request in requests:
+            if all(request.code in reach[callee] for callee in reach.keys() & reach[request.code]):
+                key = *request.structure, *map(passing.sort_of, request.leaves)
+                groups.setdefault(key, []).append(request)
+            else:
+                level.requests.append(request)
+        return groups
+
+    def _serve(self, level: Level) -> None:
+        """All groups run as tasks of one level, so that their own calls are gathered in turn."""
+        groups, depth = self._due(level), level.depth + 1
+        outer = next(iter(groups.values()))[0].lanes
         try:
             calls = {key: self._gathered(requests, depth) for key, requests in groups.items()}
             # From the newest, since storing a column frees the older ones that it was made from.
@@ -149,11 +140,16 @@ class Recursion:
                 if column := level.held.pop()():
                     storage.release(column)
             column = None
-            for key, requests in groups.items():
-                self._answer(key, requests, calls.pop(key), depth)
+            below = Lanes(0, outer.position, Level(depth), outer.name)
+            tasks = [self._answered(key, each, calls.pop(key), below.level) for key, each in groups.items()]
+            answers = self.finish(together(tasks, below.level), below)
+            for requests in groups.values():
+                _hand_back(requests, answers.pop(0))
         except OutOfDeviceMemory as error:
             message = f"{WHO}: at depth {depth} of a recursion: {error.message}"
-            raise TooDeep(message, hint=f"{_ENDLESS_HINT}; or {error.hint}", position=position) from None
+            raise TooDeep(
+                message, hint=f"{_ENDLESS_HINT}; or {error.hint}", position=outer.position
+            ) from None
 
     def _gathered(self, requests: Sequence[Request], depth: int) -> list[Leaf]:
         count, position = sum(request.lanes.count for request in requests), requests[0].lanes.position
@@ -165,38 +161,29 @@ class Recursion:
                 f"{WHO}: at depth {depth} the recursion makes {count} calls, too many for the device's memory"
             )
             raise TooDeep(message, hint=_ENDLESS_HINT, position=position)
-        arguments = zip(*[request.parts.leaves for request in requests], strict=True)
-        leaves = [_joined(each, requests) for each in arguments]
+        arguments = zip(*[request.leaves for request in requests], strict=True)
+        leaves = [passing.joined(each, requests) for each in arguments]
         for request in requests:
-            request.parts.leaves.clear()
-        return list(map(_settled, leaves))
+            request.leaves.clear()
+        return list(map(passing.settled, leaves))
 
-    def _answer(self, key: Hashable, requests: Sequence[Request], leaves: list[Leaf], depth: int) -> None:
-        structure, position = tuple(requests[0].parts.nodes), requests[0].lanes.position
-        count = sum(request.lanes.count for request in requests)
-        if count:
-            answer = self._level(structure, leaves, Lanes(count, position, Level(depth)))
-        else:
-            answer = self._sample(key, structure, leaves, position)
-        parts, start = taken_apart(answer), 0
-        parts.leaves[:] = map(_settled, parts.leaves)
-        for request in requests:
-            size = request.lanes.count
-            own = [
-                columns.window(leaf, start, size) if type(leaf) is Column and len(requests) > 1 else leaf
-                for leaf in parts.leaves
-            ]
-            request.answer.value = put_together(parts.nodes, own)[0]
-            start += size
+    def _answered(self, key: Hashable, requests: Sequence[Request], leaves: list[Leaf], level: Level) -> Task:
+        """The result of a group's call and then each box's contents, as multiple values."""
+        structure, outer = requests[0].structure, requests[0].lanes
+        lanes = Lanes(sum(request.lanes.count for request in requests), outer.position, level, outer.name)
+        if not lanes.count:
+            return Bundle(VALUES, self._sample(key, structure, leaves, lanes))
+        return Bundle(VALUES, (yield from reached(self._called(structure, leaves, lanes))) or ())
 
-    def _level(self, structure: Structure, leaves: list[Leaf], lanes: Lanes) -> Sequence[Lifted]:
+    def _called(self, structure: Structure, leaves: list[Leaf], lanes: Lanes) -> Task:
         call, boxes = put_together(structure, leaves)
         leaves.clear()
-        lanes.level.is_ordered = bool(boxes)
-        return [self.finish(self._enter(call, lanes), lanes), *(box.value for box in boxes)]
+        lanes.level.is_ordered |= _assigns(structure)
+        result = yield from self._enter(call, lanes)
+        return [marked(value, boxes) for value in (result, *(box.value for box in boxes))]
 
     def _sample(
-        self, key: Hashable, structure: Structure, leaves: list[Leaf], position: Position
+        self, key: Hashable, structure: Structure, leaves: list[Leaf], outer: Lanes
     ) -> Sequence[Lifted]:
         """A call with no lanes ends the recursion, but its result still needs a kind. Nothing is launched.
 
@@ -213,9 +200,8 @@ class Recursion:
                 self._samples[key] = guess
                 try:
                     for _ in range(2):
-                        self._samples[key] = self._level(
-                            structure, list(leaves), Lanes(0, position, Level(0))
-                        )
+                        lanes = outer._replace(level=Level(0))
+                        self._samples[key] = self.finish(self._called(structure, list(leaves), lanes), lanes)
                     return self._samples[key]
                 except Unreached:
                     continue
@@ -226,3 +212,18 @@ class Recursion:
             return ()
         finally:
             self._guessing -= 1
+
+
+def _hand_back(requests: Sequence[Request], answer: Bundle) -> None:
+    """Gives each request its own lanes of the answer."""
+    parts, start = passing.taken(answer.fields, requests[0].lanes), 0
+    parts.leaves[:] = map(passing.settled, parts.leaves)
+    for request in requests:
+        size = request.lanes.count
+        own = [
+            columns.window(leaf, start, size) if type(leaf) is Column and len(requests) > 1 else leaf
+            for leaf in parts.leaves
+        ]
+        request.answer.value = put_together(parts.nodes, own)[0]
+        request.lanes.level.is_ordered |= _assigns(parts.nodes)
+        start += size

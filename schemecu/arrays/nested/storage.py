@@ -18,7 +18,7 @@ from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.staged import Struct
-from schemecu.offload.types import settled
+from schemecu.offload.types import leaf_types, settled
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import S64, ScalarType
 
@@ -74,6 +74,9 @@ def _computed(column: Column) -> Column:
     if not isinstance(kind, ArrayKind):
         if not column.lanes:
             return columns.empty(kind)
+        if not leaf_types(kind):
+            check(column)
+            return columns.leaf(kind, column.count, ())
         vectors = kernels.compute_lanes(prepared(column, own=column), settled(kind), column.lanes)
         return columns.leaf(kind, column.count, vectors)
     segments, column.keep = segments_of(column), False
@@ -83,7 +86,8 @@ def _computed(column: Column) -> Column:
     elif isinstance(kind.element, ArrayKind):
         inner = store(elements_of(column, segments))
     else:
-        vectors = kernels.compute_elements(prepared(column, segments.starts), kind.element, segments)
+        compute = kernels.compute_by_lane if column.form.by_lane else kernels.compute_elements
+        vectors = compute(prepared(column, segments.starts), kind.element, segments)
         inner = columns.leaf(kind.element, segments.total, vectors)
     return columns.rows(segments, inner, shapes and store(shapes))
 

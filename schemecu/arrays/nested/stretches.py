@@ -7,77 +7,95 @@ What needs memory, a loop over a row or a stack is refused, and the interpreter 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass
-from math import prod
+from enum import Flag, auto
 from typing import Any
 
 from schemecu.arrays.nested import storage
 from schemecu.arrays.nested.columns import Column, Form
-from schemecu.arrays.nested.kinds import ArrayKind, Kind, as_staged, conformed, kind_of, stand_in
+from schemecu.arrays.nested.kinds import ArrayKind, Kind, as_staged, kind_of, stand_in
+from schemecu.arrays.nested.outputs import Output, Outputs, Result, not_data
 from schemecu.arrays.nested.plans import WHO
+from schemecu.arrays.nested.staging import staged_values
 from schemecu.arrays.nested.tasks import Lanes, Unreached
 from schemecu.arrays.nested.values import (
-    EITHER,
-    LIST,
-    VALUES,
     Bundle,
     Host,
     Leaf,
     Lifted,
     Literal,
-    Makers,
     Node,
     Structure,
-    put_together,
+    Unready,
     taken_apart,
 )
-from schemecu.arrays.staging import measures
 from schemecu.arrays.staging.balance import LaneUnit
-from schemecu.arrays.staging.places import Staged
-from schemecu.arrays.staging.slicing import is_global_load
-from schemecu.offload import ir, staged
+from schemecu.arrays.staging.places import Place, Staged
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.cells import Cell
+from schemecu.offload.emitter import CallRecord
+from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.refusals import Refusal
-from schemecu.scheme import core
-from schemecu.values.atoms import boolean
-from schemecu.values.position import Position
-from schemecu.values.scalars import BOOL, S64
+from schemecu.offload.staged import Struct
+from schemecu.offload.unit import Unit
+from schemecu.values.scalars import S64
 
-# Code that makes an array runs again for each element, so more than this is stored for each lane instead.
-_MOST_REPEATED = 40
-_TRUTHS = {truth: Literal(boolean(truth)) for truth in (False, True)}
+
+class Way(Flag):
+    """What a stretch may do besides."""
+
+    PURE = 0
+    # Assign the variables around it that hold numbers. It gives two values: its own, and theirs afterwards.
+    ASSIGNS = auto()
+    # Make folds of any length, and arrays after any amount of work.
+    ALONE = auto()
 
 
 class Stretch:
     """A call, for given kinds of value. The first value is the procedure, or Python code that emits.
 
-    Its `result` is an `Output`, a `Literal`, the number of the leaf that Scheme code returns, or a `Bundle`
-    of those. Without a result or a `refusal`, it always fails.
+    Without a `result` or a `refusal`, it always fails.
     """
 
-    def __init__(self, structure: Structure, leaves: Sequence[Leaf], position: Position) -> None:
-        self._structure = structure
-        self._position = position
+    def __init__(self, structure: Structure, leaves: Sequence[Leaf], lanes: Lanes, way: Way) -> None:
+        self._structure, self._way = structure, way
+        self._position, self._name = lanes.position, lanes.name
         self._slots = [leaf if type(leaf) is Literal else type(leaf) for leaf in leaves]
         self._inputs = tuple(leaf.taken()[0] for leaf in leaves if type(leaf) is Host)
-        self.result: Any = None
+        self.result: Result = None
         self.refusal: Refusal | None = None
-        # Whether the result is one column, with little to do for a lane before the work for its elements.
-        self.is_plain = True
+        # Whether it makes an array, with much to do for a lane before the work for its elements.
+        self.is_heavy = False
+        # Whether it has to be run for its checks alone.
+        self.is_unchecked = True
         # The numbers of the leaves that an element of the result reads at several places.
         self.reread: list[int] = []
-        unit = LaneUnit(WHO)
-        hosts = [unit.captured(leaf.taken()[0], leaf.taken()[1]) for leaf in leaves if type(leaf) is Host]
+        # For each box in the call, whether it may be assigned.
+        self.assignable: list[bool] = []
+        unit = Unit(WHO) if Way.ALONE in way else LaneUnit(WHO)
+        hosts = [unit.captured(*leaf.taken()) for leaf in leaves if type(leaf) is Host]
         kinds = [leaf.kind for leaf in leaves if type(leaf) is Column]
         try:
             unit.function("trial", (), lambda builder: self._try(builder, hosts, kinds))
         except Refusal as refusal:
             self.refusal = refusal.with_traceback(None)
-        # For a call that is compiled into a kernel but has no column's value, such as one that fails.
-        self.bare = Form(self._emit, self._inputs, can_fail=self.result is None)
+        # For a call that is compiled into a kernel but has no column's value.
+        self.bare = Form(self._emit, self._inputs, can_fail=self.is_unchecked)
+        # Whether nothing is gained by taking it apart, since it gives one value at little cost.
+        self.is_plain = not (self.refusal or self.is_heavy or isinstance(self.result, Bundle))
+
+    @contextmanager
+    def _in_place(self, builder: Builder) -> Iterator[None]:
+        """Errors in what is emitted within are reported where the call stands, whichever kernel it is in."""
+        outer = builder.position, builder.calls
+        builder.position = self._position
+        builder.calls = [CallRecord(self._name, self._position, False)] if self._name else []
+        try:
+            yield
+        finally:
+            builder.position, builder.calls = outer
 
     def _leaves(self, builder: Builder, hosts: Sequence[Value], columns: Sequence[Value]) -> list[Value]:
         sources: dict[object, Iterator[Value]] = {Host: iter(hosts), Column: iter(columns)}
@@ -86,100 +104,49 @@ class Stretch:
         ]
 
     def _call(self, builder: Builder, leaves: Sequence[Value]) -> Value:
-        def closure(code: Any, environment: dict[Any, Any]) -> Value:
-            environments.append(environment)
-            return staged.Closure(code, environment)
-
-        def bundle(tag: Any, fields: list[Any]) -> Value:
-            if tag == EITHER:
-                return builder.branch(fields[0], lambda: fields[1], lambda: fields[2])
-            return (
-                builder.list(fields)
-                if tag == LIST
-                else staged.Struct(None if tag == VALUES else tag, tuple(fields))
+        with self._in_place(builder):
+            (procedure, *arguments), contents = staged_values(
+                builder, self._structure, leaves, Way.ASSIGNS in self._way
             )
-
-        environments: list[dict[Any, Any]] = []
-        outer, builder.position = builder.position, self._position
-        (procedure, *arguments), _ = put_together(self._structure, leaves, Makers(closure, bundle, False))
-        for environment in environments:
-            builder.unit.literals.update(
-                item for item in environment.items() if type(item[0]) is core.Constant
-            )
-        try:
             if isinstance(procedure, Value):
-                return builder.call(procedure, *arguments)
-            return builder.value(procedure(builder, *arguments))
-        finally:
-            builder.position = outer
+                value = builder.call(procedure, *arguments)
+            else:
+                value = builder.value(procedure(builder, *arguments))
+        if Way.ASSIGNS not in self._way:
+            return value
+        self.assignable = [isinstance(each, Cell) for each in contents]
+        return Struct(None, (value, Struct(None, tuple(x.read() for x in contents if isinstance(x, Cell)))))
 
     def _emit(self, builder: Builder, lane: Scalar, *parts: Any) -> Value:
         hosts, readers = parts[: len(self._inputs)], parts[len(self._inputs) :]
         return self._call(builder, self._leaves(builder, hosts, [read(builder, lane) for read in readers]))
 
     def _try(self, builder: Builder, hosts: Sequence[Value], kinds: Sequence[Kind]) -> None:
-        self.result, self.is_plain = None, True
+        self.result, self.is_unchecked = None, True
         reads: Counter[Value] = Counter()
         columns = [_counted(stand_in(builder, kind), reads) for kind in kinds]
         leaves = self._leaves(builder, hosts, columns)
         value = self._call(builder, leaves)
-        body = builder.scope.body
-        lane_cost = measures.cost(body)
-        can_fail = any(isinstance(each, ir.Check) for each in ir.walk(body))
-
-        def output(part: Value, path: tuple[int, ...]) -> Any:
-            same = [index for index, leaf in enumerate(leaves) if leaf is part]
-            if same and not can_fail and not isinstance(self._structure[0], Node):
-                return same[0]
-            # A test that the kinds decide must not run its other side, which may make no sense for them.
-            is_decided = isinstance(part, Const) and part.type is BOOL and not builder.unit.pinned
-            if is_decided and not can_fail and not isinstance(self._structure[0], Node):
-                return _TRUTHS[part == Const(BOOL, True)]
-            elements: ir.Body = []
-            kind = kind_of(builder, part, elements)
-            if kind is not None:
-                self.is_plain &= not isinstance(kind, ArrayKind) or lane_cost <= _MOST_REPEATED
-                form = Form(
-                    self._emitter(path, kind),
-                    self._inputs,
-                    _element_cost(elements) if isinstance(kind, ArrayKind) else lane_cost,
-                    can_fail,
-                )
-                _note_shape(form, part, columns)
-                return Output(form, kind)
-            self.is_plain = False
-            if isinstance(part, staged.Datum):
-                return Literal(part.value)
-            if isinstance(part, staged.Items | staged.Struct):
-                tag = LIST if isinstance(part, staged.Items) else part.record_type or VALUES
-                return Bundle(
-                    tag, [output(each, (*path, at)) for at, each in enumerate(_fields(builder, part))]
-                )
-            raise _not_data(builder, part)
-
+        # Python code is called for the column that it makes.
+        passed = None if isinstance(self._structure[0], Node) else leaves
+        outputs = Outputs(builder, self._inputs, columns, passed, self._placed, Way.ALONE in self._way)
         reads.clear()
-        self.result = output(value, ())
+        with self._in_place(builder):
+            self.result = outputs.of(value, self._emit)
+        self.is_heavy, self.is_unchecked = outputs.is_heavy, outputs.is_unchecked
         self.reread = [index for index, leaf in enumerate(leaves) if type(leaf) is Staged and reads[leaf] > 1]
 
-    def _emitter(self, path: tuple[int, ...], kind: Kind) -> Callable[..., Value]:
-        def emit(builder: Builder, *given: Any) -> Value:
-            value = self._emit(builder, *given)
-            for at in path:
-                value = _fields(builder, value)[at]
-            return conformed(builder, _placed(value, self._position), kind)
+    def _placed(self, value: Value) -> Value:
+        """An array whose elements, when they are emitted later, report errors at the place that made it."""
+        array = as_staged(value)
+        if array is None:
+            return value
 
-        return emit
+        def element(builder: Builder, place: Place) -> Value:
+            with self._in_place(builder):
+                return array.read(builder, place)
 
-
-@dataclass(frozen=True)
-class Output:
-    form: Form
-    kind: Kind
-
-
-def _element_cost(body: ir.Body) -> int:
-    """Without its loads, which reading a stored copy would take too."""
-    return measures.cost(body) - measures.cost([each for each in ir.walk(body) if is_global_load(each)])
+        return Staged(array.extents, element)
 
 
 def _counted(value: Value, reads: Counter[Value]) -> Value:
@@ -187,7 +154,7 @@ def _counted(value: Value, reads: Counter[Value]) -> Value:
     if not isinstance(value, Staged):
         return value
 
-    def element(builder: Builder, place: Any) -> Value:
+    def element(builder: Builder, place: Place) -> Value:
         reads[array] += 1
         return value.element(builder, place)
 
@@ -195,48 +162,20 @@ def _counted(value: Value, reads: Counter[Value]) -> Value:
     return array
 
 
-def _placed(value: Value, position: Position) -> Value:
-    """An array whose elements, when they are emitted later, report errors at the place that made it."""
-    array = as_staged(value)
-    if array is None:
-        return value
-
-    def element(builder: Builder, place: Any) -> Value:
-        outer, builder.position = builder.position, position
-        try:
-            return array.read(builder, place)
-        finally:
-            builder.position = outer
-
-    return Staged(array.extents, element)
-
-
-def _fields(builder: Builder, value: Value) -> Sequence[Value]:
-    return value.fields if isinstance(value, staged.Struct) else builder.items(WHO, value)
-
-
-def _note_shape(form: Form, value: Value, operands: Sequence[Value]) -> None:
-    if array := as_staged(value):
-        sizes = [int(extent.value) for extent in array.extents if isinstance(extent, Const)]
-        form.width = prod(sizes) if len(sizes) == len(array.extents) and min(sizes, default=0) >= 0 else None
-        models = (at for at, each in enumerate(operands) if getattr(each, "extents", None) == array.extents)
-        form.like = next(models, None)
-
-
 _stretches: dict[Hashable, Stretch] = {}
 
 
-def stretch_of(values: Sequence[Lifted], position: Position) -> tuple[Stretch, Sequence[Leaf]]:
+def stretch_of(values: Sequence[Lifted], lanes: Lanes, way: Way = Way.PURE) -> tuple[Stretch, Sequence[Leaf]]:
     """The stretch for a procedure and its arguments, and their leaves."""
     parts = taken_apart(values)
     kinds = [
         leaf.kind if type(leaf) is Column else leaf.taken()[0] if type(leaf) is Host else leaf
         for leaf in parts.leaves
     ]
-    key = (position, *parts.nodes, *kinds)
+    key = (lanes.position, lanes.name, way, *parts.nodes, *kinds)
     found = _stretches.get(key)
     if found is None:
-        found = _stretches[key] = Stretch(tuple(parts.nodes), parts.leaves, position)
+        found = _stretches[key] = Stretch(tuple(parts.nodes), parts.leaves, lanes, way)
     return found, parts.leaves
 
 
@@ -270,8 +209,10 @@ def _value(result: Any, leaves: Sequence[Leaf], count: int) -> Lifted:
 def run(stretch: Stretch, leaves: Sequence[Leaf], lanes: Lanes) -> Lifted:
     if stretch.refusal:
         raise _again(stretch.refusal)
-    if stretch.result is None:
+    if stretch.is_unchecked:
         storage.check(column_over(stretch.bare, S64, leaves, lanes.count))
+    if stretch.result is None:
+        assert not lanes.count
         raise Unreached
     for index in stretch.reread:
         if type(leaf := leaves[index]) is Column:
@@ -296,34 +237,30 @@ def kind_given(stretch: Stretch) -> Kind:
 
 def call(lanes: Lanes, *values: Lifted) -> Lifted:
     """The value of a procedure and its arguments, which must make a stretch."""
-    return run(*stretch_of(values, lanes.position), lanes)
+    return run(*stretch_of(values, lanes), lanes)
 
 
-def _not_data(builder: Builder, value: Value) -> Refusal:
-    if as_staged(value):
-        hint = "give them one depth and rank, and make all numbers, all booleans or all records of one type"
-        return builder.refusal("the elements of an array have no common type", hint)
-    return builder.refusal(
-        f"expected a number, a boolean, a record of them or an array, got {value.describe()}",
-        "give every branch a value, and all of them the same kind of value",
-    )
+def call_if_plain(lanes: Lanes, *values: Lifted) -> Lifted:
+    """None if the call is better taken apart, or if some value is not ready."""
+    try:
+        stretch, leaves = stretch_of(values, lanes)
+    except Unready:
+        return None
+    return run(stretch, leaves, lanes) if stretch.is_plain else None
 
 
-def as_data(builder: Builder, value: Value) -> Value:
+def _as_data(builder: Builder, value: Value) -> Value:
     if kind_of(builder, value) is None:
-        raise _not_data(builder, value)
+        raise not_data(builder, value)
     return value
 
 
 def as_column(lanes: Lanes, value: Lifted) -> Column:
-    if type(value) is Column:
-        return value
-    stretch, leaves = stretch_of((as_data, value), lanes.position)
-    column: Column = run(stretch, leaves, lanes)
+    column: Column = value if type(value) is Column else call(lanes, _as_data, value)
     return column
 
 
 def column_if_data(lanes: Lanes, value: Lifted) -> Column | None:
-    if type(value) is not Column and stretch_of((as_data, value), lanes.position)[0].refusal:
+    if type(value) is not Column and stretch_of((_as_data, value), lanes)[0].refusal:
         return None
     return as_column(lanes, value)

@@ -6,16 +6,21 @@ for another task's value. Once every task waits, the level's calls are made, in 
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Container, Generator, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 from weakref import ref
 
 from schemecu.arrays.nested.columns import Column
-from schemecu.arrays.nested.values import Bundle, Future, Lifted, Parts, Unready, taken_apart
+from schemecu.arrays.nested.plans import WHO
+from schemecu.arrays.nested.values import Bundle, Future, Leaf, Lifted, Parts, Structure, Unready, taken_apart
+from schemecu.offload.refusals import Refusal
 from schemecu.values.position import Position
 
 Task: TypeAlias = Generator[None, None, Lifted]
+# Calls the first value of a list on the others. It empties the list, so that the callee can let go of them.
+Apply: TypeAlias = Callable[[list[Lifted], "Lanes"], Task]
 
 
 class Unreached(Exception):
@@ -26,7 +31,9 @@ class Unreached(Exception):
 class Request:
     """A procedure and its arguments, taken apart. The answer is the result, and then each box's contents."""
 
-    parts: Parts
+    code: Hashable
+    structure: Structure
+    leaves: list[Leaf]
     lanes: Lanes
     answer: Future = field(default_factory=Future)
 
@@ -41,7 +48,7 @@ class Level:
         self.requests: list[Request] = []
         self.held: list[ref[Column]] = []
         self.progress = 0
-        # Once there is an assigned variable, tasks run one after another.
+        # Once a procedure assigns an outer variable, any call may, so tasks run one after another.
         self.is_ordered = False
 
     def hold(self, value: Lifted) -> None:
@@ -54,23 +61,45 @@ class Level:
 
 
 class Lanes(NamedTuple):
-    """Where code runs: in how many lanes, at which place in the user's code, and inside which procedures."""
+    """Where code runs: in how many lanes, and at which place in which procedure of the user's.
+
+    `active` has the code of the calls that it is in at this level, from the outermost, each with the lengths
+    of its arguments that are lists.
+    """
 
     count: int  # type: ignore[assignment]
     position: Position
     level: Level
-    active: tuple[object, ...] = ()
+    name: str | None = None
+    active: Mapping[Hashable, Mapping[int, int]] = MappingProxyType({})
 
     def resized(self, count: int) -> Lanes:
-        return Lanes(count, self.position, self.level, self.active)
+        return Lanes(count, self.position, self.level, self.name, self.active)
+
+    def at(self, position: Position) -> Lanes:
+        return Lanes(self.count, position, self.level, self.name, self.active)
+
+    def refusal(self, message: str, hint: str | None = None) -> Refusal:
+        refusal = Refusal(f"{WHO}: {message}", hint=hint, position=self.position)
+        refusal.backtrace = [(self.name or WHO, self.position)]
+        return refusal
 
 
-def together(tasks: Sequence[Task], level: Level) -> Task:
-    """The tasks' values, in a list."""
+def together(tasks: Sequence[Task], level: Level, assigning: Container[int] | None = None) -> Task:
+    """The tasks' values, in a list. If they share variables, `assigning` has those that may assign one.
+
+    Such a task waits for all before it, and all after it wait for it.
+    """
     values: list[Any] = [None] * len(tasks)
     waiting = dict(enumerate(tasks))
+
+    def is_ordered(index: int) -> bool:
+        return assigning is not None and (level.is_ordered or index in assigning)
+
     while True:
         for index, task in tuple(waiting.items()):
+            if index != next(iter(waiting)) and is_ordered(index):
+                break
             try:
                 next(task)
             except StopIteration as finished:
@@ -78,11 +107,19 @@ def together(tasks: Sequence[Task], level: Level) -> Task:
                 level.hold(finished.value)
                 del waiting[index]
             else:
-                if level.is_ordered:
+                if is_ordered(index):
                     break
         if not waiting:
             return values
         yield
+
+
+def reached(task: Task) -> Task:
+    """Its value, or None if no lane gets one."""
+    try:
+        return (yield from task)
+    except Unreached:
+        return None
 
 
 def when_ready(values: Sequence[Lifted]) -> Generator[None, None, Parts]:

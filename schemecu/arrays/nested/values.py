@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 from schemecu.arrays.nested.columns import Column
@@ -12,7 +13,6 @@ from schemecu.arrays.procedures import take
 from schemecu.offload.shapes import Shape
 from schemecu.scheme import core
 from schemecu.values import atoms
-from schemecu.values.records import RecordType
 
 
 class Host:
@@ -41,6 +41,11 @@ class Literal:
 UNSPECIFIED = Literal(atoms.UNSPECIFIED)
 
 
+@cache
+def truth(holds: bool) -> Literal:
+    return Literal(atoms.boolean(holds))
+
+
 @dataclass(slots=True, eq=False)
 class Closure:
     """The environment has the code's free variables and no others, so that it keeps no dead column alive."""
@@ -49,16 +54,24 @@ class Closure:
     environment: Environment
 
 
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """Tags lists whose lengths differ from lane to lane, nested so deep. The one field has them as arrays."""
+
+    depth: int
+
+
 @dataclass(slots=True, eq=False)
 class Bundle:
-    """A record that holds arrays or procedures, multiple values (`VALUES`), or a short list (`LIST`)."""
+    """A record that holds arrays or procedures, or else what its tag says."""
 
-    tag: RecordType | str
+    tag: Any
     fields: Sequence[Lifted]
 
 
-VALUES, LIST = "values", "list"
-# Its fields are a column of booleans, and the values where that is true and false, which no one column holds.
+# Multiple values; a list of one length in all lanes; a pair that is no list.
+VALUES, LIST, PAIR = "values", "list", "pair"
+# A choice. Its fields are a column of numbers, and the options that they pick, which no one column holds.
 EITHER = "either"
 
 
@@ -83,6 +96,11 @@ Environment: TypeAlias = dict[Name, Lifted]
 Structure: TypeAlias = tuple[Hashable, ...]
 
 
+def so_far(value: Lifted) -> Lifted:
+    """A future's value, which may be None; or anything else, as it is."""
+    return value.value if type(value) is Future else value
+
+
 class Unready(Exception):
     """A tree holds a future that has no value yet."""
 
@@ -100,26 +118,40 @@ _BOX = Node(Box, None, 1)
 
 @dataclass(slots=True)
 class Parts:
-    """Some values, taken apart."""
+    """Some values, taken apart. A box in `opaque` is not: what that gives for it stands in its place.
 
+    If there is a table `late`, it gets the futures with no value, each with a new one that takes its place.
+    """
+
+    opaque: Mapping[Any, Hashable] | None = None
+    late: dict[Future, Future] | None = None
     nodes: list[Hashable] = field(default_factory=list)
     leaves: list[Leaf] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
+    choices: list[Bundle] = field(default_factory=list)
     _seen: dict[Closure | Box, int] = field(default_factory=dict)
 
     def add(self, value: Lifted) -> None:
         while (kind := type(value)) is Future:
-            if (value := value.value) is None:
-                raise Unready
+            if value.value is None:
+                if self.late is None:
+                    raise Unready
+                self.nodes.append(Node(object, self.late.setdefault(value, Future())))
+                return
+            value = value.value
         if kind is Host or kind is Column or kind is Literal:
             self.nodes.append(None)
             self.leaves.append(value)
         elif kind is Bundle:
             self.nodes.append(Node(Bundle, value.tag, len(value.fields)))
+            if value.tag == EITHER:
+                self.choices.append(value)
             for part in value.fields:
                 self.add(part)
         elif kind is not Closure and kind is not Box:
             self.nodes.append(Node(object, value))
+        elif self.opaque and value in self.opaque:
+            self.nodes.append(Node(object, self.opaque[value]))
         elif value in self._seen:
             self.nodes.append(Node(int, self._seen[value]))
         elif kind is Closure:
@@ -133,28 +165,34 @@ class Parts:
             self.boxes.append(value)
             self.add(value.value)
 
+    def extend(self, values: Sequence[Lifted]) -> None:
+        for value in values:
+            self.add(value)
 
-def taken_apart(values: Sequence[Lifted]) -> Parts:
-    parts = Parts()
-    for value in values:
-        parts.add(value)
+
+def taken_apart(values: Sequence[Lifted], opaque: Mapping[Any, Hashable] | None = None) -> Parts:
+    parts = Parts(opaque)
+    parts.extend(values)
     return parts
 
 
 @dataclass(frozen=True)
 class Makers:
-    """How to make each kind of node. A closure is made empty, and filled afterwards."""
+    """How to make each kind of node. A closure is made empty, and filled afterwards.
+
+    With `unbox`, what that makes of a box's contents stands in the place of the box.
+    """
 
     closure: Callable[[Any, dict[Any, Any]], Any] = Closure
     bundle: Callable[[Any, list[Any]], Any] = Bundle
-    keeps_boxes: bool = True
+    unbox: Callable[[Any], Any] | None = None
 
 
-_LIFTED = Makers()
+LIFTED, UNBOXED = Makers(), Makers(unbox=lambda value: value)
 
 
 def put_together(
-    structure: Sequence[Hashable], leaves: Sequence[Any], makers: Makers = _LIFTED
+    structure: Sequence[Hashable], leaves: Sequence[Any], makers: Makers = LIFTED
 ) -> tuple[list[Any], list[Box]]:
     """The values, and the new boxes in them."""
     nodes, rest = iter(structure), iter(leaves)
@@ -183,6 +221,35 @@ def _made(
     seen.append(box)
     boxes.append(box)
     box.value = _made(next(nodes), *state)
-    if not makers.keeps_boxes:
-        seen[place] = box.value
+    if makers.unbox:
+        seen[place] = box.value = makers.unbox(box.value)
     return seen[place]
+
+
+# Code in other lanes has copies of the boxes that it reaches. What it returns must not keep those.
+
+
+@dataclass(frozen=True, slots=True)
+class _Mark:
+    index: int
+
+
+def marked(value: Lifted, copies: Sequence[Box | None]) -> Lifted:
+    """The value, with its index in the place of each of these boxes."""
+    if not copies:
+        return value
+    parts = taken_apart([value], {box: _Mark(index) for index, box in enumerate(copies)})
+    return put_together(parts.nodes, parts.leaves)[0][0]
+
+
+def unmarked(value: Lifted, originals: Sequence[Box]) -> Lifted:
+    if not originals:
+        return value
+    parts = taken_apart([value])
+    nodes = [
+        Node(object, originals[node.detail.index])
+        if type(node) is Node and type(node.detail) is _Mark
+        else node
+        for node in parts.nodes
+    ]
+    return put_together(nodes, parts.leaves)[0][0]

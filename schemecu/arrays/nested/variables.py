@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from schemecu.scheme import core
+from schemecu.scheme.core_walk import children
 from schemecu.values.data import Vector
 from schemecu.values.numeric_vectors import NumericVector
 
@@ -49,6 +50,13 @@ def uses(node: core.Node) -> Counter[Name]:
             return _together((node.body, node.body), (*node.parameters, node.rest))
     assert isinstance(node, core.CaseLambda)
     return _together(node.clauses)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def assigned_in(node: core.Node) -> frozenset[Name]:
+    """The free variables that it may assign."""
+    own = [node.variable] if isinstance(node, core.Assignment) else []
+    return frozenset(own).union(*map(assigned_in, children(node))).intersection(uses(node))
 
 
 @lru_cache(maxsize=_REMEMBERED)

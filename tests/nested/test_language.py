@@ -1,0 +1,106 @@
+"""Lists, mixed values, assignment and loops in flattened procedures, against the model."""
+
+import pytest
+
+GIVEN = """
+(import (only (srfi 1) filter append-map))
+(define rows (list->ragged-array 's64 '((3 1 2) () (4 -4 4 7) (9))))
+(define deep (list->ragged-array 's64 '(((1 2) () (3)) () ((4 5 6)))))
+(define-record-type point (make-point x y) point? (x x) (y y))
+(define (long? a) (> (array-size a) 2))
+(define (running a) (array-scan + 0 a))
+(define (doubled items) (if (null? items) '() (cons (* 2 (car items)) (doubled (cdr items)))))
+(define (index-of x a)
+  (let loop ((i 0)) (cond ((= i (array-size a)) #f) ((= x (array-ref a i)) i) (else (loop (+ i 1))))))
+"""
+
+# Each is an expression of the row `a`.
+RUN = {
+    "a list built by recursion": "(list->array 's64 (doubled (array->list a)))",
+    "a pair": "(let ((p (cons (array-sum a) a))) (+ (car p) (array-size (cdr p))))",
+    "an array or a number": "(let ((v (if (long? a) a 5))) (if (number? v) v (array-sum v)))",
+    "an option that a test has ruled out": "(let ((v (and (long? a) a))) (if (long? a) (array-sum v) 0))",
+    "a procedure that assigns, from an if": """
+        (let* ((t 0) (f (if (long? a) (lambda () (set! t (array-sum a))) (lambda () (set! t 1))))) (f) t)""",
+}
+# Without rows nothing is launched, so these show quickly that nothing is refused.
+ACCEPTED = [
+    "(apply max 0 (filter odd? (array->list a)))",
+    "(let loop ((l (array->list a)) (acc '())) (if (null? l) (length acc) (loop (cdr l) (cons (car l) acc))))",
+    "(list->array 's64 (append-map (lambda (x) (if (odd? x) (list x x) '())) (array->list a)))",
+    "(apply array-append a (map array-iota (array->list a)))",
+    "(apply array-append (map array-sort (list a a)))",
+    "(apply ragged-array (map (lambda (x) (array-sort (array-iota x))) (array->list a)))",
+    "(list->ragged-array 's64 (map (lambda (x) (array->list (running (array-iota x)))) (array->list a)))",
+    "(array-reshape (running a) (cons 1 (array-shape a)))",
+    "(if (long? a) (array-map odd? (running a)) (array-iota 0))",
+    "(if (long? a) (array-map (lambda (x) (make-point x x)) a) (list->array 'point '()))",
+    "(cond ((and (long? a) (running a)) => array-sum) (else -1))",
+    "(let ((best #f)) (when (long? a) (set! best (running a))) (or best a))",
+    "(let ((f #f)) (set! f (lambda (b) (if (long? b) (+ 1 (f (array-slice b 1 2))) 0))) (f a))",
+    "(array-fill '() (array-size a))",
+]
+
+
+@pytest.mark.parametrize("name", RUN)
+def test_rows(agree, name):
+    agree(f"(array-map (lambda (a) {RUN[name]}) rows)", GIVEN)
+
+
+@pytest.mark.parametrize("body", ACCEPTED)
+def test_no_rows(agree, body):
+    agree(f"(array-map (lambda (a) {body}) (ragged-array))", GIVEN)
+
+
+def test_reading_ragged_rows(agree, scheme):
+    agree("(array-map array->vector deep)", GIVEN)
+    assert scheme("(array->list (array-map (lambda (a) (eq? (array-type a) 's64)) deep))") == "(#t #t #t)"
+
+
+def test_shapes_without_elements(scheme):
+    stacked = "(array-stack (array-rows (array-fill (list i 3) 1)))"
+    assert scheme(f"(array->list (array-generate 2 (lambda (i) (cadr (array-shape {stacked})))))") == "(3 3)"
+    assert scheme("(array->list (array-generate 2 (lambda (i) (array-fill '() i))))") == "(0 1)"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "(let ((t (array-sum a))) (do ((i 0 (+ i 1))) ((= i (array-size a)) t) (set! t (- t 1))))",
+        "(let ((k (index-of 4500 a))) (if k (array-sum (array-slice a 0 k)) -1))",
+    ],
+)
+def test_a_loop_on_numbers_takes_no_level_for_each_turn(agree, monkeypatch, body):
+    monkeypatch.setattr("schemecu.arrays.nested.recursion.MOST_LEVELS", 5)
+    agree(
+        f"(array-map (lambda (a) {body}) (array-split (array-iota 5002) (list->array 's64 '(5000 2))))", GIVEN
+    )
+
+
+def test_a_local_vector_across_a_fold(scheme):
+    scheme(GIVEN)
+    filled = "(let ((v (local-vector 's64 2))) (vector-set! v 0 3) (vector-set! v 1 (array-sum a)) v)"
+    assert scheme(f"(array->list (array-map (lambda (a) {filled}) rows))") == "((3 6) (3 0) (3 11) (3 9))"
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("(let ((v (local-vector 's64 2))) (vector-fill! v 3) (array-sort v))", "belongs to one thread"),
+        ("(array-sum (if (long? a) a 5))", "array-sum: expected an array"),
+        ("(let tree ((k (array-size a))) (and (> k 0) (make-point (tree (- k 1)) k)))", "linked data"),
+        ("(begin (array-sum a) (map car))", "map: expected at least 2 arguments"),
+    ],
+)
+def test_refusals(scheme, failure, body, message):
+    scheme(GIVEN)
+    assert message in failure(f"(array-map (lambda (a) {body}) rows)").message
+
+
+def test_a_backtrace_has_the_procedure_and_the_call(scheme, failure):
+    scheme(f"{GIVEN} (define (first a) (+ (array-sum a) (array-ref a 0)))")
+    error = failure("\n(array->list (array-map first rows))")
+    assert [(name, place.line) for name, place in error.backtrace] == [
+        ("first", GIVEN.count("\n") + 1),
+        ("array-map", 2),
+    ]
