@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import shutil
+import statistics
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,6 +16,9 @@ from schemecu.cli.bench.twins import Gpu, Twins
 from schemecu.device.current import runtime
 from schemecu.scheme.report import error_message
 from schemecu.values.errors import SchemeError
+
+# The first may have to fill the cache.
+_STARTS = 3
 
 
 @dataclass
@@ -80,7 +84,8 @@ class Suite:
             for number, case in enumerate(in_order, 1):
                 self._run_case(case, f"[{number}/{len(self._cases)}] {case.name}")
             with self._step("start-up", None, "start-up"):
-                self.results.start_up = {"scheme_s": scheme_start_seconds()}
+                starts = [scheme_start_seconds() for _ in range(_STARTS if self._gpu else 1)]
+                self.results.start_up = {"scheme_s": statistics.median(starts)}
                 if self._twins:
                     self.results.start_up |= self._twins.start_up_figures()
         finally:
