@@ -16,7 +16,7 @@
 (define (map-one who procedure items)
   (let ((copies (stack-copies)))
     (let loop ((rest items) (results '()))
-      (cond ((pair? rest) (loop (cdr rest) (cons (procedure (car rest)) results)))
+      (cond ((pair? rest) (let ((result (procedure (car rest)))) (loop (cdr rest) (cons result results))))
             ((null? rest) (in-order results copies))
             (else (wrong-type who "a proper list" items))))))
 

@@ -77,3 +77,7 @@ def test_redefining_call_with_values_reaches_earlier_code(scheme):
     scheme("(define (f x) (call-with-values (lambda () (car x)) (lambda (y) (lambda () y))))")
     scheme("(define (call-with-values producer consumer) (consumer (- (producer)))) (define car cadr)")
     assert scheme("((f '(1 2)))") == "-2"
+
+
+def test_a_redefined_auxiliary_keyword_is_a_variable(scheme):
+    assert scheme("(define else #f) (define => 3) (cond (else 1) (2 => 4))") == "4"

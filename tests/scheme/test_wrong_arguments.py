@@ -24,6 +24,8 @@ CASES = [
     ("(caddr '(1 2))", "caddr: expected a pair whose cddr is a pair, got (1 2)"),
     ("(length '#0=(1 . #0#))", "length: expected a proper list, got #0=(1 . #0#)"),
     ("(list-ref '(1 2) 2)", "list-ref: index out of range for length 2 (valid: 0 to 1): 2"),
+    ("(list-tail '() (expt 10 5000))", "list-tail: expected a list of at least 1000"),
+    ("(import (srfi 1)) (list-tabulate (expt 10 13) +)", "list-tabulate: out of memory"),
     ("(map car 5)", "map: expected a proper list, got 5"),
     ("(for-each cons '(1) '(1 . 2))", "for-each: expected a proper list, got (1 . 2)"),
     ("(vector-map + '(1))", "vector-map: expected a vector, got (1)"),

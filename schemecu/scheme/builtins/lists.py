@@ -6,6 +6,7 @@ from itertools import product
 
 from schemecu.scheme.builtins.checks import bad_index, checked_length, natural
 from schemecu.scheme.builtins.equivalence import is_equal, is_eqv
+from schemecu.scheme.numerals import format_number
 from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, Char, Constant, Symbol
 from schemecu.values.data import UNWATCHED_STEPS, Pair, String, from_list, to_list
 from schemecu.values.errors import SchemeError, wrong_type
@@ -212,7 +213,7 @@ def tail_after(who: str, items: Any, count: object) -> Any:
         for _ in range(natural(who, count)):
             rest = rest.cdr
     except AttributeError:
-        raise wrong_type(who, f"a list of at least {count} elements", items) from None
+        raise wrong_type(who, f"a list of at least {format_number(count)} elements", items) from None
     return rest
 
 

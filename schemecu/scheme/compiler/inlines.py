@@ -85,11 +85,8 @@ def _closed(*kinds: int) -> int:
     return FLOAT if FLOAT in kinds and not union & ~(INTEGER | FLOAT) else NUMBER
 
 
-def _divided(left: int, right: int) -> int:
-    return left and right and (FLOAT if left == right == FLOAT else NUMBER)
-
-
-def _float_if_float(kind: int) -> int:
+def _float_if_float(*kinds: int) -> int:
+    kind = _closed(*kinds)
     return kind and (FLOAT if kind == FLOAT else NUMBER)
 
 
@@ -122,7 +119,7 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("/", 2): Inline(
         f"a / b if is_float(a) and (is_float(b) and nonzero(b) or is_int(b) and 0 < b < {_EXACT_AS_FLOAT})"
         f" else a // b if {_INTEGERS} and positive(b) and not a % b else slow",
-        _divided,
+        _float_if_float,
     ),
     ("square", 1): Inline("a * a", _closed),
     ("abs", 1): Inline("-a if a < 0 else a + 0", _closed),

@@ -18,7 +18,7 @@ from schemecu.scheme.expander.syntax import (
     syntax_error,
 )
 from schemecu.scheme.runtime.namespace import EVALUATOR_HOME
-from schemecu.values.atoms import NIL, UNSPECIFIED
+from schemecu.values.atoms import NIL, UNSPECIFIED, symbol
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
 
@@ -78,8 +78,9 @@ class Use:
         return operand[0]
 
     def means(self, form: Any, word: str) -> bool:
-        """Whether a form is the auxiliary keyword, such as `else`."""
-        return isinstance(form, IDENTIFIERS) and meaning(form, self.scope) in (KEYWORDS[word], word)
+        """Whether a form is the auxiliary keyword, such as `else`. Left unbound, the word counts too."""
+        found = meaning(form, self.scope) if isinstance(form, IDENTIFIERS) else None
+        return found is KEYWORDS[word] or (found == word and symbol(word) not in self.scope.top.bindings)
 
 
 Handler: TypeAlias = Callable[[Use], Any]

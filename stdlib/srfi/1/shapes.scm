@@ -11,10 +11,11 @@
 (define (xcons rest item) (cons item rest))
 
 (define (cons* item . others)
-  (if (null? others) item (cons item (apply cons* others))))
+  (let build ((item item) (others others))
+    (if (null? others) item (cons item (build (car others) (cdr others))))))
 
 (define (list-tabulate count element-at)
-  (check-natural 'list-tabulate count)
+  (check-length 'list-tabulate count)
   (do ((index 0 (+ index 1))
        (results '() (cons (element-at index) results)))
       ((= index count) (reverse results))))
