@@ -36,6 +36,8 @@ class Var:
         self.local = local
         self.references = 0
         self.kind = ANYTHING
+        # See `kinds.is_count`.
+        self.is_count = False
         self.assigned = False
         # It may be read before its definition has run.
         self.checked = False

@@ -10,6 +10,9 @@ from __future__ import annotations
 from collections import defaultdict
 
 from schemecu.scheme.compiler import ir
+from schemecu.scheme.compiler.inlines import INLINES
+
+_STEPS = (INLINES["+", 2], INLINES["-", 2])
 
 
 def _kind(node: ir.Node, read: list[ir.Var]) -> int:
@@ -43,8 +46,21 @@ def kind_of(node: ir.Node) -> int:
     return _kind(node, []) or ir.ANYTHING
 
 
-def _is_small(node: ir.Node) -> bool:
-    return type(node) is ir.Const and type(node.value) is int and node.value.bit_length() < 1024
+def _is_word(node: ir.Node) -> bool:
+    return type(node) is ir.Const and type(node.value) is int and node.value.bit_length() <= 64
+
+
+def _without_steps(node: ir.Node) -> ir.Node:
+    """The `i` of `(+ i 1)`."""
+    while type(node) is ir.Prim and node.inline in _STEPS and _is_word(node.kids[1]):
+        node = node.kids[0]
+    return node
+
+
+def is_count(node: ir.Node) -> bool:
+    """An integer that starts small and moves by small steps, so no run is long enough to make it huge."""
+    start = _without_steps(node)
+    return start.var.is_count if type(start) is ir.Ref else _is_word(start)
 
 
 def may_overflow(node: ir.Node) -> bool:
@@ -52,8 +68,8 @@ def may_overflow(node: ir.Node) -> bool:
     if type(node) is not ir.Prim:
         return False
     if node.inline.stores_float:
-        return not _is_small(node.kids[-1]) and kind_of(node.kids[-1]) != ir.FLOAT
-    if not node.inline.mixes or any(map(_is_small, node.kids)):
+        return not is_count(node.kids[-1]) and kind_of(node.kids[-1]) != ir.FLOAT
+    if not node.inline.mixes or any(map(is_count, node.kids)):
         return False
     kinds = kind_of(node.kids[0]) | kind_of(node.kids[1])
     return kinds != ir.FLOAT and bool(kinds & ~ir.INTEGER)
@@ -102,8 +118,22 @@ def _flows(nodes: list[ir.Node], is_sealed: bool) -> list[tuple[ir.Var, ir.Node]
     return [flow for flow in flows if flow[0] not in unknown]
 
 
+def _find_counts(flows: list[tuple[ir.Var, ir.Node]]) -> None:
+    followers: dict[ir.Var, list[ir.Var]] = defaultdict(list)
+    for var, value in flows:
+        var.is_count = True
+        if type(start := _without_steps(value)) is ir.Ref:
+            followers[start.var].append(var)
+    refuted = [var for var, value in flows if not is_count(value)]
+    while refuted:
+        var = refuted.pop()
+        var.is_count = False
+        refuted += followers.pop(var, ())
+
+
 def infer_kinds(program: ir.Program) -> None:
     pending = _flows([node for step in program.steps for node in ir.walk(step)], program.is_sealed)[::-1]
+    _find_counts(pending)
     for var, _ in pending:
         var.kind = 0
     readers: dict[ir.Var, dict[tuple[ir.Var, ir.Node], None]] = defaultdict(dict)

@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import TypeAlias
 
 from schemecu.scheme.compiler import ir
-from schemecu.scheme.compiler.kinds import kind_of, may_overflow
+from schemecu.scheme.compiler.kinds import is_count, kind_of, may_overflow
 from schemecu.values.atoms import TRUE
 
 # What must run first: a variable and its value, an effect, or a group of functions.
@@ -43,7 +43,7 @@ def _is_fixed(node: ir.Node) -> bool:
 
 def _named(node: ir.Node, prelude: _Prelude) -> ir.Node:
     var = ir.Var()
-    var.kind = kind_of(node)
+    var.kind, var.is_count = kind_of(node), is_count(node)
     prelude.append((var, node))
     return ir.Ref(var)
 

@@ -70,3 +70,5 @@
 (check (everywhere huge 2. (lambda () (call/cc (lambda (k) (set! kept k))))) everywhere-gives)
 (check (let halve ((n 0) (x 1.)) (if (< n 2) (halve (+ n 1) (/ x (+ n 1))) (list (* x huge) (/ n x) (/ x n 0.))))
        '(+inf.0 4. +inf.0))
+(check (do ((i 0 (+ i 1)) (n 1 (+ n n)) (m 0 (- n 1))) ((= i 1100) (list (* i .5) (* n .5) (* m .5))))
+       '(550. +inf.0 +inf.0))
