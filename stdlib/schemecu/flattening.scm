@@ -122,7 +122,16 @@
        (array->list (array-filter (lambda (i) (keep? (list-ref items i))) (array-iota (length items))))))
 
 (define (remove-by-index drop? items) (filter-by-index (lambda (x) (not (drop? x))) items))
-(define (append-mapped procedure . lists) (apply append (apply map procedure lists)))
+(define (append-map-by-appending procedure . lists) (apply append (apply map procedure lists)))
+
+(define (filter-map-by-appending procedure . lists)
+  (apply append-map-by-appending (lambda items (cond ((apply procedure items) => list) (else '()))) lists))
+
+(define (fold-right-by-recursion procedure initial . lists)
+  (if (zero? (apply min (map length lists)))
+      initial
+      (apply procedure
+             (append (map car lists) (list (apply fold-right-by-recursion procedure initial (map cdr lists)))))))
 
 (define (apply-by-folding op leading items) (array-fold op (apply op leading) (array-of-items items)))
 

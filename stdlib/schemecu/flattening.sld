@@ -5,7 +5,8 @@
           fold-flattened fold-each scan-each prescan-each sort-each sort-indices-each
           fold-last-axis scan-last-axis prescan-last-axis sort-last-axis sort-indices-last-axis
           fold-by-halves scan-by-halves prescan-by-halves scatter-rows scatter-by-sorting
-          map-by-index filter-by-index remove-by-index append-mapped
+          map-by-index filter-by-index remove-by-index
+          append-map-by-appending filter-map-by-appending fold-right-by-recursion
           apply-by-folding apply-extreme apply-by-halves apply-append apply-ragged-array)
   (import (scheme base) (only (srfi 1) list-tabulate take) (schemecu array))
   (import-python "schemecu.arrays.nested.library")

@@ -3,7 +3,7 @@
 import pytest
 
 GIVEN = """
-(import (only (srfi 1) filter append-map))
+(import (only (srfi 1) filter filter-map fold-right append-map))
 (define rows (list->ragged-array 's64 '((3 1 2) () (4 -4 4 7) (9))))
 (define deep (list->ragged-array 's64 '(((1 2) () (3)) () ((4 5 6)))))
 (define-record-type point (make-point x y) point? (x x) (y y))
@@ -25,6 +25,10 @@ RUN = {
 }
 # Without rows nothing is launched, so these show quickly that nothing is refused.
 ACCEPTED = [
+    "(length (fold-right cons '() (filter-map (lambda (x) (and (odd? x) x)) (array->list a))))",
+    "(let loop ((i 0) (j #f)) (if (= i (array-size a)) (if j (running (array-iota j)) a) (loop (+ i 1) i)))",
+    "(if (memq (if (long? a) 'x 'y) '(y z)) (running a) a)",
+    "(cond ((memv (array-sum a) '(0 6)) => length) (else (array-sum a)))",
     "(apply max 0 (filter odd? (array->list a)))",
     "(let loop ((l (array->list a)) (acc '())) (if (null? l) (length acc) (loop (cdr l) (cons (car l) acc))))",
     "(list->array 's64 (append-map (lambda (x) (if (odd? x) (list x x) '())) (array->list a)))",

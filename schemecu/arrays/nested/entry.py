@@ -45,7 +45,7 @@ def _flattened(procedure: object, arguments: Sequence[Any], count: int, position
     call = [each if type(each) is Column else interpreter.hosts.of(each) for each in (procedure, *arguments)]
     lanes = Lanes(count, position, Level(0))
     try:
-        result: Lifted = interpreter.run(call, count, position)
+        result: Lifted = interpreter.run(call, lanes)
     except Unreached:
         return columns.empty(S64)
     column = branches.as_column(lanes, result)
@@ -146,8 +146,9 @@ def _row(who: str, array: Ragged, *indices: object) -> object:
 
 
 def _to_vector(who: str, array: Ragged) -> object:
-    while isinstance(flat := array_of_lanes(column := flat_column(array.use()), (column.lanes,)), Ragged):
-        array = flat
+    flat: Array | Ragged = array
+    while isinstance(flat, Ragged):
+        flat = flat.flattened()
     return regular.array_to_vector(flat)
 
 

@@ -1,50 +1,25 @@
-"""The launches of flattened code: over lanes, and over the elements of all lanes' arrays."""
+"""The launches of flattened code that have a thread for each lane. The job has one column."""
 
 from __future__ import annotations
 
-from functools import cache
-from typing import Any
-
-from schemecu.arrays.elements import size_of, storage_types
-from schemecu.arrays.kernels.compaction import shortened
-from schemecu.arrays.kernels.glue import flag
-from schemecu.arrays.kernels.job import THREADS, Kernel, Vectors, allocate, pieces, scratch
-from schemecu.arrays.kernels.scans import chain_cells
-from schemecu.arrays.nested.columns import Segments, place_in_row
-from schemecu.arrays.nested.plans import WHO, Job, Program
+from schemecu.arrays.elements import storage_types
+from schemecu.arrays.kernels.job import THREADS, Kernel, Vectors, allocate, pieces
+from schemecu.arrays.nested.columns import Segments
+from schemecu.arrays.nested.plans import (
+    ITEMS,
+    READ_NEXT,
+    Job,
+    Program,
+    chain_state,
+    has_checks,
+    index_vector,
+)
 from schemecu.arrays.staging.places import Place, product
-from schemecu.device import current
-from schemecu.launch.launcher import launcher
-from schemecu.launch.signature import Launcher, Parameter
-from schemecu.offload import ir
 from schemecu.offload.builder import Builder
-from schemecu.offload.dependence import Dependence
 from schemecu.offload.ir import Scalar, Value
-from schemecu.offload.render.names import c_type
-from schemecu.offload.types import NOTHING, StructType, Type
-from schemecu.toolchain.source import Source
-from schemecu.values.errors import SchemeError
+from schemecu.offload.types import NOTHING, Type
 from schemecu.values.numeric_vectors import NumericVector
-from schemecu.values.scalars import BOOL, S64, U8, U64
-
-# What a thread takes of a tile. An odd number keeps the threads' runs in different banks of shared memory.
-_ITEMS = 7
-_TILE_BYTES = 36 << 10
-# A grid has fewer than 2^31 blocks.
-_MOST_ELEMENTS = 1 << 38
-# There is no need to wait for a kernel whose result the host is about to read.
-_READ_NEXT = "False"
-
-
-def _chain(tiles: int, value_bytes: int) -> NumericVector:
-    return scratch(U64, chain_cells(1, tiles, value_bytes))
-
-
-def _indices(count: int) -> NumericVector:
-    return current.runtime().memory.unfilled_vector(S64, count)
-
-
-# Over lanes. The job has one column.
+from schemecu.values.scalars import BOOL, S64, U64
 
 
 def _compile_lanes(job: Job, type_: Type) -> Kernel:
@@ -58,10 +33,6 @@ def compute_lanes(job: Job, type_: Type, count: int) -> Vectors:
     outputs = allocate(type_, count)
     job.launch((_compile_lanes, type_), pieces(count, THREADS), count, *outputs)
     return outputs
-
-
-def has_checks(function: ir.Function) -> bool:
-    return any(isinstance(each, ir.Check) for each in ir.walk(function.body))
 
 
 def _checking(job: Job) -> Program:
@@ -126,14 +97,14 @@ def _compile_offsets(job: Job) -> Kernel:
         program.vector("state", U64, "inout"),
         program.vector("offsets", S64, "out"),
     ]
-    call = f"skeleton::lane_offsets<{THREADS}, {_ITEMS}>({', '.join(own)}, functor);"
-    return program.compile("nested-offsets", "lanes", call, _READ_NEXT)
+    call = f"skeleton::lane_offsets<{THREADS}, {ITEMS}>({', '.join(own)}, functor);"
+    return program.compile("nested-offsets", "lanes", call, READ_NEXT)
 
 
 def measure(job: Job, count: int) -> Segments:
     """Lays the lanes' arrays end to end."""
-    tiles, offsets = pieces(count, THREADS * _ITEMS), _indices(count + 1)
-    job.launch((_compile_offsets,), tiles, count, _chain(tiles, S64.size), offsets)
+    tiles, offsets = pieces(count, THREADS * ITEMS), index_vector(count + 1)
+    job.launch((_compile_offsets,), tiles, count, chain_state(tiles, S64.size), offsets)
     return Segments(count, offsets.peek(count, count + 1)[0], offsets)
 
 
@@ -146,184 +117,15 @@ def _compile_split(job: Job) -> Kernel:
         program.vector("ranks", S64, "out"),
     ]
     own += [program.vector(name, S64, "inout") for name in ("passing", "failing")]
-    call = f"skeleton::split_lanes<{THREADS}, {_ITEMS}>({', '.join(own)}, functor);"
-    return program.compile("nested-split", "lanes", call, _READ_NEXT)
+    call = f"skeleton::split_lanes<{THREADS}, {ITEMS}>({', '.join(own)}, functor);"
+    return program.compile("nested-split", "lanes", call, READ_NEXT)
 
 
 def split(job: Job, count: int) -> tuple[int, NumericVector, NumericVector, NumericVector]:
     """How many lanes are true; each lane's rank; and the lanes of either side, with room to spare."""
-    tiles, vectors = pieces(count, THREADS * _ITEMS), (_indices(count + 1), _indices(count), _indices(count))
-    job.launch((_compile_split,), tiles, count, _chain(tiles, S64.size), *vectors)
-    return vectors[0].peek(count, count + 1)[0], *vectors
-
-
-# Over elements. The job has the arrays, their segments' starts, and any operator with its initial value.
-
-
-@cache
-def _items_for(type_: Type) -> int:
-    fitting = _TILE_BYTES // (THREADS * size_of(type_))
-    if not fitting:
-        raise SchemeError(
-            f"{WHO}: {type_} records of {size_of(type_)} bytes are too large for a fold, scan or filter",
-            hint=f"the limit is {_TILE_BYTES // THREADS} bytes; work on their indices instead",
-        )
-    return min(_ITEMS, fitting - 1 | 1)
-
-
-@cache
-def _tile_finder() -> Launcher:
-    entry = f"skeleton::find_tile_rows<{THREADS}>"
-    source = Source("nested-tiles", '#include "skeletons/segments.cuh"\n', (entry,))
-    function = current.runtime().load(source).functions[entry]
-    function.name = source.name
-    modes = {"rows": "scalar", "width": "scalar", "offsets": "in", "size": "scalar", "tiles": "scalar"}
-    return launcher(
-        function, [Parameter(name, mode, S64) for name, mode in (modes | {"table": "out"}).items()]
+    tiles, vectors = (
+        pieces(count, THREADS * ITEMS),
+        (index_vector(count + 1), index_vector(count), index_vector(count)),
     )
-
-
-def _tiled(segments: Segments, items: int) -> tuple[Any, ...]:
-    """The number of tiles, and then the arguments for `Program.segments`."""
-    if segments.total > _MOST_ELEMENTS:
-        raise SchemeError(
-            f"{WHO}: the rows have more than 2^38 elements in all", hint="map over fewer at a time"
-        )
-    size = THREADS * items
-    tiles = pieces(segments.count + segments.total, size)
-    table = segments.tile_rows.get(size) if tiles > 1 else scratch(S64, 0)
-    if table is None:
-        table = _indices(tiles + 1)
-        grid = (pieces(tiles + 1, THREADS), 1, 1)
-        _tile_finder()(
-            grid, (THREADS, 1, 1), 0, segments.count, segments.width, segments.offsets, size, tiles, table
-        )
-        segments.tile_rows[size] = table
-    return tiles, segments.count, segments.total, segments.width, segments.offsets, table
-
-
-def _drop_checks(body: ir.Body) -> None:
-    """But for those that always fail, which end their paths."""
-    body[:] = [each for each in body if not (isinstance(each, ir.Check) and isinstance(each.test, ir.Var))]
-    for statement in body:
-        for name in ("then", "otherwise", "body"):
-            _drop_checks(getattr(statement, name, []))
-
-
-def over_elements(job: Job, type_: Type) -> Program:
-    program = Program(job)
-    arrays, starts, *operation = program.roots
-
-    def element(builder: Builder, row: Scalar, index: Scalar) -> Any:
-        array = arrays(builder, row)
-        return array.read(builder, place_in_row(builder, array, index, starts(builder, row)))
-
-    def combine(builder: Builder, row: Scalar, left: Value, right: Value) -> Value:
-        return builder.call(operation[0](builder, row).fields[0], left, right)
-
-    program.function("element", (S64, S64), element, type_)
-    if operation:
-        program.function("safe_element", (S64, S64), element, type_)
-        _drop_checks(program.unit.functions["safe_element"].body)
-        program.function("combine", (S64, type_, type_), combine, type_)
-        program.function("initial", (S64,), lambda builder, row: operation[0](builder, row).fields[1], type_)
-    return program
-
-
-def _compile_copy(job: Job, type_: Type) -> Kernel:
-    program = over_elements(job, type_)
-    call = f"skeleton::copy_rows<{THREADS}, {_ITEMS}>({program.segments()}, functor, {program.sink(type_)});"
-    return program.compile("nested-copy", "segments", call)
-
-
-def compute_elements(job: Job, type_: Type, segments: Segments) -> Vectors:
-    tiled, outputs = _tiled(segments, _ITEMS), allocate(type_, segments.total)
-    job.launch((_compile_copy, type_), *tiled, *outputs)
-    return outputs
-
-
-def _compile_filter(job: Job, marked: StructType, is_bounded: bool) -> Kernel:
-    program = over_elements(job, marked)
-    own = [
-        program.segments(),
-        program.vector("state", U64, "inout"),
-        program.vector("offsets", S64, "out"),
-        "functor",
-    ]
-    own.append(program.sink(marked, skipped=1, mode="inout", is_bounded=is_bounded))
-    call = f"skeleton::filter_rows<{THREADS}, {_items_for(marked)}>({', '.join(own)});"
-    return program.compile("nested-filter", "segments", call, _READ_NEXT)
-
-
-def filter_elements(
-    job: Job, marked: StructType, segments: Segments, room: int | None = None
-) -> tuple[Segments, Vectors]:
-    """The elements are pairs: whether to keep a value, and the value.
-
-    Memory is taken for them all, or for just `room` of them. If more are kept, it runs once more.
-    """
-    tiled, count = _tiled(segments, _items_for(marked)), segments.count
-    offsets, outputs = _indices(count + 1), allocate(marked.fields[1], room or segments.total)
-    sink = (room, *outputs) if room else outputs
-    job.launch((_compile_filter, marked, bool(room)), *tiled, _chain(tiled[0], S64.size), offsets, *sink)
-    kept = offsets.peek(count, count + 1)[0]
-    if room and kept > room:
-        return filter_elements(job, marked, segments, kept)
-    return Segments(count, kept, offsets), tuple([shortened(vector, kept) for vector in outputs])
-
-
-def _goes_by_row(element: ir.Function) -> bool:
-    roots = [*element.results]
-    for statement in ir.walk(element.body):
-        if isinstance(statement, ir.Check | ir.If):
-            roots += [statement.test, *getattr(statement, "values", ())]
-        elif isinstance(statement, ir.Let) and statement.effect == "acts":
-            roots += statement.operands
-    return element.parameters[0][0] in Dependence([element]).reached(roots, lambda _: True)
-
-
-def _compile_fold(job: Job, type_: Type) -> Kernel:
-    program = over_elements(job, type_)
-    segments, edges = program.segments(), program.vector("edges", U8, "inout")
-    sink = program.sink(type_, mode="inout")
-    arguments = f"{segments}, (skeleton::Edges<{c_type(type_)}> *){edges}, functor, {sink}"
-    is_safe = program.scalar("is_safe")
-    tiling, by_row = f"{THREADS}, {_items_for(type_)}", flag(_goes_by_row(program.unit.functions["element"]))
-    within = f"skeleton::fold_within_tiles<{tiling}, {by_row}>({is_safe}, {arguments});"
-    across = f"skeleton::fold_across_tiles<{tiling}>({arguments});"
-    call = f"if ({program.scalar('is_first')}) {within} else {across}"
-    program.scalar("waits")
-    return program.compile("nested-fold", "segmented_folds", call, "waits")
-
-
-def _element_can_fail(job: Job, type_: Type) -> bool:
-    return has_checks(over_elements(job, type_).unit.functions["element"])
-
-
-def fold_elements(job: Job, type_: Type, segments: Segments, may_fail: bool = True) -> Vectors:
-    tiles, *tiled = _tiled(segments, _items_for(type_))
-    outputs = allocate(type_, segments.count)
-    is_safe = not may_fail or not job.once(_element_can_fail, type_)
-    nbytes, edges = 2 * size_of(type_) * tiles, segments.edges
-    if edges is None or edges.length < nbytes:
-        edges = segments.edges = current.runtime().memory.unfilled_vector(U8, nbytes)
-    job.launch((_compile_fold, type_), tiles, *tiled, edges, *outputs, is_safe, 1, may_fail and tiles == 1)
-    if tiles > 1:
-        job.launch(
-            (_compile_fold, type_), pieces(tiles, THREADS), *tiled, edges, *outputs, is_safe, 0, may_fail
-        )
-    return outputs
-
-
-def _compile_scan(job: Job, type_: Type) -> Kernel:
-    program = over_elements(job, type_)
-    own = [program.segments(), program.vector("state", U64, "inout"), "functor", program.sink(type_)]
-    call = f"skeleton::scan_rows<{THREADS}, {_items_for(type_)}, {c_type(type_)}>({', '.join(own)});"
-    return program.compile("nested-scan", "segmented_folds", call)
-
-
-def scan_elements(job: Job, type_: Type, segments: Segments) -> Vectors:
-    tiled, outputs = _tiled(segments, _items_for(type_)), allocate(type_, segments.total)
-    last_row_bytes = S64.size * (1 + pieces(size_of(type_), S64.size))
-    job.launch((_compile_scan, type_), *tiled, _chain(tiled[0], last_row_bytes), *outputs)
-    return outputs
+    job.launch((_compile_split,), tiles, count, chain_state(tiles, S64.size), *vectors)
+    return vectors[0].peek(count, count + 1)[0], *vectors

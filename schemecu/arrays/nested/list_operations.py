@@ -52,8 +52,14 @@ def _select(lanes: Lanes, who: str, test: Lifted, items: Lifted) -> Lifted:
     return Instead(f"{who}-by-index", test, items)
 
 
-def _append_map(lanes: Lanes, who: str, procedure: Lifted, first: Lifted, *others: Lifted) -> Lifted:
-    return Instead("append-mapped", procedure, first, *others)
+def _gather(lanes: Lanes, who: str, procedure: Lifted, first: Lifted, *others: Lifted) -> Lifted:
+    return Instead(f"{who}-by-appending", procedure, first, *others)
+
+
+def _fold_right(
+    lanes: Lanes, who: str, procedure: Lifted, initial: Lifted, first: Lifted, *others: Lifted
+) -> Lifted:
+    return Instead("fold-right-by-recursion", procedure, initial, first, *others)
 
 
 OPERATIONS: dict[str, Callable[..., Lifted]] = {
@@ -62,5 +68,7 @@ OPERATIONS: dict[str, Callable[..., Lifted]] = {
     "apply": _apply,
     "filter": _select,
     "remove": _select,
-    "append-map": _append_map,
+    "append-map": _gather,
+    "filter-map": _gather,
+    "fold-right": _fold_right,
 }

@@ -11,7 +11,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from schemecu.arrays.nested import columns, frames, kernels, storage
+from schemecu.arrays.nested import columns, element_kernels, frames, storage
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.kinds import ArrayKind
 from schemecu.arrays.nested.outputs import Output
@@ -126,7 +126,7 @@ class Fold:
 
     def run(self) -> Column:
         plan, job, segments = self._plan, self._job or self._prepare(), storage.segments_of(self._source)
-        vectors = kernels.fold_elements(job, plan.type, segments, may_fail=not self.is_safe)
+        vectors = element_kernels.fold_elements(job, plan.type, segments, may_fail=not self.is_safe)
         self._verdict.passed = self._case
         total = columns.leaf(plan.type, segments.count, vectors)
         if plan.finish is None:

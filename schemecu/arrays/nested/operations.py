@@ -12,7 +12,7 @@ from schemecu.arrays import select
 from schemecu.arrays.array import Array, stored
 from schemecu.arrays.evaluation import force
 from schemecu.arrays.handover import NEEDS_FLATTENING
-from schemecu.arrays.nested import columns, frames, kernels, storage, stretches
+from schemecu.arrays.nested import columns, element_kernels, frames, storage, stretches
 from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.kinds import ArrayKind
 from schemecu.arrays.nested.lowerings import array_argument
@@ -138,13 +138,15 @@ def _combine(lanes: Lanes, who: str, operator: Lifted, initial: Lifted, value: L
     if who in ("array-scan", "array-prescan"):
         scanned = columns.empty(type_)
         if segments.total:
-            vectors = kernels.scan_elements(storage.prepared(source, segments.starts, pair), type_, segments)
+            vectors = element_kernels.scan_elements(
+                storage.prepared(source, segments.starts, pair), type_, segments
+            )
             scanned = columns.leaf(type_, segments.total, vectors)
         result = _result(columns.rows(segments, scanned), varies)
         return result if who == "array-scan" else stretches.call(lanes, frames.shifted, initial, result)
     if not segments.count:
         return columns.empty(type_)
-    vectors = kernels.fold_elements(storage.prepared(source, segments.starts, pair), type_, segments)
+    vectors = element_kernels.fold_elements(storage.prepared(source, segments.starts, pair), type_, segments)
     return columns.leaf(type_, segments.count if varies else None, vectors)
 
 
@@ -166,7 +168,9 @@ def _filter(lanes: Lanes, who: str, test: Lifted, value: Lifted) -> Lifted:
     if segments.total:
         pair = StructType(None, (BOOL, kind.element))
         job = storage.prepared(marked, segments.starts, own=marked)
-        segments, vectors = kernels.filter_elements(job, pair, segments, storage.size_if_repeated(marked))
+        segments, vectors = element_kernels.filter_elements(
+            job, pair, segments, storage.size_if_repeated(marked)
+        )
         kept = columns.leaf(kind.element, segments.total, vectors)
     return _result(columns.rows(segments, kept), varies)
 

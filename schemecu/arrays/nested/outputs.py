@@ -20,6 +20,7 @@ from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
 from schemecu.offload.ir import Const, Value
+from schemecu.offload.lowering.lists import is_list
 from schemecu.offload.refusals import Refusal
 from schemecu.offload.staged import Choice, Datum, Items, ListView, Struct
 from schemecu.values.scalars import BOOL
@@ -60,7 +61,7 @@ class Outputs:
         self._by_lane = by_lane
         self._cost = measures.cost(builder.scope.body)
         self._can_fail = any(isinstance(each, ir.Check) for each in ir.walk(builder.scope.body))
-        self._leaves = None if self._can_fail else leaves
+        self._leaves = leaves
         # Whether there is an array, with much to do for a lane before the work for its elements.
         self.is_heavy = False
         # Whether the code has checks that no column will run.
@@ -69,10 +70,9 @@ class Outputs:
     def of(self, value: Value, emit: Emit) -> Result:
         builder = self._builder
         if self._leaves is not None:
-            if (
-                same := next((at for at, leaf in enumerate(self._leaves) if leaf is value), None)
-            ) is not None:
-                return same
+            for index, leaf in enumerate(self._leaves):
+                if leaf is value and not self._can_fail:
+                    return index
             # A test that the kinds decide must not run its other side, which may make no sense for them.
             if isinstance(value, Const) and value.type is BOOL and not builder.unit.pinned:
                 return truth(bool(value.value))
@@ -81,11 +81,9 @@ class Outputs:
             return self._column(value, kind, elements, emit)
         if isinstance(value, Datum):
             return Literal(value.value)
-        if isinstance(value, Items | Struct):
-            tag = LIST if isinstance(value, Items) else value.record_type or VALUES
-            count = len(_fields(builder, value))
-            return Bundle(tag, [self._part(value, emit, _field, at) for at in range(count)])
-        if isinstance(value, ListView):
+        if layout := _layout(value):
+            return Bundle(layout[0], [self._part(value, emit, _field, at) for at in range(layout[1])])
+        if isinstance(value, ListView) or _are_lists(value):
             depth = depth_of(builder, value)
             return Bundle(Listed(depth), [self._part(value, emit, as_arrays, depth)])
         if isinstance(value, Choice) and (sorts := _sorts(builder, value)):
@@ -127,43 +125,73 @@ def _element_cost(body: ir.Body) -> int:
     return measures.cost(body) - measures.cost([each for each in ir.walk(body) if is_global_load(each)])
 
 
-def _fields(builder: Builder, value: Value) -> Sequence[Value]:
-    return value.fields if isinstance(value, Struct) else builder.items(WHO, value)
+def _layout(value: Value) -> tuple[object, int] | None:
+    """A bundle's tag and its number of fields, if the value is such a one in every lane."""
+    if isinstance(value, Choice):
+        first, *others = [_layout(option) for _, option in value.options]
+        return first if all(each == first for each in others) else None
+    if isinstance(value, Struct):
+        return value.record_type or VALUES, len(value.fields)
+    return (LIST, len(value.values)) if isinstance(value, Items) else None
+
+
+def _are_lists(value: Value) -> bool:
+    return isinstance(value, Choice) and all(is_list(option) for _, option in value.options)
 
 
 def _field(builder: Builder, value: Value, index: int) -> Value:
-    return _fields(builder, value)[index]
+    return for_each_option(
+        builder,
+        value,
+        lambda each: (each.fields if isinstance(each, Struct) else builder.items(WHO, each))[index],
+    )
 
 
 # A choice may have fewer alternatives in a kernel than in the trial, so they are told apart by their sorts.
 
 
-def _is_of(builder: Builder, value: Value, sort: Kind | Datum) -> bool:
-    return value == sort if isinstance(sort, Datum) else bool(join_kinds(kind_of(builder, value), sort))
+_Sort: TypeAlias = Kind | Datum | str
 
 
-def _sorts(builder: Builder, choice: Choice) -> list[Kind | Datum] | None:
-    """None unless each alternative is a constant or has a kind of its own."""
-    sorts: list[Kind | Datum] = []
+def _sort_of(builder: Builder, value: Value) -> _Sort | None:
+    return LIST if is_list(value) else value if isinstance(value, Datum) else kind_of(builder, value)
+
+
+def _is_of(builder: Builder, value: Value, sort: _Sort) -> bool:
+    own = _sort_of(builder, value)
+    return (
+        own == sort
+        if isinstance(own, Datum | str) or isinstance(sort, Datum | str)
+        else bool(join_kinds(own, sort))
+    )
+
+
+def _sorts(builder: Builder, choice: Choice) -> list[_Sort] | None:
+    """None unless each alternative is a list or a constant, or has a kind of its own."""
+    sorts: list[_Sort] = []
     for _, option in choice.options:
-        sort = option if isinstance(option, Datum) else kind_of(builder, option)
-        if sort is None or any(_is_of(builder, option, earlier) for earlier in sorts):
+        sort = _sort_of(builder, option)
+        if sort is None or (sort != LIST and any(_is_of(builder, option, earlier) for earlier in sorts)):
             return None
-        sorts.append(sort)
+        if sort not in sorts:
+            sorts.append(sort)
     return sorts
 
 
-def _which(builder: Builder, value: Value, sorts: Sequence[Kind | Datum]) -> Value:
+def _which(builder: Builder, value: Value, sorts: Sequence[_Sort]) -> Value:
     def number(option: Value) -> Value:
         return builder.constant(next(at for at, sort in enumerate(sorts) if _is_of(builder, option, sort)))
 
     return for_each_option(builder, value, number)
 
 
-def _option(builder: Builder, value: Value, kind: Kind) -> Value:
-    return for_each_option(
-        builder, value, lambda option: option if _is_of(builder, option, kind) else blank(builder, kind)
-    )
+def _option(builder: Builder, value: Value, sort: Kind | str) -> Value:
+    def own(option: Value) -> Value:
+        if _is_of(builder, option, sort):
+            return option
+        return builder.list([]) if isinstance(sort, str) else blank(builder, sort)
+
+    return for_each_option(builder, value, own)
 
 
 def not_data(builder: Builder, value: Value) -> Refusal:

@@ -58,11 +58,17 @@ def sort_of(leaf: Leaf) -> Hashable:
     return (id(leaf.value),) if type_ is None else _family(type_)
 
 
+def _is_same_for_all(first: Leaf, second: Leaf) -> bool:
+    if isinstance(first, Column) or isinstance(second, Column):
+        return first is second and isinstance(first, Column) and first.count is None
+    # A #f that stands for "none yet" has to stay a constant, so that a test of it is decided.
+    return first is second or (first.value is None and second.value is None)
+
+
 def joined(leaves: Sequence[Leaf], requests: Sequence[Request]) -> Leaf:
     """One argument of several calls, in the lanes of them all."""
     first = leaves[0]
-    is_uniform = type(first) is not Column or first.count is None
-    if is_uniform and all(leaf is first for leaf in leaves):
+    if all(_is_same_for_all(first, leaf) for leaf in leaves):
         leaves = leaves[:1]
     if len(leaves) == 1:
         return (type(first) is Column and not first.is_stored and windows.as_windows(first)) or first

@@ -10,17 +10,21 @@ from schemecu.arrays.array import Input
 from schemecu.arrays.elements import storage_types
 from schemecu.arrays.expression import declare
 from schemecu.arrays.kernels import glue
-from schemecu.arrays.kernels.job import THREADS, Kernel
+from schemecu.arrays.kernels.job import THREADS, Kernel, scratch
 from schemecu.arrays.kernels.linking import Own, Text, link
+from schemecu.arrays.kernels.scans import chain_cells
 from schemecu.arrays.nested.columns import Column, Form, Reader
 from schemecu.arrays.staging.places import ZERO
+from schemecu.device import current
 from schemecu.launch.signature import Parameter
+from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.render.names import c_type
 from schemecu.offload.types import Type
 from schemecu.offload.unit import Unit
-from schemecu.values.scalars import S64, ScalarType
+from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.scalars import S64, U64, ScalarType
 
 # Forms, each with whether it is the same for all lanes and the indices of its operands, which come before it.
 Graph: TypeAlias = tuple[tuple[Form, bool, tuple[int, ...]], ...]
@@ -29,6 +33,23 @@ T = TypeVar("T")
 
 WHO = "array-map"
 _kernels: dict[Hashable, Any] = {}
+
+# What a thread takes of a tile. An odd number keeps the threads' runs in different banks of shared memory.
+ITEMS = 7
+# There is no need to wait for a kernel whose result the host is about to read.
+READ_NEXT = "False"
+
+
+def chain_state(tiles: int, value_bytes: int) -> NumericVector:
+    return scratch(U64, chain_cells(1, tiles, value_bytes))
+
+
+def index_vector(count: int) -> NumericVector:
+    return current.runtime().memory.unfilled_vector(S64, count)
+
+
+def has_checks(function: ir.Function) -> bool:
+    return any(isinstance(each, ir.Check) for each in ir.walk(function.body))
 
 
 class Job:

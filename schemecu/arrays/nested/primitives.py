@@ -19,7 +19,7 @@ from schemecu.arrays.nested import columns, storage, stretches
 from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.entry import any_array, in_one_lane
 from schemecu.arrays.nested.kinds import ArrayKind, described, join_kinds
-from schemecu.arrays.nested.ragged import Ragged, array_of_lanes, column_of, flat_column, shape_in_lane
+from schemecu.arrays.nested.ragged import Ragged, array_of_lanes, column_of, shape_in_lane
 from schemecu.arrays.nested.tasks import Lanes, Level
 from schemecu.arrays.nested.values import LIST, Bundle, Host
 from schemecu.arrays.staging import views
@@ -150,10 +150,7 @@ def array_lengths(value: object) -> object:
 @primitives.define("array-flatten")
 def array_flatten(value: object) -> object:
     array = any_array("array-flatten", value)
-    if isinstance(array, Array):
-        return shapes.reshape(array, (array.size,))
-    column = flat_column(array.use())
-    return array_of_lanes(column, (column.lanes,))
+    return shapes.reshape(array, (array.size,)) if isinstance(array, Array) else array.flattened()
 
 
 @primitives.define("array-rows")
@@ -194,5 +191,5 @@ def array_stack(value: object) -> object:
     shape = [array.size] if isinstance(array, Ragged) else array.shape
     while isinstance(array, Ragged):
         shape = [*shape, *_common_shape(array)]
-        array = array_flatten(array)  # type: ignore[assignment]
+        array = array.flattened()
     return shapes.reshape(array, tuple(shape))

@@ -56,6 +56,10 @@ class Ragged(Nested):
     def stored(self) -> Column:
         return storage.store(self._column)
 
+    def flattened(self) -> Array | Ragged:
+        column = flat_column(self.use())
+        return array_of_lanes(column, (column.lanes,))
+
     def __repr__(self) -> str:
         from schemecu.arrays.nested.reading import printed
 

@@ -9,7 +9,7 @@ from weakref import ref
 
 from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels.job import Vectors
-from schemecu.arrays.nested import columns, kernels
+from schemecu.arrays.nested import columns, element_kernels, kernels
 from schemecu.arrays.nested.columns import Column, Form, Reader, Segments
 from schemecu.arrays.nested.kinds import ArrayKind, array_of, innermost
 from schemecu.arrays.nested.plans import Job
@@ -86,7 +86,7 @@ def _computed(column: Column) -> Column:
     elif isinstance(kind.element, ArrayKind):
         inner = store(elements_of(column, segments))
     else:
-        compute = kernels.compute_by_lane if column.form.by_lane else kernels.compute_elements
+        compute = kernels.compute_by_lane if column.form.by_lane else element_kernels.compute_elements
         vectors = compute(prepared(column, segments.starts), kind.element, segments)
         inner = columns.leaf(kind.element, segments.total, vectors)
     return columns.rows(segments, inner, shapes and store(shapes))

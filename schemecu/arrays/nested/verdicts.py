@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import ref
 
-from schemecu.arrays.nested import kernels
+from schemecu.arrays.nested import element_kernels
 from schemecu.arrays.nested.columns import Segments
-from schemecu.arrays.nested.plans import Job
+from schemecu.arrays.nested.plans import Job, has_checks
 from schemecu.launch.stubs import define
 from schemecu.offload import ir
 from schemecu.offload.dependence import Dependence
@@ -34,8 +34,8 @@ class Verdict:
 
 
 def verdict_for(job: Job, type_: Type) -> Verdict:
-    unit = kernels.over_elements(job, type_).unit
-    checked = list(filter(kernels.has_checks, unit.functions.values()))
+    unit = element_kernels.over_elements(job, type_).unit
+    checked = list(filter(has_checks, unit.functions.values()))
     if unit.functions["combine"] in checked or unit.pinned:
         return Verdict(None)
     tests = [

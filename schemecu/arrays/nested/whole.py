@@ -11,6 +11,8 @@ from schemecu.arrays.nested.stretches import Way
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import Closure, Environment, Lifted, Unready, taken_apart
 from schemecu.arrays.nested.variables import assigned_in, thunk_of
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Value
 from schemecu.offload.refusals import Refusal
 from schemecu.scheme import core
 
@@ -26,10 +28,16 @@ def makes_local_vector(node: core.Node, environment: Environment) -> bool:
     return "local-vector" in map(name_of, called)
 
 
-def value_of(node: core.Node, environment: Environment, lanes: Lanes) -> Lifted:
-    """None if the expression is to be taken apart."""
+def _truth(builder: Builder, thunk: Value) -> Value:
+    return builder.truth(builder.call(thunk))
+
+
+def value_of(node: core.Node, environment: Environment, lanes: Lanes, is_test: bool) -> Lifted:
+    """None if the expression is to be taken apart. Of a test, only the truth need be given."""
     call = [Closure(thunk_of(node), environment)]
     if (value := stretches.call_if_plain(lanes, *call)) is not None:
+        return value
+    if is_test and (value := stretches.call_if_plain(lanes, _truth, *call)) is not None:
         return value
     way = Way.ALONE if makes_local_vector(node, environment) else Way.PURE
     try:
