@@ -25,6 +25,12 @@ def test_rows_and_stack_undo_each_other(scheme):
     assert scheme(f"(array->list (array-stack {turned}))") == "((4 6) (12 14))"
 
 
+def test_an_empty_list_of_records_is_a_row_like_the_others(scheme):
+    scheme("(define-record-type flag (make-flag up?) flag? (up? up?))")
+    rows = "(ragged-array (list->array 'flag '()) (list->array 'flag (list (make-flag #t))))"
+    assert scheme(f"(array->list {rows})") == "(() (#<flag up?: #t>))"
+
+
 def test_a_later_write_changes_no_row(scheme):
     scheme(f"{ROWS} (define v (s32vector 10))")
     scheme(

@@ -86,9 +86,9 @@ class Interpreter:
             return Closure(node, environment)
         if not is_shipped(node):
             lanes = lanes.at(node.position)
-        if whole.makes_local_vector(node, environment):
+        if is_alone := whole.makes_local_vector(node, environment):
             yield from when_ready(list(environment.values()))
-        value = whole.value_of(node, environment, lanes, is_test)
+        value = whole.value_of(node, environment, lanes, is_test, is_alone)
         if value is not None:
             environment.clear()
             return value

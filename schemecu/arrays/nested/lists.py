@@ -64,10 +64,11 @@ def _viewed(builder: Builder, value: Value) -> Value:
 
 def as_listed(lanes: Lanes, value: Lifted) -> Bundle | None:
     """A list as one whose length may differ from lane to lane. None if an array cannot hold its elements."""
-    if is_listed(value):
-        return value  # type: ignore[no-any-return]
-    stretch, leaves = stretches.stretch_of((_viewed, value), lanes)
-    return None if stretch.refusal else stretches.run(stretch, leaves, lanes)
+    if not is_listed(value):
+        stretch, leaves = stretches.stretch_of((_viewed, value), lanes)
+        value = None if stretch.refusal else stretches.run(stretch, leaves, lanes)
+    listed: Bundle | None = value
+    return listed
 
 
 def _halves(value: Lifted) -> Sequence[Lifted] | None:
@@ -114,10 +115,6 @@ def structural(name: str, procedure: object, arguments: list[Lifted]) -> Lifted:
     record = arguments[0]
     if type(record) is not Bundle or record.tag is not role.record_type:
         return None
-    return (
-        record.fields[role.fields[0]]
-        if role.kind == "accessor"
-        else truth(True)
-        if role.kind == "predicate"
-        else None
-    )
+    if role.kind == "accessor":
+        return record.fields[role.fields[0]]
+    return truth(True) if role.kind == "predicate" else None

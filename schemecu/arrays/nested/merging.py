@@ -16,6 +16,7 @@ from schemecu.arrays.nested.values import (
     VALUES,
     Bundle,
     Host,
+    Leaf,
     Lifted,
     Listed,
     Literal,
@@ -104,8 +105,8 @@ def _widened(split: Split, value: Lifted, side: int) -> Lifted:
         return columns.merge(column.kind, split.ranks, *(pair[::-1] if side else pair))
 
     parts = taken_apart([value])
-    made = {x: widen(x) for x in parts.leaves if type(x) is Column and x.count is not None}
-    return put_together(parts.nodes, [made.get(leaf, leaf) for leaf in parts.leaves])[0][0]  # type: ignore[arg-type]
+    made: dict[Leaf, Leaf] = {x: widen(x) for x in parts.leaves if type(x) is Column and x.count is not None}
+    return put_together(parts.nodes, [made.get(leaf, leaf) for leaf in parts.leaves])[0][0]
 
 
 def _merged_alike(split: Split, sides: Sequence[Lifted]) -> Lifted:

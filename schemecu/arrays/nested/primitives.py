@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 from itertools import accumulate
 from math import prod
 from weakref import WeakKeyDictionary
@@ -11,7 +10,7 @@ from weakref import WeakKeyDictionary
 from schemecu.arrays import shapes
 from schemecu.arrays.arguments import as_array, call_site
 from schemecu.arrays.array import Array, Shape, spelled
-from schemecu.arrays.elements import describe, pack
+from schemecu.arrays.elements import describe, pack, telling_types
 from schemecu.arrays.evaluation import force
 from schemecu.arrays.inner.arguments import check_alike
 from schemecu.arrays.make import from_tagged_items
@@ -54,11 +53,28 @@ def _host_segments(lengths: Sequence[int]) -> Segments:
     return Segments(len(lengths), offsets[-1], pack("ragged-array", S64, offsets)[0])
 
 
-def _shapes(rank: int, found: Sequence[Sequence[int]]) -> Column | None:
-    if rank == 1:
-        return None
+def _shapes(rank: int, found: Sequence[Sequence[int]]) -> Column:
     vectors = tuple(pack("ragged-array", S64, [shape[axis] for shape in found])[0] for axis in range(rank))
     return columns.leaf(columns.shape_type(rank), len(found), vectors)
+
+
+def _common_kind(who: str, rows: Sequence[Array | Ragged]) -> ArrayKind:
+    telling = telling_types([(row.type, not row.size) for row in rows if isinstance(row, Array)])
+    kind, *others = [
+        ArrayKind(1, row.kind)
+        if isinstance(row, Ragged)
+        else ArrayKind(len(row.shape), row.type if row.type in telling else telling[0])
+        for row in rows
+    ]
+    for other in others:
+        joined = join_kinds(kind, other)
+        if not isinstance(joined, ArrayKind):
+            raise SchemeError(
+                f"{who}: {described(kind)} and {described(other)} have no common type",
+                hint="give every row the same rank and depth, and the same sort of element",
+            )
+        kind = joined
+    return kind
 
 
 @primitives.define("ragged-array")
@@ -67,30 +83,15 @@ def ragged_array(*values: object) -> Ragged:
     rows = [any_array(who, value) for value in values]
     if not rows:
         return Ragged(columns.empty(ArrayKind(1, S64)))
-    kinds = [
-        ArrayKind(1, row.kind) if isinstance(row, Ragged) else ArrayKind(len(row.shape), row.type)
-        for row in rows
-    ]
-    kind = reduce(join_kinds, kinds)  # type: ignore[arg-type]
-    if kind is None:
-        other = next((each for each in kinds if not join_kinds(kinds[0], each)), kinds[-1])
-        raise SchemeError(
-            f"{who}: {described(kinds[0])} and {described(other)} have no common type",
-            hint="give every row the same rank and depth, and the same sort of element",
-        )
-    sizes, arrays = [row.size for row in rows], [row for row in rows if isinstance(row, Array)]
+    kind, sizes = _common_kind(who, rows), [row.size for row in rows]
+    segments, arrays = _host_segments(sizes), [row for row in rows if isinstance(row, Array)]
     if not arrays:
         return Ragged(
-            columns.rows(
-                _host_segments(sizes), columns.concatenate(kind.element, list(map(column_of, rows)), sizes)
-            )
+            columns.rows(segments, columns.concatenate(kind.element, list(map(column_of, rows)), sizes))
         )
     elements = shapes.append([shapes.reshape(row, (row.size,)) for row in arrays])
-    return Ragged(
-        columns.rows(
-            _host_segments(sizes), column_of(elements), _shapes(kind.rank, [row.shape for row in arrays])
-        )
-    )
+    row_shapes = None if kind.rank == 1 else _shapes(kind.rank, [row.shape for row in arrays])
+    return Ragged(columns.rows(segments, column_of(elements), row_shapes))
 
 
 def _row_of_length(builder: Builder, length: Value) -> Value:
@@ -159,7 +160,7 @@ def array_rows(value: object) -> object:
     if isinstance(array, Ragged) or len(array.shape) < 2:
         return array
     count, *rest = array.shape
-    row_shapes = None if len(rest) == 1 else columns.for_all(_shapes(len(rest), [rest]))  # type: ignore[arg-type]
+    row_shapes = None if len(rest) == 1 else columns.for_all(_shapes(len(rest), [rest]))
     return Ragged(
         columns.rows(columns.even_segments(count, prod(rest)), column_of(array, may_fuse=True), row_shapes)
     )

@@ -10,8 +10,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from enum import Flag, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from schemecu.arrays.nested import storage
 from schemecu.arrays.nested.columns import Column, Form
@@ -43,14 +42,16 @@ from schemecu.offload.unit import Unit
 from schemecu.values.scalars import S64
 
 
-class Way(Flag):
+class Way(NamedTuple):
     """What a stretch may do besides."""
 
-    PURE = 0
     # Assign the variables around it that hold numbers. It gives two values: its own, and theirs afterwards.
-    ASSIGNS = auto()
+    assigns: bool = False
     # Make folds of any length, and arrays after any amount of work.
-    ALONE = auto()
+    is_alone: bool = False
+
+
+_USUAL = Way()
 
 
 class Stretch:
@@ -74,7 +75,7 @@ class Stretch:
         self.reread: list[int] = []
         # For each box in the call, whether it may be assigned.
         self.assignable: list[bool] = []
-        unit = Unit(WHO) if Way.ALONE in way else LaneUnit(WHO)
+        unit = Unit(WHO) if way.is_alone else LaneUnit(WHO)
         hosts = [unit.captured(*leaf.taken()) for leaf in leaves if type(leaf) is Host]
         kinds = [leaf.kind for leaf in leaves if type(leaf) is Column]
         try:
@@ -106,13 +107,13 @@ class Stretch:
     def _call(self, builder: Builder, leaves: Sequence[Value]) -> Value:
         with self._in_place(builder):
             (procedure, *arguments), contents = staged_values(
-                builder, self._structure, leaves, Way.ASSIGNS in self._way
+                builder, self._structure, leaves, self._way.assigns
             )
             if isinstance(procedure, Value):
                 value = builder.call(procedure, *arguments)
             else:
                 value = builder.value(procedure(builder, *arguments))
-        if Way.ASSIGNS not in self._way:
+        if not self._way.assigns:
             return value
         self.assignable = [isinstance(each, Cell) for each in contents]
         return Struct(None, (value, Struct(None, tuple(x.read() for x in contents if isinstance(x, Cell)))))
@@ -129,7 +130,7 @@ class Stretch:
         value = self._call(builder, leaves)
         # Python code is called for the column that it makes.
         passed = None if isinstance(self._structure[0], Node) else leaves
-        outputs = Outputs(builder, self._inputs, columns, passed, self._placed, Way.ALONE in self._way)
+        outputs = Outputs(builder, self._inputs, columns, passed, self._placed, self._way.is_alone)
         reads.clear()
         with self._in_place(builder):
             self.result = outputs.of(value, self._emit)
@@ -165,7 +166,7 @@ def _counted(value: Value, reads: Counter[Value]) -> Value:
 _stretches: dict[Hashable, Stretch] = {}
 
 
-def stretch_of(values: Sequence[Lifted], lanes: Lanes, way: Way = Way.PURE) -> tuple[Stretch, Sequence[Leaf]]:
+def stretch_of(values: Sequence[Lifted], lanes: Lanes, way: Way = _USUAL) -> tuple[Stretch, Sequence[Leaf]]:
     """The stretch for a procedure and its arguments, and their leaves."""
     parts = taken_apart(values)
     kinds = [

@@ -97,8 +97,9 @@ def together(tasks: Sequence[Task], level: Level, assigning: Container[int] | No
         return assigning is not None and (level.is_ordered or index in assigning)
 
     while True:
+        is_held = False
         for index, task in tuple(waiting.items()):
-            if index != next(iter(waiting)) and is_ordered(index):
+            if is_held and is_ordered(index):
                 break
             try:
                 next(task)
@@ -107,6 +108,7 @@ def together(tasks: Sequence[Task], level: Level, assigning: Container[int] | No
                 level.hold(finished.value)
                 del waiting[index]
             else:
+                is_held = True
                 if is_ordered(index):
                     break
         if not waiting:

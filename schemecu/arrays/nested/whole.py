@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from schemecu.arrays.handover import NEEDS_FLATTENING
 from schemecu.arrays.nested import storage, stretches
 from schemecu.arrays.nested.columns import Column
@@ -17,44 +19,51 @@ from schemecu.offload.refusals import Refusal
 from schemecu.scheme import core
 
 
-def makes_local_vector(node: core.Node, environment: Environment) -> bool:
-    """Whether it binds one, or passes one on. No column can hold that, so its code cannot be taken apart."""
+@lru_cache(maxsize=1 << 16)
+def _called_for_values(node: core.Node) -> list[core.Variable]:
+    """The procedures whose results it binds, or passes on."""
     if isinstance(node, core.Let | core.Letrec):
         parts = [value for _, value in node.bindings]
     else:
         parts = list(node.operands) if isinstance(node, core.Call) else []
     operators = [part.operator for part in parts if isinstance(part, core.Call)]
-    called = [environment.get(each.variable) for each in operators if isinstance(each, core.Reference)]
-    return "local-vector" in map(name_of, called)
+    return [each.variable for each in operators if isinstance(each, core.Reference)]
+
+
+def makes_local_vector(node: core.Node, environment: Environment) -> bool:
+    """No column can hold one, so such code cannot be taken apart."""
+    return any(name_of(environment.get(each)) == "local-vector" for each in _called_for_values(node))
 
 
 def _truth(builder: Builder, thunk: Value) -> Value:
     return builder.truth(builder.call(thunk))
 
 
-def value_of(node: core.Node, environment: Environment, lanes: Lanes, is_test: bool) -> Lifted:
-    """None if the expression is to be taken apart. Of a test, only the truth need be given."""
+def value_of(
+    node: core.Node, environment: Environment, lanes: Lanes, is_test: bool, is_alone: bool
+) -> Lifted:
+    """None if the expression is to be taken apart. Of a test, only the truth need be given.
+
+    One that `is_alone` has to run in one thread for each lane.
+    """
     call = [Closure(thunk_of(node), environment)]
     if (value := stretches.call_if_plain(lanes, *call)) is not None:
         return value
     if is_test and (value := stretches.call_if_plain(lanes, _truth, *call)) is not None:
         return value
-    way = Way.ALONE if makes_local_vector(node, environment) else Way.PURE
     try:
         boxes = taken_apart(call).boxes if assigned_in(node) or lanes.level.is_ordered else []
     except Unready:
         return None
-    if boxes:
-        way |= Way.ASSIGNS
-    if not way:
+    if not (boxes or is_alone):
         return None
-    stretch, leaves = stretches.stretch_of(call, lanes, way)
-    if Way.ALONE in way and isinstance(stretch.refusal, NEEDS_FLATTENING):
+    stretch, leaves = stretches.stretch_of(call, lanes, Way(assigns=bool(boxes), is_alone=is_alone))
+    if is_alone and isinstance(stretch.refusal, NEEDS_FLATTENING):
         raise _not_alone(stretch.refusal, lanes)
-    if Way.ALONE not in way and (stretch.refusal or stretch.is_heavy):
+    if not is_alone and (stretch.refusal or stretch.is_heavy):
         return None
     value = stretches.run(stretch, leaves, lanes)
-    if Way.ASSIGNS not in way:
+    if not boxes:
         return value
     value, contents = unpacked(lanes, value)
     if type(contents) is Column:
