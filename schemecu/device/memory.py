@@ -67,7 +67,7 @@ class Memory:
         """
         runtime = self._runtime
         runtime.refuse_if_lost()
-        stream, device, now = runtime.stream, runtime.device, runtime.stats.launches
+        stream, device, now = runtime.stream, runtime.device, runtime.stats.launches + 1
         needs = [(self.copy_of(vector), mode, vector.shared) for vector, mode in merged(uses).items()]
         self._find_room(needs)
         for copy, mode, shared in needs:

@@ -30,7 +30,8 @@ _MOST_PIECES = 32
 class DeviceCopy(Residency):
     """Refers to its vector weakly, so as not to keep it.
 
-    `used` is the launch count at its last use, and `loans` counts the other libraries that hold its address.
+    `used` is the number of the launch that last used it, or of the next one if that use was a copy.
+    `loans` counts the other libraries that hold its address.
     `recycled` says that its block may still hold what another vector left there.
     """
 

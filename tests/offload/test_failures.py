@@ -85,6 +85,8 @@ SEVERAL = """
         ("(element b) (element b) (wait) (element a)", "(2 fine 1 fine)"),
         ("(wait) (element a) (element b) (wait)", "(1 fine fine fine)"),
         ("(element a) (begin (copy! c b) (element c)) (wait)", "(1 2 fine)"),
+        ("(element a) (element (let ((d (fresh))) (copy! d b) d)) (wait)", "(1 2 fine)"),
+        ("(element a) (element (s32vector-copy b)) (wait)", "(1 2 fine)"),
         ("(begin (copy! c b) (element c)) (wait)", "(1 fine)"),
     ],
 )
