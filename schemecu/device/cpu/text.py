@@ -15,7 +15,7 @@ _DEVICE_VARIABLE = re.compile(
 )
 _DEVICE_ALIAS = re.compile(r"^[ \t]*#[ \t]*define\b.*\b__device__\b[\w \t]*$", re.MULTILINE)
 _LINE_DIRECTIVE = re.compile(r'#line (\d+) "(.*)"')
-_LAUNCH_BOUNDS = re.compile(r"\b__launch_bounds__\s*\(\s*(\w+)\s*[,)][^(){};]*\)?[^(){};]*?(\w+)\s*\(")
+_LAUNCH_BOUNDS = re.compile(r"\b__launch_bounds__\s*\(\s*(\w+)\s*[,)][^(){};]*\)?[^(){};]*?\b(\w+)\s*\(")
 
 
 def code_only(text: str) -> str:

@@ -112,9 +112,10 @@ def test_too_much_static_shared_memory_is_refused(load):
 def test_launch_bounds_limit_the_block(load):
     text = """#define MOST 64
     __global__ void __launch_bounds__(128, 2) a(int *out) { *out = 1; }
-    __launch_bounds__(MOST) __global__ void b(int *out) { *out = 2; }"""
-    functions = load(text, "a", "b").module.functions
-    assert (functions["a"].max_threads, functions["b"].max_threads) == (128, 64)
+    __launch_bounds__(MOST) __global__ void bounded(int *out) { *out = 2; }
+    __global__ void d(int *out) { *out = 3; }"""
+    functions = load(text, "a", "bounded", "d").module.functions
+    assert [functions[name].max_threads for name in ("a", "bounded", "d")] == [128, 64, 1024]
 
 
 def test_a_const_variable_can_be_written(load):
