@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from functools import lru_cache
-
 from schemecu.device import current
 from schemecu.device.protocol import Function
 from schemecu.device.runtime import Runtime
@@ -16,6 +13,8 @@ from schemecu.toolchain.source import Source, line_directive, located
 from schemecu.values.data import String
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
+
+_unchanging: dict[tuple[Runtime, Source], Function] = {}
 
 
 class CudaBody:
@@ -39,13 +38,8 @@ class CudaBody:
             f"{located(self._text.text, self._text.origin, f'<{name}>')}}}\n"
         )
         source = Source(f"kernel {name}", self._source, (entry,), options, folder_of(self._position))
-        # A `cuda-lambda` in a loop is defined again and again. With no header to change and no variable of
-        # its own, it is the same kernel each time.
-        is_plain = not re.search(
-            r"include|__device__|__constant__|\bstatic\b", " ".join((source.text, *options))
-        )
         try:
-            function = (_load_once if is_plain else _load)(current.runtime(), source)
+            function = _load(current.runtime(), source)
         except CompileError as error:
             error.hint = error.hint or renaming_hint([each.name for each in parameters], self._text.text)
             raise
@@ -70,7 +64,14 @@ class CudaBody:
 
 
 def _load(runtime: Runtime, source: Source) -> Function:
-    return runtime.load(source).functions[source.entries[0]]
+    """A `cuda-lambda` in a loop is defined again and again.
 
-
-_load_once = lru_cache(maxsize=256)(_load)
+    With no header to change and no variable of its own, it is the same kernel each time.
+    """
+    if function := _unchanging.get((runtime, source)):
+        return function
+    module = runtime.load(source)
+    function = module.functions[source.entries[0]]
+    if not module.variables() and not any("include" in each for each in (source.text, *source.options)):
+        _unchanging[runtime, source] = function
+    return function

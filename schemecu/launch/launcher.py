@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Collection, Sequence
+from ctypes import c_float
 from typing import Any
 
 from schemecu.device import current
@@ -13,6 +14,7 @@ from schemecu.device.protocol import Dim3, Function
 from schemecu.launch.geometry import check_geometry
 from schemecu.launch.signature import Launcher, Parameter
 from schemecu.values.numeric_vectors import VECTOR_CLASSES
+from schemecu.values.scalars import F32
 
 _SCALAR_KINDS = {"signed": "i", "unsigned": "u", "float": "f", "bool": "b"}
 
@@ -34,6 +36,7 @@ def fast_path(
     names = [parameters[index].name for index in indices]
     read = [index for index in indices if parameters[index].mode != "out"]
     written = [index for index in indices if parameters[index].mode != "in"]
+    singles = [index for index, each in enumerate(parameters) if each.type is F32 and not each.is_vector]
     has_globals = function in runtime.globals_of
 
     def general(grid: Dim3, block: Dim3, shared_bytes: int, *arguments: Any) -> None:
@@ -63,6 +66,9 @@ def fast_path(
     def prepared(grid: Dim3, block: Dim3, shared_bytes: int, arguments: tuple[Any, ...]) -> None:
         def pack_with(addresses: Sequence[int]) -> bytes:
             values = list(arguments)
+            for index in singles:
+                # One that is too large becomes infinite, as in C. Python 3.14's `struct` would refuse it.
+                values[index] = c_float(values[index]).value
             for index, address in zip(indices, addresses, strict=True):
                 values[index] = address
             return pack(*values)

@@ -1,5 +1,7 @@
 """`define-cuda-kernel` with a CUDA-C body: parameters, geometry, and what is refused."""
 
+from pathlib import Path
+
 import pytest
 
 from schemecu.scheme.printer import written
@@ -225,3 +227,40 @@ def test_a_chosen_block_keeps_the_grid_within_its_limits(scheme, threads, last):
     index = f"blockIdx.{last} * blockDim.{last} + threadIdx.{last}"
     kernel = f'(cuda-lambda ((y (result s32 1))) (threads {threads}) "if ({index} == 599999) y[0] = 1;")'
     assert scheme(f"({kernel})") == "#s32(1)"
+
+
+def test_a_single_that_is_too_large_is_infinite(scheme):
+    assert (
+        scheme('((cuda-lambda ((a f32) (y (result f32 1))) (threads 1) "*y = a;") -1e39)') == "#f32(-inf.0)"
+    )
+
+
+MAKE = """(define (make prelude)
+            (cuda-lambda ((y (result s32 1))) (grid 1) (block 1) (prelude prelude) "y[0] = next();"))"""
+
+
+def test_a_kernel_made_again_is_loaded_once(scheme):
+    scheme(MAKE + '(define (call) ((make "static __device__ int next() { return 7; }")))')
+    loaded = scheme("(call) (device-stat 'kernels-loaded)")
+    assert scheme("(list (call) (device-stat 'kernels-loaded))") == f"(#s32(7) {loaded})"
+
+
+@pytest.mark.cpu
+def test_a_kernel_with_a_header_takes_no_more_mappings_when_made_again(scheme):
+    prelude = "#include <limits.h>\\n__device__ int next() { return CHAR_BIT; }"
+    scheme(f'{MAKE} (define (call) ((make "{prelude}"))) (call)')
+    before = Path("/proc/self/maps").read_text().count("schemecu-kernel")
+    assert scheme("(call)") == "#s32(8)"
+    assert Path("/proc/self/maps").read_text().count("schemecu-kernel") <= before
+
+
+@pytest.mark.parametrize(
+    "prelude",
+    [
+        "__device__ int n; __device__ int next() { return ++n; }",
+        "__device__ int next() { static int n; return ++n; }",
+    ],
+)
+def test_a_kernel_made_again_has_variables_of_its_own(scheme, prelude):
+    scheme(f'{MAKE} (define first (make "{prelude}")) (first)')
+    assert scheme(f'(list (first) ((make "{prelude}")))') == "(#s32(2) #s32(1))"

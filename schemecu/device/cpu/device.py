@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import sys
+import weakref
 from collections.abc import Callable, Sequence
 
 from schemecu.device.cpu import compiler, faults, text
@@ -42,6 +43,8 @@ class CpuDevice:
         self.memory_bytes = self._arena.capacity
         self.default_queue: Queue = object()
         self._mapped: list[object] = []
+        # A process may have only so many mappings, so an image that has no variables is loaded only once.
+        self._stateless: weakref.WeakValueDictionary[bytes, Library] = weakref.WeakValueDictionary()
         # What `guard` was told since the last launch: sizes by address.
         self._guards: dict[int, int] = {}
 
@@ -57,7 +60,9 @@ class CpuDevice:
         careful = settings.check
         build = compiler.plan(source, careful)
         image, compiled = compiler.library(build)
-        library = Library(image, source.name)
+        library = self._stateless.get(image) or Library(image, source.name)
+        if not library.variables():
+            self._stateless[image] = library
         signatures = probe.read(image, source.entries) if source.probe else {}
         functions = {
             entry: self._function(build, library, index, signatures.get(entry), careful)

@@ -27,7 +27,8 @@ _DYNAMIC_SHARED = "schemecu_dynamic_shared"
 _TOUCH_SHARED = "schemecu_touch_shared"
 # Static shared memory is on the host's heap, which an unchecked overrun of this much leaves unharmed.
 _SHARED_SLACK = 1 << 16
-_NOT_THE_USERS = re.compile(r".*schemecu_|_Z(G[VR]|T[VIS]|N?St|L8warpSize)|.*\.")
+# A name with a dot is the compiler's own, unless it is a piece of a static variable that clang has split.
+_NOT_THE_USERS = re.compile(r".*schemecu_|_Z(G[VR]|T[VIS]|N?St|L8warpSize)|(?!_Z).*\.")
 _MFD_CLOEXEC = 1
 
 _libc = ctypes.CDLL(None, use_errno=True)

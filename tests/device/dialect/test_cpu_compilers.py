@@ -29,3 +29,15 @@ def test_warps_and_grids(compiler):
         text=True,
     )
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.skipif(not shutil.which("clang++"), reason="needs clang++")
+def test_a_static_variable_that_clang_splits_is_still_its_kernels_own(command):
+    program = """
+      (define (make)
+        (cuda-lambda ((y (result s32 1))) (grid 1) (block 1)
+          "static struct { int a, b; } s; s.b += ++s.a; y[0] = s.b;"))
+      ((make))
+      (write ((make)))"""
+    done = command("-e", program, env={"CXX": "clang++", "SCHEMECU_NUM_THREADS": "5"})
+    assert done.stdout == "#s32(1)"
