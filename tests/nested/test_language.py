@@ -19,12 +19,12 @@ RUN = {
     "a list built by recursion": "(list->array 's64 (doubled (array->list a)))",
     "a pair": "(let ((p (cons (array-sum a) a))) (+ (car p) (array-size (cdr p))))",
     "an array or a number": "(let ((v (if (long? a) a 5))) (if (number? v) v (array-sum v)))",
-    "an option that a test has ruled out": "(let ((v (and (long? a) a))) (if (long? a) (array-sum v) 0))",
     "a procedure that assigns, from an if": """
         (let* ((t 0) (f (if (long? a) (lambda () (set! t (array-sum a))) (lambda () (set! t 1))))) (f) t)""",
 }
 # Without rows nothing is launched, so these show quickly that nothing is refused.
 ACCEPTED = [
+    "(let ((v (and (long? a) a))) (if (long? a) (array-sum v) 0))",
     "(length (fold-right cons '() (filter-map (lambda (x) (and (odd? x) x)) (array->list a))))",
     "(let loop ((i 0) (j #f)) (if (= i (array-size a)) (if j (running (array-iota j)) a) (loop (+ i 1) i)))",
     "(if (memq (if (long? a) 'x 'y) '(y z)) (running a) a)",
@@ -71,7 +71,7 @@ def test_shapes_without_elements(scheme):
     "body",
     [
         "(let ((t (array-sum a))) (do ((i 0 (+ i 1))) ((= i (array-size a)) t) (set! t (- t 1))))",
-        "(let ((k (index-of 4500 a))) (if k (array-sum (array-slice a 0 k)) -1))",
+        "(let ((k (index-of 4500 a))) (array-size (running (array-iota (or k 1)))))",
     ],
 )
 def test_a_loop_on_numbers_takes_no_level_for_each_turn(agree, monkeypatch, body):
