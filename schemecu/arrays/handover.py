@@ -12,7 +12,7 @@ from functools import wraps
 from inspect import CO_VARARGS
 from typing import Any
 
-from schemecu.offload.refusals import ChangingArray, NonTailRecursion, Refusal
+from schemecu.offload.refusals import ChangingArray, DottedPair, NonTailRecursion, Refusal
 from schemecu.values.errors import SchemeError
 
 
@@ -26,7 +26,7 @@ class Irregular(Refusal):
     """This needs flattening. Where there is none, as in a kernel's body, the user sees it as an error."""
 
 
-NEEDS_FLATTENING = (Irregular, NonTailRecursion, ChangingArray)
+NEEDS_FLATTENING = (Irregular, NonTailRecursion, ChangingArray, DottedPair)
 
 
 def flattened(who: str, arguments: Sequence[object]) -> object:

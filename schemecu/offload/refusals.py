@@ -15,6 +15,10 @@ class NonTailRecursion(Refusal):
     """A procedure calls itself, and has work left to do afterwards."""
 
 
+class DottedPair(Refusal):
+    """A pair would be made that is no list."""
+
+
 class ChangingArray(Refusal):
     """A variable that `set!` names would have to hold arrays."""
 

@@ -24,6 +24,7 @@ RUN = {
 }
 # Without rows nothing is launched, so these show quickly that nothing is refused.
 ACCEPTED = [
+    "(array-map (lambda (x) (length (filter odd? (list x (car (cons x x)))))) a)",
     "(let ((v (and (long? a) a))) (if (long? a) (array-sum v) 0))",
     "(length (fold-right cons '() (filter-map (lambda (x) (and (odd? x) x)) (array->list a))))",
     "(let loop ((i 0) (j #f)) (if (= i (array-size a)) (if j (running (array-iota j)) a) (loop (+ i 1) i)))",
@@ -54,6 +55,11 @@ def test_rows(agree, name):
 @pytest.mark.parametrize("body", ACCEPTED)
 def test_no_rows(agree, body):
     agree(f"(array-map (lambda (a) {body}) (ragged-array))", GIVEN)
+
+
+def test_pairs_and_filtered_lists_have_a_procedure_over_regular_arrays_flattened(agree):
+    agree("(array-generate 0 (lambda (i) (cdr (cons i (length (filter odd? (list i)))))))", GIVEN)
+    agree("(array-generate 0 (lambda (i) (cdr (cons i i))))")
 
 
 def test_reading_ragged_rows(agree, scheme):

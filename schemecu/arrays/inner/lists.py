@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from math import prod
 
 from schemecu.arrays.elements import TYPE_WANTED, blank_records, is_named, storage_types, tag_name
+from schemecu.arrays.handover import Irregular
 from schemecu.arrays.inner.arguments import checked_array, equality, joined_type
 from schemecu.arrays.inner.maps import as_stored
 from schemecu.arrays.staging import views
@@ -163,3 +164,9 @@ def _from_list(builder: Builder, tag: Value, nested: Value) -> Value:
         return _viewed(builder, tag, nested)
     shape, level = layout
     return _tabled(builder, shape, [_element(builder, tag, each) for each in level] or [_blank(builder, tag)])
+
+
+@lowering("filter", "remove", "filter-map", "append-map", named=True)
+def _irregular(builder: Builder, who: str, *arguments: Value) -> Value:
+    hint = "call it outside, or in the procedure of array-map or array-generate"
+    raise builder.refusal(f"{who} needs memory for its result, so one thread cannot run it", hint, Irregular)

@@ -90,6 +90,11 @@ def _stack(lanes: Lanes, who: str, value: Lifted) -> Lifted:
     return Instead("stack-if-alike", _arrays(lanes, who, value)[0])
 
 
+@_operation("array-force")
+def _force(lanes: Lanes, who: str, value: Lifted) -> Lifted:
+    return storage.store(_arrays(lanes, who, value)[0])
+
+
 @_operation("array->vector")
 def _to_vector(lanes: Lanes, who: str, value: Lifted) -> Lifted:
     return Instead("vector-of-flattened", value)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.lowering.numbers import ONE, ZERO, compare, compute, negation
-from schemecu.offload.refusals import explain
+from schemecu.offload.refusals import DottedPair, explain
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Datum, Items, ListView
 from schemecu.scheme.builtins.lists import list_end
@@ -190,7 +190,7 @@ def _list(builder: Builder, *values: Value) -> Value:
 @lowering("cons", named=True)
 def _cons(builder: Builder, who: str, first: Value, rest: Value) -> Value:
     if not is_list(rest):
-        raise builder.refusal(*explain(who))
+        raise builder.refusal(*explain(who), DottedPair)
     return _append(builder, who, Items((first,), open=False), rest)
 
 
