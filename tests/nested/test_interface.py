@@ -31,6 +31,11 @@ def test_an_empty_list_of_records_is_a_row_like_the_others(scheme):
     assert scheme(f"(array->list {rows})") == "(() (#<flag up?: #t>))"
 
 
+def test_a_scan_of_u64_rows_does_not_wrap(scheme):
+    rows = f"(list->ragged-array 'u64 '((1 {2**63} 2)))"
+    assert scheme(f"(array->list (array-prescan max 0 {rows}))") == f"((0 1 {2**63}))"
+
+
 def test_a_later_write_changes_no_row(scheme):
     scheme(f"{ROWS} (define v (s32vector 10))")
     scheme(

@@ -15,7 +15,7 @@ from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.staged import Struct
 from schemecu.offload.types import StructType, Type, settled
 from schemecu.scheme.builtins import arithmetic
-from schemecu.values.scalars import S64, ScalarType
+from schemecu.values.scalars import S64, U64, ScalarType
 
 PLUS = Host(arithmetic.primitives["+"])
 
@@ -49,6 +49,10 @@ def coordinate(builder: Builder, frame: Staged, axis: int) -> Value:
 
 def pair(builder: Builder, operator: Value, initial: Value) -> Value:
     return Struct(None, (operator, initial))
+
+
+def unsigned(builder: Builder, number: Value) -> Value:
+    return builder.convert(number, U64, checked=False)
 
 
 def closed_value(builder: Builder, operator: Value, initial: Value, who: str, element: Type) -> Value:

@@ -20,7 +20,7 @@ from schemecu.arrays.nested.outcomes import Each, Instead
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import Host, Lifted, Literal
 from schemecu.offload.types import StructType, Type
-from schemecu.values.scalars import BOOL, S64, U32
+from schemecu.values.scalars import BOOL, S64, U32, U64
 
 # operation(lanes, who, *arguments) gives a value, or one of the `outcomes`.
 OPERATIONS: dict[str, Callable[..., Lifted]] = {}
@@ -132,6 +132,14 @@ def _combine(lanes: Lanes, who: str, operator: Lifted, initial: Lifted, value: L
         return Instead("fold-flattened" if is_whole else f"{name}-each", operator, initial, source)
     if kind.rank != 1 and not is_whole:
         return Instead(f"{name}-last-axis", operator, initial, source)
+    # A u64 that met an s64 would wrap, which would be wrong for min and max.
+    if (
+        element is U64
+        and type(initial) in (Host, Literal)
+        and type(initial.value) is int
+        and initial.value >= 0
+    ):
+        initial = stretches.call(lanes, frames.unsigned, initial)
     pair = None if isinstance(element, ArrayKind) else _operator(lanes, who, operator, initial, element)
     if pair is None:
         return Instead(f"{'fold' if is_whole else name}-by-halves", operator, initial, source)
