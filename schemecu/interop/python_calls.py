@@ -30,7 +30,10 @@ def _attribute(who: str, target: Any, name: Any) -> Any:
 
 @primitives.define("py-import")
 def py_import(name: Any) -> Any:
-    """After Python's own path, it looks where Scheme libraries are looked for."""
+    """After Python's own path, it looks where Scheme libraries are looked for.
+
+    A folder that had the module stays on the path, since its functions may import its neighbours.
+    """
     spelled = _name("py-import", name)
     folders = [os.path.abspath(each) for each in registers.toplevel.world.path]
     added = [each for each in dict.fromkeys(folders) if each not in sys.path]
@@ -39,8 +42,16 @@ def py_import(name: Any) -> Any:
         with calling_python("py-import"):
             module = importlib.import_module(spelled)
     finally:
-        sys.path[:] = [each for each in sys.path if each not in added]
+        unused = set(added) - _folders_with(spelled.partition(".")[0])
+        sys.path[:] = [each for each in sys.path if each not in unused]
     return to_scheme(module)
+
+
+def _folders_with(name: str) -> set[str]:
+    """Where a top-level module or package was loaded from."""
+    spec = getattr(sys.modules.get(name), "__spec__", None)
+    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    return {os.path.dirname(each) for each in places if each}
 
 
 @primitives.define("py-ref")

@@ -284,7 +284,8 @@ def test_python_may_raise_a_scheme_error(s):
 
 
 def test_a_module_beside_the_program_is_found(command, tmp_path):
-    (tmp_path / "helper.py").write_text("def one(a): return a")
+    (tmp_path / "helper.py").write_text("def one(a):\n    import neighbour\n    return a")
+    (tmp_path / "neighbour.py").write_text("")
     (tmp_path / "main.scm").write_text("""
       (import (scheme base) (scheme write) (schemecu python))
       (define helper (py-import "helper"))
