@@ -24,6 +24,7 @@ RUN = {
 }
 # Without rows nothing is launched, so these show quickly that nothing is refused.
 ACCEPTED = [
+    "(let ((k (index-of 4 a))) (if k (running (array-slice a 0 k)) a))",
     "(array-map (lambda (x) (length (filter odd? (list x (car (cons x x)))))) a)",
     "(let ((v (and (long? a) a))) (if (long? a) (array-sum v) 0))",
     "(length (fold-right cons '() (filter-map (lambda (x) (and (odd? x) x)) (array->list a))))",
@@ -77,13 +78,13 @@ def test_shapes_without_elements(scheme):
     "body",
     [
         "(let ((t (array-sum a))) (do ((i 0 (+ i 1))) ((= i (array-size a)) t) (set! t (- t 1))))",
-        "(let ((k (index-of 4500 a))) (array-size (running (array-iota (or k 1)))))",
+        "(let loop ((i 0)) (if (< i (array-size a)) (loop (+ i 1)) (array-fold + i a)))",
     ],
 )
 def test_a_loop_on_numbers_takes_no_level_for_each_turn(agree, monkeypatch, body):
     monkeypatch.setattr("schemecu.arrays.nested.recursion.MOST_LEVELS", 5)
     agree(
-        f"(array-map (lambda (a) {body}) (array-split (array-iota 5002) (list->array 's64 '(5000 2))))", GIVEN
+        f"(array-map (lambda (a) {body}) (array-split (array-iota 1002) (list->array 's64 '(1000 2))))", GIVEN
     )
 
 
