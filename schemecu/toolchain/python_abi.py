@@ -10,7 +10,7 @@ from schemecu.toolchain import host
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.values.errors import SchemeError
 
-_OPTIONS = ("-O2", "-std=gnu11", "-fno-plt", "-fno-strict-aliasing", f"-I{CUDA_KERNELS}")
+_OPTIONS = ("-xc", "-O2", "-std=gnu11", "-fno-plt", "-fno-strict-aliasing", f"-I{CUDA_KERNELS}")
 
 
 def build_extension(name: str, file: str, options: Sequence[str] = (), link: Sequence[str] = ()) -> str:
