@@ -16,6 +16,7 @@ from schemecu.offload.render.expressions import Expression
 from schemecu.offload.render.functions import Rendering
 from schemecu.offload.render.names import Names
 from schemecu.offload.types import FLONUM
+from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import F64, U64
 
@@ -45,6 +46,19 @@ def _shadow(vector: NumericVector, written: Sequence[NumericVector], made: dict[
     return made[id(vector)]
 
 
+def _original(vector: NumericVector, written: Sequence[NumericVector]) -> NumericVector:
+    """A copy, if the launch writes the vector under any name."""
+    if not any(vector is each for each in written):
+        return vector
+    runtime = current.runtime()
+    if runtime.recording:
+        raise SchemeError(
+            "cuda-graph: a launch reads an inner array after writing its vector, which takes a copy",
+            hint="a graph replays no copies; read the array before the write, or write to another vector",
+        )
+    return runtime.memory.snapshot(vector)
+
+
 class Arguments:
     """The inputs that some renderings of a unit use, and then the status if any of them can fail.
 
@@ -68,7 +82,7 @@ class Arguments:
         # Python statements to run before and after a launch.
         self.before: list[str] = []
         self.after: list[str] = []
-        self._globals: dict[str, Any] = {"Converted": Converted, "shadow": _shadow}
+        self._globals: dict[str, Any] = {"Converted": Converted, "original": _original, "shadow": _shadow}
         for index, given in enumerate(unit.inputs):
             if isinstance(given.value, Var):
                 self._add_scalar(given.value)
@@ -78,6 +92,7 @@ class Arguments:
                 or (isinstance(given.value, PlainBuffer) and given.value.tags in self._used)
             ):
                 self._add_vector(index, given.value, given.mode)
+        self._add_originals()
         self._add_shadows()
         self._keep_apart()
         for length in unit.spelled:
@@ -115,16 +130,24 @@ class Arguments:
                 test = f"{spellings[first]} is {spellings[second]}"
                 self.before.append(f"if {test}: raise alias{number}.with_traceback(None)")
 
+    def _spell_written(self) -> str:
+        return f"({''.join(f'{each.spelling}, ' for each in self.listed if each.value in self.written)})"
+
+    def _add_originals(self) -> None:
+        for index, given in enumerate(self._unit.inputs):
+            original = self._unit.originals.get(given.value) if isinstance(given.value, Buffer) else None
+            if original in self._used:
+                self._add(original, "in", f"original(i{index}, {self._spell_written()})")
+
     def _add_shadows(self) -> None:
-        spellings = {each.value: each.spelling for each in self.listed}
-        written = "".join(f"{spelling}, " for value, spelling in spellings.items() if value in self.written)
+        spellings, written = {each.value: each.spelling for each in self.listed}, self._spell_written()
         if self._unit.shadows:
             self.before.append("shadows = {}")
         for index, given in enumerate(self._unit.inputs):
             shadow = self._unit.shadows.get(given.value) if isinstance(given.value, Buffer) else None
             if shadow in self._used:
                 vector = spellings.get(given.value, f"i{index}")
-                self.before.append(f"shadow{index} = shadow({vector}, ({written}), shadows)")
+                self.before.append(f"shadow{index} = shadow({vector}, {written}, shadows)")
                 self._add(shadow, "inout", f"shadow{index}")
 
     @property

@@ -1,12 +1,14 @@
 """Code that is emitted later than it stands, as the elements of an inner array or of a mapped list are.
 
-It must see what it would have seen in its own place. Variables are copied. A thread cannot copy a vector, so
-a read that may come after a write is refused.
+It must see what it would have seen in its own place. Variables are copied. A thread cannot copy a vector, but
+the launch can: code that stands before all writes reads that copy. Any other read that may come after a write
+is refused.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
@@ -21,7 +23,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_HINT = "read the array before the write, and outside any loop that makes it; or write to another vector"
+_STALE_HINT = "make the array before any write and outside any loop that writes, or write to another vector"
+_WRITE_HINT = (
+    "it runs whenever an element is read, so let it only return a value; write in a do or a for-each"
+)
 
 
 def _free_values(closure: Closure) -> Environment:
@@ -66,33 +71,61 @@ def as_now(procedure: Value) -> Value:
     return copy(procedure)
 
 
-def _sources(body: ir.Body) -> Iterator[Buffer]:
-    """The vectors that some code reads, but for the local ones that it fills for itself."""
-    uses = [(each.op, each.buffer) for each in ir.walk(body) if isinstance(each, ir.Let) and each.buffer]
-    scratch = {buffer for op, buffer in uses if op == "store" and buffer.space == "local"}
-    return (buffer for op, buffer in uses if op == "load" and buffer not in scratch)
+@contextmanager
+def aside(builder: Builder) -> Iterator[None]:
+    """What is emitted within is thrown away. Only its types and forms are of use."""
+    outer = builder.scope
+    builder.scope = outer.nested([])
+    builder.scope.written.clear()
+    try:
+        yield
+    finally:
+        builder.scope = outer
+
+
+def _accesses(body: ir.Body, own: Collection[Buffer]) -> Iterator[tuple[ir.Let, Buffer]]:
+    """Where some code reads or writes a vector that is not its own."""
+    for each in ir.walk(body):
+        if isinstance(each, ir.Let) and each.buffer and each.buffer not in own:
+            yield each, each.buffer
+
+
+def _may_be_one(first: Buffer, second: Buffer) -> bool:
+    return first is second or (first.space == second.space == "global" and first.element is second.element)
+
+
+def _refuse_stale(builder: Builder, who: str, source: Buffer, written: Collection[Buffer]) -> None:
+    problem = f"has been written since {who} made a result that reads it"
+    if source in written:
+        raise builder.refusal(f"{source.describe()} {problem}", _STALE_HINT)
+    for other in written:
+        message = f"{source.describe()} is also {other.name}, which {problem}"
+        builder.unit.apart.setdefault((source, other), builder.refusal(message, _STALE_HINT))
 
 
 def unchanging(
     builder: Builder, who: str, emit: Callable[[Builder, T], Value]
 ) -> Callable[[Builder, T], Value]:
-    """`emit`, which is refused wherever a vector that it reads may have been written since now."""
+    """`emit`, which reads vectors as they are now or else is refused, and may write none but its own."""
     writes = builder.writes.copy()
+    is_before_writes = not any(each.space == "global" for each in builder.scope.written)
     builder.has_delayed_code = True
 
     def guarded(builder: Builder, place: T) -> Value:
-        written, body = builder.scope.written - writes, builder.scope.body
-        start, position = len(body), builder.position
+        written, earlier = builder.scope.written - writes, builder.writes.copy()
+        body, start, position = builder.scope.body, len(builder.scope.body), builder.position
+        made = len(builder.vectors)
         value = emit(builder, place)
-        builder.position = position
-        for source in _sources(body[start:]) if written else ():
-            problem = f"has been written since {who} made a result that reads it"
-            if source in written:
-                raise builder.refusal(f"{source.describe()} {problem}", _HINT)
-            for other in written:
-                if source.space == other.space == "global" and source.element is other.element:
-                    message = f"{source.describe()} is also {other.name}, which {problem}"
-                    builder.unit.apart.setdefault((source, other), builder.refusal(message, _HINT))
+        builder.position, own = position, builder.vectors[made:]
+        for target in builder.writes - earlier:
+            if target not in own:
+                raise builder.refusal(f"the procedure of {who} cannot write {target.describe()}", _WRITE_HINT)
+        for access, source in _accesses(body[start:], own) if written else ():
+            if access.op == "load" and (suspects := [each for each in written if _may_be_one(source, each)]):
+                if is_before_writes and (original := builder.unit.original_of(source)):
+                    access.buffer = original
+                else:
+                    _refuse_stale(builder, who, source, suspects)
         return value
 
     return guarded

@@ -82,7 +82,8 @@ class Emitter:
         # The alternatives taken, of the choices being gone through.
         self.alternatives: list[Value] = []
         self.has_flonum_variable = False
-        # The bytes of shared and of local vectors so far.
+        # The shared and local vectors so far, and the bytes of each kind.
+        self.vectors: list[Buffer] = []
         self.allocated: Counter[str] = Counter()
         # How many writes of each vector have been emitted.
         self.writes: Counter[ir.Buffer] = Counter()

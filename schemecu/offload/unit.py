@@ -77,6 +77,8 @@ class Unit:
         # While looking for races: what tells the iterations apart, and who has touched each element.
         self.iteration: Scalar | None = None
         self.shadows: dict[Buffer, Buffer] = {}
+        # For some of the vectors given, what they held before the launch.
+        self.originals: dict[Buffer, Buffer] = {}
         # Pairs of vectors that the code is not good for if they are one, with the error to raise then.
         self.apart: dict[tuple[Buffer, Buffer], Refusal] = {}
         self._captured_integers: dict[Scalar, int] = {}
@@ -195,6 +197,13 @@ class Unit:
             name = f"{buffer.name}-shadow"
             self.shadows[buffer] = Buffer(name, U64, self._length(name, f"shadow{index}.length"))
         return self.shadows[buffer]
+
+    def original_of(self, buffer: Buffer) -> Buffer | None:
+        """A vector that the launch does not write, with the contents of a numeric one that it is given."""
+        if type(buffer) is Buffer and any(each.value is buffer for each in self.inputs):
+            unwritten = Buffer(f"{buffer.name}-before", buffer.element, buffer.length, writable=False)
+            return self.originals.setdefault(buffer, unwritten)
+        return None
 
     # Functions.
 

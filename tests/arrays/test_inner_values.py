@@ -6,7 +6,8 @@ VECTORS = "(define v (s64vector 1 2 3)) (define w (s64vector 0 0 0)) (define ali
 
 
 def in_loop(array, body):
-    return f"{VECTORS} (parallel-for ((i 0 1))\n (let ((a {array}))\n {body}))"
+    """The array comes after a write, so a copy from before the launch is of no use to it."""
+    return f"{VECTORS} (parallel-for ((i 0 1)) (vector-set! v 0 1)\n (let ((a {array}))\n {body}))"
 
 
 @pytest.mark.parametrize(
@@ -54,12 +55,78 @@ def test_a_write_that_no_read_follows_is_allowed(scheme, body, expected):
 def test_a_kernel_is_refused_only_when_it_is_given_one_vector_twice(scheme, failure):
     scheme(f"""{VECTORS}
       (define-cuda-kernel (turn! (from (in s64)) (to (inout s64))) (threads 1)
-        (let ((a (array-reverse from)))
-          (when (zero? (global-index))
+        (when (zero? (global-index))
+          (vector-set! to 0 1)
+          (let ((a (array-reverse from)))
             (do ((k 0 (+ k 1))) ((= k 3)) (vector-set! to k (array-ref a k))))))
       (turn! v w)""")
     assert "from is also to" in failure("(turn! v v)").message
     assert scheme("(list v w)") == "(#s64(1 2 3) #s64(3 2 1))"
+
+
+@pytest.mark.parametrize("target", ["v", "alias"])
+def test_an_array_made_before_all_writes_keeps_its_elements(scheme, failure, target):
+    scheme(f"""(define v (s64vector 1 2 3 4 5 6)) (define alias v)
+      (define (turn-rows!)
+        (parallel-for ((i 0 2))
+          (let ((row (array-reverse (array-row (vector->array v '(2 3)) i))))
+            (do ((k 0 (+ k 1))) ((= k 3))
+              (vector-set! {target} (+ (* 3 i) k) (+ (array-ref row k) (array-sum row)))))))""")
+    assert scheme("(turn-rows!) v") == "#s64(9 8 7 21 20 19)"
+    assert "takes a copy" in failure("(cuda-graph (turn-rows!))").message
+    assert scheme("(turn-rows!) v") == "#s64(31 32 33 79 80 81)"
+
+
+def test_a_vector_given_twice_is_one_buffer_but_its_array_stays(scheme):
+    scheme(f"""{VECTORS}
+      (define-cuda-kernel (turn! (from (in s64)) (to (inout s64))) (threads 1)
+        (when (zero? (global-index))
+          (let ((a (array-reverse from)))
+            (do ((k 0 (+ k 1))) ((= k 3)) (vector-set! to k (array-ref a k)))
+            (vector-set! to 1 (vector-ref from 0)))))""")
+    assert scheme("(turn! v w) w") == "#s64(3 1 1)"
+    assert scheme("(turn! v v) v") == "#s64(3 3 1)"
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "(array-sum (array-map (lambda (x) (atomic-add! w 0 x)) v))",
+        "(array-force (array-generate 3 (lambda (k) (vector-set! w k 1) k)))",
+        "(map (lambda (x) (vector-set! w 0 x)) (array->list v))",
+    ],
+)
+def test_its_procedure_cannot_write_a_vector(failure, use):
+    assert "cannot write the s64vector w" in failure(f"{VECTORS} (parallel-for ((i 0 1)) {use})").message
+
+
+@pytest.mark.parametrize(
+    "forced",
+    [
+        "(array-generate '(2 2) (lambda (j k) (quotient 1 (+ i j k))))",
+        "(array-generate 100 (lambda (k) (quotient 1 (+ i k))))",
+        "(array-generate (+ i 1) (lambda (k) (quotient 1 (+ i k))))",
+        "(array-rows (array-generate '(2 2) (lambda (j k) (quotient 1 (+ i j k)))))",
+    ],
+)
+def test_forcing_it_raises_the_errors_of_its_elements(scheme, failure, forced):
+    scheme(f"""(define (sizes indices)
+                 (array-map (lambda (i) (min 2 (array-size (array-force {forced})))) indices))""")
+    assert scheme("(array->list (sizes (s64vector 1 2)))") == "(2 2)"
+    assert "by zero" in failure("(array->list (sizes (s64vector 1 0)))").message
+
+
+def test_it_folds_large_unsigned_numbers_as_an_outer_array_does(scheme):
+    text = """(define large (u64vector 18446744073709551615 1))
+      (array-generate 1 (lambda (i) (min (array-fold max 0 large)
+                                         (array-fold-all max 0 (array-replicate large 0 2)))))"""
+    assert scheme(text) == "#<array u64 (1) (18446744073709551615)>"
+
+
+def test_its_vector_is_no_array(scheme):
+    text = """(define (kinds v) (list (array? v) (s64vector? v) (f32vector? v) (array? (array-force v))))
+      (array-generate 4 (lambda (i) (list-ref (kinds (array->vector (array-iota 3))) i)))"""
+    assert scheme(text) == "#<array bool (4) (#f #t #f #t)>"
 
 
 def test_a_local_vector_is_guarded_too(failure):

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from schemecu.arrays.elements import common_type
-from schemecu.arrays.staging.places import Extents, Staged, aside, calculate, stored
+from schemecu.arrays.staging.places import Extents, Staged, calculate, stored
 from schemecu.offload.builder import Builder
-from schemecu.offload.delays import unchanging
+from schemecu.offload.delays import aside, unchanging
 from schemecu.offload.emitter import DeadEnd
-from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
+from schemecu.offload.ir import Buffer, Check, Const, Scalar, Value, Var, walk
 from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.staged import Struct
 from schemecu.offload.types import Type, settled
@@ -21,10 +21,19 @@ from schemecu.values.scalars import BOOL, S64
 _MOST_AXES_SHOWN = 6
 
 
+class InnerVector(Staged):
+    """What `array->vector` gives."""
+
+    def describe(self) -> str:
+        return "a result of array->vector, which on the device has no memory to write"
+
+
 def checked_array(builder: Builder, who: str, value: Value, least_rank: int = 0) -> Staged:
     if isinstance(value, Buffer) and not isinstance(value, PlainBuffer):
         array = stored(value.element, (value.length,), (value,))
         return Staged(array.extents, unchanging(builder, who, array.element))
+    if isinstance(value, InnerVector):
+        return Staged(value.extents, value.element)
     if not isinstance(value, Staged):
         raise builder.wrong_type(who, "an array or a numeric vector", value)
     if len(value.extents) < least_rank:
@@ -81,6 +90,14 @@ def sample_of(builder: Builder, array: Staged) -> Value | None:
     with aside(builder), suppress(DeadEnd):
         return array.at(builder, *(Var(S64) for _ in array.extents))
     return None
+
+
+def can_fail(builder: Builder, array: Staged) -> bool:
+    with aside(builder):
+        body = builder.scope.body
+        with suppress(DeadEnd):
+            array.at(builder, *(Var(S64) for _ in array.extents))
+    return any(isinstance(each, Check) for each in walk(body))
 
 
 def element_type_of(builder: Builder, array: Staged) -> Type | None:

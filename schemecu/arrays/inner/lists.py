@@ -12,9 +12,10 @@ from schemecu.arrays.handover import Irregular
 from schemecu.arrays.inner.arguments import checked_array, equality, joined_type
 from schemecu.arrays.inner.maps import as_stored
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import ZERO, Extents, Staged, aside, calculate, stored, zero_of
+from schemecu.arrays.staging.places import ZERO, Extents, Staged, calculate, stored, zero_of
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
+from schemecu.offload.delays import aside
 from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.lowering.lists import LONGEST_UNROLLED, List, as_list, is_list, item_at, length_of

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from schemecu.arrays.handover import Irregular
-from schemecu.arrays.inner.arguments import checked_array, sample_of
+from schemecu.arrays.inner.arguments import InnerVector, can_fail, checked_array, sample_of
 from schemecu.arrays.inner.maps import computed
 from schemecu.arrays.inner.shapes import reshape
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import Staged, aside, product
+from schemecu.arrays.staging.balance import LaneUnit
+from schemecu.arrays.staging.places import ZERO, Place, Staged, product
 from schemecu.offload.builder import Builder
+from schemecu.offload.delays import aside
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.registry import lowering
@@ -20,7 +22,7 @@ from schemecu.values.scalars import BOOL, U8
 
 @lowering("array?")
 def _is_array(builder: Builder, value: Value) -> Value:
-    return builder.constant(isinstance(value, Staged))
+    return builder.constant(isinstance(value, Staged) and not isinstance(value, InnerVector))
 
 
 @lowering("array-shape")
@@ -50,7 +52,21 @@ def _array_type(builder: Builder, who: str, array: Value) -> Value:
 
 @lowering("array-force", named=True)
 def _force(builder: Builder, who: str, array: Value) -> Value:
-    return checked_array(builder, who, array)
+    """Nothing is stored. The elements are computed for their errors, as a fold, which threads may share."""
+    source = checked_array(builder, who, array)
+    if isinstance(builder.unit, LaneUnit):
+        raise builder.refusal(f"{who} in flattened code stores its array", kind=Irregular)
+
+    def verdict(builder: Builder, place: Place) -> Value:
+        element = source.read(builder, place)
+        if is_array(element):
+            builder.primitive(who, element)
+        return ZERO
+
+    verdicts = Staged(source.extents, verdict)
+    if can_fail(builder, verdicts):
+        builder.primitive("array-sum", views.reshaped(verdicts, (product(builder, source.extents),)))
+    return source
 
 
 @lowering("array->vector", named=True)
@@ -64,7 +80,9 @@ def _to_vector(builder: Builder, who: str, array: Value) -> Value:
             f"{who}: an array of {builder.type_of(element)} records has no single numeric vector",
             "take one field with array-map",
         )
-    return views.converted(flat, U8) if isinstance(element, Scalar) and element.type is BOOL else flat
+    if isinstance(element, Scalar) and element.type is BOOL:
+        flat = views.converted(flat, U8)
+    return InnerVector(flat.extents, flat.element)
 
 
 @lowering("vector->array", named=True)

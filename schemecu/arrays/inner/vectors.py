@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from schemecu.arrays.inner.arguments import InnerVector, element_type_of
 from schemecu.arrays.staging.places import Staged
 from schemecu.arrays.staging.views import checked_index
 from schemecu.offload.builder import Builder
@@ -31,6 +32,19 @@ def _extend(who: str, wanted: ScalarType | None) -> None:
     LOWERINGS[who] = replace(original, emit=emit)
 
 
+def _extend_predicate(who: str, wanted: ScalarType) -> None:
+    original = LOWERINGS[who]
+
+    def emit(builder: Builder, value: Value) -> Value:
+        if isinstance(value, InnerVector):
+            return builder.constant(element_type_of(builder, value) is wanted)
+        return original.emit(builder, value)
+
+    LOWERINGS[who] = replace(original, emit=emit)
+
+
 for _family, _element in FAMILIES.items():
     _extend(f"{_family}-length", _element)
     _extend("bytevector-u8-ref" if _family == "bytevector" else f"{_family}-ref", _element)
+    if _element:
+        _extend_predicate(f"{_family}?", _element)

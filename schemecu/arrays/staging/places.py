@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -23,18 +22,6 @@ def calculate(builder: Builder, name: str, *operands: Operand) -> Scalar:
 
 def product(builder: Builder, extents: Sequence[Scalar]) -> Scalar:
     return calculate(builder, "*", *extents)
-
-
-@contextmanager
-def aside(builder: Builder) -> Iterator[None]:
-    """What is emitted within is thrown away. Only its types and forms are of use."""
-    outer = builder.scope
-    builder.scope = outer.nested([])
-    builder.scope.written.clear()
-    try:
-        yield
-    finally:
-        builder.scope = outer
 
 
 @dataclass

@@ -6,10 +6,12 @@ Those of SRFI 1 that make no list, such as `any` and `find`, need nothing here. 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from schemecu.offload.delays import as_now, unchanging
-from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.delays import as_now, aside, unchanging
+from schemecu.offload.emitter import DeadEnd
+from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.lowering import lists
 from schemecu.offload.lowering.lists import List, as_list, item_at, length_of, opened
 from schemecu.offload.lowering.numbers import ONE, ZERO, compare
@@ -64,7 +66,11 @@ def _map(builder: Builder, who: str, procedure: Value, first: Value, *others: Va
     def item(builder: Builder, index: Scalar) -> Value:
         return builder.call(procedure, *(item_at(builder, each, index) for each in sources))
 
-    return lists.view_like(sources, _shortest(builder, sources), unchanging(builder, who, item))
+    guarded = unchanging(builder, who, item)
+    # A map that is there for its writes is refused, even if its result is never read.
+    with aside(builder), suppress(DeadEnd):
+        guarded(builder, Var(S64))
+    return lists.view_like(sources, _shortest(builder, sources), guarded)
 
 
 @lowering("for-each", named=True)

@@ -122,6 +122,7 @@ def allocate(builder: Builder, space: Literal["shared", "local"], element: Scala
     made = Buffer("", element, Const(S64, length), space)
     buffer = builder.lessons.buffers.setdefault(key, made)
     buffer.loops = builder.scope.loops
+    builder.vectors.append(buffer)
     builder.allocated[space] += length * element.size
     most = MOST_SHARED_BYTES if space == "shared" else MOST_LOCAL_BYTES
     if builder.allocated[space] > most:
