@@ -67,6 +67,8 @@ class Rule:
     details: Any = None
     # Tries to store such an array, all of whose operands are stored, and says whether it did.
     shortcut: Callable[[Array], bool] | None = field(default=None, repr=False)
+    # If its last operand has the totals of a fold in its procedure: the rule that makes the fold itself.
+    unlifted: Rule | None = field(default=None, repr=False)
 
 
 def never_staged(*parts: object) -> Staged:
@@ -140,6 +142,11 @@ class Array:
         self.vectors = vectors
         self.operands = self.values = ()
         self.weight = 0
+
+    def unlift(self) -> None:
+        """Takes back the folds that were lifted out of its procedure, so that each element fails alone."""
+        while self.vectors is None and self.rule.unlifted and self.operands[-1].vectors is None:
+            self.rule, self.operands = self.rule.unlifted, self.operands[:-1]
 
     def fail(self, error: SchemeError) -> None:
         """Lets go of all that it was made from. Computing or reading any element will raise the error."""

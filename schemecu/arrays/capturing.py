@@ -2,7 +2,8 @@
 
 A view of stored arrays, such as a transpose, is captured as it is and read in place. Anything else is stored
 first, since the procedure may read its elements any number of times. If an element fails, the array cannot be
-stored, and is captured as code: then its error is raised only where that element is read.
+stored, and is captured as code: then its error is raised only where that element is read. So is one
+that the device has no room for, unless its procedure loops.
 """
 
 from __future__ import annotations
@@ -13,8 +14,9 @@ from typing import Any
 
 from schemecu.arrays import fusion
 from schemecu.arrays.array import Array, stored_rule
-from schemecu.arrays.evaluation import attempt, force
+from schemecu.arrays.evaluation import force, has_room, is_own
 from schemecu.arrays.expression import Key, count_of, stage
+from schemecu.arrays.staging.measures import LOOP
 from schemecu.arrays.staging.places import Staged
 from schemecu.offload.capture import register_capture
 from schemecu.offload.ir import Value
@@ -30,25 +32,36 @@ def _failure(array: Array) -> SchemeError | None:
     """Like `attempt`, but waits for earlier launches only once something has failed."""
     try:
         force(array)
-    except SchemeError as first:
-        own = attempt(array)
-        if own is None or (own.position, own.backtrace) != (first.position, first.backtrace):
+    except SchemeError as error:
+        if not is_own(error, lambda: force(array)):
             raise
-        return own
+        return error
     return None
 
 
-def _store_all_but_views(array: Array, depth: int, failing: set[Array]) -> None:
+def _can_be_code(array: Array) -> bool:
+    return not array.rule.skeleton and fusion.can_be_inlined(array)
+
+
+def _try_storing(array: Array) -> bool:
+    if not has_room(array) and array.rule.cost < LOOP and _can_be_code(array):
+        return False
+    if error := _failure(array):
+        array.unlift()
+        if not _can_be_code(array):
+            array.fail(error)
+    return error is None
+
+
+def _store_all_but_views(array: Array, depth: int, as_code: set[Array]) -> None:
     rule = array.rule
-    if array.vectors is not None or array in failing:
+    if array.vectors is not None or array in as_code:
         return
     is_view = not (rule.cost or rule.skeleton) and all(kind is S64 for kind in rule.inputs)
-    if not (is_view and depth < _MOST_VIEWS) and (error := _failure(array)):
-        failing.add(array)
-        if rule.skeleton:
-            array.fail(error)
+    if not (is_view and depth < _MOST_VIEWS) and not _try_storing(array):
+        as_code.add(array)
     for operand in array.operands:
-        _store_all_but_views(operand, depth + 1, failing)
+        _store_all_but_views(operand, depth + 1, as_code)
 
 
 def _grouped(key: Key, inputs: Sequence[Any]) -> Iterator[Any]:
@@ -62,13 +75,13 @@ def _grouped(key: Key, inputs: Sequence[Any]) -> Iterator[Any]:
 
 
 def _split(array: Array) -> tuple[Key, Any]:
-    failing: set[Array] = set()
-    _store_all_but_views(array, 0, failing)
+    as_code: set[Array] = set()
+    _store_all_but_views(array, 0, as_code)
     if array.vectors is not None:
         return ((stored_rule(array.type, len(array.shape)), ()),), (*array.shape, *array.vectors)
     outline = fusion.Outline(array)
     key = outline.key
-    return key, list(_grouped(key, outline.inputs)) if failing else outline.inputs
+    return key, list(_grouped(key, outline.inputs)) if as_code else outline.inputs
 
 
 def _assemble(key: Key, parts: list[Value]) -> Staged:

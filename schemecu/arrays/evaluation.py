@@ -14,6 +14,7 @@ from schemecu.arrays.expression import expression_of
 from schemecu.arrays.kernels import compaction, folds, maps, scans, scatters, tiles
 from schemecu.arrays.kernels.job import Job, Plan, Vectors
 from schemecu.device import current
+from schemecu.device.memory import OutOfDeviceMemory
 from schemecu.offload.types import Type
 from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.errors import SchemeError
@@ -70,6 +71,11 @@ def check_size(who: str, shape: Shape) -> None:
         )
 
 
+def has_room(array: Array) -> bool:
+    """Whether it may be stored when nobody asked for that."""
+    return 2 * array.nbytes <= current.runtime().memory.pool.limit
+
+
 def _cut(array: Array) -> None:
     """Stores some of what an array is made from, before anybody reads it. An error waits for a reader."""
     array.weight = len(fusion.delayed_behind(array))
@@ -96,30 +102,41 @@ def _largest_source(array: Array) -> int:
     return max(each.size for each in operands if not each.operands)
 
 
-def force(array: Array) -> Vectors:
+def force(array: Array, is_producer: bool = False) -> Vectors:
     """Stores an array. If an element fails, the array stays as it was, and will fail again."""
     if array.vectors is None:
         shortcut = array.rule.shortcut
         if not (shortcut and array.weight == 1 and shortcut(array)):
-            array.store(_compute_unrecorded(array) if current.runtime().recording else compute(array))
+            is_recording = current.runtime().recording
+            array.store(_compute_unrecorded(array) if is_recording else compute(array, None, is_producer))
     assert array.vectors is not None
     return array.vectors
 
 
 def attempt(array: Array) -> SchemeError | None:
     """Stores an array, or gives the error of one of its elements. Errors of earlier launches are raised."""
+    return _own_error(lambda: force(array))
+
+
+def _own_error(work: Callable[[], object]) -> SchemeError | None:
     runtime = current.runtime()
     if runtime.recording:
-        force(array)
+        work()
         return None
     runtime.synchronize()
     try:
-        force(array)
+        work()
     except SchemeError as error:
         if type(error) is not SchemeError:
             raise
         return error
     return None
+
+
+def is_own(error: SchemeError, work: Callable[[], object]) -> bool:
+    """Whether an error that came from some work was not an earlier launch's. It does the work again."""
+    own = _own_error(work)
+    return own is not None and (own.position, own.backtrace) == (error.position, error.backtrace)
 
 
 def _compute_unrecorded(array: Array) -> Vectors:
@@ -133,35 +150,71 @@ def _compute_unrecorded(array: Array) -> Vectors:
         runtime.set_recording(recording)
 
 
-def compute(array: Array, room: int | None = None) -> Vectors:
+def compute(array: Array, room: int | None = None, is_producer: bool = False) -> Vectors:
     """New vectors with its elements. A shared producer of more than `room` bytes is not stored."""
     rule = array.rule
     if rule.skeleton == "host":
         vectors: Vectors = rule.details(*array.values, *array.operands)
         return vectors
-    return execute(array, Plan.run, room)
+    return execute(array, Plan.run, room, is_producer)
 
 
-def execute(array: Array, way: Callable[[Plan, Sequence[Any]], T | None], room: int | None = None) -> T:
+def execute(
+    array: Array,
+    way: Callable[[Plan, Sequence[Any]], T | None],
+    room: int | None = None,
+    is_producer: bool = False,
+) -> T:
     """Finds or makes the array's plan, and runs it in some way."""
     outline = fusion.Outline(array)
     plan = _plans.get(tuple(outline.signature))
     if plan is None:
         # The outline would keep producers alive after they have been used.
         del outline
-        store_producers(array, room)
+        room = _prepare(array, room, is_producer)
         outline = fusion.Outline(array)
         plan = _plans.get(tuple(outline.signature))
-    if plan and (result := way(plan, outline.inputs)) is not None:
-        return result
+    try:
+        if plan and (result := way(plan, outline.inputs)) is not None:
+            return result
+        return _job_for(outline, is_kept=room is None).run(way)
+    except OutOfDeviceMemory:
+        part = fusion.part_that_fits(array, current.runtime().memory.pool.limit)
+        if part is None:
+            raise
+    del outline
+    force(part)
+    return execute(array, way, room, is_producer)
+
+
+def _job_for(outline: fusion.Outline, is_kept: bool) -> Job:
     job = Job(expression_of(outline.key), outline.inputs, list(outline.indices))
     anchor = job.expression.anchor
     (maps.plan if anchor is None else _SKELETONS[job.expression.rules[anchor].skeleton])(job)
-    if room is None:
+    if is_kept:
         if len(_plans) == _MOST_PLANS:
             _plans.clear()
         _plans[tuple(outline.signature)] = job.plan
-    return job.run(way)
+    return job
+
+
+def _prepare(array: Array, room: int | None, is_producer: bool) -> int | None:
+    """Stores its producers, and gives the room that they had.
+
+    If one fails, that may be for an element that is not needed. Then they are computed where they are read.
+    """
+    try:
+        store_producers(array, room)
+        return room
+    except SchemeError as error:
+        # Only the last consumer tries again. If each did, the tries would multiply along a chain.
+        may_skip = not is_producer and fusion.may_skip_failure(array)
+        if not (may_skip and is_own(error, lambda: store_producers(array, room))):
+            raise
+    for each in fusion.delayed_behind(array):
+        each.unlift()
+    store_producers(array, 0)
+    return 0
 
 
 def store_producers(array: Array, room: int | None) -> None:
@@ -169,4 +222,4 @@ def store_producers(array: Array, room: int | None) -> None:
         room = current.runtime().memory.pool.limit // 2
     while array.weight > 1 and (apart := fusion.to_store_first(array, room)):
         while apart:
-            force(apart.pop())
+            force(apart.pop(), is_producer=True)

@@ -14,12 +14,16 @@ from typing import Any
 from schemecu.arrays.array import Array, Reach, Turn, stored_rule
 from schemecu.arrays.expression import Key
 from schemecu.arrays.staging.measures import LOOP, TRIVIAL
+from schemecu.values.numeric_vectors import NumericVector
 
 # Storing an array that is costly for each element pays if it is ever used again, and costs next to nothing.
 _SHARE_OF_MEMORY_FOR_COSTLY = 64
 # A loop may use one delayed array at every turn, and must still find its plan.
 _MANY_USES = 8
 _CACHE_BYTES = 32 << 20
+_MOST_COPIES = 256
+_STENCIL_READS = 16
+_SELECTIVE = ("array-row", "array-slice", "array-gather")
 
 
 def delayed_behind(root: Array) -> list[Array]:
@@ -82,6 +86,35 @@ def to_store_first(root: Array, room: int) -> list[Array]:
             if again or reach is Reach.REPEATED:
                 repeated.add(operand)
     return apart
+
+
+def can_be_inlined(root: Array) -> bool:
+    """Whether its code stays small if no producer is stored, and each read has a copy of its own."""
+    copies: dict[Array, int] = {}
+    for array in reversed(delayed_behind(root)):
+        reads = _STENCIL_READS if array.rule.who == "array-stencil" else 1
+        copies[array] = 1 + reads * sum(copies.get(operand, 0) for operand in array.operands)
+    return copies.get(root, 0) <= _MOST_COPIES
+
+
+def may_skip_failure(root: Array) -> bool:
+    """Whether it may not need the element of a producer that failed, and can be computed without."""
+    rules = [array.rule for array in delayed_behind(root)]
+    return (
+        any(rule.who in _SELECTIVE for rule in rules)
+        and not any(rule.skeleton == "host" for rule in rules)
+        and can_be_inlined(root)
+    )
+
+
+def part_that_fits(root: Array, limit: int) -> Array | None:
+    """A producer to store first, if the root's kernel reads more than the device holds at once."""
+    needs = {}
+    for array in delayed_behind(root)[1:]:
+        read = sum(each.nbytes for each in Outline(array).inputs if isinstance(each, NumericVector))
+        if array.nbytes < read <= limit - array.nbytes:
+            needs[array] = read + array.nbytes
+    return min(needs, key=lambda array: abs(needs[array] - limit // 2), default=None)
 
 
 def _is_better_turned_first(array: Array, anchor: Array, room: int) -> bool:

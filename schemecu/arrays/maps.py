@@ -120,6 +120,7 @@ def _apply(
     """The procedure takes the operands' elements or, if there are none, coordinates."""
     who, rank = ("array-map", None) if operands else ("array-generate", len(shape))
     inputs, totals = values if rank is None else (*shape, *values), 0
+    unlifted = None
     while True:
         key: Any = (captured, rank, totals)
         for operand in operands:
@@ -139,6 +140,7 @@ def _apply(
             except NEEDS_FLATTENING:
                 _irregular.add(key)
                 raise
+            found.rule.unlifted = unlifted
         if found.repeat:
             repeats[captured] = found.repeat
             if primitive_name(procedure):
@@ -152,6 +154,8 @@ def _apply(
                 total = replicate(total, 0, extent)
         else:
             total = delayed(found.fold_rule, shape, inputs, (*operands, iota(length)))
+        # If the one fold of all calls fails, then so does every element.
+        unlifted = None if found.fold.is_invariant else found.rule
         operands = (*operands, total)
         totals += 1
 

@@ -9,8 +9,8 @@ from typing import Any
 from schemecu.arrays import shapes
 from schemecu.arrays.array import Array, spelled
 from schemecu.arrays.elements import unpack
-from schemecu.arrays.evaluation import attempt, compute, force
-from schemecu.arrays.fusion import delayed_behind
+from schemecu.arrays.evaluation import attempt, compute, force, has_room
+from schemecu.arrays.fusion import can_be_inlined, delayed_behind
 from schemecu.device import current
 from schemecu.offload.types import StructType, host_value
 from schemecu.values.data import to_list
@@ -24,10 +24,10 @@ _MOST_LOOKS = 16
 
 def is_worth_storing(array: Array) -> bool:
     """Whether to store an array of which only some elements are wanted."""
+    if array.vectors is None and not has_room(array):
+        return False
     if array.vectors is not None or array.nbytes <= _LARGEST_STORED_TO_LOOK:
         return True
-    if 2 * array.nbytes > current.runtime().memory.pool.limit:
-        return False
     has_skeleton = any(each.rule.skeleton and each.size >= array.size for each in delayed_behind(array))
     return has_skeleton or array.uses >= _MOST_LOOKS
 
@@ -35,7 +35,7 @@ def is_worth_storing(array: Array) -> bool:
 def glimpse(part: Array) -> Array:
     """Computes a few elements of a delayed array. That is too little work to store a shared producer for."""
     if part.vectors is None:
-        part.store(compute(part, room=0))
+        part.store(compute(part, room=0 if can_be_inlined(part) else None))
     return part
 
 
