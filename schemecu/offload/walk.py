@@ -47,7 +47,8 @@ _DEEPEST = 100
 _LONGEST_LIST = 64
 # Variables of these homes are never assigned, so matchers need not read them again.
 _FIXED_HOMES = ("python:", "scheme/", "srfi/")
-_UNBOUND = object()
+# Stands for the value of a variable that has none.
+UNBOUND = object()
 
 # What `register_capture` was given.
 EXTENSIONS: dict[type, tuple[Split, Callable[..., Value]]] = {}
@@ -65,7 +66,7 @@ def _attempt(reader: Callable[[Any], Any], procedure: Any) -> Any:
     try:
         return reader(procedure)
     except (SchemeError, ValueError, KeyError):
-        return _UNBOUND
+        return UNBOUND
 
 
 def _is_listable(item: Any) -> bool:
@@ -83,7 +84,7 @@ def _short_list(value: Any) -> list[Any] | None:
 
 def _refused(value: Any) -> Refused | None:
     """Why a value cannot be captured, if it cannot."""
-    if value is _UNBOUND:
+    if value is UNBOUND:
         return Refused("unbound", "define it, or import the library that does")
     if foreign := foreign_number(value):
         return Refused(foreign.description, foreign.hint)
@@ -273,7 +274,7 @@ class Walk:
                 return self._globals[variable]
             self._globals[variable] = self._seen.get(id(value), (len(self.nodes),))[0]
         read = f"{self._constant(reader)}({held})"
-        if value is _UNBOUND:
+        if value is UNBOUND:
             read = f"{self._constant(_attempt)}({self._constant(reader)}, {held})"
         elif inline := getattr(reader, "inline", None):
             read = inline[0].format(held, *map(self._constant, inline[1]))
