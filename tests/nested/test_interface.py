@@ -56,6 +56,7 @@ def test_a_later_write_changes_no_row(scheme):
         ("(array-stack rows)", "array-stack: the shapes (2) and (0) disagree"),
         ("(array-map (lambda (a) (array-filter a)) rows)", "array-filter: expected 2 arguments, got 1"),
         ("(array-append rows (ragged-array rows))", "array-append: the elements of an array have no common"),
+        ("(array-map (lambda (a) (array-map (lambda (x) (nosuch x)) a)) rows)", "nosuch is unbound"),
         ("(array-lengths (array-iota 2))", "expected a ragged array"),
         ("(ragged-array rows (array-iota 2))", "no common type"),
         ("(array-map (lambda (a) (display (array-sum a))) rows)", "display cannot run on the device"),

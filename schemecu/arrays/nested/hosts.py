@@ -8,11 +8,12 @@ from typing import Any
 
 from schemecu.arrays.nested.values import Closure, Host, Lifted
 from schemecu.arrays.nested.variables import Name, uses
+from schemecu.offload import walk
 from schemecu.scheme import core, reflect
 from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import primitive_name
 
-UNBOUND = Host(object())
+UNBOUND = Host(walk.UNBOUND)
 
 # By a procedure's Python code: its core code, and a reader for each of its free variables.
 _readers: dict[int, tuple[object, Any, list[tuple[Name, Callable[[Any], Any]]]]] = {}
