@@ -32,7 +32,7 @@ ACCEPTED = [
     "(if (memq (if (long? a) 'x 'y) '(y z)) (running a) a)",
     "(cond ((memv (array-sum a) '(0 6)) => length) (else (array-sum a)))",
     "(apply max 0 (filter odd? (array->list a)))",
-    "(let loop ((l (array->list a)) (acc '())) (if (null? l) (length acc) (loop (cdr l) (cons (car l) acc))))",
+    "(let loop ((l (array->list a)) (o '())) (if (null? l) (length o) (loop (cdr l) (cons (car l) o))))",
     "(list->array 's64 (append-map (lambda (x) (if (odd? x) (list x x) '())) (array->list a)))",
     "(apply array-append a (map array-iota (array->list a)))",
     "(apply array-append (map array-sort (list a a)))",
