@@ -80,9 +80,7 @@ def main(rounds):
         spread = abs(deep - shallow) / min(deep, shallow)
         print(f"{title:26}{cells:7}{shallow:9.3f}{deep:9.3f}{spread:8.1%}{total:11.2f}", flush=True)
         met &= not has_targets or (max(shallow, deep) <= TARGET_MICROSECONDS and spread <= TARGET_SPREAD)
-    print(
-        f"targets, for 8192 cells on a GPU: {TARGET_MICROSECONDS} microseconds, {TARGET_SPREAD:.0%} apart"
-    )
+    print(f"targets, for 8192 cells on a GPU: {TARGET_MICROSECONDS} microseconds, {TARGET_SPREAD:.0%} apart")
     return int(not met and runtime().device.kind == "cuda")
 
 
