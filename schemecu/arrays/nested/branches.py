@@ -50,6 +50,13 @@ def _split(test: Column, lanes: Lanes) -> tuple[Split, list[Column]]:
     return Split(columns.leaf(S64, lanes.count, (ranks,)), own), indices
 
 
+def _may_skip_lanes(column: Column, indices: Column, repeats: bool) -> bool:
+    """Whether reading a column at the indices may leave some lane's checks unrun."""
+    if column.keep or column.count is None:
+        return not indices.lanes
+    return repeats or indices.lanes < column.lanes
+
+
 def selected(
     parts: Parts, indices: Column, lanes: Lanes, repeats: bool = False, makers: Makers = LIFTED
 ) -> tuple[list[Lifted], list[Box]]:
@@ -59,6 +66,8 @@ def selected(
         if type(leaf) is Column and leaf not in made:
             made[leaf] = columns.select(leaf, indices, repeats)
             lanes.level.hold(made[leaf])
+            if leaf.doubtful and _may_skip_lanes(leaf, indices, repeats):
+                storage.check(leaf)
     return put_together(parts.nodes, [made.get(leaf, leaf) for leaf in parts.leaves], makers)
 
 

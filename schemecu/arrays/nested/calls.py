@@ -68,7 +68,10 @@ class Caller:
             given[code.rest] = Bundle(LIST, call[len(code.parameters) + 1 :])
         call.clear()
         environment: Environment = {}
-        for each, times in uses(code.body).items():
+        used = uses(code.body)
+        for unused in [value for name, value in given.items() if name not in used]:
+            bindings.check(unused)
+        for each, times in used.items():
             if isinstance(each, core.Local) and each in given:
                 environment[each] = bindings.as_variable(each, given[each], times, lanes)
             else:

@@ -195,7 +195,8 @@ def _option(builder: Builder, value: Value, sort: Kind | str) -> Value:
 
 
 def not_data(builder: Builder, value: Value) -> Refusal:
-    if as_staged(value):
+    options = [option for _, option in value.options] if isinstance(value, Choice) else [value]
+    if all(map(as_staged, options)):
         hint = "give them one depth and rank, and make all numbers, all booleans or all records of one type"
         return builder.refusal("the elements of an array have no common type", hint)
     return builder.refusal(
