@@ -24,6 +24,8 @@
       (error "array-stack: the shapes of the rows disagree; the number unlike the first is" unlike))
     (stack-alike rows)))
 
+(define (stack-from-within rows) (array-stack (array-map array-stack rows)))
+
 (define (flat a) (array-reshape a (array-size a)))
 
 (define (filter-by-flags keep? a)

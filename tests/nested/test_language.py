@@ -45,6 +45,8 @@ ACCEPTED = [
     "(let ((best #f)) (when (long? a) (set! best (running a))) (or best a))",
     "(let ((f #f)) (set! f (lambda (b) (if (long? b) (+ 1 (f (array-slice b 1 2))) 0))) (f a))",
     "(array-fill '() (array-size a))",
+    "(case (array-sum a) ((0 2) (running a)) (else => array-iota))",
+    "(if (memv (array-size a) '(1 2)) (running a) a)",
 ]
 
 
@@ -74,6 +76,35 @@ def test_shapes_without_elements(scheme):
     assert scheme("(array->list (array-generate 2 (lambda (i) (array-fill '() i))))") == "(0 1)"
 
 
+def test_stacking_undoes_array_rows_without_rows(scheme):
+    scheme("""(define (rows-of count) (array-rows (array-fill (list count 3 2) 1)))
+              (define (width rows) (cadr (array-shape (array-stack rows))))
+              (define none (rows-of 0))
+              (define stored (array-force (array-generate 2 rows-of)))""")
+    assert scheme("(array->list (array-map width stored))") == "(3 3)"
+    assert scheme("(array-shape (array-stack none))") == "(0 3 2)"
+    assert scheme("(array-shape (array-stack (array-ref stored 0)))") == "(0 3 2)"
+
+
+def test_stacking_in_a_procedure_takes_every_level(scheme):
+    rank = "(lambda (a) (array-fill (array-shape (array-stack (ragged-array (ragged-array a)))) 0))"
+    stacked = f"(array-stack (array-map {rank} (ragged-array)))"
+    assert scheme(f"(array-shape {stacked})") == "(0 0 0 0)"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "((lambda (unused) (running a)) (array-ref a 0))",
+        "(let ((x (array-ref a 0))) (if (long? a) (array-fold + x (running a)) 0))",
+        "(let ((b (array-slice a 0 1))) (array-map (lambda (x) (array-sum (running b))) a))",
+    ],
+)
+def test_a_lane_fails_even_if_it_has_no_use_for_the_value(scheme, failure, body):
+    scheme(GIVEN)
+    assert "length 0" in failure(f"(array->list (array-map (lambda (a) {body}) rows))").message
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -100,6 +131,7 @@ def test_a_local_vector_across_a_fold(scheme):
         ("(let ((v (local-vector 's64 2))) (vector-fill! v 3) (array-sort v))", "belongs to one thread"),
         ("(array-sum (if (long? a) a 5))", "array-sum: expected an array"),
         ("(let tree ((k (array-size a))) (and (> k 0) (make-point (tree (- k 1)) k)))", "linked data"),
+        ("(if (long? a) (array-map odd? a) a)", "no common type"),
         ("(begin (array-sum a) (map car))", "map: expected at least 2 arguments"),
     ],
 )

@@ -15,7 +15,7 @@ from weakref import ref
 from schemecu.arrays.array import Input, VectorOf
 from schemecu.arrays.elements import storage_types
 from schemecu.arrays.kernels.job import Vectors, scratch
-from schemecu.arrays.nested.kinds import ArrayKind, Kind, array_of, blank, conformed
+from schemecu.arrays.nested.kinds import ArrayKind, Kind, Rows, array_of, blank, conformed
 from schemecu.arrays.staging.balance import ROW_LENGTH
 from schemecu.arrays.staging.places import ONE, ZERO, Place, Staged, from_storage
 from schemecu.offload.builder import Builder
@@ -97,7 +97,7 @@ class Column:
 
     @property
     def is_rows(self) -> bool:
-        return self.form is _ROWS
+        return self.form is _ROWS or self.form is _ROWS_OF_ROWS
 
     @property
     def is_selection(self) -> bool:
@@ -180,7 +180,8 @@ def empty(kind: Kind) -> Column:
     if not isinstance(kind, ArrayKind):
         return leaf(kind, 0, tuple(scratch(each, 0) for each in storage_types(settled(kind))))
     shapes = None if kind.rank == 1 else empty(shape_type(kind.rank))
-    return rows(Segments(0, 0, scratch(S64, 0)), empty(kind.element), shapes)
+    row_shapes = empty(shape_type(kind.row_rank)) if kind.has_row_shape else None
+    return rows(Segments(0, 0, scratch(S64, 0)), empty(kind.element), shapes, row_shapes)
 
 
 @cache
@@ -205,7 +206,7 @@ def place_in_row(builder: Builder, array: Staged, index: Scalar, start: Scalar) 
     return Place((within,) if len(array.extents) == 1 else None, within)
 
 
-def _emit_row(builder: Builder, lane: Scalar, starts: Reader, elements: Reader, *shapes: Reader) -> Value:
+def _emit_row(builder: Builder, lane: Scalar, starts: Reader, elements: Reader, *shapes: Reader) -> Staged:
     start = starts(builder, lane)
     extents = builder.leaves(shapes[0](builder, lane)) if shapes else [row_length(builder, lane, starts)]
 
@@ -221,18 +222,31 @@ def _emit_row(builder: Builder, lane: Scalar, starts: Reader, elements: Reader, 
     return array
 
 
-_ROWS = Form(_emit_row)
+def _emit_row_of_rows(builder: Builder, lane: Scalar, starts: Reader, rows: Reader, shapes: Reader) -> Value:
+    array = _emit_row(builder, lane, starts, rows)
+    return Rows(array.extents, array.element, tuple(builder.leaves(shapes(builder, lane))))
 
 
-def rows(segments: Segments, elements: Column, shapes: Column | None = None) -> Column:
-    """Each lane has its segment of the elements: as an array of rank 1, or else in its own shape."""
+_ROWS, _ROWS_OF_ROWS = Form(_emit_row), Form(_emit_row_of_rows)
+
+
+def rows(
+    segments: Segments, elements: Column, shapes: Column | None = None, row_shapes: Column | None = None
+) -> Column:
+    """Each lane has its segment of the elements: as an array of rank 1, or else in its own shape.
+
+    With `row_shapes`, those arrays are `Rows`.
+    """
     operands = [segments.starts, spread(elements, segments.total)]
     rank = 1
     if shapes is not None:
         assert isinstance(shapes.kind, StructType)
         rank = len(shapes.kind.fields)
         operands.append(spread(shapes, segments.count))
-    column = Column(_ROWS, array_of(elements.kind, rank), segments.count, (), operands)
+    if row_shapes is not None:
+        operands.append(spread(row_shapes, segments.count))
+    kind = array_of(elements.kind, rank, has_row_shape=row_shapes is not None)
+    column = Column(_ROWS_OF_ROWS if kind.has_row_shape else _ROWS, kind, segments.count, (), operands)
     column.segments, column.doubtful = segments, False
     column.is_stored = all(operand.is_stored for operand in operands)
     return column

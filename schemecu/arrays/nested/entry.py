@@ -22,6 +22,7 @@ from schemecu.arrays.nested.ragged import (
     column_of,
     failed,
     flat_column,
+    row_shape_in_lane,
     shape_in_lane,
 )
 from schemecu.arrays.nested.tasks import Lanes, Level, Unreached
@@ -129,7 +130,7 @@ def in_one_lane(procedure: Callable[..., Any], arguments: Sequence[object]) -> o
         raise
     if not isinstance(column.kind, ArrayKind):
         return reading.items(storage.store(column))[0]
-    return array_of_lanes(flat_column(column), shape_in_lane(column, 0))
+    return array_of_lanes(flat_column(column), shape_in_lane(column, 0), row_shape_in_lane(column, 0))
 
 
 def _row(who: str, array: Ragged, *indices: object) -> object:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import TypeAlias
 
 from schemecu.arrays.elements import describe
-from schemecu.arrays.staging.places import ZERO, Place, Staged, stored
+from schemecu.arrays.staging.places import ZERO, Extents, Place, Staged, stored
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
 from schemecu.offload.emitter import DeadEnd
@@ -21,15 +21,35 @@ from schemecu.values.scalars import S64
 
 @dataclass(frozen=True, slots=True)
 class ArrayKind:
+    """With `has_row_shape`, the arrays are `Rows`."""
+
     rank: int
     element: Kind
+    has_row_shape: bool = False
+
+    @property
+    def row_rank(self) -> int:
+        assert isinstance(self.element, ArrayKind)
+        return self.element.rank
 
 
 Kind: TypeAlias = Type | ArrayKind
 
 
-def array_of(element: Kind, rank: int = 1) -> ArrayKind:
-    return ArrayKind(rank, element if isinstance(element, ArrayKind) else settled(element))
+@dataclass(eq=False)
+class Rows(Staged):
+    """What `array-rows` gives. It has the shape of its rows, which they cannot tell if there are none."""
+
+    row_shape: Extents
+
+
+def row_shape_of(array: Value, rank: int) -> Extents:
+    """For a ragged array with no rows."""
+    return array.row_shape if isinstance(array, Rows) and len(array.row_shape) == rank else (ZERO,) * rank
+
+
+def array_of(element: Kind, rank: int = 1, has_row_shape: bool = False) -> ArrayKind:
+    return ArrayKind(rank, element if isinstance(element, ArrayKind) else settled(element), has_row_shape)
 
 
 def innermost(kind: Kind) -> Type:
@@ -39,7 +59,10 @@ def innermost(kind: Kind) -> Type:
 def join_kinds(first: Kind | None, second: Kind | None) -> Kind | None:
     if isinstance(first, ArrayKind) and isinstance(second, ArrayKind):
         element = join_kinds(first.element, second.element)
-        return ArrayKind(first.rank, element) if element and first.rank == second.rank else None
+        has_row_shape = first.has_row_shape or second.has_row_shape
+        return (
+            ArrayKind(first.rank, element, has_row_shape) if element and first.rank == second.rank else None
+        )
     if first is None or second is None or isinstance(first, ArrayKind) or isinstance(second, ArrayKind):
         return None
     return join(first, second)
@@ -58,10 +81,15 @@ def as_staged(value: Value) -> Staged | None:
     return value if isinstance(value, Staged) else None
 
 
+def _any_shape(rank: int) -> Extents:
+    return tuple(Var(S64) for _ in range(rank))
+
+
 def stand_in(builder: Builder, kind: Kind) -> Value:
     """Any value of a kind, for code that is only being tried out."""
     if isinstance(kind, ArrayKind):
-        return Staged(tuple(Var(S64) for _ in range(kind.rank)), lambda b, _: stand_in(b, kind.element))
+        array = Staged(_any_shape(kind.rank), lambda b, _: stand_in(b, kind.element))
+        return Rows(array.extents, array.element, _any_shape(kind.row_rank)) if kind.has_row_shape else array
     return builder.assemble(kind, [Var(leaf) for leaf in leaf_types(kind)])
 
 
@@ -102,12 +130,13 @@ def kind_of(builder: Builder, value: Value, aside: Body | None = None) -> Kind |
     outer = builder.scope
     builder.scope = outer.nested([] if aside is None else aside)
     try:
-        element = kind_of(builder, array.at(builder, *(Var(S64) for _ in array.extents)), aside)
+        element = kind_of(builder, array.at(builder, *_any_shape(len(array.extents))), aside)
     except DeadEnd:
         element = S64
     finally:
         builder.scope = outer
-    return element and array_of(element, len(array.extents))
+    has_row_shape = isinstance(array, Rows) and isinstance(element, ArrayKind)
+    return element and array_of(element, len(array.extents), has_row_shape)
 
 
 def conformed(builder: Builder, value: Value, kind: Kind) -> Value:
@@ -130,5 +159,12 @@ def conformed(builder: Builder, value: Value, kind: Kind) -> Value:
 
         return conformed(builder, for_each_option(builder, value, read), kind.element)
 
-    extents = for_each_option(builder, value, lambda each: Struct(None, array(each).extents))
-    return Staged(tuple(builder.leaves(extents)), element)
+    def chosen(shape_of: Callable[[Value], Extents]) -> Extents:
+        return tuple(
+            builder.leaves(for_each_option(builder, value, lambda each: Struct(None, shape_of(each))))
+        )
+
+    extents = chosen(lambda each: array(each).extents)
+    if kind.has_row_shape:
+        return Rows(extents, element, chosen(lambda each: row_shape_of(each, kind.row_rank)))
+    return Staged(extents, element)

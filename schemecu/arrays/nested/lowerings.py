@@ -9,11 +9,13 @@ from schemecu.arrays.handover import Irregular
 from schemecu.arrays.inner.lists import array_of, depth_of
 from schemecu.arrays.nested.kinds import (
     ArrayKind,
+    Rows,
     as_staged,
     conformed,
     described,
     join_kinds,
     kind_of,
+    row_shape_of,
 )
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.neighbours import anywhere
@@ -102,8 +104,8 @@ def _row(builder: Builder, source: Staged, place: Place, kind: ArrayKind) -> Sta
 
 
 @dataclass(eq=False)
-class _Rows(Staged):
-    """It remembers the whole, whose shape its rows cannot tell if there are none."""
+class _RowsOf(Rows):
+    """It remembers the whole, so that one thread can stack it again."""
 
     whole: Staged
 
@@ -114,7 +116,7 @@ def _rows(builder: Builder, who: str, value: Value) -> Value:
     if len(source.extents) < 2:
         return source
     rows = views.indexed(source.extents[:1], lambda _, at: views.row(source, at[0]))
-    return _Rows(rows.extents, rows.element, source)
+    return _RowsOf(rows.extents, rows.element, source.extents[1:], source)
 
 
 def _irregular(builder: Builder, who: str) -> Refusal:
@@ -123,7 +125,7 @@ def _irregular(builder: Builder, who: str) -> Refusal:
 
 
 def _regular(builder: Builder, who: str, value: Value) -> Staged:
-    source = array_argument(builder, who, value.whole if isinstance(value, _Rows) else value)
+    source = array_argument(builder, who, value.whole if isinstance(value, _RowsOf) else value)
     if isinstance(kind_as_array(builder, who, source).element, ArrayKind):
         raise _irregular(builder, who)
     return source
@@ -177,7 +179,7 @@ def _stack_alike(builder: Builder, who: str, value: Value) -> Value:
     rank = len(source.extents)
     extents = builder.branch(
         builder.primitive("zero?", product(builder, source.extents)),
-        lambda: Struct(None, (ZERO,) * kind.rank),
+        lambda: Struct(None, row_shape_of(source, kind.rank)),
         lambda: Struct(None, _row(builder, source, Place(None, ZERO), kind).extents),
     )
     return views.indexed(

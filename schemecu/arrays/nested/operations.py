@@ -87,7 +87,9 @@ def _split(lanes: Lanes, who: str, *arguments: Lifted) -> Lifted:
 
 @_operation("array-stack")
 def _stack(lanes: Lanes, who: str, value: Lifted) -> Lifted:
-    return Instead("stack-if-alike", _arrays(lanes, who, value)[0])
+    source, kind = _arrays(lanes, who, value)
+    is_deep = isinstance(kind.element, ArrayKind) and isinstance(kind.element.element, ArrayKind)
+    return Instead("stack-from-within" if is_deep else "stack-if-alike", source)
 
 
 @_operation("array-force")

@@ -18,7 +18,7 @@ from schemecu.arrays.nested import columns, storage, stretches
 from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.entry import any_array, in_one_lane
 from schemecu.arrays.nested.kinds import ArrayKind, described, join_kinds
-from schemecu.arrays.nested.ragged import Ragged, array_of_lanes, column_of, shape_in_lane
+from schemecu.arrays.nested.ragged import Ragged, array_of_lanes, column_of, row_shape_in_lane, shape_in_lane
 from schemecu.arrays.nested.tasks import Lanes, Level
 from schemecu.arrays.nested.values import LIST, Bundle, Host
 from schemecu.arrays.staging import views
@@ -86,9 +86,11 @@ def ragged_array(*values: object) -> Ragged:
     kind, sizes = _common_kind(who, rows), [row.size for row in rows]
     segments, arrays = _host_segments(sizes), [row for row in rows if isinstance(row, Array)]
     if not arrays:
-        return Ragged(
-            columns.rows(segments, columns.concatenate(kind.element, list(map(column_of, rows)), sizes))
-        )
+        inner = columns.concatenate(kind.element, list(map(column_of, rows)), sizes)
+        known = [row.row_shape for row in rows if isinstance(row, Ragged)]
+        rank = kind.row_rank
+        inner_shapes = _shapes(rank, [each or (0,) * rank for each in known]) if any(known) else None
+        return Ragged(columns.rows(segments, inner, row_shapes=inner_shapes))
     elements = shapes.append([shapes.reshape(row, (row.size,)) for row in arrays])
     row_shapes = None if kind.rank == 1 else _shapes(kind.rank, [row.shape for row in arrays])
     return Ragged(columns.rows(segments, column_of(elements), row_shapes))
@@ -161,9 +163,8 @@ def array_rows(value: object) -> object:
         return array
     count, *rest = array.shape
     row_shapes = None if len(rest) == 1 else columns.for_all(_shapes(len(rest), [rest]))
-    return Ragged(
-        columns.rows(columns.even_segments(count, prod(rest)), column_of(array, may_fuse=True), row_shapes)
-    )
+    segments = columns.even_segments(count, prod(rest))
+    return Ragged(columns.rows(segments, column_of(array, may_fuse=True), row_shapes), tuple(rest))
 
 
 def _check_extent(builder: Builder, row: Staged, first: Value) -> Value:
@@ -174,6 +175,8 @@ def _check_extent(builder: Builder, row: Staged, first: Value) -> Value:
 
 def _common_shape(array: Ragged) -> Shape:
     column, width = array.use(), array.segments().width
+    if array.row_shape:
+        return array.row_shape
     if array.kind.rank == 1 and width >= 0:
         return (width,)
     if not array.size:
@@ -184,6 +187,14 @@ def _common_shape(array: Ragged) -> Shape:
     return shape
 
 
+def _rows_of_rows(array: Ragged) -> Array | Ragged:
+    """One level flatter. If no rows are left, the first array that had none tells their shape."""
+    flat = array.flattened()
+    if isinstance(flat, Ragged) and array.size and not flat.size:
+        flat.row_shape = row_shape_in_lane(array.use(), 0)
+    return flat
+
+
 @primitives.define("array-stack")
 def array_stack(value: object) -> object:
     """Every level of nesting becomes an axis."""
@@ -192,5 +203,5 @@ def array_stack(value: object) -> object:
     shape = [array.size] if isinstance(array, Ragged) else array.shape
     while isinstance(array, Ragged):
         shape = [*shape, *_common_shape(array)]
-        array = array.flattened()
+        array = _rows_of_rows(array)
     return shapes.reshape(array, tuple(shape))

@@ -13,7 +13,7 @@ from schemecu.arrays.expression import Expression, expression_of, stage
 from schemecu.arrays.handover import Nested
 from schemecu.arrays.nested import columns, storage
 from schemecu.arrays.nested.columns import Column, Form
-from schemecu.arrays.nested.kinds import ArrayKind, Kind
+from schemecu.arrays.nested.kinds import ArrayKind, Kind, Rows
 from schemecu.arrays.nested.plans import WHO, Graph, Job, readers
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Place
@@ -25,12 +25,16 @@ from schemecu.values.errors import SchemeError
 
 
 class Ragged(Nested):
-    """An array of rank 1 whose elements are arrays: a column, which may be delayed, with a lane for each."""
+    """An array of rank 1 whose elements are arrays: a column, which may be delayed, with a lane for each.
 
-    __slots__ = ("_column", "_is_used")
+    One with no rows may have a `row_shape`: that of the regular array that it was made from.
+    """
 
-    def __init__(self, column: Column) -> None:
+    __slots__ = ("_column", "_is_used", "row_shape")
+
+    def __init__(self, column: Column, row_shape: Shape = ()) -> None:
         self._column = column
+        self.row_shape = () if column.lanes else row_shape
         self._is_used = False
 
     @property
@@ -66,15 +70,17 @@ class Ragged(Nested):
         return printed(self)
 
 
-def _split(array: Ragged) -> tuple[Graph, Sequence[Any]]:
+def _split(array: Ragged) -> tuple[tuple[Graph, int], Sequence[Any]]:
     job = Job([array.stored()])
-    return job.graph, (array.size, *job.inputs)
+    return (job.graph, len(array.row_shape)), (array.size, *array.row_shape, *job.inputs)
 
 
-def _assemble(graph: Graph, parts: list[Any]) -> Value:
-    rest = iter(parts[1:])
+def _assemble(key: tuple[Graph, int], parts: list[Any]) -> Value:
+    graph, rank = key
+    rest = iter(parts[1 + rank :])
     row = readers(graph, lambda _: next(rest))[-1]
-    return views.indexed((parts[0],), lambda builder, at: row(builder, at[0]))
+    array = views.indexed((parts[0],), lambda builder, at: row(builder, at[0]))
+    return Rows(array.extents, array.element, tuple(parts[1 : 1 + rank])) if rank else array
 
 
 register_capture(Ragged, _split, _assemble)
@@ -110,13 +116,13 @@ def column_of(array: Array | Ragged, may_fuse: bool = False) -> Column:
     return columns.postponed(array.type, array.size, pending)
 
 
-def array_of_lanes(column: Column, shape: Shape) -> Array | Ragged:
+def array_of_lanes(column: Column, shape: Shape, row_shape: Shape = ()) -> Array | Ragged:
     """Arrays in a shape of several axes are nested, axis by axis."""
     column = columns.spread(column, prod(shape))
     if isinstance(column.kind, ArrayKind):
         for axis in reversed(range(1, len(shape))):
             column = columns.rows(columns.even_segments(prod(shape[:axis]), shape[axis]), column)
-        return Ragged(column)
+        return Ragged(column, row_shape)
     type_ = settled(column.kind)
     if column.is_stored:
         return stored(type_, shape, storage.vectors_of(column))
@@ -138,6 +144,16 @@ def shape_in_lane(column: Column, lane: int) -> Shape:
     if shapes is None:
         segments = storage.segments_of(column)
         return (segments.start(lane + 1) - segments.start(lane),)
+    return _in_lane(shapes, lane)
+
+
+def row_shape_in_lane(column: Column, lane: int) -> Shape:
+    """Of a column of arrays; () unless they are `Rows`."""
+    shapes = storage.row_shapes_of(column)
+    return () if shapes is None else _in_lane(shapes, lane)
+
+
+def _in_lane(shapes: Column, lane: int) -> Shape:
     return tuple(vector.read[lane] for vector in storage.vectors_of(shapes))
 
 

@@ -15,7 +15,7 @@ from schemecu.arrays.elements import unpack
 from schemecu.arrays.nested import columns, storage
 from schemecu.arrays.nested.columns import Column
 from schemecu.arrays.nested.kinds import ArrayKind, innermost
-from schemecu.arrays.nested.ragged import Ragged, array_of_lanes, shape_in_lane
+from schemecu.arrays.nested.ragged import Ragged, array_of_lanes, row_shape_in_lane, shape_in_lane
 from schemecu.offload.types import settled
 from schemecu.values.data import to_list
 
@@ -29,7 +29,7 @@ def row(array: Ragged, index: int) -> Array | Ragged:
     shape, start = shape_in_lane(column, index), storage.segments_of(column).start(index)
     elements, size = column.operands[1], prod(shape)
     if isinstance(elements.kind, ArrayKind):
-        return array_of_lanes(columns.window(elements, start, size), shape)
+        return array_of_lanes(columns.window(elements, start, size), shape, row_shape_in_lane(column, index))
     whole = stored(settled(elements.kind), (elements.lanes,), storage.vectors_of(elements))
     return shapes.reshape(shapes.slice_rows(whole, start, start + size), shape)
 

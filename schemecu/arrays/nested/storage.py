@@ -11,7 +11,7 @@ from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.nested import columns, element_kernels, kernels
 from schemecu.arrays.nested.columns import Column, Form, Reader, Segments
-from schemecu.arrays.nested.kinds import ArrayKind, array_of, innermost
+from schemecu.arrays.nested.kinds import ArrayKind, array_of, innermost, row_shape_of
 from schemecu.arrays.nested.plans import Job
 from schemecu.arrays.staging.places import Staged
 from schemecu.device import current
@@ -80,7 +80,7 @@ def _computed(column: Column) -> Column:
         vectors = kernels.compute_lanes(prepared(column, own=column), settled(kind), column.lanes)
         return columns.leaf(kind, column.count, vectors)
     segments, column.keep = segments_of(column), False
-    shapes = shapes_of(column)
+    shapes, row_shapes = shapes_of(column), row_shapes_of(column)
     if not segments.total:
         inner = columns.empty(kind.element)
     elif isinstance(kind.element, ArrayKind):
@@ -89,7 +89,7 @@ def _computed(column: Column) -> Column:
         compute = kernels.compute_by_lane if column.form.by_lane else element_kernels.compute_elements
         vectors = compute(prepared(column, segments.starts), kind.element, segments)
         inner = columns.leaf(kind.element, segments.total, vectors)
-    return columns.rows(segments, inner, shapes and store(shapes))
+    return columns.rows(segments, inner, shapes and store(shapes), row_shapes and store(row_shapes))
 
 
 def check(column: Column) -> None:
@@ -137,6 +137,24 @@ def shapes_of(column: Column) -> Column | None:
     if column.is_rows:
         return column.operands[2]
     return Column(_SHAPE, columns.shape_type(column.kind.rank), column.lanes, (), (column,))
+
+
+@cache
+def _row_shape_form(rank: int) -> Form:
+    return Form(lambda builder, lane, arrays: Struct(None, row_shape_of(arrays(builder, lane), rank)))
+
+
+def row_shapes_of(column: Column) -> Column | None:
+    """None unless the arrays are `Rows`."""
+    kind = column.kind
+    assert isinstance(kind, ArrayKind)
+    if not kind.has_row_shape:
+        return None
+    if column.is_rows:
+        return column.operands[2]
+    return Column(
+        _row_shape_form(kind.row_rank), columns.shape_type(kind.row_rank), column.lanes, (), (column,)
+    )
 
 
 _QUOTIENT = Form(lambda builder, lane, width: builder.emit("quotient", S64, lane, width), (S64,), cost=4)

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from schemecu.arrays.nested import storage
@@ -135,7 +136,9 @@ class Stretch:
         with self._in_place(builder):
             self.result = outputs.of(value, self._emit)
         self.is_heavy, self.is_unchecked = outputs.is_heavy, outputs.is_unchecked
-        self.reread = [index for index, leaf in enumerate(leaves) if type(leaf) is Staged and reads[leaf] > 1]
+        self.reread = [
+            index for index, leaf in enumerate(leaves) if isinstance(leaf, Staged) and reads[leaf] > 1
+        ]
 
     def _placed(self, value: Value) -> Value:
         """An array whose elements, when they are emitted later, report errors at the place that made it."""
@@ -147,7 +150,7 @@ class Stretch:
             with self._in_place(builder):
                 return array.read(builder, place)
 
-        return Staged(array.extents, element)
+        return replace(array, element=element)
 
 
 def _counted(value: Value, reads: Counter[Value]) -> Value:
@@ -159,7 +162,7 @@ def _counted(value: Value, reads: Counter[Value]) -> Value:
         reads[array] += 1
         return value.element(builder, place)
 
-    array = Staged(value.extents, element)
+    array = replace(value, element=element)
     return array
 
 
