@@ -73,3 +73,16 @@ def scheme():
         return shown
 
     return evaluate
+
+
+@pytest.fixture
+def failure(scheme):
+    """Evaluates text that must raise an error, and gives the error."""
+    from schemecu.values.errors import SchemeError
+
+    def evaluate(text):
+        with pytest.raises(SchemeError) as raised:
+            scheme(text)
+        return raised.value
+
+    return evaluate

@@ -13,6 +13,10 @@
                  (turn next from))))
          (reverse results)))))
 
+(define-syntax require-procedure
+  (syntax-rules ()
+    ((_ who procedure) (unless (procedure? procedure) (wrong-type 'who "a procedure" procedure)))))
+
 (define (map-one who procedure items)
   (let ((copies (stack-copies)))
     (let loop ((rest items) (results '()))
@@ -40,29 +44,38 @@
 
 (define map
   (case-lambda
-    ((procedure items) (map-one 'map procedure items))
+    ((procedure items)
+     (require-procedure map procedure)
+     (map-one 'map procedure items))
     ((procedure items-1 items-2)
+     (require-procedure map procedure)
      (let ((copies (stack-copies)))
        (let loop ((rest-1 items-1) (rest-2 items-2) (results '()))
          (if (and (pair? rest-1) (pair? rest-2))
              (loop (cdr rest-1) (cdr rest-2) (cons (procedure (car rest-1) (car rest-2)) results))
              (begin (check-ends 'map rest-1 items-1 rest-2 items-2)
                     (in-order results copies))))))
-    ((procedure items . others) (map-many 'map procedure (cons items others)))))
+    ((procedure items . others)
+     (require-procedure map procedure)
+     (map-many 'map procedure (cons items others)))))
 
 (define for-each
   (case-lambda
     ((procedure items)
+     (require-procedure for-each procedure)
      (let loop ((rest items))
        (cond ((pair? rest) (procedure (car rest)) (loop (cdr rest)))
              ((not (null? rest)) (wrong-type 'for-each "a proper list" items)))))
     ((procedure items-1 items-2)
+     (require-procedure for-each procedure)
      (let loop ((rest-1 items-1) (rest-2 items-2))
        (if (and (pair? rest-1) (pair? rest-2))
            (begin (procedure (car rest-1) (car rest-2))
                   (loop (cdr rest-1) (cdr rest-2)))
            (check-ends 'for-each rest-1 items-1 rest-2 items-2))))
-    ((procedure items . others) (for-each-many 'for-each procedure (cons items others)))))
+    ((procedure items . others)
+     (require-procedure for-each procedure)
+     (for-each-many 'for-each procedure (cons items others)))))
 
 (define (length-of-vector who vector)
   (if (vector? vector) (vector-length vector) (wrong-type who "a vector" vector)))
@@ -76,16 +89,19 @@
 (define vector-map
   (case-lambda
     ((procedure vector)
+     (require-procedure vector-map procedure)
      (do ((count (length-of-vector 'vector-map vector))
           (index 0 (+ index 1))
           (results '() (cons (procedure (vector-ref vector index)) results)))
          ((= index count) (reversed-list->vector results))))
     ((procedure first second)
+     (require-procedure vector-map procedure)
      (do ((count (min (length-of-vector 'vector-map first) (length-of-vector 'vector-map second)))
           (index 0 (+ index 1))
           (results '() (cons (procedure (vector-ref first index) (vector-ref second index)) results)))
          ((= index count) (reversed-list->vector results))))
     ((procedure first . others)
+     (require-procedure vector-map procedure)
      (let ((vectors (cons first others)))
        (do ((count (shortest-vector 'vector-map vectors))
             (index 0 (+ index 1))
@@ -95,11 +111,13 @@
 (define vector-for-each
   (case-lambda
     ((procedure vector)
+     (require-procedure vector-for-each procedure)
      (do ((count (length-of-vector 'vector-for-each vector))
           (index 0 (+ index 1)))
          ((= index count))
        (procedure (vector-ref vector index))))
     ((procedure first . others)
+     (require-procedure vector-for-each procedure)
      (let ((vectors (cons first others)))
        (do ((count (shortest-vector 'vector-for-each vectors))
             (index 0 (+ index 1)))
@@ -115,26 +133,31 @@
 (define string-map
   (case-lambda
     ((procedure string)
+     (require-procedure string-map procedure)
      (chars->string 'string-map (map-one 'string-map procedure (chars-of 'string-map string))))
     ((procedure first . others)
+     (require-procedure string-map procedure)
      (chars->string 'string-map
                     (map-many 'string-map procedure (chars-of-each 'string-map (cons first others)))))))
 
 (define string-for-each
   (case-lambda
     ((procedure string)
+     (require-procedure string-for-each procedure)
      (unless (string? string) (wrong-type 'string-for-each "a string" string))
      (do ((count (string-length string))
           (index 0 (+ index 1)))
          ((= index count))
        (procedure (string-ref string index))))
     ((procedure first . others)
+     (require-procedure string-for-each procedure)
      (for-each-many 'string-for-each procedure (chars-of-each 'string-for-each (cons first others))))))
 
 (define member
   (case-lambda
     ((item items) (member-equal item items))
     ((item items same?)
+     (require-procedure member same?)
      (let loop ((rest items))
        (cond ((pair? rest) (if (same? item (car rest)) rest (loop (cdr rest))))
              ((null? rest) #f)
@@ -144,6 +167,7 @@
   (case-lambda
     ((key entries) (assoc-equal key entries))
     ((key entries same?)
+     (require-procedure assoc same?)
      (let loop ((rest entries))
        (cond ((and (pair? rest) (pair? (car rest)))
               (if (same? key (caar rest)) (car rest) (loop (cdr rest))))

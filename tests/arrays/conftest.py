@@ -97,16 +97,3 @@ def watch_loading(monkeypatch):
         return module
 
     monkeypatch.setattr(Runtime, "load", note)
-
-
-@pytest.fixture
-def failure(scheme):
-    """Evaluates text that must raise an error, and gives the error."""
-    from schemecu.values.errors import SchemeError
-
-    def evaluate(text):
-        with pytest.raises(SchemeError) as raised:
-            scheme(text)
-        return raised.value
-
-    return evaluate

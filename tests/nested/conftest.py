@@ -2,8 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from schemecu.values.errors import SchemeError
-
 MODEL = Path(__file__).with_name("model.sld")
 
 
@@ -27,15 +25,3 @@ def agree(scheme, model):
         assert scheme(program) == written(model.evaluate(program, "<model>")), text
 
     return check
-
-
-@pytest.fixture
-def failure(scheme):
-    """Evaluates text that must raise an error, and gives the error."""
-
-    def evaluate(text):
-        with pytest.raises(SchemeError) as raised:
-            scheme(text)
-        return raised.value
-
-    return evaluate

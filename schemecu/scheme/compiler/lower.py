@@ -120,6 +120,8 @@ class Lowering:
     # Conditionals and bindings
 
     def _if(self, node: core.If) -> ir.Node:
+        if self._checks_known_procedure(node.test):
+            return self.lower(node.then)
         depth = self.depth
         if depth >= _DEEPEST_IF:
             self.depth = 0
@@ -131,6 +133,18 @@ class Lowering:
         lowered = ir.If(self.lower(node.test), self.lower(node.then), self.lower(node.otherwise))
         self.depth = depth
         return lowered
+
+    def _checks_known_procedure(self, test: core.Node) -> bool:
+        """An inlined `map` checks its procedure, but a lambda that is used twice is not inlined."""
+        if not (self.inlining and isinstance(test, core.Call) and test.position.file.startswith(STDLIB)):
+            return False
+        match test.operator, *test.operands:
+            case core.Reference(variable=core.Global(key="procedure?")), core.Reference(variable=variable):
+                found = self.locals.get(variable) if isinstance(variable, core.Local) else None
+                return isinstance(found, core.Reference) or (
+                    isinstance(found, ir.Var) and bool(found.function)
+                )
+        return False
 
     def _bind(self, names: tuple[core.Local, ...], values: list[ir.Node], body: core.Node) -> ir.Node:
         variables = [self._var(local) for local in names]
