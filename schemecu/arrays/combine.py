@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
 
 from schemecu.arrays import make
 from schemecu.arrays.array import Array, Reach, Rule
 from schemecu.arrays.elements import element_type, size_of
 from schemecu.arrays.evaluation import delayed, execute
 from schemecu.arrays.kernels.folds import FoldDetails
-from schemecu.arrays.kernels.totals import LARGEST_BYTES, totals_of
+from schemecu.arrays.kernels.job import Plan
+from schemecu.arrays.kernels.totals import LARGEST_BYTES, Totals, totals_of
 from schemecu.arrays.procedures import Trial, take, take_procedure
 from schemecu.arrays.reading import only_element
 from schemecu.arrays.shapes import require_axis
@@ -19,9 +20,24 @@ from schemecu.arrays.staging.places import Staged
 from schemecu.device import current
 from schemecu.offload.ir import Value
 from schemecu.offload.types import host_value
-from schemecu.values.scalars import U64
+from schemecu.values.scalars import ELEMENT_TYPES, U64
+
+_MOST_TOTALS = 256
+
+
+class _Total(NamedTuple):
+    """How a stored array was folded to a number with a built-in operator.
+
+    The device is idle while the host works that out, so the next such fold goes straight to the plan.
+    """
+
+    initial: object
+    plan: Plan
+    totals: Totals
+
 
 _rules: dict[Hashable, Rule] = {}
+_last_totals: dict[Hashable, _Total] = {}
 
 
 def _rule(
@@ -66,12 +82,29 @@ def fold(operator: object, initial: object, array: Array, axes: int = 1, who: st
 
 def fold_all(operator: object, initial: object, array: Array, who: str = "array-fold-all") -> Any:
     """The fold of all elements, as a Scheme value."""
-    runtime, axes = current.runtime(), len(array.shape)
+    runtime, key = current.runtime(), None
+    if array.vectors and type(initial) in (int, float) and hasattr(operator, "primitive_name"):
+        key = (who, operator, array.type, array.shape)
+        last = _last_totals.get(key)
+        if last and last.initial is initial and not runtime.recording:
+            leaves = last.totals.run(last.plan, (*array.shape, *array.vectors, initial))
+            assert leaves, "a built-in operator captures no size that could change"
+            return leaves[0]
     runtime.refuse_while_recording(who)
+    axes = len(array.shape)
     rule, values = _rule(who, operator, initial, array, FoldDetails(axes, False, True))
     if 0 in array.shape or runtime.careful or size_of(rule.type) > LARGEST_BYTES:
         return only_element(fold(operator, initial, array, axes, who))
-    return host_value(rule.type, execute(Array(rule, (), values, (array,)), totals_of(runtime).run))
+    totals = totals_of(runtime)
+
+    def run(plan: Plan, inputs: Sequence[Any]) -> list[Any] | None:
+        if key and values == (initial,) and rule.type in ELEMENT_TYPES:
+            if len(_last_totals) == _MOST_TOTALS:
+                _last_totals.clear()
+            _last_totals[key] = _Total(initial, plan, totals)
+        return totals.run(plan, inputs)
+
+    return host_value(rule.type, execute(Array(rule, (), values, (array,)), run))
 
 
 def scan(operator: object, initial: object, array: Array, inclusive: bool = True) -> Array:

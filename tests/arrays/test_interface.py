@@ -199,3 +199,11 @@ def test_an_error_in_a_long_chain_waits_for_a_reader(scheme, failure):
 
 def test_the_largest_u64_is_not_taken_for_a_negative_number(scheme):
     assert scheme("(array-fold max 0 (u64vector 18446744073709551615 1))") == "18446744073709551615"
+
+
+def test_a_fold_that_is_made_again_sees_its_own_array_and_initial_value(scheme, failure):
+    scheme("""(define a (list->array 's32 '(1 2 3))) (define b (list->array 's32 '(4 5 6)))
+              (define (totals x)
+                (list (array-sum x) (array-sum x) (array-fold + 7 x) (array-fold + 0.5 x)))""")
+    assert scheme("(list (totals a) (totals b))") == "((6 6 13 6.5) (15 15 22 15.5))"
+    assert "would wait" in failure("(cuda-graph (array-sum a))").message

@@ -50,8 +50,12 @@ class Totals:
 
     def read(self, types: Sequence[ScalarType]) -> list[Any]:
         """What a finished kernel has left at the first of the addresses in `slots`."""
-        self._runtime.stats.downloaded_bytes += sum([each.size for each in types])
-        return [struct.unpack_from(each.code, self._record, _SLOT * k)[0] for k, each in enumerate(types)]
+        stats = self._runtime.stats
+        leaves: list[Any] = []
+        for slot, each in enumerate(types):
+            stats.downloaded_bytes += each.size
+            leaves += struct.unpack_from(each.code, self._record, _SLOT * slot)
+        return leaves
 
 
 @cache
