@@ -39,6 +39,10 @@ class ProfiledDevice:
             self._time_launches(function)
         return module
 
+    def compilation(self, source: Source) -> Callable[[], bool]:
+        """It is left to `load`, which times it."""
+        return lambda: False
+
     def upload(self, address: int, memory: memoryview, queue: Queue) -> None:
         self._timed("transfer", "upload", memory.nbytes, self._device.upload, address, memory, queue)
 

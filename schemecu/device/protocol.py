@@ -100,6 +100,9 @@ class Device(Protocol):
 
     def load(self, source: Source) -> Module: ...
 
+    def compilation(self, source: Source) -> Callable[[], bool]:
+        """Work for any thread, which puts the source's binary in the cache and says if it compiled."""
+
     def allocate(self, nbytes: int) -> int | None:
         """The address of new memory, aligned to 256 bytes; None if there is no room."""
 

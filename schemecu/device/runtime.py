@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Protocol
 
 from schemecu.device.calls import GUARD_BYTES, Call, Use
@@ -23,6 +23,7 @@ from schemecu.values.errors import SchemeError
 if TYPE_CHECKING:
     from schemecu.device.graphs import Recording
     from schemecu.device.residency import DeviceCopy
+    from schemecu.toolchain.background import Background
 
 _MOST_BUSY_STREAMS = 256
 _MOST_KERNELS_IN_FLIGHT = 128
@@ -54,6 +55,7 @@ class Runtime(Dispatch):
         self.trace: Trace | None = None
         self.default_stream = self.stream = Stream(device.default_queue)
         self.fast_queue = NO_QUEUE
+        self._background: Background | None = None
         self._busy = {self.stream}
         self._spare_queues: list[Queue] = []
         margin = GUARD_BYTES if self.careful else 0
@@ -61,14 +63,26 @@ class Runtime(Dispatch):
         self.sharing = Sharing(self)
         self._choose_path()
 
+    def preload(self, source: Source) -> None:
+        """Starts to compile a source, beside any others. Only a later `load` waits for it, or raises."""
+        if self.lost:
+            return
+        if not self._background:
+            from schemecu.toolchain.background import Background
+
+            self._background = Background()
+        with suppress(SchemeError):
+            self._background.start(source, self.device.compilation(source))
+
     def load(self, source: Source, globals_history: History | None = None) -> Module:
         """Compiles and loads a source. A rebuilt module passes on the history of its globals."""
         self.refuse_if_lost()
         if len(self.in_flight) > _MOST_KERNELS_IN_FLIGHT:
             # A kernel is kept until it is seen to end, so a loop that makes kernels would pile them up.
             self.drain_all()
+        was_compiled = self._background is not None and self._background.finish(source)
         module = self.device.load(source)
-        self.stats.compiles += module.compiled
+        self.stats.compiles += was_compiled or module.compiled
         self.stats.kernels_loaded += len(module.functions)
         if module.variables():
             globals_history = globals_history or History()

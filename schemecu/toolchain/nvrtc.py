@@ -1,4 +1,4 @@
-"""Compiling with NVRTC, which runs in a worker process that lasts as long as this one."""
+"""Compiling with NVRTC, which runs in a worker process for each thread that compiles at the same time."""
 
 from __future__ import annotations
 
@@ -10,12 +10,11 @@ import os
 import re
 import subprocess
 import sys
-import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 from schemecu.settings import settings
-from schemecu.toolchain import cache, diagnostics, headers, miscompiles, toolkit
+from schemecu.toolchain import cache, diagnostics, headers, miscompiles, process, toolkit
 from schemecu.toolchain.extras import how_to_install
 from schemecu.toolchain.host import CompilerMissing
 from schemecu.toolchain.shipped import CUDA_KERNELS
@@ -31,17 +30,21 @@ _LINE_TABLE_OPTIONS = ("-lineinfo", "--generate-line-info", "-G", "--device-debu
 _PTX_HEADER = re.compile(r"^\.(version|target|address_size) .*", re.MULTILINE)
 _BLACKWELL_OR_LATER = re.compile(r"^-arch=sm_\d{3}$")
 _CRASHED = "NVRTC crashed"
+# A worker other than the first ends after so long without a request.
+_SPARE_SECONDS = 30
 
 
 class _Worker:
-    def __init__(self, library: str) -> None:
+    """With `patience`, it ends after so many seconds without a request."""
+
+    def __init__(self, library: str, patience: float) -> None:
         script = os.path.join(os.path.dirname(__file__), "nvrtc_worker.py")
         self.owner = os.getpid()
         self.library = library
         self.description: tuple[str, list[int]] | None = None
         try:
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-S", script, library],
+                [sys.executable, "-P", "-S", script, library, str(patience)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -49,63 +52,84 @@ class _Worker:
             )
         except OSError as error:
             raise SchemeError(f"cannot start a process for NVRTC: {error.strerror}") from None
-        atexit.register(self.stop)
+        _workers.add(self)
 
     @property
     def usable(self) -> bool:
         return self.owner == os.getpid() and self._child.poll() is None
 
+    @property
+    def has_retired(self) -> bool:
+        return self._child.returncode == 0
+
     def exchange(self, request: Any = None) -> Any:
         """Sends a request, if there is one, and reads an answer; None if the worker died."""
         assert self._child.stdin and self._child.stdout
         try:
-            if request is not None:
-                marshal.dump(request, self._child.stdin)
-                self._child.stdin.flush()
-            # The wait is outside `marshal.load`, which in Python 3.11.2 turns a Ctrl-C into an EOFError.
-            cast(io.BufferedReader, self._child.stdout).peek(1)
-            return marshal.load(self._child.stdout)
-        except (EOFError, OSError):
-            self.stop()
-            return None
+            with process.waiting_for(self._child):
+                try:
+                    if request is not None:
+                        marshal.dump(request, self._child.stdin)
+                        self._child.stdin.flush()
+                    # The wait is outside `marshal.load`, which in Python 3.11.2 makes a Ctrl-C an EOFError.
+                    cast(io.BufferedReader, self._child.stdout).peek(1)
+                    return marshal.load(self._child.stdout)
+                except (EOFError, OSError):
+                    self.stop()
+                    return None
         except BaseException:
             self.stop()
             raise
 
     def stop(self) -> None:
+        _workers.discard(self)
         if self.owner == os.getpid():
             with contextlib.suppress(OSError), self._child:
                 self._child.kill()
 
 
-_worker: _Worker | None = None
-_lock = threading.Lock()
+_workers: set[_Worker] = set()
+_idle: list[_Worker] = []
 
 
-def _started_worker() -> _Worker:
-    global _worker
+@atexit.register
+def _stop_idle_workers() -> None:
+    """A busy one ends by itself when this process does."""
+    while _idle:
+        _idle.pop().stop()
+
+
+def _take_worker() -> _Worker:
     library = toolkit.find_nvrtc()
-    if _worker is None or not _worker.usable or _worker.library != library:
-        _worker = _Worker(library)
-    return _worker
+    with contextlib.suppress(IndexError):
+        while worker := _idle.pop():
+            if worker.usable and worker.library == library:
+                return worker
+            worker.stop()
+    return _Worker(library, _SPARE_SECONDS if _workers else 0)
 
 
-def _running_worker() -> _Worker:
-    worker = _started_worker()
+@contextlib.contextmanager
+def _running_worker() -> Iterator[_Worker]:
+    """One that is this thread's alone for the time."""
+    worker = _take_worker()
     worker.description = worker.description or worker.exchange()
     if worker.description is None:
         raise CompilerMissing(
             f"NVRTC cannot be loaded from {toolkit.find_nvrtc()}",
             hint=f"remove that copy, then {how_to_install('nvrtc')}",
         )
-    return worker
+    try:
+        yield worker
+    finally:
+        _idle.append(worker)
 
 
 def start_early() -> None:
-    """Lets the worker load NVRTC while the caller does something slow. A compilation reports any failure."""
-    with _lock, contextlib.suppress(SchemeError):
+    """Lets a worker load NVRTC while the caller does something slow. A compilation reports any failure."""
+    with contextlib.suppress(SchemeError):
         if settings.compiler != "nvcc":
-            _started_worker()
+            _idle.append(_take_worker())
 
 
 def describe() -> tuple[str, list[int]]:
@@ -113,8 +137,8 @@ def describe() -> tuple[str, list[int]]:
     name = cache.key("nvrtc", cache.stamp(toolkit.find_nvrtc()))
     description: tuple[str, list[int]] | None = cache.load(name)
     if description is None:
-        with _lock:
-            description = _running_worker().description
+        with _running_worker() as worker:
+            description = worker.description
         assert description
         cache.store(name, description)
     return description
@@ -183,8 +207,11 @@ def _compile(
         [os.fsencode(option) for option in options],
         [entry.encode() for entry in entries],
     )
-    with _lock:
-        answer = _running_worker().exchange(request)
+    while True:
+        with _running_worker() as worker:
+            answer = worker.exchange(request)
+        if answer or not worker.has_retired:
+            break
     log, ptx, image, symbols = answer or (_CRASHED.encode(), b"", b"", [])
     if not image:
         raise diagnostics.compile_error(source.name, log.decode(errors="replace"), text)

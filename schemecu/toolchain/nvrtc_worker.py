@@ -1,13 +1,16 @@
-"""The process that NVRTC runs in: `python nvrtc_worker.py LIBRARY`.
+"""The process that NVRTC runs in: `python nvrtc_worker.py LIBRARY PATIENCE`.
 
 It writes NVRTC's version and targets, then answers each request on its standard input until that is
-closed. A process can be killed at Ctrl-C, which a call into NVRTC cannot. The first kernel waits for it to
-start, so it uses ctypes, which loads in a tenth of the time that cuda-bindings takes.
+closed, or until none has come for PATIENCE seconds, if that is not 0. A process can be killed at Ctrl-C,
+which a call into NVRTC cannot. The first kernel waits for it to start, so it uses ctypes, which loads in a
+tenth of the time that cuda-bindings takes.
 """
 
+import _thread
 import ctypes
 import marshal
 import os
+import select
 import sys
 
 Answer = tuple[bytes, bytes, bytes, list[bytes | None]]
@@ -60,7 +63,16 @@ def _compile(
     return log, ptx, image, symbols
 
 
+def _end_with_parent() -> None:
+    """However the parent ends, its end of the pipe is closed. NVRTC may be busy for ever by then."""
+    watch = select.poll()
+    watch.register(0, select.POLLHUP)
+    watch.poll()
+    os._exit(0)
+
+
 def main() -> None:
+    _thread.start_new_thread(_end_with_parent, ())
     # Whatever NVRTC prints must stay out of the answers.
     with open(os.dup(1), "wb") as answers:
         os.dup2(2, 1)
@@ -69,6 +81,8 @@ def main() -> None:
         while True:
             marshal.dump(answer, answers)
             answers.flush()
+            if not select.select([0], [], [], float(sys.argv[2]) or None)[0]:
+                os._exit(0)
             try:
                 request = marshal.load(sys.stdin.buffer)
             except EOFError:

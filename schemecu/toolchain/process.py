@@ -7,10 +7,16 @@ import os
 import signal
 import subprocess
 import tempfile
+import threading
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from schemecu.values.errors import SchemeError
+
+# The child that each thread is waiting for, and the threads that may wait for no more.
+_awaited: dict[threading.Thread, subprocess.Popen[bytes]] = {}
+_interrupted: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
 
 
 @dataclass(frozen=True)
@@ -37,15 +43,41 @@ def run(
         )
     except (OSError, ValueError) as error:
         raise SchemeError(f"cannot run {command[0]}: {getattr(error, 'strerror', error)}") from None
-    with child:
-        try:
-            output, _ = child.communicate()
-        except BaseException:
-            # A compiler driver has children of its own, so the whole group goes.
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
-            raise
+    with child, waiting_for(child):
+        output, _ = child.communicate()
     return Finished(child.returncode, output.decode(errors="replace"))
+
+
+@contextlib.contextmanager
+def waiting_for(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    """The child, which leads a process group, is killed if the wait is cut short."""
+    thread = threading.current_thread()
+    _awaited[thread] = child
+    try:
+        if thread in _interrupted:
+            raise KeyboardInterrupt
+        yield
+        if thread in _interrupted:
+            raise KeyboardInterrupt
+    except BaseException:
+        _kill(child)
+        raise
+    finally:
+        del _awaited[thread]
+
+
+def interrupt(thread: threading.Thread) -> None:
+    """Acts as Ctrl-C on another thread's present wait for a child, and on all its later ones."""
+    _interrupted.add(thread)
+    if child := _awaited.get(thread):
+        _kill(child)
+
+
+def _kill(child: subprocess.Popen[bytes]) -> None:
+    # A compiler driver has children of its own, so the whole group goes.
+    with contextlib.suppress(ProcessLookupError):
+        if child.returncode is None:
+            os.killpg(child.pid, signal.SIGKILL)
 
 
 @contextlib.contextmanager

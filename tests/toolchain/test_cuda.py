@@ -1,12 +1,16 @@
+import contextlib
 import os
 import signal
 import subprocess
+import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
-from schemecu.toolchain import nvcc, nvrtc
+from schemecu.toolchain import nvcc, nvrtc, process, toolkit
+from schemecu.toolchain.background import Background
 from schemecu.toolchain.cuda import compile_cubin
 from schemecu.toolchain.diagnostics import CompileError
 from schemecu.toolchain.shipped import CUDA_KERNELS
@@ -231,8 +235,51 @@ def test_every_shipped_kernel_file_compiles_for_a_gpu(use_compiler, path):
 
 def test_a_worker_that_was_started_early_compiles(use_compiler):
     use_compiler("nvrtc")
-    nvrtc._started_worker().stop()
+    nvrtc._stop_idle_workers()
     nvrtc.start_early()
-    early = nvrtc._worker
+    [early] = nvrtc._idle
     assert compiled(EMPTY_KERNEL).compiled
-    assert nvrtc._worker is early
+    assert nvrtc._idle == [early]
+
+
+def test_a_worker_that_retires_as_a_request_comes_is_replaced(use_compiler, monkeypatch):
+    use_compiler("nvrtc")
+    spare = nvrtc._Worker(toolkit.find_nvrtc(), 0.001)
+    spare._child.wait()
+    workers = [nvrtc._take_worker(), spare]
+    monkeypatch.setattr(nvrtc, "_take_worker", workers.pop)
+    assert compiled(EMPTY_KERNEL).compiled
+    assert not workers
+
+
+def test_cancelling_stops_the_compilers_of_other_threads(compiler):
+    background, source = Background(), Source("the test", ENDLESS, ("k",))
+    for number in range(40):
+        background.start(number, lambda: compile_cubin(source).compiled)
+    while not (children := list(process._awaited.values())):
+        time.sleep(0.01)
+    assert len(background._threads) <= len(os.sched_getaffinity(0))
+    threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        background.finish(0)
+    assert not background._threads
+    assert all(child.poll() is not None for child in children)
+    assert not background.finish(39)
+
+
+def test_a_busy_worker_ends_with_a_process_that_is_terminated(use_compiler):
+    use_compiler("nvrtc")
+    program = f"""if True:
+        import os, signal, threading
+        from schemecu.toolchain import cuda, nvrtc, source
+        cuda.compile_cubin(source.Source("first", {EMPTY_KERNEL!r}, ("k",)))
+        print(nvrtc._idle[0]._child.pid, flush=True)
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGTERM)).start()
+        cuda.compile_cubin(source.Source("second", {ENDLESS!r}, ("k",)))"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert done.returncode == -signal.SIGTERM
+    status, deadline = Path(f"/proc/{int(done.stdout)}/status"), time.monotonic() + 10
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        while "zombie" not in status.read_text():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import threading
 from dataclasses import dataclass
 
 from schemecu.device.cpu import refusals, text
@@ -53,6 +54,8 @@ _LINE_TABLE = ("-gdwarf-4",)
 _LINK = ("-shared", "-nostdlib", "-Wl,-z,norelro")
 # Naming the math library binds its current functions, not the slower ones that old programs get.
 _MATH_LIBRARY = ("-l:libm.so.6",) if "CS_GNU_LIBC_VERSION" in os.confstr_names else ()
+# Of several threads that need the precompiled dialect, one builds it.
+_dialect_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -124,7 +127,8 @@ def _dialect_options(build: Build, precompiled: bool) -> list[str]:
         return ["-include", dialect]
     directive = headers.include_directive(dialect) + "\n"
     options = [*build.flags, "-x", "c++-header"]
-    path = host.build("the CUDA dialect", directive, "c++", options, suffix=".gch").path
+    with _dialect_lock:
+        path = host.build("the CUDA dialect", directive, "c++", options, suffix=".gch").path
     if "clang" in build.compiler.version:
         return ["-include-pch", path, "-Xclang", "-fno-validate-pch"]
     return ["-include", path.removesuffix(".gch")]

@@ -70,6 +70,10 @@ class CpuDevice:
         }
         return Module(functions, library.variables, compiled)
 
+    def compilation(self, source: Source) -> Callable[[], bool]:
+        build = compiler.plan(source, settings.check)
+        return lambda: compiler.library(build)[1]
+
     def _function(
         self,
         build: compiler.Build,

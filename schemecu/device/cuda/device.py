@@ -191,6 +191,9 @@ class CudaDevice:
         except _DRIVER_ERRORS as error:
             raise self._failure(error) from None
 
+    def compilation(self, source: Source) -> Callable[[], bool]:
+        return lambda: compile_cubin(source, self.architecture).compiled
+
     @cached_property
     def _memory_kernels(self) -> MemoryKernels:
         fill, copy, read = (each.launch for each in self.load(_MEMORY_SOURCE).functions.values())
