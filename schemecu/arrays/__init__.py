@@ -11,6 +11,6 @@ one goes through
 
 of which the last two run once for each key. The operations are plain Python functions, and take a
 `Native` wherever they take a procedure. `primitives` offers them to Scheme, and `inner` gives them their
-meaning inside a procedure. What is irregular leaves through `handover`. The rules for the operators of folds,
+meaning inside a procedure. What is irregular leaves through `dispatch`. The rules for the operators of folds,
 scans and scatters are in `operators`, for all three.
 """

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 from math import prod
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, ClassVar, NoReturn, TypeAlias
 
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.staging import places
@@ -119,6 +119,9 @@ class Array:
 
     __slots__ = ("__weakref__", "operands", "rule", "shape", "type", "uses", "values", "vectors", "weight")
 
+    # This and `__repr__` compute the array, so the layers above supply them: `reading` and `printing`.
+    as_vector: ClassVar[Callable[[Array], NumericVector]]
+
     def __init__(self, rule: Rule, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]) -> None:
         self.rule = rule
         self.type = rule.type
@@ -159,17 +162,6 @@ class Array:
             inputs = (S64,) * len(self.shape)
             self.rule = Rule(self.rule.who, self.type, inputs, (), failure.stage, 0, "host", failure)
             self.values, self.operands, self.weight = self.shape, (), 1
-
-    def as_vector(self) -> NumericVector:
-        """Its elements, for a kernel to read."""
-        from schemecu.arrays.reading import only_vector
-
-        return only_vector("a kernel's argument", self)
-
-    def __repr__(self) -> str:
-        from schemecu.arrays.printing import printed
-
-        return printed(self)
 
 
 def stored(type_: Type, shape: Shape, vectors: tuple[NumericVector, ...]) -> Array:

@@ -1,19 +1,12 @@
-"""The one place where an operation leaves regular arrays behind.
+"""How regular arrays turn an operation down, so that `dispatch` has it flattened.
 
-Every primitive catches `Irregular` and calls `flattened` with its own name and arguments. That happens when
-an argument is a `Nested` array, and when a procedure cannot be one loop nest in one thread: it returns
-arrays, calls itself outside tail position, or scans, filters, sorts or scatters. Nothing has run by then.
+That happens when an argument is a `Nested` array, and when a procedure cannot be one loop nest in one thread:
+it returns arrays, calls itself outside tail position, or scans, filters, sorts or scatters.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import wraps
-from inspect import CO_VARARGS
-from typing import Any
-
 from schemecu.offload.refusals import ChangingArray, DottedPair, NonTailRecursion, Refusal
-from schemecu.values.errors import SchemeError
 
 
 class Nested:
@@ -31,32 +24,3 @@ class Irregular(Refusal):
 
 
 NEEDS_FLATTENING = (Irregular, NonTailRecursion, ChangingArray, DottedPair)
-
-
-def flattened(who: str, arguments: Sequence[object]) -> object:
-    """The value of `(who . arguments)`, which regular arrays turned down."""
-    # Most programs never get here, so they do not pay for loading it.
-    from schemecu.arrays.nested import entry
-
-    return entry.flattened(who, arguments)
-
-
-def handing_over(who: str, regular: Callable[..., Any]) -> Callable[..., Any]:
-    """An operation that tries `regular` first."""
-    code = regular.__code__
-    fewest = code.co_argcount - len(regular.__defaults__ or ())
-    most = None if code.co_flags & CO_VARARGS else code.co_argcount
-
-    @wraps(regular)
-    def either(*arguments: object) -> Any:
-        if len(arguments) < fewest or (most is not None and len(arguments) > most):
-            wanted = f"at least {fewest}" if most is None else " or ".join(map(str, range(fewest, most + 1)))
-            plural = "s" * ((most or fewest) > 1)
-            raise SchemeError(f"{who}: expected {wanted} argument{plural}, got {len(arguments)}")
-        try:
-            return regular(*arguments)
-        except NEEDS_FLATTENING:
-            pass  # Holding the refusal would tie this frame, and its arrays, into a cycle.
-        return flattened(who, arguments)
-
-    return either

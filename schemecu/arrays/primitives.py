@@ -13,6 +13,7 @@ from schemecu.arrays import (  # noqa: F401
     inner,
     make,
     maps,
+    printing,
     reading,
     scatter,
     select,
@@ -21,8 +22,9 @@ from schemecu.arrays import (  # noqa: F401
 )
 from schemecu.arrays.arguments import as_array, as_extent, as_integer, as_scalar_type, as_shape, shape_of
 from schemecu.arrays.array import Array
+from schemecu.arrays.dispatch import flattened, handing_over
 from schemecu.arrays.evaluation import force
-from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular, Nested, flattened, handing_over
+from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular, Nested
 from schemecu.arrays.repeats import repeats
 from schemecu.arrays.staging.neighbours import BOUNDARY_RULES, BOUNDARY_WANTED
 from schemecu.offload.capture import capture, freeze
@@ -142,7 +144,7 @@ def array_to_vector(array: object) -> NumericVector:
 def array_force(array: object) -> object:
     if type(array) is not Array:
         if isinstance(array, Nested):
-            return flattened("array-force", (array,))
+            return flattened(array_force, (array,))
         array = as_array("array-force", array)
     shortcut = array.rule.shortcut
     if not (shortcut and array.weight == 1 and shortcut(array)):
@@ -177,7 +179,7 @@ def array_map(procedure: object, *arrays: object) -> object:
         return maps.map_taken(procedure, captured, values, operands)
     except NEEDS_FLATTENING:
         pass
-    return flattened("array-map", (procedure, *arrays))
+    return flattened(array_map, (procedure, *arrays))
 
 
 @operation("array-cast")

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import product
+from math import prod
+from operator import mul
 from typing import Any
-
-import numpy as np
 
 from schemecu.arrays import reading, shapes
 from schemecu.arrays.array import Array, Shape, spelled
@@ -40,7 +40,8 @@ def _shown_items(array: Array, shown: Shape) -> list[Any]:
         [index if 2 * index < kept else extent - kept + index for index in range(kept)]
         for kept, extent in zip(shown, array.shape, strict=True)
     ]
-    flats = [int(np.ravel_multi_index(at, array.shape)) for at in product(*ends)]
+    strides = [prod(array.shape[axis + 1 :]) for axis in range(len(shown))]
+    flats = [sum(map(mul, at, strides)) for at in product(*ends)]
     return [host_value(array.type, [each.peek(flat, flat + 1)[0] for each in force(array)]) for flat in flats]
 
 
@@ -57,6 +58,8 @@ def printed(array: Array) -> str:
     shown = _shown_shape(array)
     items = _shown_items(array, shown)
     if array.type is F32:
+        import numpy as np
+
         # The fewest digits that tell it from other f32s, where a double would show seventeen.
         items = [float(str(np.float32(item))) for item in items]
     words = [written(item) for item in items]
@@ -65,3 +68,6 @@ def printed(array: Array) -> str:
         words = [word.rjust(widest) for word in words]
     gap = "\n  " if len(shown) > 1 else " "
     return f"#<array {array.type} {spelled(array.shape)}{gap}{_nested(iter(words), shown, array.shape, 2)}>"
+
+
+Array.__repr__ = printed  # type: ignore[assignment, method-assign]

@@ -85,5 +85,8 @@ def only_vector(who: str, array: Array) -> NumericVector:
     return force(array)[0]
 
 
+Array.as_vector = lambda array: only_vector("a kernel's argument", array)
+
+
 def to_vector(array: Array) -> NumericVector:
     return current.runtime().memory.snapshot(only_vector("array->vector", array))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from schemecu.arrays.nested import choices, columns, kernels, storage, stretches
+from schemecu.arrays.nested import choices, columns, lane_kernels, storage, thread_code
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.merging import Split, merged
 from schemecu.arrays.nested.tasks import Apply, Lanes, Task, Unreached, reached, together, when_ready
@@ -43,7 +43,7 @@ def _split(test: Column, lanes: Lanes) -> tuple[Split, list[Column]]:
     """The split, and the indices of either side's lanes."""
     if not lanes.count:
         return Split(columns.empty(S64), (lanes, lanes)), [columns.empty(S64)] * 2
-    passed, ranks, *sides = kernels.split(storage.prepared(test), lanes.count)
+    passed, ranks, *sides = lane_kernels.split(storage.prepared(test), lanes.count)
     counts = passed, lanes.count - passed
     indices = [columns.leaf(S64, size, (side,)) for size, side in zip(counts, sides, strict=True)]
     own = lanes.resized(counts[0]), lanes.resized(counts[1])
@@ -77,14 +77,14 @@ def branch(test: Lifted, thunks: list[list[Lifted]], lanes: Lanes, apply: Apply,
     Unless one of them `recurs`, they wait for the values that they use, and may then need no split.
     """
     if choices.is_choice(test):
-        test = stretches.call(lanes, _truth, test)
+        test = thread_code.call(lanes, _truth, test)
     if type(test) is not Column or test.kind is not BOOL:
         way = thunks.pop(type(test) in (Host, Literal) and test.value is None)
         thunks.clear()
         return (yield from apply(way, lanes))
     if not recurs:
         yield from when_ready([*thunks[0], *thunks[1]])
-    value = stretches.call_if_plain(lanes, _either_thunk, test, *thunks[0], *thunks[1])
+    value = thread_code.call_if_plain(lanes, _either_thunk, test, *thunks[0], *thunks[1])
     if value is not None:
         thunks.clear()
         return value
@@ -125,7 +125,7 @@ def as_column(lanes: Lanes, value: Lifted) -> Column:
         # Without lanes it is a guess. A boolean or a symbol beside something else stands for "none".
         is_likely = type(choice.fields[-1]) is Column and choice.fields[-1].kind is not BOOL
         value = last if counts[0] or (is_likely and not lanes.count) else others
-    return stretches.as_column(lanes, value)
+    return thread_code.as_column(lanes, value)
 
 
 def _both_ways(

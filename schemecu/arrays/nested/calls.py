@@ -12,11 +12,11 @@ from schemecu.arrays.nested import (
     list_operations,
     lists,
     loops,
+    operation_calls,
     operations,
-    outcomes,
-    stretches,
+    thread_code,
 )
-from schemecu.arrays.nested.hosts import Hosts, name_of
+from schemecu.arrays.nested.host_values import HostValues, name_of
 from schemecu.arrays.nested.merging import unpacked
 from schemecu.arrays.nested.recursion import deferred
 from schemecu.arrays.nested.tasks import Lanes, Task, when_ready
@@ -36,7 +36,7 @@ from schemecu.scheme import core
 
 
 class Caller:
-    def __init__(self, hosts: Hosts, evaluate: Callable[[core.Node, Environment, Lanes], Task]) -> None:
+    def __init__(self, hosts: HostValues, evaluate: Callable[[core.Node, Environment, Lanes], Task]) -> None:
         self._hosts = hosts
         self._evaluate = evaluate
 
@@ -99,17 +99,17 @@ class Caller:
         if name == "local-vector":
             raise lanes.refusal("local-vector cannot be called here", "call it by its name, in a let")
         found = (yield from when_ready(call)).choices
-        stretch, leaves = stretches.stretch_of(call, lanes)
-        operation = _operation_for(name, call, stretch.refusal)
-        if stretch.refusal and found:
+        compiled, leaves = thread_code.compiled_call(call, lanes)
+        operation = _operation_for(name, call, compiled.refusal)
+        if compiled.refusal and found:
             task = branches.distribute(call, found[0], lanes, self.apply)
         elif operation:
-            task = outcomes.run(operation, name, call, lanes, self.apply, self._hosts)
-        elif stretch.refusal and code:
+            task = operation_calls.run(operation, name, call, lanes, self.apply, self._hosts)
+        elif compiled.refusal and code:
             task = self._procedure(code, call, lanes)
         else:
             call.clear()
-            return stretches.run(stretch, leaves, lanes)
+            return thread_code.run(compiled, leaves, lanes)
         del leaves, found
         return (yield from task)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from schemecu.arrays.nested import stretches
+from schemecu.arrays.nested import thread_code
 from schemecu.arrays.nested.columns import Column
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import (
@@ -42,4 +42,4 @@ def divided(values: Sequence[Lifted], choice: Bundle, lanes: Lanes) -> tuple[Col
 
         return put_together(parts.nodes, parts.leaves, Makers(bundle=bundle))[0]
 
-    return stretches.call(lanes, _is_numbered, which, count - 2), [way(True), way(False)]
+    return thread_code.call(lanes, _is_numbered, which, count - 2), [way(True), way(False)]

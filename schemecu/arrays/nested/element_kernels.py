@@ -13,12 +13,12 @@ from schemecu.arrays.kernels.compaction import shortened
 from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import THREADS, Kernel, Vectors, allocate, pieces, scratch
 from schemecu.arrays.nested.columns import Segments, place_in_row
-from schemecu.arrays.nested.plans import (
+from schemecu.arrays.nested.launching import (
     ITEMS,
     READ_NEXT,
     WHO,
-    Job,
-    Program,
+    ColumnJob,
+    ColumnProgram,
     chain_state,
     has_checks,
     index_vector,
@@ -66,7 +66,7 @@ def _tile_finder() -> Launcher:
 
 
 def _tiled(segments: Segments, items: int) -> tuple[Any, ...]:
-    """The number of tiles, and then the arguments for `Program.segments`."""
+    """The number of tiles, and then the arguments for `ColumnProgram.segments`."""
     if segments.total > _MOST_ELEMENTS:
         raise SchemeError(
             f"{WHO}: the rows have more than 2^38 elements in all", hint="map over fewer at a time"
@@ -92,21 +92,21 @@ def _drop_checks(body: ir.Body) -> None:
             _drop_checks(getattr(statement, name, []))
 
 
-def _element(program: Program, builder: Builder, row: Scalar, index: Scalar) -> Any:
+def _element(program: ColumnProgram, builder: Builder, row: Scalar, index: Scalar) -> Any:
     arrays, starts, *_ = program.roots
     array = arrays(builder, row)
     return array.read(builder, place_in_row(builder, array, index, starts(builder, row)))
 
 
-def over_elements(job: Job, type_: Type) -> Program:
-    program = Program(job)
+def over_elements(job: ColumnJob, type_: Type) -> ColumnProgram:
+    program = ColumnProgram(job)
     program.function("element", (S64, S64), partial(_element, program), type_)
     return program
 
 
-def over_terms(job: Job, combiner: Combiner) -> Program:
+def over_terms(job: ColumnJob, combiner: Combiner) -> ColumnProgram:
     """With the functions that segmented_folds.cuh names."""
-    program, type_ = Program(job), combiner.accumulator
+    program, type_ = ColumnProgram(job), combiner.accumulator
     operation = program.roots[2]
 
     def term(builder: Builder, row: Scalar, index: Scalar) -> Value:
@@ -128,19 +128,19 @@ def over_terms(job: Job, combiner: Combiner) -> Program:
     return program
 
 
-def _compile_copy(job: Job, type_: Type) -> Kernel:
+def _compile_copy(job: ColumnJob, type_: Type) -> Kernel:
     program = over_elements(job, type_)
     call = f"skeleton::copy_rows<{THREADS}, {ITEMS}>({program.segments()}, functor, {program.sink(type_)});"
     return program.compile("nested-copy", "segments", call)
 
 
-def compute_elements(job: Job, type_: Type, segments: Segments) -> Vectors:
+def compute_elements(job: ColumnJob, type_: Type, segments: Segments) -> Vectors:
     tiled, outputs = _tiled(segments, ITEMS), allocate(type_, segments.total)
     job.launch((_compile_copy, type_), *tiled, *outputs)
     return outputs
 
 
-def _compile_filter(job: Job, marked: StructType, is_bounded: bool) -> Kernel:
+def _compile_filter(job: ColumnJob, marked: StructType, is_bounded: bool) -> Kernel:
     program = over_elements(job, marked)
     own = [
         program.segments(),
@@ -154,7 +154,7 @@ def _compile_filter(job: Job, marked: StructType, is_bounded: bool) -> Kernel:
 
 
 def filter_elements(
-    job: Job, marked: StructType, segments: Segments, room: int | None = None
+    job: ColumnJob, marked: StructType, segments: Segments, room: int | None = None
 ) -> tuple[Segments, Vectors]:
     """The elements are pairs: whether to keep a value, and the value.
 
@@ -180,7 +180,7 @@ def _goes_by_row(element: ir.Function) -> bool:
     return element.parameters[0][0] in Dependence([element]).reached(roots, lambda _: True)
 
 
-def _compile_fold(job: Job, combiner: Combiner) -> Kernel:
+def _compile_fold(job: ColumnJob, combiner: Combiner) -> Kernel:
     program, type_ = over_terms(job, combiner), combiner.accumulator
     segments, edges = program.segments(), program.vector("edges", U8, "inout")
     sink = program.sink(combiner.algebra.state, mode="inout")
@@ -194,11 +194,11 @@ def _compile_fold(job: Job, combiner: Combiner) -> Kernel:
     return program.compile("nested-fold", "segmented_folds", call, "waits")
 
 
-def _element_can_fail(job: Job, combiner: Combiner) -> bool:
+def _element_can_fail(job: ColumnJob, combiner: Combiner) -> bool:
     return has_checks(over_terms(job, combiner).unit.functions["element"])
 
 
-def fold_elements(job: Job, combiner: Combiner, segments: Segments, may_fail: bool = True) -> Vectors:
+def fold_elements(job: ColumnJob, combiner: Combiner, segments: Segments, may_fail: bool = True) -> Vectors:
     type_, variant = combiner.accumulator, (_compile_fold, combiner)
     tiles, *tiled = _tiled(segments, _items_for(type_))
     outputs = allocate(combiner.algebra.state, segments.count)
@@ -212,7 +212,7 @@ def fold_elements(job: Job, combiner: Combiner, segments: Segments, may_fail: bo
     return outputs
 
 
-def _compile_scan(job: Job, combiner: Combiner, to_end: bool) -> Kernel:
+def _compile_scan(job: ColumnJob, combiner: Combiner, to_end: bool) -> Kernel:
     program, type_ = over_terms(job, combiner), combiner.accumulator
     own = [program.segments(), program.vector("state", U64, "inout"), "functor"]
     own.append(program.sink(combiner.algebra.state))
@@ -222,7 +222,7 @@ def _compile_scan(job: Job, combiner: Combiner, to_end: bool) -> Kernel:
     )
 
 
-def scan_elements(job: Job, combiner: Combiner, segments: Segments, to_end: bool) -> Vectors:
+def scan_elements(job: ColumnJob, combiner: Combiner, segments: Segments, to_end: bool) -> Vectors:
     """Inclusive. Unless it goes `to_end`, the last place of each row is left unset."""
     type_ = combiner.accumulator
     tiled, outputs = _tiled(segments, _items_for(type_)), allocate(combiner.algebra.state, segments.total)

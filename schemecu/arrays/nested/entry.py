@@ -6,27 +6,28 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
-from schemecu.arrays import evaluation, shapes
-from schemecu.arrays import primitives as regular
+from schemecu.arrays import capturing, evaluation, inner, shapes  # noqa: F401 (two register themselves)
 from schemecu.arrays.arguments import as_array, as_shape, call_site
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.kernels.job import Vectors
-from schemecu.arrays.nested import branches, columns, frames, one_fold, reading, storage
+from schemecu.arrays.nested import branches, columns, frames, one_fold, storage
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.interpreter import Interpreter
 from schemecu.arrays.nested.kinds import ArrayKind, innermost
-from schemecu.arrays.nested.plans import WHO
+from schemecu.arrays.nested.launching import WHO
 from schemecu.arrays.nested.ragged import (
     Ragged,
     array_of_lanes,
     column_of,
     failed,
     flat_column,
+    items,
     row_shape_in_lane,
     shape_in_lane,
 )
 from schemecu.arrays.nested.tasks import Lanes, Level, Unreached
 from schemecu.arrays.nested.values import Host, Lifted
+from schemecu.arrays.reading import to_vector
 from schemecu.device import current
 from schemecu.offload.refusals import Refusal
 from schemecu.offload.types import settled
@@ -129,7 +130,7 @@ def in_one_lane(procedure: Callable[..., Any], arguments: Sequence[object]) -> o
         refusal.message = who + refusal.message.removeprefix(f"{WHO}: ").removeprefix(who)
         raise
     if not isinstance(column.kind, ArrayKind):
-        return reading.items(storage.store(column))[0]
+        return items(storage.store(column))[0]
     return array_of_lanes(flat_column(column), shape_in_lane(column, 0), row_shape_in_lane(column, 0))
 
 
@@ -143,14 +144,14 @@ def _row(who: str, array: Ragged, *indices: object) -> object:
     if type(index) is not int:
         raise wrong_type(who, "an exact integer", index)
     shapes.check_index(who, index, 0, (array.size,))
-    return reading.row(array, index)
+    return array.row(index)
 
 
 def _to_vector(who: str, array: Ragged) -> object:
     flat: Array | Ragged = array
     while isinstance(flat, Ragged):
         flat = flat.flattened()
-    return regular.array_to_vector(flat)
+    return to_vector(flat)
 
 
 # For a ragged array as the first argument.
@@ -160,19 +161,19 @@ _READERS: dict[str, Callable[..., object]] = {
     "array-size": lambda _, array: array.size,
     "array-type": lambda _, array: symbol(str(innermost(array.kind))),
     "array-force": lambda _, array: array.stored() and array,
-    "array->list": lambda _, array: to_list(reading.items(array.stored())),
+    "array->list": lambda _, array: to_list(items(array.stored())),
     "array->vector": _to_vector,
     "array-ref": _row,
     "array-row": _row,
 }
 
 
-def flattened(who: str, arguments: Sequence[Any]) -> object:
+def flattened(primitive: Callable[..., Any], arguments: Sequence[Any]) -> object:
+    who = primitive.__name__
     if who == "array-map":
         return _map(who, *arguments)
     if who == "array-generate":
         return _generate(who, *arguments)
     if who in _READERS and type(arguments[0]) is Ragged:
         return _READERS[who](who, *arguments)
-    procedure: Any = regular.primitives[who]
-    return in_one_lane(procedure, arguments)
+    return in_one_lane(primitive, arguments)

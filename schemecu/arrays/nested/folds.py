@@ -9,7 +9,7 @@ from schemecu.arrays import combine
 from schemecu.arrays.array import stored
 from schemecu.arrays.handover import NEEDS_FLATTENING
 from schemecu.arrays.inner.folds import fold_left
-from schemecu.arrays.nested import columns, element_kernels, frames, kernels, storage, stretches
+from schemecu.arrays.nested import columns, element_kernels, frames, lane_kernels, storage, thread_code
 from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.kinds import stand_in
 from schemecu.arrays.nested.tasks import Lanes
@@ -40,10 +40,10 @@ def _examined(builder: Builder, who: str, operator: Value, initial: Value, eleme
 
 def algebra_of(lanes: Lanes, who: str, operator: Lifted, initial: Lifted, element: Type) -> Algebra | None:
     """None if one thread cannot run the operator."""
-    trial, _ = stretches.stretch_of((_examined, who, operator, initial, element), lanes)
+    trial, _ = thread_code.compiled_call((_examined, who, operator, initial, element), lanes)
     if isinstance(trial.refusal, NEEDS_FLATTENING):
         return None
-    algebra: Algebra = stretches.result_of(trial).value
+    algebra: Algebra = thread_code.result_of(trial).value
     return algebra
 
 
@@ -108,11 +108,11 @@ class Folding:
         return kind(self.who, self.algebra, self.lanes.position)
 
     def _call(self, *values: Lifted) -> Column:
-        return stretches.as_column(self.lanes, stretches.call(self.lanes, *values))
+        return thread_code.as_column(self.lanes, thread_code.call(self.lanes, *values))
 
     def _pair(self) -> Column:
-        pair, leaves = stretches.stretch_of((frames.pair, self.operator, self.initial), self.lanes)
-        return stretches.column_over(
+        pair, leaves = thread_code.compiled_call((frames.pair, self.operator, self.initial), self.lanes)
+        return thread_code.column_over(
             pair.bare, self.algebra.state, leaves, self.lanes.count, is_repeated=True
         )
 
@@ -133,7 +133,7 @@ class Folding:
     def _scanned(self, algebra: Algebra, source: Column, inclusive: bool) -> Column:
         segments = storage.segments_of(source)
         job = storage.prepared(source, segments.starts, self._pair())
-        states = kernels.scan_by_lane(
+        states = lane_kernels.scan_by_lane(
             job, InOrder(self.who, algebra, self.lanes.position), segments, inclusive
         )
         return columns.rows(segments, columns.leaf(algebra.state, segments.total, states))

@@ -1,4 +1,4 @@
-"""The small stretches that the operations put around their launches."""
+"""The thread code that the operations put around their launches."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """Runs core code once for all lanes.
 
-Each expression is first offered to `stretches` as a whole, and taken apart only if that refuses it. An
+Each expression is first offered to `thread_code` as a whole, and taken apart only if that refuses it. An
 environment belongs to the expression that is given it, and holds only what that uses. So a column dies with
 its last use, and a deep recursion keeps no more of each level than the way back needs.
 """
@@ -14,10 +14,10 @@ from typing import Any
 from schemecu.arrays.nested import (
     bindings,
     branches,
-    whole,
+    whole_expressions,
 )
 from schemecu.arrays.nested.calls import Caller
-from schemecu.arrays.nested.hosts import UNBOUND, Hosts, name_of
+from schemecu.arrays.nested.host_values import UNBOUND, HostValues, name_of
 from schemecu.arrays.nested.recursion import Recursion
 from schemecu.arrays.nested.tasks import Lanes, Task, together, when_ready
 from schemecu.arrays.nested.values import (
@@ -56,7 +56,7 @@ class Interpreter:
     """Serves one operation of the host's, during which nothing of the host's changes."""
 
     def __init__(self) -> None:
-        self.hosts = Hosts()
+        self.hosts = HostValues()
 
     @property
     def _caller(self) -> Caller:
@@ -86,9 +86,9 @@ class Interpreter:
             return Closure(node, environment)
         if not is_shipped(node):
             lanes = lanes.at(node.position)
-        if is_alone := whole.makes_local_vector(node, environment):
+        if is_alone := whole_expressions.makes_local_vector(node, environment):
             yield from when_ready(list(environment.values()))
-        value = whole.value_of(node, environment, lanes, is_test, is_alone)
+        value = whole_expressions.value_of(node, environment, lanes, is_test, is_alone)
         if value is not None:
             environment.clear()
             return value

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from schemecu.arrays.nested import columns, frames, lists, stretches
-from schemecu.arrays.nested.hosts import name_of
-from schemecu.arrays.nested.outcomes import Calls, Each, Instead
+from schemecu.arrays.nested import columns, frames, lists, thread_code
+from schemecu.arrays.nested.host_values import name_of
+from schemecu.arrays.nested.operation_calls import Calls, Each, Instead
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import LIST, Bundle, Lifted
 from schemecu.offload.builder import Builder
@@ -32,7 +32,7 @@ def _map(lanes: Lanes, who: str, procedure: Lifted, first: Lifted, *others: Lift
 
 
 def _tabulate(lanes: Lanes, who: str, count: Lifted, procedure: Lifted) -> Lifted:
-    frame = columns.spread(stretches.call(lanes, frames.frame_of_shape, count), lanes.count)
+    frame = columns.spread(thread_code.call(lanes, frames.frame_of_shape, count), lanes.count)
     return Each(frame, procedure, [frame], is_list=True)
 
 
@@ -45,7 +45,7 @@ def _apply(lanes: Lanes, who: str, procedure: Lifted, first: Lifted, *others: Li
     name = name_of(procedure)
     if name in _APPLIERS:
         return Instead(_APPLIERS[name], procedure, Bundle(LIST, leading), last)
-    return Calls([[procedure, *stretches.call(lanes, _arguments, procedure, first, *others).fields]])
+    return Calls([[procedure, *thread_code.call(lanes, _arguments, procedure, first, *others).fields]])
 
 
 def _select(lanes: Lanes, who: str, test: Lifted, items: Lifted) -> Lifted:

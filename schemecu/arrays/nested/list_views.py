@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from schemecu.arrays.inner.lists import array_of, list_of
-from schemecu.arrays.nested.plans import WHO
+from schemecu.arrays.nested.launching import WHO
 from schemecu.arrays.staging.places import Staged
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from schemecu.arrays.nested import stretches
+from schemecu.arrays.nested import thread_code
 from schemecu.arrays.nested.choices import is_choice
-from schemecu.arrays.nested.plans import WHO
+from schemecu.arrays.nested.launching import WHO
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import (
     LIST,
@@ -65,8 +65,8 @@ def _viewed(builder: Builder, value: Value) -> Value:
 def as_listed(lanes: Lanes, value: Lifted) -> Bundle | None:
     """A list as one whose length may differ from lane to lane. None if an array cannot hold its elements."""
     if not is_listed(value):
-        stretch, leaves = stretches.stretch_of((_viewed, value), lanes)
-        value = None if stretch.refusal else stretches.run(stretch, leaves, lanes)
+        compiled, leaves = thread_code.compiled_call((_viewed, value), lanes)
+        value = None if compiled.refusal else thread_code.run(compiled, leaves, lanes)
     listed: Bundle | None = value
     return listed
 

@@ -14,8 +14,8 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import lru_cache
 
-from schemecu.arrays.nested import stretches
-from schemecu.arrays.nested.hosts import primitive
+from schemecu.arrays.nested import thread_code
+from schemecu.arrays.nested.host_values import primitive
 from schemecu.arrays.nested.merging import unpacked
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import Closure, Environment, Lifted, Literal, Unready, so_far
@@ -109,12 +109,14 @@ def skip_turns(closure: Closure, code: core.Lambda, call: list[Lifted], lanes: L
     skip = Closure(skipping, {**closure.environment, **_PRIMITIVES})
     skip.environment[_SKIP] = skip
     try:
-        stretch, leaves = stretches.stretch_of((skip, _ALL_TURNS, *call[1:]), lanes)
+        compiled, leaves = thread_code.compiled_call((skip, _ALL_TURNS, *call[1:]), lanes)
     except Unready:
         return
     finally:
         # A cycle would keep its columns alive.
         skip.environment.clear()
-    if changing and not stretch.refusal and not stretch.is_heavy:
-        for at, value in zip(changing, unpacked(lanes, stretches.run(stretch, leaves, lanes)), strict=True):
+    if changing and not compiled.refusal and not compiled.is_heavy:
+        for at, value in zip(
+            changing, unpacked(lanes, thread_code.run(compiled, leaves, lanes)), strict=True
+        ):
             call[1 + at] = value

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from schemecu.arrays.nested import columns, lists, stretches
+from schemecu.arrays.nested import columns, lists, thread_code
 from schemecu.arrays.nested.choices import is_choice
 from schemecu.arrays.nested.columns import Column
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, join_kinds
@@ -56,7 +56,7 @@ def _fields(lanes: Lanes, value: Lifted) -> Sequence[Lifted]:
     if type(value) is Bundle:
         return value.fields
     value.expect_reuse()
-    return [stretches.call(lanes, _field, value, index) for index in range(len(value.kind.fields))]
+    return [thread_code.call(lanes, _field, value, index) for index in range(len(value.kind.fields))]
 
 
 def unpacked(lanes: Lanes, value: Lifted) -> Sequence[Lifted]:
@@ -85,8 +85,8 @@ def merged(split: Split, sides: Sequence[Lifted]) -> Lifted:
             at = len(options)
             options.append(_widened(split, second, 1))
         numbers.append(at)
-    other = stretches.call(split.sides[1], _renumbered, other, tuple(numbers))
-    which = stretches.as_column(split.sides[0], which)
+    other = thread_code.call(split.sides[1], _renumbered, other, tuple(numbers))
+    which = thread_code.as_column(split.sides[0], which)
     return Bundle(EITHER, [columns.merge(S64, split.ranks, which, other), *options])
 
 
@@ -121,7 +121,7 @@ def _merged_alike(split: Split, sides: Sequence[Lifted]) -> Lifted:
         return Bundle(layout[0], [merged(split, pair) for pair in pairs])
     if is_choice(first) or is_choice(second):
         return None
-    passing, failing = map(stretches.column_if_data, split.sides, sides)
+    passing, failing = map(thread_code.column_if_data, split.sides, sides)
     return passing and failing and _merged_columns(split, passing, failing)
 
 

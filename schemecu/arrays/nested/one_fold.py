@@ -14,10 +14,10 @@ from typing import Any
 from schemecu.arrays.nested import columns, element_kernels, frames, storage
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.kinds import ArrayKind
+from schemecu.arrays.nested.launching import ColumnJob
 from schemecu.arrays.nested.outputs import Output
-from schemecu.arrays.nested.plans import Job
-from schemecu.arrays.nested.stretches import stretch_of
 from schemecu.arrays.nested.tasks import Lanes, Level
+from schemecu.arrays.nested.thread_code import compiled_call
 from schemecu.arrays.nested.values import Host, Literal
 from schemecu.arrays.nested.verdicts import verdict_for
 from schemecu.arrays.operators.combiners import Combiner
@@ -82,7 +82,7 @@ def _worked_out(procedure: Host, arguments: Sequence[Column]) -> _Plan | None:
     lanes = Lanes(0, code.position, Level(0), None if code.name else "lambda")
 
     def result_of(*values: Any) -> Any:
-        stretch, _ = stretch_of((*values, procedure, *arguments), lanes)
+        stretch, _ = compiled_call((*values, procedure, *arguments), lanes)
         return stretch.result if stretch.is_plain else None
 
     source = result_of(_source)
@@ -99,7 +99,7 @@ def _worked_out(procedure: Host, arguments: Sequence[Column]) -> _Plan | None:
         finish = None
     elif type(finish) is not Output or not frames.is_element(finish.kind):
         return None
-    return _Plan(source, stretch_of((_operator, procedure, *arguments), lanes)[0].bare, combiner, finish)
+    return _Plan(source, compiled_call((_operator, procedure, *arguments), lanes)[0].bare, combiner, finish)
 
 
 class Fold:
@@ -110,13 +110,13 @@ class Fold:
     def __init__(self, plan: _Plan, inputs: Sequence[Any], arguments: Sequence[Column], count: int) -> None:
         self._plan, self._inputs, self._arguments = plan, inputs, arguments
         self._source = Column(plan.source.form, plan.source.kind, count, inputs, arguments)
-        self._job: Job | None = None
+        self._job: ColumnJob | None = None
         self.is_safe = False
         # Only then does preparing it launch nothing.
         if plan.source.form.like is not None and all(each.is_stored for each in arguments):
             self._prepare()
 
-    def _prepare(self) -> Job:
+    def _prepare(self) -> ColumnJob:
         plan, segments = self._plan, storage.segments_of(self._source)
         operator = Column(
             plan.operator, plan.combiner.algebra.state, segments.count, self._inputs, self._arguments

@@ -1,4 +1,4 @@
-"""The array operations that are more than a stretch, for all lanes at once.
+"""The array operations that are more than thread code, for all lanes at once.
 
 The common cases are launches of their own. The others are reduced to those by the procedures of
 stdlib/schemecu/flattening.sld, which are flattened like the user's.
@@ -15,19 +15,19 @@ from schemecu.arrays.array import Array, stored
 from schemecu.arrays.elements import needs_sign
 from schemecu.arrays.evaluation import force
 from schemecu.arrays.handover import NEEDS_FLATTENING
-from schemecu.arrays.nested import columns, element_kernels, folds, frames, storage, stretches
+from schemecu.arrays.nested import columns, element_kernels, folds, frames, storage, thread_code
 from schemecu.arrays.nested.columns import Column, Segments
-from schemecu.arrays.nested.hosts import name_of
+from schemecu.arrays.nested.host_values import name_of
 from schemecu.arrays.nested.kinds import ArrayKind
 from schemecu.arrays.nested.lowerings import array_argument
-from schemecu.arrays.nested.outcomes import Each, Instead
+from schemecu.arrays.nested.operation_calls import Each, Instead
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import Host, Lifted, Literal, taken_apart, truth
 from schemecu.offload.types import StructType
 from schemecu.values.atoms import symbol
 from schemecu.values.scalars import BOOL, S64, U32
 
-# operation(lanes, who, *arguments) gives a value, or one of the `outcomes`.
+# operation(lanes, who, *arguments) gives a value, or one of the `operation_calls`.
 OPERATIONS: dict[str, Callable[..., Lifted]] = {}
 _ZERO = Literal(0)
 
@@ -42,7 +42,7 @@ def _operation(*names: str) -> Callable[[Callable[..., Lifted]], Callable[..., L
 
 def _arrays(lanes: Lanes, who: str, value: Lifted) -> tuple[Column, ArrayKind]:
     if type(value) is not Column or not isinstance(value.kind, ArrayKind):
-        value = stretches.as_column(lanes, stretches.call(lanes, array_argument, who, value))
+        value = thread_code.as_column(lanes, thread_code.call(lanes, array_argument, who, value))
     assert isinstance(value.kind, ArrayKind)
     return value, value.kind
 
@@ -60,18 +60,18 @@ def _result(column: Column, varies: bool) -> Column:
 @_operation("array-map")
 def _map(lanes: Lanes, who: str, procedure: Lifted, first: Lifted, *others: Lifted) -> Lifted:
     arrays = [columns.spread(_arrays(lanes, who, value)[0], lanes.count) for value in (first, *others)]
-    frame = arrays[0] if len(arrays) == 1 else stretches.call(lanes, frames.common_frame, *arrays)
+    frame = arrays[0] if len(arrays) == 1 else thread_code.call(lanes, frames.common_frame, *arrays)
     return Each(frame, procedure, arrays)
 
 
 @_operation("array-generate")
 def _generate(lanes: Lanes, who: str, shape: Lifted, procedure: Lifted) -> Lifted:
-    frame = columns.spread(stretches.call(lanes, frames.frame_of_shape, shape), lanes.count)
+    frame = columns.spread(thread_code.call(lanes, frames.frame_of_shape, shape), lanes.count)
     assert isinstance(frame.kind, ArrayKind)
     return Each(
         frame,
         procedure,
-        [stretches.call(lanes, frames.coordinate, frame, axis) for axis in range(frame.kind.rank)],
+        [thread_code.call(lanes, frames.coordinate, frame, axis) for axis in range(frame.kind.rank)],
     )
 
 
@@ -130,12 +130,14 @@ def _combine(lanes: Lanes, who: str, operator: Lifted, initial: Lifted, value: L
     source, kind = _arrays(lanes, who, value)
     element, is_whole = kind.element, who in ("array-fold-all", "array-sum", "array-scatter")
     name = "fold" if is_whole else who.removeprefix("array-")
-    if isinstance(element, ArrayKind) and not isinstance(stretches.as_column(lanes, initial).kind, ArrayKind):
+    if isinstance(element, ArrayKind) and not isinstance(
+        thread_code.as_column(lanes, initial).kind, ArrayKind
+    ):
         return Instead("fold-flattened" if is_whole else f"{name}-each", operator, initial, source)
     if kind.rank != 1 and not is_whole:
         return Instead(f"{name}-last-axis", operator, initial, source)
     if type(initial) in (Host, Literal) and needs_sign(initial.value, element):
-        source, element = stretches.call(lanes, frames.signed, who, source), S64
+        source, element = thread_code.call(lanes, frames.signed, who, source), S64
     algebra = (
         None if isinstance(element, ArrayKind) else folds.algebra_of(lanes, who, operator, initial, element)
     )
@@ -150,7 +152,7 @@ def _combine(lanes: Lanes, who: str, operator: Lifted, initial: Lifted, value: L
     own = lanes.resized(lanes.count if varies else 1)
     source = columns.spread(source, own.count)
     if kind.rank != 1 and not algebra.is_associative:
-        source = stretches.call(own, frames.flat, source)
+        source = thread_code.call(own, frames.flat, source)
     return _result(folds.Folding(own, who, algebra, operator, initial).of(source), varies)
 
 
@@ -179,10 +181,10 @@ def _filter(lanes: Lanes, who: str, test: Lifted, value: Lifted) -> Lifted:
     source, kind = _arrays(lanes, who, value)
     if isinstance(kind.element, ArrayKind):
         return Instead("filter-by-flags", test, source)
-    stretch, leaves = stretches.stretch_of((frames.marked, test, source), lanes)
-    if isinstance(stretch.refusal, NEEDS_FLATTENING):
+    compiled, leaves = thread_code.compiled_call((frames.marked, test, source), lanes)
+    if isinstance(compiled.refusal, NEEDS_FLATTENING):
         return Instead("filter-by-flags", test, source)
-    varies, (marked,) = _varying(lanes, stretches.run(stretch, leaves, lanes))
+    varies, (marked,) = _varying(lanes, thread_code.run(compiled, leaves, lanes))
     segments, kept = storage.segments_of(marked), columns.empty(kind.element)
     if segments.total:
         pair = StructType(None, (BOOL, kind.element))
@@ -219,7 +221,7 @@ def _sort(lanes: Lanes, who: str, value: Lifted) -> Lifted:
     if who == "array-sort":
         return _result(columns.rows(segments, columns.select(source.operands[1], order)), varies)
     own = lanes.resized(segments.count)
-    return _result(stretches.call(own, frames.less, columns.rows(segments, order), segments.starts), varies)
+    return _result(thread_code.call(own, frames.less, columns.rows(segments, order), segments.starts), varies)
 
 
 @_operation("array-scatter")
@@ -232,7 +234,7 @@ def _scatter(
     varies, (base, indices, given) = _varying(lanes, base, indices, given)
     if type(operator) is Host and not isinstance(kind.element, ArrayKind):
         segments = storage.segments_of(base)
-        targets = stretches.call(
+        targets = thread_code.call(
             lanes.resized(segments.count), frames.targets, base, indices, given, segments.starts
         )
         with suppress(*NEEDS_FLATTENING):
@@ -241,5 +243,5 @@ def _scatter(
             return _result(columns.rows(segments, elements, storage.shapes_of(base)), varies)
     if not varies:
         base, indices, given = map(columns.for_all, (base, indices, given))
-    targets = stretches.call(lanes, frames.targets, base, indices, given, _ZERO)
+    targets = thread_code.call(lanes, frames.targets, base, indices, given, _ZERO)
     return Instead("scatter-by-sorting", operator, base, targets, given)

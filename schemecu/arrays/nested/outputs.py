@@ -1,4 +1,4 @@
-"""What the value of a stretch becomes: columns, constants, and bundles of them."""
+"""What the value of thread code becomes: columns, constants, and bundles of them."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from schemecu.arrays.array import Input
 from schemecu.arrays.inner.lists import depth_of
 from schemecu.arrays.nested.columns import Form
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, as_staged, blank, conformed, join_kinds, kind_of
+from schemecu.arrays.nested.launching import WHO
 from schemecu.arrays.nested.list_views import as_arrays
-from schemecu.arrays.nested.plans import WHO
 from schemecu.arrays.nested.values import EITHER, LIST, VALUES, Bundle, Listed, Literal, truth
 from schemecu.arrays.staging import measures
 from schemecu.arrays.staging.slicing import is_global_load
@@ -27,7 +27,7 @@ from schemecu.values.scalars import BOOL
 
 # emit(builder, lane, *inputs, *readers), as in a `Form`.
 Emit: TypeAlias = Callable[..., Value]
-# An `Output`, a `Literal`, the number of one of the stretch's leaves, or a `Bundle` of those.
+# An `Output`, a `Literal`, the number of one of the call's leaves, or a `Bundle` of those.
 Result: TypeAlias = Any
 
 # Code that makes an array runs again for each element, so it must not cost more than this.

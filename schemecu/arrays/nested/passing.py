@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from schemecu.arrays.nested import columns, storage, stretches, windows
+from schemecu.arrays.nested import columns, storage, thread_code, windows
 from schemecu.arrays.nested.columns import Column
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, join_kinds
 from schemecu.arrays.nested.tasks import Lanes, Request
@@ -74,7 +74,9 @@ def joined(leaves: Sequence[Leaf], requests: Sequence[Request]) -> Leaf:
         return (type(first) is Column and not first.is_stored and windows.as_windows(first)) or first
     if not isinstance(first, Column) and type_of_host(first.value) is None:
         return first
-    parts = [stretches.as_column(request.lanes, leaf) for request, leaf in zip(requests, leaves, strict=True)]
+    parts = [
+        thread_code.as_column(request.lanes, leaf) for request, leaf in zip(requests, leaves, strict=True)
+    ]
     counts = [request.lanes.count for request in requests]
     if not all(part.is_stored and part.count is not None for part in parts) and (
         runs := windows.joined(parts, counts)

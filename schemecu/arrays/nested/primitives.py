@@ -14,7 +14,7 @@ from schemecu.arrays.elements import describe, pack, telling_types
 from schemecu.arrays.evaluation import force
 from schemecu.arrays.inner.arguments import check_alike
 from schemecu.arrays.make import from_tagged_items
-from schemecu.arrays.nested import columns, storage, stretches
+from schemecu.arrays.nested import columns, storage, thread_code
 from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.entry import any_array, in_one_lane
 from schemecu.arrays.nested.kinds import ArrayKind, described, join_kinds
@@ -114,7 +114,7 @@ def array_split(given: object, given_lengths: object) -> object:
     (vector,) = force(lengths)
     if vector not in _segments:
         lanes = Lanes(lengths.size, call_site(), Level(0))
-        _segments[vector] = storage.segments_of(stretches.call(lanes, _row_of_length, column_of(lengths)))
+        _segments[vector] = storage.segments_of(thread_code.call(lanes, _row_of_length, column_of(lengths)))
     segments = _segments[vector]
     count = values.size if isinstance(values, Ragged) else shapes.require_axis(who, values)
     if segments.total != count:
@@ -180,7 +180,7 @@ def _common_shape(array: Ragged) -> Shape:
         return (0,) * array.kind.rank
     shape = shape_in_lane(column, 0)
     lanes = Lanes(array.size, call_site(), Level(0))
-    storage.check(stretches.call(lanes, _check_extent, column, Bundle(LIST, list(map(Host, shape)))))
+    storage.check(thread_code.call(lanes, _check_extent, column, Bundle(LIST, list(map(Host, shape)))))
     return shape
 
 

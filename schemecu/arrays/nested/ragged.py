@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from math import prod
 from typing import Any
 
-from schemecu.arrays import evaluation, fusion
+from schemecu.arrays import evaluation, fusion, printing, shapes
 from schemecu.arrays.array import Array, Shape, stored
+from schemecu.arrays.elements import unpack
 from schemecu.arrays.expression import Expression, expression_of, stage
 from schemecu.arrays.handover import Nested
 from schemecu.arrays.nested import columns, storage
 from schemecu.arrays.nested.columns import Column, Form
-from schemecu.arrays.nested.kinds import ArrayKind, Kind, Rows
-from schemecu.arrays.nested.plans import WHO, Graph, Job, readers
+from schemecu.arrays.nested.kinds import ArrayKind, Kind, Rows, innermost
+from schemecu.arrays.nested.launching import WHO, ColumnJob, Graph, readers
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Place
 from schemecu.caches import MOST_ENTRIES
@@ -22,7 +24,11 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.capture import register_capture
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.types import settled
+from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError
+
+_MOST_SHOWN = 12
+_AT_EACH_END = 3
 
 
 class Ragged(Nested):
@@ -65,14 +71,24 @@ class Ragged(Nested):
         column = flat_column(self.use())
         return array_of_lanes(column, (column.lanes,))
 
-    def __repr__(self) -> str:
-        from schemecu.arrays.nested.reading import printed
+    def row(self, index: int) -> Array | Ragged:
+        """At a valid index."""
+        column = self.stored()
+        shape, start = shape_in_lane(column, index), storage.segments_of(column).start(index)
+        elements, size = column.operands[1], prod(shape)
+        if isinstance(elements.kind, ArrayKind):
+            return array_of_lanes(
+                columns.window(elements, start, size), shape, row_shape_in_lane(column, index)
+            )
+        whole = stored(settled(elements.kind), (elements.lanes,), storage.vectors_of(elements))
+        return shapes.reshape(shapes.slice_rows(whole, start, start + size), shape)
 
-        return printed(self)
+    def __repr__(self) -> str:
+        return f"#<ragged-array {innermost(self.kind)} ({self.size}) {_shown(self)}>"
 
 
 def _split(array: Ragged) -> tuple[tuple[Graph, int], Sequence[Any]]:
-    job = Job([array.stored()])
+    job = ColumnJob([array.stored()])
     return (job.graph, len(array.row_shape)), (array.size, *array.row_shape, *job.inputs)
 
 
@@ -141,24 +157,57 @@ def failed(kind: Kind, count: int, error: SchemeError) -> Column:
 
 def shape_in_lane(column: Column, lane: int) -> Shape:
     """Of a column of arrays."""
-    shapes = storage.shapes_of(column)
-    if shapes is None:
+    extents = storage.shapes_of(column)
+    if extents is None:
         segments = storage.segments_of(column)
         return (segments.start(lane + 1) - segments.start(lane),)
-    return _in_lane(shapes, lane)
+    return _in_lane(extents, lane)
 
 
 def row_shape_in_lane(column: Column, lane: int) -> Shape:
     """Of a column of arrays; () unless they are `Rows`."""
-    shapes = storage.row_shapes_of(column)
-    return () if shapes is None else _in_lane(shapes, lane)
+    extents = storage.row_shapes_of(column)
+    return () if extents is None else _in_lane(extents, lane)
 
 
-def _in_lane(shapes: Column, lane: int) -> Shape:
-    return tuple(vector.read[lane] for vector in storage.vectors_of(shapes))
+def _in_lane(extents: Column, lane: int) -> Shape:
+    return tuple(vector.read[lane] for vector in storage.vectors_of(extents))
 
 
 def flat_column(column: Column) -> Column:
     """The elements of a column of arrays, without the table of their rows that a delayed view would need."""
     segments = storage.segments_of(column)
     return storage.elements_of(column if column.is_rows else storage.store(column), segments)
+
+
+def _nested(items: list[Any], shape: tuple[int, ...]) -> Any:
+    for axis in reversed(range(len(shape))):
+        length = shape[axis]
+        items = [to_list(items[at * length : (at + 1) * length]) for at in range(prod(shape[:axis]))]
+    return items[0]
+
+
+def items(column: Column) -> list[Any]:
+    """The value of each lane of a stored column, with lists for arrays."""
+    if not isinstance(column.kind, ArrayKind):
+        vectors = [vector.readable()[: column.lanes] for vector in storage.vectors_of(column)]
+        return unpack(settled(column.kind), vectors, column.lanes)
+    segments, elements = storage.segments_of(column), items(column.operands[1])
+    if not column.lanes:
+        return []
+    segments.offsets.readable()
+    parts = [elements[start:end] for start, end in pairwise(map(segments.start, range(column.lanes + 1)))]
+    return [_nested(part, shape_in_lane(column, lane)) for lane, part in enumerate(parts)]
+
+
+def _shown(array: Array | Ragged) -> str:
+    if isinstance(array, Array):
+        return " ".join(printing.printed(array).split(")", 1)[1][:-1].split())
+    count = array.size
+    indices = (
+        range(count) if count <= _MOST_SHOWN else (*range(_AT_EACH_END), *range(count - _AT_EACH_END, count))
+    )
+    words = [_shown(array.row(index)) for index in indices]
+    if len(words) < count:
+        words.insert(_AT_EACH_END, "...")
+    return f"({' '.join(words)})"

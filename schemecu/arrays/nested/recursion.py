@@ -9,7 +9,7 @@ from itertools import pairwise
 from schemecu.arrays.nested import columns, lists, passing, storage
 from schemecu.arrays.nested.columns import Column
 from schemecu.arrays.nested.kinds import array_of
-from schemecu.arrays.nested.plans import WHO
+from schemecu.arrays.nested.launching import WHO
 from schemecu.arrays.nested.tasks import (
     Apply,
     Lanes,

@@ -9,10 +9,10 @@ from weakref import ref
 
 from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels.job import Vectors
-from schemecu.arrays.nested import columns, element_kernels, kernels
+from schemecu.arrays.nested import columns, element_kernels, lane_kernels
 from schemecu.arrays.nested.columns import Column, Form, Reader, Segments
 from schemecu.arrays.nested.kinds import ArrayKind, array_of, innermost, row_shape_of
-from schemecu.arrays.nested.plans import Job
+from schemecu.arrays.nested.launching import ColumnJob
 from schemecu.arrays.staging.places import Staged
 from schemecu.device import current
 from schemecu.offload.builder import Builder
@@ -27,10 +27,10 @@ _FEWEST_REPEATED = 1 << 16
 _LEAST_REPEATS = 8
 
 
-def prepared(*roots: Column, own: Column | None = None) -> Job:
+def prepared(*roots: Column, own: Column | None = None) -> ColumnJob:
     """Stores what is to be kept of the columns behind a launch, but for the one that it is to compute."""
     _store_kept(roots, own, set())
-    return Job(roots)
+    return ColumnJob(roots)
 
 
 def _store_kept(found: Sequence[Column], own: Column | None, seen: set[Column]) -> None:
@@ -77,7 +77,7 @@ def _computed(column: Column) -> Column:
         if not leaf_types(kind):
             check(column)
             return columns.leaf(kind, column.count, ())
-        vectors = kernels.compute_lanes(prepared(column, own=column), settled(kind), column.lanes)
+        vectors = lane_kernels.compute_lanes(prepared(column, own=column), settled(kind), column.lanes)
         return columns.leaf(kind, column.count, vectors)
     segments, column.keep = segments_of(column), False
     shapes, row_shapes = shapes_of(column), row_shapes_of(column)
@@ -86,7 +86,7 @@ def _computed(column: Column) -> Column:
     elif isinstance(kind.element, ArrayKind):
         inner = store(elements_of(column, segments))
     else:
-        compute = kernels.compute_by_lane if column.form.by_lane else element_kernels.compute_elements
+        compute = lane_kernels.compute_by_lane if column.form.by_lane else element_kernels.compute_elements
         vectors = compute(prepared(column, segments.starts), kind.element, segments)
         inner = columns.leaf(kind.element, segments.total, vectors)
     return columns.rows(segments, inner, shapes and store(shapes), row_shapes and store(row_shapes))
@@ -95,7 +95,7 @@ def _computed(column: Column) -> Column:
 def check(column: Column) -> None:
     """Raises any error in the code for the lanes. That for their arrays' elements is not run."""
     if column.doubtful and column.lanes:
-        kernels.check_lanes(prepared(column, own=column), column.lanes)
+        lane_kernels.check_lanes(prepared(column, own=column), column.lanes)
     column.doubtful = False
 
 
@@ -120,7 +120,7 @@ def _found_segments(column: Column) -> Segments:
             found = _found_segments(store(model) if model.pending else model)
             column.segments = found if found.count == count else columns.even_segments(count, found.total)
         else:
-            column.segments = kernels.measure(prepared(column, own=column), count)
+            column.segments = lane_kernels.measure(prepared(column, own=column), count)
             column.doubtful = False
     assert column.segments is not None
     return column.segments

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 from weakref import ref
 
 from schemecu.arrays.nested.columns import Column
-from schemecu.arrays.nested.plans import WHO
+from schemecu.arrays.nested.launching import WHO
 from schemecu.arrays.nested.values import Bundle, Future, Leaf, Lifted, Parts, Structure, Unready, taken_apart
 from schemecu.offload.refusals import Refusal
 from schemecu.values.position import Position

@@ -12,7 +12,7 @@ from weakref import ref
 
 from schemecu.arrays.nested import element_kernels
 from schemecu.arrays.nested.columns import Segments
-from schemecu.arrays.nested.plans import Job, has_checks, may_overflow
+from schemecu.arrays.nested.launching import ColumnJob, has_checks, may_overflow
 from schemecu.arrays.operators.combiners import Combiner
 from schemecu.launch.stubs import define
 from schemecu.offload import ir
@@ -26,14 +26,14 @@ class Verdict:
         self._grounds = grounds
         self.passed: object = None
 
-    def case_of(self, job: Job, segments: Segments) -> object:
+    def case_of(self, job: ColumnJob, segments: Segments) -> object:
         """What `passed` must equal for the launch to be safe. It keeps no vector alive."""
         if self._grounds is None:
             return object()
         return ref(segments.offsets), segments.count, segments.width, *self._grounds(job.inputs)
 
 
-def verdict_for(job: Job, combiner: Combiner) -> Verdict:
+def verdict_for(job: ColumnJob, combiner: Combiner) -> Verdict:
     unit = element_kernels.over_terms(job, combiner).unit
     checked = list(filter(has_checks, unit.functions.values()))
     if any(each.name in ("combine", "finish") for each in checked) or unit.pinned or may_overflow(unit):

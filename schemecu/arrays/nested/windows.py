@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from schemecu.arrays.nested import columns, kernels, storage
+from schemecu.arrays.nested import columns, lane_kernels, storage
 from schemecu.arrays.nested.columns import Column, Form, Reader
 from schemecu.arrays.nested.kinds import ArrayKind
-from schemecu.arrays.nested.plans import Job, Program
+from schemecu.arrays.nested.launching import ColumnJob, ColumnProgram
 from schemecu.arrays.staging.places import ZERO, Staged
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
@@ -43,9 +43,9 @@ def _is_offset(value: Scalar, index: Var) -> bool:
     return len(moving) == 1 and _is_offset(moving[0], index)
 
 
-def _sources(job: Job) -> list[int]:
+def _sources(job: ColumnJob) -> list[int]:
     """Which inputs are the vectors that the arrays are runs of. None are, if they are no such runs."""
-    program, found = Program(job), list[int]()
+    program, found = ColumnProgram(job), list[int]()
 
     def examine(builder: Builder, lane: Scalar, index: Var) -> None:
         found.clear()
@@ -101,7 +101,9 @@ def as_windows(column: Column) -> Column | None:
     if not vectors:
         return None
     job.roots = job.roots[1:]
-    bounds = columns.leaf(_BOUNDS_TYPE, column.count, kernels.compute_lanes(job, _BOUNDS_TYPE, column.lanes))
+    bounds = columns.leaf(
+        _BOUNDS_TYPE, column.count, lane_kernels.compute_lanes(job, _BOUNDS_TYPE, column.lanes)
+    )
     return _windows(bounds, columns.leaf(kind.element, vectors[0].length, vectors))
 
 

@@ -1,16 +1,16 @@
-"""Offers an expression to `stretches` as a whole, in each of the ways that it might be one."""
+"""Offers an expression to `thread_code` as a whole, in each of the ways that it might be one."""
 
 from __future__ import annotations
 
 from functools import lru_cache
 
 from schemecu.arrays.handover import NEEDS_FLATTENING
-from schemecu.arrays.nested import storage, stretches
+from schemecu.arrays.nested import storage, thread_code
 from schemecu.arrays.nested.columns import Column
-from schemecu.arrays.nested.hosts import name_of
+from schemecu.arrays.nested.host_values import name_of
 from schemecu.arrays.nested.merging import unpacked
-from schemecu.arrays.nested.stretches import Way
 from schemecu.arrays.nested.tasks import Lanes
+from schemecu.arrays.nested.thread_code import Way
 from schemecu.arrays.nested.values import Closure, Environment, Lifted, Unready, taken_apart
 from schemecu.arrays.nested.variables import assigned_in, thunk_of
 from schemecu.offload.builder import Builder
@@ -47,9 +47,9 @@ def value_of(
     One that `is_alone` has to run in one thread for each lane.
     """
     call = [Closure(thunk_of(node), environment)]
-    if (value := stretches.call_if_plain(lanes, *call)) is not None:
+    if (value := thread_code.call_if_plain(lanes, *call)) is not None:
         return value
-    if is_test and (value := stretches.call_if_plain(lanes, _truth, *call)) is not None:
+    if is_test and (value := thread_code.call_if_plain(lanes, _truth, *call)) is not None:
         return value
     try:
         boxes = taken_apart(call).boxes if assigned_in(node) or lanes.level.is_ordered else []
@@ -57,18 +57,18 @@ def value_of(
         return None
     if not (boxes or is_alone):
         return None
-    stretch, leaves = stretches.stretch_of(call, lanes, Way(assigns=bool(boxes), is_alone=is_alone))
-    if is_alone and isinstance(stretch.refusal, NEEDS_FLATTENING):
-        raise _not_alone(stretch.refusal, lanes)
-    if not is_alone and (stretch.refusal or stretch.is_heavy):
+    compiled, leaves = thread_code.compiled_call(call, lanes, Way(assigns=bool(boxes), is_alone=is_alone))
+    if is_alone and isinstance(compiled.refusal, NEEDS_FLATTENING):
+        raise _not_alone(compiled.refusal, lanes)
+    if not is_alone and (compiled.refusal or compiled.is_heavy):
         return None
-    value = stretches.run(stretch, leaves, lanes)
+    value = thread_code.run(compiled, leaves, lanes)
     if not boxes:
         return value
     value, contents = unpacked(lanes, value)
     if type(contents) is Column:
         storage.check(contents)
-    assigned = [box for box, is_assignable in zip(boxes, stretch.assignable, strict=True) if is_assignable]
+    assigned = [box for box, is_assignable in zip(boxes, compiled.assignable, strict=True) if is_assignable]
     for box, content in zip(assigned, unpacked(lanes, contents), strict=True):
         box.value = content
     return value

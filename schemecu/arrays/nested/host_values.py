@@ -46,7 +46,7 @@ def _code_and_readers(procedure: Any) -> tuple[Any, list[tuple[Name, Callable[[A
     return _readers[key][1:]
 
 
-class Hosts:
+class HostValues:
     """Each object is captured once, and each procedure opened once, however many levels use it."""
 
     def __init__(self) -> None:

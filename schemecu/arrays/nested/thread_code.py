@@ -1,6 +1,6 @@
-"""Stretches of code that one thread can run for one lane. `offload` compiles them into delayed columns.
+"""Thread code: what one thread can run for one lane. `offload` compiles it into delayed columns.
 
-A stretch may well return an array, as long as that is a matter of saying where its elements come from.
+It may well return an array, as long as that is a matter of saying where its elements come from.
 What needs memory, a loop over a row or a stack is refused, and the interpreter takes it apart.
 """
 
@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 from schemecu.arrays.nested import storage
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, as_staged, kind_of, stand_in
+from schemecu.arrays.nested.launching import WHO
 from schemecu.arrays.nested.outputs import Output, Outputs, Result, not_data
-from schemecu.arrays.nested.plans import WHO
 from schemecu.arrays.nested.staging import staged_values
 from schemecu.arrays.nested.tasks import Lanes, Unreached
 from schemecu.arrays.nested.values import (
@@ -45,7 +45,7 @@ from schemecu.values.scalars import S64
 
 
 class Way(NamedTuple):
-    """What a stretch may do besides."""
+    """What thread code may do besides."""
 
     # Assign the variables around it that hold numbers. It gives two values: its own, and theirs afterwards.
     assigns: bool = False
@@ -56,7 +56,7 @@ class Way(NamedTuple):
 _USUAL = Way()
 
 
-class Stretch:
+class ThreadCode:
     """A call, for given kinds of value. The first value is the procedure, or Python code that emits.
 
     Without a `result` or a `refusal`, it always fails.
@@ -173,11 +173,13 @@ def _counted(value: Value, reads: Counter[Value]) -> Value:
     return array
 
 
-_stretches: Cache[Hashable, Stretch] = Cache()
+_compiled: Cache[Hashable, ThreadCode] = Cache()
 
 
-def stretch_of(values: Sequence[Lifted], lanes: Lanes, way: Way = _USUAL) -> tuple[Stretch, Sequence[Leaf]]:
-    """The stretch for a procedure and its arguments, and their leaves."""
+def compiled_call(
+    values: Sequence[Lifted], lanes: Lanes, way: Way = _USUAL
+) -> tuple[ThreadCode, Sequence[Leaf]]:
+    """The code for a procedure and its arguments, and their leaves."""
     parts = taken_apart(values)
     kinds = [
         (leaf.kind, leaf.is_widened)
@@ -188,9 +190,9 @@ def stretch_of(values: Sequence[Lifted], lanes: Lanes, way: Way = _USUAL) -> tup
         for leaf in parts.leaves
     ]
     key = (lanes.position, lanes.name, way, *parts.nodes, *kinds)
-    found = _stretches.get(key)
+    found = _compiled.get(key)
     if found is None:
-        found = _stretches[key] = Stretch(tuple(parts.nodes), parts.leaves, lanes, way)
+        found = _compiled[key] = ThreadCode(tuple(parts.nodes), parts.leaves, lanes, way)
     return found, parts.leaves
 
 
@@ -221,18 +223,18 @@ def _value(result: Any, leaves: Sequence[Leaf], count: int) -> Lifted:
     return leaves[result] if type(result) is int else result
 
 
-def run(stretch: Stretch, leaves: Sequence[Leaf], lanes: Lanes) -> Lifted:
-    if stretch.refusal:
-        raise _again(stretch.refusal)
-    if stretch.is_unchecked:
-        storage.check(column_over(stretch.bare, S64, leaves, lanes.count))
-    if stretch.result is None:
+def run(compiled: ThreadCode, leaves: Sequence[Leaf], lanes: Lanes) -> Lifted:
+    if compiled.refusal:
+        raise _again(compiled.refusal)
+    if compiled.is_unchecked:
+        storage.check(column_over(compiled.bare, S64, leaves, lanes.count))
+    if compiled.result is None:
         assert not lanes.count
         raise Unreached
-    for index in stretch.reread:
+    for index in compiled.reread:
         if type(leaf := leaves[index]) is Column:
             leaf.expect_reuse()
-    return _value(stretch.result, leaves, lanes.count)
+    return _value(compiled.result, leaves, lanes.count)
 
 
 def _again(refusal: Refusal) -> Refusal:
@@ -242,24 +244,24 @@ def _again(refusal: Refusal) -> Refusal:
     return made
 
 
-def result_of(stretch: Stretch) -> Result:
-    if stretch.refusal:
-        raise _again(stretch.refusal)
-    return stretch.result
+def result_of(compiled: ThreadCode) -> Result:
+    if compiled.refusal:
+        raise _again(compiled.refusal)
+    return compiled.result
 
 
 def call(lanes: Lanes, *values: Lifted) -> Lifted:
-    """The value of a procedure and its arguments, which must make a stretch."""
-    return run(*stretch_of(values, lanes), lanes)
+    """The value of a procedure and its arguments, which must be thread code."""
+    return run(*compiled_call(values, lanes), lanes)
 
 
 def call_if_plain(lanes: Lanes, *values: Lifted) -> Lifted:
     """None if the call is better taken apart, or if some value is not ready."""
     try:
-        stretch, leaves = stretch_of(values, lanes)
+        compiled, leaves = compiled_call(values, lanes)
     except Unready:
         return None
-    return run(stretch, leaves, lanes) if stretch.is_plain else None
+    return run(compiled, leaves, lanes) if compiled.is_plain else None
 
 
 def _as_data(builder: Builder, value: Value) -> Value:
@@ -274,6 +276,6 @@ def as_column(lanes: Lanes, value: Lifted) -> Column:
 
 
 def column_if_data(lanes: Lanes, value: Lifted) -> Column | None:
-    if type(value) is not Column and stretch_of((_as_data, value), lanes)[0].refusal:
+    if type(value) is not Column and compiled_call((_as_data, value), lanes)[0].refusal:
         return None
     return as_column(lanes, value)

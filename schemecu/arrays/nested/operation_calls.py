@@ -8,7 +8,7 @@ from inspect import CO_VARARGS
 
 from schemecu.arrays.nested import branches, columns, frames, library, lists, storage
 from schemecu.arrays.nested.columns import Column, Segments
-from schemecu.arrays.nested.hosts import Hosts
+from schemecu.arrays.nested.host_values import HostValues
 from schemecu.arrays.nested.tasks import Apply, Lanes, Task, Unreached, together
 from schemecu.arrays.nested.values import LIST, UNBOXED, Bundle, Lifted, Listed, taken_apart
 from schemecu.values.scalars import S64
@@ -40,7 +40,12 @@ class Each:
 
 
 def run(
-    operation: Callable[..., Lifted], who: str, call: list[Lifted], lanes: Lanes, apply: Apply, hosts: Hosts
+    operation: Callable[..., Lifted],
+    who: str,
+    call: list[Lifted],
+    lanes: Lanes,
+    apply: Apply,
+    hosts: HostValues,
 ) -> Task:
     """Gives the value of `operation(lanes, who, *arguments)`. It empties the call."""
     code = operation.__code__

@@ -61,7 +61,7 @@ def has_checks(function: ir.Function) -> bool:
     return any(isinstance(each, ir.Check) for each in ir.walk(function.body))
 
 
-class Job:
+class ColumnJob:
     """Some columns as one kernel reads them. Those behind them that are to be kept must have been stored."""
 
     __slots__ = ("graph", "inputs", "roots")
@@ -123,10 +123,10 @@ def _reader(form: Form, is_uniform: bool, parts: Sequence[Any]) -> Reader:
     return read
 
 
-class Program:
+class ColumnProgram:
     """A kernel being put together. Its own parameters are passed in the order in which they are added."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ColumnJob) -> None:
         self.unit = Unit(WHO)
         self._inputs = job.inputs
         made = readers(job.graph, partial(declare, self.unit, job.inputs))

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from schemecu.arrays.elements import storage_types
 from schemecu.arrays.kernels.job import THREADS, Kernel, Vectors, allocate, pieces
 from schemecu.arrays.nested.columns import Segments
-from schemecu.arrays.nested.plans import (
+from schemecu.arrays.nested.launching import (
     ITEMS,
     READ_NEXT,
-    Job,
-    Program,
+    ColumnJob,
+    ColumnProgram,
     chain_state,
     has_checks,
     index_vector,
@@ -25,47 +25,47 @@ from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import BOOL, S64, U64
 
 
-def _compile_lanes(job: Job, type_: Type) -> Kernel:
-    program = Program(job)
+def _compile_lanes(job: ColumnJob, type_: Type) -> Kernel:
+    program = ColumnProgram(job)
     program.function("lane", (S64,), program.roots[0], type_)
     call = f"skeleton::each_lane<{THREADS}>({program.scalar('count')}, functor, {program.sink(type_)});"
     return program.compile("nested-lanes", "lanes", call)
 
 
-def compute_lanes(job: Job, type_: Type, count: int) -> Vectors:
+def compute_lanes(job: ColumnJob, type_: Type, count: int) -> Vectors:
     outputs = allocate(type_, count)
     job.launch((_compile_lanes, type_), pieces(count, THREADS), count, *outputs)
     return outputs
 
 
-def _checking(job: Job) -> Program:
-    program = Program(job)
+def _checking(job: ColumnJob) -> ColumnProgram:
+    program = ColumnProgram(job)
     program.unit.function(
         "lane", (S64,), lambda builder, lane: program.roots[0](builder, lane) and None, NOTHING
     )
     return program
 
 
-def _can_fail(job: Job) -> bool:
+def _can_fail(job: ColumnJob) -> bool:
     return has_checks(_checking(job).unit.functions["lane"])
 
 
-def _for_effect(name: str, program: Program) -> Kernel:
+def _for_effect(name: str, program: ColumnProgram) -> Kernel:
     index = "skeleton::thread_index()"
     return program.compile(name, "lanes", f"if ({index} < {program.scalar('count')}) functor.lane({index});")
 
 
-def _compile_checks(job: Job) -> Kernel:
+def _compile_checks(job: ColumnJob) -> Kernel:
     return _for_effect("nested-checks", _checking(job))
 
 
-def check_lanes(job: Job, count: int) -> None:
+def check_lanes(job: ColumnJob, count: int) -> None:
     """Runs each lane's code for its errors alone."""
     if job.once(_can_fail):
         job.launch((_compile_checks,), pieces(count, THREADS), count)
 
 
-def _storing(program: Program, type_: Type) -> Callable[[Builder, Scalar, Value], None]:
+def _storing(program: ColumnProgram, type_: Type) -> Callable[[Builder, Scalar, Value], None]:
     """Stores an element at an index of the outputs, which are the job's last inputs."""
     outputs = [program.unit.vector("out", leaf, "out") for leaf in storage_types(type_)]
 
@@ -77,8 +77,8 @@ def _storing(program: Program, type_: Type) -> Callable[[Builder, Scalar, Value]
     return store
 
 
-def _compile_whole(job: Job, type_: Type) -> Kernel:
-    program = Program(job)
+def _compile_whole(job: ColumnJob, type_: Type) -> Kernel:
+    program = ColumnProgram(job)
     arrays, starts = program.roots
     store = _storing(program, type_)
 
@@ -94,7 +94,7 @@ def _compile_whole(job: Job, type_: Type) -> Kernel:
     return _for_effect("nested-whole", program)
 
 
-def compute_by_lane(job: Job, type_: Type, segments: Segments) -> Vectors:
+def compute_by_lane(job: ColumnJob, type_: Type, segments: Segments) -> Vectors:
     """Each lane's thread stores its whole array. The job has the segments' starts too."""
     outputs = allocate(type_, segments.total)
     job.inputs += outputs
@@ -102,8 +102,8 @@ def compute_by_lane(job: Job, type_: Type, segments: Segments) -> Vectors:
     return outputs
 
 
-def _compile_scan(job: Job, combiner: Combiner, inclusive: bool) -> Kernel:
-    program = Program(job)
+def _compile_scan(job: ColumnJob, combiner: Combiner, inclusive: bool) -> Kernel:
+    program = ColumnProgram(job)
     arrays, starts, operation = program.roots
     store = _storing(program, combiner.algebra.state)
 
@@ -129,7 +129,7 @@ def _compile_scan(job: Job, combiner: Combiner, inclusive: bool) -> Kernel:
     return _for_effect("nested-scan-in-order", program)
 
 
-def scan_by_lane(job: Job, combiner: Combiner, segments: Segments, inclusive: bool) -> Vectors:
+def scan_by_lane(job: ColumnJob, combiner: Combiner, segments: Segments, inclusive: bool) -> Vectors:
     """Each lane's thread scans its array. The job has the segments' starts, and the operator too."""
     outputs = allocate(combiner.algebra.state, segments.total)
     job.inputs += outputs
@@ -137,8 +137,8 @@ def scan_by_lane(job: Job, combiner: Combiner, segments: Segments, inclusive: bo
     return outputs
 
 
-def _compile_offsets(job: Job) -> Kernel:
-    program = Program(job)
+def _compile_offsets(job: ColumnJob) -> Kernel:
+    program = ColumnProgram(job)
     program.function("lane", (S64,), lambda b, lane: product(b, program.roots[0](b, lane).extents), S64)
     own = [
         program.scalar("count"),
@@ -149,15 +149,15 @@ def _compile_offsets(job: Job) -> Kernel:
     return program.compile("nested-offsets", "lanes", call, READ_NEXT)
 
 
-def measure(job: Job, count: int) -> Segments:
+def measure(job: ColumnJob, count: int) -> Segments:
     """Lays the lanes' arrays end to end."""
     tiles, offsets = pieces(count, THREADS * ITEMS), index_vector(count + 1)
     job.launch((_compile_offsets,), tiles, count, chain_state(tiles, S64.size), offsets)
     return Segments(count, offsets.peek(count, count + 1)[0], offsets)
 
 
-def _compile_split(job: Job) -> Kernel:
-    program = Program(job)
+def _compile_split(job: ColumnJob) -> Kernel:
+    program = ColumnProgram(job)
     program.function("lane", (S64,), program.roots[0], BOOL)
     own = [
         program.scalar("count"),
@@ -169,7 +169,7 @@ def _compile_split(job: Job) -> Kernel:
     return program.compile("nested-split", "lanes", call, READ_NEXT)
 
 
-def split(job: Job, count: int) -> tuple[int, NumericVector, NumericVector, NumericVector]:
+def split(job: ColumnJob, count: int) -> tuple[int, NumericVector, NumericVector, NumericVector]:
     """How many lanes are true; each lane's rank; and the lanes of either side, with room to spare."""
     tiles, vectors = (
         pieces(count, THREADS * ITEMS),
