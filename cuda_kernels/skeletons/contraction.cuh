@@ -1,9 +1,6 @@
-// result[b][i][j] = the fold over k, from left to right, of combine(left(b, i, k), right(b, j, k)).
-//
-// A matrix product is one case. Operands pass through shared memory in slabs of Depth values of k, two
-// slabs in turn, and each of 16 x 16 threads keeps Each x Each running totals in registers.
+// A contraction by any operators, from left to right. Each of 16 x 16 threads keeps Each x Each totals in registers.
 #pragma once
-#include "fold.cuh"
+#include "operands.cuh"
 
 namespace skeleton {
 
@@ -11,40 +8,24 @@ namespace skeleton {
 constexpr int CONTRACTION_STRETCH = 1024;
 constexpr int CONTRACTION_SIDE = 16, CONTRACTION_THREADS = CONTRACTION_SIDE * CONTRACTION_SIDE;
 
-// One operand's way from memory to registers. AlongK says that it runs through memory along k.
-template <int Each, int Depth, bool AlongK, class Read> struct Operand {
-  using T = decltype((*static_cast<const Read *>(nullptr))(0, 0, 0));
-  static constexpr int SIDE = CONTRACTION_SIDE * Each, TURNS = SIDE * Depth / CONTRACTION_THREADS;
+// An operand, with its way through shared memory to registers.
+template <int Each, int Depth, bool AlongK, class Read>
+struct Panel : Operand<CONTRACTION_SIDE * Each, Depth, CONTRACTION_THREADS, AlongK, Read> {
+  using T = typename Panel::Operand::T;
+  static constexpr int SIDE = CONTRACTION_SIDE * Each;
   // A thread's values come in runs, each one read of shared memory that its warp makes without conflicts.
   static constexpr int RUN = Each < 4 ? Each : 4;
   using Slab = Pack<T, RUN>[Depth][SIDE / RUN + 1];
-  static_assert(TURNS * CONTRACTION_THREADS == SIDE * Depth, "all threads move as many values");
 
-  const Read &read;
-  Index batch, start;
-  int last;
-  T held[TURNS];
-
-  static SKELETON int place(int turn) {
-    return AlongK ? threadIdx.x / Depth + turn * (CONTRACTION_THREADS / Depth) : threadIdx.x % SIDE;
-  }
-  static SKELETON int level(int turn) {
-    return AlongK ? threadIdx.x % Depth : threadIdx.x / SIDE + turn * (CONTRACTION_THREADS / SIDE);
-  }
   // The place in the tile of the nth value of the thread at `position`.
   static SKELETON int owned(int position, int nth) {
     return (nth / RUN * CONTRACTION_SIDE + position) * RUN + nth % RUN;
   }
 
-  // Places past the edge repeat the last one, so that the user's code sees real elements only.
-  SKELETON void fetch(Index k, int levels) {
-#pragma unroll
-    for (int turn = 0; turn < TURNS; turn++)
-      held[turn] = read(batch, start + least(place(turn), last), k + least(level(turn), levels - 1));
-  }
   SKELETON void stage(Slab &slab) const {
 #pragma unroll
-    for (int turn = 0; turn < TURNS; turn++) slab[level(turn)][place(turn) / RUN].items[place(turn) % RUN] = held[turn];
+    for (int turn = 0; turn < this->TURNS; turn++)
+      slab[this->level(turn)][this->place(turn) / RUN].items[this->place(turn) % RUN] = this->held[turn];
   }
   static SKELETON void take(const Slab &slab, int k, int position, T (&values)[Each]) {
 #pragma unroll
@@ -56,25 +37,19 @@ template <int Each, int Depth, bool AlongK, class Read> struct Operand {
   }
 };
 
-// A block for each tile of each batch. `length` is not 0. If it `Spills`, `op` is a `Summing`.
-//
-// If it `Splits`, k is cut into `parts` ranges of several slabs, each with blocks of its own. The sink then gets
-// result[part][b][i][j], without `initial`.
+// If it `Spills`, `op` is a `Summing`.
 template <int Each, int Depth, bool LeftAlongK, bool RightAlongK, bool Spills, bool Splits, class Left, class Right,
           class Combine, class Op, class T, class Sink>
 SKELETON void contraction(Index height, Index width, Index length, Index parts, const Left &read_left,
                           const Right &read_right, const Combine &combine, const Op &op, T initial, const Sink &sink) {
-  using A = Operand<Each, Depth, LeftAlongK, Left>;
-  using B = Operand<Each, Depth, RightAlongK, Right>;
+  using A = Panel<Each, Depth, LeftAlongK, Left>;
+  using B = Panel<Each, Depth, RightAlongK, Right>;
   constexpr int SIDE = A::SIDE;
   __shared__ typename A::Slab left_slabs[2];
   __shared__ typename B::Slab right_slabs[2];
-  const unsigned across = unsigned(pieces<Index>(width, SIDE)), down = unsigned(pieces<Index>(height, SIDE));
-  const unsigned layer = blockIdx.x / across / down, batches = gridDim.x / across / down / unsigned(parts);
-  const Index batch = Splits ? layer % batches : layer;
-  const Index first_j = Index(blockIdx.x % across) * SIDE, first_i = Index(blockIdx.x / across % down) * SIDE;
-  A left = {read_left, batch, first_i, places(first_i, height, SIDE) - 1};
-  B right = {read_right, batch, first_j, places(first_j, width, SIDE) - 1};
+  const Share share = share_of<SIDE, SIDE, Depth, Splits>(height, width, length, parts);
+  A left = {{read_left, share.batch, share.first_i, places(share.first_i, height, SIDE) - 1}};
+  B right = {{read_right, share.batch, share.first_j, places(share.first_j, width, SIDE) - 1}};
   // A warp covers 4 x 8 threads' worth of the tile, which keeps its reads of either slab within 128 bytes.
   const int y = warp_index() / 2 * 4 + lane_index() / 8, x = warp_index() % 2 * 8 + lane_index() % 8;
 
@@ -134,11 +109,9 @@ SKELETON void contraction(Index height, Index width, Index length, Index parts, 
     right.fetch(k, levels);
   };
 
-  Index start = 0, end = length;
+  Index start = share.start;
+  const Index end = share.end;
   if constexpr (Splits) {
-    const Index part = layer / batches, slabs = pieces<Index>(length, Depth);
-    start = part * slabs / parts * Depth;
-    end = least(length, (part + 1) * slabs / parts * Depth);
     // The operator has no known identity, so a part starts from its first term.
     fetch(start, Depth);
     stage();
@@ -170,7 +143,7 @@ SKELETON void contraction(Index height, Index width, Index length, Index parts, 
 
 #pragma unroll 1
   for (int i = 0; i < Each && A::owned(y, i) <= left.last; i++) {
-    const Index row = (layer * height + first_i + A::owned(y, i)) * width + first_j;
+    const Index row = (share.layer * height + share.first_i + A::owned(y, i)) * width + share.first_j;
 #pragma unroll
     for (int j = 0; j < Each; j += B::RUN) {
       T run[B::RUN];
@@ -186,24 +159,5 @@ SKELETON void contraction(Index height, Index width, Index length, Index parts, 
     move_up();
   }
 }
-
-// The results of the parts, one after another: the sink of a split contraction, and the source of `fold_strided`.
-template <class T> struct Layers {
-  using Input = T;
-  using Value = T;
-  unsigned *words;
-  Index size;
-
-  template <int N> SKELETON void store(Index index, const T (&values)[N]) const {
-#pragma unroll
-    for (int k = 0; k < N; k++) reinterpret_cast<Words<T> *>(words)[index + k] = bit_cast<Words<T>>(values[k]);
-  }
-  template <int N> SKELETON void fetch(Index index, Index part, T (&inputs)[N]) const {
-#pragma unroll
-    for (int k = 0; k < N; k++)
-      inputs[k] = bit_cast<T>(reinterpret_cast<const Words<T> *>(words)[(part + k) * size + index]);
-  }
-  SKELETON T operator()(const T &input) const { return input; }
-};
 
 }  // namespace skeleton

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any
 
+from schemecu.arrays.array import Shape
 from schemecu.arrays.handover import Irregular
-from schemecu.arrays.kernels.contractions import NARROWEST
+from schemecu.arrays.kernels.contractions import fills_tiles
 from schemecu.arrays.operators.chunks import goes_in_order
 from schemecu.arrays.operators.combiners import Combiner
 from schemecu.arrays.operators.proofs import Law
 from schemecu.arrays.procedures import Trial
 from schemecu.arrays.staging import factors, measures
 from schemecu.arrays.staging.folds import InnerFold, NotLiftable, next_fold, without_prefix
+from schemecu.arrays.staging.places import Extents
 from schemecu.launch.stubs import define
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
@@ -28,35 +30,44 @@ from schemecu.values.scalars import S64
 # Shorter folds are best left to one thread each, unless tiles can share their operands.
 _SHORTEST = 32
 _SHORTEST_CONTRACTION = 8
+# Threads that share a fold of several axes must divide to find their places. That pays only if folds are few.
+_SHORTEST_OF_SEVERAL_AXES = 256
+_MOST_OF_SEVERAL_AXES = 1 << 14
 
 
 @dataclass(frozen=True)
 class Liftable:
-    """`length(*values)` is the fold's length, from what the procedure captured."""
+    """`extents(*values)` gives the fold's extents, from what the procedure captured."""
 
     combiner: Combiner
     cost: int
-    length: Callable[..., int]
-    is_contraction: bool
+    extents: Callable[..., Shape]
+    # If it is a contraction.
+    roles: factors.Roles | None
     # Whether every call folds the very same elements.
     is_invariant: bool
 
-    def length_if_worthwhile(self, shape: tuple[int, ...], values: Sequence[Any]) -> int | None:
+    def extents_if_worthwhile(self, shape: Shape, values: Sequence[Any]) -> Shape | None:
         try:
-            length = self.length(*values)
+            folded = self.extents(*values)
         except ArithmeticError:
             return None  # The device will report it, with its line.
-        is_tiled = self.is_contraction and min(shape[-2:]) >= NARROWEST
-        shortest = _SHORTEST_CONTRACTION if is_tiled else _SHORTEST
-        if not shortest <= length <= LONGEST_VECTOR:
+        length, rows = prod(folded), 1 if self.is_invariant else prod(shape)
+        if min(folded, default=0) < 1 or length > LONGEST_VECTOR:
             return None
+        if self.roles and fills_tiles(self.roles, (*shape, *folded)):
+            return folded if length >= _SHORTEST_CONTRACTION else None
         algebra = self.combiner.algebra
-        if algebra.is_associative or is_tiled:
-            return length
-        rows = 1 if self.is_invariant else prod(shape)
+        if len(folded) > 1:
+            pays = length >= _SHORTEST_OF_SEVERAL_AXES and rows <= _MOST_OF_SEVERAL_AXES
+            return folded if pays and algebra.is_associative else None
+        if length < _SHORTEST:
+            return None
+        if algebra.is_associative:
+            return folded
         if algebra.law is not Law.TWO_TYPES and not goes_in_order(algebra, rows, length):
             raise Irregular(f"{self.combiner.who}: a long fold by an operator that must be tested")
-        return length if self.is_invariant else None
+        return folded if self.is_invariant else None
 
 
 def _spelling(unit: Unit, number: Scalar) -> str:
@@ -74,7 +85,7 @@ def _spelling(unit: Unit, number: Scalar) -> str:
 
 def _examine(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) -> Liftable:
     unit = trial.unit
-    found: list[tuple[Scalar, Combiner | None]] = []
+    found: list[tuple[Extents, Combiner | None]] = []
 
     def reach(builder: Builder, parameters: Sequence[Value]) -> InnerFold:
         return next_fold(builder, trial.procedure, parameters[:count], parameters[count : len(types)])
@@ -84,14 +95,14 @@ def _examine(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) 
         # The code before the fold will run for each of its elements.
         if any(isinstance(each, ir.Loop) for each in ir.walk(builder.scope.body)):
             raise NotLiftable
-        found.append((fold.length, fold.combiner(builder)))
-        return fold.element(builder.scalar(parameters[-1]))
+        found.append((fold.extents, fold.combiner(builder)))
+        return fold.element(*[parameters[-1]] * len(fold.extents))
 
     unit.function("element", (*types, S64), element)
-    # A pinned value is a constant for now, and would stay one in `length`.
+    # A pinned value is a constant for now, and would stay one in `extents`.
     if not found or unit.pinned or not (combiner := found[-1][1]):
         raise NotLiftable
-    spelling = _spelling(unit, found[-1][0])
+    folded = [_spelling(unit, each) for each in found[-1][0]]
 
     def invariant(use: Callable[..., Value]) -> Callable[..., Value]:
         def build(builder: Builder, *parameters: Value) -> Value:
@@ -107,23 +118,30 @@ def _examine(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) 
     unit.function("op", (*types, combiner.algebra.state, combiner.algebra.element), combining)
 
     try:
-        unit.function("same", (*types, S64), invariant(lambda _, fold, k: fold.element(k)))
+        unit.function(
+            "same", (*types, *[S64] * len(folded)), invariant(lambda _, fold, *at: fold.element(*at))
+        )
     except NotLiftable:
         is_invariant = False
     else:
         is_invariant = True
 
-    verdicts = [False]
+    roles: list[factors.Roles | None] = [None]
 
-    def term(builder: Builder, batch: Scalar, i: Scalar, j: Scalar, k: Scalar) -> Value:
-        return reach(builder, (*[batch] * (count - 2), i, j)).element(k)
+    def find_roles(builder: Builder) -> None:
+        def term(builder: Builder, *at: Scalar) -> Value:
+            return reach(builder, at[:count]).element(*at[count:])
+
+        contraction = factors.find_roles(builder, term, count, len(folded))
+        roles.append(contraction[0] if contraction else None)
 
     if is_indexed and count == len(types) >= 2:
-        unit.function("term", (), lambda b: verdicts.append(factors.factorise(b, term, {}).is_contraction))
+        unit.function("term", (), find_roles)
     inputs = ", ".join(f"i{index}" for index in range(len(unit.inputs)))
-    length = define("length", [f"def stub({inputs}): return {spelling}"], {"exactly": EXACTLY})
+    listed = "".join(f"{each}, " for each in folded)
+    extents = define("extents", [f"def stub({inputs}): return ({listed})"], {"exactly": EXACTLY})
     cost = measures.cost([*unit.functions["element"].body, *unit.functions["op"].body])
-    return Liftable(combiner, cost, length, verdicts[-1], is_invariant)
+    return Liftable(combiner, cost, extents, roles[-1], is_invariant)
 
 
 def liftable(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) -> Liftable | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape, spelled
@@ -14,7 +15,7 @@ from schemecu.arrays.lifting import Liftable, liftable
 from schemecu.arrays.make import iota
 from schemecu.arrays.procedures import Trial, require_procedure, take
 from schemecu.arrays.repeats import Repeat, repeat_of, repeats
-from schemecu.arrays.shapes import replicate
+from schemecu.arrays.shapes import replicate, reshape
 from schemecu.arrays.staging import measures, views
 from schemecu.arrays.staging.folds import InnerFold, call_with_totals, hoisted, lifted, next_fold
 from schemecu.arrays.staging.places import Extents, Place, Staged
@@ -83,11 +84,11 @@ def _application(
         def reach(builder: Builder, at: Extents) -> InnerFold:
             return next_fold(builder, procedure, *arguments(builder, Place(at), extents, operands))
 
-        return lifted(extents, parts[-1].extents[0], combiner, reach)
+        return lifted(extents, parts[-1].extents, combiner, reach)
 
     def stage_once(procedure: Value, steps: Staged) -> Staged:
         return hoisted(
-            steps.extents[0],
+            steps.extents,
             parameters,
             combiner,
             lambda b, given: next_fold(b, procedure, given[:count], given[count:]),
@@ -146,15 +147,16 @@ def _apply(
             repeats[captured] = found.repeat
             if primitive_name(procedure):
                 repeats[procedure] = found.repeat
-        if found.fold is None or not (length := found.fold.length_if_worthwhile(shape, values)):
+        if found.fold is None or not (folded := found.fold.extents_if_worthwhile(shape, values)):
             return delayed(found.rule, shape, inputs, operands)
         assert found.fold_rule
+        steps = reshape(iota(prod(folded)), folded)
         if found.fold.is_invariant:
-            total = delayed(found.fold_rule, (), values, (iota(length),))
+            total = delayed(found.fold_rule, (), values, (steps,))
             for extent in reversed(shape):
                 total = replicate(total, 0, extent)
         else:
-            total = delayed(found.fold_rule, shape, inputs, (*operands, iota(length)))
+            total = delayed(found.fold_rule, shape, inputs, (*operands, steps))
         # If the one fold of all calls fails, then so does every element.
         unlifted = None if found.fold.is_invariant else found.rule
         operands = (*operands, total)

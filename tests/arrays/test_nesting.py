@@ -40,7 +40,7 @@ def test_products_are_tiled_however_they_are_written(run, random, launched, way)
     for shape in shapes:
         a, b, terms = matrices(random, *shape)
         assert_array_equal(run(text, a=a, b=b), expected(terms))
-    assert launched == ["contraction"] * len(shapes)
+    assert launched == ["product" if way == "replicated" else "contraction"] * len(shapes)
 
 
 @pytest.mark.parametrize("code", "fd")

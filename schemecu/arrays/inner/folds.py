@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.inner.arguments import checked_array
@@ -10,7 +11,7 @@ from schemecu.arrays.inner.maps import computed
 from schemecu.arrays.operators.serial import SerialFold
 from schemecu.arrays.staging import balance, views
 from schemecu.arrays.staging.folds import InnerFold, fold_inside
-from schemecu.arrays.staging.places import ZERO, Extents, Staged, product
+from schemecu.arrays.staging.places import ZERO, Extents, Staged
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import as_now
 from schemecu.offload.ir import Value
@@ -33,8 +34,8 @@ def _fold(builder: Builder, who: str, operator: Value, initial: Value, array: Va
     operator, source, position = as_now(operator), checked_array(builder, who, array, 1), builder.position
 
     def total(builder: Builder, at: Extents) -> Value:
-        length = source.extents[-1]
-        fold = InnerFold(who, position, operator, initial, length, lambda k: source.at(builder, *at, k))
+        folded = source.extents[-1:]
+        fold = InnerFold(who, position, operator, initial, folded, lambda k: source.at(builder, *at, k))
         return fold_inside(builder, fold)
 
     return _along_last_axis(builder, who, source, total)
@@ -57,14 +58,10 @@ def fold_left(builder: Builder, who: str, operator: Value, initial: Value, array
 @lowering("array-fold-all", named=True)
 def _fold_all(builder: Builder, who: str, operator: Value, initial: Value, array: Value) -> Value:
     source = checked_array(builder, who, array)
-    if len(source.extents) == 1:
-        return _fold(builder, who, operator, initial, source)
-    balance.require_balanced(builder, product(builder, source.extents))
-
-    def element(at: Extents) -> Value:
-        return balance.operand(builder, source.at(builder, *at))
-
-    return SerialFold(who, operator, initial, source.extents, element).accurately(builder)
+    element = partial(source.at, builder)
+    return fold_inside(
+        builder, InnerFold(who, builder.position, as_now(operator), initial, source.extents, element)
+    )
 
 
 @lowering("array-sum", named=True)

@@ -3,87 +3,125 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import prod
 
 from schemecu.arrays.array import Shape
 from schemecu.arrays.elements import size_of
+from schemecu.arrays.kernels import tiling
 from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import IN_ORDER_THREADS, Job, Kernel, pieces, words_of
 from schemecu.arrays.kernels.program import Program
-from schemecu.arrays.operators.combiners import InOrder
+from schemecu.arrays.kernels.tiling import Tile
+from schemecu.arrays.operators.combiners import InOrder, Separated
+from schemecu.arrays.operators.monoids import SUM
 from schemecu.arrays.staging import factors, measures
+from schemecu.arrays.staging.factors import Roles
 from schemecu.arrays.staging.measures import HEAVY
-from schemecu.arrays.staging.places import Place
+from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.render.names import c_type
-from schemecu.offload.types import StructType
-from schemecu.values.scalars import F64, S64, U32
+from schemecu.offload.types import StructType, Type
+from schemecu.values.scalars import F32, F64, S32, S64, U32
 
-# Below this many rows or columns, most of a tile would be idle.
-NARROWEST = 12
-_SIDE_THREADS = 16
 _LARGEST_OPERAND = 32
-# As in contraction.cuh.
+_LOADS_IN_FLIGHT = 16
+_ACCESS_BYTES = 16
+# How many places of a tile of 32 x 32 must have work; and how many, if tensor cores do it.
+_FEWEST_PLACES = 144
+_FEWEST_FOR_TENSOR_CORES = 64
+
+# As in contraction.cuh and product.cuh.
+_SIDE_THREADS = 16
 _STRETCH = 1024
-# Larger tiles pay only while there are enough of them for every processor.
-_FEWEST_TILES = 128
-# With fewer, the inner axis is split to give about this many blocks, if it is long enough to pay for a second
-# launch.
-_SHORTEST_SPLIT = 2048
-_SPLIT_BLOCKS = 256
-_SHORTEST_PART = 256
-# The parts' results have at most an eighth as many elements as the operands.
-_SCRATCH_SHARE = 8
-_LOADS_IN_FLIGHT = 8
+_PRODUCT_STRETCH = 8192
+
+_PLAIN_TILES = [
+    Tile(128, 128, 8, 4, 2, 2, 0.7),
+    Tile(64, 64, 16, 4, 2, 3, 0.5),
+    Tile(32, 32, 16, 4, 2, 4, 0.25),
+    Tile(16, 16, 16, 4, 2, 4, 0.1),
+]
+_UPRIGHT_TILES = [
+    Tile(128, 128, 16, 2, 4, 1, 0.85),
+    Tile(128, 64, 16, 2, 2, 2, 0.85),
+    Tile(64, 64, 16, 2, 2, 3, 0.75),
+    Tile(64, 32, 32, 2, 2, 3, 0.6),
+    Tile(32, 32, 32, 2, 2, 4, 0.5),
+    Tile(64, 16, 32, 2, 2, 4, 0.4),
+    Tile(32, 16, 64, 2, 2, 4, 0.3),
+    Tile(16, 16, 16, 1, 1, 16, 0.3),
+]
+_TENSOR_TILES = list(dict.fromkeys([*_UPRIGHT_TILES, *map(Tile.turned, _UPRIGHT_TILES)]))
+# By compute capability, the sums of products that are faster on tensor cores. On sm_90 those multiply f64 as
+# fast as the other cores multiply f32, and need far fewer instructions.
+_TENSOR_TYPES: dict[int, tuple[Type, ...]] = {80: (F64,), 90: (F32, F64)}
 
 
 @dataclass(frozen=True)
 class _Fit:
-    """The most totals along each side that a thread can keep."""
+    """It may have any of `tiles`. An operand or a total has up to `size` bytes, and a term takes `work`."""
 
-    each: int
+    roles: Roles
+    tiles: list[Tile]
+    size: int
+    work: int
+    on_tensor_cores: bool = False
 
 
 def _term(program: Program) -> factors.Term:
-    fold = program.reduction
-
-    def term(builder: Builder, batch: Scalar, i: Scalar, j: Scalar, k: Scalar) -> Value:
-        outer = Place(None, batch).coordinates(builder, fold.source.extents[:-3])
-        return builder.convert(
-            fold.source.at(builder, *outer, i, j, k), program.job.combiner.term_type, checked=False
-        )
+    def term(builder: Builder, *at: Scalar) -> Value:
+        element = program.reduction.source.at(builder, *at)
+        return builder.convert(element, program.job.combiner.term_type, checked=False)
 
     return term
 
 
+def _suits_tensor_cores(job: Job, parts: factors.Factors) -> bool:
+    combiner, types = job.combiner, _TENSOR_TYPES.get(current.runtime().device.limits.capability, ())
+    is_sum = isinstance(combiner, Separated) and combiner.algebra.is_one(SUM)
+    return is_sum and combiner.accumulator in types and parts.is_product
+
+
 def _fit(job: Job) -> _Fit | None:
-    program = Program(job)
-    found: list[factors.Factors] = []
+    program, rank, accumulator = Program(job), len(job.anchor.shape), job.combiner.accumulator
+    folded = len(program.reduction.source.extents) - rank
+    found: list[tuple[Roles, factors.Factors] | None] = [None]
     program.unit.function(
-        "probe", (), lambda builder: found.append(factors.factorise(builder, _term(program), {}))
+        "probe", (), lambda b: found.append(factors.find_roles(b, _term(program), rank, folded))
     )
-    parts = found[-1] if found else None
-    if parts is None or not parts.is_contraction:
+    if found[-1] is None:
         return None
+    roles, parts = found[-1]
+    if _suits_tensor_cores(job, parts):
+        return _Fit(roles, _TENSOR_TILES, size_of(accumulator), 1, on_tensor_cores=True)
     sides = [StructType(None, tuple(each.type for each in side)) for side in (parts.left, parts.right)]
-    widest = max(*map(size_of, sides), size_of(job.combiner.accumulator))
+    widest = max(*map(size_of, sides), size_of(accumulator))
     if widest > _LARGEST_OPERAND:
         return None
     program.operator()
     work = measures.cost([*(step.statement for step in parts.inner), *program.unit.functions["op"].body])
     if work >= HEAVY or widest > 16:
-        return _Fit(1)
-    is_narrow = widest <= 4 or (widest <= 8 and job.combiner.accumulator is F64)
-    return _Fit(8 if is_narrow and work <= 8 else 4 if widest <= 8 else 2)
+        return _Fit(roles, _PLAIN_TILES[3:], widest, work)
+    is_narrow = widest <= 4 or (widest <= 8 and accumulator is F64)
+    largest = 0 if is_narrow and work <= 8 else 1 if widest <= 8 else 2
+    return _Fit(roles, _PLAIN_TILES[largest:3], widest, work)
+
+
+def fills_tiles(roles: Roles, shape: Shape, fewest: int = _FEWEST_PLACES) -> bool:
+    """Whether tiles pay for a contraction whose terms have this shape."""
+    _, height, width, _ = sizes = factors.sizes_of(roles, shape)
+    can_divide = all(
+        size <= S32.high or roles.count(role) == 1 for role, size in zip(factors.ROLES, sizes, strict=True)
+    )
+    return can_divide and min(height, 32) * min(width, 32) >= fewest
 
 
 def suits(job: Job, shape: Shape) -> bool:
-    return len(job.anchor.shape) >= 2 and min(shape[-3:-1]) >= NARROWEST and job.once(_fit) is not None
-
-
-def _depth(each: int) -> int:
-    return 8 if each == 8 else 16
+    fit = (
+        job.once(_fit) if len(job.anchor.shape) >= 2 and job.anchor.size >= _FEWEST_FOR_TENSOR_CORES else None
+    )
+    fewest = _FEWEST_FOR_TENSOR_CORES if fit and fit.on_tensor_cores else _FEWEST_PLACES
+    return fit is not None and fills_tiles(fit.roles, shape, fewest)
 
 
 def _layers(program: Program) -> str:
@@ -91,30 +129,73 @@ def _layers(program: Program) -> str:
     return f"Layers<{c_type(program.job.combiner.accumulator)}>{{{state}, {size}}}"
 
 
-def _compile(job: Job, each: int, aligned: bool, spills: bool, splits: bool) -> Kernel:
-    program = Program(job, "size", "parts", "state") if splits else Program(job)
-    term, unit = _term(program), program.unit
-    along_k = []
-    *outer, height, width, length = program.reduction.source.extents
-    for name, axis, extent in (("left", "i", height), ("right", "j", width)):
-        bounds = (outer[0] if len(outer) == 1 else None, extent, length)
-        program.function(name, (S64, S64, S64), factors.side(term, axis), None, bounds)
-        _, (index,), (k,) = unit.functions[name].parameters
-        across, along = measures.unit_strides(unit.functions[name], index, k)
-        along_k.append(flag(along >= across))
-    sides = [unit.functions[name].result_type for name in ("left", "right")]
-    program.function("combine", sides, factors.combination(term), None)
-    sizes = [
-        program.scalar(name, f"source_shape[{k - 3}]") for k, name in enumerate(("height", "width", "length"))
+def _coordinates(program: Program, flat: str, axes: list[int]) -> list[str]:
+    """C++ for the coordinates along some axes, from an index into them all."""
+    if len(axes) < 2:
+        return [flat] * len(axes)
+    divisors = []
+    for axis in axes[1:]:
+        extent = f"source_shape[{axis}]"
+        shift = f"({extent} - 1).bit_length()"
+        fields = {"extent": extent, "reciprocal": f"(1 << 31 + {shift}) // {extent} + 1", "shift": shift}
+        divisors.append(f"Divisor{{{', '.join(program.scalar(f'{x}{axis}', y) for x, y in fields.items())}}}")
+    return [f"coordinates({flat}, {', '.join(divisors)}).items[{nth}]" for nth in range(len(axes))]
+
+
+def _operand(program: Program, roles: Roles, name: str, role: str) -> tuple[str, bool]:
+    """A statement that defines `name(batch, place, k)`, and whether that runs through memory along k."""
+    axes, extents = factors.axes_of_side(roles, role), program.reduction.source.extents
+    side = factors.side(_term(program), roles, role)
+    program.define(name, [S64] * len(axes), side, None, [extents[axis] for axis in axes])
+    function = program.unit.functions[name]
+    (place,), (k,) = function.parameters[-1 - roles.count("k")], function.parameters[-1]
+    across, along = measures.unit_strides(function, place, k)
+    groups = {"batch": "batch", "place": role, "k": "k"}
+    at = [
+        x for flat, each in groups.items() for x in _coordinates(program, flat, factors.axes_of(roles, each))
     ]
-    parts, sink = (program.scalar("parts"), _layers(program)) if splits else ("1", program.sink(aligned))
-    arguments = ", ".join([*sizes, parts, "left, right, combine", *program.operator(), sink])
-    # A thread with 64 wide totals needs the registers of two.
-    resident = 1 if each == 8 and size_of(job.combiner.accumulator) > 4 else 2
-    flags = ", ".join([*along_k, flag(spills), flag(splits)])
-    return program.compile(
-        "contraction", f"contraction<{each}, {_depth(each)}, {flags}>({arguments});", resident=resident
+    call = f"functor.{name}({', '.join(at)})"
+    return (
+        f"const auto {name} = [&](Index batch, Index place, Index k) {{ return {call}; }};",
+        along > across or not across,
     )
+
+
+def _shared_bytes(tile: Tile, size: int, along_k: tuple[bool, bool]) -> int:
+    """As product.cuh lays them out."""
+    slabs = sum(
+        side * (tile.depth + 4) if is_along else tile.depth * (side + 32 // size)
+        for side, is_along in zip((tile.rows, tile.columns), along_k, strict=True)
+    )
+    return size * max(2 * slabs, tile.rows * (tile.columns + 8))
+
+
+def _compile(job: Job, tile: Tile, aligned: bool, spills: bool, splits: bool) -> Kernel:
+    fit = job.once(_fit)
+    assert fit
+    program = Program(job, "height", "width", "length", *(("size", "parts", "state") if splits else ()))
+    (left, left_along_k), (right, right_along_k) = (
+        _operand(program, fit.roles, *side) for side in (("left", "i"), ("right", "j"))
+    )
+    sizes = [*map(program.scalar, ("height", "width", "length")), program.scalar("parts") if splits else "1"]
+    flags = ", ".join(map(flag, (left_along_k, right_along_k, spills, splits)))
+    if fit.on_tensor_cores:
+        header, operands = "product", "left, right"
+        run = _ACCESS_BYTES // fit.size if aligned else 1
+        layout = f"{tile.rows}, {tile.columns}, {tile.depth}, {tile.down}, {tile.across}, {run}"
+        resident, shared_bytes = tile.resident, _shared_bytes(tile, fit.size, (left_along_k, right_along_k))
+    else:
+        header, operands, each = "contraction", "left, right, combine", tile.rows // _SIDE_THREADS
+        sides = [program.unit.functions[name].result_type for name in ("left", "right")]
+        program.function("combine", sides, factors.combination(_term(program), fit.roles), None)
+        layout = f"{each}, {tile.depth}"
+        # A thread with 64 wide totals needs the registers of two.
+        resident, shared_bytes = 1 if each == 8 and size_of(job.combiner.accumulator) > 4 else 2, 0
+    sink = _layers(program) if splits else program.sink(aligned)
+    call = f"{header}<{layout}, {flags}>({', '.join([*sizes, operands, *program.operator(), sink])});"
+    return program.load(
+        header, left, right, call, threads=tile.threads, resident=resident, shared_bytes=shared_bytes
+    ).kernel()
 
 
 def _compile_parts(job: Job) -> Kernel:
@@ -122,32 +203,26 @@ def _compile_parts(job: Job) -> Kernel:
     source, parts = _layers(program), program.scalar("parts")
     arguments = ", ".join([f"size, {parts}, {parts}, 1", source, *program.operator(), program.sink()])
     return program.compile(
-        "contraction", f"fold_strided<{_LOADS_IN_FLIGHT}>({arguments});", threads=IN_ORDER_THREADS
+        "operands", f"fold_strided<{_LOADS_IN_FLIGHT}>({arguments});", threads=IN_ORDER_THREADS
     )
 
 
 def plan(job: Job, shape: Shape) -> None:
-    *outer, height, width, length = shape
     fit = job.once(_fit)
     assert fit
-
-    def tiles(each: int) -> int:
-        return prod(outer) * pieces(height, each * _SIDE_THREADS) * pieces(width, each * _SIDE_THREADS)
-
-    may_split = length >= _SHORTEST_SPLIT and not isinstance(job.combiner, InOrder)
-    span = max(_SHORTEST_PART, _SCRATCH_SHARE * height * width // (height + width))
-    most_parts = max(1, length // span) if may_split else 1
-    each = fit.each
-    while each > 2 and (
-        tiles(each) * most_parts < _FEWEST_TILES or 2 * min(height, width) <= each * _SIDE_THREADS
-    ):
-        each //= 2
-    parts = 1 if tiles(each) >= _FEWEST_TILES else min(most_parts, _SPLIT_BLOCKS // tiles(each))
-    spills = pieces(length, parts) > _STRETCH + _depth(each) and any(job.combiner.sums)
+    batches, height, width, length = sizes = factors.sizes_of(fit.roles, shape)
+    tile, parts = tiling.choose(fit.tiles, sizes, fit.size, fit.work, not isinstance(job.combiner, InOrder))
+    if fit.on_tensor_cores:
+        run = _ACCESS_BYTES // fit.size
+        spills = job.combiner.accumulator is F64 and pieces(length, parts) > _PRODUCT_STRETCH
+    else:
+        run = min(tile.rows // _SIDE_THREADS, 4)
+        spills = any(job.combiner.sums) and pieces(length, parts) > _STRETCH + tile.depth
+    blocks, own = parts * tile.count(batches, height, width), (shape, height, width, length)
     if parts == 1:
-        job.launch((_compile, each, width % min(each, 4) == 0, spills, False), tiles(each), shape)
+        job.launch((_compile, tile, width % run == 0, spills, False), blocks, *own)
         return
     size = job.anchor.size
-    job.with_zeros(U32, parts * size * words_of(job.combiner.accumulator))
-    job.launch((_compile, each, False, spills, True), parts * tiles(each), shape, size, parts)
+    job.with_scratch(U32, parts * size * words_of(job.combiner.accumulator))
+    job.launch((_compile, tile, False, spills, True), blocks, *own, size, parts)
     job.launch((_compile_parts,), pieces(size, IN_ORDER_THREADS), shape, size, parts)

@@ -32,7 +32,7 @@ _SHORTEST_PART = 64
 
 
 class FoldDetails(NamedTuple):
-    """It folds its operand's last `axes` axes; or, if `lifted`, a new one as long as its last operand."""
+    """It folds its operand's last `axes` axes; or, if `lifted`, new ones, shaped as its last operand."""
 
     combiner: Combiner
     axes: int = 1
@@ -125,7 +125,7 @@ def _compile_partials(job: Job) -> Kernel:
 def _plan_strided(job: Job, shape: Shape, rows: int, length: int) -> None:
     span = max(_SHORTEST_PART, pieces(length, pieces(_THREADS_TO_FILL, rows)))
     parts = pieces(length, span)
-    job.with_zeros(U32, rows * parts * words_of(job.combiner.accumulator) if parts > 1 else 0)
+    job.with_scratch(U32, rows * parts * words_of(job.combiner.accumulator) if parts > 1 else 0)
     job.launch(
         (_compile_strided, parts == 1), pieces(rows * parts, THREADS), shape, rows, length, span, parts
     )

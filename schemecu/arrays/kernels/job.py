@@ -45,8 +45,10 @@ def allocate(type_: Type, size: int) -> Vectors:
     return tuple([memory.unfilled_vector(leaf, size) for leaf in storage_types(type_)])
 
 
-def scratch(element_type: ScalarType, length: int) -> NumericVector:
-    """Zeros, through which the blocks of one launch talk to each other."""
+def scratch(element_type: ScalarType, length: int, zeroed: bool = True) -> NumericVector:
+    """Memory through which the blocks of a plan's launches talk to each other."""
+    if length and not zeroed:
+        return current.runtime().memory.unfilled_vector(element_type, length)
     if length:
         return current.runtime().memory.new_vector(element_type, length, zeroed=True)
     if element_type not in _empty:
@@ -63,7 +65,7 @@ class Plan:
         self.leaves = storage_types(root.type)
         self.shape = root.shape
         self.size = root.size
-        self.zeros: tuple[ScalarType, int] | None = None
+        self.zeros: tuple[ScalarType, int, bool] | None = None
         self.steps: list[tuple[Kernel, int, tuple[Any, ...]]] = []
 
     def launch(self, inputs: Sequence[Any], outputs: Sequence[Any], last: tuple[Any, ...]) -> bool:
@@ -124,7 +126,11 @@ class Job:
 
     def with_zeros(self, element_type: ScalarType, length: int) -> None:
         """Gives each launch a last argument: a vector that is zeroed before the first."""
-        self.plan.zeros = element_type, length
+        self.plan.zeros = element_type, length, True
+
+    def with_scratch(self, element_type: ScalarType, length: int) -> None:
+        """The same, for launches that read only what they have written."""
+        self.plan.zeros = element_type, length, False
 
     def run(self, way: Callable[[Plan, Sequence[Any]], T | None]) -> T:
         """Runs the plan in some way, compiling its kernels again if they turn the inputs down."""

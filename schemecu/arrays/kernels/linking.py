@@ -52,6 +52,8 @@ class Text:
     names: Sequence[str]
     # A Python test for whether a launch that can fail is waited for. If it is not, the caller must wait.
     waits: str = "True"
+    # Of dynamic shared memory.
+    shared_bytes: int = 0
 
 
 def _checks(rendering: Rendering) -> int:
@@ -132,7 +134,7 @@ def load(unit: Unit, inputs: Sequence[Any], text: Text) -> Launching:
         names[name] = launcher(function, (*arguments.parameters, *(own.parameter for own in text.own)))
         # No array may count as stored before it is known that none of its elements failed.
         waiting = [f"if {text.waits}: wait()"] if _checks(renderings[name]) else []
-        return [f"{name}((blocks, 1, 1), ({text.threads}, 1, 1), 0{spellings})", *waiting]
+        return [f"{name}((blocks, 1, 1), ({text.threads}, 1, 1), {text.shared_bytes}{spellings})", *waiting]
 
     lines = [f"if {arguments.mismatch}: return False"] if arguments.mismatch else []
     lines += arguments.before

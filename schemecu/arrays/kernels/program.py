@@ -209,10 +209,14 @@ class Program:
         self._lines.append(f"const Sink sink = {{{', '.join(outputs + ([finish] if finish else []))}}};")
         return "sink"
 
-    def load(self, header: str, *statements: str, threads: int = THREADS, resident: int = 1) -> Launching:
+    def load(
+        self, header: str, *statements: str, threads: int = THREADS, resident: int = 1, shared_bytes: int = 0
+    ) -> Launching:
         """`resident` blocks must fit on a processor at once, which caps the registers."""
         lines, own = [*self._lines, *statements], list(self._own.values())
-        text = Text(header, self._structs, lines, threads, resident, own, self._names)
+        text = Text(
+            header, self._structs, lines, threads, resident, own, self._names, shared_bytes=shared_bytes
+        )
         return load(self.unit, self.job.inputs, text)
 
     def compile(self, header: str, *statements: str, threads: int = THREADS, resident: int = 1) -> Kernel:

@@ -8,6 +8,7 @@ fold. What is launched is what the interpreter would launch.
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,15 +49,15 @@ _SAME = Datum(Symbol("total"))
 
 
 def _fold_in(builder: Builder, call: Sequence[Value]) -> InnerFold:
-    try:
-        return next_fold(builder, call[0], call[1:], ())
-    except NotLiftable:
-        raise builder.refusal("the procedure makes no fold outside its branches") from None
+    with suppress(NotLiftable):
+        if len((fold := next_fold(builder, call[0], call[1:], ())).extents) == 1:
+            return fold
+    raise builder.refusal("the procedure makes no fold of one axis outside its branches")
 
 
 def _source(builder: Builder, *call: Value) -> Value:
     fold = _fold_in(builder, call)
-    return views.indexed((fold.length,), lambda _, at: fold.element(at[0]))
+    return views.indexed(fold.extents, lambda _, at: fold.element(at[0]))
 
 
 def _operator(builder: Builder, *call: Value) -> Value:

@@ -1,23 +1,29 @@
 """Finds the form `combine(left(i, k), right(j, k))` in an element's code, whatever the operators are.
 
 Statements that do not depend on j can run once for each (i, k), and those that do not depend on i once for
-each (j, k). If what is left reads no memory, a fold over k is a contraction, and can be tiled.
+each (j, k). If what is left reads no memory, a fold over k is a contraction, and can be tiled. Each of i, j
+and k may stand for several neighbouring axes, as in a convolution.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from math import prod
+from typing import TypeAlias
 
+from schemecu.arrays.operators.monoids import SUM
 from schemecu.arrays.staging import slicing
 from schemecu.arrays.staging.slicing import Step, Tags
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Scalar, Value, Var
+from schemecu.offload.ir import Const, Value, Var
 
-AXES = ("batch", "i", "j", "k")
-# term(builder, batch, i, j, k)
-Term = Callable[[Builder, Scalar, Scalar, Scalar, Scalar], Value]
+ROLES = ("batch", "i", "j", "k")
+# The role of each axis. They come in the order above.
+Roles: TypeAlias = tuple[str, ...]
+# term(builder, *coordinates)
+Term: TypeAlias = Callable[..., Value]
 
 
 @dataclass
@@ -42,12 +48,70 @@ class Factors:
             and not any(isinstance(each, ir.Let) and slicing.may_divide_by_zero(each) for each in parts)
         )
 
+    @property
+    def is_product(self) -> bool:
+        """Whether it only multiplies a float from each side, in the type that they have."""
+        if not (isinstance(self.result, Var) and len(self.left) == len(self.right) == 1):
+            return False
+        lets = [step.statement for step in self.inner]
+        let = self.result.definition
+        while let and let in lets and (operand := _passed_on(let)):
+            lets.remove(let)
+            let = operand.definition
+        types = {(each.type.kind, each.type.size) for each in (self.result, *self.left, *self.right)}
+        is_product = (
+            let and lets == [let] and let.op == "mul" and {*let.operands} == {*self.left, *self.right}
+        )
+        return bool(is_product) and types == {("float", self.result.type.size)}
 
-def factorise(builder: Builder, term: Term, given: Mapping[str, Value]) -> Factors:
+
+def _passed_on(let: ir.Let) -> Var | None:
+    """The float that an operation gives unchanged."""
+    operands = list(let.operands)
+    if let.op == "add":
+        operands = [x for x in operands if not (isinstance(x, Const) and repr(x.value) == repr(SUM.neutral))]
+    match let.op, operands, let.target:
+        case "add" | "convert" | "copy", [Var() as only], Var() as target:
+            return only if (only.type.kind, only.type.size) == ("float", target.type.size) else None
+    return None
+
+
+def axes_of(roles: Roles, role: str) -> list[int]:
+    return [axis for axis, each in enumerate(roles) if each == role]
+
+
+def sizes_of(roles: Roles, shape: Sequence[int]) -> list[int]:
+    """Of the batch, i, j and k."""
+    return [
+        prod(extent for extent, each in zip(shape, roles, strict=False) if each == role) for role in ROLES
+    ]
+
+
+def find_roles(builder: Builder, term: Term, rank: int, folded: int) -> tuple[Roles, Factors] | None:
+    """The roles, with the smallest batch, that make a contraction of a fold along the last `folded` axes.
+
+    Those come after `rank` others.
+    """
+    axes = [slicing.stand_in(builder, str(axis)) for axis in range(rank + folded)]
+    result = term(builder, *axes)
+    for first_i in range(rank - 1):
+        for first_j in range(rank - 1, first_i, -1):
+            counts = first_i, first_j - first_i, rank - first_j, folded
+            roles = tuple(role for role, count in zip(ROLES, counts, strict=True) for _ in range(count))
+            factors = _factors(builder, result, dict(zip(axes, roles, strict=True)))
+            if factors.is_contraction:
+                return roles, factors
+    return None
+
+
+def _factorise(builder: Builder, term: Term, roles: Roles, given: Mapping[int, Value]) -> Factors:
     """Emits the term, with stand-ins for the axes that are not `given`."""
-    axes = {axis: given.get(axis) or slicing.stand_in(builder, axis) for axis in AXES}
-    seeds = {variable: axis for axis, variable in axes.items() if isinstance(variable, Var)}
-    result = term(builder, *seeds)
+    axes = [given.get(axis) or slicing.stand_in(builder, str(axis)) for axis in range(len(roles))]
+    seeds = {variable: role for variable, role in zip(axes, roles, strict=True) if isinstance(variable, Var)}
+    return _factors(builder, term(builder, *seeds), seeds)
+
+
+def _factors(builder: Builder, result: Value, seeds: Mapping[Var, str]) -> Factors:
     steps, tags = slicing.steps_of(builder.scope.body, seeds)
     leaves = builder.leaves(result)
     steps = slicing.needed(steps, leaves, [step for step in steps if step.acts])
@@ -68,13 +132,17 @@ def factorise(builder: Builder, term: Term, given: Mapping[str, Value]) -> Facto
     return Factors(result, steps, tags, inner, left, [each for each in passed if each not in left])
 
 
-def side(term: Term, axis: str) -> Callable[[Builder, Value, Value, Value], Value]:
-    """The function of (batch, i, k) for axis "i", or of (batch, j, k) for axis "j"."""
-    other = "j" if axis == "i" else "i"
+def axes_of_side(roles: Roles, role: str) -> list[int]:
+    return [axis for axis, each in enumerate(roles) if each in ("batch", role, "k")]
 
-    def build(builder: Builder, batch: Value, index: Value, k: Value) -> Value:
-        factors = factorise(builder, term, {"batch": batch, axis: index, "k": k})
-        passed = factors.left if axis == "i" else factors.right
+
+def side(term: Term, roles: Roles, role: str) -> Callable[..., Value]:
+    """The function of the coordinates of (batch, i, k) for the role "i", or of (batch, j, k) for "j"."""
+    other = "j" if role == "i" else "i"
+
+    def build(builder: Builder, *at: Value) -> Value:
+        factors = _factorise(builder, term, roles, dict(zip(axes_of_side(roles, role), at, strict=True)))
+        passed = factors.left if role == "i" else factors.right
         own = [step for step in factors.steps if other not in step.tags]
         slicing.keep_only(builder, slicing.needed(own, passed, [step for step in own if step.acts]))
         return builder.values(*passed)
@@ -82,11 +150,11 @@ def side(term: Term, axis: str) -> Callable[[Builder, Value, Value, Value], Valu
     return build
 
 
-def combination(term: Term) -> Callable[[Builder, Value, Value], Value]:
+def combination(term: Term, roles: Roles) -> Callable[[Builder, Value, Value], Value]:
     """The function of what the two sides give."""
 
     def build(builder: Builder, left: Value, right: Value) -> Value:
-        factors = factorise(builder, term, {})
+        factors = _factorise(builder, term, roles, {})
         slicing.keep_only(builder, factors.inner)
         parameters = [*builder.leaves(left), *builder.leaves(right)]
         for variable, parameter in zip([*factors.left, *factors.right], parameters, strict=True):

@@ -1,7 +1,7 @@
 """Folds inside a procedure: a loop in one thread, unless the fold is lifted out.
 
 In `(lambda (i) (sqrt (array-fold + 0.0 (array-row a i))))`, every call makes the same fold, of the same
-length. So all those folds can be one fold along the last axis of an array with one more axis, which the
+length. So all those folds can be one fold along the last axes of an array with more axes, which the
 tuned skeletons run, and the procedure can be given the total. Nothing rewrites the procedure for that. It is
 compiled again for each part that is wanted of it, under a `Watch` that steps in when the fold is reached.
 """
@@ -16,26 +16,28 @@ from schemecu.arrays.operators.algebra import with_law
 from schemecu.arrays.operators.combiners import Combiner, InOrder, regrouping
 from schemecu.arrays.operators.serial import SerialFold
 from schemecu.arrays.staging import balance, slicing
-from schemecu.arrays.staging.places import Extents, Place, Staged
+from schemecu.arrays.staging.places import Extents, Place, Staged, product
 from schemecu.arrays.staging.views import indexed, mapped
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import Scope
-from schemecu.offload.ir import Scalar, Value, Var
+from schemecu.offload.ir import Value, Var
 from schemecu.offload.types import Type, leaf_types
 from schemecu.values.position import Position
 
 
 @dataclass
 class InnerFold:
+    """Of `element(*coordinates)` within `extents`, in row-major order."""
+
     who: str
     position: Position | None
     operator: Value
     initial: Value
-    length: Scalar
-    element: Callable[[Scalar], Value]
+    extents: Extents
+    element: Callable[..., Value]
 
     def loop(self, builder: Builder) -> Value:
-        balance.require_balanced(builder, self.length)
+        balance.require_balanced(builder, product(builder, self.extents))
         return self._serial(builder).accurately(builder)
 
     def combiner(self, builder: Builder) -> Combiner | None:
@@ -51,7 +53,7 @@ class InnerFold:
             self.who,
             self.operator,
             self.initial,
-            (self.length,),
+            self.extents,
             lambda at: balance.operand(builder, self.element(*at)),
         )
 
@@ -142,14 +144,14 @@ def next_fold(
 
 
 def lifted(
-    extents: Extents, length: Scalar, combiner: Combiner, reach: Callable[[Builder, Extents], InnerFold]
+    extents: Extents, folded: Extents, combiner: Combiner, reach: Callable[[Builder, Extents], InnerFold]
 ) -> Reduction:
     """The folds of all calls. `reach(builder, coordinates)` emits one call as far as its fold."""
 
     def element(builder: Builder, place: Place) -> Value:
-        *outer, k = place.coordinates(builder, (*extents, length))
-        fold = reach(builder, tuple(outer))
-        return combiner.term(builder, fold.operator, fold.element(k))
+        at = place.coordinates(builder, (*extents, *folded))
+        fold = reach(builder, at[: len(extents)])
+        return combiner.term(builder, fold.operator, fold.element(*at[len(extents) :]))
 
     def same_for_all(builder: Builder, use: Callable[[InnerFold], Value]) -> Value:
         anywhere = slicing.stand_in(builder, "call")
@@ -159,7 +161,7 @@ def lifted(
     return Reduction(
         extents,
         handed_over,
-        Staged((*extents, length), element),
+        Staged((*extents, *folded), element),
         lambda builder, x, y: same_for_all(
             builder, lambda fold: combiner.combine(builder, fold.operator, x, y)
         ),
@@ -168,7 +170,7 @@ def lifted(
 
 
 def hoisted(
-    length: Scalar,
+    folded: Extents,
     types: Sequence[Type],
     combiner: Combiner,
     reach: Callable[[Builder, Sequence[Value]], InnerFold],
@@ -187,7 +189,7 @@ def hoisted(
         (),
         handed_over,
         indexed(
-            (length,), lambda b, at: part(b, lambda fold: combiner.term(b, fold.operator, fold.element(*at)))
+            folded, lambda b, at: part(b, lambda fold: combiner.term(b, fold.operator, fold.element(*at)))
         ),
         lambda builder, x, y: part(builder, lambda fold: combiner.combine(builder, fold.operator, x, y)),
         lambda builder: part(builder, lambda fold: combiner.start(builder, fold.initial)),

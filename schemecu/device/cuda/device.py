@@ -129,6 +129,7 @@ class CudaDevice:
         self.limits = Limits(
             processors=attribute("MULTIPROCESSOR_COUNT"),
             shared_bytes=attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+            capability=int(self.architecture.removeprefix("sm_")),
         )
         self._launches = open_launch_queue(ctypes.CDLL("libcuda.so.1"), self.context.handle, DriverError)
         self._loader = Loader(self._launches, self.limits.shared_bytes)

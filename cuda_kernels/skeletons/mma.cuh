@@ -1,0 +1,67 @@
+// A warp's product of 16 x 4 by 4 x 8 doubles, on the tensor cores if there are any.
+//
+// A lane has a `group` from 0 to 7 and is a `member` of it from 0 to 3. Its four totals are in the rows group and
+// group + 8, and the columns 2 * member and the next. The fragments take `at(row or column, k)`.
+#pragma once
+#include "base.cuh"
+
+namespace skeleton::mma {
+
+constexpr int ROWS = 16, COLUMNS = 8, DEPTH = 4;
+
+SKELETON int group() { return lane_index() / 4; }
+SKELETON int member() { return lane_index() % 4; }
+
+#if __CUDA_ARCH__ >= 800 && !defined(SCHEMECU_CPU)
+
+struct Left {
+  double upper, lower;
+  template <class At> SKELETON void load(const At &at) { upper = at(group(), member()), lower = at(group() + 8, member()); }
+};
+
+struct Right {
+  double value;
+  template <class At> SKELETON void load(const At &at) { value = at(group(), member()); }
+};
+
+SKELETON void multiply_add(double (&totals)[4], const Left &left, const Right &right) {
+#if __CUDA_ARCH__ >= 900
+  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+d"(totals[0]), "+d"(totals[1]), "+d"(totals[2]), "+d"(totals[3])
+      : "d"(left.upper), "d"(left.lower), "d"(right.value));
+#else
+#pragma unroll
+  for (int half = 0; half < 2; half++)
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+        : "+d"(totals[2 * half]), "+d"(totals[2 * half + 1])
+        : "d"(half ? left.lower : left.upper), "d"(right.value));
+#endif
+}
+
+#else
+
+// Without tensor cores, each lane reads all that its own totals need.
+template <bool IsLeft> struct Fragment {
+  double values[2][DEPTH];
+
+  template <class At> SKELETON void load(const At &at) {
+#pragma unroll
+    for (int nth = 0; nth < 2; nth++)
+#pragma unroll
+      for (int k = 0; k < DEPTH; k++) values[nth][k] = at(IsLeft ? group() + 8 * nth : 2 * member() + nth, k);
+  }
+};
+
+using Left = Fragment<true>;
+using Right = Fragment<false>;
+
+SKELETON void multiply_add(double (&totals)[4], const Left &left, const Right &right) {
+#pragma unroll
+  for (int k = 0; k < DEPTH; k++)
+#pragma unroll
+    for (int nth = 0; nth < 4; nth++) totals[nth] += left.values[nth / 2][k] * right.values[nth % 2][k];
+}
+
+#endif
+
+}  // namespace skeleton::mma
