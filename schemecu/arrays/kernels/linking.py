@@ -2,14 +2,15 @@
 
 Most checks in array code compare a coordinate with an extent. If range analysis can drop some by assuming
 what held for this launch, there are two kernels: one that assumes so, and one that does not. The stub tests
-the assumptions on the host, and a kernel with no checks left need not even be waited for.
+the assumptions on the host, and a kernel with no checks left need not even be waited for. The other takes
+far longer to compile, so that is left until a launch needs it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from schemecu.arrays.kernels import glue
@@ -119,19 +120,25 @@ def load(unit: Unit, inputs: Sequence[Any], text: Text) -> Launching:
         if _checks(assuming) < _checks(general):
             renderings["assuming"] = assuming
     arguments = Arguments(unit, list(renderings.values()))
-    variants = [_variant(name, rendering, arguments, text) for name, rendering in renderings.items()]
+    variants = {name: _variant(name, each, arguments, text) for name, each in renderings.items()}
     includes = f'#include "skeletons/{text.header}.cuh"\n{SUPPORT}'
-    code = "\n".join([includes, general.struct_definitions(), *variants])
-    runtime = current.runtime()
-    module = runtime.load(Source(unit.what, code, tuple(f"{name}_kernel" for name in renderings)))
+    runtime, what, user_lines = current.runtime(), unit.what, _lines(unit)
+    head = "\n".join([includes, general.struct_definitions()])
+    parameters = (*arguments.parameters, *(own.parameter for own in text.own))
+
+    @cache
+    def loaded(name: str) -> Callable[..., object]:
+        entry = f"{name}_kernel"
+        function = runtime.load(Source(what, f"{head}\n{variants[name]}", (entry,))).functions[entry]
+        function.name, function.lines = what, user_lines
+        return launcher(function, parameters)
 
     names: dict[str, Any] = arguments.globals() | {"wait": runtime.wait}
     spellings = "".join(f", {each}" for each in (*arguments.spellings, *(own.spelling for own in text.own)))
 
     def launching(name: str) -> list[str]:
-        function = module.functions[f"{name}_kernel"]
-        function.name, function.lines = unit.what, _lines(unit)
-        names[name] = launcher(function, (*arguments.parameters, *(own.parameter for own in text.own)))
+        is_spare = name == "general" and "assuming" in renderings
+        names[name] = (lambda *given: loaded(name)(*given)) if is_spare else loaded(name)
         # No array may count as stored before it is known that none of its elements failed.
         waiting = [f"if {text.waits}: wait()"] if _checks(renderings[name]) else []
         return [f"{name}((blocks, 1, 1), ({text.threads}, 1, 1), {text.shared_bytes}{spellings})", *waiting]
