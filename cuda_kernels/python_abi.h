@@ -69,9 +69,9 @@ typedef struct {
   void *internal;
 } Py_buffer;
 
-extern PyObject PyBaseObject_Type, PyLong_Type, PyFloat_Type, PyBytes_Type;
+extern PyObject PyBaseObject_Type, PyLong_Type, PyFloat_Type, PyBytes_Type, PyTuple_Type;
 extern PyObject _Py_NoneStruct, _Py_TrueStruct, _Py_FalseStruct;
-extern PyObject *PyExc_Exception, *PyExc_OSError, *PyExc_KeyboardInterrupt;
+extern PyObject *PyExc_Exception, *PyExc_OSError, *PyExc_KeyboardInterrupt, *PyExc_TypeError;
 #define Py_None (&_Py_NoneStruct)
 #define Py_True (&_Py_TrueStruct)
 #define Py_False (&_Py_FalseStruct)
@@ -79,8 +79,6 @@ extern PyObject *PyExc_Exception, *PyExc_OSError, *PyExc_KeyboardInterrupt;
 void Py_IncRef(PyObject *);
 void Py_DecRef(PyObject *);
 PyObject *Py_NewRef(PyObject *);
-ssize_t PyList_Size(PyObject *);
-int PyList_Append(PyObject *, PyObject *);
 PyObject *Py_BuildValue(const char *, ...);
 int PyArg_ParseTuple(PyObject *, const char *, ...);
 PyObject *PyModuleDef_Init(PyModuleDef *);

@@ -22,15 +22,8 @@ typedef struct {
 static bool is_open(const Packer *packer, PyObject *queue) {
   PyObject *history = packer->globals_history;
   const Dispatch *runtime = packer->runtime;
-  return queue != packer->no_queue && PyList_Size(runtime->doubtful_reads) < runtime->most_doubtful_reads &&
+  return queue != packer->no_queue && runtime->doubts < runtime->most_doubts &&
          (history == Py_None || borrow_attribute(history, names.writer) == runtime->stream);
-}
-
-static bool note_doubtful_read(Dispatch *runtime, long long ticket, const Placement *read) {
-  PyObject *entry = Py_BuildValue("LLL", ticket, read->ticket, read->address);
-  const bool is_noted = entry && !PyList_Append(runtime->doubtful_reads, entry);
-  Py_DecRef(entry);
-  return is_noted;
 }
 
 /* What `Runtime.queue` notes of a launch. */
@@ -45,7 +38,8 @@ static bool note_launch(Packer *packer) {
       ((uint32_t *) (packer->arguments + place->start + place->size))[-1] = ticket;
       is_doubtful = true;
     } else if (is_vector(place) && place->kind != OUT && place->placement->ticket > runtime->last_cleared) {
-      if (!note_doubtful_read(runtime, ticket, place->placement)) return false;
+      const Placement *read = place->placement;
+      if (!append_doubt(runtime, (DoubtfulRead){ticket, read->ticket, read->address})) return false;
       is_doubtful = true;
     }
   }
@@ -101,11 +95,12 @@ static int get_vectors_ready(Packer *packer, PyObject *queue) {
   return 1;
 }
 
-static PyObject *pack_and_launch(Packer *packer, PyObject *const *values, ssize_t count, bool repeats) {
+static PyObject *pack_and_launch(Packer *packer, PyObject *const *values, bool repeats) {
   PyObject *queue = packer->runtime->fast_queue;
   bool is_placed = true;
-  for (ssize_t i = 0; i < count; i++) {
-    if (!pack(&packer->places[i], values[i], packer->arguments, repeats, &is_placed)) return Py_NewRef(Py_False);
+  for (Place *place = packer->places; place < packer->places + packer->count; place++) {
+    if (repeats && place->is_implied) continue;
+    if (!pack(place, *values++, packer->arguments, repeats, &is_placed)) return Py_NewRef(Py_False);
   }
   packer->can_repeat = true;
   const int readiness = is_placed && is_open(packer, queue) ? get_vectors_ready(packer, queue) : 0;
@@ -125,7 +120,7 @@ static PyObject *attempt(Packer *packer, PyObject *const *given, ssize_t count) 
   packer->can_repeat = false;
   if (count != 3 + packer->count) return Py_NewRef(Py_False);
   if (!read_geometry(&packer->geometry, given[0], given[1], given[2])) return NULL;
-  return suits_kernel(packer) ? pack_and_launch(packer, given + 3, packer->count, false) : Py_NewRef(Py_False);
+  return suits_kernel(packer) ? pack_and_launch(packer, given + 3, false) : Py_NewRef(Py_False);
 }
 
 static PyObject *launch(Packer *packer, PyObject *const *given, ssize_t count) {
@@ -142,7 +137,7 @@ static PyObject *launch(Packer *packer, PyObject *const *given, ssize_t count) {
 
 static PyObject *repeat(Packer *packer, PyObject *const *given, ssize_t count) {
   if (!packer->can_repeat || count != packer->repeated_count) return Py_NewRef(Py_False);
-  return pack_and_launch(packer, given, count, true);
+  return pack_and_launch(packer, given, true);
 }
 
 static PyObject *repeat_at(Packer *packer, PyObject *const *given, ssize_t count) {
@@ -158,9 +153,9 @@ static PyObject *repeat_at(Packer *packer, PyObject *const *given, ssize_t count
 
 static int plan_packing(Packer *packer, PyObject *description, PyObject *keywords) {
   PyObject *places;
-  if (!PyArg_ParseTuple(description, "OOOOOOnnnnO", &packer->runtime, &packer->stats, &packer->function,
+  if (!PyArg_ParseTuple(description, "OOOOOOnnnO", &packer->runtime, &packer->stats, &packer->function,
                         &packer->general, &packer->no_queue, &packer->globals_history, &packer->max_threads,
-                        &packer->max_shared_bytes, &packer->size, &packer->repeated_count, &places)) {
+                        &packer->max_shared_bytes, &packer->size, &places)) {
     return -1;
   }
   packer->count = PyTuple_Size(places);
@@ -169,15 +164,17 @@ static int plan_packing(Packer *packer, PyObject *description, PyObject *keyword
   packer->arguments = (char *) (packer->places + packer->count);
   for (ssize_t i = 0; i < packer->count; i++) {
     Place *place = &packer->places[i];
-    if (!PyArg_ParseTuple(PyTuple_GetItem(places, i), "CiipO", &place->kind, &place->start, &place->size,
-                          &place->is_fixed, &place->vector_class)) {
+    if (!PyArg_ParseTuple(PyTuple_GetItem(places, i), "CiippO", &place->kind, &place->start, &place->size,
+                          &place->is_fixed, &place->is_implied, &place->vector_class)) {
       return -1;
     }
+    packer->repeated_count += !place->is_implied;
   }
   return 0;
 }
 
 static void free_packer(Packer *packer) {
+  for (ssize_t i = 0; packer->places && i < packer->count; i++) Py_DecRef(packer->places[i].key);
   free(packer->places);
   free_object(&packer->head);
 }

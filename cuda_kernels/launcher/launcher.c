@@ -12,7 +12,9 @@ PyObject *schemecu_types(PyObject *vector_class, PyObject *scheme_true) {
   names.get_ready = PyUnicode_InternFromString("get_ready");
   names.launch = PyUnicode_InternFromString("launch");
   names.length = PyUnicode_InternFromString("length");
+  names.read_element = PyUnicode_InternFromString("read_element");
   names.residency = PyUnicode_InternFromString("residency");
+  names.write_element = PyUnicode_InternFromString("write_element");
   names.writer = PyUnicode_InternFromString("writer");
   return Py_BuildValue("NNNNNN", make_launch_count_type(), make_dispatch_type(), make_placement_type(),
                        make_packer_type(), make_queue_type(), make_memory_kernels_type());

@@ -28,23 +28,26 @@ static PyObject *launch_sweep(QueuedKernel *kernel, uint64_t target, uint64_t so
   return none_if(enqueue(kernel, &geometry, (char *) arguments, sizeof arguments, stream));
 }
 
-static PyObject *fill_memory(MemoryKernels *kernels, PyObject *given) {
-  unsigned long long address, count, pattern;
-  PyObject *element;
-  char *bytes;
-  ssize_t size;
-  void *stream;
-  if (!PyArg_ParseTuple(given, "KOKK", &address, &element, &count, &stream)) return NULL;
-  if (PyBytes_AsStringAndSize(element, &bytes, &size)) return NULL;
-  for (size_t i = 0; i < sizeof pattern; i++) ((char *) &pattern)[i] = bytes[i & (size - 1)];
-  return launch_sweep(kernels->fill, address, pattern, count * size, stream);
+static uint64_t word(PyObject *number) { return PyLong_AsUnsignedLongLongMask(number); }
+
+static bool has_arguments(ssize_t count, ssize_t wanted) {
+  return count == wanted || PyErr_Format(PyExc_TypeError, "expected %zd arguments", wanted);
 }
 
-static PyObject *copy_memory(MemoryKernels *kernels, PyObject *given) {
-  unsigned long long target, source, size;
-  void *stream;
-  if (!PyArg_ParseTuple(given, "KKKK", &target, &source, &size, &stream)) return NULL;
-  return launch_sweep(kernels->copy, target, source, size, stream);
+static PyObject *fill_memory(MemoryKernels *kernels, PyObject *const *given, ssize_t count) {
+  char *bytes;
+  ssize_t size;
+  if (!has_arguments(count, 4) || PyBytes_AsStringAndSize(given[1], &bytes, &size)) return NULL;
+  uint64_t pattern;
+  for (size_t i = 0; i < sizeof pattern; i++) ((char *) &pattern)[i] = bytes[i & (size - 1)];
+  const uint64_t address = word(given[0]), elements = word(given[2]), stream = word(given[3]);
+  return PyErr_Occurred() ? NULL : launch_sweep(kernels->fill, address, pattern, elements * size, (void *) stream);
+}
+
+static PyObject *copy_memory(MemoryKernels *kernels, PyObject *const *given, ssize_t count) {
+  if (!has_arguments(count, 4)) return NULL;
+  const uint64_t target = word(given[0]), source = word(given[1]), size = word(given[2]), stream = word(given[3]);
+  return PyErr_Occurred() ? NULL : launch_sweep(kernels->copy, target, source, size, (void *) stream);
 }
 
 typedef struct {
@@ -59,11 +62,12 @@ static bool has_arrived(void *subject) {
   return delivery->mailbox->has_arrived || (nanoseconds() > delivery->asks_from && is_done(&delivery->stream));
 }
 
-static PyObject *read_memory(MemoryKernels *kernels, PyObject *given) {
+static PyObject *read_memory(MemoryKernels *kernels, PyObject *const *given, ssize_t count) {
   enum { PATIENCE = 50 * MICROSECOND };
-  unsigned long long address, size;
-  void *stream;
-  if (!PyArg_ParseTuple(given, "KKK", &address, &size, &stream)) return NULL;
+  if (!has_arguments(count, 3)) return NULL;
+  const uint64_t address = word(given[0]), size = word(given[1]);
+  void *stream = (void *) word(given[2]);
+  if (PyErr_Occurred()) return NULL;
   LaunchQueue *queue = kernels->read->queue;
   Mailbox *mailbox = kernels->mailbox;
   if (kernels->abandoned && !wait_for_stream(queue, kernels->abandoned)) return NULL;
@@ -87,9 +91,9 @@ static int hold_memory_kernels(MemoryKernels *kernels, PyObject *given, PyObject
 }
 
 static PyObject *make_memory_kernels_type(void) {
-  static PyMethodDef methods[] = {{"fill", fill_memory, METH_VARARGS},
-                                  {"copy", copy_memory, METH_VARARGS},
-                                  {"read", read_memory, METH_VARARGS},
+  static PyMethodDef methods[] = {{"fill", fill_memory, METH_FASTCALL},
+                                  {"copy", copy_memory, METH_FASTCALL},
+                                  {"read", read_memory, METH_FASTCALL},
                                   {0}};
   return MAKE_TYPE(MemoryKernels, {Py_tp_init, hold_memory_kernels}, {Py_tp_methods, methods});
 }

@@ -9,19 +9,19 @@
 #include "state.h"
 
 static struct { PyObject *vector_class, *scheme_true; } known;
-static struct { PyObject *get_ready, *launch, *length, *residency, *writer; } names;
 
 /* The `Place` of schemecu/device/fast_path.py. */
 typedef struct {
-  int kind, start, size, is_fixed;
+  int kind, start, size, is_fixed, is_implied;
   PyObject *vector_class;
   long long last;       /* the integer, or the vector's length, last put there */
   Placement *placement; /* of the vector there, during a launch */
+  PyObject *key;        /* the key last given, which is kept alive */
 } Place;
 
 enum {
   IN = 'r', INOUT = 'w', OUT = 'o',
-  SIGNED = 'i', UNSIGNED = 'u', FLOAT = 'f', BOOLEAN = 'b', STRUCT = 's', TICKETED = 't'
+  SIGNED = 'i', UNSIGNED = 'u', FLOAT = 'f', BOOLEAN = 'b', STRUCT = 's', TICKETED = 't', KEY = 'k'
 };
 
 /* For an attribute that every such object has, and that the object keeps alive. */
@@ -100,6 +100,29 @@ static bool pack_struct(const Place *place, PyObject *value, char *into) {
   return true;
 }
 
+static bool is_same_key(PyObject *one, PyObject *other) {
+  if (one == other) return true;
+  if (one->type != other->type) return false;
+  if (one->type == &PyLong_Type) {
+    int first_overflow, second_overflow;
+    return PyLong_AsLongLongAndOverflow(one, &first_overflow) == PyLong_AsLongLongAndOverflow(other, &second_overflow) &&
+           !first_overflow && !second_overflow;
+  }
+  if (one->type != &PyTuple_Type) return false;
+  ssize_t left = PyTuple_Size(one);
+  if (left != PyTuple_Size(other)) return false;
+  while (left && is_same_key(PyTuple_GetItem(one, left - 1), PyTuple_GetItem(other, left - 1))) left--;
+  return !left;
+}
+
+static bool keep_key(Place *place, PyObject *value, bool repeats) {
+  if (repeats) return is_same_key(place->key, value);
+  PyObject *old = place->key;
+  place->key = Py_NewRef(value);
+  Py_DecRef(old);
+  return true;
+}
+
 /* Clears `*is_placed` if the vector has never been on the device. */
 static bool pack_vector(Place *place, PyObject *value, char *into, bool repeats, bool *is_placed) {
   if (value->type != place->vector_class && (repeats || !PyType_IsSubtype(value->type, known.vector_class))) {
@@ -121,5 +144,5 @@ static bool pack(Place *place, PyObject *value, char *arguments, bool repeats, b
   if (place->kind == SIGNED || place->kind == UNSIGNED) return pack_integer(place, value, into, repeats);
   if (place->kind == FLOAT) return pack_float(place, value, into);
   if (place->kind == BOOLEAN) return pack_boolean(value, into, repeats);
-  return pack_struct(place, value, into);
+  return place->kind == KEY ? keep_key(place, value, repeats) : pack_struct(place, value, into);
 }

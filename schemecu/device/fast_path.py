@@ -15,20 +15,23 @@ class Place(NamedTuple):
     """Where an argument goes among a kernel's parameters: `size` bytes, from byte `start`.
 
     `kind` is "r", "w" or "o" for an in, inout or out vector; "i", "u", "f" or "b" for a signed, unsigned,
-    float or boolean scalar; "s" for a struct; and "t" for a struct that ends in the launch's ticket.
-    A vector's class is None if any will do.
+    float or boolean scalar; "s" for a struct; "t" for a struct that ends in the launch's ticket; and "k" for
+    a key, which takes no bytes. Two keys are the same if they are one object, equal integers, or tuples of
+    the same keys.
+
+    A repeat is not given what `is_implied`, which keeps its value and is never a vector. A vector's class is
+    None if any will do.
     """
 
     kind: str
     start: int
     size: int
     is_fixed: bool
+    is_implied: bool
     vector_class: type[NumericVector] | None
 
 
 class FastPath(Packer):
-    """A repeat is not given the last `implied` arguments, which are scalars that keep their values."""
-
     __slots__ = ("_description",)
 
     def __init__(
@@ -36,7 +39,6 @@ class FastPath(Packer):
         runtime: Runtime,
         function: Function,
         places: Sequence[Place],
-        implied: int,
         general: Callable[..., None],
     ) -> None:
         size = places[-1].start + places[-1].size if places else 0
@@ -46,7 +48,6 @@ class FastPath(Packer):
             function.max_threads,
             function.max_shared_bytes,
             size,
-            len(places) - implied,
             tuple(places),
         )
         super().__init__(*self._description)

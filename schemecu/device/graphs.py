@@ -166,7 +166,8 @@ class Graph:
             for reader in readers
         ]
         if is_doubtful := self._can_fail or bool(doubts):
-            runtime.doubtful_reads += doubts + self._inner_reads
+            for read in doubts + self._inner_reads:
+                runtime.note_doubtful_read(*read)
         for vector, ticket in self._tickets.items():
             vector.residency.ticket = ticket if is_doubtful else 0
 

@@ -24,6 +24,7 @@ _LONGEST_PAUSE = 255
 _FREE_GROWTH_BYTES = 1 << 30
 # Snapshots take no memory, so a loop of them would never come to a sweep by itself.
 _MOST_UNSWEPT = 16
+_new_object = object.__new__
 
 
 class OutOfDeviceMemory(SchemeError):
@@ -122,17 +123,34 @@ class Memory:
         if not length:
             return make_vector(element_type, 0)
         runtime, dead = self._runtime, self._dead
-        if len(dead) == 1:
-            # A loop that makes a vector at each turn has just dropped one like it: take over its whole state.
-            copy = self._copies[dead[0]]
-            is_alike = copy.element_type is element_type and copy.length == length
-            if is_alike and copy.start_afresh():
-                del self._copies[dead.pop(0)]
-                vector = VECTOR_CLASSES[element_type](length, copy)
-                vector.residency = copy
-                copy.vector = reference = weakref.ref(vector, self._note_death)
-                self._copies[reference] = copy
-                return vector
+        # A loop that makes a vector at each turn has just dropped one like it: take over its whole state.
+        copy = self._copies[dead[0]] if len(dead) == 1 else None
+        if (
+            copy is not None
+            and copy.length == length
+            and copy.element_type is element_type
+            and copy.start_afresh()
+        ):
+            del self._copies[dead.pop(0)]
+        else:
+            if dead:
+                self.sweep()
+            nbytes = length * element_type.size
+            copy = self.pool.take_state(nbytes, runtime.fast_queue)
+            if copy is None:
+                return self._vector_in_new_block(element_type, length)
+            copy.element_type, copy.length, copy.nbytes = element_type, length, nbytes
+        copy.used, copy.ticket = runtime.stats.launches, 0
+        # A call of the class would take a third as long as all the rest.
+        vector = _new_object(VECTOR_CLASSES[element_type])
+        vector.length, vector.shared, vector.extents = length, False, ()
+        vector.read = vector.write = vector.residency = copy
+        copy.vector = reference = weakref.ref(vector, self._note_death)
+        self._copies[reference] = copy
+        return vector
+
+    def _vector_in_new_block(self, element_type: ScalarType, length: int) -> NumericVector:
+        runtime = self._runtime
         runtime.refuse_if_lost()
         block = self._take(length * element_type.size)
         vector = self.vector_in(block, element_type, length)
@@ -212,11 +230,14 @@ class Memory:
         found = bool(dead)
         while dead:
             copy = self._copies.pop(dead.pop())
-            if copy.block and copy.block.owner is None:
-                self.pool.release(copy.block)
-            elif copy.block and not self._runtime.lost:
+            block = copy.block
+            if block and block.owner is None:
+                if block.holders == 1 and copy.start_afresh():
+                    block.last_state = copy
+                self.pool.release(block)
+            elif block and not self._runtime.lost:
                 # The owner may reuse the memory as soon as it is let go.
-                self._runtime.wait_for(copy.block)
+                self._runtime.wait_for(block)
             if copy.pinned and copy.host is not None and not self._runtime.lost:
                 self.pinned.retire(copy.host, copy.transfer)
         return found

@@ -19,9 +19,15 @@ class Dispatch:
     tickets: int
     # No launch up to this ticket can still turn out to have failed. A vector with a later one is doubtful.
     last_cleared: int
-    # For each read of a doubtful vector, in order: the reader's ticket, and the vector's ticket and address.
-    doubtful_reads: list[tuple[int, int, int]]
-    most_doubtful_reads: int
+    # How many reads of doubtful vectors are noted; 0 forgets them. At `most_doubts` the fast path closes.
+    doubts: int
+    most_doubts: int
+
+    def note_doubtful_read(self, reader: int, writer: int, address: int) -> None:
+        """Takes the reader's ticket, and the vector's ticket and address."""
+
+    def doubtful_reads(self) -> tuple[tuple[int, int, int], ...]:
+        """In the order that they were noted."""
 
 class Placement:
     """What every launch needs of a vector, and the window through which the host uses a part of it.
@@ -58,7 +64,8 @@ class Packer:
     def repeat(self, *arguments: Any) -> bool:
         """Launches with the last call's geometry, and Scheme values that nobody has checked; or gives False.
 
-        The integers, and the lengths of the vectors, in fixed places must be that call's too.
+        The integers, and the lengths of the vectors, in fixed places must be that call's too, and so must
+        the keys.
         """
 
     def repeat_at(self, *arguments: Any) -> bool:

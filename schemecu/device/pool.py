@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
 
-from schemecu.device.protocol import Device
+from schemecu.device.protocol import Device, Queue
 from schemecu.device.stats import Stats
 from schemecu.device.streams import History, Stream
 
 ALIGNMENT = 256
 # How many spare blocks to try for one that no other stream is using.
 _CANDIDATES = 8
+_REMEMBERED_SIZES = 1024
 
 
 class Block(History):
     """`nbytes` of its `capacity` are in use, by `holders` vectors; when there are several, none writes.
 
-    A block with an `owner` is another library's memory, and no part of the pool.
+    A block with an `owner` is another library's memory, and no part of the pool. A spare one may keep the
+    `last_state` of the vector that had it, which is quicker to take over than to make.
     """
 
-    __slots__ = ("address", "capacity", "holders", "nbytes", "owner")
+    __slots__ = ("address", "capacity", "holders", "last_state", "nbytes", "owner")
 
     def __init__(self, address: int, capacity: int, owner: object = None) -> None:
         super().__init__()
@@ -28,6 +32,7 @@ class Block(History):
         self.capacity = capacity
         self.nbytes = 0
         self.holders = 0
+        self.last_state: Any = None
 
 
 def aligned(nbytes: int) -> int:
@@ -52,7 +57,7 @@ class Pool:
         self.margin = margin
         self.limit = min(limit or device.memory_bytes, device.memory_bytes)
         # Under a limit of the user's, whatever adds up to the limit must fit.
-        self._rounded = aligned if limit else _size_class
+        self._rounded = lru_cache(_REMEMBERED_SIZES)(aligned if limit else _size_class)
         self._reserved = 0
         self._spare: dict[int, list[Block]] = {}
 
@@ -61,12 +66,24 @@ class Pool:
         capacity = self._rounded(nbytes)
         block = self._reuse(capacity, stream) or self._allocate(capacity) or self._squeeze(nbytes)
         if block:
-            block.nbytes, block.holders = nbytes, 1
+            block.nbytes, block.holders, block.last_state = nbytes, 1, None
             stats = self._stats
             stats.live_bytes += nbytes
             if stats.live_bytes > stats.peak_bytes:
                 stats.peak_bytes = stats.live_bytes
         return block
+
+    def take_state(self, nbytes: int, queue: Queue) -> Any:
+        """Like `take`, but gives the block's `last_state`; None unless this queue may write that."""
+        blocks = self._spare.get(self._rounded(nbytes))
+        if not blocks or (state := blocks[-1].last_state) is None or state.writable_on is not queue:
+            return None
+        block, stats = blocks.pop(), self._stats
+        block.nbytes, block.holders, block.last_state = nbytes, 1, None
+        stats.live_bytes = live = stats.live_bytes + nbytes
+        if live > stats.peak_bytes:
+            stats.peak_bytes = live
+        return state
 
     def release(self, block: Block) -> None:
         block.holders -= 1
@@ -86,6 +103,7 @@ class Pool:
         for blocks in self._spare.values():
             while blocks:
                 block = blocks.pop()
+                block.last_state = None
                 self._reserved -= block.capacity
                 self._device.free(block.address - self.margin)
         self._spare.clear()

@@ -68,6 +68,8 @@ class DeviceCopy(Placement, Residency):
     # What compiled code does with `vector.read` and `vector.write`, outside the window.
 
     def read_element(self, index: Any) -> Any:
+        if (contents := self._read_new_result()) is not None:
+            return contents[index]
         in_pieces = not self.host_valid and self.nbytes > _READ_WHOLE_BYTES
         if in_pieces and type(index) is int and (piece := self._piece_with(at := range(self.length)[index])):
             self._show(piece)
@@ -89,6 +91,8 @@ class DeviceCopy(Placement, Residency):
     # The host's side, for the whole vector.
 
     def make_readable(self) -> None:
+        if self._read_new_result() is not None:
+            return
         if self.overlaps:
             self.runtime.sharing.hand_back(self.overlaps)
         if recording := self.runtime.recording:
@@ -131,6 +135,21 @@ class DeviceCopy(Placement, Residency):
             self.transfer = None
         if runtime.failures:
             runtime.failures.raise_if_due(self)
+
+    def _read_new_result(self) -> memoryview | None:
+        """`make_readable` for a small vector that only kernels have had. The device idles while this runs."""
+        runtime, nbytes = self.runtime, self.nbytes
+        if self.writable_on is not runtime.fast_queue or self.host is not None or nbytes > _READ_WHOLE_BYTES:
+            return None
+        contents = memoryview(runtime.read(self.address, nbytes)).cast(self.element_type.code)  # type: ignore[call-overload]
+        runtime.stats.downloaded_bytes += nbytes
+        self.host, self.host_valid, self.writable_on = contents, True, None
+        if runtime.failures:
+            runtime.failures.raise_if_due(self)
+            if self.failure:
+                raise self.failure()
+        self.vector().read = contents
+        return contents  # type: ignore[no-any-return]
 
     def _read_whole(self) -> None:
         contents = self._read(0, self.length)
@@ -362,15 +381,15 @@ class DeviceCopy(Placement, Residency):
     def start_afresh(self) -> bool:
         """Makes a dead vector's state that of a new one that kernels may write, if that takes no work."""
         runtime, block = self.runtime, self.block
-        if self.writable_on is not runtime.fast_queue or self.host is not None or self.loans:
-            is_own = block and block.holders == 1 and block.writer is runtime.stream and not block.readers
-            if not is_own or self.readable_on is not runtime.fast_queue or self.pinned or self.loans:
-                return False
-            self.host = self.transfer = None
-            self.host_valid, self.copies, self.writable_on = False, 0, self.readable_on
-            if self.pieces is not None:
-                self.forget_pieces()
-        self.used, self.ticket = runtime.stats.launches, 0
+        if self.writable_on is runtime.fast_queue and self.host is None and not self.loans:
+            return True
+        is_own = block and block.holders == 1 and block.writer is runtime.stream and not block.readers
+        if not is_own or self.readable_on is not runtime.fast_queue or self.pinned or self.loans:
+            return False
+        self.host = self.transfer = None
+        self.host_valid, self.copies, self.writable_on = False, 0, self.readable_on
+        if self.pieces is not None:
+            self.forget_pieces()
         return True
 
     def mark_failed(self, failure: Callable[[], SchemeError]) -> None:

@@ -49,7 +49,7 @@ class Runtime(Dispatch):
         self.stats = Stats()
         self.failures: FailureLog | None = None
         self.in_flight = set()
-        self.doubtful_reads, self.most_doubtful_reads = [], _MOST_DOUBTFUL_READS
+        self.most_doubts = _MOST_DOUBTFUL_READS
         self.lost: SchemeError | None = None
         self.recording: Recording | None = None
         self.trace: Trace | None = None
@@ -128,8 +128,9 @@ class Runtime(Dispatch):
         """Notes what some work reads and writes, so that a failure can be followed to all that it spoils."""
         ticket = self.tickets = self.tickets + 1
         read = [vector.residency for vector, mode in uses if mode != "out"]
-        doubts = [(ticket, copy.ticket, copy.address) for copy in read if copy.ticket > self.last_cleared]
-        self.doubtful_reads += doubts
+        doubts = [copy for copy in read if copy.ticket > self.last_cleared]
+        for copy in doubts:
+            self.note_doubtful_read(ticket, copy.ticket, copy.address)
         for vector, mode in uses:
             if mode != "in":
                 vector.residency.ticket = ticket if (can_fail or doubts) and vector.length else 0
@@ -137,7 +138,7 @@ class Runtime(Dispatch):
 
     def bound_doubts(self) -> None:
         """A loop that never waits would pile them up."""
-        if len(self.doubtful_reads) >= _MOST_DOUBTFUL_READS:
+        if self.doubts >= self.most_doubts:
             self.drain_all()
             if self.failures:
                 self.failures.take_news()
@@ -145,8 +146,7 @@ class Runtime(Dispatch):
 
     def clear_doubts(self) -> None:
         """The device is idle, and what failed is marked."""
-        self.last_cleared = self.tickets
-        self.doubtful_reads.clear()
+        self.last_cleared, self.doubts = self.tickets, 0
 
     def launch_failure(self, function: Function, error: Exception) -> Exception:
         failure = self.device.failure(error)

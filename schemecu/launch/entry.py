@@ -80,7 +80,9 @@ class _Writer:
             "UNSPECIFIED": UNSPECIFIED,
             "MultipleValues": MultipleValues,
             "NumericVector": NumericVector,
+            "OutOfDeviceMemory": OutOfDeviceMemory,
             "bounce": bounce,
+            "current": current,
             "kernel": kernel,
             "converted": partial(arguments.call_converted, kernel.name, kernel.passed),
             "count": partial(count, kernel.name),
@@ -113,8 +115,7 @@ class _Writer:
                     f"if p{index}.residency.readable_on is None: p{index}.residency.get_ready(True, False)"
                 )
         for index, length in result_lengths.items():
-            self._names[f"new_{index}"] = _result_maker(kernel, kernel.parameters[index])
-            self._emit(f"p{index} = new_{index}({length})")
+            self._make_result(index, length)
         sizes = (self._scope[name] for name in kernel.sizes)
         self._emit(f"launch({', '.join(['grid, block, shared_bytes', *packed, *sizes])})")
         results = [f"p{index}" for index in result_lengths] or ["UNSPECIFIED"]
@@ -126,6 +127,17 @@ class _Writer:
 
     def _emit(self, *lines: str) -> None:
         self._lines += (f"    {line}" for line in lines)
+
+    def _make_result(self, index: int, length: str) -> None:
+        name = self._kernel.parameters[index].name
+        self._names[f"type{index}"] = self._kernel.parameters[index].type
+        self._emit(
+            f"if {length} < 0: count({f'the length of {name}'!r}, {length})",
+            "memory = (current.opened or current.runtime()).memory",
+            f"try: p{index} = memory.new_vector(type{index}, {length}, True)",
+            "except OutOfDeviceMemory as error:",
+            f"    raise error.of({f'{self._kernel.name}: parameter {name}'!r}) from None",
+        )
 
     def _check_vectors(self) -> None:
         passed = {f"p{i}": each for i, each in enumerate(self._kernel.parameters) if each.mode != "result"}
@@ -266,21 +278,6 @@ def _wrong_length(kernel: Kernel, index: int, wanted: int, vector: NumericVector
     return SchemeError(
         f"{kernel.name}: parameter {name}: expected length {wanted}{reason}, got {vector.length}"
     )
-
-
-def _result_maker(kernel: Kernel, parameter: Parameter) -> Callable[[int], NumericVector]:
-    element_type = parameter.type
-    assert element_type
-
-    def new_result(length: int) -> NumericVector:
-        if length < 0:
-            count(kernel.name, f"the length of {parameter.name}", length)
-        try:
-            return (current.opened or current.runtime()).memory.new_vector(element_type, length, True)
-        except OutOfDeviceMemory as error:
-            raise error.of(f"{kernel.name}: parameter {parameter.name}") from None
-
-    return new_result
 
 
 def _with_shared(kernel: Kernel, plan: Plan, shared_bytes: int) -> Plan:

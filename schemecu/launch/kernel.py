@@ -102,7 +102,8 @@ class Kernel:
         if not self._function or self.passed != self.parameters or any(map(callable, leaves)):
             return None
         fixed = {i for i, each in enumerate(self.parameters) if i in self.lengths or each.name in leaves}
-        return fast_path(self._function, self.declaration.parameters, fixed, len(self.sizes))
+        declared = self.declaration.parameters
+        return fast_path(self._function, declared, fixed, range(len(self.parameters), len(declared)))
 
     def source(self) -> str:
         """Its CUDA-C, which a body has once it is bound."""

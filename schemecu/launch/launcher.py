@@ -26,11 +26,19 @@ def launcher(function: Function, parameters: Sequence[Parameter]) -> Launcher:
 
 
 def fast_path(
-    function: Function, parameters: Sequence[Parameter], fixed: Collection[int] = (), implied: int = 0
+    function: Function,
+    parameters: Sequence[Parameter],
+    fixed: Collection[int] = (),
+    implied: Collection[int] = (),
+    keys: int = 0,
 ) -> FastPath:
-    """A repeat may not vary the parameters at the `fixed` indices, and is not given the last `implied`."""
+    """A repeat may not vary the parameters at the `fixed` indices, and is not given the `implied` ones.
+
+    After the arguments come so many `keys`, which the kernel is not given, and which a repeat may not vary.
+    """
     runtime = current.runtime()
-    layout, places = _lay_out(parameters, fixed)
+    layout, places = _lay_out(parameters, fixed, implied)
+    places += [Place("k", struct.calcsize(layout), 0, True, False, None)] * keys
     pack = struct.Struct(layout).pack
     indices = [index for index, parameter in enumerate(parameters) if parameter.is_vector]
     modes = [parameters[index].mode for index in indices]
@@ -43,7 +51,7 @@ def fast_path(
             check_geometry(function.name, (grid, block, shared_bytes), runtime.device.limits, function)
 
         def pack_with(ticket: int, addresses: Sequence[int]) -> bytes:
-            values = list(arguments)
+            values = list(arguments[: len(parameters)])
             for index in singles:
                 # One that is too large becomes infinite, as in C. Python 3.14's `struct` would refuse it.
                 values[index] = c_float(values[index]).value
@@ -56,10 +64,12 @@ def fast_path(
         uses = [(arguments[index], mode) for index, mode in zip(indices, modes, strict=True)]
         runtime.launch(Call(function, grid, block, shared_bytes, uses, names, pack_with, bool(ticketed)))
 
-    return FastPath(runtime, function, places, implied, general)
+    return FastPath(runtime, function, places, general)
 
 
-def _lay_out(parameters: Sequence[Parameter], fixed: Collection[int]) -> tuple[str, list[Place]]:
+def _lay_out(
+    parameters: Sequence[Parameter], fixed: Collection[int], implied: Collection[int]
+) -> tuple[str, list[Place]]:
     """The arguments as in a C struct: its `struct` format, and the place of each."""
     layout, places = "@", []
     for index, parameter in enumerate(parameters):
@@ -74,5 +84,6 @@ def _lay_out(parameters: Sequence[Parameter], fixed: Collection[int]) -> tuple[s
             layout += f"{-struct.calcsize(layout) % parameter.alignment}x"
         layout += code
         size = struct.calcsize(code)
-        places.append(Place(kind, struct.calcsize(layout) - size, size, index in fixed, vector_class))
+        start = struct.calcsize(layout) - size
+        places.append(Place(kind, start, size, index in fixed, index in implied, vector_class))
     return layout, places

@@ -116,7 +116,7 @@ class Failures:
         """
         is_news = self._log[0]
         if not is_news and not self._pending:
-            if (runtime := self._runtime).doubtful_reads and not runtime.in_flight:
+            if (runtime := self._runtime).doubts and not runtime.in_flight:
                 runtime.clear_doubts()
             return
         is_complete = not is_news or self._take_log()
@@ -145,7 +145,7 @@ class Failures:
         starts = [start for start in range(1, len(self._log), _RECORD_WORDS) if self._log[start]]
         taken = [self._failure(self._log[start : start + _RECORD_WORDS].tolist()) for start in starts]
         tickets = {gate // _TICKETS for gate in gates[1:] if gate} | {each.ticket for each in taken}
-        causes = _causes(taken, tickets, runtime.doubtful_reads)
+        causes = _causes(taken, tickets, runtime.doubtful_reads())
         runtime.memory.mark_failed(partial(self._failure_of, taken, tickets, causes))
         runtime.clear_doubts()
         self._pending += taken

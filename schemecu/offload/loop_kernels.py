@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import struct
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
@@ -92,11 +93,13 @@ class LoopKernel:
         self._spaces: dict[tuple[Any, ...], tuple[Any, ...]] = {}
         limits = [f"limit{number}" for number in range(3 * len(body.axes))]
         given = [each for n, each in enumerate(limits) if n % 3 < 2 or body.axes[n // 3].step]
+        self._spatial = self._stub.parameters[: len(GEOMETRY) + len(limits)]
         self._prologue = [
             f"{', '.join(limits)} = limits",
             f"if not {' is '.join(f'type({each})' for each in given)} is int: return None",
             "if not (space := known_space(limits) or find_space(limits)): return None",
-            f"{', '.join(self._stub.parameters[: len(GEOMETRY) + len(limits)])} = space",
+            "last[0] = space",
+            f"{', '.join(self._spatial)} = space",
         ]
 
     def run(self, *inputs: Any) -> Any:
@@ -105,9 +108,12 @@ class LoopKernel:
 
     def repeater(self, matcher: Matcher, guard: str, **names: Any) -> Callable[..., Any]:
         """Like `run`, given the body's procedure and the limits, if they fit and a Python test holds."""
-        prologue = [*self._prologue, f"if not ({guard}): return None"]
-        names.update(known_space=self._spaces.get, find_space=self._find_space)
-        return fused(matcher, self._stub, ["limits"], prologue, **names)
+        names.update(known_space=self._spaces.get, find_space=self._find_space, last=[None])
+        # The repeat goes ahead only if this space, which its tests may need, is that of its last launch.
+        recall = ["space = last[0]"]
+        if not set(self._spatial).isdisjoint(re.findall(r"\w+", f"{guard} {self._stub.again}")):
+            recall.append(self._prologue[-1])
+        return fused(matcher, self._stub, ["limits"], self._prologue, recall, guard, **names)
 
     def _find_space(self, limits: tuple[Any, ...]) -> tuple[Any, ...]:
         inputs = iteration_space(limits)
@@ -144,6 +150,9 @@ class LoopKernel:
         unit = self._body.unit
         extents = [unit.spelled[axis.extent] for axis in self._body.axes]
         launch = Launch(others=[(Parameter("extent", "scalar", S64), extent) for extent in extents])
+        # Only a `repeater` knows these keys.
+        launch.keys, launch.names = ("limits", "space"), {"limits": None, "space": None}
+        launch.settled = variants.arguments.inputs[: 3 * len(extents)]
         if self._codes:
             self._add_reduction(launch, runtime)
         elif not unit.careful:

@@ -15,7 +15,7 @@ from typing import Any
 
 from schemecu.device import current
 from schemecu.device.protocol import Function
-from schemecu.launch.launcher import launcher
+from schemecu.launch.launcher import fast_path
 from schemecu.launch.signature import Parameter
 from schemecu.launch.stubs import define
 from schemecu.offload.arguments import Arguments
@@ -26,6 +26,8 @@ from schemecu.offload.render.functions import SUPPORT, Rendering
 from schemecu.offload.render.names import identifier
 from schemecu.offload.unit import Unit
 from schemecu.toolchain.source import Source
+from schemecu.values.atoms import TRUE
+from schemecu.values.scalars import BOOL
 
 GEOMETRY = ("grid", "block", "shared_bytes")
 _MOST_VERDICTS = 256
@@ -44,7 +46,8 @@ class Launch:
     """What a kind of kernel adds to the function that launches it. The strings are Python, over `names`.
 
     `others` follow the unit's own parameters. The `overwritten` vectors are passed as `out` whenever
-    `overwrites_if` holds.
+    `overwrites_if` holds. Launches with the same `keys` have the same geometry and `settled` values, and if
+    their vectors' lengths are the same too, they agree on `overwrites_if`.
     """
 
     before: list[str] = field(default_factory=list)
@@ -52,6 +55,8 @@ class Launch:
     overwritten: Collection[Value] = ()
     overwrites_if: str = "0"
     result: str = "True"
+    keys: Sequence[str] = GEOMETRY
+    settled: Collection[str] = tuple(f"{each}[{axis}]" for each in GEOMETRY[:2] for axis in range(3))
     names: dict[str, Any] = field(default_factory=dict)
 
 
@@ -59,12 +64,15 @@ class Launch:
 class Stub:
     """The text of a function that launches. Its parameters are a geometry and then the unit's inputs.
 
-    It does nothing, and gives False, if a size that the code was compiled for has changed.
+    It does nothing, and gives False, if a size that the code was compiled for has changed. Otherwise it sets
+    the variable `repeat`. After that the test `again`, unless it is empty, does all that the lines would for
+    a like call, or else is false and does nothing.
     """
 
     name: str
     parameters: list[str]
     lines: list[str]
+    again: str
     names: dict[str, Any]
 
     @cached_property
@@ -137,19 +145,53 @@ class Variants:
             replace(each, mode="out") if i in outputs else each for i, each in enumerate(parameters)
         ]
         signatures = [parameters, overwriting] if outputs else [parameters]
-        fast, general = (tuple(launcher(functions[i], each) for each in signatures) for i in (0, -1))
-        names = arguments.globals() | launch.names | {"general": general}
-        given = ", ".join([*arguments.spellings, *(spelling for _, spelling in launch.others)])
+        spellings = [*arguments.spellings, *(spelling for _, spelling in launch.others)]
+        vectors = {place: each.spelling for place, each in enumerate(arguments.listed) if each.is_given}
+        settled = {"status", *launch.settled, *(f"{each}.length" for each in vectors.values())}
+        implied = {place for place, each in enumerate(spellings) if each in settled}
+        # With the vectors' lengths, these decide which launcher is chosen.
+        keys = [*launch.keys, *(each for each in self._assumptions.spellings if each not in settled)]
+        keys += [self._are_distinct] * bool(self._distinct)
+
+        def launchers(function: Function) -> tuple[object, ...]:
+            paths = (fast_path(function, each, vectors, implied, len(keys)) for each in signatures)
+            return tuple((path.launch, path.repeat) for path in paths)
+
+        fast, general = launchers(functions[0]), launchers(functions[-1])
+        names = arguments.globals() | launch.names | {"general": general, "TRUE": TRUE}
+        before = [f"if {arguments.mismatch}: return False"] if arguments.mismatch else []
+        before += [*launch.before, *arguments.before]
         lines = [
-            *([f"if {arguments.mismatch}: return False"] if arguments.mismatch else []),
-            *launch.before,
-            *arguments.before,
+            *before,
             *(self._choice(fast, general, names) if len(functions) > 1 else ["launchers = general"]),
-            f"launchers[{launch.overwrites_if}](grid, block, shared_bytes, {given})",
+            f"launch, repeat = launchers[{launch.overwrites_if}]",
+            f"launch({', '.join([*GEOMETRY, *spellings, *keys])})",
             *arguments.after,
             f"return {launch.result}",
         ]
-        return Stub(functions[0].name, [*GEOMETRY, *arguments.inputs], lines, names)
+        repeated = [
+            f"TRUE if {spelling} else None"
+            if parameter.type is BOOL and not parameter.is_vector
+            else spelling
+            for parameter, spelling in zip(parameters, spellings, strict=True)
+            if spelling not in settled
+        ]
+        again = self._again(before, launch, [*repeated, *keys])
+        return Stub(functions[0].name, [*GEOMETRY, *arguments.inputs], lines, again, names)
+
+    @property
+    def _are_distinct(self) -> str:
+        return " and ".join(self._distinct) or "True"
+
+    def _again(self, before: Sequence[str], launch: Launch, given: Sequence[str]) -> str:
+        """A repeat can stand for a launch if the statements around that are all tests, and none holds."""
+        arguments = self.arguments
+        is_made = any(each.parameter.is_vector and not each.is_given for each in arguments.listed)
+        is_tests = all(line.startswith("if ") for line in before)
+        if is_made or not is_tests or arguments.after or launch.result != "True":
+            return ""
+        tests = [f"not ({line.removeprefix('if ').partition(':')[0]})" for line in before]
+        return " and ".join([*tests, f"repeat({', '.join(given)})"])
 
     def _choice(self, fast: object, general: object, names: dict[str, Any]) -> list[str]:
         guard = self._assumptions.guard()
@@ -162,10 +204,9 @@ class Variants:
             return verdicts[key]
 
         names.update(verdict=verdicts.get, decide=decide)
-        are_distinct = " and ".join(self._distinct) or "True"
         return [
             f"key = ({''.join(f'{each}, ' for each in self._assumptions.spellings)})",
-            f"launchers = (verdict(key) or decide(key)) if {are_distinct} else general",
+            f"launchers = (verdict(key) or decide(key)) if {self._are_distinct} else general",
         ]
 
 

@@ -244,7 +244,9 @@ class Walk:
         type_ = type_of_host(value)
         assert isinstance(type_, ScalarType)
         if type_.is_integer:
-            self._require(f"{type_.low if type_.low else 1 << 63} <= {held} <= {type_.high}")
+            test = f"{type_.low if type_.low else 1 << 63} <= {held} <= {type_.high}"
+            # Comparisons with long integers are slow.
+            self._require(f"{held}.bit_length() < 64 or {test}" if type_.low else test)
             return shapes.ScalarInput(name, type_)
         test = f"{self._constant(flonum_type)}({held}) is {self._constant(type_)}"
         if type_ is FLONUM:

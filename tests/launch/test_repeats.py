@@ -1,5 +1,7 @@
 """A call like the last one skips the Python checks, and must behave as if it had not."""
 
+import sys
+
 import pytest
 
 from schemecu.device.runtime import Runtime
@@ -128,3 +130,57 @@ def test_too_much_shared_memory_in_a_burst_is_that_call_s_error(run):
     with pytest.raises(SchemeError, match="count!: "):
         run("(do ((k 0 (+ k 1))) (#f) (count! <<< (1) (32) (if (< k 500) 0 100000000) >>> v))")
     assert run("(s32vector-ref v 0)") == run("500")
+
+
+LOOPS = """
+(define (shift! to from start end by negates)
+  (parallel-for ((i start end))
+    (let ((x (s32vector-ref from (+ i by))))
+      (s32vector-set! to i (if negates (- x) x)))))
+(define from (s32vector 1 2 3 4))
+(define to (make-s32vector 4 0))
+(do ((i 0 (+ i 1))) ((= i 4)) (shift! to from 0 3 1 #f))
+"""
+
+
+def test_a_loop_with_the_same_sizes_is_repeated_in_c(scheme):
+    scheme(LOOPS)
+    calls = []
+    sys.setprofile(lambda frame, event, called: event == "c_call" and calls.append(called.__name__))
+    try:
+        scheme("(shift! to from 0 3 1 #t)")
+    finally:
+        sys.setprofile(None)
+    assert "repeat" in calls and "launch" not in calls
+    assert scheme("to") == "#s32(-2 -3 -4 0)"
+
+
+@pytest.mark.parametrize(
+    ("call", "after"),
+    [
+        ("(shift! to from 0 2 1 #t)", "#s32(-2 -3 4 0)"),
+        ("(shift! to from 1 3 1 #t)", "#s32(2 -3 -4 0)"),
+        ("(shift! to from 0 3 0 #t)", "#s32(-1 -2 -3 0)"),
+        ("(shift! to from 0 0 1 #t) (shift! to from 0 3 1 #t)", "#s32(-2 -3 -4 0)"),
+        ("(shift! to (to-device! (s32vector 5 6 7 8 9)) 0 3 1 #f)", "#s32(6 7 8 0)"),
+    ],
+)
+def test_a_loop_that_differs_from_the_last_is_not_taken_for_it(scheme, call, after):
+    scheme(LOOPS)
+    assert scheme(f"{call} to") == after
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        ("(shift! to from 0 3 2 #f)", "index"),
+        ("(shift! to from 0 4 1 #f)", "index"),
+        ("(shift! to (to-device! (s32vector 1 2 3)) 0 3 1 #f)", "index"),
+        ("(shift! to from 0 3.0 1 #f)", "exact integer"),
+        ("(shift! to to 0 3 1 #f)", "race"),
+    ],
+)
+def test_a_loop_that_differs_from_the_last_is_still_checked(scheme, call, words):
+    scheme(LOOPS)
+    with pytest.raises(SchemeError, match=words):
+        scheme(f"{call} (device-synchronize)")

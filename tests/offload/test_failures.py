@@ -155,7 +155,7 @@ def test_a_loop_that_never_waits_keeps_few_reads(scheme):
         SEVERAL + "(define (bump!) (parallel-for ((i 0 4)) (s32vector-set! a i (+ (s32vector-ref a i) 1))))"
     )
     scheme("(do ((k 0 (+ k 1))) ((= k 20000)) (bump!))")
-    assert len(current.runtime().doubtful_reads) <= current.runtime().most_doubtful_reads
+    assert len(current.runtime().doubtful_reads()) <= current.runtime().most_doubts
     assert scheme("(s32vector-ref a 3)") == "20000"
 
 
