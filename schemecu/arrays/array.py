@@ -44,10 +44,6 @@ class Turn:
     axis: int
 
 
-# The details of a replication along a new last axis.
-ALONG_ROWS = object()
-
-
 # A plain S64 stands for an extent or an index, and a `Captured` for all the values that its shape has.
 Input: TypeAlias = ScalarType | VectorOf | Captured
 
@@ -69,6 +65,14 @@ class Rule:
     cost: int = 0
     skeleton: str | None = None
     details: Any = None
+    # For a transpose or a replication: the axis that gives each of its operand's coordinates.
+    axes: tuple[int, ...] | None = None
+    # Whether neighbours along its last axis, or a lifted fold's terms, come from far apart in memory.
+    turns: bool = False
+    # Whether it may need only some of an operand's elements.
+    selects: bool = False
+    # How many reads of an operand the code for an element has, at most.
+    reads: int = 1
     # Tries to store such an array, all of whose operands are stored, and says whether it did.
     shortcut: Callable[[Array], bool] | None = field(default=None, repr=False)
     # If its last operand has the totals of a fold in its procedure: the rule that makes the fold itself.

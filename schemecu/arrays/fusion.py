@@ -1,23 +1,24 @@
 """Decides which delayed arrays share a kernel, and which are stored first.
 
 A producer is fused unless that would compute its elements more than once. That is so if it is read
-repeatedly, read at two different places, or has a consumer in another kernel; and it does not matter if the
-producer is trivial. A kernel runs one skeleton, so of the folds, scans and stencils that it meets it takes
-one, if that hands its elements over at the very place where they are needed.
+repeatedly, read at two different sites, or has a consumer in another kernel; and it does not matter if
+computing it again costs no more than reading it would. A kernel runs one skeleton, so of the folds, scans and
+stencils that it meets it takes one, if that hands its elements over at the very site where they are needed.
 
-A kernel may instead work by rows. It then takes several folds along the last axis, if each total is needed
-only in its own row, as when it is replicated along that row again.
+A kernel may instead work by rows. It then takes several folds and scans along the last axis, if each total is
+needed only in its own row, as when it is replicated along that row again.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
-from schemecu.arrays.array import ALONG_ROWS, Array, Reach, Shape, Turn, stored_rule
+from schemecu.arrays.array import Array, Reach, Turn, stored_rule
 from schemecu.arrays.expression import Key
 from schemecu.arrays.operators.combiners import InOrder
-from schemecu.arrays.staging.measures import HEAVY, LOOP, TRIVIAL
+from schemecu.arrays.sites import RowSites, Site, Sites, row_count, row_length
+from schemecu.arrays.staging.measures import HEAVY, LOOP, TRIVIAL, WORK_A_BYTE
 from schemecu.values.numeric_vectors import NumericVector
 
 # Storing an array that is costly for each element pays if it is ever used again, and costs next to nothing.
@@ -25,14 +26,15 @@ _SHARE_OF_MEMORY_FOR_COSTLY = 64
 # A loop may use one delayed array at every turn, and must still find its plan.
 _MANY_USES = 8
 _CACHE_BYTES = 32 << 20
+# Below this, an array's bytes take less time than a launch does.
+_LAUNCH_BYTES = 1 << 20
 _MOST_COPIES = 256
-_STENCIL_READS = 16
-_SELECTIVE = ("array-row", "array-slice", "array-gather")
+_MOST_PASSES = 6
+# A block has one row, in its registers or else in the cache. Long ones must be enough to go round.
+_LONGEST_SCANNED_ROW = 1 << 13
 _LONGEST_ROW = 1 << 14
-_MOST_PASSES = 5
-
-# Places where an array is read: at the index that the kernel is working on, and at that index's row.
-_TOP, _ROW = object(), object()
+_LONGEST_OF_MANY_ROWS = 1 << 17
+_MANY_ROWS = 128
 
 
 def delayed_behind(root: Array) -> list[Array]:
@@ -52,111 +54,196 @@ def _collect(array: Array, found: dict[Array, None]) -> dict[Array, None]:
 def to_store_first(root: Array, room: int, by_rows: bool) -> list[Array]:
     """The producers that the root's kernel cannot take in. One that it could has at most `room` bytes."""
     arrays = delayed_behind(root)
-    if by_rows and (root.rule.skeleton is None or _is_row_fold(root)):
-        # All folds of the kernel have rows of one length, and the root cannot be left out.
-        folds = [root] if root.rule.skeleton else filter(_is_row_fold, arrays)
-        for shape in dict.fromkeys(fold.operands[0].shape for fold in folds):
-            if root.shape in (shape, shape[:-1]) and (kernel := _Kernel(arrays, room, shape)).gains_by_rows():
-                return kernel.apart
-    return _Kernel(arrays, room, None).apart
+    if by_rows and (kernel := _row_kernel(arrays, room)):
+        return kernel.apart
+    kernel = _Kernel(arrays, room, Sites())
+    if by_rows and any(map(_runs_along_rows, kernel.apart)):
+        # What brings the totals of several folds together is small, and lets them share a pass.
+        for array in kernel.fused[1:]:
+            inner = _row_kernel(delayed_behind(array), room)
+            if inner and inner.is_per_row and array.nbytes <= room:
+                return [array]
+    return kernel.apart
 
 
-def _is_row_fold(array: Array) -> bool:
-    """Whether it folds rows that a team of threads can share, and that stay in the cache between passes."""
-    details = array.rule.details
-    if array.rule.skeleton != "fold" or details.lifted or isinstance(details.combiner, InOrder):
+def _runs_along_rows(array: Array) -> bool:
+    """Whether it folds or scans rows that a team of threads can share."""
+    rule = array.rule
+    if rule.skeleton not in ("fold", "scan") or isinstance(rule.details.combiner, InOrder) or not array.shape:
         return False
-    shape = array.operands[0].shape
-    return len(shape) > 1 and shape[:-1] == array.shape and shape[-1] <= _LONGEST_ROW
+    length = row_length(array)
+    if rule.skeleton == "scan":
+        return len(array.shape) > 1 and 1 < length <= _LONGEST_SCANNED_ROW
+    return length <= (_LONGEST_OF_MANY_ROWS if array.size >= _MANY_ROWS else _LONGEST_ROW)
+
+
+def _row_kernel(arrays: list[Array], room: int) -> _RowKernel | None:
+    """All passes of the kernel have rows of one length, and the root cannot be left out."""
+    root = arrays[0]
+    passes = filter(_runs_along_rows, [root] if root.rule.skeleton else arrays)
+    for count, length in dict.fromkeys((row_count(each), row_length(each)) for each in passes):
+        if root.size in (count, count * length):
+            kernel = _RowKernel(arrays, room, RowSites(arrays, count, length))
+            if kernel.gains():
+                return kernel
+    return None
+
+
+class _Price(NamedTuple):
+    """Of computing an array: the work for an element, and the arrays and vectors that are read.
+
+    It `is_shared` if other consumers need some producer that is part of that work.
+    """
+
+    work: int
+    reads: frozenset[Array | NumericVector]
+    is_shared: bool
+
+
+def _prices(arrays: list[Array]) -> dict[Array, _Price]:
+    prices: dict[Array, _Price] = {}
+    for array in reversed(arrays):
+        work, is_shared = LOOP if array.rule.skeleton else array.rule.cost, False
+        reads: set[Array | NumericVector] = {each for each in array.values if isinstance(each, NumericVector)}
+        repeated = [
+            x for x, reach in zip(array.operands, array.rule.reach, strict=False) if reach is Reach.REPEATED
+        ]
+        for operand in set(array.operands):
+            price = prices.get(operand)
+            if price is None or (operand in repeated and price.work > TRIVIAL):
+                reads.add(operand)
+            else:
+                work += price.work
+                reads |= price.reads
+                is_shared |= price.is_shared or (
+                    price.work > 0 and operand.uses > array.operands.count(operand)
+                )
+        prices[array] = _Price(work, frozenset(reads), is_shared)
+    return prices
 
 
 class _Kernel:
-    """Sorts some arrays, with the root first, into those that are `fused` and those that stay `apart`.
+    """Sorts some arrays, with the root first, into those that are `fused` and those that stay `apart`."""
 
-    Given a `shape`, the kernel works by the rows of that shape.
-    """
-
-    def __init__(self, arrays: list[Array], room: int, shape: Shape | None) -> None:
+    def __init__(self, arrays: list[Array], room: int, sites: Sites) -> None:
         self._root = root = arrays[0]
         self._room = room
-        self._shape = shape
-        self._costs: dict[Array, int] = {}
-        for array in reversed(arrays):
-            own = LOOP if array.rule.skeleton else array.rule.cost
-            self._costs[array] = own + sum(self._costs.get(operand, 0) for operand in set(array.operands))
-        self._places: dict[Array, set[object]] = {root: {_TOP if shape in (None, root.shape) else _ROW}}
+        self._sites = sites
+        self._prices = _prices(arrays)
+        self._read_at: dict[Array, set[Site]] = {root: {sites.of_root(root)}}
         self._anchor: Array | None = None
         self.fused: list[Array] = []
         self.apart: list[Array] = []
         edges: Counter[Array] = Counter()
+        # Those whose elements this kernel would compute more than once, and those that another needs too.
         repeated: set[Array] = set()
+        shared: set[Array] = set()
         for array in arrays:
-            if array not in self._places:
+            if array not in self._read_at:
                 continue
-            is_shared = len(self._places[array]) > 1 or array.uses > edges[array]
-            again = array is not root and (is_shared or array in repeated)
-            if array is not root and not self._takes(array, again):
+            is_repeated = array in repeated or len(self._read_at[array]) > 1
+            is_shared = array is not root and (array in shared or array.uses > edges[array])
+            if array is not root and not self._takes(array, is_repeated, is_shared):
                 self.apart.append(array)
                 continue
             self.fused.append(array)
             self._anchor = array if array.rule.skeleton else self._anchor
+            shared.update(array.operands if is_shared else ())
             for position, (operand, reach) in enumerate(zip(array.operands, array.rule.reach, strict=True)):
-                places = self._places_of_operand(array, position)
+                found = {sites.of_operand(array, position, site) for site in self._read_at[array]}
                 edges[operand] += 1
-                self._places.setdefault(operand, set()).update(places)
-                if again or (reach is Reach.REPEATED and places != {_ROW}):
+                self._read_at.setdefault(operand, set()).update(found)
+                if is_repeated or (reach is Reach.REPEATED and found != {sites.row}):
                     repeated.add(operand)
 
-    def _takes(self, array: Array, again: bool) -> bool:
-        """With `again`, its elements would be computed more than once."""
-        rule, anchor, places, room = array.rule, self._anchor, self._places[array], self._room
-        if rule.skeleton and self._shape:
-            is_own_row = places == {_ROW} and _is_row_fold(array) and array.operands[0].shape == self._shape
-            return is_own_row and not again
+    def _takes(self, array: Array, is_repeated: bool, is_shared: bool) -> bool:
+        rule, anchor, room = array.rule, self._anchor, self._room
         if rule.skeleton:
-            return not (again or anchor or rule.skeleton == "host") and places == {_TOP}
-        if anchor and (anchor, 0) in places and _is_better_turned_first(array, anchor, room):
+            return not (is_repeated or is_shared) and self._takes_skeleton(array)
+        is_source = anchor and Site(None, (anchor, 0)) in self._read_at[array]
+        if anchor and is_source and _is_better_turned_first(array, anchor, room):
             return False
-        if again:
+        if is_repeated or is_shared:
             # A view passes the matter on to its operands. What has no room can only be computed again.
-            return self._costs[array] <= TRIVIAL or not rule.cost or array.nbytes > room
+            price = self._prices[array]
+            is_free = price.work <= TRIVIAL or (not is_repeated and _costs_a_read(array, price))
+            return is_free or not rule.cost or array.nbytes > room
         return not (rule.cost >= LOOP and anchor and array.nbytes * _SHARE_OF_MEMORY_FOR_COSTLY <= room)
 
-    def _places_of_operand(self, array: Array, position: int) -> set[object]:
-        rule, places = array.rule, self._places[array]
-        if self._shape and rule.skeleton:
-            return {_TOP}
-        may_hold_fold = self._costs[array] >= LOOP
-        if self._shape and rule.details is ALONG_ROWS and places == {_TOP} and may_hold_fold:
-            return {_ROW}
-        is_reshaped = self._shape and array.operands[position].shape != array.shape
-        return places if rule.reach[position] is Reach.SAME and not is_reshaped else {(array, position)}
-
-    def gains_by_rows(self) -> bool:
-        """Whether it saves a pass over memory, with no heavy work done twice and no fold's layout spoilt."""
-        folds = [array for array in self.fused if array.rule.skeleton]
-        passes = len(folds) + (self._root.shape == self._shape)
+    def _takes_skeleton(self, array: Array) -> bool:
         return (
-            1 < passes <= _MOST_PASSES
-            and sum(array.rule.cost for array in self.fused) < HEAVY
-            and not any(array.rule.who == "array-transpose" for array in self.fused)
-            and all(self._reads_in_step(fold.operands[0]) for fold in folds)
+            not self._anchor and array.rule.skeleton != "host" and self._read_at[array] == {self._sites.top}
         )
 
-    def _reads_in_step(self, array: Array) -> bool:
-        """Whether it runs through some array in memory, as the terms of a matrix product do not."""
-        pairs = set(zip(array.operands, array.rule.reach, strict=False))
-        return array not in self.fused or any(
-            reach is not Reach.REPEATED and self._reads_in_step(operand) for operand, reach in pairs
+
+def _costs_a_read(array: Array, price: _Price) -> bool:
+    """Whether computing it moves about as many bytes as it has, which hide its work.
+
+    Every second one of a chain is stored, or a loop would compile a kernel for each length of chain.
+    """
+    return (
+        array.nbytes >= _LAUNCH_BYTES
+        and not price.is_shared
+        and 4 * sum(each.nbytes for each in price.reads) <= 5 * array.nbytes
+        and price.work * array.size <= min(WORK_A_BYTE * array.nbytes, HEAVY * array.size)
+    )
+
+
+class _RowKernel(_Kernel):
+    _sites: RowSites
+
+    @property
+    def is_per_row(self) -> bool:
+        return self._root.size == self._sites.count
+
+    def _takes_skeleton(self, array: Array) -> bool:
+        sites = self._sites
+        return (
+            _runs_along_rows(array)
+            and (row_count(array), row_length(array)) == (sites.count, sites.length)
+            and self._read_at[array] == {sites.of_root(array)}
         )
+
+    def gains(self) -> bool:
+        """Whether it saves a pass over memory, its code stays small, and no fold's layout is spoilt."""
+        skeletons = [array for array in self.fused if array.rule.skeleton]
+        spreads = not self.is_per_row and any(array.rule.skeleton == "fold" for array in skeletons)
+        return (
+            1 < len(skeletons) + spreads <= _MOST_PASSES
+            and sum(array.rule.cost for array in self.fused) < HEAVY
+            and not any(array.rule.turns and self._reads_in_full(array) for array in self.fused)
+            and not any(map(self._is_contraction, skeletons))
+        )
+
+    def _behind(self, array: Array) -> list[Array | NumericVector]:
+        """What the kernel reads for its elements or terms, apart from totals."""
+        found: list[Array | NumericVector] = [x for x in array.values if isinstance(x, NumericVector)]
+        pending = [*array.operands]
+        for each in pending:
+            if each not in self.fused:
+                found.append(each)
+            elif not each.rule.skeleton:
+                found += [x for x in each.values if isinstance(x, NumericVector)]
+                pending += [operand for operand in each.operands if operand not in pending]
+        return found
+
+    def _reads_in_full(self, array: Array) -> bool:
+        return any(_size(each) >= self._sites.count * self._sites.length for each in self._behind(array))
+
+    def _is_contraction(self, fold: Array) -> bool:
+        """Whether its terms come from smaller arrays, whose elements many rows have in common."""
+        return len(fold.shape) > 1 and len(self._behind(fold)) > 1 and not self._reads_in_full(fold)
+
+
+def _size(data: Array | NumericVector) -> int:
+    return data.size if isinstance(data, Array) else data.length
 
 
 def can_be_inlined(root: Array) -> bool:
     """Whether its code stays small if no producer is stored, and each read has a copy of its own."""
     copies: dict[Array, int] = {}
     for array in reversed(delayed_behind(root)):
-        reads = _STENCIL_READS if array.rule.who == "array-stencil" else 1
-        copies[array] = 1 + reads * sum(copies.get(operand, 0) for operand in array.operands)
+        copies[array] = 1 + array.rule.reads * sum(copies.get(operand, 0) for operand in array.operands)
     return copies.get(root, 0) <= _MOST_COPIES
 
 
@@ -164,7 +251,7 @@ def may_skip_failure(root: Array) -> bool:
     """Whether it may not need the element of a producer that failed, and can be computed without."""
     rules = [array.rule for array in delayed_behind(root)]
     return (
-        any(rule.who in _SELECTIVE for rule in rules)
+        any(rule.selects for rule in rules)
         and not any(rule.skeleton == "host" for rule in rules)
         and can_be_inlined(root)
     )

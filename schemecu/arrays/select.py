@@ -65,7 +65,7 @@ def _gather_rule(type_: Type, is_flat: bool, site: Position) -> Rule:
         return views.gathered(source, indices, site)
 
     reach = (Reach.REPEATED, Reach.SAME if is_flat else Reach.REPEATED)
-    return Rule("array-gather", type_, (), reach, stage, _GATHER_COST)
+    return Rule("array-gather", type_, (), reach, stage, _GATHER_COST, selects=True)
 
 
 def gather(array: Array, indices: Array) -> Array:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
-from schemecu.arrays.array import ALONG_ROWS, Array, Reach, Rule, Shape, Turn, spelled, stored
+from schemecu.arrays.array import Array, Reach, Rule, Shape, Turn, spelled, stored
 from schemecu.arrays.elements import common_type, telling_types
 from schemecu.arrays.evaluation import check_size, delayed, force, postponed
 from schemecu.arrays.kernels.job import Vectors, allocate
@@ -42,19 +41,21 @@ def _view_rule(who: str, type_: Type, detail: Any = None) -> Rule:
         case "array-reshape":
             return Rule(who, type_, (S64,) * detail, (Reach.SAME,), lambda *x: views.reshaped(x[-1], x[:-1]))
         case "array-replicate":
-            axis, is_last = detail
-            rule = Rule(who, type_, (S64,), (Reach.REPEATED,), lambda n, a: views.replicated(a, axis, n))
-            return replace(rule, details=ALONG_ROWS) if is_last else rule
+            axis, rank = detail
+            axes, reach = tuple(each for each in range(rank) if each != axis), (Reach.REPEATED,)
+            return Rule(who, type_, (S64,), reach, lambda n, a: views.replicated(a, axis, n), axes=axes)
         case "array-row":
-            return Rule(who, type_, (S64,), moved, lambda index, a: views.row(a, index))
+            return Rule(who, type_, (S64,), moved, lambda index, a: views.row(a, index), selects=True)
         case "array-slice":
-            return Rule(who, type_, (S64, S64), moved, lambda start, n, a: views.sliced(a, start, n))
+            return Rule(who, type_, (S64, S64), moved, lambda at, n, a: views.sliced(a, at, n), selects=True)
         case "array-reverse":
             return Rule(who, type_, (), moved, views.reversed_rows)
         case "array-transpose":
             order, is_tiled = detail
-            turn = Turn(order.index(len(order) - 1)) if is_tiled else None
-            return Rule(who, type_, (), moved, lambda a: views.permuted(a, order), details=turn)
+            axes = tuple(map(order.index, range(len(order))))
+            turn, turns = Turn(axes[-1]) if is_tiled else None, order[-1] != len(order) - 1
+            stage = partial(views.permuted, order=order)
+            return Rule(who, type_, (), moved, stage, details=turn, axes=axes, turns=turns)
     return Rule(who, type_, (S64,) * detail, moved, lambda *x: views.thinned(x[-1], x[:-1]))
 
 
@@ -91,7 +92,7 @@ def replicate(array: Array, axis: int, count: int) -> Array:
         )
     shape = (*array.shape[:axis], count, *array.shape[axis:])
     check_size("array-replicate", shape)
-    rule = _view_rule("array-replicate", array.type, (axis, axis == len(array.shape)))
+    rule = _view_rule("array-replicate", array.type, (axis, len(shape)))
     return delayed(rule, shape, (count,), (array,))
 
 

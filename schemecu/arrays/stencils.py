@@ -1,4 +1,4 @@
-"""Stencils: through tiles if their offsets are fixed, and otherwise as a map that reads its neighbours."""
+"""Stencils: by a skeleton if their offsets are fixed, and otherwise as a map that reads its neighbours."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from typing import Any
 from schemecu.arrays.array import Array, Reach, Rule
 from schemecu.arrays.elements import common_type, element_type, holds
 from schemecu.arrays.evaluation import delayed
-from schemecu.arrays.kernels.tiles import TiledStencil, stencil_tile
+from schemecu.arrays.kernels.tiles import stencil_details
 from schemecu.arrays.procedures import Trial, take, take_procedure
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.folds import handed_over
-from schemecu.arrays.staging.neighbours import At, stencilled
+from schemecu.arrays.staging.neighbours import At, FixedStencil, stencilled
 from schemecu.arrays.staging.places import Extents, Staged
 from schemecu.caches import Cache
 from schemecu.offload.builder import Builder
@@ -23,6 +23,7 @@ from schemecu.offload.types import Type, settled
 # A stencil over narrower rows reads its neighbours through the cache, as most of a tile would be idle.
 _NARROWEST_TILED = 32
 _NEIGHBOUR_COST = 8
+_READS = 16
 
 _stencils: Cache[Hashable, Rule] = Cache()
 
@@ -41,19 +42,21 @@ def _stencil_rule(
     type_ = settled(trial.run((element,), call))
     fixed = tuple(tuple(int(each.value) for each in at if isinstance(each, Const)) for at in offsets)
     is_fixed = not trial.unit.pinned and all(len(at) == rank for at in fixed)
-    tile = stencil_tile(fixed, element, trial.cost) if is_wide and is_fixed else None
+    details = stencil_details(fixed, element, trial.cost) if is_wide and is_fixed else None
 
     def stage(procedure: Value, *parts: Any) -> Staged:
         source = parts[-1]
         boundary: Any = edge if isinstance(edge, str) else parts[0]
-        if tile:
-            return TiledStencil(source.extents, handed_over, procedure, boundary, source)
+        if details:
+            return FixedStencil(source.extents, handed_over, procedure, boundary, source, fixed)
         return views.converted(stencilled(procedure, boundary, source, element), type_)
 
     inputs = (captured,) if isinstance(edge, str) else (captured, edge)
-    if tile:
-        return Rule(who, type_, inputs, (Reach.SOURCE,), stage, trial.cost, "stencil", tile)
-    return Rule(who, type_, inputs, (Reach.REPEATED,), stage, trial.cost + _NEIGHBOUR_COST * len(offsets))
+    if details:
+        reach = Reach.SOURCE if details.tile else Reach.REPEATED
+        return Rule(who, type_, inputs, (reach,), stage, trial.cost, "stencil", details, reads=_READS)
+    cost = trial.cost + _NEIGHBOUR_COST * len(offsets)
+    return Rule(who, type_, inputs, (Reach.REPEATED,), stage, cost, reads=_READS)
 
 
 def stencil(procedure: object, boundary: object, array: Array) -> Array:

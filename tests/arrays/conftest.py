@@ -90,7 +90,8 @@ def watch_loading(monkeypatch):
     def note(runtime, source, *others):
         module = load(runtime, source, *others)
         called = re.findall(r"^  (\w+)<.*(?:sink|update|parts}|size})\);$", source.text, re.MULTILINE)
-        name = "rows" if "RowTeam" in source.text else called[0] if called else source.name
+        called += re.findall(r'"skeletons/(rows|window).cuh"', source.text)
+        name = called[0] if called else source.name
         if runtime.device.kind == "cpu" and name not in SKELETONS.values():
             assert set(compile_cubin(source).symbols) == set(source.entries)
         SKELETONS.update(dict.fromkeys(module.functions.values(), name))

@@ -42,6 +42,19 @@ def test_what_is_trivial_is_computed_again(run, launched):
     assert launched == ["map"]
 
 
+@pytest.mark.parametrize(("others", "maps"), [("", 1), ("b", 2)])
+def test_a_large_shared_array_is_computed_again_if_that_reads_no_more(run, random, launched, others, maps):
+    a, b = random.integers(1, 99, (2, 1 << 17))
+    text = f"""(let* ((c (array-map (lambda (x . more) (modulo (apply * x x more) 7)) a {others}))
+                      (late (array-map - c)))
+                 (list (array-sum c) late))"""
+    total, late = run(text, a=a, b=b)
+    expected = a * a * (b if others else 1) % 7
+    assert total == expected.sum()
+    assert_array_equal(late, -expected)
+    assert launched.count("map") == maps
+
+
 def test_a_long_chain_reuses_its_kernels_and_frees_its_steps(run, launched):
     from schemecu.device import current
 

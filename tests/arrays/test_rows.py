@@ -16,7 +16,7 @@ def with_along(text):
 SOFTMAX = with_along("""
   (let ((e (array-map (lambda (v top) (exp (- v top))) x (along (array-fold max -inf.0 x)))))
     (array-map / e (along (array-fold + 0.0 e))))""")
-# A row goes to one lane, part of a warp, a warp, or a block of two to eight warps.
+# A row goes to part of a warp, a warp, or a block of warps.
 LENGTHS = [1, 3, 37, 300, 512, 1023, 1024, 1028, 2051, 4096, 16384]
 
 
@@ -77,15 +77,74 @@ def test_sibling_folds_share_a_launch(run, random, launched):
             lambda x: (x.sum(1) + x.sum(1)[::-1])[:, None],
         ),
         (
-            "(array-reshape (array-replicate (array-fold + 0 (array-reshape x '(4 9))) 1 9) '(6 6))",
-            lambda x: x.reshape(4, 9).sum(1).repeat(9).reshape(6, 6),
+            "(array-reshape (array-replicate (array-fold + 0 (array-reshape x '(4 9))) 0 9) '(6 6))",
+            lambda x: np.tile(x.reshape(4, 9).sum(1), 9).reshape(6, 6),
         ),
+        ("(array-transpose (along (array-fold + 0 x)))", lambda x: x.sum(1)[None]),
     ],
 )
 def test_a_total_that_other_rows_need_is_stored(run, random, launched, totals, expected):
     x = random.integers(-99, 99, (6, 6))
     assert_array_equal(run(with_along(f"(array-map - x {totals})"), x=x), x - expected(x))
     assert len(launched) == 2
+
+
+@pytest.mark.parametrize(
+    ("totals", "length"),
+    [
+        ("(array-transpose (array-replicate (array-fold + 0 x) 0 6) '(1 2 0))", 6),
+        ("(array-reshape (array-replicate (array-reshape (array-fold + 0 x) '(6 1)) 1 6) '(2 3 6))", 6),
+        ("(array-reshape (along-9 (array-fold + 0 (array-reshape x '(4 9)))) '(2 3 6))", 9),
+    ],
+)
+def test_a_total_reaches_its_row_by_any_views(run, random, launched, totals, length):
+    x = random.integers(-99, 99, (2, 3, 6))
+    found = run(f"(let ((along-9 (lambda (a) (array-replicate a 1 9)))) (array-map - x {totals}))", x=x)
+    assert_array_equal(found, x - x.reshape(-1, length).sum(1).repeat(length).reshape(x.shape))
+    assert launched == ["rows"]
+
+
+def test_totals_that_are_turned_on_the_way_meet_the_right_elements(run, random):
+    x, w = random.integers(-99, 99, (2, 3, 6)), random.integers(-99, 99, (3, 2))
+    totals = "(array-transpose (array-replicate (array-map - (array-transpose (array-fold + 0 x)) w) 0 6))"
+    assert_array_equal(run(f"(array-map - x {totals})", x=x, w=w), x - (x.sum(2) - w.T)[..., None])
+
+
+def test_the_totals_of_several_folds_are_brought_together_before_a_last_one(run, random, launched):
+    x = random.integers(-99, 99, (6, 40), "i")
+    found = run("(array-sum (array-map - (array-fold max -100 x) (array-fold min 100 x)))", x=x)
+    assert found == np.ptp(x, axis=1).sum()
+    assert launched == ["rows", "fold_long"]
+
+
+def test_scans_share_a_launch_with_folds(run, random, launched):
+    """Nothing is divided by what lanes past the end of a row hold."""
+    text = with_along("""
+      (let ((before (array-map offset (array-prescan then (make-line 1 5) (array-map make-line x x))))
+            (shares (array-map quotient (along (array-fold + 0 x)) (array-scan + 0 x))))
+        (array-map + before shares (along (array-fold max 0 shares))))""")
+    lengths = [2, 7, 130, 257, 1100]
+    for length in lengths:
+        x = random.integers(1, 1000, (5, length))
+        before = np.full(x.shape, 5)
+        for k in range(1, length):
+            before[:, k] = (before[:, k - 1] + 1) * x[:, k - 1] % 65521
+        shares = x.sum(1, keepdims=True) // x.cumsum(1)
+        assert_array_equal(run(text, x=x), before + shares + shares.max(1, keepdims=True))
+    assert launched == ["rows"] * len(lengths)
+
+
+def test_rows_too_long_for_registers_are_read_again(run, random, launched):
+    text = with_along("""
+      (let ((least (along (array-fold min 1000 x))))
+        (array-map (lambda (x line) (- x (offset line)))
+                   x (along (array-fold then (make-line 3 5) (array-map make-line x least)))))""")
+    x = random.integers(2, 1000, (2, 16383))
+    expected = np.full(2, 5)
+    for column in x.T:
+        expected = (expected * column + x.min(1)) % 65521
+    assert_array_equal(run(text, x=x), x - expected[:, None])
+    assert launched == ["rows"]
 
 
 @pytest.mark.parametrize("length", [2, 9])

@@ -180,13 +180,33 @@ def test_transpose(run, random, launched):
     ("boundary", "mode"), [("'clamp", "edge"), ("'mirror", "reflect"), ("'wrap", "wrap"), ("0", "constant")]
 )
 def test_stencil(run, random, launched, boundary, mode):
-    text = f"(array-stencil (lambda (at) (+ (at -2 0) (* 2 (at 1 -1)) (* 3 (at 0 3)))) {boundary} a)"
+    """Through tiles if the source is costly, and else through registers."""
+    stencil = f"(array-stencil (lambda (at) (+ (at -2 0) (* 2 (at 1 -1)) (* 3 (at 0 3)))) {boundary} a)"
+    of_costly = f"(let ((a (array-map (lambda (x) (modulo x 1000)) a))) {stencil})"
     tiled = [(4, 32), (31, 127), (32, 128), (33, 129), (65, 258), (66, 259), (99, 400)]
     for shape in [(1, 1), (2, 3), (50, 2), *tiled]:
         a = random.integers(0, 1000, shape, "i")
         p = np.pad(a, 3, mode)
-        assert_array_equal(run(text, a=a), p[1:-5, 3:-3] + 2 * p[4:-2, 2:-4] + 3 * p[3:-3, 6:])
-    assert launched.count("stencil") == len(tiled)
+        for text in stencil, of_costly:
+            assert_array_equal(run(text, a=a), p[1:-5, 3:-3] + 2 * p[4:-2, 2:-4] + 3 * p[3:-3, 6:])
+    assert launched.count("stencil") == launched.count("window") == len(tiled)
+
+
+@pytest.mark.parametrize(("boundary", "mode"), [("'mirror", "reflect"), ("'wrap", "wrap"), ("1", "constant")])
+def test_stencil_in_strips(run, random, launched, monkeypatch, boundary, mode):
+    """A strip's layers past the end are not computed: there the divisor would be 0."""
+    monkeypatch.setattr("schemecu.arrays.kernels.windows._THREADS_TO_FILL", 1)
+    text = f"""(array-map - (array-stencil (lambda (at)
+                                             (+ (at 0 -2 0 0) (* 2 (at 0 1 -1 0)) (* 3 (at 0 0 0 5))
+                                                (quotient 5000 (- (at 0 0 0 0) 1))))
+                                           {boundary} a)
+                          a)"""
+    for shape in [(1, 1, 4, 32), (2, 9, 5, 132), (3, 6, 11, 33)]:
+        a = random.integers(2, 1000, shape, "i")
+        p = np.pad(a, 5, mode, **({"constant_values": 1} if mode == "constant" else {}))[5:-5]
+        around = p[:, 3:-7, 5:-5, 5:-5] + 2 * p[:, 6:-4, 4:-6, 5:-5] + 3 * p[:, 5:-5, 5:-5, 10:]
+        assert_array_equal(run(text, a=a), around + 5000 // (a - 1) - a)
+    assert launched == ["window"] * 3
 
 
 def test_stencil_of_rank_one_with_a_producer_and_a_consumer(run, random, launched):

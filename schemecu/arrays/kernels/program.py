@@ -12,7 +12,7 @@ from schemecu.arrays.kernels.job import THREADS, Job, Kernel, power_of_two_withi
 from schemecu.arrays.kernels.linking import Launching, Own, Text, load
 from schemecu.arrays.staging.folds import Reduction
 from schemecu.arrays.staging.measures import HEAVY
-from schemecu.arrays.staging.places import Place, Staged, from_storage
+from schemecu.arrays.staging.places import Place, Staged, from_storage, standing_for
 from schemecu.launch.signature import Parameter
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value
@@ -170,7 +170,9 @@ class Program:
         """
         expression, rank = self.expression, len(staged.extents)
         in_step = [] if node is None else expression.aligned_with(node, handed)
-        streamed = {each: found for each in in_step if (found := expression.vectors_of(each))}
+        streamed = {
+            each: found for each in in_step if each not in handed and (found := expression.vectors_of(each))
+        }
         streams = [
             (self.vector(f"in{at}", leaf, "in", f"i{at}"), leaf)
             for each, found in streamed.items()
@@ -184,15 +186,18 @@ class Program:
             for each, found in streamed.items():
                 leaves = [next(rest) for _ in found]
                 place.known[self.staged[each]] = from_storage(builder, expression.rules[each].type, leaves)
+            values = {}
             for each, given in zip(handed, rest, strict=True):
                 if self._is_unfinished(each):
                     given = expression.combiner_of(each).finish(builder, given)
-                place.known[self.staged[each]] = given
-            return staged.read(builder, place)
+                values[self.staged[each]] = given
+            with standing_for(values):
+                return staged.read(builder, place)
 
         types = [*[S64] * (rank + 1), *(leaf for _, leaf in streams), *handed_types]
         self.define(name, types, element, type_, (None, *staged.extents))
-        extents = [self.scalar(f"{shape}{axis}", f"{shape}[{axis}]") for axis in range(rank)]
+        stem = shape.replace("[", "_").replace("]", "_")
+        extents = [self.scalar(f"{stem}{axis}", f"{shape}[{axis}]") for axis in range(rank)]
         self._structs.append(glue.source(name, type_, rank, row_rank, aligned, streams, handed_types))
         members = ["functor", f"{{{{{', '.join(extents)}}}}}", *(stream for stream, _ in streams)]
         self._lines.append(f"const {name.title()} {name} = {{{', '.join(members)}}};")

@@ -1,81 +1,196 @@
-"""Kernels that make several folds of each row, and use their totals, as `fusion` describes."""
+"""Kernels that make several folds and scans of each row, and use their totals, as `fusion` describes."""
 
 from __future__ import annotations
 
-from math import prod
+from collections import defaultdict
+from functools import partial
+from math import gcd, prod
+from typing import NamedTuple
 
 from schemecu.arrays.array import Reach, Shape
 from schemecu.arrays.elements import size_of
+from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import THREADS, WARP, Job, Kernel, pieces, power_of_two_within
 from schemecu.arrays.kernels.program import Program, width_for
-from schemecu.arrays.staging.places import Staged
-from schemecu.offload.types import Type
+from schemecu.arrays.sites import RowSites, Site, row_count, row_length
+from schemecu.arrays.staging.places import Place, Staged
+from schemecu.arrays.staging.slicing import stand_in
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Value
+from schemecu.offload.types import Type, leaf_types
 
 _CHUNKS = 4
+_MOST_CHUNKS = 16
+_FEWEST_LANES = 4
+_MOST_WARPS = 32
 
 
-def _shape(job: Job) -> Shape:
-    """Of the arrays whose rows are folded."""
-    return job.arrays[job.expression.row_folds[0]].operands[0].shape
+class _Team(NamedTuple):
+    """A struct of rows.cuh. A thread takes `width` neighbours at once, and `chunks` such runs."""
+
+    name: str
+    warps: int
+    width: int
+    chunks: int
 
 
-def _tile(job: Job) -> tuple[int, int]:
-    """The neighbours that a thread takes at once, and how many such runs it has in flight."""
-    totals = [job.expression.combiner_of(node).accumulator for node in job.expression.row_folds]
-    return width_for(job, job.root.type, *totals), _CHUNKS if max(map(size_of, totals)) <= 16 else 1
+class _Layout(NamedTuple):
+    """What the code needs to know of the shapes.
+
+    The nodes that are `per_row` are computed once for each row and spread along it, and those that are `held`
+    are kept from pass to pass. `row_ranks` has how many of the axes of each node's elements or terms number
+    the rows, or None if they do not divide so.
+    """
+
+    per_row: frozenset[int]
+    held: frozenset[int]
+    row_ranks: tuple[int | None, ...]
+    is_root_per_row: bool
+
+
+def _shape_of_terms(job: Job, node: int) -> Shape:
+    array = job.arrays[node]
+    if not job.expression.rules[node].skeleton:
+        return array.shape
+    return (*array.shape, *array.operands[-1].shape) if _is_lifted(job, node) else array.operands[0].shape
+
+
+def _is_lifted(job: Job, node: int) -> bool:
+    rule = job.expression.rules[node]
+    return rule.skeleton == "fold" and rule.details.lifted
+
+
+def _layout(job: Job, count: int, length: int, may_hold: bool) -> _Layout:
+    sites, root = RowSites(job.arrays[::-1], count, length), job.expression.root
+    read_at: defaultdict[int, set[Site]] = defaultdict(set, {root: {sites.of_root(job.root)}})
+    # For each node, those whose statements need it.
+    users: defaultdict[int, set[int]] = defaultdict(set, {root: {root}})
+    per_row, held = set(), set()
+    for node in range(root, -1, -1):
+        array, (rule, operands) = job.arrays[node], job.expression.key[node]
+        is_work = array.vectors is not None or (rule.cost and not rule.skeleton)
+        if may_hold and is_work and len(users[node]) > 1 and read_at[node] == {sites.top} != {sites.row}:
+            held.add(node)
+        for position, operand in enumerate(operands):
+            found = {sites.of_operand(array, position, site) for site in read_at[node]}
+            read_at[operand] |= found
+            users[operand] |= {node} if rule.skeleton or node in held else users[node]
+            if found == {sites.row} and rule.reach[position] in (Reach.MOVED, Reach.REPEATED):
+                per_row.add(operand)
+    ranks = tuple(
+        next((rank for rank in range(len(shape)) if prod(shape[rank:]) == length), None)
+        for shape in (_shape_of_terms(job, node) for node in range(len(job.arrays)))
+    )
+    return _Layout(frozenset(per_row), frozenset(held), ranks, job.root.size == count)
+
+
+def _unknown(type_: Type, builder: Builder, place: Place) -> Value:
+    """A total, on the way to a lifted fold's operator and initial value, which do not depend on it."""
+    return builder.assemble(
+        type_, [builder.cast(stand_in(builder, "call"), leaf) for leaf in leaf_types(type_)]
+    )
 
 
 class _Writer:
-    """Each `valueN` is the total of fold N, or the element that replication N repeats along the row."""
+    """Each `valueN` has the totals of fold or scan N, or the row's element or elements of node N."""
 
-    def __init__(self, job: Job, aligned: bool) -> None:
-        self.program = Program(job, "rows", "length", "lane_bits")
-        self._expression = job.expression
-        self._aligned = aligned
-        self._row_rank = len(_shape(job)) - 1
+    def __init__(self, job: Job, layout: _Layout) -> None:
+        self.program = Program(job, "rows", "length", "lane_bits", "shapes")
+        self._job, self._expression, self._layout = job, job.expression, layout
         self._valued: set[int] = set()
         self.statements: list[str] = []
-        for node, (rule, operands) in enumerate(self._expression.key):
+        for node, rule in enumerate(self._expression.rules):
             if rule.skeleton:
-                fold, term = self.program.reduction_at(node), self._expression.combiner_of(node).term_type
-                terms = self.source(f"terms{node}", operands[0], fold.source, term)
-                self._define(node, f"team.fold({', '.join([terms, *self.program.operator(node)])})")
-            elif rule.reach == (Reach.REPEATED,) and self._handed_to(operands[0]):
-                self._define(node, f"team.own({self.source(f'repeated{node}', operands[0])})")
+                self._define(node, self._pass(node))
+            elif node in layout.per_row:
+                self._define(node, f"team.own({self.source(f'spread{node}', node, is_per_row=True)})")
+            elif node in layout.held:
+                self._define(node, f"team.hold({self.source(f'held{node}', node)})")
+
+    def _pass(self, node: int) -> str:
+        rule, combiner = self._expression.rules[node], self._expression.combiner_of(node)
+        way = rule.details.inclusive if rule.skeleton == "scan" else combiner.algebra.is_separable
+        terms = self.source(f"terms{node}", node, self.program.reduction_at(node).source, combiner.term_type)
+        operator = self.program.operator(node)
+        return f"team.{rule.skeleton}<{flag(way)}>({', '.join([terms, *operator])})"
 
     def _define(self, node: int, expression: str) -> None:
         self.statements.append(f"const auto value{node} = {expression};")
         self._valued.add(node)
+        self.program.staged[node].element = partial(_unknown, self._expression.rules[node].type)
 
     def _handed_to(self, node: int) -> list[int]:
-        return [each for each in self._expression.aligned_with(node) if each in self._valued]
+        found = [node]
+        for each in found:
+            operands = () if each in self._valued else self._expression.key[each][1]
+            found += [operand for operand in dict.fromkeys(operands) if operand not in found]
+        return [each for each in found if each in self._valued]
 
-    def source(self, name: str, node: int, staged: Staged | None = None, type_: Type | None = None) -> str:
-        """For a node's elements, or for a staged array of some type that is made from them."""
-        staged, handed = staged or self.program.staged[node], self._handed_to(node)
-        row_rank = self._row_rank if len(staged.extents) > self._row_rank else 0
-        type_ = type_ or self._expression.rules[node].type
-        self.program.source(name, staged, node, type_, row_rank, self._aligned, handed=handed)
-        return f"bound({', '.join([name, *(f'value{each}' for each in handed)])})"
+    def source(
+        self,
+        name: str,
+        node: int,
+        terms: Staged | None = None,
+        type_: Type | None = None,
+        is_per_row: bool = False,
+    ) -> str:
+        """For a node's elements, or for its terms of some type."""
+        (rule, operands), handed = self._expression.key[node], self._handed_to(node)
+        streamed = node if terms is None else None if _is_lifted(self._job, node) else operands[0]
+        staged, rank = terms or self.program.staged[node], 0 if is_per_row else self._layout.row_ranks[node]
+        shape = f"shapes[{2 * node + (terms is not None)}]"
+        self.program.source(name, staged, streamed, type_ or rule.type, rank or 0, True, shape, handed)
+        pitch = "length" if rank is None else "0"
+        return f"bound({', '.join([name, pitch, *(f'value{each}' for each in handed)])})"
 
 
-def _compile(job: Job, warps: int, aligned: bool) -> Kernel:
-    writer = _Writer(job, aligned)
-    program, (width, chunks) = writer.program, job.once(_tile)
+def _compile(job: Job, team: _Team, layout: _Layout) -> Kernel:
+    writer = _Writer(job, layout)
+    program, result = (
+        writer.program,
+        writer.source("result", job.expression.root, is_per_row=layout.is_root_per_row),
+    )
     sizes = ", ".join(map(program.scalar, ("rows", "length", "lane_bits")))
-    store = "store_row" if job.root.shape == _shape(job) else "store_own"
     statements = [
-        f"const RowTeam<{warps}, {width}, {chunks}> team({sizes});",
+        f"const {team.name}<{team.warps}, {team.width}, {team.chunks}> team({sizes});",
         *writer.statements,
-        f"team.{store}({writer.source('result', job.expression.root)}, {program.sink(aligned)});",
+        f"team.store_{'own' if layout.is_root_per_row else 'row'}({result}, {program.sink()});",
     ]
-    return program.compile("rows", *statements, threads=warps * WARP if warps > 1 else THREADS)
+    return program.compile("rows", *statements, threads=team.warps * WARP if team.warps > 1 else THREADS)
+
+
+def _tile(job: Job) -> tuple[int, int]:
+    """The most neighbours that a thread takes at once, and how many such runs it would like to have."""
+    totals = [job.expression.combiner_of(node).accumulator for node in job.expression.row_folds]
+    return width_for(job, job.root.type, *totals), _CHUNKS if max(map(size_of, totals)) <= 16 else 1
+
+
+def _rounded_up(number: int) -> int:
+    """To a power of two, or three quarters of one, so that few kernels serve all lengths."""
+    power = 1 << (number - 1).bit_length()
+    return 3 * power // 4 if 4 * number <= 3 * power else power
+
+
+def _team(job: Job, length: int) -> tuple[_Team, int]:
+    """With the lanes that it has in a warp."""
+    widest, chunks = job.once(_tile)
+    width = gcd(widest, length)
+    runs, usual = length // width, min(chunks * widest // width, _MOST_CHUNKS)
+    lanes = power_of_two_within(2 * pieces(runs, usual) - 1, _FEWEST_LANES, WARP)
+    warps = min(_rounded_up(pieces(runs, lanes * usual)), _MOST_WARPS)
+    # Large blocks wait longer at their barriers, and leave fewer to load in the meantime.
+    warps //= 2 if warps >= _MOST_WARPS // 2 and runs <= warps * lanes * usual else 1
+    held = _rounded_up(pieces(runs, warps * lanes))
+    if held > 2 * usual and all(rule.skeleton != "scan" for rule in job.expression.rules):
+        return _Team("LongRowTeam", warps, width, usual), lanes
+    return _Team("RowTeam", warps, width, held), lanes
 
 
 def plan(job: Job) -> None:
-    shape, (width, chunks) = _shape(job), job.once(_tile)
-    rows, length = prod(shape[:-1]), shape[-1]
-    lanes = power_of_two_within(length // (width * chunks), 1, THREADS)
-    blocks = rows if lanes > WARP else pieces(rows * lanes, THREADS)
-    variant = _compile, pieces(lanes, WARP), length % width == 0
-    job.launch(variant, blocks, shape, rows, length, lanes.bit_length() - 1)
+    first = job.arrays[job.expression.row_folds[0]]
+    count, length = row_count(first), row_length(first)
+    team, lanes = _team(job, length)
+    shapes = [x for node, array in enumerate(job.arrays) for x in (array.shape, _shape_of_terms(job, node))]
+    blocks = count if team.warps > 1 else pieces(count * lanes, THREADS)
+    variant = _compile, team, _layout(job, count, length, team.name == "RowTeam")
+    job.launch(variant, blocks, job.root.shape, count, length, lanes.bit_length() - 1, shapes)

@@ -7,13 +7,14 @@ from math import prod
 
 from schemecu.arrays.array import Shape
 from schemecu.arrays.elements import size_of
+from schemecu.arrays.kernels import windows
 from schemecu.arrays.kernels.job import THREADS, Job, Kernel, pieces
 from schemecu.arrays.kernels.program import Program
-from schemecu.arrays.staging.measures import HEAVY
-from schemecu.arrays.staging.neighbours import At, Boundary, anywhere
-from schemecu.arrays.staging.places import Extents, Place, Staged
+from schemecu.arrays.staging.measures import HEAVY, TRIVIAL
+from schemecu.arrays.staging.neighbours import FixedStencil, Offsets, anywhere
+from schemecu.arrays.staging.places import Extents, Place
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.types import Type
 from schemecu.values.scalars import S64
 
@@ -54,40 +55,43 @@ def plan_transpose(job: Job) -> None:
 
 
 @dataclass(frozen=True)
-class StencilTile:
-    """A stencil's offsets, all in the last two axes, and the tile that suits them and its `element` type."""
-
-    offsets: tuple[tuple[int, ...], ...]
-    element: Type
+class _Tile:
     rows: int
     columns: int
     halo: tuple[int, int]
 
 
-@dataclass(eq=False)
-class TiledStencil(Staged):
-    procedure: Value
-    boundary: Boundary
-    source: Staged
+@dataclass(frozen=True)
+class StencilDetails:
+    """Without a `tile`, the neighbourhoods are kept in registers, and their elements are read repeatedly."""
+
+    offsets: Offsets
+    element: Type
+    tile: _Tile | None
 
 
-def stencil_tile(offsets: tuple[tuple[int, ...], ...], element: Type, cost: int) -> StencilTile | None:
-    """None if the neighbours are too many or too far for a tile."""
-    if not offsets or len(offsets) > _MOST_NEIGHBOURS or any(any(each[:-2]) for each in offsets):
+def stencil_details(offsets: Offsets, element: Type, cost: int) -> StencilDetails | None:
+    """None if the neighbours are too many or too far for a skeleton."""
+    if not 0 < len(offsets) <= _MOST_NEIGHBOURS:
         return None
+    tile = None if any(any(each[:-2]) for each in offsets) else _tile(offsets, element, cost)
+    return StencilDetails(offsets, element, tile) if tile or windows.fits(offsets, element) else None
+
+
+def _tile(offsets: Offsets, element: Type, cost: int) -> _Tile | None:
     halo_y, halo_x = (max(abs((0, *each)[axis]) for each in offsets) for axis in (-2, -1))
     strips = (16, 8, 4, 2) if cost < HEAVY // 4 else (4, 2)
     for strip in strips:
         rows, columns = (1, THREADS * strip) if len(offsets[0]) == 1 else (2 * strip, THREADS // 2)
         if (rows + 2 * halo_y) * (columns + 2 * halo_x) * size_of(element) <= _TILE_BYTES:
-            return StencilTile(offsets, element, rows, columns, (halo_y, halo_x))
+            return _Tile(rows, columns, (halo_y, halo_x))
     return None
 
 
 def _compile_stencil(job: Job) -> Kernel:
     program = Program(job, "height", "width")
-    stencil, tile = program.anchored, job.anchor.rule.details
-    assert isinstance(stencil, TiledStencil)
+    stencil, tile, element = program.anchored, job.anchor.rule.details.tile, job.anchor.rule.details.element
+    assert isinstance(stencil, FixedStencil)
     rank = len(stencil.extents)
 
     def located(builder: Builder, plane: Scalar, y: Scalar, x: Scalar) -> Extents:
@@ -100,15 +104,10 @@ def _compile_stencil(job: Job) -> Kernel:
         moved = [axis >= rank - 2 for axis in range(rank)]
         return anywhere(builder, stencil.source, stencil.boundary, located(builder, *at), moved)
 
-    def compute(builder: Builder, *neighbours: Value) -> Value:
-        offsets = [tuple(Const(S64, offset) for offset in each) for each in tile.offsets]
-        known: dict[Extents, Value] = dict(zip(offsets, neighbours, strict=True))
-        return builder.call(stencil.procedure, At(rank, lambda _, at: known[at]))
-
-    program.function("inside", [S64] * 3, inside, tile.element)
-    program.function("outside", [S64] * 3, outside, tile.element)
-    program.function("compute", [tile.element] * len(tile.offsets), compute, job.anchor.type)
-    neighbours = ", ".join(f"at({(0, *each)[-2]}, {each[-1]})" for each in tile.offsets)
+    program.function("inside", [S64] * 3, inside, element)
+    program.function("outside", [S64] * 3, outside, element)
+    program.function("compute", [element] * len(stencil.offsets), stencil.of_neighbours, job.anchor.type)
+    neighbours = ", ".join(f"at({(0, *each)[-2]}, {each[-1]})" for each in stencil.offsets)
     sizes = (
         f"{THREADS}, {tile.columns}, {tile.rows * tile.columns // THREADS}, {tile.halo[0]}, {tile.halo[1]}"
     )
@@ -120,8 +119,21 @@ def _compile_stencil(job: Job) -> Kernel:
     )
 
 
+def _needs_tile(job: Job) -> bool:
+    """A tile computes each element of the source once, and has room for a wide neighbourhood."""
+    details = job.anchor.rule.details
+    behind = [job.anchor.operands[0]]
+    for array in behind:
+        behind += [operand for operand in set(array.operands) if operand not in behind]
+    is_costly = sum(array.rule.cost for array in behind if array.vectors is None) > TRIVIAL
+    return is_costly or not windows.fits(details.offsets, details.element, windows.width_of(job))
+
+
 def plan_stencil(job: Job) -> None:
-    shape, tile = job.anchor.shape, job.anchor.rule.details
+    shape, tile = job.anchor.shape, job.anchor.rule.details.tile
+    if not (tile and _needs_tile(job)):
+        windows.plan(job)
+        return
     height, width = (1, *shape)[-2:]
     blocks = prod(shape[:-2]) * pieces(height, tile.rows) * pieces(width, tile.columns)
     job.launch((_compile_stencil,), blocks, shape, height, width)

@@ -14,6 +14,8 @@ TRIVIAL = 4
 LOOP = 1000
 # From this cost, memory no longer sets the pace, and unrolling would only slow the compiler down.
 HEAVY = LOOP // 5
+# What a GPU does in the time that it takes to move a byte.
+WORK_A_BYTE = 8
 _LOAD = 3
 _COSTLY = 8
 _CHEAP = {"add", "sub", "mul", "neg", "abs", "min", "max", "and", "or", "xor", "not", "shl", "shr"}

@@ -18,6 +18,7 @@ BOUNDARY_RULES = ("clamp", "mirror", "wrap")
 BOUNDARY_WANTED = "a boundary: clamp, mirror, wrap or a number"
 # The name of a rule, or the value of everything outside.
 Boundary: TypeAlias = str | Value
+Offsets: TypeAlias = tuple[tuple[int, ...], ...]
 
 
 @dataclass(eq=False)
@@ -35,6 +36,21 @@ class At(Procedure):
         )
 
 
+@dataclass(eq=False)
+class FixedStencil(Staged):
+    """One whose `offsets` are known, so that a skeleton can fetch the neighbours."""
+
+    procedure: Value
+    boundary: Boundary
+    source: Staged
+    offsets: Offsets
+
+    def of_neighbours(self, builder: Builder, *neighbours: Value) -> Value:
+        offsets = [tuple(Const(S64, offset) for offset in each) for each in self.offsets]
+        known: dict[Extents, Value] = dict(zip(offsets, neighbours, strict=True))
+        return builder.call(self.procedure, At(len(self.extents), lambda _, at: known[at]))
+
+
 def _wrapped(builder: Builder, index: Scalar, period: Scalar) -> Scalar:
     is_inside = builder.emit("below", BOOL, index, period)
     return builder.scalar(
@@ -42,7 +58,8 @@ def _wrapped(builder: Builder, index: Scalar, period: Scalar) -> Scalar:
     )
 
 
-def _landing(builder: Builder, rule: str, index: Scalar, extent: Scalar) -> Scalar:
+def landing(builder: Builder, index: Scalar, rule: str, extent: Scalar) -> Scalar:
+    """The index within an extent that a boundary rule gives for any other."""
     if rule == "wrap":
         return _wrapped(builder, index, extent)
     last = calculate(builder, "-", extent, 1)
@@ -61,7 +78,7 @@ def anywhere(
     axes = list(zip(at, source.extents, moved, strict=True))
     if isinstance(boundary, str):
         landed = [
-            _landing(builder, boundary, index, extent) if stray else index for index, extent, stray in axes
+            landing(builder, index, boundary, extent) if stray else index for index, extent, stray in axes
         ]
         return source.at(builder, *landed)
     tests = [builder.emit("below", BOOL, index, extent) for index, extent, stray in axes if stray]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, TypeAlias
 
 from schemecu.offload.builder import Builder, Operand
@@ -82,6 +84,23 @@ class Staged(Value):
 
     def at(self, builder: Builder, *coordinates: Scalar) -> Value:
         return self.read(builder, Place(coordinates))
+
+
+@contextmanager
+def standing_for(values: Mapping[Staged, Value]) -> Iterator[None]:
+    """Within, each array gives its value wherever it is read. It must be read at one place only."""
+    elements = {array: array.element for array in values}
+    try:
+        for array, value in values.items():
+            array.element = partial(_given, value)
+        yield
+    finally:
+        for array, element in elements.items():
+            array.element = element
+
+
+def _given(value: Value, builder: Builder, place: Place) -> Value:
+    return value
 
 
 def zero_of(builder: Builder, type_: Type) -> Value:
