@@ -37,6 +37,7 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import StructType, Type, host_value
+from schemecu.scheme.builtins import arithmetic
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.position import Position
 from schemecu.values.scalars import S64
@@ -145,7 +146,8 @@ def _chunk_rule(
 
     inputs: tuple[Input, ...] = (*operator.inputs, *[S64] * rank)
     reach = (Reach.REPEATED,) * count
-    return Rule(operator.who, operator.algebra.state, inputs, reach, stage, operator.cost + LOOP)
+    type_ = chunks.type_given_by(method, operator.algebra)
+    return Rule(operator.who, type_, inputs, reach, stage, operator.cost + LOOP)
 
 
 @dataclass
@@ -169,6 +171,10 @@ class _Chunked:
         return _stored(
             delayed(_scan_rule(self.operator, combiner, True), source.shape, self.values, (source,))
         )
+
+    def largest_sum(self, numbers: Array) -> float:
+        sums = fold(arithmetic.primitives["+"], 0.0, numbers)
+        return float(fold_all(arithmetic.primitives["max"], 0.0, sums) if isinstance(sums, Array) else sums)
 
 
 def _stored(array: Array) -> Array:

@@ -57,62 +57,96 @@
 (define (sort-last-axis a) (shaped-as a (sort-each (last-axis-rows a))))
 (define (sort-indices-last-axis a) (shaped-as a (sort-indices-each (last-axis-rows a))))
 
-;;; For an operator that one thread cannot run, such as one on arrays: a level for each halving. Each pair that is
-;;; combined is tested against what comes before it, unless WHO, the operation's name, is #f.
+;;; For an operator that one thread cannot run, such as one on arrays: a level for each halving.
 
-(define (distance-of-arrays a b)
+(define (combine-neighbours op a)
+  (let ((n (array-size a)))
+    (array-generate (quotient (+ n 1) 2)
+                    (lambda (i)
+                      (if (< (+ i i 1) n)
+                          (op (array-ref a (+ i i)) (array-ref a (+ i i 1)))
+                          (array-ref a (+ i i)))))))
+
+(define (reduce-by-halves op a)
+  (if (= (array-size a) 1)
+      (array-ref a 0)
+      (reduce-by-halves op (combine-neighbours op a))))
+
+;; The last is grouped as `reduce-by-halves` groups it.
+(define (running-totals op a)
+  (let ((n (array-size a)))
+    (if (<= n 1)
+        a
+        (let ((totals (running-totals op (combine-neighbours op a))))
+          (array-generate n
+                          (lambda (i)
+                            (cond ((or (odd? i) (= i (- n 1))) (array-ref totals (quotient i 2)))
+                                  ((zero? i) (array-ref a 0))
+                                  (else (op (array-ref totals (- (quotient i 2) 1)) (array-ref a i))))))))))
+
+(define (running-states op init a) (array-map (lambda (total) (op init total)) (running-totals op a)))
+
+;;; The test of such an operator, which is made in f64. See schemecu/arrays/operators/comparison.py for drifts.
+;;; WHO, the operation's name, is #f if the operator is known to be associative.
+
+(define (drift-of-arrays a b rounding)
   (array-fold max
               (if (same-shapes? a b) 0.0 +inf.0)
               (array-generate (min (array-size a) (array-size b))
-                              (lambda (i) (distance (array-ref (flat a) i) (array-ref (flat b) i))))))
+                              (lambda (i) (drift (array-ref (flat a) i) (array-ref (flat b) i) rounding)))))
 
 (define (rounding-slack-of-arrays a) (array-fold-all max 0.0 (array-map rounding-slack a)))
 
-(define (test-pairs who op init a pairs)
-  (let ((slack (rounding-slack a)))
-    (array-force
-     (array-generate (quotient (array-size a) 2)
-                     (lambda (i)
-                       (let* ((before (if (zero? i) init (array-ref a (+ i i -1))))
-                              (in-order (op (op before (array-ref a (+ i i))) (array-ref a (+ i i 1))))
-                              (regrouped (op before (array-ref pairs i))))
-                         (require-same who
-                                       (<= (distance in-order regrouped) (max slack (rounding-slack in-order)))
-                                       in-order
-                                       regrouped)))))))
+(define (step-drift before in-order regrouped)
+  (drift in-order regrouped (max (rounding-slack before) (rounding-slack in-order))))
 
-(define (combine-neighbours who op init a)
-  (let* ((n (array-size a))
-         (pairs (array-generate (quotient (+ n 1) 2)
-                                (lambda (i)
-                                  (if (< (+ i i 1) n)
-                                      (op (array-ref a (+ i i)) (array-ref a (+ i i 1)))
-                                      (array-ref a (+ i i)))))))
-    (when who (test-pairs who op init a pairs))
-    pairs))
+;; If each state follows from the one before it, all are those of going from left to right.
+(define (drift-of-states op init a)
+  (let ((states (running-states op init a)))
+    (array-sum (array-generate (array-size a)
+                               (lambda (i)
+                                 (let ((before (if (zero? i) init (array-ref states (- i 1)))))
+                                   (step-drift before (op before (array-ref a i)) (array-ref states i))))))))
 
-(define (reduce-by-halves who op init a)
-  (if (= (array-size a) 1)
-      (array-ref a 0)
-      (reduce-by-halves who op init (combine-neighbours who op init a))))
+;; Where the states would take too much memory, each pair is tested against its neighbour instead.
+(define (drift-of-pairs op init a)
+  (if (<= (array-size a) 1)
+      0.0
+      (let* ((pairs (combine-neighbours op a))
+             (drifts (array-generate (quotient (array-size a) 2)
+                                     (lambda (i)
+                                       (let ((before (if (zero? i) init (array-ref a (+ i i -1)))))
+                                         (step-drift before
+                                                     (op (op before (array-ref a (+ i i))) (array-ref a (+ i i 1)))
+                                                     (op before (array-ref pairs i))))))))
+        (+ (array-sum drifts) (drift-of-pairs op init pairs)))))
+
+(define (states-fit? a total)
+  (<= (* (array-size a) (bulk total)) (array-sum (array-map (lambda (x) (+ (* 4 (bulk x)) 64)) a))))
+
+;; A row that may not be regrouped goes in order, which takes launches for each element. So it must be short.
+(define (may-regroup? who measure op init a result)
+  (let ((passes? (<= (measure op (widened init) (widened a)) (allowed-drift result (array-size a)))))
+    (require-associative who (or passes? (<= (array-size a) 4096)))
+    passes?))
 
 (define (fold-by-halves who op init a)
   (if (zero? (array-size a))
       init
-      (op init (reduce-by-halves who op init (flat a)))))
-
-(define (running-totals who op init a)
-  (if (<= (array-size a) 1)
-      a
-      (let ((totals (running-totals who op init (combine-neighbours who op init a))))
-        (array-generate (array-size a)
-                        (lambda (i)
-                          (cond ((odd? i) (array-ref totals (quotient i 2)))
-                                ((zero? i) (array-ref a 0))
-                                (else (op (array-ref totals (- (quotient i 2) 1)) (array-ref a i)))))))))
+      (let* ((all (flat a))
+             (total (op init (reduce-by-halves op all))))
+        (if (or (not who)
+                (if (states-fit? all total)
+                    (may-regroup? who drift-of-states op init all total)
+                    (may-regroup? who drift-of-pairs op init all total)))
+            total
+            (fold-left-by-halves op init all)))))
 
 (define (scan-by-halves who op init a)
-  (array-map (lambda (total) (op init total)) (running-totals who op init a)))
+  (let ((states (running-states op init a)))
+    (if (or (not who) (may-regroup? who drift-of-states op init a states))
+        states
+        (scan-left-by-halves op init a))))
 
 (define (prescan-by-halves who op init a)
   (let ((totals (scan-by-halves who op init a)))

@@ -2,7 +2,7 @@
 ;;; These procedures never run on the host: they are flattened along with the code that uses them.
 (define-library (schemecu flattening)
   (export fill-with-arrays cast-each stencil-by-index split-by-scan stack-if-alike stack-from-within
-          filter-by-flags vector-of-flattened distance-of-arrays rounding-slack-of-arrays
+          filter-by-flags vector-of-flattened drift-of-arrays rounding-slack-of-arrays
           fold-left-each scan-left-each fold-left-last-axis scan-left-last-axis fold-left-by-halves scan-left-by-halves
           fold-flattened fold-each scan-each prescan-each sort-each sort-indices-each
           fold-last-axis scan-last-axis prescan-last-axis sort-last-axis sort-indices-last-axis

@@ -20,6 +20,11 @@ BIG = 2**63 - 1
         ("(lambda (s x) (if (odd? x) (+ s (* x x)) s))", "0", "separable"),
         ("(lambda (a b) (or a b))", "#f", "separable"),
         ("(lambda (a b) (make-best (max (value a) (value b)) (+ (index a) 1)))", SOME_BEST, "separable"),
+        ("(lambda (s v) (if (< s (* v v)) (* v v) s))", "0.0", "separable"),
+        ("(lambda (s v) (if (and (odd? v) (not (<= s v))) v s))", "0", "separable"),
+        ("(lambda (s v) (if (and (odd? v) (< v s)) s v))", "0", "UNKNOWN"),
+        ("(lambda (s v) (if (< s v) (* v v) s))", "0", "UNKNOWN"),
+        ("(lambda (a b) (if (< a b) b a))", "0.0", "ASSOCIATIVE_IF_ORDERED"),
         ("(lambda (a b) b)", "0", "ASSOCIATIVE"),
         ("(lambda (a b) (+ a b (* a b)))", "0.0", "ASSOCIATIVE"),
         ("(lambda (a b) (modulo (* a b) 97))", "0", "ASSOCIATIVE"),
@@ -82,19 +87,59 @@ def test_another_operator_goes_in_order_or_is_tested(run, random, place):
 
 
 @pytest.mark.parametrize("place", PLACES)
-@pytest.mark.parametrize(
-    "step", ["(if (nan? x) s (+ (* 0.999995 s) x))", "(+ (- s (* 1e-9 s (sqrt s))) x)"], ids=["if", "sqrt"]
-)
-def test_a_difference_within_f32_rounding_does_not_add_up(run, place, step):
+def test_a_choice_of_the_largest_term_is_rewritten(run, random, place):
+    numbers = random.normal(size=LONG)
+    numbers[LONG // 2] = np.nan
+    assert folded(run, place, "(lambda (s v) (if (< s (* v v)) (* v v) s))", numbers) == np.nanmax(numbers**2)
+
+
+def test_a_float_state_may_choose_among_integers(run):
+    least = "(array-fold (lambda (s v) (if (> s (* v v)) (* v v) s)) +inf.0 a)"
+    assert run(least, a=np.arange(LONG, 2, -1)) == 9
+
+
+@pytest.mark.parametrize("place", ["whole", "lifted", "scatter"])
+def test_a_choice_that_would_take_a_nan_refuses_one(run, random, place):
     from schemecu.values.errors import SchemeError
 
-    with pytest.raises(SchemeError, match="not associative"):
-        folded(run, place, f"(lambda (s x) {step})", np.ones(60_000, "f"))
+    operator, numbers = "(lambda (s v) (if (< s (- (abs v))) s (- (abs v))))", random.normal(size=LONG)
+    assert folded(run, place, operator, numbers) == -abs(numbers).max()
+    numbers[LONG // 2] = np.nan
+    with pytest.raises(SchemeError, match=r"compares \+nan"):
+        folded(run, place, operator, numbers)
 
 
-@pytest.mark.parametrize("step", ["(sqrt (+ (* s s) (* x x)))", "(sqrt (+ (* s s) (->f32 (* x x))))"])
-def test_rounding_alone_fails_no_test(run, random, step):
-    numbers = random.random(LONG, "f")
+# Each with its type, and with the same step in Python.
+NEARLY_ASSOCIATIVE = {
+    "if": ("(if (nan? x) s (+ (* 0.999995 s) x))", "f", lambda s, x: 0.999995 * s + x),
+    "loop": (
+        "(do ((k 0 (+ k 1)) (s s (* s 0.999999))) ((= k 2) (+ s x)))",
+        "f",
+        lambda s, x: s * 0.999999**2 + x,
+    ),
+    "rounding": (
+        "(if (nan? x) s (->f32 (+ (* 0.999995 s) x)))",
+        "f",
+        lambda s, x: float(np.float32(0.999995 * s + x)),
+    ),
+    "f64": ("(if (nan? x) s (+ (* 0.99999999999 s) x))", "d", lambda s, x: 0.99999999999 * s + x),
+}
+
+
+@pytest.mark.parametrize(
+    ("place", "kind"),
+    [*(("whole", kind) for kind in NEARLY_ASSOCIATIVE), ("ragged", "if"), ("scatter", "loop")],
+)
+def test_small_differences_do_not_add_up(run, place, kind):
+    step, code, on_host = NEARLY_ASSOCIATIVE[kind]
+    found = folded(run, place, f"(lambda (s x) {step})", np.ones(LONG, code))
+    assert found == pytest.approx(reduce(on_host, [1.0] * LONG, 0.0), rel=1e-6 if code == "f" else 1e-12)
+
+
+@pytest.mark.parametrize(("square", "code"), [("(* x x)", "f"), ("(* x x)", "d"), ("(->f32 (* x x))", "f")])
+def test_rounding_alone_keeps_a_row_parallel(run, random, monkeypatch, square, code):
+    monkeypatch.delattr("schemecu.arrays.operators.chunks.Row.end")
+    step, numbers = f"(sqrt (+ (* s s) {square}))", random.random(LONG, code)
     expected = np.linalg.norm(numbers.astype("d"))
     assert folded(run, "whole", f"(lambda (s x) {step})", numbers) == pytest.approx(expected, rel=1e-5)
 
@@ -119,7 +164,51 @@ def test_operators_on_arrays(scheme, failure):
     scheme("(define rows (list->ragged-array 's64 '((1 2) (3 4) (5 6))))")
     scheme("(define (less a b) (array-map - a b))")
     assert scheme("(array->list (array-fold-left less (array-fill 2 0) rows))") == "(-9 -12)"
-    assert "not associative" in failure("(array->list (array-fold less (array-fill 2 0) rows))").message
+    assert scheme("(array->list (array-fold less (array-fill 2 0) rows))") == "(-9 -12)"
+    scheme("(define many (array-rows (array-fill '(4097 2) 1)))")
+    error = failure("\n(array->list (array-fold less (array-fill 2 0) many))")
+    assert ("not associative" in error.message, "-left" in error.hint, error.position.line) == (True, True, 2)
+
+
+def on_rows(name, step):
+    operator = f"(lambda (u v) (array-map (lambda (s x) {step}) u v))"
+    return f"({name} {operator} (array-fill (columns a) 0) (array-rows a))"
+
+
+def test_small_differences_do_not_add_up_in_arrays(run):
+    from schemecu.values.errors import SchemeError
+
+    step, ones = "(+ (* 0.99995 s) x)", np.ones((40, 2), "f")
+    expected = np.array(list(accumulate(ones.astype("d"), lambda s, x: 0.99995 * s + x)))
+    assert run(on_rows("array-fold", step), a=ones) == pytest.approx(expected[-1], rel=1e-6)
+    assert run(f"(array-stack {on_rows('array-scan', step)})", a=ones) == pytest.approx(expected, rel=1e-6)
+    with pytest.raises(SchemeError, match="not associative"):
+        run(on_rows("array-fold", step), a=np.ones((5000, 2), "f"))
+
+
+def test_an_operator_on_arrays_is_tested_on_the_true_states(run):
+    # Each pair may be regrouped after its neighbour, but the last may not after all that comes before it.
+    table = np.array([[5], [5], [5], [-4], [-1], [-1]])
+    assert run(on_rows("array-fold", "(max 0 (+ s x))"), a=table).tolist() == [9]
+
+
+@pytest.mark.parametrize("code", "fd")
+def test_rounding_alone_keeps_a_fold_of_arrays_parallel(run, random, code):
+    table = random.normal(size=(9000, 3)).astype(code)
+    found = run(on_rows("array-fold", "(sqrt (+ (* s s) (* x x)))"), a=table)
+    assert found == pytest.approx(np.linalg.norm(table.astype("d"), axis=0), rel=1e-5)
+
+
+def test_a_sum_of_arrays_is_not_tested(run):
+    # What is left of each three is rounding, which no two groupings agree on.
+    table = np.tile([[0.1], [0.2], [-0.3], [0.0], [0.0]], (1000, 1))
+    assert run(on_rows("array-fold", "(+ s x)"), a=table) == pytest.approx([0.0], abs=1e-12)
+
+
+def test_a_state_that_grows_takes_no_quadratic_memory(run, random):
+    numbers = random.random((50_000, 1))
+    merged = "(array-fold (lambda (u v) (array-append v u)) (f64vector) (array-rows a))"
+    assert run(merged, a=numbers).tolist() == numbers[::-1, 0].tolist()
 
 
 def test_a_nan_upsets_no_choice(scheme, failure):

@@ -6,7 +6,8 @@ number, a record or an array for each lane. From the top down:
     primitives, entry, ragged       Scheme's side: the operations that regular arrays hand over
     interpreter, calls, bindings    runs core code once for all lanes; `one_fold` is a short cut past it
     recursion, passing, loops       gather the calls of a level; skip the turns that one thread can take
-    operations, list_operations     beyond thread code, with `folds`, `operation_calls` and `library`
+    operations, list_operations     beyond thread code, with `folds`, `elementwise`, `operation_calls`
+                                    and `library`
     branches, merging, choices      split and merge the lanes at an `if`
     whole_expressions, thread_code  compile, through `offload`, whatever one thread can do for one lane:
                                     `staging` leads into that code, and `outputs` out of it

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from schemecu.arrays import combine
 from schemecu.arrays.array import stored
@@ -25,7 +26,7 @@ from schemecu.offload.ir import Value
 from schemecu.offload.staged import Datum
 from schemecu.offload.types import Type
 from schemecu.scheme.builtins import arithmetic
-from schemecu.values.scalars import S64
+from schemecu.values.scalars import F64, S64, ScalarType
 
 SCANS = ("array-scan", "array-prescan", "array-scan-left")
 
@@ -65,12 +66,13 @@ def _chunk_step(
     return views.indexed((chunks.staged_chunks_in(builder, length) if each == "chunk" else length,), value)
 
 
+def _largest(numbers: Column, type_: ScalarType) -> Any:
+    array = stored(type_, (numbers.lanes,), storage.vectors_of(numbers))
+    return combine.fold_all(arithmetic.primitives["max"], 0, array)
+
+
 def _longest(segments: Segments) -> int:
-    if segments.width >= 0:
-        return segments.width
-    lengths = stored(S64, (segments.count,), storage.vectors_of(columns.lengths(segments)))
-    longest: int = combine.fold_all(arithmetic.primitives["max"], 0, lengths)
-    return longest
+    return segments.width if segments.width >= 0 else int(_largest(columns.lengths(segments), S64))
 
 
 @dataclass
@@ -148,3 +150,9 @@ class Folding:
 
     def scanned_in_order(self, source: Column) -> Column:
         return self._scanned(self.algebra.on_states(), source, inclusive=True)
+
+    def largest_sum(self, numbers: Column) -> float:
+        who, zero = "array-sum", Literal(0)
+        algebra = algebra_of(self.lanes, who, frames.PLUS, zero, F64)
+        assert algebra
+        return float(_largest(Folding(self.lanes, who, algebra, frames.PLUS, zero).of(numbers), F64))

@@ -20,7 +20,7 @@ def _define(name: str) -> None:
 
 for _name in (
     *("last-axis-rows", "same-shapes?", "stack-alike", "neighbour", "array-of-items"),
-    *("distance", "rounding-slack", "require-same", "fold-scattered"),
+    *("widened", "bulk", "drift", "rounding-slack", "allowed-drift", "require-associative", "fold-scattered"),
 ):
     _define(_name)
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from schemecu.arrays.elements import tag_name
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.inner.lists import array_of, depth_of
 from schemecu.arrays.nested.kinds import (
     ArrayKind,
+    Kind,
     Rows,
     as_staged,
     conformed,
@@ -20,6 +21,7 @@ from schemecu.arrays.nested.kinds import (
     row_shape_of,
 )
 from schemecu.arrays.operators import comparison
+from schemecu.arrays.operators.combiners import in_f64
 from schemecu.arrays.procedures import as_element
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.neighbours import anywhere
@@ -217,29 +219,52 @@ def _fold_scattered(builder: Builder, operator: Value, initial: Value, values: V
     raise _irregular(builder, "array-scatter")
 
 
-@lowering("distance")
-def _distance(builder: Builder, first: Value, second: Value) -> Value:
-    pairs = zip(*(builder.leaves(as_element(builder, each)) for each in (first, second)), strict=True)
-    return comparison.largest(builder, [comparison.gap(builder, *pair) for pair in pairs])
+def _in_f64(kind: Kind) -> Kind:
+    return replace(kind, element=_in_f64(kind.element)) if isinstance(kind, ArrayKind) else in_f64(kind)
+
+
+def _kind(builder: Builder, value: Value) -> Kind:
+    return kind_of(builder, value) or builder.type_of(value)
+
+
+@lowering("widened")
+def _widened(builder: Builder, value: Value) -> Value:
+    kind = _kind(builder, value)
+    return value if _in_f64(kind) == kind else conformed(builder, value, _in_f64(kind))
+
+
+@lowering("bulk", named=True)
+def _bulk(builder: Builder, who: str, value: Value) -> Value:
+    is_array = isinstance(_kind(builder, value), ArrayKind)
+    return product(builder, array_argument(builder, who, value).extents if is_array else ())
+
+
+@lowering("drift")
+def _drift(builder: Builder, first: Value, second: Value, rounding: Value) -> Value:
+    drifts = []
+    for x, y in zip(*(builder.leaves(as_element(builder, each)) for each in (first, second)), strict=True):
+        size = comparison.largest(builder, [comparison.size_of(builder, each) for each in (x, y)])
+        drifts.append(comparison.drift(builder, x, y, size, builder.scalar(rounding)))
+    return comparison.largest(builder, drifts)
 
 
 @lowering("rounding-slack")
 def _slack(builder: Builder, value: Value) -> Value:
     """How far rounding may take a result that is made from this value."""
-    kind = kind_of(builder, value)
-    if kind and all(leaf.kind != "float" for leaf in leaf_types(innermost(kind))):
+    if all(leaf.kind != "float" for leaf in leaf_types(innermost(_kind(builder, value)))):
         return Const(F64, 0.0)
-    slacks = [
-        calculate(
-            builder, "*", comparison.size_of(builder, leaf), Const(F64, comparison.tolerances(leaf.type)[0])
-        )
-        for leaf in builder.leaves(as_element(builder, value))
-    ]
-    return comparison.largest(builder, slacks)
+    sizes = [comparison.size_of(builder, leaf) for leaf in builder.leaves(as_element(builder, value))]
+    return calculate(builder, "*", comparison.largest(builder, sizes), comparison.ROUNDING)
 
 
-@lowering("require-same")
-def _require_same(builder: Builder, who: Value, are_same: Value, in_order: Value, regrouped: Value) -> Value:
+@lowering("allowed-drift")
+def _allowed_drift(builder: Builder, result: Value, steps: Value) -> Value:
+    most = comparison.most_drift(leaf_types(innermost(_kind(builder, result))))
+    return calculate(builder, "+", most, calculate(builder, "*", steps, comparison.ROUNDING))
+
+
+@lowering("require-associative")
+def _require_associative(builder: Builder, who: Value, test: Value) -> Value:
     assert isinstance(who, Datum)
-    comparison.require_same(builder, tag_name(who.value), are_same, in_order, regrouped)
-    return are_same
+    comparison.require_same(builder, tag_name(who.value), test)
+    return test

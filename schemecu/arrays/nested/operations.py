@@ -15,7 +15,7 @@ from schemecu.arrays.array import Array, stored
 from schemecu.arrays.elements import needs_sign
 from schemecu.arrays.evaluation import force
 from schemecu.arrays.handover import NEEDS_FLATTENING
-from schemecu.arrays.nested import columns, element_kernels, folds, frames, storage, thread_code
+from schemecu.arrays.nested import columns, element_kernels, elementwise, folds, frames, storage, thread_code
 from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.host_values import name_of
 from schemecu.arrays.nested.kinds import ArrayKind
@@ -143,7 +143,10 @@ def _combine(lanes: Lanes, who: str, operator: Lifted, initial: Lifted, value: L
     )
     if algebra is None:
         # The name is for the error of a test, which what is known to be associative is spared.
-        tester = truth(False) if name_of(operator) == "array-append" else _name(who)
+        is_known = name_of(operator) == "array-append" or elementwise.is_associative(
+            lanes, who, operator, initial, element
+        )
+        tester = truth(False) if is_known else _name(who)
         return Instead(
             f"{name}-by-halves", *[tester] * (not who.endswith("-left")), operator, initial, source
         )
@@ -161,7 +164,7 @@ def _name(who: str) -> Literal:
     return Literal(symbol(who))
 
 
-@_operation("distance", "rounding-slack")
+@_operation("drift", "rounding-slack")
 def _measure(lanes: Lanes, who: str, *arrays: Lifted) -> Lifted:
     return Instead(f"{who}-of-arrays", *arrays)
 

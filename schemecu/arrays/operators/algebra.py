@@ -55,6 +55,10 @@ class Algebra:
         return any(monoid in (SUM, PRODUCT) and leaf.is_integer for monoid, leaf in pairs)
 
     @cached_property
+    def minds_nan(self) -> bool:
+        return any(monoid and monoid.minds_nan for monoid in self.monoids)
+
+    @cached_property
     def is_separable(self) -> bool:
         return all(self.monoids)
 
@@ -154,7 +158,7 @@ def examine(
             return state
         types = builder.type_of(state), builder.type_of(sample)
         found.append(Algebra(*types, (None,) * len(builder.leaves(state))))
-        result, graph = _traced(builder, who, operator, state, any_value(builder, types[1]))
+        result, graph = _traced(builder, who, operator, *(any_value(builder, each) for each in types))
         # If the state's type has yet to settle, there will be another pass.
         if is_data(result) and join(types[0], builder.type_of(result)) == types[0]:
             leaves = range(len(graph.results))
@@ -189,21 +193,13 @@ def _on_states(builder: Builder, who: str, operator: Value, state: Type) -> Grap
         builder.refused = earlier
 
 
-def avoids_f32(builder: Builder, who: str, operator: Value, state: Type) -> bool:
-    """Whether it takes two states of a type that has no f32, and is seen to round nothing to one."""
-    graph = _on_states(builder, who, operator, state)
-    return graph is not None and not any(
-        sources and (node.op == "opaque" or (node.type is F32 and node.op != "load"))
-        for node, sources in zip(graph.nodes, graph.sources, strict=True)
-    )
-
-
 def with_law(
     builder: Builder, who: str, operator: Value, algebra: Algebra, commutes: bool = False
 ) -> Algebra:
     """For a fold that threads may share, whose state is stored. A scatter's operator must commute too."""
     state = settled(algebra.state)
     if algebra.is_separable:
-        return replace(algebra, state=state, law=Law.ASSOCIATIVE)
+        law = Law.ASSOCIATIVE_IF_ORDERED if algebra.minds_nan else Law.ASSOCIATIVE
+        return replace(algebra, state=state, law=law)
     graph = _on_states(builder, who, operator, state) if join(state, algebra.element) == state else None
     return replace(algebra, state=state, law=law_of(graph, commutes) if graph else Law.TWO_TYPES)

@@ -4,6 +4,8 @@ A short row goes from left to right. A long one is cut into chunks, whose totals
 way, for the state at the end of each. Then each chunk is run from left to right, from the state before it,
 and must arrive at the state after it. If all do, the result is the left-to-right one, by induction. The
 states that are tested are the true ones, so an operator need be associative only on the data given.
+
+Floats need only arrive near. If what they miss by adds up to more than rounding, the rows go in order.
 """
 
 from __future__ import annotations
@@ -13,14 +15,15 @@ from dataclasses import dataclass, replace
 from typing import Literal, Protocol, TypeAlias, TypeVar
 
 from schemecu.arrays.operators import comparison
-from schemecu.arrays.operators.algebra import Algebra, avoids_f32, labelled_loop
-from schemecu.arrays.operators.combiners import Combiner, doubled
+from schemecu.arrays.operators.algebra import Algebra, labelled_loop
+from schemecu.arrays.operators.combiners import Combiner, in_f64
 from schemecu.arrays.operators.proofs import Law
-from schemecu.arrays.staging.places import ONE, ZERO, Extents, Staged
+from schemecu.arrays.staging.places import ONE, ZERO, Extents, Staged, calculate
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.lowering.numbers import all_of
 from schemecu.offload.staged import Struct
+from schemecu.offload.types import Type, leaf_types
 from schemecu.values.scalars import BOOL, F64, S64
 
 A = TypeVar("A")
@@ -77,23 +80,31 @@ class Row:
     def last(self, source: Staged, ends: Staged) -> Value:
         return self._before(ends.extents[-1], source.extents[-1], source, ends)
 
-    def tested(self, chunk: Scalar, source: Staged, totals: Staged, ends: Staged) -> Value:
-        start = self._start(chunk, ends)
-        self._test(chunk, source, start, self._at(totals, chunk))
+    def drift(self, chunk: Scalar, source: Staged, totals: Staged, ends: Staged) -> Value:
+        """It is an error if the chunk plainly misses its end. See `comparison` for the value."""
+        builder, algebra, start = self.builder, self.combiner.algebra, self._start(chunk, ends)
+        outcome = self._both_ways(chunk, source, start, self._at(totals, chunk))
+        self._require_same(*outcome)
         # A difference that hides in the rounding of an f32 would still add up over many chunks.
-        if wide := self._in_f64():
-            wide._test(chunk, source, wide.combiner.start(self.builder, start), wide.total(chunk, source))
-        return self._at(ends, chunk)
+        if (state := in_f64(algebra.state)) != algebra.state:
+            wide = replace(self, combiner=replace(self.combiner, algebra=replace(algebra, state=state)))
+            outcome = wide._both_ways(
+                chunk, source, wide.combiner.start(builder, start), wide.total(chunk, source)
+            )
+        drifts = []
+        for x, y, size, type_ in zip(*map(builder.leaves, outcome), leaf_types(algebra.state), strict=True):
+            rounding = calculate(builder, "*", size, comparison.ROUNDING)
+            part = comparison.drift(builder, x, y, size, rounding)
+            drifts.append(calculate(builder, "*", part, 1 / comparison.most_drift([type_])))
+        return comparison.largest(builder, drifts)
 
-    def _in_f64(self) -> Row | None:
-        """None unless a test in f64 could tell more."""
-        who, algebra = self.combiner.who, self.combiner.algebra
-        if not (algebra.drifts and avoids_f32(self.builder, who, self.operator, doubled(algebra))):
-            return None
-        wider = replace(algebra, state=doubled(algebra), drifts=False)
-        return replace(self, combiner=replace(self.combiner, algebra=wider))
+    def end(self, chunk: Scalar, source: Staged, states: Staged) -> Value:
+        return self._at(states, self._after(self._first(chunk), CHUNK - 1))
 
-    def _test(self, chunk: Scalar, source: Staged, start: Value, total: Value) -> None:
+    def _both_ways(
+        self, chunk: Scalar, source: Staged, start: Value, total: Value
+    ) -> tuple[Value, Value, Value]:
+        """The state after a chunk in order, the same regrouped, and the largest that each field has been."""
         builder = self.builder
 
         def step(index: Scalar, carried: Value) -> Value:
@@ -104,7 +115,7 @@ class Row:
         first, sizes = self._first(chunk), _largest(builder, _sizes(builder, start), total)
         carried = self._loop(first, self._after(first, CHUNK), Struct(None, (start, sizes)), step)
         assert isinstance(carried, Struct)
-        self._require_same(carried.fields[0], self._step(start, total), carried.fields[1])
+        return carried.fields[0], self._step(start, total), carried.fields[1]
 
     def _require_same(self, in_order: Value, regrouped: Value, sizes: Value) -> None:
         builder, tests = self.builder, []
@@ -166,6 +177,10 @@ def _largest(builder: Builder, sizes: Value, state: Value) -> Value:
 Each: TypeAlias = Literal["chunk", "element", "row"]
 
 
+def type_given_by(method: Callable[..., Value], algebra: Algebra) -> Type:
+    return F64 if method is Row.drift else algebra.state
+
+
 class Arrays(Protocol[A]):
     """Where the steps run: on regular arrays, or on the rows of all lanes."""
 
@@ -174,11 +189,16 @@ class Arrays(Protocol[A]):
 
     def scanned_in_order(self, source: A) -> A: ...
 
+    def largest_sum(self, numbers: A) -> float:
+        """Of the sums of the rows."""
+
 
 def _ends(arrays: Arrays[A], source: A, longest: int) -> A:
     totals, count = arrays.computed("chunk", Row.total, source), chunks_in(longest)
     ends = arrays.scanned_in_order(totals) if count <= _LONGEST_IN_ORDER else scan(arrays, totals, count)
-    return arrays.computed("chunk", Row.tested, source, totals, ends)
+    if arrays.largest_sum(arrays.computed("chunk", Row.drift, source, totals, ends)) <= 1:
+        return ends
+    return arrays.computed("chunk", Row.end, source, arrays.scanned_in_order(source))
 
 
 def scan(arrays: Arrays[A], source: A, longest: int, inclusive: bool = True) -> A:

@@ -35,6 +35,7 @@ from schemecu.values.scalars import F32, F64, S64, ScalarType
 
 # A larger state would take too many registers, and too much of a tile, at twice its size.
 _LARGEST_WIDENED = 64
+_NAN_HINT = f"let it test for nan? first, or use min or max; {LEFT_TO_RIGHT}"
 
 
 def _with_leaves(type_: Type, leaves: Iterator[ScalarType]) -> Type:
@@ -43,11 +44,13 @@ def _with_leaves(type_: Type, leaves: Iterator[ScalarType]) -> Type:
     return next(leaves)
 
 
+def in_f64(type_: Type) -> Type:
+    return _with_leaves(type_, (F64 if leaf is F32 else leaf for leaf in leaf_types(type_)))
+
+
 def doubled(algebra: Algebra) -> Type:
     """The state with f64 for f32, as the host has it, if a long run of steps would lose by f32."""
-    if not (algebra.drifts or any(algebra.float_sums)):
-        return algebra.state
-    return _with_leaves(algebra.state, (F64 if leaf is F32 else leaf for leaf in leaf_types(algebra.state)))
+    return in_f64(algebra.state) if algebra.drifts or any(algebra.float_sums) else algebra.state
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class Combiner:
     @property
     def can_fail(self) -> bool:
         """Whether it may have errors that no line of the operator's is there for."""
-        return self.algebra.can_overflow
+        return self.algebra.can_overflow or self.algebra.minds_nan
 
     def term(self, builder: Builder, operator: Value, element: Value) -> Value:
         return builder.convert(element, self.term_type, checked=False)
@@ -176,7 +179,7 @@ class Ordered(Combiner):
                 f"{self.who}: the operator is not associative where it compares {{}} with {{}}",
                 left,
                 right,
-                hint=f"let it test for nan? first, or use min or max; {LEFT_TO_RIGHT}",
+                hint=_NAN_HINT,
             )
 
 
@@ -212,7 +215,11 @@ class Separated(Combiner):
 
     def start(self, builder: Builder, initial: Value) -> Value:
         with builder.at(self.position):
-            pairs = zip(self.totals, builder.leaves(initial), strict=True)
+            pairs = list(zip(self.totals, builder.leaves(initial), strict=True))
+            for leaf in (leaf for total, leaf in pairs if total.monoid.minds_nan):
+                message = f"{self.who}: the operator is not associative where it compares {{}}"
+                is_ordered = builder.primitive("not", builder.primitive("nan?", leaf))
+                builder.check(is_ordered, message, leaf, hint=_NAN_HINT)
             return builder.assemble(
                 self.accumulator, [x for total, leaf in pairs for x in total.of(builder, leaf)]
             )

@@ -1,4 +1,8 @@
-"""Compares what an operator gives in order with what it gives regrouped. Floats may differ by rounding."""
+"""Compares what an operator gives in order with what it gives regrouped.
+
+Floats may differ by rounding. A difference that is small at each step may still add up along a row, so each
+step also has a `drift`, and the regrouped result stands only if the drifts of a row have a sum of 1 at most.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ from collections.abc import Iterable
 from functools import reduce
 from math import inf
 
-from schemecu.arrays.operators.algebra import LEFT_TO_RIGHT, is_data
+from schemecu.arrays.operators.algebra import LEFT_TO_RIGHT
 from schemecu.offload.builder import Builder
 from schemecu.offload.failures import MOST_VALUES
 from schemecu.offload.ir import Const, Scalar, Value
@@ -18,6 +22,13 @@ _NO_MATCH = Const(F64, inf)
 # How far two floats may differ: as a part of the largest that their field has been, plus a part of the
 # largest that any has been. One field's rounding may show in another, as a mean's does in a variance.
 _TOLERANCES = {F32: (2.0**-13, 2.0**-16), F64: (2.0**-32, 2.0**-42)}
+# The part of a number that rounding in f64 may take in a step, and the part that a whole row may lose too.
+ROUNDING = 2.0**-45
+_MOST_DRIFT = {F32: 2.0**-17, F64: 2.0**-30}
+
+
+def most_drift(types: Iterable[ScalarType]) -> float:
+    return _MOST_DRIFT[F32 if F32 in types else F64]
 
 
 def tolerances(type_: ScalarType) -> tuple[float, float]:
@@ -53,10 +64,18 @@ def gap(builder: Builder, first: Scalar, second: Scalar) -> Scalar:
     return builder.scalar(builder.branch(builder.primitive("nan?", size), without_difference, lambda: size))
 
 
-def require_same(builder: Builder, who: str, are_same: Value, in_order: Value, regrouped: Value) -> None:
-    is_shown = (
-        is_data(in_order) and is_data(regrouped) and 2 * len(builder.leaves(in_order)) <= MOST_VALUES // 2
+def drift(builder: Builder, first: Scalar, second: Scalar, size: Scalar, rounding: Scalar) -> Scalar:
+    """How far two numbers are apart beyond their rounding, as a part of their size. All three are f64."""
+    excess = builder.emit("sub", F64, gap(builder, first, second), rounding)
+    is_apart = builder.emit("lt", BOOL, _NO_GAP, excess)
+    return builder.scalar(
+        builder.branch(is_apart, lambda: builder.emit("div", F64, excess, size), lambda: _NO_GAP)
     )
+
+
+def require_same(builder: Builder, who: str, are_same: Value, *results: Value) -> None:
+    """The `results`, if they are given, are that in order and that regrouped."""
+    is_shown = 0 < sum(len(builder.leaves(each)) for each in results) <= MOST_VALUES // 2
     values = ": in order they give {}, and regrouped {}" if is_shown else ""
     message = f"{who}: the operator is not associative on these elements{values}"
-    builder.check(are_same, message, *(in_order, regrouped) * is_shown, hint=LEFT_TO_RIGHT)
+    builder.check(are_same, message, *results * is_shown, hint=LEFT_TO_RIGHT)

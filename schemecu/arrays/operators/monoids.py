@@ -1,13 +1,14 @@
 """Finds the fields of a state that an operator only combines, by a built-in monoid, with an element's term.
 
     (lambda (s x) (if (odd? x) (- s (* x x)) s))      is      (+ s (if (odd? x) (- (* x x)) 0))
+    (lambda (s x) (if (< s (abs x)) (abs x) s))       is      (max s (if (nan? x) -inf.0 (abs x)))
 
 The term needs no code of its own: it is what the operator gives for the monoid's identity.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 from schemecu.arrays.operators.graphs import Graph
@@ -19,10 +20,14 @@ from schemecu.values.scalars import BOOL, ScalarType
 
 @dataclass(frozen=True, eq=False)
 class Monoid:
-    """A commutative one. `name` is the primitive's, and `neutral` its identity among all real numbers."""
+    """A commutative one. `name` is the primitive's, and `neutral` its identity among all real numbers.
+
+    One that `minds_nan` stands for the operator only as long as no operand is a NaN.
+    """
 
     name: str
     neutral: float
+    minds_nan: bool = False
 
     def identity(self, type_: ScalarType) -> Const:
         if type_.is_integer and self.neutral in (inf, -inf):
@@ -49,7 +54,9 @@ _MONOIDS = {
     "or": Monoid("bitwise-ior", 0),
     "xor": Monoid("bitwise-xor", 0),
 }
-_ALL = frozenset([*_MONOIDS.values(), _ANY, _EVERY])
+# For a choice such as `(if (> s x) s x)`, which takes a NaN and then drops it again.
+_ORDERED = {name: replace(_MONOIDS[name], minds_nan=True) for name in ("min", "max")}
+_ALL = frozenset([*_MONOIDS.values(), *_ORDERED.values(), _ANY, _EVERY])
 _NONE: frozenset[Monoid] = frozenset()
 
 
@@ -59,6 +66,42 @@ def _absorbed(graph: Graph, index: int) -> frozenset[Monoid]:
     if (node.op, node.type) != ("constant", BOOL):
         return _NONE
     return frozenset([_ANY if node.detail else _EVERY])
+
+
+def _choice(graph: Graph, test: int, then: int, otherwise: int) -> tuple[int, Monoid] | None:
+    """For a choice of the greater or the lesser of a state and a term: the state's node, and the monoid."""
+    op, _, operands, _ = graph.nodes[test]
+    if op == "not":
+        return _choice(graph, operands[0], otherwise, then)
+    if op == "ite" and not graph.has_state(operands[0]):
+        # Of an `and` or an `or`, whose other tests may only keep the state.
+        for constant, inner in (operands[1:], operands[:0:-1]):
+            node = graph.nodes[constant]
+            if node.op == "constant" and graph.has_state(then if node.detail else otherwise):
+                return _choice(graph, inner, then, otherwise)
+    if op not in ("lt", "le"):
+        return None
+    for side, node in enumerate(graph.nodes[each] for each in operands):
+        if node.op == "scm::excess":
+            # An integer is compared with a float by the sign of their difference.
+            operands = node.arguments[:: -1 if side else 1]
+    low, high, taken, left = map(graph.unconverted, (*operands, then, otherwise))
+    if {low, high} != {taken, left} or graph.has_state(low) == graph.has_state(high):
+        return None
+    state, name = taken if graph.has_state(taken) else left, "max" if taken == high else "min"
+    takes_nan = state == taken and graph.nodes[then].type.kind == "float"
+    return state, (_ORDERED if takes_nan else _MONOIDS)[name]
+
+
+def _chooses_an_operand(graph: Graph) -> bool:
+    """Whether it gives one of two floats. A proof serves that better: it keeps the sign of a zero."""
+    node = graph.nodes[graph.results[0]]
+    if (len(graph.results), node.op, node.type.kind) != (1, "ite", "float"):
+        return False
+    test, *arms = (graph.nodes[graph.unconverted(each)].op for each in node.arguments)
+    leaves = [each for each in graph.nodes if each.op == "right"]
+    is_plain = test != "ite" and graph.has_state(node.arguments[0])
+    return is_plain and set(arms) == {"left", "right"} and len(leaves) == 1
 
 
 def _candidates(graph: Graph, leaf: int) -> frozenset[Monoid]:
@@ -74,6 +117,8 @@ def _candidates(graph: Graph, leaf: int) -> frozenset[Monoid]:
             own = found[stateful[0]] & {_MONOIDS[op]}
         elif op == "ite" and arguments[0] not in stateful:
             own = found[arguments[1]] & found[arguments[2]]
+        elif op == "ite" and (choice := _choice(graph, *arguments)):
+            own = found[choice[0]] & {choice[1]}
         elif op == "ite" and len(stateful) == 1:
             test, then, otherwise = (found[each] for each in arguments)
             own = test & ((then & {_ANY}) | (otherwise & {_EVERY}))
@@ -88,7 +133,7 @@ def monoid_of(graph: Graph, leaf: int) -> Monoid | None:
     others = [*graph.results[:leaf], *graph.results[leaf + 1 :], *graph.observed]
     if any(("left", leaf) in graph.sources[each] for each in others):
         return None
-    found = _candidates(graph, leaf)
+    found = _NONE if _chooses_an_operand(graph) else _candidates(graph, leaf)
     return next(iter(found)) if len(found) == 1 else None
 
 

@@ -1,0 +1,61 @@
+"""Finds an operator on arrays that only combines their elements, place by place, as `(array-map + a b)` does.
+
+It is associative, so its folds need no test.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from schemecu.arrays.nested import thread_code
+from schemecu.arrays.nested.kinds import ArrayKind, Kind, join_kinds, kind_of, stand_in
+from schemecu.arrays.nested.tasks import Lanes
+from schemecu.arrays.nested.values import Lifted
+from schemecu.arrays.operators.algebra import examine
+from schemecu.arrays.operators.monoids import PRODUCT
+from schemecu.arrays.staging.places import Place, Staged
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Value, Var
+from schemecu.offload.staged import Datum
+from schemecu.values.scalars import S64
+
+
+class _OnElements(Value):
+    """The operator, as a procedure of the two elements at the place of its result. Others are unknown."""
+
+    def __init__(self, builder: Builder, operator: Value, kind: ArrayKind) -> None:
+        self._kind, self._place = kind, Place()
+        self._elements: Sequence[Value] = ()
+        self.operands = [self._operand(side) for side in range(2)]
+        self.result = builder.call(operator, *self.operands)
+
+    def _operand(self, side: int) -> Staged:
+        def element(builder: Builder, place: Place) -> Value:
+            return self._elements[side] if place is self._place else stand_in(builder, self._kind.element)
+
+        return Staged(tuple(Var(S64) for _ in range(self._kind.rank)), element)
+
+    def call(self, builder: Builder, arguments: Sequence[Value]) -> Value:
+        assert isinstance(self.result, Staged)
+        self._elements, self._place = arguments, Place(tuple(Var(S64) for _ in self.result.extents))
+        return self.result.read(builder, self._place)
+
+
+def _examined(builder: Builder, who: str, operator: Value, initial: Value, element: Kind) -> Value:
+    kind = join_kinds(kind_of(builder, initial), element)
+    if not isinstance(kind, ArrayKind) or isinstance(kind.element, ArrayKind):
+        return Datum(False)
+    scalar = _OnElements(builder, operator, kind)
+    if not isinstance(scalar.result, Staged) or scalar.result.extents != scalar.operands[0].extents:
+        return Datum(False)
+    state = stand_in(builder, kind.element)
+    algebra = examine(builder, who, scalar, state, lambda: state)
+    # A product may overflow in one grouping alone.
+    return Datum(
+        bool(algebra and algebra.is_separable and algebra.is_direct and PRODUCT not in algebra.monoids)
+    )
+
+
+def is_associative(lanes: Lanes, who: str, operator: Lifted, initial: Lifted, element: Kind) -> bool:
+    trial, _ = thread_code.compiled_call((_examined, who, operator, initial, element), lanes)
+    return bool(not trial.refusal and trial.result and trial.result.value)
