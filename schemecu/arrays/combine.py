@@ -204,11 +204,9 @@ def _folded(
     return postponed(who, state, shape, _fold_by_chunks, (arrays,), reshape(array, (*shape, length)))
 
 
-def fold(operator: object, initial: object, array: Array, who: str = "array-fold") -> Any:
-    """Along the last axis. For rank 1 the result is a Scheme value."""
+def fold(operator: object, initial: object, array: Array, who: str = "array-fold") -> Array:
+    """Along the last axis."""
     require_axis(who, array)
-    if len(array.shape) == 1:
-        return fold_all(operator, initial, array, who)
     array = _signed_if_needed(who, initial, array)
     return _folded(*_examined(who, operator, initial, array.type), initial, array, array.shape[:-1])
 
@@ -249,6 +247,12 @@ def fold_all(operator: object, initial: object, array: Array, who: str = "array-
         return totals.run(plan, inputs)
 
     return _on_host(rule.type, execute(total, run))
+
+
+def total(operator: object, initial: object, array: Array, who: str) -> Array:
+    """The fold of all elements, as an array of no axes."""
+    array = _signed_if_needed(who, initial, array)
+    return _folded(*_examined(who, operator, initial, array.type), initial, array, ())
 
 
 def scan(operator: object, initial: object, array: Array, who: str = "array-scan") -> Array:

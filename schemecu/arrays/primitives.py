@@ -15,9 +15,11 @@ from schemecu.arrays import (  # noqa: F401
     maps,
     printing,
     reading,
+    scalars,
     scatter,
     select,
     shapes,
+    speculation,
     stencils,
 )
 from schemecu.arrays.arguments import as_array, as_extent, as_integer, as_scalar_type, as_shape, shape_of
@@ -117,6 +119,12 @@ def array_type(array: object) -> Symbol:
     )
 
 
+def _element(who: str, array: Array, indices: list[int]) -> object:
+    if speculation.defers_numbers():
+        return scalars.element(array, indices, who)
+    return reading.element(array, indices, who)
+
+
 @operation("array-ref")
 def array_ref(array: object, *indices: object) -> object:
     who = "array-ref"
@@ -124,7 +132,7 @@ def array_ref(array: object, *indices: object) -> object:
     if isinstance(array, NumericVector) and len(at) == 1 and not array.extents:
         shapes.check_index(who, at[0], 0, (array.length,))
         return array.read[at[0]]
-    return reading.element(as_array(who, array), at)
+    return _element(who, as_array(who, array), at)
 
 
 @operation("array->list")
@@ -221,7 +229,7 @@ def array_replicate(array: object, axis: object, count: object) -> Array:
 def array_row(array: object, index: object) -> object:
     who = "array-row"
     source, at = as_array(who, array), as_integer(who, index)
-    return reading.element(source, [at], who) if len(source.shape) == 1 else shapes.row(source, at)
+    return _element(who, source, [at]) if len(source.shape) == 1 else shapes.row(source, at)
 
 
 @operation("array-slice")
@@ -245,26 +253,38 @@ def array_reverse(array: object) -> Array:
 # Combining.
 
 
+def _fold_all(who: str, operator: object, initial: object, array: Array) -> object:
+    if speculation.defers_numbers():
+        return scalars.deferred(combine.total(operator, initial, array, who))
+    return combine.fold_all(operator, initial, array, who)
+
+
+def _fold(who: str, operator: object, initial: object, array: Array) -> object:
+    if len(array.shape) == 1:
+        return _fold_all(who, operator, initial, array)
+    return combine.fold(operator, initial, array, who)
+
+
 @operation("array-fold")
 def array_fold(operator: object, initial: object, array: object) -> object:
-    return combine.fold(operator, initial, as_array("array-fold", array))
+    return _fold("array-fold", operator, initial, as_array("array-fold", array))
 
 
 @operation("array-fold-left")
 def array_fold_left(operator: object, initial: object, array: object) -> object:
-    return combine.fold(operator, initial, as_array("array-fold-left", array), "array-fold-left")
+    return _fold("array-fold-left", operator, initial, as_array("array-fold-left", array))
 
 
 @operation("array-fold-all")
 def array_fold_all(operator: object, initial: object, array: object) -> object:
-    return combine.fold_all(operator, initial, as_array("array-fold-all", array))
+    return _fold_all("array-fold-all", operator, initial, as_array("array-fold-all", array))
 
 
 @operation("array-sum")
 def array_sum(array: object) -> object:
     while isinstance(array, Nested):
         array = array.flattened()
-    return combine.fold_all(_PLUS, 0, as_array("array-sum", array), "array-sum")
+    return _fold_all("array-sum", _PLUS, 0, as_array("array-sum", array))
 
 
 @operation("array-scan")

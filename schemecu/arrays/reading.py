@@ -43,7 +43,7 @@ def only_element(array: Array) -> Any:
     return host_value(array.type, [vector.read[0] for vector in force(array)])
 
 
-def element(array: Array, indices: Sequence[int], who: str = "array-ref") -> Any:
+def flat_index(array: Array, indices: Sequence[int], who: str) -> int:
     shape, flat = array.shape, 0
     if len(indices) != len(shape):
         raise SchemeError(
@@ -53,6 +53,11 @@ def element(array: Array, indices: Sequence[int], who: str = "array-ref") -> Any
     for axis, index in enumerate(indices):
         shapes.check_index(who, index, axis, shape)
         flat = flat * shape[axis] + index
+    return flat
+
+
+def element(array: Array, indices: Sequence[int], who: str = "array-ref") -> Any:
+    flat = flat_index(array, indices, who)
     if array.vectors is None:
         current.runtime().refuse_while_recording("reading an array")
     if array.vectors is None and is_worth_storing(array):

@@ -10,6 +10,7 @@ from schemecu.arrays.array import Array
 from schemecu.arrays.handover import Nested
 from schemecu.arrays.primitives import array_force
 from schemecu.device import current
+from schemecu.device.trace import KernelCounts
 from schemecu.scheme.calls import call
 from schemecu.values.data import MultipleValues, String
 from schemecu.values.errors import wrong_type
@@ -22,7 +23,7 @@ def plan_of(work: Callable[[], object]) -> str:
     """Does the work, forces the arrays that it gives, and describes the launches."""
     runtime = current.runtime()
     runtime.refuse_while_recording("array-plan")
-    with runtime.tracing() as trace:
+    with runtime.tracing(trace := KernelCounts()):
         result = work()
         for value in result.values if isinstance(result, MultipleValues) else [result]:
             if isinstance(value, Array | Nested):

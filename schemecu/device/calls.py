@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from schemecu.device.protocol import Device, Dim3, Function, Queue
 from schemecu.values.numeric_vectors import NumericVector
@@ -27,7 +27,8 @@ def merged(uses: Sequence[Use]) -> dict[NumericVector, str]:
 class Call:
     """`pack` makes the argument bytes from a ticket and an address for each of `uses`.
 
-    `names` are the parameters of those vectors.
+    `names` are the parameters of those vectors. `arguments` are all that its launcher was given for the
+    kernel, and `parameters` what that launcher was made from.
     """
 
     function: Function
@@ -38,6 +39,8 @@ class Call:
     names: Sequence[str]
     pack: Callable[[int, Sequence[int]], bytes]
     can_fail: bool
+    parameters: Sequence[Any] = ()
+    arguments: Sequence[Any] = ()
 
     def queue(self, ticket: int, addresses: Sequence[int], queue: Queue) -> None:
         self.function.launch(self.grid, self.block, self.pack(ticket, addresses), self.shared_bytes, queue)

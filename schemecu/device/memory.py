@@ -166,6 +166,8 @@ class Memory:
             runtime.device.fill(copy.address, b"\0", copy.nbytes, runtime.stream.queue)
             if runtime.recording:
                 runtime.recording.add(Fill(vector, bytes(element_type.size), 0, length))
+            elif runtime.trace:
+                runtime.trace.note_transfer(Fill(vector, bytes(element_type.size), 0, length))
         return vector
 
     def snapshot(self, vector: NumericVector) -> NumericVector:
@@ -188,6 +190,8 @@ class Memory:
         copy.block.holders += 1
         made = self.vector_in(copy.block, vector.element_type, vector.length)
         made.residency.readable_on, made.residency.ticket = copy.readable_on, copy.ticket
+        if trace := self._runtime.trace:
+            trace.note_snapshot(made, vector)
         return made
 
     def copy(self, target: NumericVector, at: int, source: NumericVector, start: int, end: int) -> bool:
@@ -206,6 +210,8 @@ class Memory:
             runtime.recording.add(step)
             return
         uses = step.uses
+        if runtime.trace:
+            runtime.trace.note_transfer(step)
         step.queue(runtime.device, self.prepare(uses), runtime.stream.queue)
         # If a copy's source turns out to be a failed launch's, so is its target.
         uses[0][0].residency.ticket = step.source.residency.ticket if type(step) is Copy else 0

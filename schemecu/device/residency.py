@@ -15,7 +15,8 @@ copies, and the dirty ones are sent before the device next uses the vector.
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from schemecu.device.calls import Fill
@@ -367,6 +368,17 @@ class DeviceCopy(Placement, Residency):
         vector = self.vector()
         vector.read = vector.write = self
         self.readable_end = self.writable_end = 0
+
+    @contextmanager
+    def concealed(self) -> Iterator[None]:
+        """While nothing writes the vector: makes any read by the host a download. The device has a copy."""
+        was_valid, self.host_valid = self.host_valid, False
+        try:
+            self.hide()
+            self.forget_pieces()
+            yield
+        finally:
+            self.host_valid |= was_valid
 
     def mark_written(self) -> None:
         """Notes that work is about to be queued that writes the block."""

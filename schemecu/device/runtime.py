@@ -244,13 +244,14 @@ class Runtime(Dispatch):
             self.in_flight.clear()
 
     @contextmanager
-    def tracing(self) -> Iterator[Trace]:
-        outer, self.trace = self.trace, Trace()
+    def tracing(self, trace: Trace) -> Iterator[None]:
+        trace.outer = self.trace
         try:
+            self.trace = trace
             self._choose_path()
-            yield self.trace
+            yield
         finally:
-            self.trace = outer
+            self.trace = trace.outer
             self._choose_path()
 
     # Graphs.

@@ -1,11 +1,34 @@
-"""A record of launches and of the waits between them, by kernel."""
+"""Observers of the work that goes to the device."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from schemecu.device.calls import Call, merged
+from schemecu.device.calls import Call, Copy, Fill, merged
 from schemecu.device.protocol import Function
+from schemecu.values.numeric_vectors import NumericVector
+
+
+class Trace:
+    """It passes on what it is told to the trace that it was started within."""
+
+    outer: Trace | None = None
+
+    def note_launch(self, call: Call) -> None:
+        if self.outer:
+            self.outer.note_launch(call)
+
+    def note_transfer(self, step: Fill | Copy) -> None:
+        if self.outer:
+            self.outer.note_transfer(step)
+
+    def note_snapshot(self, made: NumericVector, source: NumericVector) -> None:
+        if self.outer:
+            self.outer.note_snapshot(made, source)
+
+    def note_wait(self) -> None:
+        if self.outer:
+            self.outer.note_wait()
 
 
 @dataclass
@@ -18,7 +41,7 @@ class KernelTotals:
     written_bytes: int = 0
 
 
-class Trace:
+class KernelCounts(Trace):
     """`kernels` are in the order of their first launches."""
 
     def __init__(self) -> None:
@@ -26,6 +49,7 @@ class Trace:
         self._last: KernelTotals | None = None
 
     def note_launch(self, call: Call) -> None:
+        super().note_launch(call)
         totals = self._last = self.kernels.setdefault(call.function, KernelTotals())
         totals.launches += 1
         for vector, mode in merged(call.uses).items():
@@ -33,6 +57,7 @@ class Trace:
             totals.written_bytes += vector.nbytes * (mode != "in")
 
     def note_wait(self) -> None:
+        super().note_wait()
         if self._last:
             self._last.waits += 1
             self._last = None

@@ -62,7 +62,10 @@ def fast_path(
             return pack(*values)
 
         uses = [(arguments[index], mode) for index, mode in zip(indices, modes, strict=True)]
-        runtime.launch(Call(function, grid, block, shared_bytes, uses, names, pack_with, bool(ticketed)))
+        geometry = grid, block, shared_bytes
+        runtime.launch(
+            Call(function, *geometry, uses, names, pack_with, bool(ticketed), parameters, arguments)
+        )
 
     return FastPath(runtime, function, places, general)
 

@@ -104,8 +104,12 @@ class Arguments:
         )
 
     def _add_scalar(self, variable: Var) -> None:
-        if variable in self._used and variable not in self.spelled:
-            self._add(variable, "scalar", self._unit.spelled[variable])
+        if variable not in self._used or variable in self.spelled:
+            return
+        self._add(variable, "scalar", self._unit.spelled[variable])
+        if variable in self._unit.loaded:
+            storage, vector = self._unit.loaded[variable]
+            self.listed[-1] = Argument(variable, Parameter(variable.name, "in", storage), vector)
 
     def _add_vector(self, index: int, buffer: Buffer, mode: str | None) -> None:
         if mode == "out" and buffer in self.read:
@@ -172,13 +176,22 @@ class Arguments:
             f"{prefix}status"
         ] * self.can_fail
 
-    def declarations(self, unaliased: Collection[Value], prefix: str = "") -> list[str]:
+    def values(self, prefix: str) -> list[str]:
+        """C expressions for the inputs, in a kernel that declares them with `as_launched`."""
+        stars = ["*" * (each.value in self._unit.loaded) for each in self.listed] + [""] * self.can_fail
+        return [star + name for star, name in zip(stars, self.identifiers(prefix), strict=True)]
+
+    def declarations(
+        self, unaliased: Collection[Value], prefix: str = "", as_launched: bool = False
+    ) -> list[str]:
         types = []
         for each in self.listed:
             type_ = self.spelled[each.value].type
             if isinstance(each.value, Buffer):
                 constant = "" if each.value in self.written else "const "
                 types.append(f"{constant}{type_} *{'__restrict__ ' * (each.value in unaliased)}")
+            elif as_launched and each.value in self._unit.loaded:
+                types.append(f"const {self._unit.loaded[each.value][0].c_name} *__restrict__ ")
             else:
                 types.append(f"{type_} ")
         types += ["scm::Status "] * self.can_fail

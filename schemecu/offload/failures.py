@@ -95,6 +95,9 @@ class Failures:
         # Failures that were taken from the log and are not raised yet, and the launch count at that time.
         self._pending: list[_Failure] = []
         self._taken_at = 0
+        # How many failures have been taken from the log, and the last that a wait raised.
+        self.count = 0
+        self._raised: _Failure | None = None
         runtime.failures = self
 
     def status(self, sites: Sequence[Site]) -> bytes:
@@ -130,7 +133,15 @@ class Failures:
         self._pending = [each for each in self._pending if each not in due]
         more = f"and so did {len(others) - _MOST_NAMED} or more" if len(others) > _MOST_NAMED else None
         error.hint = "\n".join(filter(None, [error.hint, *map(_mention, others[:_MOST_NAMED]), more])) or None
+        self._raised = due[0]
         raise error
+
+    def is_from_before(self, error: SchemeError, ticket: int) -> bool:
+        """Whether a wait has just raised the error, for a launch with that ticket or an earlier one."""
+        raised, self._raised = self._raised, None
+        if raised is None or raised.error is not error:
+            return False
+        return (ticket - raised.ticket) % _TICKETS < _TICKETS // 2
 
     def take_news(self) -> None:
         if self.has_news:
@@ -149,6 +160,7 @@ class Failures:
         runtime.memory.mark_failed(partial(self._failure_of, taken, tickets, causes))
         runtime.clear_doubts()
         self._pending += taken
+        self.count += len(taken)
         self._taken_at = runtime.stats.launches
         self._log.cast("B")[:] = bytes(self._log.nbytes)
         clear(runtime, self._gates, _GATE_WORDS)

@@ -12,14 +12,31 @@ from typing import TypeAlias
 
 from schemecu.offload.ir import Value
 from schemecu.scheme import core
+from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.records import RecordType
 from schemecu.values.scalars import ScalarType
 
 
 @dataclass(frozen=True)
 class ScalarInput:
+    """With a `storage`, its value is a `DeviceScalar` of that element type."""
+
     name: str
     type: ScalarType
+    storage: ScalarType | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class DeviceScalar:
+    """A captured number that is the one element of a vector. A kernel loads it as it starts."""
+
+    vector: NumericVector
+
+    @property
+    def value(self) -> int | float:
+        """Fetches it."""
+        number: int | float = self.vector.read[0]
+        return number
 
 
 @dataclass(frozen=True)

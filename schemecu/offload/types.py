@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from schemecu.values.atoms import TRUE, Symbol, boolean
 from schemecu.values.errors import SchemeError
+from schemecu.values.numbers import Deferred
 from schemecu.values.precision import DECLARED
 from schemecu.values.records import Record, RecordType
 from schemecu.values.scalars import BOOL, BY_SPELLING, F32, F64, S64, U64, ScalarType
@@ -117,6 +118,9 @@ def type_of_host(value: object) -> Type | None:
         return next((each for each in (S64, U64) if each.low <= value <= each.high), None)
     if value is None or value is TRUE:
         return BOOL
+    if isinstance(value, Deferred):
+        # The type of an integer depends on its value.
+        return FLONUM if value.is_float else None
     return _type_of_record(value, 1, count(1)) if isinstance(value, Record) else None
 
 

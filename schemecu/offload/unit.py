@@ -71,6 +71,8 @@ class Unit:
         # Each scalar that is fixed for a launch, as a Python expression over the inputs i0, i1 and so on.
         self.spelled: dict[Var, str] = {}
         self.limits: dict[Var, tuple[int, int]] = {}
+        # The scalars given as a `DeviceScalar`, each with its element type and its vector's spelling.
+        self.loaded: dict[Var, tuple[ScalarType, str]] = {}
         self.literals: dict[core.Constant, Value] = {}
         # Captured integers that had to become constants, so that the code is good for their values alone.
         self.pinned: dict[Var, Const] = {}
@@ -126,12 +128,20 @@ class Unit:
     def _captured_input(
         self, node: shapes.ScalarInput | shapes.VectorInput | shapes.PlainInput, now: Any
     ) -> Value:
+        given, writable = f"i{len(self.inputs)}", self.rules.writes_captured
+        if isinstance(node, shapes.ScalarInput) and node.storage:
+            variable = Var(node.type, node.name)
+            self.spelled[variable], self.loaded[variable] = (
+                f"{given}.value",
+                (node.storage, f"{given}.vector"),
+            )
+            self.inputs.append(Input(variable))
+            return variable
         if isinstance(node, shapes.ScalarInput):
             variable = self.scalar(node.name, node.type)
             if node.type is S64:
                 self._captured_integers[variable] = now
             return variable
-        given, writable = f"i{len(self.inputs)}", self.rules.writes_captured
         if isinstance(node, shapes.VectorInput):
             buffer = Buffer(
                 node.name, node.element, self._length(node.name, f"{given}.length"), writable=writable

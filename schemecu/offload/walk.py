@@ -26,7 +26,7 @@ from schemecu.offload.free_variables import free_in, is_shipped
 from schemecu.offload.ir import Buffer, Value
 from schemecu.offload.refusals import Refusal, reason_for
 from schemecu.offload.registry import LOWERINGS
-from schemecu.offload.shapes import Refused, Shape
+from schemecu.offload.shapes import DeviceScalar, Refused, Shape
 from schemecu.offload.specialise import CONTROL_PRIMITIVES
 from schemecu.offload.staged import Datum, Primitive, RecordProcedure
 from schemecu.offload.types import (
@@ -47,7 +47,7 @@ from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.precision import DECLARED
 from schemecu.values.primitives import primitive_name
 from schemecu.values.records import Record, RecordType, record_role
-from schemecu.values.scalars import BOOL, ScalarType
+from schemecu.values.scalars import BOOL, S64, ScalarType
 
 Matcher: TypeAlias = Callable[[Any], tuple[Any, ...] | None]
 Split: TypeAlias = Callable[[Any], tuple[Hashable, Sequence[Any]]]
@@ -58,9 +58,25 @@ _LONGEST_CHAIN = 1024
 _LONGEST_LIST = 64
 # Variables of these homes are never assigned, so matchers need not read them again.
 _FIXED_HOMES = ("python:", "scheme/", "srfi/")
+_KNOWN = (
+    int,
+    float,
+    DeviceScalar,
+    NumericVector,
+    Vector,
+    Pair,
+    Record,
+    RecordType,
+    String,
+    Symbol,
+    Char,
+    Constant,
+)
 # Stands for the value of a variable that has none.
 UNBOUND = object()
 
+# The attribute by which a procedure names another with the same meaning, to be captured in its place.
+STANDS_FOR = "stands_for"
 # What `register_capture` was given.
 EXTENSIONS: dict[type, tuple[Split, Callable[..., Value]]] = {}
 
@@ -122,8 +138,7 @@ def _refused(value: Any) -> Refused | None:
         return Refused("a list", hint)
     if callable(value) and not (primitive_name(value) or record_role(value) or reflect.core_of(value)):
         return Refused("a procedure that only the host can call", "call it beforehand, and use its result")
-    known = (int, float, NumericVector, Vector, Pair, Record, RecordType, String, Symbol, Char, Constant)
-    if value is None or callable(value) or isinstance(value, known) or type(value) in EXTENSIONS:
+    if value is None or callable(value) or isinstance(value, _KNOWN) or type(value) in EXTENSIONS:
         return None
     return Refused("an object of the host", "only numbers, booleans, vectors, arrays and records of them can")
 
@@ -170,6 +185,8 @@ class Walk:
 
     def visit(self, held: str, value: Any, name: str) -> int:
         """Describes a value that the matcher has in its variable `held`, and gives the node's index."""
+        if callable(value) and hasattr(value, STANDS_FOR):
+            return self.visit(self._hold(f"{held}.{STANDS_FOR}"), getattr(value, STANDS_FOR), name)
         if id(value) in self._seen:
             index, earlier = self._seen[id(value)]
             self._require(f"{held} is {earlier}")
@@ -237,6 +254,10 @@ class Walk:
         self._input(held, value)
         if isinstance(value, NumericVector):
             return self._numeric_vector(held, value, name)
+        if isinstance(value, DeviceScalar):
+            storage = value.vector.element_type
+            self._require(f"{held}.vector.element_type is {self._constant(storage)}")
+            return shapes.ScalarInput(name, S64 if storage.is_integer else FLONUM, storage)
         if isinstance(value, Vector):
             self._plain.append(held)
             self._require(f"{self._constant(kinds_in)}({held}) == {self._constant(kinds_in(value))}")

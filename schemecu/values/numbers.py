@@ -221,7 +221,7 @@ class Complex:
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Complex):
             return bool(self.real == other.real and self.imag == other.imag)
-        return type(other) in REAL_TYPES and self.imag == 0 and bool(self.real == other)
+        return self.imag == 0 and bool(self.real == other) if type(other) in REAL_TYPES else NotImplemented
 
     def __pos__(self) -> Complex:
         return self
@@ -268,6 +268,17 @@ class Complex:
             quotient = complex(other) / complex(self)
             return Complex(quotient.real, quotient.imag)
         return divide(other * Complex(self.real, -self.imag), self.real * self.real + self.imag * self.imag)
+
+
+class Deferred:
+    """A real number that the device has computed, and the host has not fetched. It has the operators too."""
+
+    __slots__ = ()
+    is_float: bool
+
+    def apply(self, name: str, *operands: Any) -> Any:
+        """The primitive of that name, on operands of which this is one."""
+        raise NotImplementedError
 
 
 REAL_TYPES = frozenset((int, float, Ratio))

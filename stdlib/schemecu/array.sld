@@ -7,8 +7,9 @@
           array-fold array-fold-all array-sum array-scan array-prescan array-fold-left array-scan-left
           array-filter array-gather array-scatter array-sort array-sort-indices
           ragged-array array-split list->ragged-array array-lengths array-flatten array-rows array-stack
-          array-plan)
+          array-compile array-plan)
   (import (only (scheme base) begin define newline write-string))
+  (import-python "schemecu.arrays.compiled.procedure")
   (import-python "schemecu.arrays.nested.primitives")
   (import-python "schemecu.arrays.primitives")
   (import-python "schemecu.arrays.report")

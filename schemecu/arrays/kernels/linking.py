@@ -10,9 +10,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
+from schemecu.arrays import speculation
 from schemecu.arrays.kernels import glue
 from schemecu.arrays.kernels.job import Kernel
 from schemecu.device import current
@@ -67,14 +68,14 @@ def _lines(unit: Unit) -> frozenset[tuple[str, int]]:
 
 
 def _variant(name: str, rendering: Rendering, arguments: Arguments, text: Text) -> str:
-    declarations = arguments.declarations(arguments.spelled, _PREFIX)
+    declarations = arguments.declarations(arguments.spelled, _PREFIX, as_launched=True)
     declarations += [glue.declaration(each.parameter) for each in text.own]
     bounds = f"{text.threads}, {text.resident}" if text.resident > 1 else f"{text.threads}"
     entry = f"{name}_kernel({', '.join(declarations)})"
     kernel = [
         f'extern "C" __global__ void __launch_bounds__({bounds}) {entry} {{',
         f"using namespace {name};",
-        f"const Functor functor = {{{', '.join(arguments.identifiers(_PREFIX))}}};",
+        f"const Functor functor = {{{', '.join(arguments.values(_PREFIX))}}};",
         *text.statements,
         "}",
     ]
@@ -133,7 +134,7 @@ def load(unit: Unit, inputs: Sequence[Any], text: Text) -> Launching:
         function.name, function.lines = what, user_lines
         return launcher(function, parameters)
 
-    names: dict[str, Any] = arguments.globals() | {"wait": runtime.wait}
+    names: dict[str, Any] = arguments.globals() | {"wait": partial(speculation.wait_for_checks, runtime)}
     spellings = "".join(f", {each}" for each in (*arguments.spellings, *(own.spelling for own in text.own)))
 
     def launching(name: str) -> list[str]:

@@ -12,7 +12,7 @@ from schemecu.scheme.builtins.checks import check_types
 from schemecu.scheme.builtins.numbers import checked_real, inexact
 from schemecu.values.atoms import ABSENT, TRUE
 from schemecu.values.errors import SchemeError, wrong_type
-from schemecu.values.numbers import NUMBER_TYPES, REAL_TYPES, divide, ratio, rounded_once, to_float
+from schemecu.values.numbers import NUMBER_TYPES, REAL_TYPES, Deferred, divide, ratio, rounded_once, to_float
 from schemecu.values.primitives import Primitives
 
 TYPE_CHECKING = False
@@ -38,7 +38,7 @@ def _combine(who: str, operation: Callable[[Any, Any], Any], total: Any, *number
 
 
 def _checked_number(who: str, value: object) -> Any:
-    if type(value) not in NUMBER_TYPES:
+    if type(value) not in NUMBER_TYPES and not isinstance(value, Deferred):
         raise wrong_type(who, "a number", value) from None
     return value
 
@@ -144,6 +144,8 @@ def _extreme(who: str, choose: Callable[[Any], Any], reals: tuple[Any, ...]) -> 
                 check_types(who, REAL_TYPES, "a real number", reals)
                 return real
             is_inexact = True
+        elif isinstance(real, Deferred):
+            return real.apply(who, *reals)
         elif type(real) is not int:
             checked_real(who, real)
     return to_float(choose(reals)) if is_inexact else choose(reals)

@@ -10,7 +10,16 @@ from schemecu.scheme.builtins.numbers import checked_real, exact, inexact, parts
 from schemecu.scheme.numerals import polar
 from schemecu.values.atoms import ABSENT
 from schemecu.values.errors import SchemeError
-from schemecu.values.numbers import Complex, Ratio, divide, is_beyond_floats, ratio, rectangular, to_float
+from schemecu.values.numbers import (
+    Complex,
+    Deferred,
+    Ratio,
+    divide,
+    is_beyond_floats,
+    ratio,
+    rectangular,
+    to_float,
+)
 from schemecu.values.primitives import Primitives
 
 TYPE_CHECKING = False
@@ -45,6 +54,8 @@ def _define_circular(name: str) -> None:
             # Beyond 1, asin and acos are continuous with the lower half-plane; below -1, the upper.
             return _through_complex(on_complex, number, -0.0 if number > 0 else 0.0)
         except TypeError:
+            if isinstance(number, Deferred):
+                return number.apply(name, number)
             return _through_complex(on_complex, *parts_of(name, number))
 
 
@@ -73,6 +84,8 @@ def exp(number: Any) -> Any:
     except OverflowError:
         return math.inf if number > 0 else 0.0
     except TypeError:
+        if isinstance(number, Deferred):
+            return number.apply("exp", number)
         real, imag = parts_of("exp", number)
         return polar(exp(real), imag)
 
@@ -86,6 +99,8 @@ def log(number: Any, base: Any = ABSENT) -> Any:
             return log(number.numerator) - log(number.denominator)
         return math.log(number)
     except (TypeError, ValueError):
+        if isinstance(number, Deferred):
+            return number.apply("log", number)
         parts_of("log", number)
         turn = to_float(angle(number))
         if number == 0:
@@ -113,6 +128,8 @@ def sqrt(number: Any) -> Any:
     if type(number) is int and 0 <= number < 1 << 52:
         float_root = math.sqrt(number)
         return int(float_root) if float_root.is_integer() else float_root
+    if isinstance(number, Deferred):
+        return number.apply("sqrt", number)
     real, imag = parts_of("sqrt", number)
     if type(number) is not Complex:
         return rectangular(0, sqrt(-real)) if real < 0 else _root_of_rational(*real.as_integer_ratio())
@@ -145,6 +162,8 @@ def expt(base: Any, power: Any) -> Any:
             return base**power
         except ArithmeticError:
             pass
+    if isinstance(base, Deferred):
+        return base.apply("expt", base, power)
     base_real, base_imag = parts_of("expt", base)
     power_real, _ = parts_of("expt", power)
     if type(power) is int and type(base) is not float:

@@ -8,7 +8,16 @@ from schemecu.scheme.numerals import format_number, parse_number
 from schemecu.values.atoms import ABSENT, TRUE
 from schemecu.values.data import String, text_of
 from schemecu.values.errors import wrong_type
-from schemecu.values.numbers import NUMBER_TYPES, REAL_TYPES, Complex, Ratio, ratio, rectangular, to_float
+from schemecu.values.numbers import (
+    NUMBER_TYPES,
+    REAL_TYPES,
+    Complex,
+    Deferred,
+    Ratio,
+    ratio,
+    rectangular,
+    to_float,
+)
 from schemecu.values.primitives import Primitives
 
 TYPE_CHECKING = False
@@ -113,6 +122,8 @@ def inexact(number: Any) -> Any:
     except OverflowError:
         return to_float(number)
     except TypeError:
+        if isinstance(number, Deferred):
+            return number.apply("inexact", number)
         real, imag = parts_of("inexact", number)
         return Complex(to_float(real), to_float(imag))
 

@@ -1,0 +1,199 @@
+"""`array-compile`, and the choice of a way to run each call.
+
+A call's *signature* is all that its launches can depend on, except for the contents of its vectors. The first
+call with a signature is run speculatively, the second is recorded too, and later ones are replayed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+from schemecu.arrays import scalars, speculation
+from schemecu.arrays.array import Rule
+from schemecu.arrays.compiled import results
+from schemecu.arrays.compiled.recorder import Recorder
+from schemecu.arrays.compiled.schedule import Schedule, Untrodden
+from schemecu.arrays.compiled.survey import WHO, survey
+from schemecu.arrays.speculation import Speculation
+from schemecu.caches import Cache
+from schemecu.device import current
+from schemecu.device.protocol import DeviceLost
+from schemecu.device.runtime import Runtime
+from schemecu.offload import shapes
+from schemecu.offload.capture import capture
+from schemecu.offload.failures import failures_of
+from schemecu.offload.types import FLONUM, flonum_type
+from schemecu.offload.walk import STANDS_FOR
+from schemecu.scheme.calls import call_isolated
+from schemecu.values.data import Vector
+from schemecu.values.errors import SchemeError, wrong_type
+from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.primitives import Primitives
+
+primitives = Primitives()
+
+_MOST_SIGNATURES = 32
+# A call that leaves the recorded paths is run twice. This many may, beyond two for each one that does not.
+_MOST_STRAYS = 8
+
+
+@dataclass
+class _History:
+    """The calls with one signature. Without a `schedule`, they cannot be replayed."""
+
+    schedule: Schedule | None = field(default_factory=Schedule)
+    credit: int = _MOST_STRAYS
+
+
+@dataclass
+class _Code:
+    """The calls with one shape of the procedure and its arguments."""
+
+    may_speculate: bool
+    defers_numbers: bool
+    histories: dict[Hashable, _History] = field(default_factory=dict)
+    # The last call's flonum arguments by position, and where they have changed from call to call.
+    flonums: dict[int, float] = field(default_factory=dict)
+    varying: set[int] = field(default_factory=set)
+
+
+@dataclass
+class _Call:
+    arguments: list[Any]
+    # The distinct vectors that it can reach. It has no signature if the host can read or write them unseen.
+    inputs: list[NumericVector]
+    signature: Hashable | None
+
+
+def _holds_work(shape: shapes.Shape) -> bool:
+    """Whether it has an array that could not be stored, and that a failed speculation would spoil."""
+    keys = [
+        node.key for node in shape.nodes if isinstance(node, shapes.Extension) and type(node.key) is tuple
+    ]
+    rules = [part[0] for key in keys for part in key if type(part) is tuple and part]
+    return any(isinstance(rule, Rule) and (rule.cost or rule.skeleton) for rule in rules)
+
+
+def _call_of(code: _Code, arguments: Sequence[Any], captured: list[Sequence[Any]]) -> _Call:
+    """`captured` has the procedure's values, and then each argument's."""
+    given = list(arguments)
+    for position, value in enumerate(arguments if code.defers_numbers else ()):
+        if type(value) is float and flonum_type(value) is FLONUM:
+            if code.flonums.setdefault(position, value) != value:
+                code.varying.add(position)
+            if position in code.varying:
+                given[position] = number = scalars.uploaded(value)
+                captured[1 + position] = (number.vector(),)
+    numbers: dict[NumericVector, int] = {}
+    signature: list[Hashable] = []
+    for values in captured:
+        for value in values:
+            if isinstance(value, NumericVector) and not value.shared:
+                signature.append((numbers.setdefault(value, len(numbers)), value.length))
+            elif isinstance(value, NumericVector | Vector):
+                return _Call(given, [], None)
+            else:
+                signature.append(value.hex() if type(value) is float else value)
+    return _Call(given, list(numbers), tuple(signature))
+
+
+class _Compiled:
+    def __init__(self, procedure: Callable[..., Any]) -> None:
+        self._procedure = procedure
+        self._codes: Cache[Hashable, _Code] = Cache()
+
+    def call(self, arguments: Sequence[Any]) -> object:
+        runtime, plain_call = current.runtime(), (self._procedure, *arguments)
+        if speculation.active:
+            return plain_call
+        found, captured = zip(*map(capture, plain_call), strict=True)
+        code = self._codes.get(found) or self._new_code(found)
+        if not code.may_speculate or runtime.careful or runtime.recording:
+            return plain_call
+        ticket, run = runtime.tickets, Speculation(code.defers_numbers)
+        try:
+            return self._speculate(runtime, code, _call_of(code, arguments, list(captured)), run)
+        except SchemeError as error:
+            _forget_failures(runtime, error, ticket)
+        result = call_isolated(*plain_call)
+        if code.defers_numbers and (run.has_deferred or code.varying):
+            # The procedure itself is sound, so it needs some number on the host.
+            code.defers_numbers = False
+            code.histories.clear()
+        return result
+
+    def _new_code(self, found: Sequence[shapes.Shape]) -> _Code:
+        seen = survey(*found)
+        code = self._codes[found] = _Code(seen.is_pure and not any(map(_holds_work, found)), seen.may_defer)
+        return code
+
+    def _speculate(self, runtime: Runtime, code: _Code, call: _Call, run: Speculation) -> object:
+        history = code.histories.get(call.signature)
+        if history is None and call.signature is not None:
+            if len(code.histories) == _MOST_SIGNATURES:
+                del code.histories[next(iter(code.histories))]
+            code.histories[call.signature] = _History()
+        if not (history and history.schedule):
+            return self._run(runtime, call, run, None)
+        if history.schedule.root:
+            try:
+                result = history.schedule.run(runtime, call.inputs)
+            except Untrodden:
+                history.credit -= 1
+            else:
+                history.credit += 2
+                return result
+        recorder = Recorder(runtime, history.schedule, call.inputs)
+        result = self._run(runtime, call, run, recorder)
+        if not (recorder.is_replayable and history.credit):
+            history.schedule = None
+        return result
+
+    def _run(self, runtime: Runtime, call: _Call, run: Speculation, recorder: Recorder | None) -> object:
+        failures = failures_of(runtime)
+        failed = failures.count
+        if recorder:
+            run.fetch = recorder.fetch
+        with recorder.following() if recorder else nullcontext():
+            try:
+                speculation.active.append(run)
+                result = call_isolated(self._procedure, *call.arguments)
+                results.compute(result)
+            finally:
+                speculation.active.clear()
+        if run.is_unchecked:
+            runtime.wait()
+        if failures.count != failed:
+            raise SchemeError(f"{WHO}: a launch failed, and an operation took the error for its own")
+        if recorder:
+            recorder.finish(results.assembly(result, recorder.slot_of_result))
+        return results.fetched(result)
+
+
+def _forget_failures(runtime: Runtime, error: SchemeError, ticket: int) -> None:
+    """Ends a speculation that began after that ticket. Only the errors of earlier launches are raised."""
+    failures = failures_of(runtime)
+    if isinstance(error, DeviceLost) or failures.is_from_before(error, ticket):
+        raise error
+    try:
+        runtime.synchronize()
+    except SchemeError as later:
+        if isinstance(later, DeviceLost) or failures.is_from_before(later, ticket):
+            raise later from None
+
+
+@primitives.define(WHO)
+def array_compile(procedure: Any) -> object:
+    if not callable(procedure):
+        raise wrong_type(WHO, "a procedure", procedure)
+    compiled = _Compiled(procedure)
+
+    def call(*arguments: Any) -> object:
+        return compiled.call(arguments)
+
+    call.__name__ = call.__qualname__ = procedure.__name__
+    setattr(call, STANDS_FOR, procedure)
+    return call

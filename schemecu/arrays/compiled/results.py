@@ -1,0 +1,90 @@
+"""The result of a compiled procedure: computed, and made again from the vectors of a later call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+from schemecu.arrays.array import Array, stored
+from schemecu.arrays.compiled.schedule import File
+from schemecu.arrays.evaluation import force
+from schemecu.arrays.handover import Nested
+from schemecu.arrays.primitives import array_force
+from schemecu.arrays.scalars import DeviceNumber
+from schemecu.values.atoms import Char, Constant, Symbol
+from schemecu.values.data import MultipleValues, Pair, to_list
+from schemecu.values.errors import SchemeError
+from schemecu.values.numbers import NUMBER_TYPES
+from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.records import Record
+
+Assembly: TypeAlias = Callable[[File], object]
+# The slot that will hold a vector, given whether nobody can write it; or None.
+SlotOf: TypeAlias = Callable[[NumericVector, bool], int | None]
+
+
+def _taken_apart(value: object) -> tuple[Sequence[Any], Callable[[list[Any]], object]] | None:
+    """The parts of a compound value, and what puts such parts together."""
+    if isinstance(value, MultipleValues):
+        return value.values, lambda parts: MultipleValues(tuple(parts))
+    if isinstance(value, Record):
+        record_type = value.record_type
+        return record_type.values_of(value), lambda parts: record_type.make(*parts)
+    if not isinstance(value, Pair):
+        return None
+    items = []
+    while isinstance(value, Pair):
+        items.append(value.car)
+        value = value.cdr
+    return [*items, value], lambda parts: to_list(parts[:-1], parts[-1])
+
+
+def _leaves(value: object) -> Iterator[object]:
+    if compound := _taken_apart(value):
+        for part in compound[0]:
+            yield from _leaves(part)
+    else:
+        yield value
+
+
+def compute(value: object) -> None:
+    """Launches all that is still delayed in it."""
+    for leaf in _leaves(value):
+        if isinstance(leaf, Array | Nested):
+            array_force(leaf)
+        elif isinstance(leaf, DeviceNumber):
+            leaf.vector()
+        elif callable(leaf):
+            raise SchemeError("array-compile: a procedure in the result may hold numbers of the device")
+
+
+def fetched(value: object) -> object:
+    """With the host's numbers in place of the device's."""
+    if isinstance(value, DeviceNumber):
+        return value.vector().read[0]
+    if (compound := _taken_apart(value)) and any(isinstance(leaf, DeviceNumber) for leaf in _leaves(value)):
+        return compound[1](list(map(fetched, compound[0])))
+    return value
+
+
+def assembly(value: object, slot_of: SlotOf) -> Assembly | None:
+    """None if it cannot be made again."""
+    if compound := _taken_apart(value):
+        parts, join = [assembly(part, slot_of) for part in compound[0]], compound[1]
+        known = [part for part in parts if part]
+        return (lambda file: join([part(file) for part in known])) if known == parts else None
+    if isinstance(value, Array):
+        type_, shape = value.type, value.shape
+        found = [slot_of(vector, True) for vector in force(value)]
+        slots = [slot for slot in found if slot is not None]
+        return (
+            (lambda file: stored(type_, shape, tuple([file[at] for at in slots]))) if slots == found else None
+        )
+    if isinstance(value, DeviceNumber):
+        slot = slot_of(value.vector(), True)
+        return None if slot is None else lambda file: file[slot].read[0]
+    if isinstance(value, NumericVector):
+        slot = slot_of(value, False)
+        return None if slot is None else lambda file: file[slot]
+    is_immutable = value is None or type(value) in NUMBER_TYPES or isinstance(value, Constant | Symbol | Char)
+    return (lambda file: value) if is_immutable else None
