@@ -81,8 +81,8 @@ def assembly(value: object, slot_of: SlotOf) -> Assembly | None:
             (lambda file: stored(type_, shape, tuple([file[at] for at in slots]))) if slots == found else None
         )
     if isinstance(value, DeviceNumber):
-        slot = slot_of(value.vector(), True)
-        return None if slot is None else lambda file: file[slot].read[0]
+        at = slot_of(value.vector(), True)
+        return None if at is None else lambda file: file[at].read[0]
     if isinstance(value, NumericVector):
         slot = slot_of(value, False)
         return None if slot is None else lambda file: file[slot]

@@ -66,7 +66,7 @@ class Schedule:
 
     def constant(self, value: Any) -> int:
         """Its slot."""
-        key = type(value), value.hex() if type(value) is float else value
+        key: Any = type(value), value.hex() if type(value) is float else value
         if key not in self._slots:
             self._slots[key] = len(self._constants)
             self._constants.append(value)
@@ -100,7 +100,7 @@ class Schedule:
 
     def run(self, runtime: Runtime, inputs: Sequence[NumericVector]) -> object:
         """The inputs are the first registers."""
-        file = [*self._constants, *[None] * (self._registers - len(inputs)), *reversed(inputs)]
+        file: File = [*self._constants, *[None] * (self._registers - len(inputs)), *reversed(inputs)]
         block = self.root
         while block:
             for target, function, operands in block.steps:
