@@ -9,6 +9,12 @@ import ctypes
 
 from schemecu.device.burst import IN_BURST
 from schemecu.device.native import LaunchQueue
+from schemecu.toolchain.source import Source
+
+# The kernels of `MemoryKernels`.
+MEMORY_SOURCE = Source(
+    "fills and copies", '#include "launcher/memory.cu"\n', ("fill_bytes", "copy_bytes", "read_bytes")
+)
 
 # In the order of `Driver` in cuda_kernels/launcher/driver.h. Every driver of CUDA 12 or later has them.
 ENTRY_POINTS = (

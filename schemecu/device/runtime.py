@@ -17,13 +17,13 @@ from schemecu.device.stats import Stats
 from schemecu.device.streams import History, Stream, Transfer
 from schemecu.device.trace import Trace
 from schemecu.settings import settings
+from schemecu.toolchain.background import background
 from schemecu.toolchain.source import Source
 from schemecu.values.errors import SchemeError
 
 if TYPE_CHECKING:
     from schemecu.device.graphs import Recording
     from schemecu.device.residency import DeviceCopy
-    from schemecu.toolchain.background import Background
 
 _MOST_BUSY_STREAMS = 256
 _MOST_KERNELS_IN_FLIGHT = 128
@@ -55,7 +55,6 @@ class Runtime(Dispatch):
         self.trace: Trace | None = None
         self.default_stream = self.stream = Stream(device.default_queue)
         self.fast_queue = NO_QUEUE
-        self._background: Background | None = None
         self._busy = {self.stream}
         self._spare_queues: list[Queue] = []
         margin = GUARD_BYTES if self.careful else 0
@@ -65,14 +64,9 @@ class Runtime(Dispatch):
 
     def preload(self, source: Source) -> None:
         """Starts to compile a source, beside any others. Only a later `load` waits for it, or raises."""
-        if self.lost:
-            return
-        if not self._background:
-            from schemecu.toolchain.background import Background
-
-            self._background = Background()
-        with suppress(SchemeError):
-            self._background.start(source, self.device.compilation(source))
+        if not self.lost:
+            with suppress(SchemeError):
+                background().start(source, self.device.compilation(source))
 
     def load(self, source: Source, globals_history: History | None = None) -> Module:
         """Compiles and loads a source. A rebuilt module passes on the history of its globals."""
@@ -80,7 +74,7 @@ class Runtime(Dispatch):
         if len(self.in_flight) > _MOST_KERNELS_IN_FLIGHT:
             # A kernel is kept until it is seen to end, so a loop that makes kernels would pile them up.
             self.drain_all()
-        was_compiled = self._background is not None and self._background.finish(source)
+        was_compiled = background().finish(source)
         module = self.device.load(source)
         self.stats.compiles += was_compiled or module.compiled
         self.stats.kernels_loaded += len(module.functions)

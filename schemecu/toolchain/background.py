@@ -7,6 +7,7 @@ usual, so errors, and changes to headers in the meantime, are dealt with in one 
 from __future__ import annotations
 
 import atexit
+import functools
 import os
 import sys
 import threading
@@ -108,3 +109,12 @@ class Background:
             if not self._threads:
                 sys.setswitchinterval(self._usual_switch)
             return None
+
+
+@functools.cache
+def background() -> Background:
+    """The process's own."""
+    return Background()
+
+
+os.register_at_fork(after_in_child=background.cache_clear)

@@ -29,6 +29,8 @@ _RELAXED_CONSTEXPR = re.compile("--?expt-relaxed-constexpr$|--?(expt-)?extended-
 _LINE_TABLE_OPTIONS = ("-lineinfo", "--generate-line-info", "-G", "--device-debug")
 _PTX_HEADER = re.compile(r"^\.(version|target|address_size) .*", re.MULTILINE)
 _BLACKWELL_OR_LATER = re.compile(r"^-arch=sm_\d{3}$")
+# A user's header might test for what `--minimal` leaves out, and so compile to something else.
+_BEYOND_MINIMAL = re.compile(r'\b(cuda|CUDA|tex|surf)|#\s*(if|include(?! "(offload|skeletons|launcher)/))')
 _CRASHED = "NVRTC crashed"
 # A worker other than the first ends after so long without a request.
 _SPARE_SECONDS = 30
@@ -179,7 +181,7 @@ def compile_text(source: Source, text: str, inputs: cache.Inputs) -> tuple[bytes
     options = ["-w", *_translated(options)]
     includes = [f"--pre-include={implicit}", *(f"-I{folder}" for folder in search)]
     try:
-        ptx, image, symbols = _compile(source, text, [*options, *includes], source.entries)
+        ptx, image, symbols = _compile_minimal_first(source, text, [*options, *includes])
     except diagnostics.CompileError as error:
         older = [_BLACKWELL_OR_LATER.sub("-arch=sm_90", each) for each in options]
         if _CRASHED not in error.output or older == options:
@@ -190,6 +192,17 @@ def compile_text(source: Source, text: str, inputs: cache.Inputs) -> tuple[bytes
     if mended := miscompiles.mended(ptx, image):
         image = _assembled(source, mended, options)
     return image, symbols
+
+
+def _compile_minimal_first(source: Source, text: str, options: Sequence[str]) -> tuple[str, bytes, list[str]]:
+    """NVRTC is quicker without its declarations of textures and of the runtime API, which few kernels use."""
+    if not _BEYOND_MINIMAL.search(text):
+        try:
+            return _compile(source, text, [*options, "--minimal"], source.entries)
+        except diagnostics.CompileError as error:
+            if _CRASHED in error.output:
+                raise
+    return _compile(source, text, options, source.entries)
 
 
 def _assembled(source: Source, ptx: str, options: Sequence[str]) -> bytes:

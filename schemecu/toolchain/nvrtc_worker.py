@@ -15,6 +15,13 @@ import sys
 
 Answer = tuple[bytes, bytes, bytes, list[bytes | None]]
 
+# glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD. With its defaults, a tenth of each compilation
+# goes on giving pages back to the system and getting them again.
+_MALLOC_SETTINGS = {-1: 128 << 20, -2: 16 << 20, -3: 32 << 20}
+# A process's first compilation is slower, so a worker that has nothing to do for so long makes one up.
+_WARM_UP_AFTER_SECONDS = 0.02
+_WARM_UP = b"warm-up.cu", b"__global__ void k(int *x, int n) { while (n--) x[n] *= n; }", [b"-arch=sm_90"]
+
 
 def _load(path: str) -> ctypes.CDLL:
     # NVRTC opens its built-ins by name alone, which finds nothing in a Python package's folder.
@@ -71,23 +78,28 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
+def _has_request(seconds: float | None) -> bool:
+    return bool(select.select([0], [], [], seconds)[0])
+
+
 def main() -> None:
     _thread.start_new_thread(_end_with_parent, ())
+    for setting in _MALLOC_SETTINGS.items():
+        ctypes.CDLL(None).mallopt(*setting)
+    # NVRTC would start the driver to reach its cache, and ours has been asked already.
+    os.environ.setdefault("CUDA_CACHE_DISABLE", "1")
     # Whatever NVRTC prints must stay out of the answers.
     with open(os.dup(1), "wb") as answers:
         os.dup2(2, 1)
         nvrtc = _load(sys.argv[1])
-        answer: tuple[str, list[int]] | Answer = _describe(nvrtc)
-        while True:
-            marshal.dump(answer, answers)
+        marshal.dump(_describe(nvrtc), answers)
+        answers.flush()
+        if len(os.sched_getaffinity(0)) > 1 and not _has_request(_WARM_UP_AFTER_SECONDS):
+            _compile(nvrtc, *_WARM_UP, [])
+        while _has_request(float(sys.argv[2]) or None):
+            marshal.dump(_compile(nvrtc, *marshal.load(sys.stdin.buffer)), answers)
             answers.flush()
-            if not select.select([0], [], [], float(sys.argv[2]) or None)[0]:
-                os._exit(0)
-            try:
-                request = marshal.load(sys.stdin.buffer)
-            except EOFError:
-                return
-            answer = _compile(nvrtc, *request)
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import pytest
 from schemecu.device import current
 from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Parameter
+from schemecu.toolchain.background import background
 from schemecu.toolchain.source import Source
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S32
@@ -37,7 +38,7 @@ def test_each_source_is_compiled_once_and_counted_when_it_is_loaded():
     assert not runtime.load(sources[-1]).compiled
     assert [stored_by(source) for source in sources] == [0, 1, 2]
     assert runtime.stats.compiles == before + 3
-    runtime._background.cancel()
+    background().cancel()
     assert sys.getswitchinterval() == switch
 
 
@@ -54,6 +55,6 @@ def test_a_header_that_changes_before_the_load_is_read_again(tmp_path):
     runtime, source = current.runtime(), storing("VALUE", '#include "value.h"', str(tmp_path))
     (tmp_path / "value.h").write_text("#define VALUE 1")
     runtime.preload(source)
-    runtime._background._jobs[source].done.wait()
+    background()._jobs[source].done.wait()
     (tmp_path / "value.h").write_text("#define VALUE 22")
     assert stored_by(source) == 22

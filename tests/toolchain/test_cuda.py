@@ -283,3 +283,15 @@ def test_a_busy_worker_ends_with_a_process_that_is_terminated(use_compiler):
         while "zombie" not in status.read_text():
             assert time.monotonic() < deadline
             time.sleep(0.01)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "__global__ void k(cudaTextureObject_t t, float *x) { *x = tex1Dfetch<float>(t, 0); }",
+        "#define JOINED(a, b) a##b\n__global__ void k(JOINED(cu, daError_t) *x) { *x = {}; }",
+    ],
+)
+def test_textures_and_the_runtimes_types_are_declared(use_compiler, text):
+    use_compiler("nvrtc")
+    assert compiled(text).image.startswith(b"\x7fELF")

@@ -23,9 +23,10 @@ from cuda.bindings import driver
 from schemecu.device.cuda.loader import Loader
 from schemecu.device.cuda.staging import Staging
 from schemecu.device.cuda.status import DriverError, checked
-from schemecu.device.launch_queue import open_launch_queue
+from schemecu.device.launch_queue import MEMORY_SOURCE, open_launch_queue
 from schemecu.device.native import MemoryKernels
 from schemecu.device.protocol import DeviceUnavailable, Limits, Module, Queue
+from schemecu.toolchain.background import background
 from schemecu.toolchain.cuda import compile_cubin
 from schemecu.toolchain.source import Source
 from schemecu.values.errors import SchemeError
@@ -38,9 +39,6 @@ _PAGEABLE_PART_BYTES = 1 << 29
 # Up to these sizes a copy on the device, and a read, is a kernel, which can be part of a graph.
 _KERNEL_COPY_BYTES = 1 << 24
 _KERNEL_READ_BYTES = 1 << 12
-_MEMORY_SOURCE = Source(
-    "fills and copies", '#include "launcher/memory.cu"\n', ("fill_bytes", "copy_bytes", "read_bytes")
-)
 _DEFAULT_STREAMS = (driver.CU_STREAM_LEGACY, driver.CU_STREAM_PER_THREAD)
 _DRIVER_ERRORS = (pycuda.Error, DriverError)
 
@@ -197,7 +195,8 @@ class CudaDevice:
 
     @cached_property
     def _memory_kernels(self) -> MemoryKernels:
-        fill, copy, read = (each.launch for each in self.load(_MEMORY_SOURCE).functions.values())
+        background().finish(MEMORY_SOURCE)
+        fill, copy, read = (each.launch for each in self.load(MEMORY_SOURCE).functions.values())
         mailbox, address = self.allocate_mapped(2 * _KERNEL_READ_BYTES)
         return MemoryKernels(fill, copy, read, _address_of(mailbox), address)
 

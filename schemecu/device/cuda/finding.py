@@ -146,6 +146,15 @@ def require_compiler(gpu: Gpu) -> str:
     return compiler
 
 
+def _start_memory_kernels(gpu: Gpu) -> None:
+    """Nearly every program needs them, and they compile while the context is made."""
+    from schemecu.device.launch_queue import MEMORY_SOURCE
+    from schemecu.toolchain.background import background
+    from schemecu.toolchain.cuda import compile_cubin
+
+    background().start(MEMORY_SOURCE, lambda: compile_cubin(MEMORY_SOURCE, f"sm_{gpu.capability}").compiled)
+
+
 def open_gpu(ordinal: int | None, on_fault: Callable[[str], SchemeError]) -> Device:
     gpu = choose_gpu(ordinal)
     from schemecu.toolchain import nvrtc
@@ -154,6 +163,7 @@ def open_gpu(ordinal: int | None, on_fault: Callable[[str], SchemeError]) -> Dev
     nvrtc.start_early()
     require_packages(gpu)
     require_compiler(gpu)
+    _start_memory_kernels(gpu)
     from schemecu.device.cuda.device import CudaDevice
 
     return CudaDevice(gpu.ordinal, on_fault)
