@@ -16,7 +16,9 @@ from schemecu.launch.stubs import define
 from schemecu.offload.builder import Builder
 from schemecu.offload.capture import capture, matcher_of
 from schemecu.offload.fusing import fused
-from schemecu.offload.ir import Value
+from schemecu.offload.indexing.accesses import Accesses
+from schemecu.offload.indexing.coverage import overwriting
+from schemecu.offload.ir import Buffer, Value
 from schemecu.offload.shapes import Shape
 from schemecu.offload.staged import Closure
 from schemecu.offload.unit import Rules, Unit
@@ -110,8 +112,24 @@ def _translate(
 def _declare(unit: Unit, parameter: Parameter) -> Value:
     assert parameter.type
     if parameter.is_vector:
-        return unit.vector(parameter.name, parameter.type, parameter.mode)
+        # An `out` vector keeps what the body leaves unwritten, except that `--check` looks for such elements.
+        mode = "inout" if parameter.mode == "out" and not unit.careful else parameter.mode
+        return unit.vector(parameter.name, parameter.type, mode)
     return unit.scalar(parameter.name, parameter.type)
+
+
+def _overwriting(declaration: Declaration, variants: Variants, sample: dict[str, Any]) -> Launch:
+    """A launch that passes as `out` those that are declared so, and are wholly written but never read."""
+    unit, guards = variants.unit, {}
+    for parameter, given in zip(declaration.parameters, unit.inputs, strict=False):
+        if (
+            parameter.mode == "out"
+            and isinstance(given.value, Buffer)
+            and given.value not in variants.arguments.read
+        ):
+            guards[given.value] = overwriting(Accesses(unit, unit.functions["kernel"]), given.value, sample)
+    proved = {buffer: guard for buffer, guard in guards.items() if guard}
+    return Launch(overwritten=proved, overwrites_if=" and ".join(dict.fromkeys(proved.values())) or "0")
 
 
 def _compile(
@@ -122,7 +140,7 @@ def _compile(
     has_includes = declaration.prelude or declaration.options
     what = f"kernel {declaration.name}"
     functions = variants.load(what, declaration.name, declaration.options, folder if has_includes else None)
-    launch = Launch()
+    launch = _overwriting(declaration, variants, sample)
     if needed := max(usage.dynamic_shared_bytes for usage in variants.variants[-1].rendering.usages.values()):
         launch.before.append(f"shared_bytes = max(shared_bytes, {needed})")
     return _Compiled(variants.text, variants.unit, variants.stub(functions, launch))

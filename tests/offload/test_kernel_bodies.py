@@ -203,3 +203,57 @@ def test_an_out_vector_that_the_body_reads_has_its_contents(scheme):
         scheme("(list x count y (- (device-stat 'uploaded-bytes) before))")
         == "(#s32(8 9) #s32(12) #s32(0 1) 12)"
     )
+
+
+def _each(name, start, end, step, body):
+    return f"(do (({name} {start} (+ {name} {step}))) ((>= {name} {end})) {body})"
+
+
+_TILE = _each("a", 0, 2, 1, "(do ((b 0 (+ b 1))) ((= b 3)) (at (+ (* 2 y) a) (+ (* 3 x) b)))")
+# The clauses and the body of a kernel, and whether it is seen to write all of a vector of w * h elements.
+WRITERS = {
+    "line": ("(threads n)", "(when (< x n) (put x))", True),
+    "backwards": ("(threads n)", "(unless (>= x n) (put (- n x 1)))", True),
+    "plane": ("(threads w h) (block 4 2)", "(at y x)", True),
+    "strides": ("(grid 2) (block 4)", _each("i", "x", "n", "(global-size)", "(put i)"), True),
+    "rows": ("(threads h)", f"(when (< x h) {_each('k', 0, 'w', 1, '(put (+ (* x w) k))')})", True),
+    "tiles": ("(threads (quotient (+ w 2) 3) (quotient (+ h 1) 2)) (block 2 2)", _TILE, True),
+    "leaders": ("(grid n) (block 2)", "(when (zero? (thread-index)) (put (block-index)))", True),
+    "both arms": ("(threads n)", "(when (< x n) (if (odd? x) (put x) (put x)))", True),
+    "after a loop": (
+        "(threads n)",
+        "(when (< x n) (let go ((k 0)) (if (< k x) (go (+ k 1)) (put x))))",
+        True,
+    ),
+    "one arm": ("(threads n)", "(when (and (< x n) (odd? x)) (put x))", False),
+    "no first": ("(threads n)", "(when (< 0 x n) (put x))", False),
+    "no last": ("(threads n)", "(when (< x (- n 1)) (put x))", False),
+    "few threads": ("(grid 1) (block 4)", "(when (< x n) (put x))", False),
+    "gaps": ("(grid 2) (block 4)", _each("i", "x", "n", "(+ (global-size) 1)", "(put i)"), False),
+    "triangle": ("(threads w h) (block 4 2)", "(when (<= x y) (at y x))", False),
+    "early exit": (
+        "(grid 1) (block 1)",
+        "(let go ((k 0)) (when (< k n) (put k) (when (< k 5) (go (+ k 1)))))",
+        False,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_an_out_vector_keeps_what_is_not_written(scheme, name):
+    clauses, body, is_whole = WRITERS[name]
+    for mode in ("out", "inout"):
+        scheme(f"""
+          (define-cuda-kernel ({mode}! (w int) (h int) (v ({mode} s32 n))) {clauses}
+            (let ((x (global-index)) (y (global-index 1)))
+              (define (put i) (vector-set! v i 1))
+              (define (at row column) (when (and (< row h) (< column w)) (put (+ (* row w) column))))
+              {body}))""")
+    scheme("(define (after write! w h n) (let ((v (make-s32vector n 7))) (write! w h v) v))")
+    # The first sizes are those that the proof is made for.
+    for sizes in ("7 5 35", "9 4 36", "7 5 40", "1 1 1"):
+        before = int(scheme("(device-stat 'uploaded-bytes)"))
+        found = scheme(f"(after out! {sizes})")
+        if not sizes.endswith(("40", "1")):
+            assert (int(scheme("(device-stat 'uploaded-bytes)")) == before) == is_whole
+        assert found == scheme(f"(after inout! {sizes})")

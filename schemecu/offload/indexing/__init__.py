@@ -7,4 +7,5 @@ index is made:
     forms      an index as a sum of atoms, such as a loop's counter, times polynomials that the host knows
     affine     the algebra of those forms, and their bounds
     guards     what is taken for granted on the way, which the host tests before each launch
+    coverage   whether a kernel's stores reach every element of a vector
 """
