@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from schemecu.ffi.forms import CodeForm, Form, Lambda, Link
 from schemecu.ffi.generate import UnitText, generated_file
+from schemecu.ffi.narrowing import built_with_tests
 from schemecu.ffi.pointer_checks import refuse_misread_numbers
 from schemecu.ffi.unit_options import INCLUDE_UNIT_HEADERS, LINK_OPTIONS, NAME
 from schemecu.ffi.words import OUTSIDE_THE_SUBSET
@@ -54,17 +55,20 @@ def build(unit: UnitText, libraries: Sequence[str] = ()) -> str:
         if unit.cuda:
             from schemecu.ffi import cuda_building
 
-            return cuda_building.build(text, [*options, *libraries], folder)
-        return _build_c(text, [*options, *libraries, *LINK_OPTIONS], folder)
+            return built_with_tests(text, partial(cuda_building.build, [*options, *libraries], folder))
+        return built_with_tests(text, partial(_build_c, [*options, *libraries, *LINK_OPTIONS], folder))
     except CompileError as error:
         _explain(error, unit)
         raise
 
 
-def _build_c(text: str, link: Sequence[str], folder: str | None) -> str:
+def _build_c(link: Sequence[str], folder: str | None, text: str, review: Callable[[str], None]) -> str:
+    def review_all(output: str) -> None:
+        refuse_misread_numbers(NAME, output)
+        review(output)
+
     def built(whole: str) -> str:
-        review = partial(refuse_misread_numbers, NAME)
-        return host.build_library(NAME, whole, "c", _C_OPTIONS, link, folder, review).path
+        return host.build_library(NAME, whole, "c", _C_OPTIONS, link, folder, review_all).path
 
     try:
         return built(text)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from schemecu.device.current import runtime
 from schemecu.ffi.unit_options import INCLUDE_UNIT_HEADERS, LINK_OPTIONS, NAME
@@ -20,7 +20,7 @@ def architecture() -> str:
     return found
 
 
-def build(text: str, words: Sequence[str], folder: str | None) -> str:
+def build(words: Sequence[str], folder: str | None, text: str, review: Callable[[str], None]) -> str:
     """`words` are the user's options, for the compiler and the linker alike."""
     options, link = list(_OPTIONS), list(LINK_OPTIONS)
     for word in words:
@@ -33,7 +33,7 @@ def build(text: str, words: Sequence[str], folder: str | None) -> str:
             link.append(word)
         else:
             (link if word.startswith(_FOR_THE_LINKER) else options).append(word)
-    return nvcc.build_library(NAME, text, architecture(), options, link, folder).path
+    return nvcc.build_library(NAME, text, architecture(), options, link, folder, review).path
 
 
 def _packaged_library(word: str) -> tuple[str, list[str]] | None:

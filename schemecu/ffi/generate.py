@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from schemecu.ffi import results
+from schemecu.ffi import narrowing, results
 from schemecu.ffi.c_types import LentVector, Void
 from schemecu.ffi.callbacks import FunctionPointer
 from schemecu.ffi.foreign import ByValue, ForeignType
@@ -164,12 +164,13 @@ class UnitText:
         if lends_const:
             self._add("#pragma GCC diagnostic push", "___KEEP_CONST")
         self._open(form, "___checking_cuda" if form.cuda else "___catching")
-        arguments = ", ".join(self._arguments(signature))
+        self._arguments(signature)
         if form.cuda:
             slot = f"___values[{len(signature.parameters) + 1}]"
             self._add(f"  cudaStream_t ___stream = (cudaStream_t){slot}.___address;")
         if form.calls_by_name:
-            self._add(*results.returning(signature.result, f"{form.name}({arguments})"))
+            before, call = narrowing.checked_call(len(self.entries), form.name, signature.parameters)
+            self._add(*before, *results.returning(signature.result, call), "#pragma GCC diagnostic pop")
         else:
             self._body(form)
         self._close(signature)

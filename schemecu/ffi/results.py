@@ -54,7 +54,7 @@ def _delivery(result: CType, variable: str) -> str:
         low, high = result.result_range
         fits = f"{variable} > {low - 1}.0L && {variable} < {high + 1}.0L"
         narrowed = _stored(result, f"({'long long' if low else 'unsigned long long'}){variable}")
-        return f"if ({fits}) {{ {narrowed} }} else ___scheme->___refuse_result({variable});"
+        return f"if ({fits}) {{ {narrowed} }} else ___scheme->___refuse(0, {variable});"
     return _stored(result, variable)
 
 

@@ -47,10 +47,14 @@ class Site:
         except Mismatch as mismatch:
             raise self.signature.failure(self.name, 0, mismatch) from None
 
-    def refuse_result(self, digits: str) -> NoReturn:
+    def refuse_number(self, place: int, digits: str) -> NoReturn:
         number = int(digits) if digits.lstrip("-").isdecimal() else float(digits.replace(",", "."))
-        hint = "declare a wider type; to wrap on purpose, cast the value in C"
-        raise self.signature.failure(self.name, 0, Mismatch("it cannot hold", number, hint=hint))
+        if place:
+            problem = "the C function's parameter cannot hold"
+            hint = "to convert it on purpose, write a body that casts it"
+        else:
+            problem, hint = "it cannot hold", "declare a wider type; to wrap on purpose, cast the value in C"
+        raise self.signature.failure(self.name, place, Mismatch(problem, number, hint=hint))
 
     def check_count(self, count: int) -> None:
         if count != len(self.signature.parameters):

@@ -11,7 +11,7 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from schemecu.toolchain import cache, diagnostics, headers, host, miscompiles, process, toolkit
@@ -111,11 +111,12 @@ class _Run:
         steps = [*(step for step in steps if step.startswith("ptxas ")), *steps[packing:]]
         self.execute(["sh", "-ec", "\n".join(steps)], dict(_TOOL_PATH.findall(listing)))
 
-    def finish(self, command: Sequence[str], inputs: cache.Inputs, linked: Sequence[str] = ()) -> None:
-        self.execute(command)
+    def finish(self, command: Sequence[str], inputs: cache.Inputs, linked: Sequence[str] = ()) -> str:
+        output = self.execute(command)
         listed = headers.read_dependency_file(os.path.join(self.scratch, "unit.d"))
         options = [*(f"-I{folder}" for folder in self.folders), *linked]
         host.record_inputs(inputs, self.text, [self._unlinked(path) for path in listed], options)
+        return output
 
 
 def _has_pycuda() -> bool:
@@ -149,10 +150,11 @@ def build_library(
     options: Sequence[str] = (),
     link: Sequence[str] = (),
     folder: str | None = None,
+    review: Callable[[str], None] | None = None,
 ) -> Built:
     """A shared library of host and device code. The arguments are those of `build_program`."""
     options, link = ["-Xcompiler=-fPIC", *options], ["-shared", *link]
-    return build_program(name, text, architecture, options, link, folder, suffix=".so")
+    return build_program(name, text, architecture, options, link, folder, ".so", review)
 
 
 def build_program(
@@ -163,11 +165,12 @@ def build_program(
     link: Sequence[str] = (),
     folder: str | None = None,
     suffix: str = "",
+    review: Callable[[str], None] | None = None,
 ) -> Built:
     """A program, from the cache if it is there. `options` are nvcc's, and `link` the host compiler's.
 
     Includes are looked up in `folder` and then in `cuda_kernels/`. The CUDA runtime is linked in, and
-    the toolkit's other libraries are found by name, as in "-lcublas".
+    the toolkit's other libraries are found by name, as in "-lcublas". `review` is given the warnings.
     """
     folder = folder and os.path.abspath(folder)
     options = headers.anchored([f"-arch={architecture}", "-O2", *options], folder)
@@ -181,8 +184,12 @@ def build_program(
     libraries += ["-lcudart_static", "-ldl", "-lrt", "-pthread"]
     with process.scratch_folder() as scratch:
         run = _Run(name, text, options, folder, scratch)
+        if review:
+            run.arguments.remove("-w")
         command = [*toolkit.find_nvcc().command, "-c", *run.arguments, _UNIT, "-o", _PRODUCT]
-        run.finish([*command, *_LISTING], inputs, link)
+        output = run.finish([*command, *_LISTING], inputs, link)
+        if review:
+            review(output)
         if run.mend_ptx("kept/*.cubin"):
             run.repeat_from_ptx(command)
         linker = host.find_compiler("c++").command

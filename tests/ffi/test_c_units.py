@@ -231,3 +231,34 @@ def test_numbers_are_not_read_as_another_type_without_a_cast(failure, types, bod
 def test_a_const_vector_is_not_written_without_a_cast(failure, body):
     error = failure(f'((c-lambda ((const f32vector)) void "{body}") (f32vector 1))')
     assert "declare it without const" in error.hint
+
+
+def test_a_call_by_name_narrows_no_argument(run):
+    text = """(c-declare "#include <stdint.h>
+                          static long mix(int a, uint8_t b, float c, size_t d) { return a + b + c + d; }
+                          #define FIRST(x) mix(x, 0, 0, 0)")
+              (define mix (c-lambda (long double double int) long "mix"))
+              (define first (c-lambda (unsigned-int) long "FIRST"))
+              (define (try f . arguments)
+                (write (guard (e ((cfun-conversion-exception? e)
+                                  (cons (error-object-message e) (error-object-irritants e))))
+                         (apply f arguments)))
+                (newline))
+              (try mix -2147483648 255 0.1 0)
+              (try first 7)
+              (try mix 2147483648 0 0 0)
+              (try mix 0 256 0 0)
+              (try mix 0 2.5 0 0)
+              (try mix 0 0 0 -1)
+              (try first 2147483648)"""
+    refused = [
+        ("mix", 1, "long", 2**31),
+        ("mix", 2, "double", 256),
+        ("mix", 2, "double", 2.5),
+        ("mix", 4, "int", -1),
+        ("FIRST", 1, "unsigned-int", 2**31),
+    ]
+    line = """("{}: argument {}, of C type {}: the C function's parameter cannot hold" {})"""
+    # The second run finds its unit in the cache.
+    for done in (run(text), run(text)):
+        assert done.stdout.splitlines() == ["-2147483392", "7", *(line.format(*each) for each in refused)]

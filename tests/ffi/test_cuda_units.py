@@ -58,3 +58,14 @@ def test_an_error_names_the_line(build):
     with pytest.raises(SchemeError, match="missing") as raised:
         build('(cuda-c-lambda () int "int a = 1;\n___return(a + missing);")')
     assert (raised.value.position.file, raised.value.position.line) == ("user.scm", 2)
+
+
+def test_a_call_by_name_in_cpp_narrows_no_argument(monkeypatch, scheme, failure, tmp_path):
+    monkeypatch.setattr(cuda_building, "architecture", lambda: "sm_90")
+    monkeypatch.setattr(units, "_device_is_cuda", lambda: True)
+    (tmp_path / "narrow.scm").write_text("""
+        (c-declare "static int second(long, short x) { return x; }")
+        (define unused (cuda-c-lambda () void ";"))
+        (define second (c-lambda (long long) int "second"))""")
+    assert scheme(f'(load "{tmp_path / "narrow.scm"}") (second 70000 -3)') == "-3"
+    assert "argument 2" in failure("(second 0 70000)").message

@@ -13,12 +13,12 @@ static void deliver(const ___value *result) {
   resume_c(frame);
 }
 
-static void refuse_result(long double number) {
+static void refuse_number(int place, long double number) {
   Frame *frame = innermost;
   pause_c(frame);
   char digits[64];
   snprintf(digits, sizeof digits, "%.21Lg", number);
-  Py_DecRef(PyObject_CallMethod(frame->site, "refuse_result", "s", digits));
+  Py_DecRef(PyObject_CallMethod(frame->site, "refuse_number", "is", place, digits));
   defer_error(frame);
   resume_c(frame);
 }
@@ -91,5 +91,5 @@ static void *copy(const void *data, size_t size, size_t alignment) {
 static void free_copy(___value *values) { free(values[1].___address); }
 
 static const ___bridge bridge = {
-    deliver, refuse_result, fail, may_call_back, call_back, thunk_key, body, body_bytes, copy, free_copy,
+    deliver, refuse_number, fail, may_call_back, call_back, thunk_key, body, body_bytes, copy, free_copy,
 };

@@ -24,8 +24,8 @@ struct ___value {
 typedef struct {
   /* Converts the running c-lambda's result now, while what it points to is alive. */
   void (*___deliver)(const ___value *result);
-  /* Makes it raise an error instead, for a number that does not fit its result's type. */
-  void (*___refuse_result)(long double number);
+  /* Makes it raise an error, for a number that does not fit its type: an argument, or at 0 the result. */
+  void (*___refuse)(int place, long double number);
   /* Makes the running c-lambda raise an error when it returns. */
   void (*___fail)(const char *message);
   /* False once a callback of this call has failed, and on a thread that Scheme does not run on. */

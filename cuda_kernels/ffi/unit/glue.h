@@ -7,6 +7,12 @@
 /* c-define number N of this unit is known to the runtime by the key ___first_key + N. */
 static long ___first_key;
 
+/* For the arguments of a call by name: see ffi/narrowing.py. */
+#define ___WARN_OF_NARROWING \
+  _Pragma("GCC diagnostic warning \"-Wconversion\"") _Pragma("GCC diagnostic warning \"-Wsign-conversion\"") \
+  _Pragma("GCC diagnostic warning \"-Wfloat-conversion\"")
+#define ___FITS(type, x) ((x) > -0x1p64L && (x) < 0x1p64L && (long double)(type)(__int128)(x) == (long double)(x))
+
 #ifdef __cplusplus
 
 #include <type_traits>
