@@ -21,6 +21,8 @@ from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import S64, ScalarType
 
 Shape: TypeAlias = tuple[int, ...]
+# For each coordinate at which an operation reads an operand: which of its own it is, or None for 0.
+Axes: TypeAlias = tuple[int | None, ...]
 
 
 class Reach(Enum):
@@ -65,8 +67,8 @@ class Rule:
     cost: int = 0
     skeleton: str | None = None
     details: Any = None
-    # For a transpose or a replication: the axis that gives each of its operand's coordinates.
-    axes: tuple[int, ...] | None = None
+    # For each operand, if that is known. The axes of a lifted fold's terms come after its own.
+    axes: tuple[Axes | None, ...] = ()
     # Whether neighbours along its last axis, or a lifted fold's terms, come from far apart in memory.
     turns: bool = False
     # Whether it may need only some of an operand's elements.

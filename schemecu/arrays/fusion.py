@@ -153,7 +153,7 @@ class _Kernel:
                 found = {sites.of_operand(array, position, site) for site in self._read_at[array]}
                 edges[operand] += 1
                 self._read_at.setdefault(operand, set()).update(found)
-                if is_repeated or (reach is Reach.REPEATED and found != {sites.row}):
+                if sites.repeats(reach, found, is_repeated):
                     repeated.add(operand)
 
     def _takes(self, array: Array, is_repeated: bool, is_shared: bool) -> bool:

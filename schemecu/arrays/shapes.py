@@ -43,7 +43,7 @@ def _view_rule(who: str, type_: Type, detail: Any = None) -> Rule:
         case "array-replicate":
             axis, rank = detail
             axes, reach = tuple(each for each in range(rank) if each != axis), (Reach.REPEATED,)
-            return Rule(who, type_, (S64,), reach, lambda n, a: views.replicated(a, axis, n), axes=axes)
+            return Rule(who, type_, (S64,), reach, lambda n, a: views.replicated(a, axis, n), axes=(axes,))
         case "array-row":
             return Rule(who, type_, (S64,), moved, lambda index, a: views.row(a, index), selects=True)
         case "array-slice":
@@ -55,7 +55,7 @@ def _view_rule(who: str, type_: Type, detail: Any = None) -> Rule:
             axes = tuple(map(order.index, range(len(order))))
             turn, turns = Turn(axes[-1]) if is_tiled else None, order[-1] != len(order) - 1
             stage = partial(views.permuted, order=order)
-            return Rule(who, type_, (), moved, stage, details=turn, axes=axes, turns=turns)
+            return Rule(who, type_, (), moved, stage, details=turn, axes=(axes,), turns=turns)
     return Rule(who, type_, (S64,) * detail, moved, lambda *x: views.thinned(x[-1], x[:-1]))
 
 

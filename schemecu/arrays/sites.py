@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from schemecu.arrays.array import Array, Reach, Shape
+from schemecu.arrays.array import Array, Axes, Reach, Shape
 
 # The digits of an array's flat index, highest first. (base, stride) stands for `index // stride % base`.
 Digits: TypeAlias = tuple[tuple[int, int], ...]
@@ -32,8 +32,10 @@ def _merged(digits: Iterable[tuple[int, int]]) -> Digits:
     return tuple(found)
 
 
-def _through(digits: Digits, shape: Shape, axes: Sequence[int]) -> Digits | None:
-    """Those of the operand of a view of some shape, unless a digit straddles its axes."""
+def _through(digits: Digits, shape: Shape, axes: Axes, operand: Shape, size: int) -> Digits | None:
+    """Those of an operand, unless a digit straddles the reader's axes. The index is below `size`."""
+    if any(axis is not None and shape[axis] != extent for axis, extent in zip(axes, operand, strict=True)):
+        return None
     rest, by_axis = list(digits), [list[tuple[int, int]]() for _ in shape]
     for own, extent in zip(reversed(by_axis), reversed(shape), strict=True):
         while extent > 1:
@@ -44,7 +46,8 @@ def _through(digits: Digits, shape: Shape, axes: Sequence[int]) -> Digits | None
             own.insert(0, (taken, stride))
             rest += [(base // taken, stride * taken)] * (base > taken)
             extent //= taken
-    return _merged(digit for axis in axes for digit in by_axis[axis])
+    picked = ([(n, size)] if axis is None else by_axis[axis] for axis, n in zip(axes, operand, strict=True))
+    return _merged(digit for own in picked for digit in own)
 
 
 def row_length(array: Array) -> int:
@@ -62,10 +65,14 @@ def row_count(array: Array) -> int:
 class Sites:
     """For a kernel that works element by element. `top` is the site of its own index."""
 
-    top = row = Site()
+    top = Site()
 
     def of_operand(self, array: Array, position: int, site: Site) -> Site:
         return site if array.rule.reach[position] is Reach.SAME else Site(None, (array, position))
+
+    def repeats(self, reach: Reach, sites: set[Site], is_repeated: bool) -> bool:
+        """Whether an operand's elements are needed more than once, given whether its consumer's are."""
+        return is_repeated or reach is Reach.REPEATED
 
     def of_root(self, root: Array) -> Site:
         return self.top
@@ -83,18 +90,24 @@ class RowSites(Sites):
                 self._from_totals.add(array)
 
     def of_operand(self, array: Array, position: int, site: Site) -> Site:
-        rule, digits = array.rule, None
+        rule, operand, shape = array.rule, array.operands[position], array.shape
         if rule.reach[position] is Reach.SOURCE:
             return self.top
-        if rule.skeleton:
-            # A fold that was lifted out of a procedure reads the procedure's arguments once for each row.
-            digits = site.digits if position < len(array.operands) - 1 else None
-        elif rule.axes is not None and site.digits is not None:
-            digits = _through(site.digits, array.shape, rule.axes)
-        else:
+        axes = rule.axes[position] if rule.axes else None
+        if rule.reach[position] is Reach.SAME or axes is None or site.digits is None:
             return super().of_operand(array, position, site)
-        is_own = digits == self.row.digits and array.operands[position] in self._from_totals
-        return self.row if is_own else Site(digits, (array, position))
+        if rule.skeleton:
+            site, shape = self.top, (*shape, *array.operands[-1].shape)
+        digits = _through(site.digits or (), shape, axes, operand.shape, self.count * self.length)
+        if digits == self.row.digits and operand in self._from_totals:
+            return self.row
+        # Each pass has code of its own anyway.
+        return self.top if rule.skeleton and digits == self.top.digits else Site(digits, (array, position))
+
+    def repeats(self, reach: Reach, sites: set[Site], is_repeated: bool) -> bool:
+        if reach is not Reach.SAME and sites == {self.row}:
+            return False
+        return super().repeats(reach, sites, is_repeated)
 
     def of_root(self, root: Array) -> Site:
         return self.row if root.size == self.count else self.top
