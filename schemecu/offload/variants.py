@@ -149,9 +149,10 @@ class Variants:
         vectors = {place: each.spelling for place, each in enumerate(arguments.listed) if each.is_given}
         settled = {"status", *launch.settled, *(f"{each}.length" for each in vectors.values())}
         implied = {place for place, each in enumerate(spellings) if each in settled}
-        # With the vectors' lengths, these decide which launcher is chosen.
-        keys = [*launch.keys, *(each for each in self._assumptions.spellings if each not in settled)]
-        keys += [self._are_distinct] * bool(self._distinct)
+        before = [f"if {arguments.mismatch}: return False"] if arguments.mismatch else []
+        before += [*launch.before, *arguments.before]
+        can_repeat = self._can_repeat(before, launch)
+        keys = self._keys(launch, settled) if can_repeat else []
 
         def launchers(function: Function) -> tuple[object, ...]:
             paths = (fast_path(function, each, vectors, implied, len(keys)) for each in signatures)
@@ -159,8 +160,6 @@ class Variants:
 
         fast, general = launchers(functions[0]), launchers(functions[-1])
         names = arguments.globals() | launch.names | {"general": general, "TRUE": TRUE}
-        before = [f"if {arguments.mismatch}: return False"] if arguments.mismatch else []
-        before += [*launch.before, *arguments.before]
         lines = [
             *before,
             *(self._choice(fast, general, names) if len(functions) > 1 else ["launchers = general"]),
@@ -176,22 +175,25 @@ class Variants:
             for parameter, spelling in zip(parameters, spellings, strict=True)
             if spelling not in settled
         ]
-        again = self._again(before, launch, [*repeated, *keys])
+        tests = [f"not ({line.removeprefix('if ').partition(':')[0]})" for line in before]
+        again = " and ".join([*tests, f"repeat({', '.join([*repeated, *keys])})"]) if can_repeat else ""
         return Stub(functions[0].name, [*GEOMETRY, *arguments.inputs], lines, again, names)
 
     @property
     def _are_distinct(self) -> str:
         return " and ".join(self._distinct) or "True"
 
-    def _again(self, before: Sequence[str], launch: Launch, given: Sequence[str]) -> str:
+    def _can_repeat(self, before: Sequence[str], launch: Launch) -> bool:
         """A repeat can stand for a launch if the statements around that are all tests, and none holds."""
         arguments = self.arguments
         is_made = any(each.parameter.is_vector and not each.is_given for each in arguments.listed)
-        is_tests = all(line.startswith("if ") for line in before)
-        if is_made or not is_tests or arguments.after or launch.result != "True":
-            return ""
-        tests = [f"not ({line.removeprefix('if ').partition(':')[0]})" for line in before]
-        return " and ".join([*tests, f"repeat({', '.join(given)})"])
+        are_tests = all(line.startswith("if ") for line in before)
+        return are_tests and not is_made and not arguments.after and launch.result == "True"
+
+    def _keys(self, launch: Launch, settled: Collection[str]) -> list[str]:
+        """With the vectors' lengths, these decide which launcher is chosen."""
+        assumed = [each for each in self._assumptions.spellings if each not in settled]
+        return [*launch.keys, *assumed, *[self._are_distinct] * bool(self._distinct)]
 
     def _choice(self, fast: object, general: object, names: dict[str, Any]) -> list[str]:
         guard = self._assumptions.guard()

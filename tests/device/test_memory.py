@@ -1,11 +1,16 @@
 """Vectors move only when they must, and their memory comes back by itself."""
 
+import gc
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from schemecu.device import current
+from schemecu.values.scalars import F64, S32
 
 KERNELS = """
 (define-cuda-kernel (offset! (k s32) (x (in s32 n)) (y (out s32 n)))
@@ -88,7 +93,6 @@ def test_fills_and_copies_on_the_device_at_every_alignment(scheme, tag):
 
 
 def test_a_loop_of_snapshots_keeps_no_dead_ones(run):
-    from schemecu.device import current
 
     memory = current.runtime().memory
     run("(define v (count-up 100)) (collect-garbage)")
@@ -99,9 +103,7 @@ def test_a_loop_of_snapshots_keeps_no_dead_ones(run):
 
 @pytest.mark.gpu
 def test_an_upload_from_memory_that_its_owner_pinned_is_waited_for(run):
-    from schemecu.device import current
     from schemecu.values.numeric_vectors import make_vector
-    from schemecu.values.scalars import S32
 
     runtime, vector = current.runtime(), make_vector(S32, 1 << 26)
     outside, uses = vector.share(), [(vector, "in")]
@@ -176,8 +178,6 @@ def test_a_call_that_cannot_fit_changes_nothing(command):
 
 
 def test_a_new_vector_never_takes_over_borrowed_memory(run):
-    from schemecu.device import current
-    from schemecu.values.scalars import S32
 
     runtime = current.runtime()
     owner = runtime.memory.new_vector(S32, 10, zeroed=True)
@@ -195,7 +195,6 @@ def test_a_bad_limit_is_named(command):
 
 
 def test_dropped_results_of_ten_times_the_memory(run):
-    from schemecu.device import current
 
     if current.runtime().device.kind == "cuda":
         length, rounds = 2**28, 10 * current.runtime().device.memory_bytes // 2**30 + 1
@@ -266,3 +265,25 @@ def test_random_programs_agree_with_the_model(limit, seed, device):
     stats = dict(line.split() for line in done.stdout.splitlines())
     assert stats["live-bytes"] == "0"
     assert not limit or int(stats["peak-bytes"]) <= 1024 * int(limit[:-1])
+
+
+def test_a_new_vector_takes_nothing_but_memory_from_dead_ones_of_other_sizes():
+    runtime = current.runtime()
+    memory, stats, choose = runtime.memory, runtime.stats, random.Random(1)
+    gc.collect()
+    memory.sweep()
+    before, live = stats.live_bytes, {}
+    for turn in range(300):
+        element_type, length = choose.choice([S32, F64]), choose.choice([1, 2, 3, 64, 100])
+        vector = live[choose.randrange(4)] = memory.unfilled_vector(element_type, length)
+        assert not vector.residency.ticket and vector.residency.nbytes == vector.nbytes
+        vector.fill(turn, 0, length)
+        vector.residency.ticket = 1
+        if choose.random() < 0.5:
+            assert vector.readable().tolist() == [turn] * length
+        for key in choose.sample(sorted(live), choose.randrange(len(live))):
+            del live[key]
+        assert len({each.residency.address for each in live.values()}) == len(live)
+    del vector
+    memory.sweep()
+    assert stats.live_bytes - before == sum(each.nbytes for each in live.values())
