@@ -1,6 +1,7 @@
 // Folds and scans of rows of any lengths. Each row may have an operator and an initial value of its own:
 //
-//   f.combine(row, a, b)   f.initial(row)   f.finish(total)   f.settle(high, low)   f.residue(high, low)   f.nothing()
+//   f.combine(row, a, b)   f.initial(row)   f.finish(row, total)
+//   f.settle(high, low)   f.residue(high, low)   f.nothing()
 //
 // The last three are as in running.cuh.
 // `f.safe_element` is `f.element` without its checks, for a launch that is known to pass them.
@@ -56,21 +57,22 @@ SKELETON void scan_parts(const Tile<Threads, Items> &tile, const F &f, const boo
 }
 
 // Computes a tile's elements into shared memory, and scans each row's part of them.
-// Unless they go `ByRow`, they do not wait for the rows' ends.
-template <class T, bool ByRow, int Threads, int Items, class F>
+// Unless they go `ByRow`, or the safe ones `SafeByRow`, they do not wait for the rows' ends.
+template <class T, bool ByRow, bool SafeByRow, int Threads, int Items, class F>
 SKELETON const T *scanned_parts(const Segments &segments, Tile<Threads, Items> &tile, bool is_safe, const F &f) {
   __shared__ T values[Threads * Items];
   __shared__ bool starts[Threads * Items];
-  const auto row_of = [&](int place) { return ByRow ? tile.row_of(place) : tile.first_row; };
-  const auto compute = [&] {
+  const auto compute = [&](bool has_ends) {
+    const auto row_of = [&](int place) { return has_ends ? tile.row_of(place) : tile.first_row; };
     if (is_safe && tile.size) {
+      if (has_ends != SafeByRow) return;
       // With no branch between them, all of a thread's loads are in flight together.
 #pragma unroll
       for (int item = 0; item < Items; item++) {
         const int slot = item * Threads + threadIdx.x, place = least(slot, tile.size - 1);
         values[slot] = f.safe_element(row_of(place), tile.first + place);
       }
-    } else {
+    } else if (has_ends == ByRow) {
 #pragma unroll 1
       for (int place = threadIdx.x; place < tile.size; place += Threads)
         values[place] = f.element(row_of(place), tile.first + place);
@@ -79,11 +81,11 @@ SKELETON const T *scanned_parts(const Segments &segments, Tile<Threads, Items> &
   tile.load_ends(segments);
 #pragma unroll
   for (int item = 0; item < Items; item++) starts[item * Threads + threadIdx.x] = false;
-  if (!ByRow) compute();
+  compute(false);
   __syncthreads();
 #pragma unroll 1
   for (int row = threadIdx.x; row < tile.rows; row += Threads) starts[tile.ends[row]] = true;
-  if (ByRow) compute();
+  compute(true);
   __syncthreads();
   scan_parts(tile, f, starts, values);
   return values;
@@ -95,11 +97,11 @@ template <class T> struct Edges {
 };
 
 // Finishes the rows that lie within one tile, and leaves the parts of the others in `edges`.
-template <int Threads, int Items, bool ByRow, class T, class F, class Sink>
+template <int Threads, int Items, bool ByRow, bool SafeByRow, class T, class F, class Sink>
 SKELETON void fold_within_tiles(bool is_safe, const Segments &segments, Edges<T> *edges, const F &f, const Sink &sink) {
   Tile<Threads, Items> tile(segments, blockIdx.x);
   const bool is_entered = threadIdx.x == 0 && segments.start(tile.first_row) < tile.first;
-  const T *values = scanned_parts<T, ByRow>(segments, tile, is_safe, f);
+  const T *values = scanned_parts<T, ByRow, SafeByRow>(segments, tile, is_safe, f);
 #pragma unroll 1
   for (int local = threadIdx.x; local < tile.rows; local += Threads) {
     const int begin = local ? tile.ends[local - 1] : 0, end = tile.ends[local];
@@ -108,7 +110,7 @@ SKELETON void fold_within_tiles(bool is_safe, const Segments &segments, Edges<T>
       if (end) edges[blockIdx.x].entering = values[end - 1];
     } else {
       const T initial = f.initial(row);
-      sink(row, f.finish(end > begin ? T(f.combine(row, initial, values[end - 1])) : initial));
+      sink(row, f.finish(row, end > begin ? T(f.combine(row, initial, values[end - 1])) : initial));
     }
   }
   if (threadIdx.x == 0 && tile.size && gridDim.x > 1) edges[blockIdx.x].leaving = values[tile.size - 1];
@@ -143,7 +145,7 @@ SKELETON void fold_across_tiles(const Segments &segments, const Edges<T> *edges,
   }
   if (!has_row) return;
   if (segments.start(row + 1) > tile.first) total = f.combine(row, total, edges[last].entering);
-  sink(row, f.finish(f.combine(row, f.initial(row), total)));
+  sink(row, f.finish(row, f.combine(row, f.initial(row), total)));
 }
 
 // The fold of the last row that some tiles have elements of. Without any, `row` is -1.
@@ -158,7 +160,7 @@ SKELETON void scan_rows(const Segments &segments, unsigned long long *state, con
   using Last = LastRow<T>;
   const Index index = claim_tile(state);
   Tile<Threads, Items> tile(segments, index);
-  const T *values = scanned_parts<T, true>(segments, tile, false, f);
+  const T *values = scanned_parts<T, true, true>(segments, tile, false, f);
   const auto join = [&](const Last &a, const Last &b) {
     return b.row < 0 ? a : a.row != b.row ? b : Last{b.row, T(f.combine(b.row, a.total, b.total))};
   };
@@ -174,7 +176,7 @@ SKELETON void scan_rows(const Segments &segments, unsigned long long *state, con
     const Index row = tile.row_of(place);
     if (!ToEnd && tile.first + place + 1 == segments.start(row + 1)) continue;
     const T total = place < continued ? T(f.combine(row, before.total, values[place])) : values[place];
-    sink(tile.first + place, f.finish(f.combine(row, f.initial(row), total)));
+    sink(tile.first + place, f.finish(row, f.combine(row, f.initial(row), total)));
   }
 }
 

@@ -83,6 +83,13 @@ def _spelling(unit: Unit, number: Scalar) -> str:
     return f"exactly[{let.op!r}]({', '.join(_spelling(unit, operand) for operand in let.operands)})"
 
 
+def evaluator(unit: Unit, numbers: Sequence[Scalar]) -> Callable[..., Shape]:
+    """Computes, from the unit's inputs, some integers that are the same for a whole launch."""
+    inputs = ", ".join(f"i{index}" for index in range(len(unit.inputs)))
+    listed = "".join(f"{_spelling(unit, each)}, " for each in numbers)
+    return define("extents", [f"def stub({inputs}): return ({listed})"], {"exactly": EXACTLY})
+
+
 def _examine(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) -> Liftable:
     unit = trial.unit
     found: list[tuple[Extents, Combiner | None]] = []
@@ -102,7 +109,8 @@ def _examine(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) 
     # A pinned value is a constant for now, and would stay one in `extents`.
     if not found or unit.pinned or not (combiner := found[-1][1]):
         raise NotLiftable
-    folded = [_spelling(unit, each) for each in found[-1][0]]
+    folded = found[-1][0]
+    extents = evaluator(unit, folded)
 
     def invariant(use: Callable[..., Value]) -> Callable[..., Value]:
         def build(builder: Builder, *parameters: Value) -> Value:
@@ -137,9 +145,6 @@ def _examine(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) 
 
     if is_indexed and count == len(types) >= 2:
         unit.function("term", (), find_roles)
-    inputs = ", ".join(f"i{index}" for index in range(len(unit.inputs)))
-    listed = "".join(f"{each}, " for each in folded)
-    extents = define("extents", [f"def stub({inputs}): return ({listed})"], {"exactly": EXACTLY})
     cost = measures.cost([*unit.functions["element"].body, *unit.functions["op"].body])
     return Liftable(combiner, cost, extents, roles[-1], is_invariant)
 

@@ -9,8 +9,8 @@ from schemecu.arrays.handover import Irregular
 from schemecu.arrays.inner.arguments import checked_array
 from schemecu.arrays.inner.maps import computed
 from schemecu.arrays.operators.serial import SerialFold
-from schemecu.arrays.staging import balance, views
-from schemecu.arrays.staging.folds import InnerFold, fold_inside
+from schemecu.arrays.staging import balance, fission, views
+from schemecu.arrays.staging.folds import InnerFold
 from schemecu.arrays.staging.places import ZERO, Extents, Staged
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import as_now
@@ -36,7 +36,8 @@ def _fold(builder: Builder, who: str, operator: Value, initial: Value, array: Va
     def total(builder: Builder, at: Extents) -> Value:
         folded = source.extents[-1:]
         fold = InnerFold(who, position, operator, initial, folded, lambda k: source.at(builder, *at, k))
-        return fold_inside(builder, fold)
+        row = views.indexed(folded, lambda b, last: source.at(b, *at, *last)) if at else source
+        return fission.total_of(builder, fold, row)
 
     return _along_last_axis(builder, who, source, total)
 
@@ -59,9 +60,8 @@ def fold_left(builder: Builder, who: str, operator: Value, initial: Value, array
 def _fold_all(builder: Builder, who: str, operator: Value, initial: Value, array: Value) -> Value:
     source = checked_array(builder, who, array)
     element = partial(source.at, builder)
-    return fold_inside(
-        builder, InnerFold(who, builder.position, as_now(operator), initial, source.extents, element)
-    )
+    fold = InnerFold(who, builder.position, as_now(operator), initial, source.extents, element)
+    return fission.total_of(builder, fold, source)
 
 
 @lowering("array-sum", named=True)

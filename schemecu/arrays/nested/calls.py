@@ -109,7 +109,7 @@ class Caller:
             task = self._procedure(code, call, lanes)
         else:
             call.clear()
-            return thread_code.run(compiled, leaves, lanes)
+            return compiled.run(leaves, lanes)
         del leaves, found
         return (yield from task)
 

@@ -16,7 +16,7 @@ from schemecu.arrays.array import Input, VectorOf
 from schemecu.arrays.elements import storage_types
 from schemecu.arrays.kernels.job import Vectors, scratch
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, Rows, array_of, blank, conformed
-from schemecu.arrays.staging.balance import ROW_LENGTH
+from schemecu.arrays.staging.balance import row_lengths
 from schemecu.arrays.staging.places import ONE, ZERO, Place, Staged, from_storage
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value, Var
@@ -201,7 +201,7 @@ def blanks(kind: Kind) -> Column:
 def row_length(builder: Builder, lane: Scalar, starts: Reader) -> Scalar:
     end = starts(builder, builder.emit("add", S64, lane, ONE))
     length = builder.emit("sub", S64, end, starts(builder, lane))
-    length.name = ROW_LENGTH
+    row_lengths.add(length)
     return length
 
 

@@ -1,12 +1,14 @@
 """The launches of flattened code whose work is shared out by the elements of all lanes' arrays.
 
-The job has the arrays, their segments' starts, and any operator with its initial value.
+The job has the arrays, or a `LaneFold` of them, and their segments' starts.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
+from weakref import ref
 
 from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels.compaction import shortened
@@ -23,14 +25,18 @@ from schemecu.arrays.nested.launching import (
     has_checks,
     index_vector,
 )
+from schemecu.arrays.nested.passed_checks import PassedChecks
 from schemecu.arrays.operators.combiners import Combiner
+from schemecu.arrays.staging.places import Staged
 from schemecu.device import current
 from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Launcher, Parameter
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
-from schemecu.offload.dependence import Dependence
 from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.ranges.analysis import analyse
+from schemecu.offload.ranges.assumptions import Assumptions
+from schemecu.offload.render.functions import Rendering
 from schemecu.offload.render.names import c_type
 from schemecu.offload.types import StructType, Type
 from schemecu.toolchain.source import Source
@@ -104,24 +110,46 @@ def over_elements(job: ColumnJob, type_: Type) -> ColumnProgram:
     return program
 
 
-def over_terms(job: ColumnJob, combiner: Combiner) -> ColumnProgram:
+class LaneFold(Value):
+    """What one lane folds or scans, in the code for that lane."""
+
+    def term(self, builder: Builder, combiner: Combiner, element: Callable[[Staged], Value]) -> Value:
+        """`element` reads the one in hand, from the lane's array."""
+        raise NotImplementedError
+
+    def combine(self, builder: Builder, combiner: Combiner, left: Value, right: Value) -> Value:
+        raise NotImplementedError
+
+    def start(self, builder: Builder, combiner: Combiner) -> Value:
+        raise NotImplementedError
+
+    def result(self, total: Value) -> Value:
+        """What is stored for a total."""
+        return total
+
+
+def _over_terms(job: ColumnJob, combiner: Combiner, result: Type) -> ColumnProgram:
     """With the functions that segmented_folds.cuh names."""
     program, type_ = ColumnProgram(job), combiner.accumulator
-    operation = program.roots[2]
+    fold, starts = program.roots
 
-    def term(builder: Builder, row: Scalar, index: Scalar) -> Value:
-        element = _element(program, builder, row, index)
-        return combiner.term(builder, operation(builder, row).fields[0], element)
+    def term(builder: Builder, row: Scalar, index: Scalar) -> Any:
+        start = starts(builder, row)
+        return fold(builder, row).term(
+            builder, combiner, lambda array: array.read(builder, place_in_row(builder, array, index, start))
+        )
 
-    def combine(builder: Builder, row: Scalar, left: Value, right: Value) -> Value:
-        return combiner.combine(builder, operation(builder, row).fields[0], left, right)
+    def finish(builder: Builder, row: Scalar, total: Value) -> Any:
+        return fold(builder, row).result(combiner.finish(builder, total))
 
     program.function("element", (S64, S64), term, type_)
     program.function("safe_element", (S64, S64), term, type_)
     _drop_checks(program.unit.functions["safe_element"].body)
-    program.function("combine", (S64, type_, type_), combine, type_)
-    program.function("initial", (S64,), lambda b, row: combiner.start(b, operation(b, row).fields[1]), type_)
-    program.function("finish", (type_,), combiner.finish, combiner.algebra.state)
+    program.function(
+        "combine", (S64, type_, type_), lambda b, row, x, y: fold(b, row).combine(b, combiner, x, y), type_
+    )
+    program.function("initial", (S64,), lambda b, row: fold(b, row).start(b, combiner), type_)
+    program.function("finish", (S64, type_), finish, result)
     program.function("settle", (type_, type_), combiner.settle, type_)
     program.function("residue", (type_, type_), combiner.residue, type_)
     program.function("nothing", (), combiner.nothing, type_)
@@ -170,50 +198,51 @@ def filter_elements(
     return Segments(count, kept, offsets), tuple([shortened(vector, kept) for vector in outputs])
 
 
-def _goes_by_row(element: ir.Function) -> bool:
-    roots = [*element.results]
-    for statement in ir.walk(element.body):
-        if isinstance(statement, ir.Check | ir.If):
-            roots += [statement.test, *getattr(statement, "values", ())]
-        elif isinstance(statement, ir.Let) and statement.effect == "acts":
-            roots += statement.operands
-    return element.parameters[0][0] in Dependence([element]).reached(roots, lambda _: True)
+class _FoldKernel:
+    def __init__(self, job: ColumnJob, combiner: Combiner, result: Type) -> None:
+        program, type_ = _over_terms(job, combiner, result), combiner.accumulator
+        unit, terms = program.unit, ("element", "safe_element")
+        usages = Rendering(unit, analyse(unit, Assumptions())).usages
+        rows = {
+            name: unit.functions[name].parameters[0][0] for name in (*terms, "combine", "initial", "finish")
+        }
+        indices = [*rows.values(), *(unit.functions[name].parameters[1][0] for name in terms)]
+        # Without its checks, `safe_element` seems able to overflow in more ways than it can.
+        self.passed = PassedChecks(unit, {x: usages[x] for x in usages if x != "safe_element"}, indices)
+        segments, edges = program.segments(), program.vector("edges", U8, "inout")
+        sink = program.sink(result, mode="inout")
+        arguments = f"{segments}, (skeleton::Edges<{c_type(type_)}> *){edges}, functor, {sink}"
+        is_safe = f"{program.scalar('is_safe')} || {flag(not has_checks(unit.functions['element']))}"
+        tiling = f"{THREADS}, {_items_for(type_)}"
+        by_row = ", ".join(flag(rows[name] in usages[name].counts) for name in terms)
+        within = f"skeleton::fold_within_tiles<{tiling}, {by_row}>({is_safe}, {arguments});"
+        across = f"skeleton::fold_across_tiles<{tiling}>({arguments});"
+        call = f"if ({program.scalar('is_first')}) {within} else {across}"
+        program.scalar("waits")
+        self._launch = program.compile("nested-fold", "segmented_folds", call, "waits")
+
+    def __call__(self, *arguments: Any) -> bool:
+        return self._launch(*arguments)
 
 
-def _compile_fold(job: ColumnJob, combiner: Combiner) -> Kernel:
-    program, type_ = over_terms(job, combiner), combiner.accumulator
-    segments, edges = program.segments(), program.vector("edges", U8, "inout")
-    sink = program.sink(combiner.algebra.state, mode="inout")
-    arguments = f"{segments}, (skeleton::Edges<{c_type(type_)}> *){edges}, functor, {sink}"
-    is_safe = program.scalar("is_safe")
-    tiling, by_row = f"{THREADS}, {_items_for(type_)}", flag(_goes_by_row(program.unit.functions["element"]))
-    within = f"skeleton::fold_within_tiles<{tiling}, {by_row}>({is_safe}, {arguments});"
-    across = f"skeleton::fold_across_tiles<{tiling}>({arguments});"
-    call = f"if ({program.scalar('is_first')}) {within} else {across}"
-    program.scalar("waits")
-    return program.compile("nested-fold", "segmented_folds", call, "waits")
-
-
-def _element_can_fail(job: ColumnJob, combiner: Combiner) -> bool:
-    return has_checks(over_terms(job, combiner).unit.functions["element"])
-
-
-def fold_elements(job: ColumnJob, combiner: Combiner, segments: Segments, may_fail: bool = True) -> Vectors:
-    type_, variant = combiner.accumulator, (_compile_fold, combiner)
+def fold_elements(job: ColumnJob, combiner: Combiner, segments: Segments, result: Type) -> Vectors:
+    type_, variant = combiner.accumulator, (_FoldKernel, combiner, result)
     tiles, *tiled = _tiled(segments, _items_for(type_))
-    outputs = allocate(combiner.algebra.state, segments.count)
-    is_safe = not may_fail or not job.once(_element_can_fail, combiner)
+    outputs, passed = allocate(result, segments.count), job.once(_FoldKernel, combiner, result).passed
+    case = passed.case_of(job.inputs, (ref(segments.offsets), segments.count, segments.width))
+    is_safe = case == passed.last
     nbytes, edges = 2 * size_of(type_) * tiles, segments.edges
     if edges is None or edges.length < nbytes:
         edges = segments.edges = current.runtime().memory.unfilled_vector(U8, nbytes)
-    job.launch(variant, tiles, *tiled, edges, *outputs, is_safe, 1, may_fail and tiles == 1)
+    job.launch(variant, tiles, *tiled, edges, *outputs, is_safe, 1, not is_safe and tiles == 1)
     if tiles > 1:
-        job.launch(variant, pieces(tiles, THREADS), *tiled, edges, *outputs, is_safe, 0, may_fail)
+        job.launch(variant, pieces(tiles, THREADS), *tiled, edges, *outputs, is_safe, 0, not is_safe)
+    passed.last = case
     return outputs
 
 
 def _compile_scan(job: ColumnJob, combiner: Combiner, to_end: bool) -> Kernel:
-    program, type_ = over_terms(job, combiner), combiner.accumulator
+    program, type_ = _over_terms(job, combiner, combiner.algebra.state), combiner.accumulator
     own = [program.segments(), program.vector("state", U64, "inout"), "functor"]
     own.append(program.sink(combiner.algebra.state))
     layout = f"{THREADS}, {_items_for(type_)}, {flag(to_end)}, {c_type(type_)}"

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import prod
 from typing import Any
 
-from schemecu.arrays import capturing, evaluation, inner, shapes  # noqa: F401 (two register themselves)
+from schemecu.arrays import capturing, evaluation, inner, make, shapes  # noqa: F401 (two register themselves)
 from schemecu.arrays.arguments import as_array, as_shape, call_site
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.kernels.job import Vectors
-from schemecu.arrays.nested import branches, columns, frames, one_fold, storage
+from schemecu.arrays.nested import branches, columns, fold_code, frames, regular_rows, storage
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.interpreter import Interpreter
 from schemecu.arrays.nested.kinds import ArrayKind, innermost
@@ -31,6 +32,7 @@ from schemecu.arrays.reading import to_vector
 from schemecu.device import current
 from schemecu.offload.refusals import Refusal
 from schemecu.offload.types import settled
+from schemecu.scheme import reflect
 from schemecu.values.atoms import symbol
 from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError, wrong_type
@@ -46,8 +48,12 @@ def _flattened(procedure: object, arguments: Sequence[Any], count: int, position
     interpreter = Interpreter()
     call = [each if type(each) is Column else interpreter.hosts.of(each) for each in (procedure, *arguments)]
     lanes = Lanes(count, position, Level(0))
+    return _as_elements(partial(interpreter.run, call, lanes), lanes)
+
+
+def _as_elements(work: Callable[[], Lifted], lanes: Lanes) -> Column:
     try:
-        result: Lifted = interpreter.run(call, lanes)
+        result = work()
     except Unreached:
         return columns.empty(S64)
     column = branches.as_column(lanes, result)
@@ -55,23 +61,45 @@ def _flattened(procedure: object, arguments: Sequence[Any], count: int, position
     return column
 
 
-def _mapped(who: str, procedure: object, arguments: Sequence[Column], shape: Shape) -> Array | Ragged:
-    """An element's error waits for a reader, as it does in a regular array."""
+def _position_in(procedure: object) -> tuple[Position, str | None]:
+    """Where errors are reported, and in what. All calls of a Scheme procedure share their kernels."""
+    code = reflect.core_of(procedure)
+    return (code.position, None if code.name else "lambda") if code else (call_site(), None)
+
+
+def _by_rows(procedure: Host, arrays: Sequence[Array]) -> Array | Ragged | None:
+    result = regular_rows.mapped(procedure, arrays, _position_in(procedure.value)[0])
+    return Ragged(result) if result and len(result.shape) > 1 else result
+
+
+def _host_procedure(who: str, procedure: object) -> Host:
     if not callable(procedure):
         raise wrong_type(who, "a procedure", procedure)
+    current.runtime().refuse_while_recording(f"{who} of ragged or recursive work")
+    return Host(procedure)
+
+
+def _mapped(who: str, procedure: Host, arguments: Sequence[Column], shape: Shape) -> Array | Ragged:
+    """An element's error waits for a reader, as it does in a regular array."""
     count, runtime = prod(shape), current.runtime()
-    runtime.refuse_while_recording(f"{who} of ragged or recursive work")
-    fold = one_fold.planned(Host(procedure), arguments, count)
-    if not (fold and fold.is_safe):
+    position, name = _position_in(procedure.value)
+    lanes = Lanes(count, position, Level(0), name)
+    work = fold_code.usable((procedure, *arguments), lanes) if count else None
+    if work is None:
         # What goes wrong from here on is this operation's own.
         runtime.synchronize()
     try:
-        column = fold.run() if fold else _flattened(procedure, arguments, count, call_site())
+        column = (
+            _as_elements(work, lanes) if work else _flattened(procedure.value, arguments, count, call_site())
+        )
     except SchemeError as error:
-        _add_call(error, who, call_site())
-        if type(error) is not SchemeError or runtime.lost:
+        is_ordinary = type(error) is SchemeError and not runtime.lost
+        if work and is_ordinary and not evaluation.is_own(error, work):
             raise
-        sample = _flattened(procedure, [columns.empty(each.kind) for each in arguments], 0, call_site())
+        _add_call(error, who, call_site())
+        if not is_ordinary:
+            raise
+        sample = _flattened(procedure.value, [columns.empty(each.kind) for each in arguments], 0, call_site())
         column = failed(sample.kind, count, error.with_traceback(None))
     if column.doubtful and not isinstance(column.kind, ArrayKind):
         return evaluation.postponed(
@@ -102,7 +130,11 @@ def _map(who: str, procedure: object, *values: object) -> Array | Ragged:
                 f"{who}: the shapes {spelled(first)} and {spelled(other)} disagree",
                 hint="a ragged array's shape is its number of rows",
             )
-    return _mapped(who, procedure, [column_of(array) for array in arrays], first)
+    host = _host_procedure(who, procedure)
+    regular = [each for array in arrays if (each := array.regular if isinstance(array, Ragged) else array)]
+    if len(first) == 1 and len(regular) == len(arrays) and (result := _by_rows(host, regular)):
+        return result
+    return _mapped(who, host, [column_of(array) for array in arrays], first)
 
 
 _COORDINATE = Form(
@@ -115,9 +147,12 @@ _COORDINATE = Form(
 def _generate(who: str, given: object, procedure: object) -> Array | Ragged:
     shape = as_shape(who, given)
     evaluation.check_size(who, shape)
+    host = _host_procedure(who, procedure)
+    if len(shape) == 1 and (result := _by_rows(host, [make.iota(*shape)])):
+        return result
     form, count = columns.LANE if len(shape) == 1 else _COORDINATE, prod(shape)
     steps = [(prod(shape[axis + 1 :]), extent)[: len(form.inputs)] for axis, extent in enumerate(shape)]
-    return _mapped(who, procedure, [Column(form, S64, count, inputs) for inputs in steps], shape)
+    return _mapped(who, host, [Column(form, S64, count, inputs) for inputs in steps], shape)
 
 
 def in_one_lane(procedure: Callable[..., Any], arguments: Sequence[object]) -> object:

@@ -11,7 +11,8 @@ from schemecu.arrays.array import stored
 from schemecu.arrays.handover import NEEDS_FLATTENING
 from schemecu.arrays.inner.folds import fold_left
 from schemecu.arrays.nested import columns, element_kernels, frames, lane_kernels, storage, thread_code
-from schemecu.arrays.nested.columns import Column, Segments
+from schemecu.arrays.nested.columns import Column, Form, Reader, Segments
+from schemecu.arrays.nested.element_kernels import LaneFold
 from schemecu.arrays.nested.kinds import stand_in
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import Host, Lifted, Literal
@@ -22,7 +23,7 @@ from schemecu.arrays.procedures import as_element
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Staged
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Value
+from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.staged import Datum
 from schemecu.offload.types import Type
 from schemecu.scheme.builtins import arithmetic
@@ -76,6 +77,28 @@ def _longest(segments: Segments) -> int:
 
 
 @dataclass
+class _GivenFold(LaneFold):
+    """Its arrays are one column, and its operator and initial value another."""
+
+    lane: Scalar
+    arrays: Reader
+    pairs: Reader
+
+    def term(self, builder: Builder, combiner: Combiner, element: Callable[[Staged], Value]) -> Value:
+        value = element(self.arrays(builder, self.lane))
+        return combiner.term(builder, self.pairs(builder, self.lane).fields[0], value)
+
+    def combine(self, builder: Builder, combiner: Combiner, left: Value, right: Value) -> Value:
+        return combiner.combine(builder, self.pairs(builder, self.lane).fields[0], left, right)
+
+    def start(self, builder: Builder, combiner: Combiner) -> Value:
+        return combiner.start(builder, self.pairs(builder, self.lane).fields[1])
+
+
+_FOLD = Form(lambda _, *parts: _GivenFold(*parts))
+
+
+@dataclass
 class Folding:
     """One operation, with its operator and initial value. Its arrays have rank 1, and are in all `lanes`."""
 
@@ -94,9 +117,10 @@ class Folding:
             return self._unproved(source, segments)
         initial = self.initial.value if type(self.initial) in (Host, Literal) else None
         combiner = self._combiner(regrouping(self.algebra, initial, segments.total))
-        job = storage.prepared(source, segments.starts, self._pair())
+        fold = Column(_FOLD, S64, segments.count, (), (source, self._pair()))
+        job = storage.prepared(fold, segments.starts, own=fold)
         if not is_scan:
-            totals = element_kernels.fold_elements(job, combiner, segments)
+            totals = element_kernels.fold_elements(job, combiner, segments, self.algebra.state)
             return columns.leaf(self.algebra.state, segments.count, totals)
         totals = element_kernels.scan_elements(job, combiner, segments, self._is_inclusive)
         rows = columns.rows(segments, columns.leaf(self.algebra.state, segments.total, totals))

@@ -21,9 +21,6 @@ from schemecu.launch.signature import Parameter
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
-from schemecu.offload.ranges.analysis import analyse
-from schemecu.offload.ranges.assumptions import Assumptions
-from schemecu.offload.render.functions import Rendering
 from schemecu.offload.render.names import c_type
 from schemecu.offload.types import Type
 from schemecu.offload.unit import Unit
@@ -50,11 +47,6 @@ def chain_state(tiles: int, value_bytes: int) -> NumericVector:
 
 def index_vector(count: int) -> NumericVector:
     return current.runtime().memory.unfilled_vector(S64, count)
-
-
-def may_overflow(unit: Unit) -> bool:
-    usages = Rendering(unit, analyse(unit, Assumptions())).usages.values()
-    return any(isinstance(each, ir.Let) for usage in usages for each in usage.checks)
 
 
 def has_checks(function: ir.Function) -> bool:
@@ -95,7 +87,7 @@ class ColumnJob:
 
     def launch(self, variant: tuple[Any, ...], blocks: int, *own: Any) -> None:
         """`variant` is a function that compiles a kernel for a job, and its further arguments."""
-        key = (self.graph, self.roots, variant)
+        key = (self.graph, self.roots, variant[0], variant[1:])
         kernel: Kernel | None = _kernels.get(key)
         while kernel is None or not kernel(blocks, self.inputs, (), (), (), *own):
             kernel = _kernels[key] = variant[0](self, *variant[1:])

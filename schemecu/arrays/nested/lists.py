@@ -66,7 +66,7 @@ def as_listed(lanes: Lanes, value: Lifted) -> Bundle | None:
     """A list as one whose length may differ from lane to lane. None if an array cannot hold its elements."""
     if not is_listed(value):
         compiled, leaves = thread_code.compiled_call((_viewed, value), lanes)
-        value = None if compiled.refusal else thread_code.run(compiled, leaves, lanes)
+        value = None if compiled.refusal else compiled.run(leaves, lanes)
     listed: Bundle | None = value
     return listed
 

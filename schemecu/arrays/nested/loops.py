@@ -116,7 +116,5 @@ def skip_turns(closure: Closure, code: core.Lambda, call: list[Lifted], lanes: L
         # A cycle would keep its columns alive.
         skip.environment.clear()
     if changing and not compiled.refusal and not compiled.is_heavy:
-        for at, value in zip(
-            changing, unpacked(lanes, thread_code.run(compiled, leaves, lanes)), strict=True
-        ):
+        for at, value in zip(changing, unpacked(lanes, compiled.run(leaves, lanes)), strict=True):
             call[1 + at] = value

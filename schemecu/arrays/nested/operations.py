@@ -187,7 +187,7 @@ def _filter(lanes: Lanes, who: str, test: Lifted, value: Lifted) -> Lifted:
     compiled, leaves = thread_code.compiled_call((frames.marked, test, source), lanes)
     if isinstance(compiled.refusal, NEEDS_FLATTENING):
         return Instead("filter-by-flags", test, source)
-    varies, (marked,) = _varying(lanes, thread_code.run(compiled, leaves, lanes))
+    varies, (marked,) = _varying(lanes, compiled.run(leaves, lanes))
     segments, kept = storage.segments_of(marked), columns.empty(kind.element)
     if segments.total:
         pair = StructType(None, (BOOL, kind.element))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate
-from math import prod
 from weakref import WeakKeyDictionary
 
 from schemecu.arrays import shapes
@@ -15,10 +14,17 @@ from schemecu.arrays.evaluation import force
 from schemecu.arrays.inner.arguments import check_alike
 from schemecu.arrays.make import from_tagged_items
 from schemecu.arrays.nested import columns, storage, thread_code
-from schemecu.arrays.nested.columns import Column, Segments
+from schemecu.arrays.nested.columns import Segments
 from schemecu.arrays.nested.entry import any_array, in_one_lane
 from schemecu.arrays.nested.kinds import ArrayKind, described, join_kinds
-from schemecu.arrays.nested.ragged import Ragged, array_of_lanes, column_of, row_shape_in_lane, shape_in_lane
+from schemecu.arrays.nested.ragged import (
+    Ragged,
+    array_of_lanes,
+    column_of,
+    row_shape_in_lane,
+    shape_in_lane,
+    shapes_column,
+)
 from schemecu.arrays.nested.tasks import Lanes, Level
 from schemecu.arrays.nested.values import LIST, Bundle, Host
 from schemecu.arrays.staging import views
@@ -53,11 +59,6 @@ def _host_segments(lengths: Sequence[int]) -> Segments:
     return Segments(len(lengths), offsets[-1], pack("ragged-array", S64, offsets)[0])
 
 
-def _shapes(rank: int, found: Sequence[Sequence[int]]) -> Column:
-    vectors = tuple(pack("ragged-array", S64, [shape[axis] for shape in found])[0] for axis in range(rank))
-    return columns.leaf(columns.shape_type(rank), len(found), vectors)
-
-
 def _common_kind(who: str, rows: Sequence[Array | Ragged]) -> ArrayKind:
     telling = telling_types([(row.type, not row.size) for row in rows if isinstance(row, Array)])
     kind, *others = [
@@ -89,10 +90,10 @@ def ragged_array(*values: object) -> Ragged:
         inner = columns.concatenate(kind.element, list(map(column_of, rows)), sizes)
         known = [row.row_shape for row in rows if isinstance(row, Ragged)]
         rank = kind.row_rank
-        inner_shapes = _shapes(rank, [each or (0,) * rank for each in known]) if any(known) else None
+        inner_shapes = shapes_column(rank, [each or (0,) * rank for each in known]) if any(known) else None
         return Ragged(columns.rows(segments, inner, row_shapes=inner_shapes))
     elements = shapes.append([shapes.reshape(row, (row.size,)) for row in arrays])
-    row_shapes = None if kind.rank == 1 else _shapes(kind.rank, [row.shape for row in arrays])
+    row_shapes = None if kind.rank == 1 else shapes_column(kind.rank, [row.shape for row in arrays])
     return Ragged(columns.rows(segments, column_of(elements), row_shapes))
 
 
@@ -158,10 +159,7 @@ def array_rows(value: object) -> object:
     array = any_array("array-rows", value)
     if isinstance(array, Ragged) or len(array.shape) < 2:
         return array
-    count, *rest = array.shape
-    row_shapes = None if len(rest) == 1 else columns.for_all(_shapes(len(rest), [rest]))
-    segments = columns.even_segments(count, prod(rest))
-    return Ragged(columns.rows(segments, column_of(array, may_fuse=True), row_shapes), tuple(rest))
+    return Ragged(array, array.shape[1:])
 
 
 def _check_extent(builder: Builder, row: Staged, first: Value) -> Value:
@@ -197,6 +195,8 @@ def array_stack(value: object) -> object:
     """Every level of nesting becomes an axis."""
     who = "array-stack"
     array = any_array(who, value)
+    if isinstance(array, Ragged) and array.regular:
+        return array.regular
     shape = [array.size] if isinstance(array, Ragged) else array.shape
     while isinstance(array, Ragged):
         shape = [*shape, *_common_shape(array)]

@@ -10,7 +10,7 @@ from typing import Any
 
 from schemecu.arrays import evaluation, fusion, printing, shapes
 from schemecu.arrays.array import Array, Shape, stored
-from schemecu.arrays.elements import unpack
+from schemecu.arrays.elements import pack, unpack
 from schemecu.arrays.expression import Expression, expression_of, stage
 from schemecu.arrays.handover import Nested
 from schemecu.arrays.nested import columns, storage
@@ -26,6 +26,7 @@ from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.types import settled
 from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError
+from schemecu.values.scalars import S64
 
 _MOST_SHOWN = 12
 _AT_EACH_END = 3
@@ -34,19 +35,28 @@ _AT_EACH_END = 3
 class Ragged(Nested):
     """An array of rank 1 whose elements are arrays: a column, which may be delayed, with a lane for each.
 
-    One with no rows may have a `row_shape`: that of the regular array that it was made from.
+    One with no rows may have a `row_shape`: that of the regular array that it was made from. If it is the
+    rows of a `regular` array, it has no column until one is needed.
     """
 
-    __slots__ = ("_column", "_is_used", "row_shape")
+    __slots__ = ("_is_used", "_made", "regular", "row_shape", "size")
 
-    def __init__(self, column: Column, row_shape: Shape = ()) -> None:
-        self._column = column
-        self.row_shape = () if column.lanes else row_shape
+    def __init__(self, source: Column | Array, row_shape: Shape = ()) -> None:
+        self.regular = source if isinstance(source, Array) else None
+        self._made = None if isinstance(source, Array) else source
+        self.size: int = source.shape[0] if isinstance(source, Array) else source.lanes
+        self.row_shape = () if self.size else row_shape
         self._is_used = False
 
     @property
-    def size(self) -> int:
-        return self._column.lanes
+    def _column(self) -> Column:
+        if self._made is None:
+            assert self.regular
+            rest = self.regular.shape[1:]
+            row_shapes = None if len(rest) == 1 else columns.for_all(shapes_column(len(rest), [rest]))
+            segments = columns.even_segments(self.size, prod(rest))
+            self._made = columns.rows(segments, column_of(self.regular, may_fuse=True), row_shapes)
+        return self._made
 
     @property
     def kind(self) -> ArrayKind:
@@ -68,6 +78,8 @@ class Ragged(Nested):
         return storage.store(self._column)
 
     def flattened(self) -> Array | Ragged:
+        if self.regular:
+            return shapes.reshape(self.regular, (self.regular.size,))
         column = flat_column(self.use())
         return array_of_lanes(column, (column.lanes,))
 
@@ -144,6 +156,11 @@ def array_of_lanes(column: Column, shape: Shape, row_shape: Shape = ()) -> Array
     if column.is_stored:
         return stored(type_, shape, storage.vectors_of(column))
     return evaluation.postponed(WHO, type_, shape, storage.vectors_of, (column,))
+
+
+def shapes_column(rank: int, found: Sequence[Sequence[int]]) -> Column:
+    vectors = tuple(pack("ragged-array", S64, [shape[axis] for shape in found])[0] for axis in range(rank))
+    return columns.leaf(columns.shape_type(rank), len(found), vectors)
 
 
 def failed(kind: Kind, count: int, error: SchemeError) -> Column:

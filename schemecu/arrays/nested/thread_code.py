@@ -90,6 +90,19 @@ class ThreadCode:
         # Whether nothing is gained by taking it apart, since it gives one value at little cost.
         self.is_plain = not (self.refusal or self.is_heavy or isinstance(self.result, Bundle))
 
+    def run(self, leaves: Sequence[Leaf], lanes: Lanes) -> Lifted:
+        if self.refusal:
+            raise _again(self.refusal)
+        if self.is_unchecked:
+            storage.check(column_over(self.bare, S64, leaves, lanes.count))
+        if self.result is None:
+            assert not lanes.count
+            raise Unreached
+        for index in self.reread:
+            if type(leaf := leaves[index]) is Column:
+                leaf.expect_reuse()
+        return _value(self.result, leaves, lanes.count)
+
     @contextmanager
     def _in_place(self, builder: Builder) -> Iterator[None]:
         """Errors in what is emitted within are reported where the call stands, whichever kernel it is in."""
@@ -126,16 +139,22 @@ class ThreadCode:
         self.assignable = [isinstance(each, Cell) for each in contents]
         return Struct(None, (value, Struct(None, tuple(x.read() for x in contents if isinstance(x, Cell)))))
 
-    def _emit(self, builder: Builder, lane: Scalar, *parts: Any) -> Value:
+    def _leaves_in(self, builder: Builder, lane: Scalar, parts: Sequence[Any]) -> list[Value]:
         hosts, readers = parts[: len(self._inputs)], parts[len(self._inputs) :]
-        return self._call(builder, self._leaves(builder, hosts, [read(builder, lane) for read in readers]))
+        return self._leaves(builder, hosts, [read(builder, lane) for read in readers])
+
+    def _emit(self, builder: Builder, lane: Scalar, *parts: Any) -> Value:
+        return self._call(builder, self._leaves_in(builder, lane, parts))
+
+    def _tried(self, builder: Builder, leaves: Sequence[Value]) -> Value:
+        return self._call(builder, leaves)
 
     def _try(self, builder: Builder, hosts: Sequence[Value], kinds: Sequence[Kind]) -> None:
         self.result, self.is_unchecked = None, True
         reads: Counter[Value] = Counter()
         columns = [_counted(stand_in(builder, kind), reads) for kind in kinds]
         leaves = self._leaves(builder, hosts, columns)
-        value = self._call(builder, leaves)
+        value = self._tried(builder, leaves)
         # Python code is called for the column that it makes.
         passed = None if isinstance(self._structure[0], Node) else leaves
         outputs = Outputs(builder, self._inputs, columns, passed, self._placed, self._way.is_alone)
@@ -177,7 +196,7 @@ _compiled: Cache[Hashable, ThreadCode] = Cache()
 
 
 def compiled_call(
-    values: Sequence[Lifted], lanes: Lanes, way: Way = _USUAL
+    values: Sequence[Lifted], lanes: Lanes, way: Way = _USUAL, kind: type[ThreadCode] = ThreadCode
 ) -> tuple[ThreadCode, Sequence[Leaf]]:
     """The code for a procedure and its arguments, and their leaves."""
     parts = taken_apart(values)
@@ -189,10 +208,10 @@ def compiled_call(
         else leaf
         for leaf in parts.leaves
     ]
-    key = (lanes.position, lanes.name, way, *parts.nodes, *kinds)
+    key: tuple[Any, ...] = (lanes.position, lanes.name, way, kind, *parts.nodes, *kinds)
     found = _compiled.get(key)
     if found is None:
-        found = _compiled[key] = ThreadCode(tuple(parts.nodes), parts.leaves, lanes, way)
+        found = _compiled[key] = kind(tuple(parts.nodes), parts.leaves, lanes, way)
     return found, parts.leaves
 
 
@@ -223,20 +242,6 @@ def _value(result: Any, leaves: Sequence[Leaf], count: int) -> Lifted:
     return leaves[result] if type(result) is int else result
 
 
-def run(compiled: ThreadCode, leaves: Sequence[Leaf], lanes: Lanes) -> Lifted:
-    if compiled.refusal:
-        raise _again(compiled.refusal)
-    if compiled.is_unchecked:
-        storage.check(column_over(compiled.bare, S64, leaves, lanes.count))
-    if compiled.result is None:
-        assert not lanes.count
-        raise Unreached
-    for index in compiled.reread:
-        if type(leaf := leaves[index]) is Column:
-            leaf.expect_reuse()
-    return _value(compiled.result, leaves, lanes.count)
-
-
 def _again(refusal: Refusal) -> Refusal:
     """A copy to raise, since a traceback on the one that is kept would keep columns alive."""
     made = type(refusal)(refusal.message, *refusal.irritants, hint=refusal.hint, position=refusal.position)
@@ -252,7 +257,8 @@ def result_of(compiled: ThreadCode) -> Result:
 
 def call(lanes: Lanes, *values: Lifted) -> Lifted:
     """The value of a procedure and its arguments, which must be thread code."""
-    return run(*compiled_call(values, lanes), lanes)
+    compiled, leaves = compiled_call(values, lanes)
+    return compiled.run(leaves, lanes)
 
 
 def call_if_plain(lanes: Lanes, *values: Lifted) -> Lifted:
@@ -261,7 +267,7 @@ def call_if_plain(lanes: Lanes, *values: Lifted) -> Lifted:
         compiled, leaves = compiled_call(values, lanes)
     except Unready:
         return None
-    return run(compiled, leaves, lanes) if compiled.is_plain else None
+    return compiled.run(leaves, lanes) if compiled.is_plain else None
 
 
 def _as_data(builder: Builder, value: Value) -> Value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 from schemecu.arrays.handover import NEEDS_FLATTENING
-from schemecu.arrays.nested import storage, thread_code
+from schemecu.arrays.nested import fold_code, storage, thread_code
 from schemecu.arrays.nested.columns import Column
 from schemecu.arrays.nested.host_values import name_of
 from schemecu.arrays.nested.merging import unpacked
@@ -13,6 +13,7 @@ from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.thread_code import Way
 from schemecu.arrays.nested.values import Closure, Environment, Lifted, Unready, taken_apart
 from schemecu.arrays.nested.variables import assigned_in, thunk_of
+from schemecu.arrays.staging.balance import UnevenFold
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.refusals import Refusal
@@ -47,14 +48,18 @@ def value_of(
     One that `is_alone` has to run in one thread for each lane.
     """
     call = [Closure(thunk_of(node), environment)]
-    if (value := thread_code.call_if_plain(lanes, *call)) is not None:
-        return value
-    if is_test and (value := thread_code.call_if_plain(lanes, _truth, *call)) is not None:
-        return value
     try:
-        boxes = taken_apart(call).boxes if assigned_in(node) or lanes.level.is_ordered else []
+        compiled, leaves = thread_code.compiled_call(call, lanes)
     except Unready:
         return None
+    if compiled.is_plain:
+        return compiled.run(leaves, lanes)
+    if is_test and (value := thread_code.call_if_plain(lanes, _truth, *call)) is not None:
+        return value
+    has_folds = type(compiled.refusal) is UnevenFold and not is_alone
+    if has_folds and (work := fold_code.usable(call, lanes)):
+        return work()
+    boxes = taken_apart(call).boxes if assigned_in(node) or lanes.level.is_ordered else []
     if not (boxes or is_alone):
         return None
     compiled, leaves = thread_code.compiled_call(call, lanes, Way(assigns=bool(boxes), is_alone=is_alone))
@@ -62,7 +67,7 @@ def value_of(
         raise _not_alone(compiled.refusal, lanes)
     if not is_alone and (compiled.refusal or compiled.is_heavy):
         return None
-    value = thread_code.run(compiled, leaves, lanes)
+    value = compiled.run(leaves, lanes)
     if not boxes:
         return value
     value, contents = unpacked(lanes, value)

@@ -7,15 +7,16 @@ from __future__ import annotations
 
 from collections import Counter
 from typing import TypeAlias
+from weakref import WeakSet
 
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.procedures import TrialUnit, is_array
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value, Var
 
-# The name of a variable that holds the length of a ragged array's row.
-ROW_LENGTH = "row-length"
 _LONGEST_LOOP = 64
+# The variables that hold the lengths of ragged arrays' rows.
+row_lengths: WeakSet[Var] = WeakSet()
 
 # The coefficients of a sum of products, each of one unknown and any factors that all calls share.
 _Terms: TypeAlias = Counter[tuple[Scalar, ...]]
@@ -25,16 +26,24 @@ class LaneUnit(TrialUnit):
     """Its code is flattened already, so any fold that is not known to be short may as well be shared out."""
 
 
+class UnevenFold(Irregular):
+    """A fold that threads are to share."""
+
+
+def is_short(length: Scalar) -> bool:
+    return isinstance(length, Const) and length.value <= _LONGEST_LOOP
+
+
 def require_balanced(builder: Builder, length: Scalar) -> None:
     if isinstance(builder.unit, LaneUnit):
-        is_uneven = not isinstance(length, Const) or length.value > _LONGEST_LOOP
+        is_uneven = not is_short(length)
     elif isinstance(builder.unit, TrialUnit) and builder.what in ("array-map", "array-generate"):
         # Flattening a loop takes launches for each of its turns, which only a ragged array's rows are worth.
         is_uneven = _is_row_length(length) if builder.scope.loops else any(_varying(builder, length).values())
     else:
         is_uneven = False
     if is_uneven:
-        raise builder.refusal("a fold of rows of any lengths is not work for one thread", kind=Irregular)
+        raise builder.refusal("a fold of rows of any lengths is not work for one thread", kind=UnevenFold)
 
 
 def operand(builder: Builder, element: Value) -> Value:
@@ -48,7 +57,7 @@ def _is_row_length(number: Scalar) -> bool:
     if not isinstance(number, Var):
         return False
     let = number.definition
-    return number.name == ROW_LENGTH or bool(
+    return number in row_lengths or bool(
         let and let.effect == "pure" and any(map(_is_row_length, let.operands))
     )
 
