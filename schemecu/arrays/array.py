@@ -23,6 +23,8 @@ from schemecu.values.scalars import S64, ScalarType
 Shape: TypeAlias = tuple[int, ...]
 # For each coordinate at which an operation reads an operand: which of its own it is, or None for 0.
 Axes: TypeAlias = tuple[int | None, ...]
+# See `schedules`.
+Schedule: TypeAlias = Callable[["Array", Callable[..., Any]], Any]
 
 
 class Reach(Enum):
@@ -75,8 +77,8 @@ class Rule:
     selects: bool = False
     # How many reads of an operand the code for an element has, at most.
     reads: int = 1
-    # Tries to store such an array, all of whose operands are stored, and says whether it did.
-    shortcut: Callable[[Array], bool] | None = field(default=None, repr=False)
+    # The last few that computed such an array.
+    schedules: tuple[Schedule, ...] = field(default=(), repr=False)
     # If its last operand has the totals of a fold in its procedure: the rule that makes the fold itself.
     unlifted: Rule | None = field(default=None, repr=False)
 

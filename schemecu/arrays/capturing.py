@@ -14,7 +14,7 @@ from typing import Any
 
 from schemecu.arrays import fusion
 from schemecu.arrays.array import Array, stored_rule
-from schemecu.arrays.evaluation import force, has_room, is_own
+from schemecu.arrays.evaluation import attempt, has_room
 from schemecu.arrays.expression import Key, count_of, stage
 from schemecu.arrays.staging.measures import LOOP
 from schemecu.arrays.staging.places import Staged
@@ -22,21 +22,9 @@ from schemecu.offload.capture import register_capture
 from schemecu.offload.ir import Value
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.walk import Taken
-from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
 
 _MOST_VIEWS = 4
-
-
-def _failure(array: Array) -> SchemeError | None:
-    """Like `attempt`, but waits for earlier launches only once something has failed."""
-    try:
-        force(array)
-    except SchemeError as error:
-        if not is_own(error, lambda: force(array)):
-            raise
-        return error
-    return None
 
 
 def _can_be_code(array: Array) -> bool:
@@ -46,7 +34,7 @@ def _can_be_code(array: Array) -> bool:
 def _try_storing(array: Array) -> bool:
     if not has_room(array) and array.rule.cost < LOOP and _can_be_code(array):
         return False
-    if error := _failure(array):
+    if error := attempt(array):
         array.unlift()
         if not _can_be_code(array):
             array.fail(error)
@@ -89,4 +77,4 @@ def _assemble(key: Key, parts: list[Value]) -> Staged:
     return stage(key, lambda _: next(rest))[-1]
 
 
-register_capture(Array, _split, _assemble)
+register_capture(Array, _split, _assemble, is_immutable=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 from schemecu.arrays import make
 from schemecu.arrays.arguments import call_site
@@ -16,9 +16,9 @@ from schemecu.arrays.elements import element_type, needs_sign, size_of
 from schemecu.arrays.evaluation import delayed, execute, force, postponed
 from schemecu.arrays.handover import Irregular, Nested
 from schemecu.arrays.kernels.folds import FoldDetails
-from schemecu.arrays.kernels.job import Plan, Vectors
+from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.kernels.scans import ScanDetails
-from schemecu.arrays.kernels.totals import LARGEST_BYTES, Totals, totals_of
+from schemecu.arrays.kernels.totals import LARGEST_BYTES, totals_of
 from schemecu.arrays.operators import chunks
 from schemecu.arrays.operators.algebra import Algebra
 from schemecu.arrays.operators.combiners import Combiner, InOrder, Wide, regrouping
@@ -38,9 +38,10 @@ from schemecu.offload.ir import Value
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import StructType, Type, host_value
 from schemecu.scheme.builtins import arithmetic
+from schemecu.values.atoms import boolean
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.position import Position
-from schemecu.values.scalars import S64
+from schemecu.values.scalars import BOOL, S64
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,19 +54,7 @@ class _Operator:
     cost: int
 
 
-class _Total(NamedTuple):
-    """How a stored array was folded to a number with a built-in operator.
-
-    The device is idle while the host works that out, so the next such fold goes straight to the plan.
-    """
-
-    initial: object
-    plan: Plan
-    totals: Totals
-
-
 _operators: Cache[Hashable, _Operator] = Cache()
-_last_totals: Cache[Hashable, _Total] = Cache()
 
 
 def _signed_if_needed(who: str, initial: object, array: Array) -> Array:
@@ -174,7 +163,7 @@ class _Chunked:
 
     def largest_sum(self, numbers: Array) -> float:
         sums = fold(arithmetic.primitives["+"], 0.0, numbers)
-        return float(fold_all(arithmetic.primitives["max"], 0.0, sums) if isinstance(sums, Array) else sums)
+        return float(fold_all(arithmetic.primitives["max"], 0.0, sums))
 
 
 def _stored(array: Array) -> Array:
@@ -213,40 +202,33 @@ def fold(operator: object, initial: object, array: Array, who: str = "array-fold
 
 def _on_host(type_: Type, leaves: Sequence[Any]) -> object:
     """A sum of integers comes in two words, and need not fit one."""
-    is_wide = isinstance(type_, StructType) and type_.record_type is None
-    return WideSum.on_host(*leaves) if is_wide else host_value(type_, leaves)
+    if isinstance(type_, StructType):
+        return host_value(type_, leaves) if type_.record_type else WideSum.on_host(*leaves)
+    return boolean(leaves[0]) if type_ is BOOL else leaves[0]
+
+
+@lru_cache(MOST_ENTRIES)
+def _total_rule(operator: _Operator, combiner: Combiner, rank: int, is_finished: bool) -> Rule:
+    to_host = type(combiner) is not InOrder and not current.runtime().careful
+    return _fold_rule(operator, combiner, rank, to_host, is_finished)
 
 
 def fold_all(operator: object, initial: object, array: Array, who: str = "array-fold-all") -> Any:
     """The fold of all elements, as a Scheme value."""
-    runtime, key, array = current.runtime(), None, _signed_if_needed(who, initial, array)
-    if array.vectors and type(initial) in (int, float) and hasattr(operator, "primitive_name"):
-        key = (who, operator, array.type, array.shape)
-        last = _last_totals.get(key)
-        if last and last.initial is initial and not runtime.recording:
-            leaves = last.totals.run(last.plan, (*array.shape, *array.vectors, initial))
-            assert leaves, "a built-in operator captures no size that could change"
-            return leaves[0] if len(leaves) == 1 else WideSum.on_host(*leaves)
+    runtime, array, size = current.runtime(), _signed_if_needed(who, initial, array), prod(array.shape)
     runtime.refuse_while_recording(who)
     found, values = _examined(who, operator, initial, array.type)
-    combiner = _combiner(found, initial, 1, array.size) if array.size else None
+    combiner = _combiner(found, initial, 1, size) if size else None
     if combiner is None:
         return only_element(_folded(found, values, initial, array, ()))
     is_wide_sum = type(combiner) is Wide and found.algebra.is_one(SUM)
-    combiner = combiner if is_wide_sum else _placed(combiner)
-    to_host = type(combiner) is not InOrder and not runtime.careful
-    rule = _fold_rule(found, combiner, len(array.shape), to_host, not is_wide_sum)
+    rule = _total_rule(
+        found, combiner if is_wide_sum else _placed(combiner), len(array.shape), not is_wide_sum
+    )
     total = Array(rule, (), values, (array,))
     if not rule.details.to_host:
         return _on_host(rule.type, [vector.read[0] for vector in force(total)])
-    totals = totals_of(runtime)
-
-    def run(plan: Plan, inputs: Sequence[Any]) -> list[Any] | None:
-        if key and values == (initial,) and combiner.position is None:
-            _last_totals[key] = _Total(initial, plan, totals)
-        return totals.run(plan, inputs)
-
-    return _on_host(rule.type, execute(total, run))
+    return _on_host(rule.type, execute(total, totals_of(runtime).run))
 
 
 def total(operator: object, initial: object, array: Array, who: str) -> Array:

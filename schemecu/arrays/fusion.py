@@ -19,12 +19,13 @@ from schemecu.arrays.expression import Key
 from schemecu.arrays.operators.combiners import InOrder
 from schemecu.arrays.sites import RowSites, Site, Sites, row_count, row_length
 from schemecu.arrays.staging.measures import HEAVY, LOOP, TRIVIAL, WORK_A_BYTE
+from schemecu.device import current
 from schemecu.values.numeric_vectors import NumericVector
 
 # Storing an array that is costly for each element pays if it is ever used again, and costs next to nothing.
 _SHARE_OF_MEMORY_FOR_COSTLY = 64
 # A loop may use one delayed array at every turn, and must still find its plan.
-_MANY_USES = 8
+MANY_USES = 8
 _CACHE_BYTES = 32 << 20
 # Below this, an array's bytes take less time than a launch does.
 _LAUNCH_BYTES = 1 << 20
@@ -35,6 +36,11 @@ _LONGEST_SCANNED_ROW = 1 << 13
 _LONGEST_ROW = 1 << 14
 _LONGEST_OF_MANY_ROWS = 1 << 17
 _MANY_ROWS = 128
+
+
+def usual_room() -> int:
+    """The most bytes that an array may take if nobody asked for it to be stored."""
+    return current.runtime().memory.pool.limit // 2
 
 
 def delayed_behind(root: Array) -> list[Array]:
@@ -294,7 +300,7 @@ class Outline:
                 if operand not in indices:
                     self._visit(operand)
                 signature.append(indices[operand])
-            signature += array.rule, array.shape, array.uses if array.uses < _MANY_USES else _MANY_USES
+            signature += array.rule, array.shape, array.uses if array.uses < MANY_USES else MANY_USES
             self.inputs += array.values
         else:
             signature += array.type, array.shape

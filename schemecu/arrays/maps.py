@@ -14,7 +14,6 @@ from schemecu.arrays.kernels.folds import FoldDetails
 from schemecu.arrays.lifting import Liftable, liftable
 from schemecu.arrays.make import iota
 from schemecu.arrays.procedures import Trial, require_procedure, take
-from schemecu.arrays.repeats import Repeat, repeat_of, repeats
 from schemecu.arrays.shapes import replicate, reshape
 from schemecu.arrays.staging import measures, views
 from schemecu.arrays.staging.folds import InnerFold, call_with_totals, hoisted, lifted, next_fold
@@ -25,7 +24,6 @@ from schemecu.offload.ir import Value
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import Type, settled
 from schemecu.values.errors import SchemeError
-from schemecu.values.primitives import primitive_name
 from schemecu.values.scalars import S64
 
 
@@ -36,7 +34,6 @@ class _Application:
     rule: Rule
     fold: Liftable | None = None
     fold_rule: Rule | None = None
-    repeat: Repeat | None = None
 
 
 _applications: Cache[Hashable, _Application] = Cache()
@@ -105,7 +102,7 @@ def _application(
     rule = Rule(who, type_, inputs, (Reach.SAME,) * len(types), stage, cost)
     fold = liftable(trial, parameters, count, rank is not None) if trial.cost >= measures.LOOP else None
     if fold is None:
-        return _Application(rule, repeat=repeat_of(rule, types) if rank is None and not totals else None)
+        return _Application(rule)
     combiner = fold.combiner
     details, state = FoldDetails(combiner, lifted=True), combiner.algebra.state
     if fold.is_invariant:
@@ -143,10 +140,6 @@ def _apply(
                 _irregular[key] = None
                 raise
             found.rule.unlifted = unlifted
-        if found.repeat:
-            repeats[captured] = found.repeat
-            if primitive_name(procedure):
-                repeats[procedure] = found.repeat
         if found.fold is None or not (folded := found.fold.extents_if_worthwhile(shape, values)):
             return delayed(found.rule, shape, inputs, operands)
         assert found.fold_rule
@@ -168,12 +161,6 @@ def generate(shape: Shape, procedure: object) -> Array:
     return _apply(procedure, *take(procedure), shape, ())
 
 
-def map_taken(
-    procedure: object, captured: Captured, values: tuple[Any, ...], arrays: Sequence[Array]
-) -> Array:
-    """With what `take` gave for the procedure."""
-    return _apply(procedure, captured, values, arrays[0].shape, arrays)
-
-
 def map_arrays(procedure: object, *arrays: Array) -> Array:
-    return map_taken(procedure, *take(procedure), arrays)
+    captured, values = take(procedure)
+    return _apply(procedure, captured, values, arrays[0].shape, arrays)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from types import FunctionType
 from typing import Any
 
 from schemecu.arrays import (  # noqa: F401
@@ -27,9 +26,7 @@ from schemecu.arrays.array import Array
 from schemecu.arrays.dispatch import flattened, handing_over
 from schemecu.arrays.evaluation import force
 from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular, Nested
-from schemecu.arrays.repeats import repeats
 from schemecu.arrays.staging.neighbours import BOUNDARY_RULES, BOUNDARY_WANTED
-from schemecu.offload.capture import capture, freeze
 from schemecu.offload.types import type_of_host
 from schemecu.scheme.builtins import arithmetic
 from schemecu.values.atoms import ABSENT, Symbol, boolean, symbol
@@ -154,9 +151,7 @@ def array_force(array: object) -> object:
         if isinstance(array, Nested):
             return flattened(array_force, (array,))
         array = as_array("array-force", array)
-    shortcut = array.rule.shortcut
-    if not (shortcut and array.weight == 1 and shortcut(array)):
-        force(array)
+    force(array)
     return array
 
 
@@ -165,12 +160,6 @@ def array_force(array: object) -> object:
 
 @primitives.define("array-map")
 def array_map(procedure: object, *arrays: object) -> object:
-    if (
-        type(procedure) is FunctionType
-        and (repeat := repeats.get(procedure))
-        and (made := repeat((), arrays))
-    ):
-        return made
     if not arrays:
         raise SchemeError("array-map: expected at least 2 arguments, got 1")
     operands: Any = arrays
@@ -179,12 +168,7 @@ def array_map(procedure: object, *arrays: object) -> object:
             if type(each) is not Array:
                 operands = [as_array("array-map", array) for array in arrays]
                 break
-        captured, values = capture(procedure)
-        if values:
-            values = freeze(values)
-        if (repeat := repeats.get(captured)) and (made := repeat(values, operands)):
-            return made
-        return maps.map_taken(procedure, captured, values, operands)
+        return maps.map_arrays(procedure, *operands)
     except NEEDS_FLATTENING:
         pass
     return flattened(array_map, (procedure, *arrays))

@@ -49,7 +49,7 @@ register_capture(Native, lambda native: (native.emit, native.captured), _StagedN
 def take(value: object) -> tuple[Captured, tuple[Any, ...]]:
     """A value's shape, and all that it reaches as it is now."""
     shape, values = capture(value)
-    return shape, freeze(values)
+    return shape, freeze(shape, values) if shape.mutable else values
 
 
 def require_procedure(who: str, procedure: object) -> None:

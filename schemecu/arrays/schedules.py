@@ -1,63 +1,111 @@
-"""Remembers which producers a graph of arrays had stored, and in what order.
+"""A schedule: the steps for one signature, as a Python function that also recognises such a graph.
 
-Fusion goes through all that lies behind an array, for each producer in turn. A loop makes the same graph
-again and again, and need not have that worked out more than once.
+    def stub(a2, way):
+        if a2.shape != s2: return None
+        [a1] = a2.operands
+        if a1.vectors is not None or a1.rule is not r1 or a1.shape != s1 or a1.uses != 2: return None
+        ...
+        x1 = run1((*s0, *x0, *v1))
+        a1.store(x1)
+        return way(p2, (*s1, *x1, *v2))
+
+A loop over small arrays spends its time here, so the root's rule keeps its last few schedules to be tried
+first. Like `way`, a schedule gives None if it has not computed the root.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
-from weakref import ref
 
-from schemecu.arrays.array import Array
-from schemecu.arrays.fusion import Outline
+from schemecu.arrays import fusion
+from schemecu.arrays.array import Array, Schedule
+from schemecu.arrays.kernels.job import Plan
+from schemecu.arrays.scheduling import Step, job_for, steps_for
 from schemecu.caches import Cache
+from schemecu.launch.stubs import define
 
-# By an outline's signature: places in it, last first.
-_orders: Cache[tuple[Any, ...], list[int]] = Cache()
-# The schedule that is being learnt, if there is one.
-learning: list[Schedule] = []
+_MOST_AT_HAND = 4
 
-
-@contextmanager
-def unlearnt() -> Iterator[None]:
-    """Keeps what some work stores out of the schedule that is being learnt."""
-    outer = learning[:]
-    try:
-        learning.clear()
-        yield
-    finally:
-        learning[:] = outer
+_schedules: Cache[tuple[Any, ...], Schedule] = Cache()
 
 
-class Schedule:
-    """It lets go of each producer once that is stored, which the outline would not."""
+def schedule_of(root: Array, room: int | None, force: Callable[[Array], object]) -> Schedule:
+    """With a `room`, the schedule is a makeshift, and is not kept. `force` is for the steps with no plan."""
+    outline = fusion.Outline(root)
+    if room is not None:
+        return _generated(list(outline.indices), steps_for(outline, room, by_rows=room > 0), force)
+    signature = tuple(outline.signature)
+    if signature not in _schedules:
+        steps = steps_for(outline, fusion.usual_room(), by_rows=True)
+        _schedules[signature] = _generated(list(outline.indices), steps, force)
+    found = _schedules[signature]
+    root.rule.schedules = tuple(dict.fromkeys([found, *root.rule.schedules]))[:_MOST_AT_HAND]
+    return found
 
-    def __init__(self, outline: Outline) -> None:
-        self._signature = tuple(outline.signature)
-        order, arrays = _orders.get(self._signature), list(outline.indices)
-        self._to_store = [arrays[place] for place in order or ()]
-        # A WeakKeyDictionary would run Python code as each array dies, and a Ctrl-C there is lost.
-        learns = order is None and not learning
-        self._places = {ref(array): place for place, array in enumerate(arrays)} if learns else None
-        self._order: list[int] = []
 
-    def follow(self, store: Callable[[Array], object], store_the_rest: Callable[[], None]) -> None:
-        """Calls `store` for each producer that it knows of. The first time, it learns from the other."""
-        while self._to_store:
-            store(self._to_store.pop())
-        if self._places is None:
-            store_the_rest()
-            return
-        try:
-            learning.append(self)
-            store_the_rest()
-        finally:
-            learning.clear()
-        _orders[self._signature] = self._order[::-1]
+def _compiled_again(array: Array, plan: Plan, way: Callable[[Plan, Sequence[Any]], Any]) -> Any:
+    """For a plan that was compiled for other captured sizes. It takes over the new kernels."""
+    job = job_for(fusion.Outline(array))
+    result = job.run(way)
+    plan.steps = job.plan.steps
+    return result
 
-    def note_stored(self, array: Array) -> None:
-        if self._places and (place := self._places.get(ref(array))) is not None:
-            self._order.append(place)
+
+def _guard(arrays: Sequence[Array], names: dict[str, Any]) -> list[str]:
+    """Tests all that is in the signature, and leaves each node in a variable with its values or vectors."""
+    numbers = {array: number for number, array in enumerate(arrays)}
+    lines, named = [], {len(arrays) - 1}
+    for k, array in reversed(list(enumerate(arrays))):
+        names[f"s{k}"], names[f"r{k}"], names[f"t{k}"] = array.shape, array.rule, array.type
+        tests = [f"a{k}.shape != s{k}"]
+        if array.vectors is not None:
+            tests += [f"(x{k} := a{k}.vectors) is None", f"a{k}.type != t{k}"]
+        elif array is not arrays[-1]:
+            uses = f"!= {array.uses}" if array.uses < fusion.MANY_USES else f"< {fusion.MANY_USES}"
+            tests += [f"a{k}.vectors is not None", f"a{k}.rule is not r{k}", f"a{k}.uses {uses}"]
+        if array.rule.skeleton == "host" and array.vectors is None:
+            tests.append(f"len(a{k}.operands) != {len(array.operands)}")
+        lines.append(f"if {' or '.join(tests)}: return None")
+        for position, number in enumerate(numbers[operand] for operand in array.operands):
+            operand = f"a{k}.operands[{position}]"
+            lines.append(
+                f"if {operand} is not a{number}: return None" if number in named else f"a{number} = {operand}"
+            )
+            named.add(number)
+        lines += [f"v{k} = a{k}.values"] * (array.vectors is None)
+    return lines
+
+
+def _generated(arrays: Sequence[Array], steps: Sequence[Step], force: Callable[[Array], object]) -> Schedule:
+    root = len(arrays) - 1
+    names: dict[str, Any] = {"force": force, "again": _compiled_again, "run": Plan.run}
+    lines = _guard(arrays, names)
+    stored = {k for k, array in enumerate(arrays) if array.vectors is not None}
+    last_steps = {part: step for step in steps for part in (*step.parts, step.node)}
+    for step in steps:
+        k = step.node
+        if step.plan is None:
+            held = [f"{'x' if j in stored else 'v'}{j}" for j in range(root + 1)] + [
+                f"a{j}" for j in range(root) if j != k
+            ]
+            lines += [f"{' = '.join(held)} = None", f"force(a{k})"]
+            break
+        names[f"p{k}"] = step.plan
+        inputs = f"({''.join(f'*s{j}, *x{j}, ' if j in stored else f'*v{j}, ' for j in step.parts)})"
+        if k == root:
+            lines += [
+                f"result = way(p{k}, {inputs})",
+                f"return again(a{k}, p{k}, way) if result is None else result",
+            ]
+            break
+        lines += [
+            f"x{k} = run(p{k}, {inputs})",
+            f"if x{k} is None: x{k} = again(a{k}, p{k}, run)",
+            f"a{k}.store(x{k})",
+        ]
+        stored.add(k)
+        # What no later step reads may be freed.
+        spent = [f"a{j} = {'x' if j in stored else 'v'}{j}" for j in step.parts if last_steps[j] is step]
+        lines.append(f"{' = '.join([f'v{k}', *spent])} = None")
+    return define("schedule", [f"def stub(a{root}, way):", *(f"    {line}" for line in lines)], names)

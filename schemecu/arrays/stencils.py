@@ -61,18 +61,16 @@ def _stencil_rule(
 
 def stencil(procedure: object, boundary: object, array: Array) -> Array:
     """`boundary` is one of `BOUNDARY_RULES`, or the Scheme value of all that lies outside."""
-    who, element = "array-stencil", array.type
+    who, rank = "array-stencil", len(array.shape)
     captured, values = take_procedure(who, procedure)
-    edge: str | Captured
-    if isinstance(boundary, str):
-        edge, edge_values = boundary, ()
-    else:
-        if not holds(element, boundary):
-            element = settled(common_type(who, (element, element_type(who, boundary))))
-        edge, edge_values = take(boundary)
-    rank = len(array.shape)
+    edge, edge_values = (boundary, ()) if isinstance(boundary, str) else take(boundary)
+    is_held = isinstance(boundary, str) or (type(boundary) is int and holds(array.type, boundary))
     is_wide = rank == 1 or (rank > 1 and array.shape[-1] >= _NARROWEST_TILED and array.shape[-2] >= 4)
-    key = (captured, edge, element, rank, is_wide)
-    if key not in _stencils:
-        _stencils[key] = _stencil_rule(captured, values, edge, element, rank, is_wide)
-    return delayed(_stencils[key], array.shape, (*values, *edge_values), (array,))
+    key = (captured, edge, array.type, is_held, rank, is_wide)
+    rule = _stencils.get(key)
+    if rule is None:
+        element = (
+            array.type if is_held else settled(common_type(who, (array.type, element_type(who, boundary))))
+        )
+        rule = _stencils[key] = _stencil_rule(captured, values, edge, element, rank, is_wide)
+    return delayed(rule, array.shape, values + edge_values, (array,))

@@ -18,11 +18,9 @@ from schemecu.offload.shapes import Shape
 from schemecu.offload.walk import EXTENSIONS, Matcher, Split, Walk
 from schemecu.scheme import reflect
 from schemecu.values.data import Vector
-from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.records import record_role
 
 _MOST_SHAPES_A_ROOT = 32
-_UNCHANGING = frozenset([int, float, bool])
 
 # By the identity of a procedure's Python code, which its matchers keep alive, or of another value's type.
 # A Scheme procedure's matchers read its program's variables, so they are kept among them, and go with them.
@@ -31,13 +29,16 @@ _matchers: Cache[int, list[tuple[Shape, Matcher]]] = Cache()
 _shapes: WeakValueDictionary[tuple[shapes.Node, ...], Shape] = WeakValueDictionary()
 
 
-def register_capture(kind: type, split: Split, assemble: Callable[[Any, list[Value]], Value]) -> None:
+def register_capture(
+    kind: type, split: Split, assemble: Callable[[Any, list[Value]], Value], is_immutable: bool = False
+) -> None:
     """Lets procedures capture objects of exactly this class.
 
     `split(object)` gives a key, which joins the shape, and parts, which are captured in turn. While
-    compiling, `assemble(key, parts)` gives what stands for the object.
+    compiling, `assemble(key, parts)` gives what stands for the object. If it `is_immutable`, nobody writes
+    the vectors among its parts.
     """
-    EXTENSIONS[kind] = split, assemble
+    EXTENSIONS[kind] = split, assemble, is_immutable
 
 
 def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
@@ -67,15 +68,13 @@ def matcher_of(procedure: Any, shape: Shape) -> Matcher:
     return next(match for each, match in known if each is shape)
 
 
-def freeze(values: tuple[Any, ...]) -> tuple[Any, ...]:
+def freeze(shape: Shape, values: tuple[Any, ...]) -> tuple[Any, ...]:
     """Captured values that no later write can change."""
-    for value in values:
-        if type(value) not in _UNCHANGING:
-            return tuple(map(_frozen, values))
-    return values
-
-
-def _frozen(value: Any) -> Any:
-    if isinstance(value, NumericVector):
-        return current.runtime().memory.snapshot(value)
-    return Vector(value.items.copy()) if type(value) is Vector else value
+    frozen = list(values)
+    for position in shape.mutable:
+        value = values[position]
+        is_plain = type(value) is Vector
+        frozen[position] = (
+            Vector(value.items.copy()) if is_plain else current.runtime().memory.snapshot(value)
+        )
+    return tuple(frozen)

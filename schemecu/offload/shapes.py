@@ -87,15 +87,30 @@ class Extension:
     assemble: Callable[..., Value]
     key: Hashable
     parts: tuple[int, ...]
+    is_immutable: bool = False
 
 
 Node: TypeAlias = ScalarInput | VectorInput | PlainInput | Fixed | Refused | Code | Fields | Extension
 
 
 class Shape:
-    """There is one object for each distinct shape, so it makes a cheap key."""
+    """There is one object for each distinct shape, so it makes a cheap key.
 
-    __slots__ = ("__weakref__", "nodes")
+    `mutable` has the positions, among its values, of the vectors that may be written later.
+    """
+
+    __slots__ = ("__weakref__", "mutable", "nodes")
 
     def __init__(self, nodes: tuple[Node, ...]) -> None:
         self.nodes = nodes
+        fixed = {
+            part for node in nodes if isinstance(node, Extension) and node.is_immutable for part in node.parts
+        }
+        inputs = [
+            at for at, node in enumerate(nodes) if isinstance(node, ScalarInput | VectorInput | PlainInput)
+        ]
+        self.mutable = tuple(
+            position
+            for position, at in enumerate(inputs)
+            if at not in fixed and not isinstance(nodes[at], ScalarInput)
+        )

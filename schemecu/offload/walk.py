@@ -58,27 +58,15 @@ _LONGEST_CHAIN = 1024
 _LONGEST_LIST = 64
 # Variables of these homes are never assigned, so matchers need not read them again.
 _FIXED_HOMES = ("python:", "scheme/", "srfi/")
-_KNOWN = (
-    int,
-    float,
-    DeviceScalar,
-    NumericVector,
-    Vector,
-    Pair,
-    Record,
-    RecordType,
-    String,
-    Symbol,
-    Char,
-    Constant,
-)
+_DATA = (int, float, DeviceScalar, NumericVector, Vector, Pair, Record)
+_CONSTANTS = (RecordType, String, Symbol, Char, Constant)
 # Stands for the value of a variable that has none.
 UNBOUND = object()
 
 # The attribute by which a procedure names another with the same meaning, to be captured in its place.
 STANDS_FOR = "stands_for"
 # What `register_capture` was given.
-EXTENSIONS: dict[type, tuple[Split, Callable[..., Value]]] = {}
+EXTENSIONS: dict[type, tuple[Split, Callable[..., Value], bool]] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +126,7 @@ def _refused(value: Any) -> Refused | None:
         return Refused("a list", hint)
     if callable(value) and not (primitive_name(value) or record_role(value) or reflect.core_of(value)):
         return Refused("a procedure that only the host can call", "call it beforehand, and use its result")
-    if value is None or callable(value) or isinstance(value, _KNOWN) or type(value) in EXTENSIONS:
+    if value is None or callable(value) or isinstance(value, _DATA + _CONSTANTS) or type(value) in EXTENSIONS:
         return None
     return Refused("an object of the host", "only numbers, booleans, vectors, arrays and records of them can")
 
@@ -244,11 +232,11 @@ class Walk:
             self._require(f"{held}.text == {self._constant(value.text)}")
             return shapes.Fixed(Datum(String(value.text)))
         if type(value) in EXTENSIONS:
-            split, assemble = EXTENSIONS[type(value)]
+            split, assemble, is_immutable = EXTENSIONS[type(value)]
             key, parts = split(value)
             found = self._hold(f"{self._constant(split)}({held})")
             self._require(f"{found}[0] == {self._constant(key)} and len({found}[1]) == {len(parts)}")
-            return shapes.Extension(assemble, key, self._parts(f"{found}[1]", parts, name))
+            return shapes.Extension(assemble, key, self._parts(f"{found}[1]", parts, name), is_immutable)
         if isinstance(value, Record):
             return self._record(held, value, name)
         self._input(held, value)

@@ -193,9 +193,9 @@ def _compile(job: Job, tile: Tile, aligned: bool, spills: bool, splits: bool) ->
         resident, shared_bytes = 1 if each == 8 and size_of(job.combiner.accumulator) > 4 else 2, 0
     sink = _layers(program) if splits else program.sink(aligned)
     call = f"{header}<{layout}, {flags}>({', '.join([*sizes, operands, *program.operator(), sink])});"
-    return program.load(
+    return program.compile(
         header, left, right, call, threads=tile.threads, resident=resident, shared_bytes=shared_bytes
-    ).kernel()
+    )
 
 
 def _compile_parts(job: Job) -> Kernel:

@@ -78,7 +78,9 @@ class Plan:
     def run(self, inputs: Sequence[Any], outputs: Vectors | None = None) -> Vectors | None:
         if outputs is None:
             unfilled = current.runtime().memory.unfilled_vector
-            outputs = tuple([unfilled(leaf, self.size) for leaf in self.leaves])
+            outputs = ()
+            for leaf in self.leaves:
+                outputs += (unfilled(leaf, self.size),)
         return (
             outputs if self.launch(inputs, outputs, (scratch(*self.zeros),) if self.zeros else ()) else None
         )

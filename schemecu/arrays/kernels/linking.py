@@ -3,14 +3,14 @@
 Most checks in array code compare a coordinate with an extent. If range analysis can drop some by assuming
 what held for this launch, there are two kernels: one that assumes so, and one that does not. The stub tests
 the assumptions on the host, and a kernel with no checks left need not even be waited for. The other takes
-far longer to compile, so that is left until a launch needs it.
+far longer to compile, so that is left until a launch needs it. The usual one compiles in the background.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 from schemecu.arrays import speculation
@@ -85,35 +85,7 @@ def _variant(name: str, rendering: Rendering, arguments: Arguments, text: Text) 
     )
 
 
-@dataclass(frozen=True)
-class Launching:
-    """Python statements that launch a kernel, over `names`, the `inputs` and what its stub takes.
-
-    They return False if it must be compiled again.
-    """
-
-    who: str
-    inputs: Sequence[str]
-    lines: Sequence[str]
-    names: dict[str, Any]
-    parameters: Sequence[str]
-
-    def stub(
-        self, head: str, before: Sequence[str], after: Sequence[str], **names: Any
-    ) -> Callable[..., bool]:
-        body = [f"    {line}" for line in (*before, *self.lines, *after, "return True")]
-        return define(self.who, [f"def stub({head}):", *body], self.names | names)
-
-    def kernel(self) -> Kernel:
-        head = ", ".join(["blocks, inputs, outputs, shape, source_shape", *self.parameters])
-        return self.stub(head, [f"[{', '.join(self.inputs)}] = inputs"], ())
-
-
 def link(unit: Unit, inputs: Sequence[Any], text: Text) -> Kernel:
-    return load(unit, inputs, text).kernel()
-
-
-def load(unit: Unit, inputs: Sequence[Any], text: Text) -> Launching:
     general = Rendering(unit, analyse(unit, Assumptions()))
     renderings, assumptions = {"general": general}, Assumptions(sample_of(inputs))
     if _checks(general) and not unit.careful:
@@ -127,24 +99,26 @@ def load(unit: Unit, inputs: Sequence[Any], text: Text) -> Launching:
     head = "\n".join([includes, general.struct_definitions()])
     parameters = (*arguments.parameters, *(own.parameter for own in text.own))
 
-    @cache
-    def loaded(name: str) -> Callable[..., object]:
-        entry = f"{name}_kernel"
-        function = runtime.load(Source(what, f"{head}\n{variants[name]}", (entry,))).functions[entry]
-        function.name, function.lines = what, user_lines
-        return launcher(function, parameters)
-
     names: dict[str, Any] = arguments.globals() | {"wait": partial(speculation.wait_for_checks, runtime)}
     spellings = "".join(f", {each}" for each in (*arguments.spellings, *(own.spelling for own in text.own)))
 
+    def load_and_launch(name: str, source: Source, *given: object) -> None:
+        function = runtime.load(source).functions[source.entries[0]]
+        function.name, function.lines = what, user_lines
+        names[name] = launcher(function, parameters)
+        names[name](*given)
+
     def launching(name: str) -> list[str]:
-        is_spare = name == "general" and "assuming" in renderings
-        names[name] = (lambda *given: loaded(name)(*given)) if is_spare else loaded(name)
+        source = Source(what, f"{head}\n{variants[name]}", (f"{name}_kernel",))
+        if name == "assuming" or len(renderings) == 1:
+            runtime.preload(source)
+        names[name] = partial(load_and_launch, name, source)
         # No array may count as stored before it is known that none of its elements failed.
         waiting = [f"if {text.waits}: wait()"] if _checks(renderings[name]) else []
         return [f"{name}((blocks, 1, 1), ({text.threads}, 1, 1), {text.shared_bytes}{spellings})", *waiting]
 
-    lines = [f"if {arguments.mismatch}: return False"] if arguments.mismatch else []
+    lines = [f"[{', '.join(arguments.inputs)}] = inputs"]
+    lines += [f"if {arguments.mismatch}: return False"] if arguments.mismatch else []
     lines += arguments.before
     if "assuming" in renderings:
         names["holds"] = lru_cache(maxsize=64)(assumptions.guard())
@@ -155,4 +129,5 @@ def load(unit: Unit, inputs: Sequence[Any], text: Text) -> Launching:
         lines += ["else:", *(f"    {x}" for x in launching("general"))]
     else:
         lines += launching("general")
-    return Launching(unit.what, arguments.inputs, lines, names, text.names)
+    heading = f"def stub({', '.join(['blocks, inputs, outputs, shape, source_shape', *text.names])}):"
+    return define(what, [heading, *(f"    {line}" for line in (*lines, "return True"))], names)

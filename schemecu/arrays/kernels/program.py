@@ -9,7 +9,7 @@ from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.expression import declare, stage
 from schemecu.arrays.kernels import glue
 from schemecu.arrays.kernels.job import THREADS, Job, Kernel, power_of_two_within
-from schemecu.arrays.kernels.linking import Launching, Own, Text, load
+from schemecu.arrays.kernels.linking import Own, Text, link
 from schemecu.arrays.staging.folds import Reduction
 from schemecu.arrays.staging.measures import HEAVY
 from schemecu.arrays.staging.places import Place, Staged, from_storage, standing_for
@@ -214,15 +214,12 @@ class Program:
         self._lines.append(f"const Sink sink = {{{', '.join(outputs + ([finish] if finish else []))}}};")
         return "sink"
 
-    def load(
+    def compile(
         self, header: str, *statements: str, threads: int = THREADS, resident: int = 1, shared_bytes: int = 0
-    ) -> Launching:
+    ) -> Kernel:
         """`resident` blocks must fit on a processor at once, which caps the registers."""
         lines, own = [*self._lines, *statements], list(self._own.values())
         text = Text(
             header, self._structs, lines, threads, resident, own, self._names, shared_bytes=shared_bytes
         )
-        return load(self.unit, self.job.inputs, text)
-
-    def compile(self, header: str, *statements: str, threads: int = THREADS, resident: int = 1) -> Kernel:
-        return self.load(header, *statements, threads=threads, resident=resident).kernel()
+        return link(self.unit, self.job.inputs, text)

@@ -136,7 +136,7 @@ def column_of(array: Array | Ragged, may_fuse: bool = False) -> Column:
     def pending(must_store: bool) -> Column:
         is_first = bool(chances) and chances.pop() and array.uses == 1
         if is_first and not must_store and array.vectors is None and not array.rule.skeleton:
-            evaluation.store_producers(array, None)
+            evaluation.store_producers(array)
             outline = fusion.Outline(array)
             if (expression := expression_of(outline.key)).anchor is None:
                 return Column(_fused_form(expression), array.type, array.size, outline.inputs)

@@ -1,0 +1,85 @@
+"""The pass from a graph of delayed arrays to the launches that compute its root.
+
+    (array-map / e (along (array-sum e)))   ->   1. store e    2. store its sum    3. compute the root
+
+It works on a copy of the graph and launches nothing, so all the kernels of a graph compile side by side.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from copy import copy
+from typing import Any, NamedTuple
+
+from schemecu.arrays import fusion
+from schemecu.arrays.array import Array
+from schemecu.arrays.elements import storage_types
+from schemecu.arrays.expression import expression_of
+from schemecu.arrays.kernels import compaction, folds, maps, rows, scans, scatters, tiles
+from schemecu.arrays.kernels.job import Job, Plan
+from schemecu.caches import Cache
+from schemecu.values.numeric_vectors import VECTOR_CLASSES
+
+_SKELETONS: dict[str | None, Callable[[Job], None]] = {
+    "fold": folds.plan,
+    "scan": scans.plan,
+    "filter": compaction.plan,
+    "scatter": scatters.plan,
+    "stencil": tiles.plan_stencil,
+    None: tiles.plan_transpose,
+}
+
+_plans: Cache[tuple[Any, ...], Plan] = Cache()
+
+
+class Step(NamedTuple):
+    """Computes a node of an outline from its `parts`, which are the nodes in its kernel, itself the last.
+
+    Without a `plan` the node takes launches of its own. Those may store other nodes, so no step follows it.
+    """
+
+    node: int
+    plan: Plan | None
+    parts: tuple[int, ...]
+
+
+def job_for(outline: fusion.Outline) -> Job:
+    """For one kernel's worth of arrays."""
+    job = Job(expression_of(outline.key), outline.inputs, list(outline.indices))
+    anchor = job.expression.anchor
+    if anchor is None:
+        (rows.plan if job.expression.row_folds else maps.plan)(job)
+    else:
+        _SKELETONS[job.expression.rules[anchor].skeleton](job)
+    return job
+
+
+def steps_for(outline: fusion.Outline, room: int, by_rows: bool) -> list[Step]:
+    """No shared producer of over `room` bytes is stored. With `by_rows`, the root may work by rows."""
+    nodes: dict[Array, int] = {}
+    copies: list[Array] = []
+    for array in outline.indices:
+        copies.append(twin := copy(array))
+        twin.operands = [copies[outline.indices[operand]] for operand in array.operands]
+        nodes[twin] = len(nodes)
+    steps: list[Step] = []
+    _add_steps(copies[-1], nodes, steps, room, by_rows)
+    return steps
+
+
+def _add_steps(array: Array, nodes: dict[Array, int], steps: list[Step], room: int, by_rows: bool) -> bool:
+    """Says whether more steps may follow."""
+    if array.rule.skeleton == "host":
+        steps.append(Step(nodes[array], None, ()))
+        return False
+    while array.weight > 1 and (apart := fusion.to_store_first(array, room, by_rows)):
+        for producer in reversed(apart):
+            if producer.vectors is None and not _add_steps(producer, nodes, steps, fusion.usual_room(), True):
+                return False
+    kernel = fusion.Outline(array)
+    signature = tuple(kernel.signature)
+    if signature not in _plans:
+        _plans[signature] = job_for(kernel).plan
+    steps.append(Step(nodes[array], _plans[signature], tuple(nodes[part] for part in kernel.indices)))
+    array.store(tuple(VECTOR_CLASSES[leaf](array.size, None) for leaf in storage_types(array.type)))
+    return True
