@@ -159,27 +159,36 @@ def execute(
             if not _store_a_part(array, room):
                 raise
         except SchemeError as error:
-            may_skip = tries_again and room is None and fusion.may_skip_failure(array)
-            if not (may_skip and _is_own(error, partial(store_producers, array, by_rows=True))):
+            may_skip = tries_again and fusion.may_skip_failure(array)
+            if not (may_skip and _is_own(error, partial(_store_once, _apart(array, room)))):
                 raise
             for each in fusion.delayed_behind(array):
                 each.unlift()
-            room = 0
+            room, tries_again = 0, False
+
+
+def _apart(array: Array, room: int | None) -> list[Array]:
+    """The producers that its schedule would store next."""
+    return fusion.to_store_first(array, fusion.usual_room() if room is None else room, by_rows=room != 0)
+
+
+def _store_once(producers: list[Array]) -> None:
+    """If each had a second try, the tries would multiply along a chain."""
+    while producers:
+        if (producer := producers.pop()).vectors is None:
+            producer.store(compute(producer, tries_again=False))
 
 
 def _store_a_part(array: Array, room: int | None) -> bool:
     """So that the rest needs less memory at once, if there is such a part."""
-    parts = fusion.to_store_first(array, fusion.usual_room() if room is None else room, room != 0)
+    parts = _apart(array, room)
     part = parts[-1] if parts else fusion.part_that_fits(array, current.runtime().memory.pool.limit)
     if part:
         force(part)
     return part is not None
 
 
-def store_producers(array: Array, by_rows: bool = False) -> None:
-    """With `by_rows`, its kernel may be one that works by rows."""
-    while array.weight > 1 and (apart := fusion.to_store_first(array, fusion.usual_room(), by_rows)):
-        while apart:
-            if (producer := apart.pop()).vectors is None:
-                # If each had a second try, the tries would multiply along a chain.
-                producer.store(compute(producer, tries_again=False))
+def store_producers(array: Array) -> None:
+    """Leaves only what any kernel could take in."""
+    while array.weight > 1 and (apart := fusion.to_store_first(array, fusion.usual_room(), by_rows=False)):
+        _store_once(apart)

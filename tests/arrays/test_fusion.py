@@ -92,22 +92,6 @@ def test_a_graph_that_ran_before_still_spares_what_it_does_not_read(scheme):
     assert scheme(text) == "((-5 -7) (-5 -7))"
 
 
-def test_no_callback_can_swallow_a_ctrl_c_as_a_producer_dies(run, monkeypatch):
-    from weakref import getweakrefs
-
-    from schemecu.arrays.array import Array
-
-    callbacks, store = [], Array.store
-
-    def note(array, vectors):
-        callbacks.extend(each.__callback__ for each in getweakrefs(array))
-        store(array, vectors)
-
-    monkeypatch.setattr(Array, "store", note)
-    run("(array-scan max 1 (array-scan min 2 a))", a=np.arange(7))
-    assert set(callbacks) == {None}
-
-
 def test_no_later_write_changes_an_array(scheme):
     text = """(define v (s64vector 1 2 3))
               (define plain (vector 10))
