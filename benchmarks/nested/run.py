@@ -33,6 +33,14 @@ from schemecu.values.scalars import BY_SPELLING
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ROWS = 1 << 21
 SIZE = 1 << 24
+# The example's product, spelled with more care.
+TESTING_FOR_EMPTY_ROWS = """
+(lambda (matrix x)
+  (array-map (lambda (row)
+               (if (zero? (array-size row))
+                   0.0
+                   (array-sum (array-map (lambda (t) (* (term-value t) (array-ref x (term-column t)))) row))))
+             matrix))"""
 missed = []
 
 
@@ -85,7 +93,7 @@ def report(title, figure, target=None, is_met=None):
 
 def product():
     value, random = procedures_of("sparse-product.scm"), np.random.default_rng(1)
-    multiply = value("multiply")
+    plain, testing = value("multiply"), value(TESTING_FOR_EMPTY_ROWS)
     zipf = np.minimum(random.zipf(1.8, ROWS), 1 << 20)
     build = value("(lambda (c v n) (array-force (array-split (array-map make-term c v) n)))")
     for title, lengths in (("32 entries a row", np.full(ROWS, 32)), ("Zipf rows", zipf)):
@@ -100,11 +108,11 @@ def product():
         theirs.has_canonical_format = True
         matrix = call(build, array_of(columns), array_of(entries), array_of(lengths))
         vector, x = array_of(x), cupy.asarray(x)
-        np.testing.assert_allclose(
-            numbers_of(call(multiply, matrix, vector))[0], (theirs @ x).get(), rtol=1e-3
-        )
+        for multiply in (plain, testing):
+            found = numbers_of(call(multiply, matrix, vector))[0]
+            np.testing.assert_allclose(found, (theirs @ x).get(), rtol=1e-3)
 
-        def multiply_both(calls, matrix=matrix, theirs=theirs, vector=vector, x=x):
+        def multiply_both(multiply, calls, matrix=matrix, theirs=theirs, vector=vector, x=x):
             def ours():
                 for _ in range(calls):
                     force(call(multiply, matrix, vector))
@@ -117,8 +125,9 @@ def product():
 
             return [taken / calls for taken in seconds(ours, reference, rounds=21)]
 
-        for calls, how in ((10, "ten in a row"), (1, "one alone")):
-            mine, vendor = multiply_both(calls)
+        ways = (plain, 10, "ten in a row"), (plain, 1, "one alone"), (testing, 10, "testing rows")
+        for multiply, calls, how in ways:
+            mine, vendor = multiply_both(multiply, calls)
             figure = f"{mine * 1e3:.3f} ms, cuSPARSE {vendor * 1e3:.3f} ms, ratio {mine / vendor:.2f}"
             report(f"product, {title}, {count / 1e6:.0f} M, {how}", figure, 1.25, mine <= 1.25 * vendor)
 
