@@ -92,6 +92,17 @@ def test_a_test_that_leads_to_a_check_is_made_at_every_call(scheme, failure):
     assert "index 900 is out of range" in failure("(array->list (picked 3))").message
 
 
+def test_a_compiled_procedure_does_not_take_a_check_for_passed(scheme, failure):
+    scheme(GIVEN)
+    scheme("""(define totals (array-compile (lambda (matrix) (array-map dot matrix))))
+              (define (matrix k) (list->ragged-array 's64 `((1 2) () (,k))))
+              (define good (matrix 4)) (define bad (matrix 23))""")
+    for _ in range(4):
+        assert scheme("(array->list (totals good))") == "(1.5 0.0 2.0)"
+    for _ in range(2):
+        assert "index 23 is out of range" in failure("(array->list (totals bad))").message
+
+
 SOFTMAX = """(lambda (row)
                (let* ((top (array-fold max -inf.0 row)) (e (array-map (lambda (v) (exp (- v top))) row))
                       (total (if (zero? (array-size row)) 1.0 (array-sum e))))

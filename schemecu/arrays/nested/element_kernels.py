@@ -237,7 +237,7 @@ def fold_elements(job: ColumnJob, combiner: Combiner, segments: Segments, result
     job.launch(variant, tiles, *tiled, edges, *outputs, is_safe, 1, not is_safe and tiles == 1)
     if tiles > 1:
         job.launch(variant, pieces(tiles, THREADS), *tiled, edges, *outputs, is_safe, 0, not is_safe)
-    passed.last = case
+    passed.note(case)
     return outputs
 
 

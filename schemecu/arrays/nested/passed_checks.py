@@ -10,6 +10,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 from weakref import ref
 
+from schemecu.arrays import speculation
+from schemecu.device import current
 from schemecu.launch.stubs import define
 from schemecu.offload import ir
 from schemecu.offload.render.usage import Usage
@@ -62,7 +64,14 @@ class PassedChecks:
 
     def __init__(self, unit: Unit, usages: Mapping[str, Usage], indices: Collection[ir.Var]) -> None:
         self._find_case = None if unit.pinned else _case_finder(unit, usages, indices)
+        self._has_checks = any(usage.checks for usage in usages.values())
         self.last: object = None
+
+    def note(self, case: object) -> None:
+        """Follows a launch that was waited for. A speculation skips that wait, so it is made here."""
+        if speculation.active and self._has_checks and self._find_case and case != self.last:
+            current.runtime().wait()
+        self.last = case
 
     def case_of(self, inputs: Sequence[Any], geometry: object) -> object:
         """A launch cannot fail if this equals that of the `last` which did not. It keeps no vector alive."""
