@@ -111,12 +111,23 @@ class Memory:
         for index, (vector, _) in enumerate(uses):
             if vector.shared:
                 try:
-                    vector.writable()
+                    self._copy_out(vector)
                 except SchemeError:
                     # A kernel's error. Any vector left on the device would miss its owner's writes.
                     if not self._runtime.lost:
                         self.release_shared(uses[index + 1 :])
                     raise
+
+    def _copy_out(self, vector: NumericVector) -> None:
+        """What a failed launch wrote is dropped, since the other owner would read it unawares."""
+        runtime, copy = self._runtime, self.copy_of(vector)
+        if runtime.failures and copy.block and copy.ticket > runtime.last_cleared:
+            runtime.wait_for(copy.block)
+            runtime.failures.take_news()
+        if copy.failure:
+            copy.make_writable(discard=True)
+            runtime.wait()
+        vector.writable()
 
     def unfilled_vector(self, element_type: ScalarType, length: int) -> NumericVector:
         """A vector with a block of unspecified contents, and no host memory."""

@@ -106,3 +106,23 @@ def test_numpy_cannot_write_its_copy_of_a_vector_that_is_shared_on_the_device(s)
     del loan
     np.asarray(vector)[0] = 5
     assert vector.tolist() == [5, 2]
+
+
+@pytest.mark.parametrize(("first", "second"), [(4, 5), (5, 4)], ids=["its own", "an earlier one"])
+def test_a_failure_leaves_numpy_memory_as_it_was(s, first, second):
+    s["a"], s["b"] = a, b = np.full(4, 7), np.full(4, 8)
+    s.eval("""
+      (define (fill! first second)
+        (let ((ones (make-s64vector 4)))
+          (parallel-for ((i 0 first)) (s64vector-set! ones i 1))
+          (parallel-for ((i 0 second))
+            (s64vector-set! a i (s64vector-ref ones 0))
+            (s64vector-set! b i 2))))""")
+    seen = s.eval(
+        f"(guard (e (#t (list (error-object-message e) (s64vector-ref b 0)))) (fill! {first} {second}))"
+    )
+    assert ("out of range" in seen[0], seen[1], a.tolist(), b.tolist()) == (True, 8, [7] * 4, [8] * 4)
+    a[0] = 3
+    assert s.eval("(s64vector-ref a 0)") == 3
+    s.eval("(fill! 4 4)")
+    assert (a.tolist(), b.tolist()) == ([1] * 4, [2] * 4)
