@@ -36,11 +36,15 @@ template <class T, class Float> SCM_INLINE Float excess(T x, Float y) {
 }
 
 // For a float that may stand for an exact number. The values of `exactness` are those of offload/emitter.py.
-constexpr s64 exact = 2;
-template <class T> SCM_INLINE bool is_exact_zero(T x, s64 exactness) { return x == 0 && exactness == exact; }
+constexpr s64 inexact = 0;
+template <class T> constexpr T first_rounded = sizeof(T) == 4 ? 0x1p24 : 0x1p53;
+template <class T> SCM_INLINE bool is_exact_zero(T x, s64 exactness) { return x == 0 && exactness != inexact; }
 template <class T> SCM_INLINE bool keeps_order(T x, s64 exactness, double other) {
-    constexpr T first_rounded = sizeof(T) == 4 ? 0x1p24 : 0x1p53;
-    return exactness != exact || fabs(x) < first_rounded || !(fabs(x - other) <= 2 * fabs(x) / first_rounded);
+    if (exactness == inexact || fabs(x) < first_rounded<T>) return true;
+    return !(fabs(x - other) <= 2 * fabs(x) / first_rounded<T>);
+}
+template <class T> SCM_INLINE bool keeps_digits(T term, T total, s64 exactness) {
+    return exactness == inexact || fabs(term) < first_rounded<T> || !(fabs(total) < first_rounded<T>);
 }
 
 // These wrap.

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from schemecu.offload import ir
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.refusals import Refusal
 from schemecu.offload.types import converted
 from schemecu.values.position import Position
-from schemecu.values.scalars import BOOL, S64, U64, ScalarType
+from schemecu.values.scalars import BOOL, F32, S64, U64, ScalarType
 
 TRUE = Const(BOOL, True)
 FALSE = Const(BOOL, False)
@@ -40,6 +40,15 @@ def may_round(value: Scalar, type_: ScalarType) -> bool:
     return value.type.is_integer and value.type.size >= type_.size
 
 
+def first_rounded(real: Scalar) -> int:
+    """From here on, a float of its type may stand for several integers."""
+    return 1 << (24 if real.type is F32 else 53)
+
+
+# For each float that may be exact, and is the result of a primitive: that primitive's name and operands.
+Computed: TypeAlias = dict[Scalar, tuple[str, list[Scalar]]]
+
+
 class DeadEnd(Exception):
     """Control cannot get past this point, so nothing more is emitted on this path."""
 
@@ -64,7 +73,11 @@ class Lessons:
     lenient: bool = True
     guessed: bool = False
     tracks_exactness: bool = False
+    # It may be tracked for a pass or two alone, to learn whether it is needed.
+    needs_exactness: bool = False
+    has_tried_exactness: bool = False
     checks_rounding: bool = False
+    has_grown: bool = False
 
 
 @dataclass
@@ -108,8 +121,9 @@ class Emitter:
         # The alternatives taken, of the choices being gone through.
         self.alternatives: list[Value] = []
         self.has_flonum_variable = False
-        # Whether an integer has met a float in a variable, and whether that may have rounded it.
-        self.has_widened = self.has_rounded = False
+        # Whether an integer has met a float in a variable, and whether it may have been rounded since.
+        self.has_widened, self.has_rounded = False, lessons.has_grown
+        self.computed_exactly: Computed = {}
         # Whether a float is put to a use in which either would change the outcome.
         self.minds_widening = self.minds_rounding = False
         # The shared and local vectors so far, and the bytes of each kind.
@@ -199,7 +213,13 @@ class Emitter:
         lessons = self.lessons
         before = lessons.tracks_exactness, lessons.checks_rounding
         lessons.checks_rounding |= self.has_rounded and self.minds_rounding
-        lessons.tracks_exactness |= lessons.checks_rounding or (self.has_widened and self.minds_widening)
+        lessons.needs_exactness |= lessons.checks_rounding or (self.has_widened and self.minds_widening)
+        # Only a pass that tracks it can see arithmetic on widened integers, which may round them.
+        is_trial = self.has_widened and self.minds_rounding and not lessons.has_tried_exactness
+        lessons.has_tried_exactness |= is_trial
+        lessons.tracks_exactness = lessons.needs_exactness or is_trial
+        if not lessons.tracks_exactness:
+            lessons.widened.clear()
         return before != (lessons.tracks_exactness, lessons.checks_rounding)
 
     def note_exactness(self, place: Hashable, variable: Scalar, given: Scalar) -> None:

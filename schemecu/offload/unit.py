@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from schemecu.offload import domains, ir, shapes, staged
+from schemecu.offload import domains, growth, ir, shapes, staged
 from schemecu.offload.builder import Builder, Operand
 from schemecu.offload.emitter import DeadEnd, Lessons
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
@@ -225,6 +225,9 @@ class Unit:
                 continue
             if lessons.guessed:
                 lessons.lenient = False
+                continue
+            if not lessons.has_grown and growth.may_round(function, builder.computed_exactly):
+                lessons.has_grown = True
                 continue
             if builder.start_tracking():
                 continue

@@ -5,6 +5,8 @@ import pytest
 from schemecu.values import precision
 from schemecu.values.scalars import F32
 
+# It gives its second argument, by a recursion that is flattened and in which that meets a float.
+DEEP = "(define (deep n x) (if (< n 1) x (let ((y (deep (- n 1) x))) (if (< n 0) (->f32 0.5) y))))"
 WEIGHT = "(define (weight i) (if (odd? i) 1 0.5))"
 
 
@@ -106,9 +108,40 @@ def test_a_rounded_integer_is_not_compared_with_its_neighbours(scheme, failure, 
         assert "an integer was rounded" in failure(f"(run {use} {limit + 1})").message
 
 
+_GROWN = "(* (if (> x 0) 1 (->f32 0.5)) x)"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        f"(> {_GROWN} 16777216)",
+        f"(= 1 (- {_GROWN} 16777216))",
+        f"(odd? (- {_GROWN} 16777216))",
+        "(do ((k x (quotient k 2)) (y 1 (if (< x 0) (->f32 0.5) (+ y y)))) ((= k 0) (< y (+ y 1))))",
+        "(> (deep 2 x) 16777216)",
+        f"(> (deep 2 {_GROWN}) 16777216)",
+    ],
+)
+def test_an_integer_that_is_rounded_later_or_elsewhere(scheme, failure, form):
+    scheme(f"{DEEP} (define (f x) {form}) (define (on-device x) (array-ref (array-map f (s64vector x)) 0))")
+    assert scheme("(map on-device '(1 2 999999))") == scheme("(map f '(1 2 999999))")
+    assert "an integer was rounded" in failure("(on-device 16777217)").message
+
+
+def test_a_zero_that_was_widened_in_another_kernel(scheme, failure):
+    scheme(f"{DEEP} (define (inverses v) (array->list (array-map (lambda (x) (/ 1.0 (deep 2 x))) v)))")
+    assert "by zero" in failure("(inverses (s64vector 4 0))").message
+    assert scheme("(inverses (f32vector 4 0))") == "(0.25 +inf.0)"
+    # The elements of an array are floats on the host too.
+    scheme("(define (clipped row) (array-scan max 0.0 (array-map (lambda (x) (if (< x 0) 0 x)) row)))")
+    first = "(lambda (row) (/ 1.0 (array-ref (clipped row) 0)))"
+    assert scheme(f"(array->list (array-map {first} (ragged-array (f32vector -1))))") == "(+inf.0)"
+
+
 @pytest.mark.parametrize(
     ("form", "is_checked"),
     [
+        ("(do ((y 0 (+ (* y y) x))) ((> (* y y) x) y))", False),
         ("(/ x (if (< x 1.0) 0.0 x))", False),
         ("(/ (if (< x 1.0) 0 x) (+ x n))", False),
         ("(if (< (if (< x 1.0) 0 x) (* x x)) x 1.0)", False),

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cache
 from typing import Any, TypeAlias
 from weakref import ref
@@ -32,6 +33,14 @@ CHEAP = 8
 _MOST_FUSED = 48
 
 
+class Widening(IntEnum):
+    """What a float may be on the host, where it is no array's element."""
+
+    NONE = 0
+    SMALL_INTEGER = 1
+    ANY_INTEGER = 2
+
+
 @dataclass(eq=False)
 class Form:
     """All of a column that its code depends on. `emit(builder, lane, *inputs, *readers)` gives its value.
@@ -39,7 +48,7 @@ class Form:
     `can_fail` is about the code for a lane, and not that for the elements of its array. That array has the
     shape of the operand numbered `like`, or always `width` elements, if either is known. If the code
     for a lane is too much to repeat for each element, the arrays are stored `by_lane`, a thread for each.
-    A form that `widens` may make a float of an integer, where the two meet.
+    Without a `widening` of its own, it passes on that of its operands.
     """
 
     emit: Callable[..., Value]
@@ -49,7 +58,7 @@ class Form:
     like: int | None = None
     width: int | None = None
     by_lane: bool = False
-    widens: bool = False
+    widening: Widening | None = None
 
 
 class Column:
@@ -61,7 +70,7 @@ class Column:
     """
 
     __slots__ = (
-        *("__weakref__", "cost", "count", "doubtful", "form", "inputs", "is_stored", "is_widened"),
+        *("__weakref__", "cost", "count", "doubtful", "form", "inputs", "is_stored", "widening"),
         *("keep", "kind", "operands", "pending", "segments", "shared", "weight"),
     )
 
@@ -82,14 +91,15 @@ class Column:
         self.pending: Callable[[bool], Column] | None = None
         self.segments: Segments | None = None
         cost, weight, doubtful = form.cost, 1, form.can_fail
-        # Whether a float in it may be an exact integer on the host.
-        self.is_widened: bool = form.widens and _count_floats(kind) > 0
+        widening = Widening.NONE
         for operand in operands:
-            self.is_widened |= operand.is_widened and _count_floats(kind) > 0
+            widening = operand.widening if operand.widening > widening else widening
             if not operand.keep:
                 cost += operand.cost
                 weight += operand.weight
                 doubtful |= operand.doubtful
+        widening = widening if form.widening is None else form.widening
+        self.widening: Widening = widening if widening and _count_floats(kind) else Widening.NONE
         self.cost: int = cost
         self.weight: int = weight
         # Whether a lane's checks have yet to be run.
@@ -329,7 +339,8 @@ def _merge_form(kind: Kind) -> Form:
 def merge(kind: Kind, ranks: Column, passing: Column, failing: Column) -> Column:
     """Puts the two sides of a split back in order."""
     merged = Column(_merge_form(kind), kind, ranks.count, (), (ranks, passing, failing))
-    merged.is_widened |= _count_floats(kind) > min(_count_floats(passing.kind), _count_floats(failing.kind))
+    if _count_floats(kind) > min(_count_floats(passing.kind), _count_floats(failing.kind)):
+        merged.widening = Widening.ANY_INTEGER
     return merged
 
 

@@ -93,7 +93,7 @@ class FoldCode(ThreadCode):
         self, builder: Builder, lane: Scalar, parts: Sequence[Any]
     ) -> tuple[fission.Call, list[Value]]:
         """The call, and the totals so far."""
-        own = len(self._inputs) + len(self._are_widened)
+        own = len(self._inputs) + len(self._widenings)
         call = partial(self._call, builder, self._leaves_in(builder, lane, parts[:own]))
         return call, [read(builder, lane) for read in parts[own:]]
 
@@ -113,7 +113,7 @@ class FoldCode(ThreadCode):
 
     def _emit_fold(self, builder: Builder, lane: Scalar, *parts: Any) -> Value:
         def finish(total: Value) -> Value:
-            is_last = len(parts) + 1 == len(self._inputs) + len(self._are_widened) + len(self.folds)
+            is_last = len(parts) + 1 == len(self._inputs) + len(self._widenings) + len(self.folds)
             if not (is_last and self._ends_in_fold):
                 return total
             value: Value = self.result.form.emit(builder, lane, *parts, lambda *_: total)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from schemecu.arrays.array import Input
 from schemecu.arrays.inner.lists import depth_of
-from schemecu.arrays.nested.columns import Form
+from schemecu.arrays.nested.columns import Form, Widening
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, as_staged, blank, conformed, join_kinds, kind_of
 from schemecu.arrays.nested.launching import WHO
 from schemecu.arrays.nested.list_views import as_arrays
@@ -19,6 +19,7 @@ from schemecu.arrays.staging.slicing import is_global_load
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
+from schemecu.offload.emitter import INEXACT, exactness_of
 from schemecu.offload.ir import Const, Value
 from schemecu.offload.lowering.lists import is_list
 from schemecu.offload.refusals import Refusal
@@ -110,7 +111,7 @@ class Outputs:
             _element_cost(elements) if is_array else self._cost,
             self._can_fail,
             by_lane=is_heavy and self._by_lane,
-            widens=self._builder.has_widened,
+            widening=Widening.NONE if is_array else _widening(self._builder, value),
         )
         if array := as_staged(value):
             sizes = [int(extent.value) for extent in array.extents if isinstance(extent, Const)]
@@ -119,6 +120,14 @@ class Outputs:
             shapes = [getattr(each, "extents", None) for each in self._operands]
             form.like = shapes.index(array.extents) if array.extents in shapes else None
         return Output(form, kind)
+
+
+def _widening(builder: Builder, value: Value) -> Widening:
+    floats = [each for each in builder.leaves(value) if each.type.kind == "float"]
+    builder.minds_widening |= bool(floats)
+    if all(exactness_of(each) == INEXACT for each in floats):
+        return Widening.NONE
+    return Widening.ANY_INTEGER if builder.has_rounded else Widening.SMALL_INTEGER
 
 
 def _element_cost(body: ir.Body) -> int:

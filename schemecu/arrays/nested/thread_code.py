@@ -14,7 +14,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from schemecu.arrays.nested import storage
-from schemecu.arrays.nested.columns import Column, Form
+from schemecu.arrays.nested.columns import Column, Form, Widening
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, as_staged, kind_of, stand_in
 from schemecu.arrays.nested.launching import WHO
 from schemecu.arrays.nested.outputs import Output, Outputs, Result, not_data
@@ -36,8 +36,9 @@ from schemecu.arrays.staging.places import Place, Staged
 from schemecu.caches import Cache
 from schemecu.offload.builder import Builder
 from schemecu.offload.cells import Cell
-from schemecu.offload.emitter import UNTOLD, CallRecord
+from schemecu.offload.emitter import CallRecord
 from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.lowering.exactness import from_another_kernel
 from schemecu.offload.refusals import Refusal
 from schemecu.offload.staged import Struct, map_leaves
 from schemecu.offload.unit import Unit
@@ -66,7 +67,7 @@ class ThreadCode:
         self._structure, self._way = structure, way
         self._position, self._name = lanes.position, lanes.name
         self._slots = [leaf if type(leaf) is Literal else type(leaf) for leaf in leaves]
-        self._are_widened = [leaf.is_widened for leaf in leaves if type(leaf) is Column]
+        self._widenings = [leaf.widening for leaf in leaves if type(leaf) is Column]
         self._inputs = tuple(leaf.taken()[0] for leaf in leaves if type(leaf) is Host)
         self.result: Result = None
         self.refusal: Refusal | None = None
@@ -115,11 +116,7 @@ class ThreadCode:
             builder.position, builder.calls = outer
 
     def _leaves(self, builder: Builder, hosts: Sequence[Value], columns: Sequence[Value]) -> list[Value]:
-        if builder.lessons.tracks_exactness:
-            columns = [
-                map_leaves(each, lambda leaf: builder.with_exactness(leaf, UNTOLD)) if is_widened else each
-                for each, is_widened in zip(columns, self._are_widened, strict=True)
-            ]
+        columns = [_widened(builder, *each) for each in zip(columns, self._widenings, strict=True)]
         sources: dict[object, Iterator[Value]] = {Host: iter(hosts), Column: iter(columns)}
         return [
             builder.lift(slot.value) if type(slot) is Literal else next(sources[slot]) for slot in self._slots
@@ -179,6 +176,13 @@ class ThreadCode:
         return replace(array, element=element)
 
 
+def _widened(builder: Builder, value: Value, widening: Widening) -> Value:
+    is_rounded = widening is Widening.ANY_INTEGER
+    return (
+        map_leaves(value, lambda leaf: from_another_kernel(builder, leaf, is_rounded)) if widening else value
+    )
+
+
 def _counted(value: Value, reads: Counter[Value]) -> Value:
     """The same value. If it is an array, `reads` counts the elements that are emitted."""
     if not isinstance(value, Staged):
@@ -201,7 +205,7 @@ def compiled_call(
     """The code for a procedure and its arguments, and their leaves."""
     parts = taken_apart(values)
     kinds = [
-        (leaf.kind, leaf.is_widened)
+        (leaf.kind, leaf.widening)
         if type(leaf) is Column
         else leaf.taken()[0]
         if type(leaf) is Host

@@ -9,14 +9,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
+from math import inf
 from typing import TYPE_CHECKING
 
 from schemecu.offload import staged
-from schemecu.offload.emitter import EXACT, FALSE, INEXACT, UNTOLD, exactness_of
+from schemecu.offload.emitter import EXACT, FALSE, INEXACT, UNTOLD, exactness_of, first_rounded, may_round
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.lowering import numbers
 from schemecu.offload.lowering.numbers import ZERO, compare, compute, is_float, negation
-from schemecu.values.scalars import BOOL, F32, F64, S64
+from schemecu.values.scalars import BOOL, F64, S64
 
 if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
@@ -31,6 +32,7 @@ _RATIONAL = frozenset(
 )
 _CONVERSIONS = ("inexact", "exact->inexact", "->f32", "->f64")
 _HINT = "compare with =, or make every branch a float or every branch an integer"
+_ROUNDING_HINT = "make every branch an integer, or a float"
 
 
 def of_result(builder: Builder, who: str, arguments: Sequence[Value], result: Value) -> Value:
@@ -44,10 +46,47 @@ def of_result(builder: Builder, who: str, arguments: Sequence[Value], result: Va
     if INEXACT in parts or not any(map(is_float, staged.leaves(result))):
         return result
     least = reduce(lambda one, other: compute(builder, who, "min", one, other), parts)
+    if who in ("+", "-") and builder.lessons.checks_rounding:
+        _check_cancellation(builder, who, scalars, builder.scalar(result), least)
     if who == "sqrt":
         is_square = _is_root(builder, builder.scalar(result), scalars[0])
         least = builder.scalar(builder.branch(is_square, lambda: least, lambda: INEXACT))
-    return staged.map_leaves(result, lambda leaf: builder.with_exactness(leaf, least))
+    result = staged.map_leaves(result, lambda leaf: builder.with_exactness(leaf, least))
+    for leaf in staged.leaves(result):
+        if leaf not in scalars:
+            builder.computed_exactly[leaf] = who, scalars
+    return result
+
+
+def _check_cancellation(
+    builder: Builder, who: str, terms: Sequence[Scalar], total: Scalar, least: Scalar
+) -> None:
+    """The other checks take a small number for one that was never rounded."""
+    message = f"{who}: an integer was rounded to {{}} where it met a float"
+    for term in terms:
+        if may_round(term, total.type) or (is_float(term) and not isinstance(term, Const)):
+            real = builder.cast(term, total.type)
+            builder.check(
+                builder.emit("scm::keeps_digits", BOOL, real, total, least),
+                message,
+                real,
+                hint=_ROUNDING_HINT,
+            )
+
+
+def from_another_kernel(builder: Builder, number: Scalar, is_rounded: bool) -> Scalar:
+    """A number that may have been an integer there. Unless it `is_rounded`, that was a small one."""
+    if not is_float(number):
+        return number
+    builder.has_widened = True
+    builder.has_rounded |= is_rounded
+    if not builder.tracks(number):
+        return number
+    limit = Const(number.type, inf if is_rounded else float(first_rounded(number)))
+    is_untold = builder.emit("lt", BOOL, builder.emit("abs", number.type, number), limit)
+    return builder.with_exactness(
+        number, builder.scalar(builder.branch(is_untold, lambda: UNTOLD, lambda: INEXACT))
+    )
 
 
 def _is_root(builder: Builder, root: Scalar, square: Scalar) -> Value:
@@ -59,8 +98,10 @@ def _is_root(builder: Builder, root: Scalar, square: Scalar) -> Value:
 
 
 def _asked(builder: Builder, number: Scalar) -> Scalar:
-    if is_float(number) and not isinstance(number, Const) and not builder.lessons.tracks_exactness:
-        builder.lessons.tracks_exactness = builder.lessons.changed = True
+    if is_float(number) and not isinstance(number, Const):
+        lessons = builder.lessons
+        lessons.changed |= not lessons.tracks_exactness
+        lessons.tracks_exactness = lessons.needs_exactness = True
     return exactness_of(number)
 
 
@@ -75,10 +116,6 @@ def is_exact(builder: Builder, who: str, number: Scalar) -> Scalar:
         message = f"{who}: {{}} may have been an integer, which became a float where it met one"
         builder.check(is_told, message, number, hint=_HINT)
     return compare(builder, who, "eq", exactness, EXACT)
-
-
-def _first_rounded(real: Scalar) -> int:
-    return 1 << (24 if real.type is F32 else 53)
 
 
 def may_be_exact(builder: Builder, *scalars: Scalar) -> bool:
@@ -106,20 +143,21 @@ def may_be_rounded(builder: Builder, number: Scalar) -> bool:
 def check_order_is_kept(builder: Builder, who: str, first: Scalar, second: Scalar) -> None:
     """A rounded integer can be compared only with a number that is not within its rounding."""
     for real, other in ((first, second), (second, first)):
-        is_far = isinstance(other, Const) and abs(other.value) <= _first_rounded(real) // 2
-        if not is_far and may_be_rounded(builder, real):
+        is_far = isinstance(other, Const) and abs(other.value) <= first_rounded(real) // 2
+        if may_be_rounded(builder, real) and not is_far:
             operands = real, exactness_of(real), builder.cast(other, F64)
             message = f"{who}: an integer was rounded to {{}} where it met a float, and is compared with {{}}"
             is_kept = builder.emit("scm::keeps_order", BOOL, *operands)
-            builder.check(is_kept, message, real, other, hint="make every branch an integer, or a float")
+            builder.check(is_kept, message, real, other, hint=_ROUNDING_HINT)
 
 
 def check_not_rounded(builder: Builder, who: str, real: Scalar) -> None:
     """For a procedure that looks at an integer's last digits, which a large one loses to a float."""
     if _asked(builder, real) != INEXACT:
-        first_rounded = builder.constant(_first_rounded(real))
+        builder.minds_rounding = True
+        limit = builder.constant(first_rounded(real))
         is_kept = builder.branch(
-            compare(builder, who, "lt", compute(builder, who, "abs", real), first_rounded),
+            compare(builder, who, "lt", compute(builder, who, "abs", real), limit),
             lambda: True,
             lambda: compare(builder, who, "eq", exactness_of(real), INEXACT),
         )
