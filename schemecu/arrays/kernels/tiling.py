@@ -16,6 +16,8 @@ _LATENCY = 600
 _BLOCK = 1500
 _LAUNCH = 8000
 
+# As in mma.cuh.
+_WARP_ROWS = 16
 _SHORTEST_PART = 128
 # The parts' results have at most an eighth as many elements as the operands, unless they are few anyway.
 _SCRATCH_SHARE = 8
@@ -44,7 +46,9 @@ class Tile(NamedTuple):
         return batches * pieces(height, self.rows) * pieces(width, self.columns)
 
     def turned(self) -> Tile:
-        return self._replace(rows=self.columns, columns=self.rows, down=self.across, across=self.down)
+        down = min(self.across, self.columns // _WARP_ROWS)
+        across = self.down * self.across // down
+        return self._replace(rows=self.columns, columns=self.rows, down=down, across=across)
 
 
 def _part_counts(tiles: int, most: int) -> Iterator[int]:
