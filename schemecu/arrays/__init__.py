@@ -10,7 +10,8 @@ one goes through
     kernels     wraps those in a skeleton from cuda_kernels/skeletons, and launches it
 
 of which the last two run once for each key. The operations are plain Python functions, and take a
-`Native` wherever they take a procedure. `primitives` offers them to Scheme, and `inner` gives them their
-meaning inside a procedure. What is irregular leaves through `dispatch`. The rules for the operators of folds,
-scans and scatters are in `operators`, for all three.
+`Native` wherever they take a procedure. `lifting` and `lifted` make an array of the folds in one.
+`primitives` offers them to Scheme, and `inner` gives them their meaning inside a procedure. What is irregular
+leaves through `dispatch`. The rules for the operators of folds, scans and scatters are in `operators`, for
+all three.
 """

@@ -1,38 +1,61 @@
-"""Decides whether a fold inside a procedure can be lifted out of it, as `staging.folds` describes."""
+"""Finds out whether a fold inside a procedure can be lifted out of it, as `staging.folds` describes."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import prod
+from functools import lru_cache
 from typing import Any
 
 from schemecu.arrays.array import Shape
-from schemecu.arrays.handover import Irregular
-from schemecu.arrays.kernels.contractions import fills_tiles
-from schemecu.arrays.operators.chunks import goes_in_order
 from schemecu.arrays.operators.combiners import Combiner
-from schemecu.arrays.operators.proofs import Law
 from schemecu.arrays.procedures import Trial
-from schemecu.arrays.staging import factors, measures
-from schemecu.arrays.staging.folds import InnerFold, NotLiftable, next_fold, without_prefix
-from schemecu.arrays.staging.places import Extents
+from schemecu.arrays.staging import factors, measures, slicing
+from schemecu.arrays.staging.folds import InnerFold, NotLiftable, call_with_totals, next_fold, without_prefix
+from schemecu.arrays.staging.places import ZERO, Extents
 from schemecu.launch.stubs import define
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.lowering.numbers import DIVISIONS, EXACTLY
-from schemecu.offload.types import Type
+from schemecu.offload.ranges.analysis import analyse
+from schemecu.offload.ranges.assumptions import Assumptions
+from schemecu.offload.render.usage import Usage
+from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.types import Type, leaf_types
 from schemecu.offload.unit import LONGEST_VECTOR, Unit
+from schemecu.offload.variants import sample_of
 from schemecu.values.errors import SchemeError
-from schemecu.values.scalars import S64
+from schemecu.values.scalars import BOOL, S64
 
-# Shorter folds are best left to one thread each, unless tiles can share their operands.
-_SHORTEST = 32
-_SHORTEST_CONTRACTION = 8
-# Threads that share a fold of several axes must divide to find their places. That pays only if folds are few.
-_SHORTEST_OF_SEVERAL_AXES = 256
-_MOST_OF_SEVERAL_AXES = 1 << 14
+
+@dataclass(frozen=True)
+class Calls:
+    """How a procedure is called: with the coordinates of a `rank`, or else with elements.
+
+    `types` are those of the operands. The last hold the totals of the folds that were lifted `earlier`.
+    """
+
+    who: str
+    captured: Captured
+    rank: int | None
+    types: tuple[Type, ...]
+    earlier: tuple[Liftable, ...]
+
+    @property
+    def parameters(self) -> tuple[Type, ...]:
+        return (*[S64] * (self.rank or 0), *self.types)
+
+    @property
+    def count(self) -> int:
+        """How many of the parameters are the procedure's own."""
+        return len(self.parameters) - len(self.earlier)
+
+    def call(self, builder: Builder, procedure: Value, given: Sequence[Value]) -> Value:
+        return call_with_totals(builder, procedure, given[: self.count], given[self.count :], anywhere=True)
+
+    def reach(self, builder: Builder, procedure: Value, given: Sequence[Value]) -> InnerFold:
+        return next_fold(builder, procedure, given[: self.count], given[self.count :], anywhere=True)
 
 
 @dataclass(frozen=True)
@@ -42,32 +65,18 @@ class Liftable:
     combiner: Combiner
     cost: int
     extents: Callable[..., Shape]
-    # If it is a contraction.
-    roles: factors.Roles | None
+    is_conditional: bool
     # Whether every call folds the very same elements.
     is_invariant: bool
+    # The coordinates that the elements depend on, if the procedure takes coordinates.
+    axes: tuple[int, ...] | None
+    # Those of the axes and of the fold's own, if it is a contraction.
+    roles: factors.Roles | None
 
-    def extents_if_worthwhile(self, shape: Shape, values: Sequence[Any]) -> Shape | None:
-        try:
-            folded = self.extents(*values)
-        except ArithmeticError:
-            return None  # The device will report it, with its line.
-        length, rows = prod(folded), 1 if self.is_invariant else prod(shape)
-        if min(folded, default=0) < 1 or length > LONGEST_VECTOR:
-            return None
-        if self.roles and fills_tiles(self.roles, (*shape, *folded)):
-            return folded if length >= _SHORTEST_CONTRACTION else None
-        algebra = self.combiner.algebra
-        if len(folded) > 1:
-            pays = length >= _SHORTEST_OF_SEVERAL_AXES and rows <= _MOST_OF_SEVERAL_AXES
-            return folded if pays and algebra.is_associative else None
-        if length < _SHORTEST:
-            return None
-        if algebra.is_associative:
-            return folded
-        if algebra.law is not Law.TWO_TYPES and not goes_in_order(algebra, rows, length):
-            raise Irregular(f"{self.combiner.who}: a long fold by an operator that must be tested")
-        return folded if self.is_invariant else None
+
+def spread(axes: Sequence[int], rank: int, at: Sequence[Scalar]) -> Extents:
+    """The coordinates of a call that makes the fold for the coordinates `at` along some axes."""
+    return tuple(at[axes.index(axis)] if axis in axes else ZERO for axis in range(rank))
 
 
 def _spelling(unit: Unit, number: Scalar) -> str:
@@ -83,41 +92,83 @@ def _spelling(unit: Unit, number: Scalar) -> str:
     return f"exactly[{let.op!r}]({', '.join(_spelling(unit, operand) for operand in let.operands)})"
 
 
+def _of_inputs(unit: Unit, expression: str, **names: Any) -> Callable[..., Any]:
+    inputs = ", ".join(f"i{index}" for index in range(len(unit.inputs)))
+    return define("lifting", [f"def stub({inputs}): return {expression}"], names)
+
+
 def evaluator(unit: Unit, numbers: Sequence[Scalar]) -> Callable[..., Shape]:
     """Computes, from the unit's inputs, some integers that are the same for a whole launch."""
-    inputs = ", ".join(f"i{index}" for index in range(len(unit.inputs)))
-    listed = "".join(f"{_spelling(unit, each)}, " for each in numbers)
-    return define("extents", [f"def stub({inputs}): return ({listed})"], {"exactly": EXACTLY})
+    return _of_inputs(unit, f"({''.join(f'{_spelling(unit, each)}, ' for each in numbers)})", exactly=EXACTLY)
 
 
-def _examine(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) -> Liftable:
-    unit = trial.unit
-    found: list[tuple[Extents, Combiner | None]] = []
+def _with_totals(builder: Builder, calls: Calls, at: Extents) -> list[Value]:
+    """Coordinates, and stand-ins for the earlier totals, which depend on some of them."""
+    totals = []
+    for nth, (fold, type_) in enumerate(zip(calls.earlier, calls.types, strict=True)):
+        sources = [at[axis] for axis in fold.axes or ()]
+        leaves = [builder.emit(f"unknown_{nth}_{k}", x, *sources) for k, x in enumerate(leaf_types(type_))]
+        totals.append(builder.assemble(type_, leaves))
+    return [*at, *totals]
 
-    def reach(builder: Builder, parameters: Sequence[Value]) -> InnerFold:
-        return next_fold(builder, trial.procedure, parameters[:count], parameters[count : len(types)])
+
+def _layout(
+    trial: Trial, calls: Calls, rank: int, folded: int
+) -> tuple[tuple[int, ...], factors.Roles | None]:
+    """The `axes` and the `roles` of a `Liftable`."""
+    axes: list[int] = []
+    roles: list[factors.Roles | None] = [None]
+
+    def find_axes(builder: Builder) -> None:
+        at = [slicing.stand_in(builder, str(axis)) for axis in range(rank + folded)]
+        fold = calls.reach(builder, trial.procedure, _with_totals(builder, calls, tuple(at[:rank])))
+        prefix = len(builder.scope.body)
+        leaves = builder.leaves(fold.element(*at[rank:]))
+        steps, tags = slicing.steps_of(builder.scope.body, {each: str(axis) for axis, each in enumerate(at)})
+        found = [*(tags.get(x, ()) for x in leaves if isinstance(x, Var)), *(x.tags for x in steps[prefix:])]
+        axes[:] = [axis for axis in range(rank) if any(str(axis) in each for each in found)]
+
+    def term(builder: Builder, *at: Scalar) -> Value:
+        given = _with_totals(builder, calls, spread(axes, rank, at))
+        return calls.reach(builder, trial.procedure, given).element(*at[len(axes) :])
+
+    def find_roles(builder: Builder) -> None:
+        contraction = factors.find_roles(builder, term, len(axes), folded)
+        roles.append(contraction[0] if contraction else None)
+
+    trial.unit.function("axes", (), find_axes)
+    if len(axes) >= 2:
+        trial.unit.function("roles", (), find_roles)
+    return tuple(axes), roles[-1]
+
+
+def _examine(trial: Trial, calls: Calls) -> Liftable:
+    unit, types = trial.unit, calls.parameters
+    found: list[tuple[InnerFold, Combiner | None]] = []
 
     def element(builder: Builder, *parameters: Value) -> Value:
-        fold = reach(builder, parameters)
+        fold = calls.reach(builder, trial.procedure, parameters[:-1])
         # The code before the fold will run for each of its elements.
         if any(isinstance(each, ir.Loop) for each in ir.walk(builder.scope.body)):
             raise NotLiftable
-        found.append((fold.extents, fold.combiner(builder)))
+        if fold.written and ((calls.rank or 0) < 2 or builder.lessons.widened):
+            raise NotLiftable
+        found.append((fold, fold.combiner(builder)))
         return fold.element(*[parameters[-1]] * len(fold.extents))
 
     unit.function("element", (*types, S64), element)
     # A pinned value is a constant for now, and would stay one in `extents`.
     if not found or unit.pinned or not (combiner := found[-1][1]):
         raise NotLiftable
-    folded = found[-1][0]
-    extents = evaluator(unit, folded)
+    fold = found[-1][0]
+    folded, extents = fold.extents, evaluator(unit, fold.extents)
 
     def invariant(use: Callable[..., Value]) -> Callable[..., Value]:
         def build(builder: Builder, *parameters: Value) -> Value:
-            fold = reach(builder, parameters)
-            leaves = [leaf for each in parameters[: len(types)] for leaf in builder.leaves(each)]
-            varying = {leaf: "call" for leaf in leaves if isinstance(leaf, Var)}
-            return without_prefix(builder, varying, lambda: use(builder, fold, *parameters[len(types) :]))
+            own, others = parameters[: len(types)], parameters[len(types) :]
+            fold = calls.reach(builder, trial.procedure, own)
+            varying = {leaf: "call" for each in own for leaf in builder.leaves(each) if isinstance(leaf, Var)}
+            return without_prefix(builder, varying, lambda: use(builder, fold, *others))
 
         return build
 
@@ -125,34 +176,73 @@ def _examine(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) 
     combining = invariant(lambda builder, fold, x, y: builder.call(fold.operator, x, y))
     unit.function("op", (*types, combiner.algebra.state, combiner.algebra.element), combining)
 
+    axes, roles = (None, None) if calls.rank is None else _layout(trial, calls, calls.rank, len(folded))
+    is_invariant = not axes
     try:
-        unit.function(
-            "same", (*types, *[S64] * len(folded)), invariant(lambda _, fold, *at: fold.element(*at))
-        )
+        if is_invariant:
+            same = invariant(lambda _, fold, *at: fold.element(*at))
+            unit.function("same", (*types, *[S64] * len(folded)), same)
     except NotLiftable:
         is_invariant = False
-    else:
-        is_invariant = True
-
-    roles: list[factors.Roles | None] = [None]
-
-    def find_roles(builder: Builder) -> None:
-        def term(builder: Builder, *at: Scalar) -> Value:
-            return reach(builder, at[:count]).element(*at[count:])
-
-        contraction = factors.find_roles(builder, term, count, len(folded))
-        roles.append(contraction[0] if contraction else None)
-
-    if is_indexed and count == len(types) >= 2:
-        unit.function("term", (), find_roles)
     cost = measures.cost([*unit.functions["element"].body, *unit.functions["op"].body])
-    return Liftable(combiner, cost, extents, roles[-1], is_invariant)
+    return Liftable(combiner, cost, extents, fold.is_conditional, is_invariant, axes, roles)
 
 
-def liftable(trial: Trial, types: Sequence[Type], count: int, is_indexed: bool) -> Liftable | None:
-    """The procedure takes the first `count` of `types`. The others are those of the folds already lifted."""
+def liftable(trial: Trial, calls: Calls) -> Liftable | None:
+    """The first fold that has no total yet. The trial has run the whole procedure."""
     try:
-        return _examine(trial, types, count, is_indexed)
+        # Some loops are found only by emitting them to the end, and a fold might lie in one of those.
+        return None if trial.has_hidden_loop else _examine(trial, calls)
     except (NotLiftable, SchemeError):
         # The whole procedure is known to compile, so a refusal means only that this part does not on its own.
         return None
+
+
+def _check_loads(body: ir.Body) -> None:
+    """Gives every load a check of its index."""
+    site = ir.Site("", (), None, None, ())
+    for at, statement in reversed(list(enumerate(body))):
+        match statement:
+            case ir.Let(buffer=ir.Buffer() as buffer):
+                test = Var(BOOL)
+                test.definition = ir.Let(None, test, "below", (statement.operands[0], buffer.length))
+                body[at:at] = test.definition, ir.Check(None, test, site, ())
+            case ir.If():
+                _check_loads(statement.then)
+                _check_loads(statement.otherwise)
+            case ir.Block():
+                _check_loads(statement.body)
+
+
+def harmless(calls: Calls, fold: Liftable, values: Sequence[Any], shape: Shape) -> Callable[..., bool]:
+    """A test of (*values, *shape): whether the fold cannot fail, even for the calls that do not make it.
+
+    It holds only for arguments like those given.
+    """
+    trial, combiner = Trial(calls.who, calls.captured, values), fold.combiner
+    unit, rank = trial.unit, len(shape)
+    extents = [unit.scalar("n", S64, 0, LONGEST_VECTOR) for _ in shape]
+
+    def step(builder: Builder, state: Value, *parameters: Value) -> Value:
+        given, at = parameters[: len(calls.parameters)], parameters[len(calls.parameters) :]
+
+        def promise(indices: Sequence[Value], limits: Sequence[Scalar]) -> None:
+            for index, limit in zip(indices, limits, strict=False):
+                builder.assume(builder.emit("below", BOOL, builder.scalar(index), limit))
+
+        promise(given[: rank if calls.rank else 0], extents)
+        reached = calls.reach(builder, trial.procedure, given)
+        promise(at, reached.extents)
+        term = combiner.term(builder, reached.operator, reached.element(*at))
+        return combiner.combine(builder, reached.operator, state, term)
+
+    unit.function(
+        "step", (combiner.accumulator, *calls.parameters, *[S64] * len(fold.extents(*values))), step
+    )
+    function, assumptions = unit.functions["step"], Assumptions(sample_of((*values, *shape)))
+    _check_loads(function.body)
+    may_not_end = any(isinstance(each, ir.Loop) for each in ir.walk(function.body))
+    if combiner.can_fail or may_not_end or Usage(function, analyse(unit, assumptions)).checks:
+        return lambda *_: False
+    holds = lru_cache(maxsize=64)(assumptions.guard())
+    return _of_inputs(unit, f"holds({', '.join(assumptions.spellings)})", holds=holds)

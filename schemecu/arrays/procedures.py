@@ -91,12 +91,15 @@ class Trial:
         self.unit = TrialUnit(who)
         self.procedure = self.unit.captured(captured, values)
         self.cost = 0
+        # Whether procedures that call each other make a loop in it.
+        self.has_hidden_loop = False
 
     def run(self, types: Sequence[Type], build: Callable[..., Value] | None = None) -> Type:
         """The type of what it returns for such arguments, or of what `build(builder, *arguments)` does."""
 
         def call(builder: Builder, *arguments: Value) -> Value:
             result = build(builder, *arguments) if build else builder.call(self.procedure, *arguments)
+            self.has_hidden_loop = bool(builder.lessons.loops)
             return as_element(builder, result)
 
         result = self.unit.function("trial", types, call)

@@ -129,6 +129,15 @@ class InOrder(Combiner):
         return (False,) * len(self.algebra.monoids)
 
 
+@dataclass(frozen=True)
+class AsWritten(InOrder):
+    """For a loop that the user wrote, which computes in the types of its variables."""
+
+    @property
+    def accumulator(self) -> Type:
+        return self.algebra.state
+
+
 def _is_number(scalar: Scalar) -> bool:
     """Whether it is a literal other than NaN."""
     return isinstance(scalar, ir.Const) and not isnan(scalar.value)

@@ -4,24 +4,30 @@ In `(lambda (i) (sqrt (array-fold + 0.0 (array-row a i))))`, every call makes th
 length. So all those folds can be one fold along the last axes of an array with more axes, which the
 tuned skeletons run, and the procedure can be given the total. Nothing rewrites the procedure for that. It is
 compiled again for each part that is wanted of it, under a `Watch` that steps in when the fold is reached.
+
+A fold under an `if` can be made for all calls too, if it cannot fail; and a loop may be a fold.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from weakref import WeakKeyDictionary
 
-from schemecu.arrays.operators.algebra import with_law
-from schemecu.arrays.operators.combiners import Combiner, InOrder, regrouping
+from schemecu.arrays.operators.algebra import Algebra, with_law
+from schemecu.arrays.operators.combiners import AsWritten, Combiner, InOrder, regrouping
+from schemecu.arrays.operators.proofs import Law
 from schemecu.arrays.operators.serial import SerialFold
 from schemecu.arrays.staging import balance, slicing
+from schemecu.arrays.staging.loops import first_loop
 from schemecu.arrays.staging.places import Extents, Place, Staged, product
 from schemecu.arrays.staging.views import indexed, mapped
+from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import Scope
 from schemecu.offload.ir import Value, Var
-from schemecu.offload.types import Type, leaf_types
+from schemecu.offload.types import Type, leaf_types, settled
 from schemecu.values.position import Position
 
 
@@ -35,6 +41,9 @@ class InnerFold:
     initial: Value
     extents: Extents
     element: Callable[..., Value]
+    is_conditional: bool = False
+    # If the user wrote it as a loop: the types of its state and its elements.
+    written: tuple[Type, Type] | None = None
 
     def loop(self, builder: Builder) -> Value:
         balance.require_balanced(builder, product(builder, self.extents))
@@ -42,6 +51,10 @@ class InnerFold:
 
     def combiner(self, builder: Builder) -> Combiner | None:
         """For a kernel that makes the fold in the thread's place, if one can."""
+        if self.written:
+            state, element = map(settled, self.written)
+            monoids = (None,) * len(leaf_types(state))
+            return AsWritten(self.who, Algebra(state, element, monoids, law=Law.TWO_TYPES))
         algebra = self._serial(builder).examined(builder)
         if algebra is None:
             return None
@@ -97,11 +110,24 @@ class NotLiftable(Exception):
 
 @dataclass
 class Watch:
-    """Folds made in `scope`, outside all branches and loops, get the `totals`. The next one may stop it."""
+    """Folds made in `scope`, outside all loops, get the `totals`. The next one may stop it.
+
+    Those in its branches count only if it watches `anywhere`. Then the first loop counts too, at the end.
+    """
 
     scope: Scope
     totals: list[Value]
     stops: bool
+    anywhere: bool
+
+    def way_to(self, body: ir.Body) -> list[ir.Body] | None:
+        """The unfinished lists of statements from its own to another, if folds count there."""
+        way = [self.scope.body]
+        while way[-1] is not body:
+            if not (self.anywhere and way[-1] and isinstance(last := way[-1][-1], ir.If)):
+                return None
+            way.append(last.otherwise if last.otherwise or last.otherwise is body else last.then)
+        return way
 
 
 _watches: WeakKeyDictionary[Builder, Watch | None] = WeakKeyDictionary()
@@ -109,12 +135,46 @@ _watches: WeakKeyDictionary[Builder, Watch | None] = WeakKeyDictionary()
 
 def fold_inside(builder: Builder, fold: InnerFold) -> Value:
     watch = _watches.get(builder)
-    if watch and builder.scope is watch.scope:
+    if watch and (way := watch.way_to(builder.scope.body)):
         if watch.totals:
             return watch.totals.pop(0)
         if watch.stops:
-            raise FoldReached(fold)
+            raise FoldReached(_out_of_branches(builder, way, fold) if len(way) > 1 else fold)
     return fold.loop(builder)
+
+
+def _out_of_branches(builder: Builder, way: list[ir.Body], fold: InnerFold) -> InnerFold:
+    """Drops the tests on the way to a fold, and the arms that do not lead to it."""
+    moved = [*(each for body in way[1:-1] for each in body[:-1]), *way[-1]]
+    # A test may have taken the place of a divisor's check, or said which variables have been set.
+    if builder.alternatives or any(
+        isinstance(x, ir.Let) and slicing.may_divide_by_zero(x) for x in ir.walk(moved)
+    ):
+        raise NotLiftable
+    way[0][-1:] = moved
+    return replace(fold, is_conditional=True)
+
+
+def _disguised(builder: Builder, argument: Value) -> Value:
+    """The same value, in variables that nothing is known of."""
+    leaves = builder.leaves(argument)
+    copies = [Var(leaf.type) for leaf in leaves]
+    builder.scope.body += slicing.bindings(copies, leaves)
+    return builder.assemble(builder.type_of(argument), copies)
+
+
+def _watched(builder: Builder, watch: Watch | None, procedure: Value, arguments: Sequence[Value]) -> Value:
+    outer, scope, known = _watches.get(builder), builder.scope, builder.scope.known
+    _watches[builder] = watch
+    if watch and watch.anywhere:
+        # Folds are told apart by their order, so every call must have the same branches.
+        scope.known, arguments = {}, [_disguised(builder, each) for each in arguments]
+    try:
+        return builder.call(procedure, *arguments)
+    finally:
+        _watches[builder] = outer
+        known |= scope.known
+        scope.known = known
 
 
 def call_with_totals(
@@ -122,36 +182,54 @@ def call_with_totals(
     procedure: Value,
     arguments: Sequence[Value],
     totals: Sequence[Value],
-    stops: bool = False,
+    anywhere: bool = False,
 ) -> Value:
-    outer = _watches.get(builder)
-    _watches[builder] = Watch(builder.scope, list(totals), stops) if totals or stops else None
-    try:
-        return builder.call(procedure, *arguments)
-    finally:
-        _watches[builder] = outer
+    watch, start = Watch(builder.scope, list(totals), False, anywhere), len(builder.scope.body)
+    result = _watched(builder, watch if totals else None, procedure, arguments)
+    if watch.totals and (loop := first_loop(builder.scope.body, start)):
+        loop.skip(builder, watch.totals[0])
+    return result
 
 
 def next_fold(
-    builder: Builder, procedure: Value, arguments: Sequence[Value], totals: Sequence[Value]
+    builder: Builder,
+    procedure: Value,
+    arguments: Sequence[Value],
+    totals: Sequence[Value],
+    anywhere: bool = False,
 ) -> InnerFold:
     """Emits the procedure as far as the first fold that has no total yet."""
+    scope, start, computed = builder.scope, len(builder.scope.body), dict(builder.scope.computed)
+    watch, known = Watch(scope, list(totals), True, anywhere), dict(scope.known)
     try:
-        call_with_totals(builder, procedure, arguments, totals, stops=True)
+        _watched(builder, watch, procedure, arguments)
     except FoldReached as reached:
         return reached.fold
-    raise NotLiftable
+    if not anywhere or watch.totals or not (loop := first_loop(scope.body, start)):
+        raise NotLiftable
+    scope.body[loop.at :], scope.computed, scope.known = loop.preamble, computed, known
+    types = builder.type_of(builder.values(*loop.state)), builder.type_of(builder.values(*loop.passed))
+    element = partial(loop.element, builder)
+    return InnerFold(builder.what, None, loop, loop.initial(builder), (loop.limit,), element, written=types)
 
 
 def lifted(
-    extents: Extents, folded: Extents, combiner: Combiner, reach: Callable[[Builder, Extents], InnerFold]
+    extents: Extents,
+    folded: Extents,
+    combiner: Combiner,
+    reach: Callable[[Builder, Extents], InnerFold],
+    elements: Staged | None = None,
 ) -> Reduction:
-    """The folds of all calls. `reach(builder, coordinates)` emits one call as far as its fold."""
+    """The folds of all calls. `reach(builder, coordinates)` emits one call as far as its fold.
+
+    They may be given their `elements`, in the place of the code for those.
+    """
 
     def element(builder: Builder, place: Place) -> Value:
         at = place.coordinates(builder, (*extents, *folded))
         fold = reach(builder, at[: len(extents)])
-        return combiner.term(builder, fold.operator, fold.element(*at[len(extents) :]))
+        value = elements.read(builder, place) if elements else fold.element(*at[len(extents) :])
+        return combiner.term(builder, fold.operator, value)
 
     def same_for_all(builder: Builder, use: Callable[[InnerFold], Value]) -> Value:
         anywhere = slicing.stand_in(builder, "call")

@@ -52,6 +52,15 @@ def stand_in(builder: Builder, tag: str, type_: ScalarType = S64) -> Var:
     return builder.emit(f"unknown_{tag}", type_)
 
 
+def bindings(variables: Iterable[Var], values: Iterable[Scalar]) -> ir.Body:
+    """Statements that define variables, whatever defined them before."""
+    body: ir.Body = []
+    for variable, value in zip(variables, values, strict=False):
+        variable.definition, variable.implies = ir.Let(None, variable, "convert", (value,)), None
+        body.append(variable.definition)
+    return body
+
+
 def _step(statement: ir.Statement, cells: set[Var]) -> Step:
     step = Step(statement)
     used: list[Scalar] = []

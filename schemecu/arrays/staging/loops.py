@@ -1,0 +1,130 @@
+"""Sees a fold in a loop that the user wrote: one that counts up from 0, and ends only when the count does.
+
+What a turn computes from the counter alone is the fold's element, and the rest of the turn is its operator.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from schemecu.arrays.staging import slicing
+from schemecu.arrays.staging.places import ONE, ZERO
+from schemecu.arrays.staging.slicing import Step
+from schemecu.offload import ir
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Scalar, Value, Var
+from schemecu.offload.staged import Procedure
+from schemecu.values.scalars import S64
+
+
+def _may_overflow(statement: ir.Statement | None) -> bool:
+    return isinstance(statement, ir.Let) and statement.overflow is not None
+
+
+@dataclass(eq=False)
+class CountedLoop(Procedure):
+    """It stands `at` an index in a list of statements. As a procedure, it is the operator.
+
+    Its statements are moved and not copied, so only one of its methods may be called, once.
+    """
+
+    at: int
+    block: ir.Block
+    loop: ir.Loop
+    counter: Var
+    limit: Scalar
+    # The statements before the test that use none of the loop's variables, the others, and those at the end.
+    preamble: ir.Body
+    head: ir.Body
+    ending: ir.Body
+    state: list[Var]
+    # The statements of a turn that do not use the state, those that do, and what passes between the two.
+    reading: list[Step]
+    updating: list[Step]
+    passed: list[Var]
+
+    def initial(self, builder: Builder) -> Value:
+        return builder.values(*(self.loop.initial[each] for each in self.state))
+
+    def element(self, builder: Builder, k: Scalar) -> Value:
+        kept = slicing.needed(self.reading, self.passed, [step for step in self.reading if step.acts])
+        builder.scope.body += [*slicing.bindings([self.counter], [k]), *(step.statement for step in kept)]
+        return builder.values(*self.passed)
+
+    def call(self, builder: Builder, arguments: Sequence[Value]) -> Value:
+        given = [leaf for each in arguments for leaf in builder.leaves(each)]
+        builder.scope.body += slicing.bindings([*self.state, *self.passed], given)
+        builder.scope.body += [step.statement for step in self.updating]
+        return builder.values(*(self.loop.repeats[0].values[each] for each in self.state))
+
+    def skip(self, builder: Builder, total: Value) -> None:
+        """Replaces the loop by what follows its last turn, which has left this state."""
+        # The others hold the exactness of floats, which `lifting` has found not to matter.
+        values = self.loop.initial | dict(zip(self.state, builder.leaves(total), strict=False))
+        values[self.counter] = self.limit
+        *steps, last = self.ending
+        if isinstance(last, ir.Exit):
+            steps += slicing.bindings(last.values, last.values.values())
+        else:
+            steps.append(ir.Block(self.block.position, self.block.results, [last]))
+        rest = [*slicing.bindings(values, values.values()), *self.head, *steps]
+        builder.scope.body[self.at : self.at + 1] = [*self.preamble, *rest]
+
+
+def _count(test: Var, loop: ir.Loop, goes_on: bool) -> tuple[Var, Scalar] | None:
+    """The counter and its limit, if the test has the truth `goes_on` until they meet."""
+    let = test.definition
+    match let and (let.op, goes_on, *let.operands):
+        case ("not", _, Var() as opposite):
+            return _count(opposite, loop, not goes_on)
+        case ("eq" | "le", False, limit, Var() as counter) if counter in loop.initial:
+            pass
+        case ("eq", False, Var() as counter, limit) | ("lt", True, Var() as counter, limit):
+            pass
+        case _:
+            return None
+    following = loop.repeats[0].values.get(counter)
+    step = following.definition if isinstance(following, Var) else None
+    counts = step and step.op == "add" and {*step.operands} == {counter, ONE}
+    return (counter, limit) if counts and counter.type is S64 and loop.initial[counter] == ZERO else None
+
+
+def _counted(at: int, block: ir.Block, loop: ir.Loop) -> CountedLoop | None:
+    *head, branch = loop.body
+    if len(loop.repeats) != 1 or not isinstance(branch, ir.If):
+        return None
+    goes_on = branch.then[-1:] == loop.repeats
+    turn, ending = (branch.then, branch.otherwise) if goes_on else (branch.otherwise, branch.then)
+    if turn[-1:] != loop.repeats or not ending or not (count := _count(branch.test, loop, goes_on)):
+        return None
+    counter, limit = count
+    state = [each for each in loop.initial if each is not counter and each.name != ir.EXACTNESS]
+    steps, tags = slicing.steps_of([*head, *turn[:-1]], dict.fromkeys(loop.initial, "state") | {counter: "k"})
+    first = steps[: len(head)]
+    preamble = [step for step in first if not step.tags]
+    results = [loop.repeats[0].values[each] for each in state]
+    kept = slicing.needed(steps, results, [step for step in steps if step.acts])
+    reading = [step for step in kept if "state" not in step.tags and step not in preamble]
+    updating = [step for step in kept if "state" in step.tags]
+    own = {counter, *(each for step in reading for each in step.defines)}
+    used = dict.fromkeys([*(each for step in updating for each in step.uses), *results])
+    passed = [each for each in used if isinstance(each, Var) and each in own]
+    # An integer may pass beyond 64 bits within a turn, but not from one function to another.
+    crossing = [*ir.walk([step.statement for step in updating]), *(each.definition for each in passed)]
+    if not (state and passed) or limit in tags or any(map(_may_overflow, crossing)):
+        return None
+    if any(step.state for step in steps) or not all(step.is_harmless for step in first):
+        return None
+    before, after = ([step.statement for step in first if bool(step.tags) == uses] for uses in (False, True))
+    return CountedLoop(
+        at, block, loop, counter, limit, before, after, ending, state, reading, updating, passed
+    )
+
+
+def first_loop(body: ir.Body, start: int) -> CountedLoop | None:
+    """The first loop from `start` on that is outside all branches, if it is a fold."""
+    for at, block in enumerate(body[start:], start):
+        if isinstance(block, ir.Block) and isinstance(loop := block.body[0], ir.Loop):
+            return _counted(at, block, loop)
+    return None
