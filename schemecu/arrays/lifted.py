@@ -7,7 +7,7 @@ from dataclasses import replace
 from math import prod
 from typing import Any
 
-from schemecu.arrays.array import Array, Reach, Rule, Shape
+from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
 from schemecu.arrays.evaluation import delayed
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.kernels.contractions import fills_tiles
@@ -59,14 +59,14 @@ class Lifter:
 
     def totals(self, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]) -> Array | None:
         """For each call. None if the fold is best left in the procedure."""
-        fold, axes = self.fold, self.fold.axes
+        fold = self.fold
         try:
             folded = fold.extents(*values)
         except ArithmeticError:
             return None  # The device will report it, with its line.
         if min(folded, default=0) < 1 or prod(folded) > LONGEST_VECTOR:
             return None
-        axes = () if fold.is_invariant else range(len(shape)) if axes is None else axes
+        axes = () if fold.is_invariant else range(len(shape)) if fold.axes is None else fold.axes
         own = tuple(shape[axis] for axis in axes)
         terms = self._terms(own + folded, values) if self._may_nest and len(folded) == 1 else None
         if not (terms or self._pays(shape, own, folded, values)):
@@ -145,7 +145,7 @@ class Lifter:
         details = FoldDetails(combiner, lifted=not has_terms)
         reach = (Reach.SOURCE,) if has_terms else (Reach.REPEATED,) * (len(calls.types) + 1)
         cost = fold.cost % LOOP if has_terms else fold.cost
-        inputs = (*[S64] * indices, calls.captured)
+        inputs: tuple[Input, ...] = (*[S64] * indices, calls.captured)
         rule = Rule(calls.who, combiner.algebra.state, inputs, reach, stage, cost, "fold", details)
         if fold.is_invariant:
             return replace(rule, inputs=(calls.captured,), reach=(Reach.REPEATED,), stage=stage_once)

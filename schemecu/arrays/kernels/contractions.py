@@ -218,7 +218,7 @@ def plan(job: Job, shape: Shape) -> None:
     else:
         run = min(tile.rows // _SIDE_THREADS, 4)
         spills = any(job.combiner.sums) and pieces(length, parts) > _STRETCH + tile.depth
-    blocks, own = parts * tile.count(batches, height, width), (shape, height, width, length)
+    blocks, own = parts * tile.blocks(batches, height, width), (shape, height, width, length)
     if parts == 1:
         job.launch((_compile, tile, width % run == 0, spills, False), blocks, *own)
         return

@@ -42,7 +42,7 @@ class Tile(NamedTuple):
     def threads(self) -> int:
         return self.down * self.across * WARP
 
-    def count(self, batches: int, height: int, width: int) -> int:
+    def blocks(self, batches: int, height: int, width: int) -> int:
         return batches * pieces(height, self.rows) * pieces(width, self.columns)
 
     def turned(self) -> Tile:
@@ -64,7 +64,7 @@ def _cycles(tile: Tile, parts: int, sizes: Sequence[int], size: int, work: float
     arithmetic = area * tile.depth * work / (_TERMS_PER_CYCLE * tile.share)
     slab = max(arithmetic, (tile.rows + tile.columns) * tile.depth * size / _BYTES_PER_CYCLE)
     storing = area * size / _BYTES_PER_CYCLE
-    blocks = pieces(tile.count(batches, height, width) * parts, _PROCESSORS)
+    blocks = pieces(tile.blocks(batches, height, width) * parts, _PROCESSORS)
     busy = blocks * (slabs * slab + storing)
     waiting = pieces(blocks, tile.resident) * (slabs * max(slab, _LATENCY) + storing + _BLOCK)
     folding = _LAUNCH + parts * batches * height * width * size / (_PROCESSORS * _BYTES_PER_CYCLE / 2)
@@ -78,5 +78,5 @@ def choose(
     batches, height, width, length = sizes
     scratch = max(_SMALL_SCRATCH, batches * (height + width) * length // _SCRATCH_SHARE)
     most = min(length // _SHORTEST_PART, scratch // (batches * height * width)) if may_split else 1
-    ways = [(tile, parts) for tile in tiles for parts in _part_counts(tile.count(*sizes[:3]), most)]
-    return min(ways, key=lambda way: _cycles(*way, sizes, size, work))
+    ways = [(tile, parts) for tile in tiles for parts in _part_counts(tile.blocks(*sizes[:3]), most)]
+    return min(ways, key=lambda way: _cycles(way[0], way[1], sizes, size, work))

@@ -87,7 +87,8 @@ def _count(test: Var, loop: ir.Loop, goes_on: bool) -> tuple[Var, Scalar] | None
     following = loop.repeats[0].values.get(counter)
     step = following.definition if isinstance(following, Var) else None
     counts = step and step.op == "add" and {*step.operands} == {counter, ONE}
-    return (counter, limit) if counts and counter.type is S64 and loop.initial[counter] == ZERO else None
+    is_from_zero = counter.type is S64 and loop.initial.get(counter) == ZERO
+    return (counter, limit) if counts and is_from_zero and isinstance(limit, Scalar) else None
 
 
 def _counted(at: int, block: ir.Block, loop: ir.Loop) -> CountedLoop | None:
