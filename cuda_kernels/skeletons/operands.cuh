@@ -74,6 +74,26 @@ template <int Side, int Depth, int Threads, bool AlongK, class Read> struct Oper
   }
 };
 
+// A sink for a result whose axes are not in the order b, i, j. If it is Aligned, neighbours stay neighbours.
+template <bool Aligned, class Sink, class Place> struct Rearranged {
+  const Sink &sink;
+  Place place;
+
+  template <class T, int N> SKELETON void store(Index index, const T (&values)[N]) const {
+    if constexpr (Aligned) {
+      sink.store(place(index), values);
+    } else {
+#pragma unroll
+      for (int k = 0; k < N; k++) put(sink, place(index + k), values[k]);
+    }
+  }
+};
+
+template <bool Aligned, class Sink, class Place>
+SKELETON Rearranged<Aligned, Sink, Place> rearranged(const Sink &sink, Place place) {
+  return {sink, place};
+}
+
 // The results of the parts, one after another: the sink of a split contraction, and the source of `fold_strided`.
 template <class T> struct Layers {
   using Input = T;

@@ -115,6 +115,18 @@ def test_convolutions(run, random, launched, code, skeleton):
     assert set(launched) == {skeleton}
 
 
+@pytest.mark.parametrize("code", "fi")
+def test_the_axes_of_a_result_may_come_in_any_order(run, random, launched, code):
+    text = """(array-generate (list (rows a) (columns a) (caddr (array-shape b)))
+                (lambda (i h j)
+                  (+ h (array-sum (array-map * (array-row (array-row a i) h)
+                                    (array-row (array-row (array-transpose b '(1 2 0)) h) j))))))"""
+    for height, width, length in ((33, 20, 9), (13, 35, 20), (13, 14, 3000)):
+        a, b = whole(random, (height, 3, length), (length, 3, width), code=code)
+        assert_array_equal(run(text, a=a, b=b), np.einsum("ihk,khj->ihj", a, b) + np.arange(3)[:, None])
+    assert launched == ["product" if code == "f" else "contraction"] * 3 + ["fold_strided"]
+
+
 def test_a_bad_index_in_a_product_is_reported(run, random):
     from schemecu.values.errors import SchemeError
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import prod
 
 from schemecu.arrays.array import Shape
 from schemecu.arrays.elements import size_of
@@ -107,12 +108,15 @@ def _fit(job: Job) -> _Fit | None:
     return _Fit(roles, _PLAIN_TILES[largest:3], widest, work)
 
 
+def _is_interleaved(roles: Roles) -> bool:
+    return (axes := factors.result_axes(roles)) != sorted(axes)
+
+
 def fills_tiles(roles: Roles, shape: Shape, fewest: int = _FEWEST_PLACES) -> bool:
     """Whether tiles pay for a contraction whose terms have this shape."""
     _, height, width, _ = sizes = factors.sizes_of(roles, shape)
-    can_divide = all(
-        size <= S32.high or roles.count(role) == 1 for role, size in zip(factors.ROLES, sizes, strict=True)
-    )
+    divided = [size for role, size in zip(factors.ROLES, sizes, strict=True) if roles.count(role) > 1]
+    can_divide = max([*divided, prod(sizes[:3]) if _is_interleaved(roles) else 0]) <= S32.high
     return can_divide and min(height, 32) * min(width, 32) >= fewest
 
 
@@ -140,6 +144,19 @@ def _coordinates(program: Program, flat: str, axes: list[int]) -> list[str]:
         fields = {"extent": extent, "reciprocal": f"(1 << 31 + {shift}) // {extent} + 1", "shift": shift}
         divisors.append(f"Divisor{{{', '.join(program.scalar(f'{x}{axis}', y) for x, y in fields.items())}}}")
     return [f"coordinates({flat}, {', '.join(divisors)}).items[{nth}]" for nth in range(len(axes))]
+
+
+def _sink(program: Program, roles: Roles, aligned: bool) -> tuple[str, str]:
+    """A statement, and a sink that takes indices into [batch][i][j]."""
+    if not _is_interleaved(roles):
+        return "", program.sink(aligned)
+    axes = factors.result_axes(roles)
+    at = dict(zip(axes, _coordinates(program, "index", axes), strict=True))
+    flat = at[0]
+    for axis in range(1, len(axes)):
+        flat = f"({flat}) * int({program.scalar(f'extent{axis}', f'source_shape[{axis}]')}) + {at[axis]}"
+    sink = f"rearranged<{flag(aligned)}>({program.sink(aligned)}, [&](Index index) {{ return {flat}; }})"
+    return f"const auto rearranged_sink = {sink};", "rearranged_sink"
 
 
 def _operand(program: Program, roles: Roles, name: str, role: str) -> tuple[str, bool]:
@@ -191,20 +208,19 @@ def _compile(job: Job, tile: Tile, aligned: bool, spills: bool, splits: bool) ->
         layout = f"{each}, {tile.depth}"
         # A thread with 64 wide totals needs the registers of two.
         resident, shared_bytes = 1 if each == 8 and size_of(job.combiner.accumulator) > 4 else 2, 0
-    sink = _layers(program) if splits else program.sink(aligned)
+    placing, sink = ("", _layers(program)) if splits else _sink(program, fit.roles, aligned)
     call = f"{header}<{layout}, {flags}>({', '.join([*sizes, operands, *program.operator(), sink])});"
     return program.compile(
-        header, left, right, call, threads=tile.threads, resident=resident, shared_bytes=shared_bytes
+        header, left, right, placing, call, threads=tile.threads, resident=resident, shared_bytes=shared_bytes
     )
 
 
-def _compile_parts(job: Job) -> Kernel:
+def _compile_parts(job: Job, roles: Roles) -> Kernel:
     program = Program(job, "size", "parts", "state")
-    source, parts = _layers(program), program.scalar("parts")
-    arguments = ", ".join([f"size, {parts}, {parts}, 1", source, *program.operator(), program.sink()])
-    return program.compile(
-        "operands", f"fold_strided<{_LOADS_IN_FLIGHT}>({arguments});", threads=IN_ORDER_THREADS
-    )
+    source, parts, (placing, sink) = _layers(program), program.scalar("parts"), _sink(program, roles, True)
+    arguments = ", ".join([f"size, {parts}, {parts}, 1", source, *program.operator(), sink])
+    call = f"fold_strided<{_LOADS_IN_FLIGHT}>({arguments});"
+    return program.compile("operands", placing, call, threads=IN_ORDER_THREADS)
 
 
 def plan(job: Job, shape: Shape) -> None:
@@ -220,9 +236,10 @@ def plan(job: Job, shape: Shape) -> None:
         spills = any(job.combiner.sums) and pieces(length, parts) > _STRETCH + tile.depth
     blocks, own = parts * tile.blocks(batches, height, width), (shape, height, width, length)
     if parts == 1:
-        job.launch((_compile, tile, width % run == 0, spills, False), blocks, *own)
+        row = job.anchor.shape[-1] if _is_interleaved(fit.roles) else width
+        job.launch((_compile, tile, row % run == 0, spills, False), blocks, *own)
         return
     size = job.anchor.size
     job.with_scratch(U32, parts * size * words_of(job.combiner.accumulator))
     job.launch((_compile, tile, False, spills, True), blocks, *own, size, parts)
-    job.launch((_compile_parts,), pieces(size, IN_ORDER_THREADS), shape, size, parts)
+    job.launch((_compile_parts, fit.roles), pieces(size, IN_ORDER_THREADS), shape, size, parts)

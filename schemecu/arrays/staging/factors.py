@@ -2,7 +2,7 @@
 
 Statements that do not depend on j can run once for each (i, k), and those that do not depend on i once for
 each (j, k). If what is left reads no memory, a fold over k is a contraction, and can be tiled. Each of i, j
-and k may stand for several neighbouring axes, as in a convolution.
+and k may stand for several axes, as in a convolution.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Value, Var
 
 ROLES = ("batch", "i", "j", "k")
-# The role of each axis. They come in the order above.
+# The role of each axis. Those of k come last, after one of j.
 Roles: TypeAlias = tuple[str, ...]
 # term(builder, *coordinates)
 Term: TypeAlias = Callable[..., Value]
@@ -80,6 +80,11 @@ def axes_of(roles: Roles, role: str) -> list[int]:
     return [axis for axis, each in enumerate(roles) if each == role]
 
 
+def result_axes(roles: Roles) -> list[int]:
+    """In the order in which a kernel goes through them."""
+    return [axis for role in ROLES[:3] for axis in axes_of(roles, role)]
+
+
 def sizes_of(roles: Roles, shape: Sequence[int]) -> list[int]:
     """Of the batch, i, j and k."""
     return [
@@ -88,20 +93,25 @@ def sizes_of(roles: Roles, shape: Sequence[int]) -> list[int]:
 
 
 def find_roles(builder: Builder, term: Term, rank: int, folded: int) -> tuple[Roles, Factors] | None:
-    """The roles, with the smallest batch, that make a contraction of a fold along the last `folded` axes.
+    """The roles that make a contraction of a fold along `folded` axes, which come after `rank` others.
 
-    Those come after `rank` others.
+    No load may depend on both i and j, so the axes that would make one do so are left to the batch.
     """
     axes = [slicing.stand_in(builder, str(axis)) for axis in range(rank + folded)]
     result = term(builder, *axes)
-    for first_i in range(rank - 1):
-        for first_j in range(rank - 1, first_i, -1):
-            counts = first_i, first_j - first_i, rank - first_j, folded
-            roles = tuple(role for role, count in zip(ROLES, counts, strict=True) for _ in range(count))
-            factors = _factors(builder, result, dict(zip(axes, roles, strict=True)))
-            if factors.is_contraction:
-                return roles, factors
-    return None
+    steps, _ = slicing.steps_of(builder.scope.body, {each: str(axis) for axis, each in enumerate(axes)})
+    steps = slicing.needed(steps, builder.leaves(result), [step for step in steps if step.acts])
+    loads = [step.tags for step in steps if any(map(slicing.is_global_load, ir.walk([step.statement])))]
+
+    def apart_from(others: set[str]) -> set[str]:
+        return set(map(str, range(rank))).difference(others, *(each for each in loads if each & others))
+
+    i = apart_from({str(rank - 1)})
+    j = apart_from(i)
+    own = ["i" if axis in i else "j" if axis in j else "batch" for axis in map(str, range(rank))]
+    roles = (*own, *["k"] * folded)
+    factors = _factors(builder, result, dict(zip(axes, roles, strict=True)))
+    return (roles, factors) if factors.is_contraction else None
 
 
 def _factorise(builder: Builder, term: Term, roles: Roles, given: Mapping[int, Value]) -> Factors:
@@ -133,7 +143,7 @@ def _factors(builder: Builder, result: Value, seeds: Mapping[Var, str]) -> Facto
 
 
 def axes_of_side(roles: Roles, role: str) -> list[int]:
-    return [axis for axis, each in enumerate(roles) if each in ("batch", role, "k")]
+    return [axis for each in ("batch", role, "k") for axis in axes_of(roles, each)]
 
 
 def side(term: Term, roles: Roles, role: str) -> Callable[..., Value]:
