@@ -127,6 +127,17 @@ def test_rows_of_higher_rank_and_of_other_widths(agree):
     agree("(array-generate 40 (lambda (i) (let ((r (array-row table i))) (array-fill 3 (array-sum r)))))")
 
 
+def test_folds_inside_arrays_and_loops_over_regular_rows(scheme, agree, cost):
+    given = f"""{GIVEN} (define (inner a b) (array-sum (array-map * a b)))
+                (define others (array-rows (array-slice table 3 9)))
+                (define (products row) (array-map (lambda (other) (inner row other)) others))"""
+    agree("(array-map products (array-rows table))", given)
+    assert cost("(array-stack (array-map products (array-rows table)))")[0] == 1
+    agree("(array-map (lambda (row) (array-fold min 99999 (products row))) (array-rows table))")
+    loop = "(do ((k 0 (+ k 1)) (s 0 (modulo (+ s (inner row row)) 101))) ((= k i) s))"
+    agree(f"(array-map (lambda (row i) {loop}) (array-rows table) (array-iota 40))")
+
+
 def test_an_error_in_a_regular_row_has_its_line(scheme, failure):
     scheme(GIVEN)
     scheme("(define bad (array-map (lambda (row)\n (dot (array-map\n square row))) (array-rows table)))")

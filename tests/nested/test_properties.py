@@ -37,19 +37,21 @@ HELPERS = """
 """
 
 
-def expression(chance, forms, depth, arrays, numbers):
+def expression(chance, forms, depth, arrays, numbers, grammar=(ARRAYS, NUMBERS)):
     if not depth:
-        return chance.choice(arrays if forms is ARRAYS else [*numbers, *numbers, str(chance.randrange(7))])
+        return chance.choice(
+            arrays if forms is grammar[0] else [*numbers, *numbers, str(chance.randrange(7))]
+        )
     first, *rest = chance.choice(forms).replace("$v", f"v{depth}").split("$")
     scopes = {
-        "a": (ARRAYS, arrays, numbers),
-        "n": (NUMBERS, arrays, numbers),
+        "a": (grammar[0], arrays, numbers),
+        "n": (grammar[1], arrays, numbers),
         # The huge row stays out of inner procedures, where it would make the work quadratic.
-        "x": (NUMBERS, ["shared"], [*numbers, f"v{depth}"]),
+        "x": (grammar[1], ["shared"], [*numbers, f"v{depth}"]),
     }
     for part in rest:
         kind, *scope = scopes[part[0]]
-        first += expression(chance, kind, chance.randrange(depth // 2, depth), *scope) + part[1:]
+        first += expression(chance, kind, chance.randrange(depth // 2, depth), *scope, grammar) + part[1:]
     return first
 
 
@@ -72,6 +74,35 @@ def test_random_programs(agree, seed):
     for lengths in (uneven(chance, 25, 2000), [0, 0, 0], []):
         agree("(array-map f rows (array-iota (array-size rows)))", given + rows(chance, lengths))
         given = ""
+
+
+# Folds and maps alone, which are taken out of their procedure. A total may be named, and used in a later map.
+FOLDING = (
+    [
+        "(let ((k $n)) (array-map (lambda (v) (modulo (* v k) 97)) $a))",
+        "(let ((k $n) (a $a)) (array-map (lambda (v w) (- v w k)) a (array-reverse a)))",
+        "(let ((k $n) (a $a)) (if (odd? k) a (array-map - a)))",
+        "(let ((a $a)) (array-slice a 0 (quotient (array-size a) 2)))",
+    ],
+    [
+        "(array-sum $a)",
+        "(array-fold max $n $a)",
+        "(let ((a $a)) (if (zero? (array-size a)) $n (array-fold min (array-ref a 0) a)))",
+        "(if (odd? $n) (array-sum $a) $n)",
+        "(let ((k $n)) (when (even? k) (set! k (array-fold max 0 $a))) (modulo k 11))",
+        "(pick $a $n)",
+    ],
+)
+
+
+@pytest.mark.parametrize("seed", range(PROGRAMS))
+def test_random_folds(agree, seed):
+    chance = random.Random(seed)
+    body = expression(chance, chance.choice(FOLDING), 3, ["row"], ["k"], FOLDING)
+    given = f"{HELPERS} (define (f row k) {body}) {rows(chance, uneven(chance, 25, 2000))}"
+    agree("(array-map f rows (array-iota (array-size rows)))", given)
+    table = "(array-generate '(9 70) (lambda (i j) (- (modulo (* (+ i 2) j j) 61) 30)))"
+    agree(f"(array-map f (array-rows {table}) (array-iota 9))")
 
 
 # Joining digits into a number is associative, and not commutative. Each row has its own modulus.

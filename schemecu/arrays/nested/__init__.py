@@ -4,7 +4,7 @@ All calls of a mapped procedure run together, each in a *lane*. A value is then 
 number, a record or an array for each lane. From the top down:
 
     primitives, entry, ragged       Scheme's side: the operations that regular arrays hand over
-    regular_rows                    makes regular operations of a map over rows of one shape
+    regular_rows, generated_rows    make regular operations of a map over rows of one shape
     interpreter, calls, bindings    run core code once for all lanes
     recursion, passing, loops       gather the calls of a level; skip the turns that one thread can take
     operations, list_operations     beyond thread code, with `folds`, `elementwise`, `operation_calls`

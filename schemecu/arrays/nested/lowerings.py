@@ -120,8 +120,10 @@ class _RowsOf(Rows):
 @lowering("array-rows", named=True)
 def _rows(builder: Builder, who: str, value: Value) -> Value:
     source = array_argument(builder, who, value)
-    if len(source.extents) < 2:
-        return source
+    return source if len(source.extents) < 2 else rows_of(source)
+
+
+def rows_of(source: Staged) -> Staged:
     rows = views.indexed(source.extents[:1], lambda _, at: views.row(source, at[0]))
     return _RowsOf(rows.extents, rows.element, source.extents[1:], source)
 

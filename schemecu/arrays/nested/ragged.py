@@ -17,6 +17,7 @@ from schemecu.arrays.nested import columns, storage
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, Rows, innermost
 from schemecu.arrays.nested.launching import WHO, ColumnJob, Graph, readers
+from schemecu.arrays.nested.lowerings import rows_of
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Place
 from schemecu.caches import MOST_ENTRIES
@@ -99,12 +100,16 @@ class Ragged(Nested):
         return f"#<ragged-array {innermost(self.kind)} ({self.size}) {_shown(self)}>"
 
 
-def _split(array: Ragged) -> tuple[tuple[Graph, int], Sequence[Any]]:
+def _split(array: Ragged) -> tuple[tuple[Graph, int] | None, Sequence[Any]]:
+    if array.regular:
+        return None, (array.regular,)
     job = ColumnJob([array.stored()])
     return (job.graph, len(array.row_shape)), (array.size, *array.row_shape, *job.inputs)
 
 
-def _assemble(key: tuple[Graph, int], parts: list[Any]) -> Value:
+def _assemble(key: tuple[Graph, int] | None, parts: list[Any]) -> Value:
+    if key is None:
+        return rows_of(parts[0])
     graph, rank = key
     rest = iter(parts[1 + rank :])
     row = readers(graph, lambda _: next(rest))[-1]

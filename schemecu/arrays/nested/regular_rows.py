@@ -20,6 +20,7 @@ from schemecu.arrays.array import Array, Input, Reach, Rule
 from schemecu.arrays.evaluation import delayed
 from schemecu.arrays.kernels.folds import FoldDetails
 from schemecu.arrays.lifting import evaluator
+from schemecu.arrays.nested import generated_rows
 from schemecu.arrays.nested.kinds import ArrayKind, conformed, kind_of
 from schemecu.arrays.nested.launching import WHO
 from schemecu.arrays.nested.values import Host
@@ -27,7 +28,7 @@ from schemecu.arrays.operators.algebra import any_value
 from schemecu.arrays.procedures import as_element
 from schemecu.arrays.shapes import replicate, reshape
 from schemecu.arrays.staging import fission, measures, views
-from schemecu.arrays.staging.balance import LaneUnit
+from schemecu.arrays.staging.balance import LaneUnit, UnevenFold
 from schemecu.arrays.staging.fission import Route, SharedFold
 from schemecu.arrays.staging.folds import NotLiftable, Reduction, call_with_totals, handed_over
 from schemecu.arrays.staging.places import Place, Staged, zero_of
@@ -172,11 +173,11 @@ class _Mapping:
                 totals = [each.read(builder, place) for each in folded]
 
                 def read(builder: Builder, at: int, index: Scalar | None) -> Value:
-                    if index is None or (at in here and index is column[0]):
+                    if index is None or (at in here and index == column[0]):
                         return here[at]
                     if at in anywhere:
                         return anywhere[at].at(builder, row, index)  # type: ignore[no-any-return]
-                    return any_value(builder, self._arguments[at].type)  # For code that is not kept.
+                    return self._unknown(builder, at, index)  # For code that is not kept.
 
                 def of(array: Value) -> Value:
                     value = (
@@ -288,7 +289,8 @@ def _stage(type_: Type, body: ir.Body, own: ir.Body, index: Var) -> _Stage:
     )
 
 
-_mappings: Cache[Hashable, _Mapping | None] = Cache()
+# Where there can be no mapping, the kind of error that says why.
+_mappings: Cache[Hashable, _Mapping | type[Exception]] = Cache()
 
 
 def mapped(procedure: Host, arrays: Sequence[Array], position: Position) -> Array | None:
@@ -301,7 +303,9 @@ def mapped(procedure: Host, arrays: Sequence[Array], position: Position) -> Arra
     if key not in _mappings:
         try:
             _mappings[key] = _Mapping(procedure, arguments, position)
-        except (Refusal, NotLiftable):
-            _mappings[key] = None
+        except (Refusal, NotLiftable) as error:
+            _mappings[key] = type(error)
     mapping = _mappings[key]
-    return mapping.applied(values, arrays) if mapping else None
+    if mapping is UnevenFold and any(each.rank for each in arguments):
+        return generated_rows.mapped(procedure.value, arrays, position)
+    return mapping.applied(values, arrays) if isinstance(mapping, _Mapping) else None

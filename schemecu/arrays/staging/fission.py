@@ -99,7 +99,7 @@ class Route:
         self.length = product(builder, source.extents)
         self._builder, self._legs = builder, legs
         self._last = builder.scope.body[:]
-        self._state = builder.scope, builder.position, builder.calls[:], builder.path
+        self._state = builder.scope.nested([]), builder.position, builder.calls[:], builder.path
 
     def guards(self, has_elements: bool) -> list[Var]:
         return [
@@ -282,30 +282,25 @@ def with_totals(builder: Builder, call: Call, folds: Sequence[SharedFold], total
         return call()
 
 
-class _Stop(Exception):
-    """Ends the emitting of a procedure, with a route or None."""
-
-
 def route_to(
     builder: Builder, call: Call, folds: Sequence[SharedFold], totals: Sequence[Value]
 ) -> Route | None:
     """To the first fold that has no total. None if, with these arguments, no call comes there."""
-    numbers = {fold.site: number for number, fold in enumerate(folds)}
+    unknown = [any_value(builder, fold.combiner.algebra.state) for fold in folds[len(totals) :]]
+    known = {fold.site: total for fold, total in zip(folds, (*totals, *unknown), strict=True)}
+    routes: list[Route] = []
 
     def handle(site: Site, fold: InnerFold, source: Staged, legs: list[_Leg]) -> Value | None:
-        number = numbers.get(site)
-        if number is None or number < len(totals):
-            return None if number is None else totals[number]
-        raise _Stop(Route(builder, fold, source, legs) if number == len(totals) else None)
+        if site == folds[len(totals)].site:
+            routes.append(Route(builder, fold, source, legs))
+        return known.get(site)
 
+    # It goes on to the end, since a later `set!` may widen a variable's type.
     outer = builder.scope
     builder.scope = outer.nested([])
     try:
         with _intercepted(builder, handle), suppress(DeadEnd):
             call()
-    except _Stop as stop:
-        route: Route | None = stop.args[0]
-        return route
     finally:
         builder.scope = outer
-    return None
+    return routes[0] if routes else None
