@@ -103,13 +103,13 @@ def attempt(array: Array) -> SchemeError | None:
     try:
         force(array)
     except SchemeError as error:
-        if not _is_own(error, partial(force, array)):
+        if not is_own(error, partial(force, array)):
             raise
         return error
     return None
 
 
-def _is_own(error: SchemeError, work: Callable[[], object]) -> bool:
+def is_own(error: SchemeError, work: Callable[[], object]) -> bool:
     """Whether an error that came from some work was not an earlier launch's. It does the work again."""
     runtime = current.runtime()
     if runtime.recording or type(error) is not SchemeError:
@@ -160,7 +160,7 @@ def execute(
                 raise
         except SchemeError as error:
             may_skip = tries_again and fusion.may_skip_failure(array)
-            if not (may_skip and _is_own(error, partial(_store_once, _apart(array, room)))):
+            if not (may_skip and is_own(error, partial(_store_once, _apart(array, room)))):
                 raise
             for each in fusion.delayed_behind(array):
                 each.unlift()
