@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import lru_cache
 
-from schemecu.scheme import core
+from schemecu.scheme import core, core_walk
 from schemecu.toolchain.shipped import STDLIB
 from schemecu.values.data import Vector
 from schemecu.values.numeric_vectors import NumericVector
@@ -24,9 +23,7 @@ def free_in(
     read: dict[core.Variable, None] = {}
     bound: set[core.Variable] = set()
     vectors = []
-    pending: list[core.Node] = [code]
-    while pending:
-        node = pending.pop()
+    for node in core_walk.walk(code):
         if isinstance(node, core.Reference):
             read[node.variable] = None
         elif isinstance(node, core.Constant) and isinstance(node.value, NumericVector | Vector):
@@ -35,24 +32,4 @@ def free_in(
             bound.update(node.parameters, [node.rest] if node.rest else [])
         elif isinstance(node, core.Let | core.Letrec):
             bound.update(variable for variable, _ in node.bindings)
-        pending += reversed(tuple(_children(node)))
     return tuple(variable for variable in read if variable not in bound), tuple(vectors)
-
-
-def _children(node: core.Node) -> Iterable[core.Node]:
-    match node:
-        case core.Call():
-            return (node.operator, *node.operands)
-        case core.If():
-            return (node.test, node.then, node.otherwise)
-        case core.Let() | core.Letrec():
-            return (*(value for _, value in node.bindings), node.body)
-        case core.Sequence():
-            return node.nodes
-        case core.Lambda():
-            return (node.body,)
-        case core.CaseLambda():
-            return node.clauses
-        case core.Assignment() | core.Definition():
-            return (node.value,)
-    return ()

@@ -8,18 +8,16 @@ from functools import partial
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.expression import declare, stage
 from schemecu.arrays.kernels import glue
-from schemecu.arrays.kernels.job import THREADS, Job, Kernel, power_of_two_within
-from schemecu.arrays.kernels.linking import Own, Text, link
+from schemecu.arrays.kernels.job import Job, power_of_two_within
+from schemecu.arrays.kernels.writer import KernelWriter
 from schemecu.arrays.staging.folds import Reduction
 from schemecu.arrays.staging.measures import HEAVY
 from schemecu.arrays.staging.places import Place, Staged, from_storage, standing_for
-from schemecu.launch.signature import Parameter
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.render.names import c_type
 from schemecu.offload.types import Type
-from schemecu.offload.unit import LONGEST_VECTOR, Unit
-from schemecu.values.scalars import BOOL, S64, ScalarType
+from schemecu.values.scalars import S64, ScalarType
 
 _ACCESS_BYTES = 16
 
@@ -34,31 +32,14 @@ def width_for(job: Job, *types: Type) -> int:
     return min(_ACCESS_BYTES // min(sizes), 2 * _ACCESS_BYTES // max(sizes), most)
 
 
-def _promise_bounds(builder: Builder, indices: Sequence[Value], extents: Sequence[Scalar | None]) -> None:
-    """Starts a finished function by saying that some parameters lie within extents."""
-    scope = builder.scope
-    finished, scope.body[:], scope.computed = scope.body[:], [], {}
-    for index, extent in zip(indices, extents, strict=False):
-        builder.assume(
-            builder.emit("below", BOOL, builder.scalar(index), extent or Const(S64, LONGEST_VECTOR))
-        )
-    scope.body += finished
-
-
-class Program:
-    """The stub that launches the kernel takes `names` after the arguments that all stubs take."""
-
+class Program(KernelWriter):
     def __init__(self, job: Job, *names: str) -> None:
+        super().__init__(job.expression.who, job.inputs, names)
         self.job = job
         self.expression = job.expression
-        self.unit = Unit(self.expression.who)
         self.staged = stage(self.expression.key, partial(declare, self.unit, job.inputs))
         # Whether what the kernel writes is given as addresses, and not as vectors.
         self.takes_addresses = False
-        self._names = names
-        self._own: dict[str, Own] = {}
-        self._structs: list[str] = []
-        self._lines: list[str] = []
 
     @property
     def anchored(self) -> Staged:
@@ -90,37 +71,14 @@ class Program:
         assert self.expression.anchor is not None
         return self.expression.key[self.expression.anchor][1]
 
-    def scalar(self, name: str, spelling: str | None = None) -> str:
-        self._own[name] = Own(Parameter(name, "scalar", S64), spelling or name)
-        return name
-
     def vector(self, name: str, element: ScalarType, mode: str, spelling: str | None = None) -> str:
         if self.takes_addresses and mode != "in":
             return f"reinterpret_cast<{element.c_name} *>({self.scalar(name, spelling)})"
-        self._own[name] = Own(Parameter(name, mode, element), spelling or name)
-        return name
+        return super().vector(name, element, mode, spelling)
 
     def outputs(self, mode: str = "out") -> list[str]:
         leaves = storage_types(self.job.root.type)
         return [self.vector(f"out{k}", leaf, mode, f"outputs[{k}]") for k, leaf in enumerate(leaves)]
-
-    def define(
-        self,
-        name: str,
-        types: Sequence[Type],
-        build: Callable[..., Value],
-        result: Type | None,
-        extents: Sequence[Scalar | None] = (),
-    ) -> None:
-        """Adds a function to the unit. Its first parameters are indices, below any known `extents`."""
-
-        def finished(builder: Builder, *parameters: Value) -> Value:
-            value = build(builder, *parameters)
-            value = value if result is None else builder.convert(value, result, checked=False)
-            _promise_bounds(builder, parameters, extents)
-            return value
-
-        self.unit.function(name, types, finished, result)
 
     def function(
         self,
@@ -213,13 +171,3 @@ class Program:
         self._structs.append(glue.sink(root.type, aligned, finish))
         self._lines.append(f"const Sink sink = {{{', '.join(outputs + ([finish] if finish else []))}}};")
         return "sink"
-
-    def compile(
-        self, header: str, *statements: str, threads: int = THREADS, resident: int = 1, shared_bytes: int = 0
-    ) -> Kernel:
-        """`resident` blocks must fit on a processor at once, which caps the registers."""
-        lines, own = [*self._lines, *statements], list(self._own.values())
-        text = Text(
-            header, self._structs, lines, threads, resident, own, self._names, shared_bytes=shared_bytes
-        )
-        return link(self.unit, self.job.inputs, text)

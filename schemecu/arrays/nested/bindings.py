@@ -10,8 +10,8 @@ from schemecu.arrays.nested.merging import unpacked
 from schemecu.arrays.nested.tasks import Lanes, Task
 from schemecu.arrays.nested.values import (
     Box,
-    Environment,
     Future,
+    LaneEnvironment,
     Lifted,
 )
 from schemecu.arrays.nested.variables import uses
@@ -47,7 +47,7 @@ def define(variable: core.Local, times: int, future: Future, task: Task, lanes: 
     _fill(variable, times, future, (yield from task), lanes)
 
 
-def define_values(code: core.Lambda, futures: Environment, task: Task, lanes: Lanes) -> Task:
+def define_values(code: core.Lambda, futures: LaneEnvironment, task: Task, lanes: Lanes) -> Task:
     values = unpacked(lanes, (yield from task))
     clause_for(code, len(values), lanes)
     for variable, value in zip(code.parameters, values, strict=True):

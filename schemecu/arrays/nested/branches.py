@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from schemecu.arrays.nested import choices, columns, lane_kernels, storage, thread_code
 from schemecu.arrays.nested.columns import Column, Form
-from schemecu.arrays.nested.merging import Split, merged
+from schemecu.arrays.nested.merging import LaneSplit, merged
 from schemecu.arrays.nested.tasks import Apply, Lanes, Task, Unreached, reached, together, when_ready
 from schemecu.arrays.nested.values import (
     LIFTED,
@@ -39,15 +39,15 @@ def _either_thunk(builder: Builder, test: Value, then: Value, otherwise: Value) 
     return builder.branch(test, lambda: builder.call(then), lambda: builder.call(otherwise))
 
 
-def _split(test: Column, lanes: Lanes) -> tuple[Split, list[Column]]:
+def _split(test: Column, lanes: Lanes) -> tuple[LaneSplit, list[Column]]:
     """The split, and the indices of either side's lanes."""
     if not lanes.count:
-        return Split(columns.empty(S64), (lanes, lanes)), [columns.empty(S64)] * 2
+        return LaneSplit(columns.empty(S64), (lanes, lanes)), [columns.empty(S64)] * 2
     passed, ranks, *sides = lane_kernels.split(storage.prepared(test), lanes.count)
     counts = passed, lanes.count - passed
     indices = [columns.leaf(S64, size, (side,)) for size, side in zip(counts, sides, strict=True)]
     own = lanes.resized(counts[0]), lanes.resized(counts[1])
-    return Split(columns.leaf(S64, lanes.count, (ranks,)), own), indices
+    return LaneSplit(columns.leaf(S64, lanes.count, (ranks,)), own), indices
 
 
 def _may_skip_lanes(column: Column, indices: Column, repeats: bool) -> bool:
@@ -129,7 +129,7 @@ def as_column(lanes: Lanes, value: Lifted) -> Column:
 
 
 def _both_ways(
-    split: Split, indices: list[Column], ways: list[list[Lifted]], lanes: Lanes, apply: Apply
+    split: LaneSplit, indices: list[Column], ways: list[list[Lifted]], lanes: Lanes, apply: Apply
 ) -> Task:
     """Each side has copies of the boxes that it reaches."""
     tasks, waiting, copies = list[Task](), list[Task](), list[dict[Box, Box]]()
@@ -171,7 +171,7 @@ def _select_later(future: Future, own: Future, indices: Column, lanes: Lanes) ->
     lanes.level.progress += 1
 
 
-def _side_of(value: Lifted, split: Split, side: int, lanes: Lanes) -> Lifted:
+def _side_of(value: Lifted, split: LaneSplit, side: int, lanes: Lanes) -> Lifted:
     """A value that one way did not use, in that way's lanes."""
     _, indices = _split(Column(_PASSES, BOOL, lanes.count, (), (split.ranks,)), lanes)
     return selected(taken_apart([value]), indices[side], lanes)[0][0]

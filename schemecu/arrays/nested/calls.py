@@ -23,9 +23,9 @@ from schemecu.arrays.nested.tasks import Lanes, Task, when_ready
 from schemecu.arrays.nested.values import (
     LIST,
     Bundle,
-    Closure,
-    Environment,
     Host,
+    LaneClosure,
+    LaneEnvironment,
     Lifted,
 )
 from schemecu.arrays.nested.variables import uses
@@ -36,7 +36,9 @@ from schemecu.scheme import core
 
 
 class Caller:
-    def __init__(self, hosts: HostValues, evaluate: Callable[[core.Node, Environment, Lanes], Task]) -> None:
+    def __init__(
+        self, hosts: HostValues, evaluate: Callable[[core.Node, LaneEnvironment, Lanes], Task]
+    ) -> None:
         self._hosts = hosts
         self._evaluate = evaluate
 
@@ -57,7 +59,7 @@ class Caller:
 
     def enter(self, call: list[Lifted], lanes: Lanes) -> Task:
         """Runs the body of a procedure that is written in Scheme, at this level."""
-        closure = call[0] if type(call[0]) is Closure else self._hosts.opened(call[0])
+        closure = call[0] if type(call[0]) is LaneClosure else self._hosts.opened(call[0])
         code = bindings.clause_for(closure.code, len(call) - 1, lanes)
         name = lanes.name if is_shipped(code) else closure.code.name or lanes.name or "lambda"
         active = {**lanes.active, closure.code: lists.lengths_of(call)}
@@ -67,7 +69,7 @@ class Caller:
         if code.rest:
             given[code.rest] = Bundle(LIST, call[len(code.parameters) + 1 :])
         call.clear()
-        environment: Environment = {}
+        environment: LaneEnvironment = {}
         used = uses(code.body)
         for unused in [value for name, value in given.items() if name not in used]:
             bindings.check(unused)

@@ -106,7 +106,7 @@ def _element(program: ColumnProgram, builder: Builder, row: Scalar, index: Scala
 
 def over_elements(job: ColumnJob, type_: Type) -> ColumnProgram:
     program = ColumnProgram(job)
-    program.function("element", (S64, S64), partial(_element, program), type_)
+    program.define("element", (S64, S64), partial(_element, program), type_)
     return program
 
 
@@ -142,24 +142,24 @@ def _over_terms(job: ColumnJob, combiner: Combiner, result: Type) -> ColumnProgr
     def finish(builder: Builder, row: Scalar, total: Value) -> Any:
         return fold(builder, row).result(combiner.finish(builder, total))
 
-    program.function("element", (S64, S64), term, type_)
-    program.function("safe_element", (S64, S64), term, type_)
+    program.define("element", (S64, S64), term, type_)
+    program.define("safe_element", (S64, S64), term, type_)
     _drop_checks(program.unit.functions["safe_element"].body)
-    program.function(
+    program.define(
         "combine", (S64, type_, type_), lambda b, row, x, y: fold(b, row).combine(b, combiner, x, y), type_
     )
-    program.function("initial", (S64,), lambda b, row: fold(b, row).start(b, combiner), type_)
-    program.function("finish", (S64, type_), finish, result)
-    program.function("settle", (type_, type_), combiner.settle, type_)
-    program.function("residue", (type_, type_), combiner.residue, type_)
-    program.function("nothing", (), combiner.nothing, type_)
+    program.define("initial", (S64,), lambda b, row: fold(b, row).start(b, combiner), type_)
+    program.define("finish", (S64, type_), finish, result)
+    program.define("settle", (type_, type_), combiner.settle, type_)
+    program.define("residue", (type_, type_), combiner.residue, type_)
+    program.define("nothing", (), combiner.nothing, type_)
     return program
 
 
 def _compile_copy(job: ColumnJob, type_: Type) -> Kernel:
     program = over_elements(job, type_)
     call = f"skeleton::copy_rows<{THREADS}, {ITEMS}>({program.segments()}, functor, {program.sink(type_)});"
-    return program.compile("nested-copy", "segments", call)
+    return program.compile_as("nested-copy", "segments", call)
 
 
 def compute_elements(job: ColumnJob, type_: Type, segments: Segments) -> Vectors:
@@ -178,7 +178,7 @@ def _compile_filter(job: ColumnJob, marked: StructType, is_bounded: bool) -> Ker
     ]
     own.append(program.sink(marked, skipped=1, mode="inout", is_bounded=is_bounded))
     call = f"skeleton::filter_rows<{THREADS}, {_items_for(marked)}>({', '.join(own)});"
-    return program.compile("nested-filter", "segments", call, READ_NEXT)
+    return program.compile_as("nested-filter", "segments", call, READ_NEXT)
 
 
 def filter_elements(
@@ -219,7 +219,7 @@ class _FoldKernel:
         across = f"skeleton::fold_across_tiles<{tiling}>({arguments});"
         call = f"if ({program.scalar('is_first')}) {within} else {across}"
         program.scalar("waits")
-        self._launch = program.compile("nested-fold", "segmented_folds", call, "waits")
+        self._launch = program.compile_as("nested-fold", "segmented_folds", call, "waits")
 
     def __call__(self, *arguments: Any) -> bool:
         return self._launch(*arguments)
@@ -246,7 +246,7 @@ def _compile_scan(job: ColumnJob, combiner: Combiner, to_end: bool) -> Kernel:
     own = [program.segments(), program.vector("state", U64, "inout"), "functor"]
     own.append(program.sink(combiner.algebra.state))
     layout = f"{THREADS}, {_items_for(type_)}, {flag(to_end)}, {c_type(type_)}"
-    return program.compile(
+    return program.compile_as(
         "nested-scan", "segmented_folds", f"skeleton::scan_rows<{layout}>({', '.join(own)});"
     )
 

@@ -91,7 +91,7 @@ class FoldCode(ThreadCode):
 
     def _prepared(
         self, builder: Builder, lane: Scalar, parts: Sequence[Any]
-    ) -> tuple[fission.Call, list[Value]]:
+    ) -> tuple[fission.EmitCall, list[Value]]:
         """The call, and the totals so far."""
         own = len(self._inputs) + len(self._widenings)
         call = partial(self._call, builder, self._leaves_in(builder, lane, parts[:own]))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from schemecu.arrays.inner.arguments import check_alike, checked_shape
 from schemecu.arrays.nested.columns import Column
-from schemecu.arrays.nested.kinds import Kind
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import Host
 from schemecu.arrays.staging import views
@@ -14,14 +13,9 @@ from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.staged import Struct
 from schemecu.offload.types import StructType, Type
 from schemecu.scheme.builtins import arithmetic
-from schemecu.values.scalars import S64, ScalarType
+from schemecu.values.scalars import S64
 
 PLUS = Host(arithmetic.primitives["+"])
-
-
-def is_element(kind: Kind) -> bool:
-    """Whether it is a number, a boolean or a record."""
-    return isinstance(kind, ScalarType) or (isinstance(kind, StructType) and kind.record_type is not None)
 
 
 def require_element(result: Column, lanes: Lanes) -> None:

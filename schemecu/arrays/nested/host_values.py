@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from schemecu.arrays.nested.values import Closure, Host, Lifted
+from schemecu.arrays.nested.values import Host, LaneClosure, Lifted
 from schemecu.arrays.nested.variables import Name, uses
 from schemecu.caches import Cache
 from schemecu.offload import walk
@@ -51,7 +51,7 @@ class HostValues:
 
     def __init__(self) -> None:
         self._hosts: dict[int, Host] = {}
-        self._closures: dict[Host, Closure] = {}
+        self._closures: dict[Host, LaneClosure] = {}
 
     def of(self, value: Any) -> Host:
         if primitive_name(value):
@@ -63,18 +63,18 @@ class HostValues:
 
     def code_of(self, value: Lifted) -> core.Lambda | core.CaseLambda | None:
         """None for anything but a procedure written in Scheme."""
-        if type(value) is Closure:
+        if type(value) is LaneClosure:
             return value.code
         if type(value) is not Host or primitive_name(value.value) or not hasattr(value.value, "__code__"):
             return None
         code: core.Lambda | core.CaseLambda | None = _code_and_readers(value.value)[0]
         return code
 
-    def opened(self, host: Host) -> Closure:
+    def opened(self, host: Host) -> LaneClosure:
         closure = self._closures.get(host)
         if closure is None:
             code, readers = _code_and_readers(host.value)
-            closure = self._closures[host] = Closure(
+            closure = self._closures[host] = LaneClosure(
                 code, {name: self._read(read, host) for name, read in readers}
             )
         return closure

@@ -23,9 +23,9 @@ from schemecu.arrays.nested.tasks import Lanes, Task, together, when_ready
 from schemecu.arrays.nested.values import (
     UNSPECIFIED,
     Box,
-    Closure,
-    Environment,
     Future,
+    LaneClosure,
+    LaneEnvironment,
     Lifted,
     Literal,
     so_far,
@@ -40,7 +40,7 @@ def _literal(node: core.Constant) -> Literal:
     return Literal(node.value)
 
 
-def _part(environment: Environment, node: core.Node) -> Environment:
+def _part(environment: LaneEnvironment, node: core.Node) -> LaneEnvironment:
     return {name: environment[name] for name in uses(node)}
 
 
@@ -48,8 +48,8 @@ def _assigning(nodes: Sequence[core.Node]) -> list[int]:
     return [index for index, node in enumerate(nodes) if assigned_in(node)]
 
 
-def _thunk(node: core.Node, environment: Environment) -> Closure:
-    return Closure(thunk_of(node), _part(environment, node))
+def _thunk(node: core.Node, environment: LaneEnvironment) -> LaneClosure:
+    return LaneClosure(thunk_of(node), _part(environment, node))
 
 
 class Interpreter:
@@ -68,7 +68,7 @@ class Interpreter:
         return Recursion(self._caller.enter).finish(self._caller.apply(call, lanes), lanes)
 
     def _evaluate(
-        self, node: core.Node, environment: Environment, lanes: Lanes, is_test: bool = False
+        self, node: core.Node, environment: LaneEnvironment, lanes: Lanes, is_test: bool = False
     ) -> Task:
         if type(node) is core.Reference:
             value = environment.pop(node.variable)
@@ -83,7 +83,7 @@ class Interpreter:
             return environment.get(node) or _literal(node)
         if isinstance(node, core.Lambda | core.CaseLambda):
             lanes.level.is_ordered |= bool(assigned_in(node))
-            return Closure(node, environment)
+            return LaneClosure(node, environment)
         if not is_shipped(node):
             lanes = lanes.at(node.position)
         if is_alone := whole_expressions.makes_local_vector(node, environment):
@@ -99,7 +99,7 @@ class Interpreter:
         thunk = call.pop()
         return self._evaluate(thunk.code.body, thunk.environment, lanes)
 
-    def _call(self, node: core.Call, environment: Environment, lanes: Lanes) -> Task:
+    def _call(self, node: core.Call, environment: LaneEnvironment, lanes: Lanes) -> Task:
         match node:
             case core.Call(
                 operator=core.Reference(variable=variable),
@@ -116,7 +116,7 @@ class Interpreter:
             yield from self._caller.apply((yield from together(tasks, lanes.level, _assigning(nodes))), lanes)
         )
 
-    def _if(self, node: core.If, environment: Environment, lanes: Lanes) -> Task:
+    def _if(self, node: core.If, environment: LaneEnvironment, lanes: Lanes) -> Task:
         """A test may tell a choice's options apart, so it is made for one option at a time."""
         found = (yield from when_ready([environment[name] for name in uses(node.test)])).choices
         if found:
@@ -130,14 +130,14 @@ class Interpreter:
         environment.clear()
         return (yield from branches.branch((yield from test), ways, lanes, self._force, recurs))
 
-    def _sequence(self, node: core.Sequence, environment: Environment, lanes: Lanes) -> Task:
+    def _sequence(self, node: core.Sequence, environment: LaneEnvironment, lanes: Lanes) -> Task:
         *steps, last = [self._evaluate(each, _part(environment, each), lanes) for each in node.nodes]
         environment.clear()
         for step in steps:
             bindings.check((yield from step))
         return (yield from last)
 
-    def _let(self, node: core.Let | core.Letrec, environment: Environment, lanes: Lanes) -> Task:
+    def _let(self, node: core.Let | core.Letrec, environment: LaneEnvironment, lanes: Lanes) -> Task:
         """The body starts without waiting for the variables, and goes as far as it can without them."""
         environment.update((variable, Future()) for variable, _ in node.bindings)
         times = uses(scope_of(node))
@@ -156,10 +156,10 @@ class Interpreter:
         return (yield from together(tasks, lanes.level, _assigning(scope_of(node).nodes)))[-1]
 
     def _let_values(
-        self, node: core.Node, consumer: core.Lambda, environment: Environment, lanes: Lanes
+        self, node: core.Node, consumer: core.Lambda, environment: LaneEnvironment, lanes: Lanes
     ) -> Task:
         """Likewise, for the parameters of a procedure that is given an expression's values."""
-        futures: Environment = {variable: Future() for variable in consumer.parameters}
+        futures: LaneEnvironment = {variable: Future() for variable in consumer.parameters}
         producer = self._evaluate(node, _part(environment, node), lanes)
         body = self._evaluate(consumer.body, _part({**environment, **futures}, consumer.body), lanes)
         tasks = [bindings.define_values(consumer, futures, producer, lanes), body]
@@ -167,7 +167,7 @@ class Interpreter:
         del futures
         return (yield from together(tasks, lanes.level, _assigning((node, consumer.body))))[-1]
 
-    def _assignment(self, node: core.Assignment, environment: Environment, lanes: Lanes) -> Task:
+    def _assignment(self, node: core.Assignment, environment: LaneEnvironment, lanes: Lanes) -> Task:
         box = so_far(environment[node.variable])
         if type(box) is not Box:
             raise lanes.refusal(

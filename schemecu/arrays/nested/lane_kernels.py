@@ -27,9 +27,9 @@ from schemecu.values.scalars import BOOL, S64, U64
 
 def _compile_lanes(job: ColumnJob, type_: Type) -> Kernel:
     program = ColumnProgram(job)
-    program.function("lane", (S64,), program.roots[0], type_)
+    program.define("lane", (S64,), program.roots[0], type_)
     call = f"skeleton::each_lane<{THREADS}>({program.scalar('count')}, functor, {program.sink(type_)});"
-    return program.compile("nested-lanes", "lanes", call)
+    return program.compile_as("nested-lanes", "lanes", call)
 
 
 def compute_lanes(job: ColumnJob, type_: Type, count: int) -> Vectors:
@@ -52,7 +52,9 @@ def _can_fail(job: ColumnJob) -> bool:
 
 def _for_effect(name: str, program: ColumnProgram) -> Kernel:
     index = "skeleton::thread_index()"
-    return program.compile(name, "lanes", f"if ({index} < {program.scalar('count')}) functor.lane({index});")
+    return program.compile_as(
+        name, "lanes", f"if ({index} < {program.scalar('count')}) functor.lane({index});"
+    )
 
 
 def _compile_checks(job: ColumnJob) -> Kernel:
@@ -139,14 +141,14 @@ def scan_by_lane(job: ColumnJob, combiner: Combiner, segments: Segments, inclusi
 
 def _compile_offsets(job: ColumnJob) -> Kernel:
     program = ColumnProgram(job)
-    program.function("lane", (S64,), lambda b, lane: product(b, program.roots[0](b, lane).extents), S64)
+    program.define("lane", (S64,), lambda b, lane: product(b, program.roots[0](b, lane).extents), S64)
     own = [
         program.scalar("count"),
         program.vector("state", U64, "inout"),
         program.vector("offsets", S64, "out"),
     ]
     call = f"skeleton::lane_offsets<{THREADS}, {ITEMS}>({', '.join(own)}, functor);"
-    return program.compile("nested-offsets", "lanes", call, READ_NEXT)
+    return program.compile_as("nested-offsets", "lanes", call, READ_NEXT)
 
 
 def measure(job: ColumnJob, count: int) -> Segments:
@@ -158,7 +160,7 @@ def measure(job: ColumnJob, count: int) -> Segments:
 
 def _compile_split(job: ColumnJob) -> Kernel:
     program = ColumnProgram(job)
-    program.function("lane", (S64,), program.roots[0], BOOL)
+    program.define("lane", (S64,), program.roots[0], BOOL)
     own = [
         program.scalar("count"),
         program.vector("state", U64, "inout"),
@@ -166,7 +168,7 @@ def _compile_split(job: ColumnJob) -> Kernel:
     ]
     own += [program.vector(name, S64, "inout") for name in ("passing", "failing")]
     call = f"skeleton::split_lanes<{THREADS}, {ITEMS}>({', '.join(own)}, functor);"
-    return program.compile("nested-split", "lanes", call, READ_NEXT)
+    return program.compile_as("nested-split", "lanes", call, READ_NEXT)
 
 
 def split(job: ColumnJob, count: int) -> tuple[int, NumericVector, NumericVector, NumericVector]:

@@ -10,25 +10,23 @@ from schemecu.arrays.array import Input
 from schemecu.arrays.elements import storage_types
 from schemecu.arrays.expression import declare
 from schemecu.arrays.kernels import glue
-from schemecu.arrays.kernels.job import THREADS, Kernel, scratch
-from schemecu.arrays.kernels.linking import Own, Text, link
+from schemecu.arrays.kernels.job import Kernel, scratch
 from schemecu.arrays.kernels.scans import chain_cells
+from schemecu.arrays.kernels.writer import KernelWriter
 from schemecu.arrays.nested.columns import Column, Form, Reader
 from schemecu.arrays.staging.places import ZERO
 from schemecu.caches import Cache
 from schemecu.device import current
-from schemecu.launch.signature import Parameter
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.render.names import c_type
 from schemecu.offload.types import Type
-from schemecu.offload.unit import Unit
 from schemecu.values.numeric_vectors import NumericVector
-from schemecu.values.scalars import S64, U64, ScalarType
+from schemecu.values.scalars import S64, U64
 
 # Forms, each with whether it is the same for all lanes and the indices of its operands, which come before it.
-Graph: TypeAlias = tuple[tuple[Form, bool, tuple[int, ...]], ...]
+ColumnGraph: TypeAlias = tuple[tuple[Form, bool, tuple[int, ...]], ...]
 
 T = TypeVar("T")
 
@@ -63,7 +61,7 @@ class ColumnJob:
         self.inputs: list[Any] = []
         indices: dict[Column, int] = {}
         self.roots = tuple([self._visit(root, nodes, indices) for root in roots])
-        self.graph: Graph = tuple(nodes)
+        self.graph: ColumnGraph = tuple(nodes)
 
     def _visit(self, column: Column, nodes: list[Any], indices: dict[Column, int]) -> int:
         index = indices.get(column)
@@ -93,7 +91,7 @@ class ColumnJob:
             kernel = _kernels[key] = variant[0](self, *variant[1:])
 
 
-def readers(graph: Graph, take: Callable[[Input], Value]) -> list[Reader]:
+def readers(graph: ColumnGraph, take: Callable[[Input], Value]) -> list[Reader]:
     """A reader for each node. `take` gives what stands for the next input."""
     made: list[Reader] = []
     for form, is_uniform, operands in graph:
@@ -115,24 +113,11 @@ def _reader(form: Form, is_uniform: bool, parts: Sequence[Any]) -> Reader:
     return read
 
 
-class ColumnProgram:
-    """A kernel being put together. Its own parameters are passed in the order in which they are added."""
-
+class ColumnProgram(KernelWriter):
     def __init__(self, job: ColumnJob) -> None:
-        self.unit = Unit(WHO)
-        self._inputs = job.inputs
+        super().__init__(WHO, job.inputs)
         made = readers(job.graph, partial(declare, self.unit, job.inputs))
         self.roots = [made[index] for index in job.roots]
-        self._own: list[Parameter] = []
-        self._lines: list[str] = []
-
-    def scalar(self, name: str) -> str:
-        self._own.append(Parameter(name, "scalar", S64))
-        return name
-
-    def vector(self, name: str, element: ScalarType, mode: str) -> str:
-        self._own.append(Parameter(name, mode, element))
-        return name
 
     def segments(self) -> str:
         members = [*map(self.scalar, ("rows", "total", "width"))]
@@ -153,24 +138,7 @@ class ColumnProgram:
         self._lines.append(f"{heading} {{ {' '.join([*guard, *stores])} }};")
         return "sink"
 
-    def function(self, name: str, types: Sequence[Type], build: Callable[..., Value], result: Type) -> None:
-        def converted(builder: Builder, *parameters: Value) -> Value:
-            return builder.convert(build(builder, *parameters), result, checked=False)
-
-        self.unit.function(name, types, converted, result)
-
-    def compile(self, name: str, header: str, statement: str, waits: str = "True") -> Kernel:
-        """The statement finds the `functor`. `waits` is as for a `Text`."""
-        own = [Own(parameter, parameter.name) for parameter in self._own]
-        text = Text(
-            header,
-            [],
-            [*self._lines, statement],
-            THREADS,
-            1,
-            own,
-            [each.spelling for each in own],
-            waits,
-        )
+    def compile_as(self, name: str, header: str, statement: str, waits: str = "True") -> Kernel:
+        """Profiles show it by that name."""
         self.unit.what = name
-        return link(self.unit, self._inputs, text)
+        return self.compile(header, statement, waits=waits)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from schemecu.arrays.nested import columns, frames, lists, thread_code
 from schemecu.arrays.nested.host_values import name_of
-from schemecu.arrays.nested.operation_calls import Calls, Each, Instead
+from schemecu.arrays.nested.operation_calls import Calls, ElementCalls, Instead
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import LIST, Bundle, Lifted
 from schemecu.offload.builder import Builder
@@ -33,7 +33,7 @@ def _map(lanes: Lanes, who: str, procedure: Lifted, first: Lifted, *others: Lift
 
 def _tabulate(lanes: Lanes, who: str, count: Lifted, procedure: Lifted) -> Lifted:
     frame = columns.spread(thread_code.call(lanes, frames.frame_of_shape, count), lanes.count)
-    return Each(frame, procedure, [frame], is_list=True)
+    return ElementCalls(frame, procedure, [frame], is_list=True)
 
 
 def _arguments(builder: Builder, *call: Value) -> Value:

@@ -15,8 +15,8 @@ from schemecu.arrays.nested.values import (
     UNSPECIFIED,
     VALUES,
     Bundle,
-    Closure,
     Host,
+    LaneClosure,
     Lifted,
     Listed,
     Literal,
@@ -111,7 +111,7 @@ def structural(name: str, procedure: object, arguments: list[Lifted]) -> Lifted:
     if role.kind == "constructor":
         given = dict(zip(role.fields, arguments, strict=True))
         fields = [given.get(at, UNSPECIFIED) for at in range(len(role.record_type.fields))]
-        return Bundle(role.record_type, fields) if {Closure, Bundle} & set(map(type, fields)) else None
+        return Bundle(role.record_type, fields) if {LaneClosure, Bundle} & set(map(type, fields)) else None
     record = arguments[0]
     if type(record) is not Bundle or record.tag is not role.record_type:
         return None

@@ -18,7 +18,7 @@ from schemecu.arrays.nested import thread_code
 from schemecu.arrays.nested.host_values import primitive
 from schemecu.arrays.nested.merging import unpacked
 from schemecu.arrays.nested.tasks import Lanes
-from schemecu.arrays.nested.values import Closure, Environment, Lifted, Literal, Unready, so_far
+from schemecu.arrays.nested.values import LaneClosure, LaneEnvironment, Lifted, Literal, Unready, so_far
 from schemecu.arrays.nested.variables import uses
 from schemecu.scheme import core
 from schemecu.scheme.builtins import arithmetic
@@ -29,7 +29,7 @@ MOST_TURNS = 4096
 
 _SKIP, _TURNS = core.Local("skip"), core.Local("turns")
 _VALUES, _IS_ZERO, _MINUS = map(core.Local, ("values", "zero?", "-"))
-_PRIMITIVES: Environment = {
+_PRIMITIVES: LaneEnvironment = {
     _VALUES: primitive(control.primitives["values"]),
     _IS_ZERO: primitive(arithmetic.primitives["zero?"]),
     _MINUS: primitive(arithmetic.primitives["-"]),
@@ -98,7 +98,7 @@ def _skipping(code: core.Lambda, own: core.Variable) -> tuple[core.Lambda, list[
     return core.Lambda(position, None, (_TURNS, *code.parameters), None, body), changing
 
 
-def skip_turns(closure: Closure, code: core.Lambda, call: list[Lifted], lanes: Lanes) -> None:
+def skip_turns(closure: LaneClosure, code: core.Lambda, call: list[Lifted], lanes: Lanes) -> None:
     """Changes the arguments in a call of a closure's clause, if one thread can get further with them."""
     for variable in _tail_calls(code):
         if so_far(closure.environment[variable]) is call[0]:
@@ -106,7 +106,7 @@ def skip_turns(closure: Closure, code: core.Lambda, call: list[Lifted], lanes: L
     else:
         return
     skipping, changing = _skipping(code, variable)
-    skip = Closure(skipping, {**closure.environment, **_PRIMITIVES})
+    skip = LaneClosure(skipping, {**closure.environment, **_PRIMITIVES})
     skip.environment[_SKIP] = skip
     try:
         compiled, leaves = thread_code.compiled_call((skip, _ALL_TURNS, *call[1:]), lanes)

@@ -34,7 +34,7 @@ _FIRST_OPTION = Literal(0)
 
 
 @dataclass
-class Split:
+class LaneSplit:
     """A lane's rank is its place among those that pass, or the complement of that among those that fail."""
 
     ranks: Column
@@ -70,7 +70,7 @@ def _layout(value: Lifted) -> tuple[object, int] | None:
     return (value.tag, len(value.fields)) if type(value) is Bundle and not is_choice(value) else None
 
 
-def merged(split: Split, sides: Sequence[Lifted]) -> Lifted:
+def merged(split: LaneSplit, sides: Sequence[Lifted]) -> Lifted:
     """Values that have nothing in common become the options of a choice."""
     if (alike := _merged_alike(split, sides)) is not None:
         return alike
@@ -97,7 +97,7 @@ def _renumbered(builder: Builder, which: Value, numbers: Sequence[int]) -> Value
     )
 
 
-def _widened(split: Split, value: Lifted, side: int) -> Lifted:
+def _widened(split: LaneSplit, value: Lifted, side: int) -> Lifted:
     """One side's value in all lanes, with blanks in those of the other."""
 
     def widen(column: Column) -> Column:
@@ -109,7 +109,7 @@ def _widened(split: Split, value: Lifted, side: int) -> Lifted:
     return put_together(parts.nodes, [made.get(leaf, leaf) for leaf in parts.leaves])[0][0]
 
 
-def _merged_alike(split: Split, sides: Sequence[Lifted]) -> Lifted:
+def _merged_alike(split: LaneSplit, sides: Sequence[Lifted]) -> Lifted:
     """None if one column or one bundle cannot hold both."""
     first, second = sides
     if type(first) in (Host, Literal) and type(second) is type(first) and first.value is second.value:
@@ -131,7 +131,7 @@ def _is_empty(column: Column, other: Kind) -> bool:
     return column.form.width == 0 and all(isinstance(kind, ArrayKind) and kind.rank == 1 for kind in kinds)
 
 
-def _merged_columns(split: Split, passing: Column, failing: Column) -> Column | None:
+def _merged_columns(split: LaneSplit, passing: Column, failing: Column) -> Column | None:
     if kind := join_kinds(passing.kind, failing.kind):
         return columns.merge(kind, split.ranks, passing, failing)
     if _is_empty(passing, failing.kind):
@@ -143,7 +143,7 @@ def _merged_columns(split: Split, passing: Column, failing: Column) -> Column | 
     )
 
 
-def _merged_lists(split: Split, sides: Sequence[Lifted]) -> Lifted:
+def _merged_lists(split: LaneSplit, sides: Sequence[Lifted]) -> Lifted:
     first, second = map(lists.items_of, sides)
     if first is not None and second is not None and len(first) == len(second):
         return Bundle(LIST, [merged(split, pair) for pair in zip(first, second, strict=True)])

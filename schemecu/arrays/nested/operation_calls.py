@@ -30,7 +30,7 @@ class Calls:
 
 
 @dataclass
-class Each:
+class ElementCalls:
     """A call for each element of a frame, which is a column of arrays that are there for their shapes."""
 
     frame: Column
@@ -60,7 +60,7 @@ def run(
         task = apply([hosts.of(library.procedure(outcome.name)), *outcome.arguments], lanes)
     elif type(outcome) is Calls:
         task = _listed(outcome.calls, lanes, apply) if outcome.is_list else apply(outcome.calls[0], lanes)
-    elif type(outcome) is Each:
+    elif type(outcome) is ElementCalls:
         task = _each(outcome, lanes, apply)
     else:
         return outcome
@@ -75,7 +75,7 @@ def _listed(calls: list[list[Lifted]], lanes: Lanes, apply: Apply) -> Task:
     return Bundle(LIST, (yield from together(list(map(made, calls)), lanes.level, assigning=())))
 
 
-def _each(each: Each, lanes: Lanes, apply: Apply) -> Task:
+def _each(each: ElementCalls, lanes: Lanes, apply: Apply) -> Task:
     segments, shapes, is_list = storage.segments_of(each.frame), storage.shapes_of(each.frame), each.is_list
     lanes.level.hold(shapes)
     call, inner, depth = _for_elements(each, segments, lanes), lanes.resized(segments.total), 0
@@ -94,7 +94,7 @@ def _each(each: Each, lanes: Lanes, apply: Apply) -> Task:
     return Bundle(Listed(depth + 1), [rows]) if is_list else rows
 
 
-def _for_elements(each: Each, segments: Segments, lanes: Lanes) -> list[Lifted]:
+def _for_elements(each: ElementCalls, segments: Segments, lanes: Lanes) -> list[Lifted]:
     """What the procedure captured is read through each element's row. It cannot assign any of it."""
     parts = taken_apart([each.procedure])
     call, _ = branches.selected(parts, storage.owners_of(segments), lanes, repeats=True, makers=UNBOXED)

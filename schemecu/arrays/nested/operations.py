@@ -20,7 +20,7 @@ from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.host_values import name_of
 from schemecu.arrays.nested.kinds import ArrayKind
 from schemecu.arrays.nested.lowerings import array_argument
-from schemecu.arrays.nested.operation_calls import Each, Instead
+from schemecu.arrays.nested.operation_calls import ElementCalls, Instead
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import Host, Lifted, Literal, taken_apart, truth
 from schemecu.offload.types import StructType
@@ -61,14 +61,14 @@ def _result(column: Column, varies: bool) -> Column:
 def _map(lanes: Lanes, who: str, procedure: Lifted, first: Lifted, *others: Lifted) -> Lifted:
     arrays = [columns.spread(_arrays(lanes, who, value)[0], lanes.count) for value in (first, *others)]
     frame = arrays[0] if len(arrays) == 1 else thread_code.call(lanes, frames.common_frame, *arrays)
-    return Each(frame, procedure, arrays)
+    return ElementCalls(frame, procedure, arrays)
 
 
 @_operation("array-generate")
 def _generate(lanes: Lanes, who: str, shape: Lifted, procedure: Lifted) -> Lifted:
     frame = columns.spread(thread_code.call(lanes, frames.frame_of_shape, shape), lanes.count)
     assert isinstance(frame.kind, ArrayKind)
-    return Each(
+    return ElementCalls(
         frame,
         procedure,
         [thread_code.call(lanes, frames.coordinate, frame, axis) for axis in range(frame.kind.rank)],

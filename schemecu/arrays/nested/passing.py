@@ -9,7 +9,7 @@ from schemecu.arrays.nested import columns, storage, thread_code, windows
 from schemecu.arrays.nested.columns import Column
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, join_kinds
 from schemecu.arrays.nested.tasks import Lanes, Request
-from schemecu.arrays.nested.values import Bundle, Leaf, Lifted, Node, Parts, taken_apart
+from schemecu.arrays.nested.values import Bundle, Leaf, Lifted, Parts, TreeNode, taken_apart
 from schemecu.offload.types import StructType, type_of_host
 from schemecu.values.records import RecordType
 from schemecu.values.scalars import S64
@@ -31,7 +31,7 @@ def _is_linked(value: Lifted, outer: tuple[object, ...] = ()) -> bool:
 def taken(values: Sequence[Lifted], lanes: Lanes) -> Parts:
     """Some values that are to pass, taken apart."""
     parts = taken_apart(values)
-    bundles = sum(type(node) is Node and node.kind is Bundle for node in parts.nodes)
+    bundles = sum(type(node) is TreeNode and node.kind is Bundle for node in parts.nodes)
     if bundles > _MOST_BUNDLES or any(map(_is_linked, values)):
         raise lanes.refusal(
             "the recursion builds linked data, and the device has no heap",

@@ -16,7 +16,7 @@ from schemecu.arrays.handover import Nested
 from schemecu.arrays.nested import columns, storage
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, Rows, innermost
-from schemecu.arrays.nested.launching import WHO, ColumnJob, Graph, readers
+from schemecu.arrays.nested.launching import WHO, ColumnGraph, ColumnJob, readers
 from schemecu.arrays.nested.lowerings import rows_of
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Place
@@ -100,14 +100,14 @@ class Ragged(Nested):
         return f"#<ragged-array {innermost(self.kind)} ({self.size}) {_shown(self)}>"
 
 
-def _split(array: Ragged) -> tuple[tuple[Graph, int] | None, Sequence[Any]]:
+def _split(array: Ragged) -> tuple[tuple[ColumnGraph, int] | None, Sequence[Any]]:
     if array.regular:
         return None, (array.regular,)
     job = ColumnJob([array.stored()])
     return (job.graph, len(array.row_shape)), (array.size, *array.row_shape, *job.inputs)
 
 
-def _assemble(key: tuple[Graph, int] | None, parts: list[Any]) -> Value:
+def _assemble(key: tuple[ColumnGraph, int] | None, parts: list[Any]) -> Value:
     if key is None:
         return rows_of(parts[0])
     graph, rank = key

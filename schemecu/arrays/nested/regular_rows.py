@@ -104,7 +104,7 @@ class _Mapping:
         procedure: Value,
         extents: Sequence[Scalar],
         read: Callable[[Builder, int, Scalar | None], Value],
-    ) -> fission.Call:
+    ) -> fission.EmitCall:
         """`read(builder, number, index)` gives an argument, or the element at a flat index of its row."""
         rest = iter(extents)
 

@@ -26,8 +26,8 @@ from schemecu.arrays.nested.values import (
     Leaf,
     Lifted,
     Literal,
-    Node,
     Structure,
+    TreeNode,
     Unready,
     taken_apart,
 )
@@ -153,7 +153,7 @@ class ThreadCode:
         leaves = self._leaves(builder, hosts, columns)
         value = self._tried(builder, leaves)
         # Python code is called for the column that it makes.
-        passed = None if isinstance(self._structure[0], Node) else leaves
+        passed = None if isinstance(self._structure[0], TreeNode) else leaves
         outputs = Outputs(builder, self._inputs, columns, passed, self._placed, self._way.is_alone)
         reads.clear()
         with self._in_place(builder):

@@ -47,11 +47,11 @@ def truth(holds: bool) -> Literal:
 
 
 @dataclass(slots=True, eq=False)
-class Closure:
+class LaneClosure:
     """The environment has the code's free variables and no others, so that it keeps no dead column alive."""
 
     code: core.Lambda | core.CaseLambda
-    environment: Environment
+    environment: LaneEnvironment
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +92,7 @@ class Future:
 Leaf: TypeAlias = Column | Host | Literal
 # One of the classes above. Anything else is hashable, and is handed as it is to Python code that emits.
 Lifted: TypeAlias = Any
-Environment: TypeAlias = dict[Name, Lifted]
+LaneEnvironment: TypeAlias = dict[Name, Lifted]
 Structure: TypeAlias = tuple[Hashable, ...]
 
 
@@ -105,7 +105,7 @@ class Unready(Exception):
     """A tree holds a future that has no value yet."""
 
 
-class Node(NamedTuple):
+class TreeNode(NamedTuple):
     """In a structure, which lists a tree's nodes from the top down. A leaf is None."""
 
     kind: type
@@ -113,7 +113,7 @@ class Node(NamedTuple):
     children: int = 0
 
 
-_BOX = Node(Box, None, 1)
+_BOX = TreeNode(Box, None, 1)
 
 
 @dataclass(slots=True)
@@ -129,32 +129,32 @@ class Parts:
     leaves: list[Leaf] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     choices: list[Bundle] = field(default_factory=list)
-    _seen: dict[Closure | Box, int] = field(default_factory=dict)
+    _seen: dict[LaneClosure | Box, int] = field(default_factory=dict)
 
     def add(self, value: Lifted) -> None:
         while (kind := type(value)) is Future:
             if value.value is None:
                 if self.late is None:
                     raise Unready
-                self.nodes.append(Node(object, self.late.setdefault(value, Future())))
+                self.nodes.append(TreeNode(object, self.late.setdefault(value, Future())))
                 return
             value = value.value
         if kind is Host or kind is Column or kind is Literal:
             self.nodes.append(None)
             self.leaves.append(value)
         elif kind is Bundle:
-            self.nodes.append(Node(Bundle, value.tag, len(value.fields)))
+            self.nodes.append(TreeNode(Bundle, value.tag, len(value.fields)))
             if value.tag == EITHER:
                 self.choices.append(value)
             for part in value.fields:
                 self.add(part)
-        elif kind is not Closure and kind is not Box:
-            self.nodes.append(Node(object, value))
+        elif kind is not LaneClosure and kind is not Box:
+            self.nodes.append(TreeNode(object, value))
         elif self.opaque and value in self.opaque:
-            self.nodes.append(Node(object, self.opaque[value]))
+            self.nodes.append(TreeNode(object, self.opaque[value]))
         elif value in self._seen:
-            self.nodes.append(Node(int, self._seen[value]))
-        elif kind is Closure:
+            self.nodes.append(TreeNode(int, self._seen[value]))
+        elif kind is LaneClosure:
             self._seen[value] = len(self._seen)
             self.nodes.append(value.code)
             for name in uses(value.code):
@@ -183,7 +183,7 @@ class Makers:
     With `unbox`, what that makes of a box's contents stands in the place of the box.
     """
 
-    closure: Callable[[Any, dict[Any, Any]], Any] = Closure
+    closure: Callable[[Any, dict[Any, Any]], Any] = LaneClosure
     bundle: Callable[[Any, list[Any]], Any] = Bundle
     unbox: Callable[[Any], Any] | None = None
 
@@ -207,7 +207,7 @@ def _made(
     if node is None:
         return next(leaves)
     state = nodes, leaves, makers, seen, boxes
-    if type(node) is not Node:
+    if type(node) is not TreeNode:
         environment: dict[Any, Any] = {}
         seen.append(closure := makers.closure(node, environment))
         for name in uses(node):
@@ -247,8 +247,8 @@ def unmarked(value: Lifted, originals: Sequence[Box]) -> Lifted:
         return value
     parts = taken_apart([value])
     nodes = [
-        Node(object, originals[node.detail.index])
-        if type(node) is Node and type(node.detail) is _Mark
+        TreeNode(object, originals[node.detail.index])
+        if type(node) is TreeNode and type(node.detail) is _Mark
         else node
         for node in parts.nodes
     ]

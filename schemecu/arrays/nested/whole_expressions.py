@@ -11,7 +11,7 @@ from schemecu.arrays.nested.host_values import name_of
 from schemecu.arrays.nested.merging import unpacked
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.thread_code import Way
-from schemecu.arrays.nested.values import Closure, Environment, Lifted, Unready, taken_apart
+from schemecu.arrays.nested.values import LaneClosure, LaneEnvironment, Lifted, Unready, taken_apart
 from schemecu.arrays.nested.variables import assigned_in, thunk_of
 from schemecu.arrays.staging.balance import UnevenFold
 from schemecu.offload.builder import Builder
@@ -31,7 +31,7 @@ def _called_for_values(node: core.Node) -> list[core.Variable]:
     return [each.variable for each in operators if isinstance(each, core.Reference)]
 
 
-def makes_local_vector(node: core.Node, environment: Environment) -> bool:
+def makes_local_vector(node: core.Node, environment: LaneEnvironment) -> bool:
     """No column can hold one, so such code cannot be taken apart."""
     return any(name_of(environment.get(each)) == "local-vector" for each in _called_for_values(node))
 
@@ -41,13 +41,13 @@ def _truth(builder: Builder, thunk: Value) -> Value:
 
 
 def value_of(
-    node: core.Node, environment: Environment, lanes: Lanes, is_test: bool, is_alone: bool
+    node: core.Node, environment: LaneEnvironment, lanes: Lanes, is_test: bool, is_alone: bool
 ) -> Lifted:
     """None if the expression is to be taken apart. Of a test, only the truth need be given.
 
     One that `is_alone` has to run in one thread for each lane.
     """
-    call = [Closure(thunk_of(node), environment)]
+    call = [LaneClosure(thunk_of(node), environment)]
     try:
         compiled, leaves = thread_code.compiled_call(call, lanes)
     except Unready:

@@ -30,9 +30,9 @@ from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.values.scalars import S64
 
 # The calls that lead from the procedure to a fold.
-Site: TypeAlias = tuple[Hashable, ...]
+CallPath: TypeAlias = tuple[Hashable, ...]
 # Emits the procedure's call.
-Call: TypeAlias = Callable[[], Value]
+EmitCall: TypeAlias = Callable[[], Value]
 
 _MOST_FOLDS = 8
 # What a call does before a fold may be repeated for each element. This much hides behind reading the element.
@@ -193,7 +193,7 @@ class SharedFold:
     A `uniform` operator and initial value are the same in all calls, and need no route.
     """
 
-    site: Site
+    site: CallPath
     combiner: Combiner
     length: Scalar
     initial: Value
@@ -204,7 +204,7 @@ class SharedFold:
     has_uniform_operator: bool
 
 
-_Handler: TypeAlias = Callable[[Site, InnerFold, Staged, list[_Leg]], Value | None]
+_Handler: TypeAlias = Callable[[CallPath, InnerFold, Staged, list[_Leg]], Value | None]
 # The body that the procedure is emitted into, the length of the path to it, and what is done at its folds.
 _interceptions: WeakKeyDictionary[Builder, tuple[ir.Body, int, _Handler] | None] = WeakKeyDictionary()
 
@@ -229,14 +229,14 @@ def _intercepted(builder: Builder, handle: _Handler) -> Iterator[None]:
         _interceptions[builder] = outer
 
 
-def survey(builder: Builder, call: Call) -> tuple[Value, list[SharedFold]]:
+def survey(builder: Builder, call: EmitCall) -> tuple[Value, list[SharedFold]]:
     """In a trial: the procedure's value, with stand-ins for the totals; and its folds, in order.
 
     It is refused if some fold is better flattened in another way.
     """
     folds: list[SharedFold] = []
 
-    def handle(site: Site, fold: InnerFold, source: Staged, legs: list[_Leg]) -> Value | None:
+    def handle(site: CallPath, fold: InnerFold, source: Staged, legs: list[_Leg]) -> Value | None:
         route = Route(builder, fold, source, legs)
         if balance.is_short(route.length):
             return None
@@ -254,7 +254,7 @@ def survey(builder: Builder, call: Call) -> tuple[Value, list[SharedFold]]:
         return call(), folds
 
 
-def _examined(builder: Builder, site: Site, route: Route, combiner: Combiner) -> SharedFold:
+def _examined(builder: Builder, site: CallPath, route: Route, combiner: Combiner) -> SharedFold:
     index, guards, uniform = Var(S64), route.guards(True), builder.unit.spelled.keys()
     element = route.part(lambda _: route.source.read(builder, Place(None, index)))
     if element.inputs(route.length) <= {index, *uniform}:
@@ -275,7 +275,9 @@ def _examined(builder: Builder, site: Site, route: Route, combiner: Combiner) ->
     )
 
 
-def with_totals(builder: Builder, call: Call, folds: Sequence[SharedFold], totals: Sequence[Value]) -> Value:
+def with_totals(
+    builder: Builder, call: EmitCall, folds: Sequence[SharedFold], totals: Sequence[Value]
+) -> Value:
     """The procedure's value, given the totals of all its folds."""
     known = {fold.site: total for fold, total in zip(folds, totals, strict=True)}
     with _intercepted(builder, lambda site, *_: known.get(site)):
@@ -283,14 +285,14 @@ def with_totals(builder: Builder, call: Call, folds: Sequence[SharedFold], total
 
 
 def route_to(
-    builder: Builder, call: Call, folds: Sequence[SharedFold], totals: Sequence[Value]
+    builder: Builder, call: EmitCall, folds: Sequence[SharedFold], totals: Sequence[Value]
 ) -> Route | None:
     """To the first fold that has no total. None if, with these arguments, no call comes there."""
     unknown = [any_value(builder, fold.combiner.algebra.state) for fold in folds[len(totals) :]]
     known = {fold.site: total for fold, total in zip(folds, (*totals, *unknown), strict=True)}
     routes: list[Route] = []
 
-    def handle(site: Site, fold: InnerFold, source: Staged, legs: list[_Leg]) -> Value | None:
+    def handle(site: CallPath, fold: InnerFold, source: Staged, legs: list[_Leg]) -> Value | None:
         if site == folds[len(totals)].site:
             routes.append(Route(builder, fold, source, legs))
         return known.get(site)
