@@ -1,5 +1,7 @@
 """Folds of a row share a kernel with the maps that use their totals."""
 
+import os
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -160,3 +162,39 @@ def test_an_element_that_fails_spares_the_other_rows(scheme):
     with pytest.raises(SchemeError, match=r"quotient: division of -?1 by zero"):
         scheme("(array-force shares)")
     assert scheme("(array->list (array-row shares 0))") == "(0 0)"
+
+
+def _spread(random, text, totals, shape):
+    """Totals brought to a shape by random views, which may or may not leave each in its own row."""
+    count = np.prod(shape) // totals.size
+    if random.random() < 0.2:
+        text, totals = f"(array-reshape {text} '({totals.size} 1))", totals.reshape(-1, 1)
+    elif random.random() < 0.2:
+        text, totals = f"(array-transpose {text})", totals.T
+    axis = random.integers(totals.ndim + 1)
+    text, totals = f"(array-replicate {text} {axis} {count})", np.stack([totals] * count, axis)
+    order = [*(each for each in range(totals.ndim) if each != axis), axis]
+    order = random.permutation(order) if random.random() < 0.2 else order
+    text = f"(array-transpose {text} '({' '.join(map(str, order))}))"
+    return f"(array-reshape {text} '({' '.join(map(str, shape))}))", totals.transpose(order).reshape(shape)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ARRAY_PIPELINES", "4"))))
+def test_random_passes(run, seed):
+    random = np.random.default_rng(seed)
+    shape = (*random.integers(1, 4, 2), random.choice([1, 3, 6, 70, 300]))
+    arrays, bindings = {"x": random.integers(-9, 9, shape)}, []
+    for name in "abc":
+        (first, second), way = random.choice(list(arrays), 2), random.integers(4)
+        source = arrays[first]
+        if way == 0:
+            text, found = f"(array-scan max -5 {first})", np.maximum.accumulate(source, -1).clip(-5)
+        elif way == 1:
+            flat = f"(array-reshape {first} '({shape[0]} {shape[1] * shape[2]}))"
+            text, found = _spread(random, f"(array-fold + 1 {flat})", 1 + source.sum((1, 2)), shape)
+        else:
+            text, found = _spread(random, f"(array-fold + 1 {first})", 1 + source.sum(-1), shape)
+        bindings.append(f"({name} (array-map - {second} {text}))")
+        arrays[name] = arrays[second] - found
+    text = f"(let* ({' '.join(bindings)}) (array-map + b c))"
+    assert_array_equal(run(text, x=arrays["x"]), arrays["b"] + arrays["c"], text)
