@@ -102,14 +102,14 @@ template <int Rank, int RowRank> struct Grid {
     return at;
   }
 
-  // To the next column, without dividing.
-  SKELETON void advance(Position<Rank> &at) const {
+  // To the next column, without dividing. If it Stays within the last axis, the other coordinates do not change.
+  template <bool Stays> SKELETON void advance(Position<Rank> &at) const {
     at.flat++;
     bool carry = true;
 #pragma unroll
     for (int axis = Rank - 1; axis >= RowRank; axis--) {
       at.axes[axis] += carry;
-      carry = axis > RowRank && at.axes[axis] == extents[axis];
+      carry = !Stays && axis > RowRank && at.axes[axis] == extents[axis];
       if (carry) at.axes[axis] = 0;
     }
   }

@@ -34,6 +34,7 @@ class Reach(Enum):
     MOVED = auto()  # Some other one, and each at most once.
     REPEATED = auto()  # Any, however often.
     SOURCE = auto()  # A skeleton runs through it in order.
+    UNREAD = auto()  # None, though another part of the same procedure reads it.
 
 
 @dataclass(frozen=True)

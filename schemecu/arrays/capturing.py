@@ -3,7 +3,7 @@
 A view of stored arrays, such as a transpose, is captured as it is and read in place. Anything else is stored
 first, since the procedure may read its elements any number of times. If an element fails, the array cannot be
 stored, and is captured as code: then its error is raised only where that element is read. So is one
-that the device has no room for, unless its procedure loops.
+that the device has no room for, unless its procedure loops. `deferring` has one more exception.
 """
 
 from __future__ import annotations
@@ -12,14 +12,14 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from schemecu.arrays import fusion
+from schemecu.arrays import deferring, fusion
 from schemecu.arrays.array import Array, stored_rule
+from schemecu.arrays.deferring import Deferred
 from schemecu.arrays.evaluation import attempt, has_room
 from schemecu.arrays.expression import Key, count_of, stage
 from schemecu.arrays.staging.measures import LOOP
 from schemecu.arrays.staging.places import Staged
 from schemecu.offload.capture import register_capture
-from schemecu.offload.ir import Value
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.walk import Taken
 from schemecu.values.scalars import S64
@@ -62,9 +62,16 @@ def _grouped(key: Key, inputs: Sequence[Any]) -> Iterator[Any]:
             )
 
 
-def _split(array: Array) -> tuple[Key, Any]:
+def _split(array: Array) -> tuple[Key | Deferred, Any]:
+    if (capture := deferring.captures[-1]) and (deferred := capture.key_of(array)):
+        return deferred, array.shape
     as_code: set[Array] = set()
-    _store_all_but_views(array, 0, as_code)
+    if array.vectors is None:
+        try:
+            deferring.captures.append(None)
+            _store_all_but_views(array, 0, as_code)
+        finally:
+            deferring.captures.pop()
     if array.vectors is not None:
         return ((stored_rule(array.type, len(array.shape)), ()),), (*array.shape, *array.vectors)
     outline = fusion.Outline(array)
@@ -72,7 +79,9 @@ def _split(array: Array) -> tuple[Key, Any]:
     return key, list(_grouped(key, outline.inputs)) if as_code else outline.inputs
 
 
-def _assemble(key: Key, parts: list[Value]) -> Staged:
+def _assemble(key: Key | Deferred, parts: list[Any]) -> Staged:
+    if isinstance(key, Deferred):
+        return deferring.placeholder(key, tuple(parts))
     rest = iter(parts)
     return stage(key, lambda _: next(rest))[-1]
 

@@ -8,6 +8,7 @@ from math import prod
 from typing import Any
 
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
+from schemecu.arrays.deferring import OutOfStep, bind
 from schemecu.arrays.evaluation import delayed
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.kernels.contractions import fills_tiles
@@ -45,7 +46,7 @@ class Lifter:
 
     def __init__(self, calls: Calls, fold: Liftable, generate: Callable[[Shape, object], Array]) -> None:
         self.fold, self._calls, self._generate = fold, calls, generate
-        self._rules: dict[tuple[bool, bool], Rule] = {}
+        self._rules: dict[tuple[bool, bool, int], Rule] = {}
         self._is_harmless: Callable[..., bool] | None = None
         self._may_nest = bool(fold.axes) and fold.cost >= LOOP and not (calls.earlier or fold.is_conditional)
 
@@ -60,6 +61,8 @@ class Lifter:
     def totals(self, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]) -> Array | None:
         """For each call. None if the fold is best left in the procedure."""
         fold = self.fold
+        if self._calls.deferred and (self._may_nest or fold.is_conditional or fold.is_invariant):
+            raise OutOfStep(*range(self._calls.deferred))
         try:
             folded = fold.extents(*values)
         except ArithmeticError:
@@ -71,9 +74,10 @@ class Lifter:
         terms = self._terms(own + folded, values) if self._may_nest and len(folded) == 1 else None
         if not (terms or self._pays(shape, own, folded, values)):
             return None
+        fold.reading.require_in_step(operands, own + folded)
         # Up to this length, an operator may compare a NaN.
         in_order = isinstance(fold.combiner, Ordered) and prod(folded) <= _SHORTEST
-        key = in_order, terms is not None
+        key = in_order, terms is not None, len(own)
         rule = self._rules.get(key) or self._rules.setdefault(key, self._rule(*key))
         inputs = values if fold.is_invariant or self._calls.rank is None else (*shape, *values)
         last = terms or reshape(iota(prod(folded)), folded)
@@ -120,7 +124,7 @@ class Lifter:
         place = Place(at if axes is None else spread(axes, rank, at))
         return [*place.coordinates(builder, ())[:rank], *(each.read(builder, place) for each in operands)]
 
-    def _rule(self, in_order: bool, has_terms: bool) -> Rule:
+    def _rule(self, in_order: bool, has_terms: bool, rank: int) -> Rule:
         calls, fold, indices = self._calls, self.fold, self._calls.rank or 0
         combiner: Combiner = fold.combiner
         if in_order:
@@ -133,9 +137,11 @@ class Lifter:
 
         def stage(*parts: Any) -> Staged:
             procedure, *operands, last = parts[indices:]
+            deferred, operands = operands[: calls.deferred], operands[calls.deferred :]
             extents = operands[0].extents if fold.axes is None else tuple(parts[axis] for axis in fold.axes)
 
             def reach(builder: Builder, at: Extents) -> InnerFold:
+                bind(procedure, deferred)
                 return calls.reach(builder, procedure, self._arguments(builder, at, operands))
 
             if has_terms:
@@ -149,4 +155,9 @@ class Lifter:
         rule = Rule(calls.who, combiner.algebra.state, inputs, reach, stage, cost, "fold", details)
         if fold.is_invariant:
             return replace(rule, inputs=(calls.captured,), reach=(Reach.REPEATED,), stage=stage_once)
-        return rule
+        if has_terms:
+            return rule
+        kept = range(rank) if fold.axes is None else fold.axes
+        at = tuple(kept.index(axis) if axis in kept else None for axis in range(calls.rank or rank))
+        axes = (*fold.reading.axes, *[at] * len(calls.types), None)
+        return replace(rule, reach=fold.reading.reach + reach, axes=axes, turns=fold.turns)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from schemecu.arrays.array import Shape
+from schemecu.arrays.deferring import Reading, reading_of
 from schemecu.arrays.operators.combiners import Combiner
 from schemecu.arrays.procedures import Trial
 from schemecu.arrays.staging import factors, measures, slicing
@@ -34,6 +35,7 @@ class Calls:
     """How a procedure is called: with the coordinates of a `rank`, or else with elements.
 
     `types` are those of the operands. The last hold the totals of the folds that were lifted `earlier`.
+    Before all those come the operands that the procedure captured, of which there are `deferred`.
     """
 
     who: str
@@ -41,6 +43,7 @@ class Calls:
     rank: int | None
     types: tuple[Type, ...]
     earlier: tuple[Liftable, ...]
+    deferred: int = 0
 
     @property
     def parameters(self) -> tuple[Type, ...]:
@@ -72,6 +75,9 @@ class Liftable:
     axes: tuple[int, ...] | None
     # Those of the axes and of the fold's own, if it is a contraction.
     roles: factors.Roles | None
+    # Whether it is neighbouring calls, and not a call's terms, that read neighbours in memory.
+    turns: bool
+    reading: Reading
 
 
 def spread(axes: Sequence[int], rank: int, at: Sequence[Scalar]) -> Extents:
@@ -142,6 +148,25 @@ def _layout(
     return tuple(axes), roles[-1]
 
 
+def _reading(trial: Trial, calls: Calls, axes: Sequence[int], folded: int) -> Reading:
+    found = []
+
+    def find(builder: Builder, *parameters: Value) -> None:
+        given, along = parameters[: len(calls.parameters)], parameters[len(calls.parameters) :]
+
+        def step() -> Value:
+            fold = calls.reach(builder, trial.procedure, given)
+            return builder.values(
+                builder.call(fold.operator, fold.initial, term := fold.element(*along)), term
+            )
+
+        at = tuple(map(builder.scalar, (*(given[axis] for axis in axes), *along)))
+        found.append(reading_of(builder, trial.procedure, calls.deferred, at, step, is_term=True))
+
+    trial.unit.function("reading", (*calls.parameters, *[S64] * folded), find)
+    return found[-1]
+
+
 def _examine(trial: Trial, calls: Calls) -> Liftable:
     unit, types = trial.unit, calls.parameters
     found: list[tuple[InnerFold, Combiner | None]] = []
@@ -185,7 +210,9 @@ def _examine(trial: Trial, calls: Calls) -> Liftable:
     except NotLiftable:
         is_invariant = False
     cost = measures.cost([*unit.functions["element"].body, *unit.functions["op"].body])
-    return Liftable(combiner, cost, extents, fold.is_conditional, is_invariant, axes, roles)
+    turns = measures.turns(unit.functions["element"], range(calls.count), -1)
+    reading = _reading(trial, calls, axes or (), len(folded)) if calls.deferred else Reading()
+    return Liftable(combiner, cost, extents, fold.is_conditional, is_invariant, axes, roles, turns, reading)
 
 
 def liftable(trial: Trial, calls: Calls) -> Liftable | None:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape, spelled
+from schemecu.arrays.deferring import Reading, bind, reading_of, require_all_read, with_operands
 from schemecu.arrays.evaluation import check_size, delayed
 from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular
 from schemecu.arrays.lifted import Lifter
 from schemecu.arrays.lifting import Calls, Liftable, liftable
 from schemecu.arrays.procedures import Trial, require_procedure, take
 from schemecu.arrays.staging import measures, views
-from schemecu.arrays.staging.places import Place, Staged
+from schemecu.arrays.staging.places import Place, Staged, standing_for
 from schemecu.caches import Cache
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
@@ -28,7 +30,8 @@ class _Application:
     """The rule for a procedure and its argument types, and what lifts its next fold, if anything can."""
 
     rule: Rule
-    lifter: Lifter | None = None
+    reading: Reading
+    lifter: Lifter | None
 
 
 _applications: Cache[Hashable, _Application] = Cache()
@@ -45,23 +48,43 @@ def _application(calls: Calls, values: Sequence[Any]) -> _Application:
 
         def element(builder: Builder, place: Place) -> Value:
             at = place.coordinates(builder, extents) if rank else ()
-            return calls.call(builder, procedure, [*at, *(each.read(builder, place) for each in operands)])
+            given = [*at, *(each.read(builder, place) for each in operands[calls.deferred :])]
+            bound = bind(procedure, operands[: calls.deferred])
+            in_step = [each for each in bound if reach[each.position] is Reach.SAME]
+            with standing_for({each: operands[each.position].read(builder, place) for each in in_step}):
+                return calls.call(builder, procedure, given)
 
         # The elements get the type that they would have if they were stored, so that fusion changes no type.
         return views.converted(Staged(extents, element), type_)
 
-    trial = Trial(who, calls.captured, values)
+    def find_reading(builder: Builder, *given: Value) -> None:
+        at, emit = (
+            tuple(map(builder.scalar, given[:indices])),
+            partial(calls.call, builder, trial.procedure, given),
+        )
+        readings.append(reading_of(builder, trial.procedure, calls.deferred, at, emit, is_term=False))
+
+    trial, readings = Trial(who, calls.captured, values), [Reading()]
     type_ = settled(trial.run(calls.parameters, lambda b, *given: calls.call(b, trial.procedure, given)))
+    if calls.deferred:
+        trial.unit.function("reading", calls.parameters, find_reading)
     cost = max(trial.cost, len(types) - 1, 1)
     inputs: tuple[Input, ...] = (*[S64] * indices, calls.captured)
-    rule = Rule(who, type_, inputs, (Reach.SAME,) * len(types), stage, cost)
-    if trial.cost >= measures.LOOP and (fold := liftable(trial, calls)):
-        return _Application(rule, Lifter(calls, fold, generate))
-    return _Application(rule)
+    reach, axes = readings[-1].reach + (Reach.SAME,) * len(types), readings[-1].axes + (None,) * len(types)
+    turns = measures.turns(trial.unit.functions["trial"], range(indices - 1), indices - 1)
+    selects = None in readings[-1].axes
+    rule = Rule(who, type_, inputs, reach, stage, cost, axes=axes, turns=turns, selects=selects)
+    fold = liftable(trial, calls) if trial.cost >= measures.LOOP else None
+    return _Application(rule, readings[-1], Lifter(calls, fold, generate) if fold else None)
 
 
 def _apply(
-    procedure: object, captured: Captured, values: tuple[Any, ...], shape: Shape, operands: Sequence[Array]
+    procedure: object,
+    shape: Shape,
+    operands: Sequence[Array],
+    captured: Captured,
+    values: tuple[Any, ...],
+    deferred: Sequence[Array] = (),
 ) -> Array:
     """The procedure takes the operands' elements or, if there are none, coordinates."""
     who, rank = ("array-map", None) if operands else ("array-generate", len(shape))
@@ -69,7 +92,7 @@ def _apply(
     earlier: tuple[Liftable, ...] = ()
     unlifted = None
     while True:
-        key: Any = (captured, rank, len(earlier))
+        key: Any = (captured, rank, len(earlier), len(deferred))
         for operand in operands:
             if operand.shape != shape:
                 raise SchemeError(
@@ -83,15 +106,18 @@ def _apply(
             if key in _irregular:
                 raise Irregular(f"{who}: one thread cannot run the procedure")
             try:
-                found = _applications[key] = _application(
-                    Calls(who, captured, rank, key[3:], earlier), values
-                )
+                calls = Calls(who, captured, rank, key[4:], earlier, len(deferred))
+                found = _applications[key] = _application(calls, values)
             except NEEDS_FLATTENING:
                 _irregular[key] = None
                 raise
             found.rule.unlifted = unlifted
-        if found.lifter is None or not (total := found.lifter.totals(shape, values, operands)):
-            return delayed(found.rule, shape, inputs, operands)
+        every = (*deferred, *operands) if deferred else operands
+        if found.lifter is None or not (total := found.lifter.totals(shape, values, every)):
+            if deferred:
+                found.reading.require_in_step(deferred, shape)
+                require_all_read([found.reading, *(fold.reading for fold in earlier)])
+            return delayed(found.rule, shape, inputs, every)
         # If the one fold of all calls fails, then so does every element.
         unlifted = None if found.lifter.fold.is_invariant else found.rule
         operands = (*operands, total)
@@ -100,9 +126,9 @@ def _apply(
 
 def generate(shape: Shape, procedure: object) -> Array:
     check_size("array-generate", shape)
-    return _apply(procedure, *take(procedure), shape, ())
+    return with_operands(procedure, shape, partial(_apply, procedure, shape, ()))
 
 
 def map_arrays(procedure: object, *arrays: Array) -> Array:
     captured, values = take(procedure)
-    return _apply(procedure, captured, values, arrays[0].shape, arrays)
+    return _apply(procedure, arrays[0].shape, arrays, captured, values)

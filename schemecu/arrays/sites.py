@@ -93,6 +93,8 @@ class RowSites(Sites):
         rule, operand, shape = array.rule, array.operands[position], array.shape
         if rule.reach[position] is Reach.SOURCE:
             return self.top
+        if rule.reach[position] is Reach.UNREAD and operand.size in (self.count, self.count * self.length):
+            return self.of_root(operand)
         axes = rule.axes[position] if rule.axes else None
         if rule.reach[position] is Reach.SAME or axes is None or site.digits is None:
             return super().of_operand(array, position, site)

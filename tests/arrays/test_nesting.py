@@ -67,7 +67,7 @@ def test_folds_are_lifted_one_after_another(run, random, launched):
                 (lambda (i)
                   (let* ((row (array-row a i)) (least (array-fold min 1000 row)))
                     (* i (array-sum (array-map (lambda (x) (- x least)) row))))))"""
-    for shape, skeletons in (((5, 31), ["map"]), ((5, 100), ["fold_short"] * 2)):
+    for shape, skeletons in (((5, 31), ["map"]), ((5, 100), ["rows"])):
         a = random.integers(0, 999, shape)
         launched.clear()
         assert_array_equal(run(text, a=a), np.arange(5) * (a - a.min(1)[:, None]).sum(1))

@@ -30,6 +30,72 @@ def test_softmax_is_one_launch(run, random, launched):
     assert launched == ["rows"] * len(LENGTHS)
 
 
+BY_INDICES = {
+    "totals read by index": """
+      (let* ((top (array-fold max -inf.0 x))
+             (e (array-generate (array-shape x)
+                                (lambda (i j) (exp (- (array-ref x i j) (array-ref top i))))))
+             (total (array-fold + 0.0 e)))
+        (array-generate (array-shape x) (lambda (i j) (/ (array-ref e i j) (array-ref total i)))))""",
+    "a call for each row": """
+      (let* ((top (array-generate (rows x) (lambda (i) (array-fold max -inf.0 (array-row x i)))))
+             (e (array-map (lambda (v top) (exp (- v top))) x (array-replicate top 1 (columns x))))
+             (total (array-generate (rows x) (lambda (i) (array-sum (array-row e i))))))
+        (array-generate (array-shape x) (lambda (i j) (/ (array-ref e i j) (array-ref total i)))))""",
+    "folds in each call": """
+      (array-generate (array-shape x)
+        (lambda (i j)
+          (let* ((row (array-row x i)) (top (array-fold max -inf.0 row)))
+            (/ (exp (- (array-ref row j) top))
+               (array-sum (array-map (lambda (v) (exp (- v top))) row))))))""",
+}
+
+
+@pytest.mark.parametrize("way", BY_INDICES)
+def test_softmax_by_indices_is_one_launch(run, random, launched, way):
+    for shape in (37, 37), (3, 1028):
+        x = 30 * random.random(shape, "f")
+        e = np.exp(x.astype("d") - x.max(1, keepdims=True))
+        assert_allclose(run(BY_INDICES[way], x=x), e / e.sum(1, keepdims=True), rtol=1e-5)
+    assert launched == ["rows"] * 2
+
+
+@pytest.mark.parametrize(
+    ("element", "expected"),
+    [
+        ("(array-ref t j)", lambda x, t: t[None] + 0 * x),
+        ("(- (array-ref t i) (array-ref t j))", lambda x, t: t[:, None] - t),
+        ("(- (array-ref x j i) (array-ref t i))", lambda x, t: x.T - t[:, None]),
+        (
+            "(let ((v (array-ref x i j))) (* (if (> v 0) 1 2) (array-sum (array-row x i))))",
+            lambda x, t: np.where(x > 0, 1, 2) * t[:, None],
+        ),
+        (
+            "(array-sum (array-map (lambda (v) (* v (array-ref x i 0) (array-ref t i))) (array-row x i)))",
+            lambda x, t: (x[:, :1] * t[:, None] ** 2).repeat(40, 1),
+        ),
+        ("(+ (array-ref t i) (array-sum (array-row x j)))", lambda x, t: t[:, None] + t),
+    ],
+)
+def test_reads_at_other_indices_find_their_own_elements(run, random, element, expected):
+    x = random.integers(-99, 99, (40, 40))
+    text = f"(let ((t (array-fold + 0 x))) (array-generate '(40 40) (lambda (i j) {element})))"
+    assert_array_equal(run(text, x=x), expected(x, x.sum(1)))
+
+
+def test_a_captured_total_fails_only_where_it_is_read(scheme, failure):
+    scheme("""(define x (list->array 's64 '((2 4) (1 -1))))
+              (define (shares) (array-map (lambda (s) (quotient 12 s)) (array-fold + 0 x)))
+              (define (spread shape t) (array-generate shape (lambda (i j) (array-ref t i))))""")
+    guarded = "(let ((t (shares))) (array-generate '(2 2) (lambda (i j) (if (= i 0) (array-ref t i) 7))))"
+    unread = "(let ((t (shares))) (array-generate '(2 2) (lambda (i j) (array-size t))))"
+    assert scheme(f"(map array->list (list {guarded} {unread}))") == "(((2 2) (7 7)) ((2 2) (2 2)))"
+    assert scheme("(array-ref (spread '(2 2) (shares)) 0 1)") == "2"
+    assert "division of 12 by zero" in failure("(array-force (spread '(2 2) (shares)))").message
+    captured = "(let ((a (spread '(2 2) (shares)))) (array-generate 1 (lambda (k) (array-ref a k 1))))"
+    assert scheme(f"(array->list {captured})") == "(2)"
+
+
 def test_values_of_a_row_meet_arrays_of_rows_and_of_columns(run, random, launched):
     text = with_along("""
       (let* ((mean (array-map (lambda (s) (/ s 50)) (array-fold + 0.0 x)))

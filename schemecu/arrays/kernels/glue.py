@@ -50,6 +50,7 @@ def source(
     aligned: bool,
     streams: Sequence[tuple[str, ScalarType]],
     handed: Sequence[Type],
+    stays: bool,
 ) -> str:
     load = f"skeleton::load<{flag(aligned)}, N>"
     extras = [f"handed{k}" for k in range(len(handed))]
@@ -74,7 +75,7 @@ def source(
         *(f"const auto {each}s = {load}({each} + at.flat);" for each, _ in streams),
         *_EACH,
         f"inputs[k] = {{{', '.join(['at', *(f'{stream}s.items[k]' for stream, _ in streams)])}}};",
-        "grid.advance(at);",
+        f"grid.advance<{flag(stays)}>(at);",
         "}",
         "}",
         f"SKELETON Value operator()({', '.join(parameters)}) const {{",

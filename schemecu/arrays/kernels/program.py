@@ -40,6 +40,8 @@ class Program(KernelWriter):
         self.staged = stage(self.expression.key, partial(declare, self.unit, job.inputs))
         # Whether what the kernel writes is given as addresses, and not as vectors.
         self.takes_addresses = False
+        # Whether the neighbours that a thread takes at once always lie along the last axis.
+        self.stays = False
 
     @property
     def anchored(self) -> Staged:
@@ -156,7 +158,9 @@ class Program(KernelWriter):
         self.define(name, types, element, type_, (None, *staged.extents))
         stem = shape.replace("[", "_").replace("]", "_")
         extents = [self.scalar(f"{stem}{axis}", f"{shape}[{axis}]") for axis in range(rank)]
-        self._structs.append(glue.source(name, type_, rank, row_rank, aligned, streams, handed_types))
+        self._structs.append(
+            glue.source(name, type_, rank, row_rank, aligned, streams, handed_types, self.stays)
+        )
         members = ["functor", f"{{{{{', '.join(extents)}}}}}", *(stream for stream, _ in streams)]
         self._lines.append(f"const {name.title()} {name} = {{{', '.join(members)}}};")
         return name

@@ -65,7 +65,7 @@ def _compile(job: Job, window: _Window, index: str) -> Kernel:
     program = Program(job, "lines", "depth", "height", "width", "lane_bits")
     stencil, element = program.anchored, job.anchor.rule.details.element
     assert isinstance(stencil, FixedStencil)
-    boundary = stencil.boundary
+    boundary, program.stays = stencil.boundary, True
     source = program.source("source", stencil.source, program.operands[0], element, len(stencil.extents) - 1)
     if isinstance(boundary, Value):
         value, rule = boundary, "clamp"

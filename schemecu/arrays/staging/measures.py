@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from schemecu.arrays.staging.slicing import is_global_load
 from schemecu.offload import ir
@@ -52,3 +52,11 @@ def unit_strides(function: ir.Function, first: Var, second: Var) -> tuple[int, i
                 along_first += first in summands
                 along_second += second in summands
     return along_first, along_second
+
+
+def turns(function: ir.Function, outer: Iterable[int], inner: int) -> bool:
+    """Whether its loads are contiguous along one of the `outer` parameters, and not the `inner` one."""
+    strides = (
+        unit_strides(function, function.parameters[k][0], function.parameters[inner][0]) for k in outer
+    )
+    return any(across > along for across, along in strides)

@@ -1,0 +1,228 @@
+"""Makes operands of the arrays that the procedure of `array-generate` reads at its own coordinates.
+
+    (array-generate shape (lambda (i j) (- (array-ref x i j) (array-ref top i))))
+
+A captured array is otherwise stored at once, and fusion never sees it. Here `x` and `top` are captured as
+placeholders. Each must be read in step: outside all branches and loops, and only at the first coordinates of
+the call, or of a lifted fold's term. One that is not is refused, and the procedure is captured again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from schemecu.arrays.array import Array, Axes, Reach, Shape
+from schemecu.arrays.elements import storage_types
+from schemecu.arrays.procedures import take
+from schemecu.arrays.staging import places, slicing
+from schemecu.arrays.staging.places import Extents, Place, Staged
+from schemecu.caches import Cache
+from schemecu.offload import ir
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Buffer, Scalar, Value, Var
+from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.staged import Closure, Items, Struct
+from schemecu.offload.types import Type
+from schemecu.values.scalars import S64
+
+
+class Deferred(NamedTuple):
+    """What a procedure's shape has for the array that is its operand at some position."""
+
+    position: int
+    type: Type
+
+
+@dataclass(eq=False)
+class _Placeholder(Staged):
+    """Until it is bound to its operand, it reads memory that does not exist, which will do for a trial."""
+
+    position: int
+
+
+def placeholder(key: Deferred, extents: Extents) -> Staged:
+    buffers = [Buffer("data", leaf, Var(S64), writable=False) for leaf in storage_types(key.type)]
+    return _Placeholder(extents, places.stored(key.type, extents, buffers).element, key.position)
+
+
+def _placeholders(procedure: Value) -> list[_Placeholder]:
+    found: dict[int, Value] = {}
+    pending = [procedure]
+    while pending:
+        if id(value := pending.pop()) not in found:
+            found[id(value)] = value
+            match value:
+                case Closure():
+                    pending += value.environment.values()
+                case Struct(fields=parts) | Items(values=parts):
+                    pending += parts
+    return [each for each in found.values() if isinstance(each, _Placeholder)]
+
+
+def bind(procedure: Value, operands: Sequence[Staged]) -> list[_Placeholder]:
+    """Has the placeholders of a staged procedure read its operands. Its closures must be complete."""
+    found = _placeholders(procedure) if operands else []
+    for each in found:
+        each.element = operands[each.position].read
+    return found
+
+
+# Capturing.
+
+
+@dataclass
+class Capture:
+    """A capture for calls of some shape. Arrays that might be read in step are numbered as they are met."""
+
+    shape: Shape
+    refused: frozenset[int]
+    met: dict[Array, int] = field(default_factory=dict)
+    operands: list[Array] = field(default_factory=list)
+
+    def key_of(self, array: Array) -> Deferred | None:
+        shape, own, rule = self.shape, array.shape, array.rule
+        if array.vectors is None:
+            is_work = rule.skeleton != "host" and (rule.cost or rule.skeleton)
+            may_gain = is_work and own and (own == shape[: len(own)] or own[:-1] == shape)
+        else:
+            may_gain = len(own) > 1 and shape in (own, own[:-1])
+        if not may_gain or self.met.setdefault(array, len(self.met)) in self.refused:
+            return None
+        if array not in self.operands:
+            self.operands.append(array)
+        return Deferred(self.operands.index(array), array.type)
+
+
+# The innermost is the one that is going on, or None while that has other arrays computed.
+captures: list[Capture | None] = [None]
+# By a procedure's code and the shape of its calls. Its next closures most likely read in the same way.
+_refused: Cache[Hashable, frozenset[int]] = Cache()
+
+
+class OutOfStep(Exception):
+    """Its arguments are the positions of some operands."""
+
+
+def with_operands(
+    procedure: object, shape: Shape, make: Callable[[Captured, tuple[Any, ...], Sequence[Array]], Array]
+) -> Array:
+    """Calls `make` with what `take` gives, and with the operands, until it finds none out of step."""
+    if type(procedure) is not FunctionType:
+        return make(*take(procedure), ())
+    key = id(procedure.__code__), shape
+    while True:
+        capture = Capture(shape, _refused.get(key) or frozenset())
+        try:
+            captures.append(capture)
+            captured, values = take(procedure)
+        finally:
+            captures.pop()
+        uses = [each.uses for each in capture.operands]
+        try:
+            return make(captured, values, capture.operands)
+        except OutOfStep as refusal:
+            _refused[key] = capture.refused | {capture.met[capture.operands[at]] for at in refusal.args}
+        for array, count in zip(capture.operands, uses, strict=True):
+            array.uses = count
+
+
+# Finding out how they are read.
+
+
+class _Read(NamedTuple):
+    position: int
+    at: Extents
+    is_sure: bool
+    leaves: Sequence[Scalar]
+
+
+class Reading(NamedTuple):
+    """How some code reads each operand. It has no `axes` for one that it reads out of step, or not at all."""
+
+    reach: tuple[Reach, ...] = ()
+    axes: tuple[Axes | None, ...] = ()
+
+    def require_in_step(self, operands: Sequence[Array], shape: Shape) -> None:
+        """The code runs for each index of the shape."""
+        for position, (reach, axes) in enumerate(zip(*self, strict=True)):
+            if reach is not Reach.UNREAD and not (axes and operands[position].shape == shape[: len(axes)]):
+                raise OutOfStep(position)
+
+
+def require_all_read(readings: Sequence[Reading]) -> None:
+    """Of all the parts of a procedure. An operand may be computed, and fail, whether it is read or not."""
+    for position, reaches in enumerate(zip(*(each.reach for each in readings), strict=True)):
+        if set(reaches) == {Reach.UNREAD}:
+            raise OutOfStep(position)
+
+
+def _undisguised(scalar: Scalar) -> Scalar:
+    while isinstance(scalar, Var) and (let := scalar.definition) and let.op in ("convert", "copy"):
+        if let.operands[0].type is not scalar.type:
+            break
+        scalar = let.operands[0]
+    return scalar
+
+
+@contextmanager
+def _recording(builder: Builder, procedure: Value) -> Iterator[list[_Read]]:
+    top, reads = builder.scope.body, list[_Read]()
+    elements = {each: each.element for each in _placeholders(procedure)}
+
+    def recorder(array: _Placeholder) -> Callable[[Builder, Place], Value]:
+        def element(builder: Builder, place: Place) -> Value:
+            at, value = place.coordinates(builder, array.extents), elements[array](builder, place)
+            is_sure = builder.scope.body is top
+            reads.append(_Read(array.position, tuple(map(_undisguised, at)), is_sure, builder.leaves(value)))
+            return value
+
+        return element
+
+    try:
+        for each in elements:
+            each.element = recorder(each)
+        yield reads
+    finally:
+        for each, element in elements.items():
+            each.element = element
+
+
+def _that_matter(builder: Builder, reads: Sequence[_Read], result: Value) -> list[_Read]:
+    """The others only feed arithmetic whose result is not used, so any value would do for them."""
+    seeds = {x: str(nth) for nth, read in enumerate(reads) for x in read.leaves if isinstance(x, Var)}
+    steps, tags = slicing.steps_of(builder.scope.body, seeds)
+    used = {tag for leaf in builder.leaves(result) if isinstance(leaf, Var) for tag in tags.get(leaf, ())}
+    for step in steps:
+        if not isinstance(step.statement, ir.Let):
+            used |= step.tags
+        elif not step.is_harmless:
+            used.update(*(tags.get(each, ()) for each in step.uses))
+    return [read for nth, read in enumerate(reads) if str(nth) in used]
+
+
+def reading_of(
+    builder: Builder, procedure: Value, count: int, at: Extents, emit: Callable[[], Value], is_term: bool
+) -> Reading:
+    """Of the code that `emit` makes of a procedure with `count` operands, for the coordinates `at`.
+
+    The code for a fold's term starts with all that leads up to the fold, most of which does not matter to it.
+    """
+    with _recording(builder, procedure) as reads:
+        result = emit()
+    reads = _that_matter(builder, reads, result) if is_term else reads
+    reach: list[Reach] = []
+    axes: list[Axes | None] = []
+    for position in range(count):
+        own = [read for read in reads if read.position == position]
+        is_in_step = any(x.is_sure for x in own) and all(x.at == at[: len(x.at)] for x in own)
+        is_whole = is_in_step and own[0].at == at
+        axes.append(tuple(range(len(own[0].at))) if is_in_step else None)
+        if is_whole and (len(own) == 1 or not is_term):
+            reach.append(Reach.MOVED if is_term else Reach.SAME)
+        else:
+            reach.append(Reach.REPEATED if own else Reach.UNREAD)
+    return Reading(tuple(reach), tuple(axes))
