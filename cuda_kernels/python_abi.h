@@ -31,7 +31,7 @@ typedef struct {
 
 enum {
   Py_mp_ass_subscript = 3, Py_mp_length = 4, Py_mp_subscript = 5, Py_tp_call = 50, Py_tp_dealloc = 52,
-  Py_tp_init = 60, Py_tp_methods = 64, Py_tp_members = 72, Py_tp_free = 74
+  Py_tp_descr_get = 54, Py_tp_init = 60, Py_tp_methods = 64, Py_tp_members = 72, Py_tp_free = 74
 };
 enum { Py_TPFLAGS_BASETYPE = 1 << 10 };
 

@@ -9,11 +9,12 @@
 PyObject *schemecu_types(PyObject *vector_class, PyObject *scheme_true) {
   known.vector_class = vector_class;
   known.scheme_true = scheme_true;
+  known.residency = PyObject_GetAttrString(vector_class, "residency");
+  known.get_slot = PyType_GetSlot(known.residency->type, Py_tp_descr_get);
   names.get_ready = PyUnicode_InternFromString("get_ready");
   names.launch = PyUnicode_InternFromString("launch");
   names.length = PyUnicode_InternFromString("length");
   names.read_element = PyUnicode_InternFromString("read_element");
-  names.residency = PyUnicode_InternFromString("residency");
   names.write_element = PyUnicode_InternFromString("write_element");
   names.writer = PyUnicode_InternFromString("writer");
   return Py_BuildValue("NNNNNN", make_launch_count_type(), make_dispatch_type(), make_placement_type(),

@@ -8,7 +8,11 @@
 
 #include "state.h"
 
-static struct { PyObject *vector_class, *scheme_true; } known;
+/* `residency` is the descriptor of that slot of a vector, and `placed_class` the last subclass of Placement seen. */
+static struct {
+  PyObject *vector_class, *scheme_true, *residency, *placed_class;
+  PyObject *(*get_slot)(PyObject *descriptor, PyObject *object, PyObject *type);
+} known;
 
 /* The `Place` of schemecu/device/fast_path.py. */
 typedef struct {
@@ -128,10 +132,14 @@ static bool pack_vector(Place *place, PyObject *value, char *into, bool repeats,
   if (value->type != place->vector_class && (repeats || !PyType_IsSubtype(value->type, known.vector_class))) {
     return false;
   }
-  PyObject *residency = borrow_attribute(value, names.residency);
-  if (!PyType_IsSubtype(residency->type, placement_type)) {
-    *is_placed = false;
-    return settle(place, PyLong_AsLong(borrow_attribute(value, names.length)), repeats);
+  PyObject *residency = known.get_slot(known.residency, value, value->type);
+  Py_DecRef(residency);
+  if (residency->type != known.placed_class) {
+    if (!PyType_IsSubtype(residency->type, placement_type)) {
+      *is_placed = false;
+      return settle(place, PyLong_AsLong(borrow_attribute(value, names.length)), repeats);
+    }
+    known.placed_class = Py_NewRef(residency->type);
   }
   Placement *placement = place->placement = (Placement *) residency;
   *(int64_t *) into = placement->address;

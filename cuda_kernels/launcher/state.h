@@ -6,7 +6,7 @@
 
 #include "types.h"
 
-static struct { PyObject *get_ready, *launch, *length, *read_element, *residency, *write_element, *writer; } names;
+static struct { PyObject *get_ready, *launch, *length, *read_element, *write_element, *writer; } names;
 
 typedef struct {
   PyObject head;

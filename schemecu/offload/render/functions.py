@@ -14,7 +14,6 @@ from schemecu.offload.render.names import Names, c_type, struct_definition
 from schemecu.offload.render.statements import BodyWriter
 from schemecu.offload.render.usage import Usage
 from schemecu.offload.types import NOTHING, StructType
-from schemecu.offload.verify import verify
 from schemecu.settings import settings
 from schemecu.values.scalars import S64
 
@@ -32,6 +31,8 @@ class Rendering:
         self.unit = unit
         self.facts = facts
         if settings.verifies_ir:
+            from schemecu.offload.verify import verify
+
             for function in unit.functions.values():
                 verify(function, unit.spelled)
         self.usages = {name: Usage(function, facts) for name, function in unit.functions.items()}
