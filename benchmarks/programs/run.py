@@ -1,4 +1,4 @@
-"""Whole array programs beside jax.jit and CuPy, on resident data.
+"""Whole array programs, as written and under `array-compile`, beside jax.jit and CuPy, on resident data.
 
     python benchmarks/programs/run.py [--check] [NAME ...]
 
@@ -22,6 +22,7 @@ import schemecu
 
 ROUNDS = 9
 TOLERANCE = 1e-3
+WAYS = "{}", "(array-compile {})"
 
 
 def seconds(work):
@@ -31,15 +32,15 @@ def seconds(work):
 
 
 def prepared(scheme, name, shapes):
-    """The inputs, and a function that runs the program on copies of them, and waits."""
+    """The inputs, and for each way a function that runs the program on copies of them, and waits."""
     random = np.random.default_rng(1)
     inputs = [random.random(shape, np.float32) for shape in shapes]
     names = [f"input-{number}" for number in range(len(inputs))]
     for variable, values in zip(names, inputs, strict=True):
         scheme[variable] = values
         scheme.eval(f"(set! {variable} (array-force (array-map values {variable})))")
-    call = f"(array-force ({name} {' '.join(names)}))"
-    return inputs, scheme.eval(f"(lambda () (let ((result {call})) (device-synchronize) result))")
+    body = f"(let ((result (array-force (program {' '.join(names)})))) (device-synchronize) result)"
+    return inputs, [scheme.eval(f"(let ((program {way.format(name)})) (lambda () {body}))") for way in WAYS]
 
 
 def require_close(name, found, expected):
@@ -50,26 +51,28 @@ def require_close(name, found, expected):
 
 def check(scheme, name):
     inputs, ours = prepared(scheme, name, PROGRAMS[name].small_shapes)
-    require_close(name, ours(), PROGRAMS[name].function(np, *inputs))
+    for work in 3 * ours:
+        require_close(name, work(), PROGRAMS[name].function(np, *inputs))
     print(f"{name} agrees with NumPy")
 
 
 def race(scheme, name):
-    """Gives Scheme's time over the faster peer's."""
+    """Gives Scheme's time over the faster peer's, for each way."""
     cupy, jax, function = import_module("cupy"), import_module("jax"), PROGRAMS[name].function
     jax.config.update("jax_default_matmul_precision", "highest")
     inputs, ours = prepared(scheme, name, PROGRAMS[name].shapes)
     jitted = partial(jax.jit(partial(function, jax.numpy)), *map(jax.numpy.asarray, inputs))
     on_cupy = partial(function, cupy, *map(cupy.asarray, inputs))
-    first = seconds(ours)
-    require_close(name, ours(), np.asarray(jitted()))
-    works = ours, lambda: jitted().block_until_ready(), lambda: (on_cupy(), cupy.cuda.Device().synchronize())
+    first = max(map(seconds, ours))
+    for work in 2 * ours:
+        require_close(name, work(), np.asarray(jitted()))
+    works = *ours, lambda: jitted().block_until_ready(), lambda: (on_cupy(), cupy.cuda.Device().synchronize())
     rounds = [[seconds(work) for work in works] for _ in range(ROUNDS)]
-    mine, *theirs = (1000 * statistics.median(times) for times in zip(*rounds, strict=True))
+    times = [1000 * statistics.median(each) for each in zip(*rounds, strict=True)]
     cupy.get_default_memory_pool().free_all_blocks()
-    ratio = mine / min(theirs)
-    print(f"{name:18}{mine:10.3f}{theirs[0]:10.3f}{theirs[1]:10.3f}{ratio:8.2f}{first:10.2f}", flush=True)
-    return ratio
+    ratios = [mine / min(times[len(ours) :]) for mine in times[: len(ours)]]
+    print(f"{name:18}{''.join(f'{each:10.3f}' for each in (*times, *ratios, first))}", flush=True)
+    return ratios
 
 
 def main():
@@ -85,9 +88,11 @@ def main():
             check(scheme, name)
         return
     print(scheme.eval("(device-name)"))
-    print(f"{'':18}{'ms':>10}{'jax.jit':>10}{'CuPy':>10}{'ratio':>8}{'first, s':>10}")
-    ratios = [race(scheme, name) for name in options.names or PROGRAMS]
-    print(f"geometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
+    headings = "plain, ms", "compiled", "jax.jit", "CuPy", "plain", "compiled", "first, s"
+    print(f"{'':18}{''.join(f'{each:>10}' for each in headings)}")
+    rows = [race(scheme, name) for name in options.names or PROGRAMS]
+    for way, ratios in zip(("plain", "compiled"), zip(*rows, strict=True), strict=True):
+        print(f"{way}: geometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ Only a procedure with no effects can be run so: see `compiled`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from schemecu.device.runtime import Runtime
 from schemecu.values.numeric_vectors import NumericVector
@@ -21,6 +21,8 @@ class Speculation:
     has_deferred: bool = False
     # Whether a launch that can fail was not waited for.
     is_unchecked: bool = False
+    # By plan, the scratch memory that its next run can take as it is.
+    scratch: dict[object, NumericVector] = field(default_factory=dict)
 
 
 # The one that is under way, if any.

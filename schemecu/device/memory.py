@@ -158,6 +158,8 @@ class Memory:
         vector.read = vector.write = vector.residency = copy
         copy.vector = reference = weakref.ref(vector, self._note_death)
         self._copies[reference] = copy
+        if runtime.trace:
+            runtime.trace.note_allocation(vector)
         return vector
 
     def _vector_in_new_block(self, element_type: ScalarType, length: int) -> NumericVector:
@@ -167,6 +169,8 @@ class Memory:
         vector = self.vector_in(block, element_type, length)
         block.write_on(runtime.stream, runtime.device)
         vector.residency.readable_on = vector.residency.writable_on = runtime.stream.queue
+        if runtime.trace:
+            runtime.trace.note_allocation(vector)
         return vector
 
     def new_vector(self, element_type: ScalarType, length: int, zeroed: bool = False) -> NumericVector:

@@ -14,6 +14,10 @@ class Trace:
 
     outer: Trace | None = None
 
+    def note_allocation(self, vector: NumericVector) -> None:
+        if self.outer:
+            self.outer.note_allocation(vector)
+
     def note_launch(self, call: Call) -> None:
         if self.outer:
             self.outer.note_launch(call)

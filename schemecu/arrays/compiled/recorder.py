@@ -74,6 +74,11 @@ class Recorder(Trace):
         if self.is_replayable:
             self._schedule.add(self._first, self._count)
 
+    def note_allocation(self, vector: NumericVector) -> None:
+        super().note_allocation(vector)
+        if self._make_ready(()):
+            self._allocate(vector)
+
     def note_launch(self, call: Call) -> None:
         super().note_launch(call)
         if self._make_ready(call.uses):
@@ -146,8 +151,6 @@ class Recorder(Trace):
                 continue
             if slot is not None:
                 self.is_replayable &= mode == "in" or slot < register(len(self._inputs) - 1)
-            elif mode == "out":
-                self._allocate(vector)
             elif mode == "in" and vector.residency.host_valid:
                 # The host has just made it, or else the bytes will not add up.
                 self._slots[weakref.ref(vector)] = self._schedule.constant(vector)

@@ -163,5 +163,6 @@ def plan(job: Job) -> None:
         warps, step = THREADS // WARP, WARP * width * chunks
         span = pieces(length, pieces(MOST_BLOCKS, rows) * warps * step) * step
         sharers = pieces(length, warps * span)
-        job.with_zeros(U32, rows * (1 + sharers * words_of(job.combiner.accumulator)) if sharers > 1 else 0)
+        words = rows * (1 + sharers * words_of(job.combiner.accumulator)) if sharers > 1 else 0
+        job.with_zeros(U32, words, is_reusable=True)
         job.launch((_compile_long, aligned), rows * sharers, shape, rows, length, span, sharers)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from schemecu.arrays import speculation
 from schemecu.arrays.array import Array, Shape
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.expression import Expression
@@ -56,16 +57,25 @@ def scratch(element_type: ScalarType, length: int, zeroed: bool = True) -> Numer
     return _empty[element_type]
 
 
+class Scratch(NamedTuple):
+    """What a plan asks of `scratch`. If it `is_reusable`, the launches leave it as good as zeroed."""
+
+    element_type: ScalarType
+    length: int
+    is_zeroed: bool
+    is_reusable: bool = False
+
+
 class Plan:
     """The launches that compute an array. They depend on its structure and shapes, not on its values."""
 
-    __slots__ = ("leaves", "shape", "size", "steps", "zeros")
+    __slots__ = ("leaves", "scratch", "shape", "size", "steps")
 
     def __init__(self, root: Array) -> None:
         self.leaves = storage_types(root.type)
         self.shape = root.shape
         self.size = root.size
-        self.zeros: tuple[ScalarType, int, bool] | None = None
+        self.scratch: Scratch | None = None
         self.steps: list[tuple[Kernel, int, tuple[Any, ...]]] = []
 
     def launch(self, inputs: Sequence[Any], outputs: Sequence[Any], last: tuple[Any, ...]) -> bool:
@@ -81,9 +91,17 @@ class Plan:
             outputs = ()
             for leaf in self.leaves:
                 outputs += (unfilled(leaf, self.size),)
-        return (
-            outputs if self.launch(inputs, outputs, (scratch(*self.zeros),) if self.zeros else ()) else None
-        )
+        last = (self._scratch_vector(self.scratch),) if self.scratch else ()
+        return outputs if self.launch(inputs, outputs, last) else None
+
+    def _scratch_vector(self, wanted: Scratch) -> NumericVector:
+        if not (wanted.is_reusable and speculation.active):
+            return scratch(*wanted[:3])
+        # A launch that fails or is interrupted would spoil it, but would end the speculation too.
+        kept = speculation.active[0].scratch
+        if self not in kept:
+            kept[self] = scratch(*wanted[:3])
+        return kept[self]
 
 
 class Job:
@@ -126,13 +144,13 @@ class Job:
         self._variants.append(variant)
         self.plan.steps.append((memo[variant], blocks, (source_shape, *own)))
 
-    def with_zeros(self, element_type: ScalarType, length: int) -> None:
+    def with_zeros(self, element_type: ScalarType, length: int, is_reusable: bool = False) -> None:
         """Gives each launch a last argument: a vector that is zeroed before the first."""
-        self.plan.zeros = element_type, length, True
+        self.plan.scratch = Scratch(element_type, length, True, is_reusable)
 
     def with_scratch(self, element_type: ScalarType, length: int) -> None:
         """The same, for launches that read only what they have written."""
-        self.plan.zeros = element_type, length, False
+        self.plan.scratch = Scratch(element_type, length, False)
 
     def run(self, way: Callable[[Plan, Sequence[Any]], T | None]) -> T:
         """Runs the plan in some way, compiling its kernels again if they turn the inputs down."""
