@@ -60,8 +60,8 @@ def _collect(array: Array, found: dict[Array, None]) -> dict[Array, None]:
 def to_store_first(root: Array, room: int, by_rows: bool) -> list[Array]:
     """The producers that the root's kernel cannot take in. One that it could has at most `room` bytes."""
     arrays = delayed_behind(root)
-    if by_rows and (kernel := _row_kernel(arrays, room)):
-        return kernel.apart
+    if by_rows and (whole := _row_kernel(arrays, room)):
+        return whole.apart
     kernel = _Kernel(arrays, room, Sites())
     if by_rows and any(map(_runs_along_rows, kernel.apart)):
         # What brings the totals of several folds together is small, and lets them share a pass.

@@ -209,6 +209,17 @@ def test_stencil_in_strips(run, random, launched, monkeypatch, boundary, mode):
     assert launched == ["window"] * 3
 
 
+def test_stencil_of_records_and_booleans_in_registers(run, random, launched):
+    text = """(array-stencil (lambda (at) (and (at 0 1) (not (at -1 0)))) #t
+                (array-stencil (lambda (at) (< (slope (at 0 -1)) (offset (at 1 0)))) (make-line 5 5)
+                               (array-map make-line a b)))"""
+    a, b = random.integers(0, 9, (2, 7, 48), "i")
+    less = np.pad(a, 1, constant_values=5)[1:-1, :-2] < np.pad(b, 1, constant_values=5)[2:, 1:-1]
+    less = np.pad(less, 1, constant_values=True)
+    assert_array_equal(run(text, a=a, b=b), less[1:-1, 2:] & ~less[:-2, 1:-1])
+    assert launched == ["window"] * 2
+
+
 def test_stencil_of_rank_one_with_a_producer_and_a_consumer(run, random, launched):
     text = """(array-map -
                (array-stencil (lambda (at) (- (at 2) (at -1))) 'wrap
