@@ -59,8 +59,8 @@ def call_converted(
         raise error
     converted = list(arguments)
     plain: dict[Vector, Converted] = {}
-    # For each plain vector that is written: its numbers now, or None if all of them will be replaced.
-    written: dict[Vector, bytes | None] = {}
+    # For each plain vector that is written: its numbers now, and whether it is only written.
+    written: dict[Vector, tuple[bytes, bool]] = {}
     for index, (parameter, value) in enumerate(zip(parameters, arguments, strict=True)):
         if not parameter.is_vector:
             continue
@@ -71,7 +71,7 @@ def call_converted(
             modes = {each.mode for each, given in zip(parameters, arguments, strict=True) if given is value}
             plain[value] = _from_plain(kernel, parameter, value, is_read=modes != {"out"})
             if modes != {"in"}:
-                written[value] = None if modes == {"out"} else plain[value].numbers.readable().tobytes()
+                written[value] = plain[value].numbers.readable().tobytes(), modes == {"out"}
         numbers = converted[index] = plain[value].numbers
         if numbers.element_type is not parameter.type:
             raise SchemeError(
@@ -80,10 +80,10 @@ def call_converted(
                 hint="pass a copy",
             )
     answer = call(*converted)
-    for value, before in written.items():
+    for value, (before, is_out) in written.items():
         # With no threads nothing was launched, and the vector keeps its elements as they were.
         if not plain[value].numbers.residency.host_valid:
-            plain[value].tag_changes(before)
+            plain[value].tag_changes(before, is_out)
             plain[value].copy_back()
     return answer
 

@@ -33,7 +33,7 @@ def _library() -> ctypes.PyDLL:
         memory,
         memory,
     ]
-    library.schemecu_tag_changes.argtypes = [ctypes.c_ssize_t, ctypes.c_int, memory, memory, memory]
+    library.schemecu_tag_changes.argtypes = [ctypes.c_ssize_t, ctypes.c_int, *[memory] * 3, ctypes.c_int]
     return library
 
 
@@ -63,10 +63,10 @@ class Converted:
         while (index := tags.find(OTHER, index + 1)) >= 0:
             yield index
 
-    def tag_changes(self, before: bytes | None) -> None:
-        """For a kernel that sets no tags. Without the numbers from `before` it, it has written them all."""
+    def tag_changes(self, before: bytes, is_out: bool) -> None:
+        """For a kernel that sets no tags. `before` has the numbers that it was given."""
         numbers, tags = _pointer(self.numbers.readable()), _pointer(self.tags.writable())
-        _library().schemecu_tag_changes(self.length, self._type, numbers, before, tags)
+        _library().schemecu_tag_changes(self.length, self._type, numbers, before, tags, is_out)
 
     def copy_back(self) -> None:
         numbers, tags = _pointer(self.numbers.readable()), _pointer(self.tags.readable())

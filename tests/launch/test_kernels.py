@@ -285,3 +285,9 @@ def test_a_kernel_with_a_header_takes_no_more_mappings_when_made_again(scheme):
 def test_a_kernel_made_again_has_variables_of_its_own(scheme, prelude):
     scheme(f'{MAKE} (define first (make "{prelude}")) (first)')
     assert scheme(f'(list (first) ((make "{prelude}")))') == "(#s32(2) #s32(1))"
+
+
+def test_an_unwritten_flonum_of_a_plain_out_vector_is_not_rounded(scheme):
+    scheme("""(define v (vector 0 #f 0.1 0.1))
+              ((cuda-lambda ((x (out f32))) (grid 1) (block 3) (f32vector-set! x (global-index) 0.0)) v)""")
+    assert scheme("v") == "#(0.0 0.0 0.0 0.1)"
