@@ -30,6 +30,7 @@ BODIES = [
     "(let ((all (array-sum row))) (array-map (lambda (a b) (+ a (* b all))) row (array-reverse row)))",
     "(let ((s (array-fold wider (make-span 99 0) (array-map make-span row row)))) (- (high s) (low s)))",
     "(let ((s 1)) (when (odd? i) (set! s (array-sum row))) (array-sum (array-map (lambda (k) (* k s)) row)))",
+    "(array-fold + (* 0.5 i) (array-map inexact row))",
     "(array-sum (array-generate 70 (lambda (k) (* k i (array-size row)))))",
 ]
 
@@ -109,9 +110,10 @@ SOFTMAX = """(lambda (row)
                  (array-map (lambda (v) (/ v total)) e)))"""
 
 
-def test_the_rows_of_a_regular_array_take_one_kernel(scheme, cost):
+@pytest.mark.parametrize("initial", ["-inf.0", "(array-ref row 0)"])
+def test_the_rows_of_a_regular_array_take_one_kernel(scheme, cost, initial):
     scheme("(define floats (array-force (array-cast table 'f32)))")
-    result = f"(array-stack (array-map {SOFTMAX} (array-rows floats)))"
+    result = f"(array-stack (array-map {SOFTMAX.replace('-inf.0', initial)} (array-rows floats)))"
     assert cost(result) == (1, 0)
     assert scheme(f"(array-type {result})") == "f32"
     assert float(scheme(f"(array-sum {result})")) == pytest.approx(40)

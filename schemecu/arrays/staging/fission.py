@@ -202,6 +202,15 @@ class SharedFold:
     own: ir.Body
     is_guarded: bool
     has_uniform_operator: bool
+    # Whether it starts from its operator's identity, and each call combines its own initial value afterwards.
+    starts_late: bool
+
+    def value(self, builder: Builder, fold: InnerFold, total: Value) -> Value:
+        if not self.starts_late:
+            return total
+        state = self.combiner.algebra.state
+        initial = builder.convert(fold.initial, state, checked=False)
+        return builder.convert(builder.call(fold.operator, initial, total), state, checked=False)
 
 
 _Handler: TypeAlias = Callable[[CallPath, InnerFold, Staged, list[_Leg]], Value | None]
@@ -248,7 +257,7 @@ def survey(builder: Builder, call: EmitCall) -> tuple[Value, list[SharedFold]]:
         if len(folds) == _MOST_FOLDS or any(each.site == site for each in folds):
             raise builder.refusal("the procedure makes too many folds")
         folds.append(_examined(builder, site, route, combiner))
-        return any_value(builder, combiner.algebra.state)
+        return folds[-1].value(builder, fold, any_value(builder, combiner.algebra.state))
 
     with _intercepted(builder, handle):
         return call(), folds
@@ -269,9 +278,29 @@ def _examined(builder: Builder, site: CallPath, route: Route, combiner: Combiner
         route.part(lambda _: combiner.combine(builder, route.operator, total, total)),
     ]
     given = {*uniform, *builder.leaves(sample), *builder.leaves(total)}
-    is_uniform = all(part.stands_alone(bool(guards)) and part.inputs() <= given for part in parts)
+    is_start_uniform, *others = [part.stands_alone(bool(guards)) and part.inputs() <= given for part in parts]
+    algebra = combiner.algebra
+    is_monoid = algebra.is_separable and algebra.is_direct and not (algebra.can_overflow or algebra.minds_nan)
+    is_late = is_monoid and not is_start_uniform
+    is_uniform = all(others) and (is_start_uniform or is_late)
     return SharedFold(
-        site, combiner, route.length, route.initial, index, body, element.own, bool(guards), is_uniform
+        site,
+        combiner,
+        route.length,
+        route.initial,
+        index,
+        body,
+        element.own,
+        bool(guards),
+        is_uniform,
+        is_late,
+    )
+
+
+def _giving(builder: Builder, folds: Sequence[SharedFold], totals: Sequence[Value]) -> _Handler:
+    known = {each.site: (each, total) for each, total in zip(folds, totals, strict=True)}
+    return lambda site, fold, *_: (
+        known[site][0].value(builder, fold, known[site][1]) if site in known else None
     )
 
 
@@ -279,8 +308,7 @@ def with_totals(
     builder: Builder, call: EmitCall, folds: Sequence[SharedFold], totals: Sequence[Value]
 ) -> Value:
     """The procedure's value, given the totals of all its folds."""
-    known = {fold.site: total for fold, total in zip(folds, totals, strict=True)}
-    with _intercepted(builder, lambda site, *_: known.get(site)):
+    with _intercepted(builder, _giving(builder, folds, totals)):
         return call()
 
 
@@ -289,13 +317,15 @@ def route_to(
 ) -> Route | None:
     """To the first fold that has no total. None if, with these arguments, no call comes there."""
     unknown = [any_value(builder, fold.combiner.algebra.state) for fold in folds[len(totals) :]]
-    known = {fold.site: total for fold, total in zip(folds, (*totals, *unknown), strict=True)}
+    give, wanted = _giving(builder, folds, [*totals, *unknown]), folds[len(totals)]
     routes: list[Route] = []
 
     def handle(site: CallPath, fold: InnerFold, source: Staged, legs: list[_Leg]) -> Value | None:
-        if site == folds[len(totals)].site:
+        if site == wanted.site:
             routes.append(Route(builder, fold, source, legs))
-        return known.get(site)
+            if wanted.starts_late:
+                routes[-1].initial = wanted.combiner.algebra.identity(builder)
+        return give(site, fold, source, legs)
 
     # It goes on to the end, since a later `set!` may widen a variable's type.
     outer = builder.scope
