@@ -1,4 +1,4 @@
-// A warp's product of 16 x 4 by 4 x 8 doubles, on the tensor cores if there are any.
+// A warp's product of 16 x 4 by 4 x 8 doubles, on the tensor cores if there are any, and the copies that feed it.
 //
 // A lane has a `group` from 0 to 7 and is a `member` of it from 0 to 3. Its four totals are in the rows group and
 // group + 8, and the columns 2 * member and the next. The fragments take `at(row or column, k)`.
@@ -38,7 +38,21 @@ SKELETON void multiply_add(double (&totals)[4], const Left &left, const Right &r
 #endif
 }
 
+// From global to shared memory. A thread ends a group of copies, and later awaits all but its last few groups.
+template <class T> SKELETON void copy_later(T *to, const T *from, bool is_wanted) {
+  asm volatile("{ .reg .pred wanted; setp.ne.b32 wanted, %3, 0; @wanted cp.async.ca.shared.global [%0], [%1], %2; }"
+               :: "r"(unsigned(__cvta_generic_to_shared(to))), "l"(from), "n"(sizeof(T)), "r"(int(is_wanted)));
+}
+SKELETON void end_copies() { asm volatile("cp.async.commit_group;"); }
+template <int Pending> SKELETON void await_copies() { asm volatile("cp.async.wait_group %0;" :: "n"(Pending) : "memory"); }
+
 #else
+
+template <class T> SKELETON void copy_later(T *to, const T *from, bool is_wanted) {
+  if (is_wanted) *to = *from;
+}
+SKELETON void end_copies() {}
+template <int Pending> SKELETON void await_copies() {}
 
 // Without tensor cores, each lane reads all that its own totals need.
 template <bool IsLeft> struct Fragment {

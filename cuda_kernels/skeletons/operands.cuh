@@ -1,7 +1,7 @@
 // What the kernels for contractions share: a block's place in the work, and the operands' way from memory.
 //
 // A contraction is result[b][i][j] = the fold over k of combine(left(b, i, k), right(b, j, k)). A block makes a tile
-// of that, and its operands pass through shared memory in slabs of Depth values of k, two slabs in turn.
+// of that, and its operands pass through shared memory in slabs of Depth values of k.
 //
 // If it `Splits`, k is cut into `parts` ranges of several slabs, each with blocks of its own. The sink then gets
 // result[part][b][i][j], without `initial`.

@@ -54,6 +54,15 @@ def test_padding_changes_no_product(run, random, launched, code):
     assert launched == ["product"]
 
 
+@pytest.mark.parametrize("right", ["(array-row b j)", "(array-map abs (array-row b j))"])
+def test_computed_factors(run, random, launched, right):
+    text = pairs(f"(array-sum (array-map * (array-map abs (array-row a i)) {right}))")
+    for length in (8, 64, 65, 127, 200):
+        a, b = whole(random, (19, length), (35, length))
+        assert_array_equal(run(text, a=a, b=abs(b)), abs(a) @ abs(b).T)
+    assert set(launched) == {"product"}
+
+
 def test_a_long_product_of_f64_loses_no_small_terms(run, tiles):
     tiles(-1)
     a, b = np.full((16, 200000), 2.0**-54), np.ones((12, 200000))

@@ -17,7 +17,9 @@ from schemecu.arrays.operators.monoids import SUM
 from schemecu.arrays.staging import factors, measures
 from schemecu.arrays.staging.factors import Roles
 from schemecu.arrays.staging.measures import HEAVY
+from schemecu.arrays.staging.places import ONE
 from schemecu.device import current
+from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.render.names import c_type
@@ -159,11 +161,18 @@ def _sink(program: Program, roles: Roles, aligned: bool) -> tuple[str, str]:
     return f"const auto rearranged_sink = {sink};", "rearranged_sink"
 
 
-def _operand(program: Program, roles: Roles, name: str, role: str) -> tuple[str, bool]:
-    """A statement that defines `name(batch, place, k)`, and whether that runs through memory along k."""
-    axes, extents = factors.axes_of_side(roles, role), program.reduction.source.extents
-    side = factors.side(_term(program), roles, role)
-    program.define(name, [S64] * len(axes), side, None, [extents[axis] for axis in axes])
+def _operand(program: Program, fit: _Fit, name: str, role: str) -> tuple[str, bool]:
+    """A statement that defines an operand, and whether that runs through memory along k."""
+    roles, extents = fit.roles, program.reduction.source.extents
+    axes, side = factors.axes_of_side(roles, role), factors.side(_term(program), roles, role)
+    loads: list[ir.Let | None] = []
+
+    def value_or_place(builder: Builder, *at: Value) -> Value:
+        value = side(builder, *at)
+        loads.append(load := factors.lone_load(builder, value) if fit.on_tensor_cores else None)
+        return builder.emit("add", S64, builder.cast(load.operands[0], S64), ONE) if load else value
+
+    program.define(name, [S64] * len(axes), value_or_place, None, [extents[axis] for axis in axes])
     function = program.unit.functions[name]
     (place,), (k,) = function.parameters[-1 - roles.count("k")], function.parameters[-1]
     across, along = measures.unit_strides(function, place, k)
@@ -171,11 +180,11 @@ def _operand(program: Program, roles: Roles, name: str, role: str) -> tuple[str,
     at = [
         x for flat, each in groups.items() for x in _coordinates(program, flat, factors.axes_of(roles, each))
     ]
-    call = f"functor.{name}({', '.join(at)})"
-    return (
-        f"const auto {name} = [&](Index batch, Index place, Index k) {{ return {call}; }};",
-        along > across or not across,
-    )
+    operand = f"[&](Index batch, Index place, Index k) {{ return functor.{name}({', '.join(at)}); }}"
+    if loads[-1] and (buffer := loads[-1].buffer):
+        nth = [each.value for each in program.unit.inputs].index(buffer)
+        operand = f"stored({program.vector(f'{name}_vector', buffer.element, 'in', f'i{nth}')}, {operand})"
+    return f"const auto {name} = {operand};", along > across or not across
 
 
 def _shared_bytes(tile: Tile, size: int, along_k: tuple[bool, bool]) -> int:
@@ -184,7 +193,7 @@ def _shared_bytes(tile: Tile, size: int, along_k: tuple[bool, bool]) -> int:
         side * (tile.depth + 4) if is_along else tile.depth * (side + 32 // size)
         for side, is_along in zip((tile.rows, tile.columns), along_k, strict=True)
     )
-    return size * max(2 * slabs, tile.rows * (tile.columns + 8))
+    return size * max(tile.stages * slabs, tile.rows * (tile.columns + 8))
 
 
 def _compile(job: Job, tile: Tile, aligned: bool, spills: bool, splits: bool) -> Kernel:
@@ -192,14 +201,16 @@ def _compile(job: Job, tile: Tile, aligned: bool, spills: bool, splits: bool) ->
     assert fit
     program = Program(job, "height", "width", "length", *(("size", "parts", "state") if splits else ()))
     (left, left_along_k), (right, right_along_k) = (
-        _operand(program, fit.roles, *side) for side in (("left", "i"), ("right", "j"))
+        _operand(program, fit, *side) for side in (("left", "i"), ("right", "j"))
     )
     sizes = [*map(program.scalar, ("height", "width", "length")), program.scalar("parts") if splits else "1"]
     flags = ", ".join(map(flag, (left_along_k, right_along_k, spills, splits)))
     if fit.on_tensor_cores:
         header, operands = "product", "left, right"
         run = _ACCESS_BYTES // fit.size if aligned else 1
-        layout = f"{tile.rows}, {tile.columns}, {tile.depth}, {tile.down}, {tile.across}, {run}"
+        layout = (
+            f"{tile.rows}, {tile.columns}, {tile.depth}, {tile.stages}, {tile.down}, {tile.across}, {run}"
+        )
         resident, shared_bytes = tile.resident, _shared_bytes(tile, fit.size, (left_along_k, right_along_k))
     else:
         header, operands, each = "contraction", "left, right, combine", tile.rows // _SIDE_THREADS

@@ -37,6 +37,7 @@ class Tile(NamedTuple):
     across: int
     resident: int
     share: float
+    stages: int = 3
 
     @property
     def threads(self) -> int:

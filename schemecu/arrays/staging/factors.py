@@ -160,6 +160,15 @@ def side(term: Term, roles: Roles, role: str) -> Callable[..., Value]:
     return build
 
 
+def lone_load(builder: Builder, value: Value) -> ir.Let | None:
+    """The load that gives a value, if it is from a numeric vector and is made on every path."""
+    load = value.definition if isinstance(value, Var) else None
+    while load and (operand := _passed_on(load)):
+        load = operand.definition
+    is_plain = load and load.op == "load" and type(load.buffer) is ir.Buffer and slicing.is_global_load(load)
+    return load if is_plain and load in builder.scope.body else None
+
+
 def combination(term: Term, roles: Roles) -> Callable[[Builder, Value, Value], Value]:
     """The function of what the two sides give."""
 
