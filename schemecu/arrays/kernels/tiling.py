@@ -10,7 +10,7 @@ from schemecu.arrays.kernels.job import WARP, pieces
 # An H100's. They do not depend on the device, so that the order of a fold depends on its shape alone.
 _PROCESSORS = 132
 _TERMS_PER_CYCLE = 128
-_BYTES_PER_CYCLE = 28
+_BYTES_PER_CYCLE = 20
 # In cycles: a slab's way from memory, the start and the end of a block, and the launch that folds the parts.
 _LATENCY = 600
 _BLOCK = 1500
