@@ -45,8 +45,8 @@ class Limits:
     block: Dim3 = (1024, 1024, 64)
     threads_per_block: int = 1024
     shared_bytes: int = 232448
-    # 90 for sm_90.
-    capability: int = 90
+    # 90 for sm_90, and 0 for the CPU device.
+    capability: int = 0
 
 
 @dataclass(slots=True, eq=False)

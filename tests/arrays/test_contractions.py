@@ -16,6 +16,18 @@ def whole(random, *shapes, code="f"):
     return [random.integers(-9, 9, shape).astype(code) for shape in shapes]
 
 
+@pytest.fixture(autouse=True)
+def tensor_cores(monkeypatch):
+    """Sums of products take the way that they take on an H100."""
+    from schemecu.arrays.kernels.contractions import _TENSOR_TYPES
+    from schemecu.device import current
+
+    limits = current.runtime().device.limits
+    if limits.shared_bytes < 160 << 10:
+        pytest.skip("the tiles need more shared memory")
+    monkeypatch.setitem(_TENSOR_TYPES, limits.capability, _TENSOR_TYPES[90])
+
+
 @pytest.fixture
 def tiles(monkeypatch):
     """Gives the next contractions the tensor cores' tile of some number, and some parts."""

@@ -35,12 +35,15 @@ def matrices(random, height, length, width):
 
 @pytest.mark.parametrize("way", PRODUCTS)
 def test_products_are_tiled_however_they_are_written(run, random, launched, way):
+    from schemecu.device import current
+
     text, expected = PRODUCTS[way]
     shapes = [(12, 8, 13), (31, 15, 33), (32, 16, 31), (33, 17, 65), (65, 49, 13)]
     for shape in shapes:
         a, b, terms = matrices(random, *shape)
         assert_array_equal(run(text, a=a, b=b), expected(terms))
-    assert launched == ["product" if way == "replicated" else "contraction"] * len(shapes)
+    has_tensor_cores = way == "replicated" and current.runtime().device.limits.capability == 90
+    assert launched == ["product" if has_tensor_cores else "contraction"] * len(shapes)
 
 
 @pytest.mark.parametrize("code", "fd")
