@@ -177,13 +177,13 @@ template <int Warps, int Width, int Chunks> struct RowTeam : RowOwner {
 // A block with a row that is too long for its registers. Later passes find much of it in the cache.
 template <int Warps, int Width, int Chunks> struct LongRowTeam : RowOwner {
   static constexpr int STEP = Warps * WARP * Width;
-  Index length;
+  int length;
 
-  SKELETON LongRowTeam(Index, Index row_length, int) : RowOwner{blockIdx.x, threadIdx.x == 0}, length(row_length) {}
+  SKELETON LongRowTeam(Index, Index row_length, int) : RowOwner{blockIdx.x, threadIdx.x == 0}, length(int(row_length)) {}
 
   // Calls visit(column, values) for each of the thread's runs.
   template <class Source, class Visit> SKELETON void for_each_run(const Source &source, const Visit &visit) const {
-    for (Index first = threadIdx.x * Width; first < length; first += Chunks * STEP) {
+    for (int first = threadIdx.x * Width; first < length; first += Chunks * STEP) {
       typename Source::Input inputs[Chunks][Width];
 #pragma unroll
       for (int chunk = 0; chunk < Chunks; chunk++)
@@ -204,7 +204,7 @@ template <int Warps, int Width, int Chunks> struct LongRowTeam : RowOwner {
     T part = {};
     int count = Warps;
     if constexpr (Commutes) {
-      for_each_run(source, [&](Index column, const T (&values)[Width]) {
+      for_each_run(source, [&](int column, const T (&values)[Width]) {
         T run = values[0];
 #pragma unroll
         for (int k = 1; k < Width; k++) run = op(run, values[k]);
@@ -212,15 +212,15 @@ template <int Warps, int Width, int Chunks> struct LongRowTeam : RowOwner {
       });
       part = team_fold(part, lane_index(), WARP, WARP, op);
     } else {
-      const Index span = pieces<Index>(length, STEP * Chunks) * WARP * Width * Chunks, start = warp_index() * span;
+      const int span = pieces(length, STEP * Chunks) * WARP * Width * Chunks, start = warp_index() * span;
       if (start < length) part = fold_range<Width, Chunks>(source, row, start, least(start + span, length), WARP, true, op);
-      count = int(pieces(length, span));
+      count = pieces(length, span);
     }
     return op(initial, from_lane(across_warps<Source, Warps>(part, count, op), 0));
   }
 
   template <class Source, class Sink> SKELETON void store_row(const Source &source, const Sink &sink) const {
-    for_each_run(source, [&](Index column, const typename Source::Value (&values)[Width]) {
+    for_each_run(source, [&](int column, const typename Source::Value (&values)[Width]) {
       sink.store(row * length + column, values);
     });
   }

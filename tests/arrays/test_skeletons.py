@@ -167,6 +167,12 @@ def test_the_parts_of_a_split_sum_stay_accurate(run, random, side, length):
     np.testing.assert_allclose(run(text, a=a), 1 + a.T.astype("d") @ a, rtol=1e-5)
 
 
+def test_columns_of_a_tall_array(run, random, launched):
+    a = random.integers(-99, 99, (70001, 33), "i")
+    assert_array_equal(run("(array-fold + 5 (array-transpose a))", a=a), 5 + a.sum(0))
+    assert launched == ["fold_strided", "fold_long"]
+
+
 def test_transpose(run, random, launched):
     for shape in [(height, width) for height in around(32, 64) for width in (8, *around(32))]:
         a, b = random.random(shape, "f"), random.random(shape[::-1], "f")

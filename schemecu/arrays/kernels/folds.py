@@ -122,6 +122,13 @@ def _compile_partials(job: Job) -> Kernel:
     return program.compile("fold", f"fold_short<1, {job.once(_tile)[1]}>({arguments});")
 
 
+def _compile_many_partials(job: Job) -> Kernel:
+    program = Program(job, "rows", "parts", "span", "state")
+    sizes, source = _sizes(program, "rows", "parts", "span"), _partials(program)
+    arguments = ", ".join([sizes, "1, nullptr", source, *program.operator(), program.sink()])
+    return program.compile("fold", f"fold_long<{THREADS}, 1, {job.once(_tile)[1]}>({arguments});")
+
+
 def _plan_strided(job: Job, shape: Shape, rows: int, length: int) -> None:
     span = max(_SHORTEST_PART, pieces(length, pieces(_THREADS_TO_FILL, rows)))
     parts = pieces(length, span)
@@ -129,7 +136,9 @@ def _plan_strided(job: Job, shape: Shape, rows: int, length: int) -> None:
     job.launch(
         (_compile_strided, parts == 1), pieces(rows * parts, THREADS), shape, rows, length, span, parts
     )
-    if parts > 1:
+    if parts > _LONGEST_FOR_TEAMS:
+        job.launch((_compile_many_partials,), rows, shape, rows, parts, pieces(parts, THREADS) * WARP)
+    elif parts > 1:
         lanes = power_of_two_within(parts // 4, 1, WARP)
         job.launch(
             (_compile_partials,), pieces(rows * lanes, THREADS), shape, rows, parts, lanes.bit_length() - 1
