@@ -5,7 +5,7 @@ It returns an `Array` that holds a `Rule`, its operands and the values that its 
 one goes through
 
     fusion      chooses the arrays that share a kernel, by `sites`, and gives their structure as a key
-    scheduling  puts the kernels of a graph in order; `schedules` keeps that, and runs it
+    scheduling  puts the kernels of a graph in order; `siblings` joins some; `schedules` runs them
     staging     turns that structure into device functions, through `offload`
     kernels     wraps those in a skeleton from cuda_kernels/skeletons, and launches it
 

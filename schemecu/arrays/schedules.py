@@ -16,10 +16,12 @@ first. Like `way`, a schedule gives None if it has not computed the root.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any
 
 from schemecu.arrays import fusion
 from schemecu.arrays.array import Array, Schedule
+from schemecu.arrays.elements import storage_types
 from schemecu.arrays.kernels.job import Plan
 from schemecu.arrays.scheduling import Step, job_for, steps_for
 from schemecu.caches import Cache
@@ -99,13 +101,17 @@ def _generated(arrays: Sequence[Array], steps: Sequence[Step], force: Callable[[
                 f"return again(a{k}, p{k}, way) if result is None else result",
             ]
             break
-        lines += [
-            f"x{k} = run(p{k}, {inputs})",
-            f"if x{k} is None: x{k} = again(a{k}, p{k}, run)",
-            f"a{k}.store(x{k})",
-        ]
-        stored.add(k)
+        lines.append(f"x{k} = run(p{k}, {inputs})")
+        made = step.siblings or (k,)
+        if step.siblings:
+            ends = [0, *accumulate(len(storage_types(arrays[j].type)) for j in made)]
+            for j, start, end in zip(made, ends, ends[1:], strict=False):
+                lines.append(f"x{j} = force(a{j}) if x{k} is None else x{k}[{start}:{end}]")
+        else:
+            lines.append(f"if x{k} is None: x{k} = again(a{k}, p{k}, run)")
+        lines += [f"a{j}.store(x{j})" for j in made]
+        stored.update(made)
         # What no later step reads may be freed.
         spent = [f"a{j} = {'x' if j in stored else 'v'}{j}" for j in step.parts if last_steps[j] is step]
-        lines.append(f"{' = '.join([f'v{k}', *spent])} = None")
+        lines.append(f"{' = '.join([*(f'v{j}' for j in made), *spent])} = None")
     return define("schedule", [f"def stub(a{root}, way):", *(f"    {line}" for line in lines)], names)

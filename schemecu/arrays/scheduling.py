@@ -17,6 +17,7 @@ from schemecu.arrays.elements import storage_types
 from schemecu.arrays.expression import expression_of
 from schemecu.arrays.kernels import compaction, folds, maps, rows, scans, scatters, tiles
 from schemecu.arrays.kernels.job import Job, Plan
+from schemecu.arrays.siblings import joint, siblings_behind
 from schemecu.caches import Cache
 from schemecu.values.numeric_vectors import VECTOR_CLASSES
 
@@ -36,11 +37,13 @@ class Step(NamedTuple):
     """Computes a node of an outline from its `parts`, which are the nodes in its kernel, itself the last.
 
     Without a `plan` the node takes launches of its own. Those may store other nodes, so no step follows it.
+    If it has `siblings`, the plan gives the vectors of each of those in turn. They end its parts.
     """
 
     node: int
     plan: Plan | None
     parts: tuple[int, ...]
+    siblings: tuple[int, ...] = ()
 
 
 def job_for(outline: fusion.Outline) -> Job:
@@ -72,6 +75,16 @@ def _add_steps(array: Array, nodes: dict[Array, int], steps: list[Step], room: i
     if array.rule.skeleton == "host":
         steps.append(Step(nodes[array], None, ()))
         return False
+    while by_rows and (folds := siblings_behind(array)):
+        if not _add_kernel(joint(folds), folds, nodes, steps, room, False):
+            return False
+    return _add_kernel(array, [array], nodes, steps, room, by_rows)
+
+
+def _add_kernel(
+    array: Array, made: list[Array], nodes: dict[Array, int], steps: list[Step], room: int, by_rows: bool
+) -> bool:
+    """For an array that stands for the nodes that are `made`."""
     while array.weight > 1 and (apart := fusion.to_store_first(array, room, by_rows)):
         for producer in reversed(apart):
             if producer.vectors is None and not _add_steps(producer, nodes, steps, fusion.usual_room(), True):
@@ -80,6 +93,8 @@ def _add_steps(array: Array, nodes: dict[Array, int], steps: list[Step], room: i
     signature = tuple(kernel.signature)
     if signature not in _plans:
         _plans[signature] = job_for(kernel).plan
-    steps.append(Step(nodes[array], _plans[signature], tuple(nodes[part] for part in kernel.indices)))
-    array.store(tuple(VECTOR_CLASSES[leaf](array.size, None) for leaf in storage_types(array.type)))
+    parts = tuple(nodes[part] for part in (*list(kernel.indices)[:-1], *made))
+    steps.append(Step(parts[-1], _plans[signature], parts, parts[-len(made) :] if len(made) > 1 else ()))
+    for each in made:
+        each.store(tuple(VECTOR_CLASSES[leaf](each.size, None) for leaf in storage_types(each.type)))
     return True

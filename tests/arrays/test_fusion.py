@@ -55,6 +55,32 @@ def test_a_large_shared_array_is_computed_again_if_that_reads_no_more(run, rando
     assert launched.count("map") == maps
 
 
+COLUMNS = {
+    "transposed": "(lambda (op start f) (array-fold op start (array-map f (array-transpose a))))",
+    "by index": """(lambda (op start f)
+                     (array-generate (columns a)
+                       (lambda (j)
+                         (array-fold op start
+                                     (array-generate (rows a) (lambda (i) (f (array-ref a i j))))))))""",
+}
+
+
+@pytest.mark.parametrize("way", COLUMNS)
+def test_folds_down_columns_share_a_pass(run, random, launched, way):
+    """The last fold needs the first, so it cannot be its sibling."""
+    text = f"""(let* ((fold {COLUMNS[way]})
+                      (spread (lambda (totals) (array-replicate totals 0 (rows a))))
+                      (least (fold min 99.0 +))
+                      (squares (fold + 1.0 (lambda (x) (* x x k))))
+                      (shifted (array-map - a (spread least)))
+                      (top (array-fold max 0.0 (array-transpose shifted))))
+                 (array-map + shifted (spread squares) (spread top)))"""
+    for k in 2, 3:
+        a = random.integers(-9, 9, (300, 37)).astype("f")
+        assert_array_equal(run(text, a=a, k=k), a - a.min(0) + 1 + k * (a * a).sum(0) + np.ptp(a, axis=0))
+    assert launched.count("fold_strided") == 2 * 2
+
+
 def test_a_long_chain_reuses_its_kernels_and_frees_its_steps(run, launched):
     from schemecu.device import current
 

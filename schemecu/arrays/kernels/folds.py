@@ -29,6 +29,7 @@ from schemecu.values.scalars import S64, U32
 _THREADS_TO_FILL = 1 << 18
 _LONGEST_FOR_TEAMS = 1024
 _SHORTEST_PART = 64
+_FEWEST_STRIDED = 4
 
 
 class FoldDetails(NamedTuple):
@@ -146,7 +147,7 @@ def _plan_strided(job: Job, shape: Shape, rows: int, length: int) -> None:
 
 
 def _is_strided(job: Job, rows: int) -> bool:
-    if rows < WARP:
+    if rows < _FEWEST_STRIDED:
         return False
     across, along = job.once(_strides)
     # Rows that read nothing of their own gain nothing from being shared among lanes.

@@ -1,0 +1,123 @@
+"""Makes one fold of several that run down the columns of arrays of one shape, so that they share a pass.
+
+Folds along rows share a kernel in another way, which `fusion` describes.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import islice
+from typing import Any
+
+from schemecu.arrays.array import Array, Rule
+from schemecu.arrays.elements import size_of
+from schemecu.arrays.fusion import delayed_behind
+from schemecu.arrays.operators.combiners import Combiner, InOrder
+from schemecu.arrays.staging.folds import Reduction, handed_over
+from schemecu.arrays.staging.measures import HEAVY
+from schemecu.arrays.staging.places import Staged
+from schemecu.caches import MOST_ENTRIES
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Value
+from schemecu.offload.staged import Struct
+from schemecu.offload.types import StructType, Type
+
+# With a larger total, a thread has fewer loads in flight.
+_TOTAL_BYTES = 16
+
+
+def _fields(value: Value) -> Sequence[Value]:
+    assert isinstance(value, Struct)
+    return value.fields
+
+
+def _each(builder: Builder, emitters: Sequence[Callable[[], Value]]) -> Value:
+    """Each has a list of statements to itself, since a lifted fold drops those that it does not need."""
+    outer, values = builder.scope, []
+    for emit in emitters:
+        builder.scope = own = outer.nested([])
+        values.append(emit())
+        outer.body += own.body
+    builder.scope = outer
+    return builder.values(*values)
+
+
+@dataclass(frozen=True)
+class _Joint(Combiner):
+    """Its accumulator has a field for each of its parts'."""
+
+    parts: tuple[Combiner, ...] = ()
+
+    @property
+    def accumulator(self) -> Type:
+        return StructType(None, tuple(part.accumulator for part in self.parts))
+
+    @property
+    def sums(self) -> tuple[bool, ...]:
+        return tuple(is_sum for part in self.parts for is_sum in part.sums)
+
+    def finish(self, builder: Builder, total: Value) -> Value:
+        pairs = zip(self.parts, _fields(total), strict=True)
+        return builder.values(*(part.finish(builder, own) for part, own in pairs))
+
+
+@lru_cache(MOST_ENTRIES)
+def _joint_rule(rules: tuple[Rule, ...]) -> Rule:
+    first, inputs = rules[0], tuple(kind for rule in rules for kind in rule.inputs)
+
+    def stage(*parts: Any) -> Staged:
+        given, operands = iter(parts), iter(parts[len(inputs) :])
+        folds: list[Any] = [
+            rule.stage(*islice(given, len(rule.inputs)), *islice(operands, len(rule.reach))) for rule in rules
+        ]
+
+        def combine(builder: Builder, left: Value, right: Value) -> Value:
+            triples = zip(folds, _fields(left), _fields(right), strict=True)
+            return _each(builder, [partial(fold.combine, builder, x, y) for fold, x, y in triples])
+
+        return Reduction(
+            folds[0].extents,
+            handed_over,
+            Staged(folds[0].source.extents, lambda b, at: b.values(*(x.source.read(b, at) for x in folds))),
+            combine,
+            lambda builder: _each(builder, [partial(fold.initial, builder) for fold in folds]),
+        )
+
+    combiners = tuple(rule.details.combiner for rule in rules)
+    details = first.details._replace(combiner=_Joint(first.who, combiners[0].algebra, parts=combiners))
+    type_, reach = StructType(None, tuple(x.type for x in rules)), tuple(r for x in rules for r in x.reach)
+    return Rule(first.who, type_, inputs, reach, stage, sum(rule.cost for rule in rules), "fold", details)
+
+
+def joint(folds: Sequence[Array]) -> Array:
+    """Its vectors are those of each fold in turn."""
+    values = tuple(value for fold in folds for value in fold.values)
+    array = Array(_joint_rule(tuple(fold.rule for fold in folds)), folds[0].shape, values, ())
+    # The operands have counted these uses already.
+    array.operands = [operand for fold in folds for operand in fold.operands]
+    array.weight = sum(fold.weight for fold in folds)
+    return array
+
+
+def _runs_down_columns(array: Array) -> bool:
+    rule = array.rule
+    if rule.skeleton != "fold" or len(array.shape) != 1 or isinstance(rule.details.combiner, InOrder):
+        return False
+    fused = [array]
+    for each in fused:
+        fused += [x for x in each.operands if x.vectors is None and not x.rule.skeleton and x not in fused]
+    return any(each.rule.turns for each in fused) and sum(each.rule.cost for each in fused) < HEAVY // 2
+
+
+def siblings_behind(root: Array) -> list[Array]:
+    """Some folds that can be made one, if the root needs any such."""
+    groups: defaultdict[Hashable, list[Array]] = defaultdict(list)
+    for fold in filter(_runs_down_columns, reversed(delayed_behind(root)[1:])):
+        group = groups[fold.shape, fold.operands[-1].shape, fold.rule.details.lifted]
+        total = StructType(None, tuple(each.rule.details.combiner.accumulator for each in (*group, fold)))
+        if not group or (size_of(total) <= _TOTAL_BYTES and set(group).isdisjoint(delayed_behind(fold))):
+            group.append(fold)
+    return next((group for group in groups.values() if len(group) > 1), [])
