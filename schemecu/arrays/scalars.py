@@ -145,9 +145,10 @@ def deferred(array: Array) -> object:
 
 def element(array: Array, indices: Sequence[int], who: str) -> object:
     flat = reading.flat_index(array, indices, who)
-    if array.uses >= _MOST_ELEMENTS or not reading.is_worth_storing(array):
+    taken = speculation.active[0].taken
+    taken[array] = taken.get(array, 0) + 1
+    if taken[array] > _MOST_ELEMENTS or not reading.is_worth_storing(array):
         return reading.element(array, indices, who)
-    array.uses += 1
     return deferred(shapes.row(stored(array.type, (array.size,), force(array)), flat))
 
 

@@ -46,11 +46,15 @@ def schedule_of(root: Array, room: int | None, force: Callable[[Array], object])
     return found
 
 
-def _compiled_again(array: Array, plan: Plan, way: Callable[[Plan, Sequence[Any]], Any]) -> Any:
-    """For a plan that was compiled for other captured sizes. It takes over the new kernels."""
+def _compiled_again(array: Array, plan: Plan, parts: int, way: Callable[[Plan, Sequence[Any]], Any]) -> Any:
+    """For a plan that was compiled for other captured sizes.
+
+    It takes over the new kernels, unless one array stands for several of its `parts`.
+    """
     job = job_for(fusion.Outline(array))
     result = job.run(way)
-    plan.steps = job.plan.steps
+    if len(job.arrays) == parts:
+        plan.steps = job.plan.steps
     return result
 
 
@@ -98,7 +102,7 @@ def _generated(arrays: Sequence[Array], steps: Sequence[Step], force: Callable[[
         if k == root:
             lines += [
                 f"result = way(p{k}, {inputs})",
-                f"return again(a{k}, p{k}, way) if result is None else result",
+                f"return again(a{k}, p{k}, {len(step.parts)}, way) if result is None else result",
             ]
             break
         lines.append(f"x{k} = run(p{k}, {inputs})")
@@ -108,7 +112,7 @@ def _generated(arrays: Sequence[Array], steps: Sequence[Step], force: Callable[[
             for j, start, end in zip(made, ends, ends[1:], strict=False):
                 lines.append(f"x{j} = force(a{j}) if x{k} is None else x{k}[{start}:{end}]")
         else:
-            lines.append(f"if x{k} is None: x{k} = again(a{k}, p{k}, run)")
+            lines.append(f"if x{k} is None: x{k} = again(a{k}, p{k}, {len(step.parts)}, run)")
         lines += [f"a{j}.store(x{j})" for j in made]
         stored.update(made)
         # What no later step reads may be freed.

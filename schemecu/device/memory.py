@@ -52,6 +52,8 @@ class Memory:
                 self.sweep()
             reference = weakref.ref(vector, self._note_death)
             vector.residency = self._copies[reference] = DeviceCopy(self._runtime, vector, reference)
+            if trace := self._runtime.trace:
+                trace.note_first_use(vector)
         copy: DeviceCopy = vector.residency
         return copy
 

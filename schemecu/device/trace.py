@@ -18,6 +18,10 @@ class Trace:
         if self.outer:
             self.outer.note_allocation(vector)
 
+    def note_first_use(self, vector: NumericVector) -> None:
+        if self.outer:
+            self.outer.note_first_use(vector)
+
     def note_launch(self, call: Call) -> None:
         if self.outer:
             self.outer.note_launch(call)

@@ -189,3 +189,65 @@ def test_a_long_loop_holds_no_memory_afterwards(compiled, scheme):
         "(lambda (a) (do ((k 0 (+ k 1)) (a a (array-force (scaled a -1)))) ((= k 99) a)))", "(ramp 999 0)"
     )
     assert int(scheme("(counted 'live-bytes (lambda () (apply fast given)))")) <= 4096
+
+
+def test_lengths_that_were_seen_before_are_not_taken_for_all_lengths(compiled, scheme):
+    scheme("(define good (list->array 's64 '(1 2))) (define bad (list->array 's64 '(1 5)))")
+    total = "(lambda (a lengths) (array-sum (array-flatten (array-split a lengths))))"
+    compiled(total, "(ramp 3 1) good", "(ramp 3 1) good", "(ramp 3 1) bad")
+
+
+def test_checks_that_passed_for_some_indices_are_made_for_others(compiled, scheme):
+    scheme("""(define good (list->array 's64 '((0 1) (2 0)))) (define bad (list->array 's64 '((0 1) (9 0))))
+              (define (running row a) (array-scan + (array-fold max 0.0 (array-gather a row)) row))""")
+    body = "(array-sum (array-map (lambda (row) (running row a)) (array-rows indices)))"
+    compiled(f"(lambda (indices a) {body})", *["good (ramp 3 1)"] * 3, "bad (ramp 3 1)")
+
+
+def test_records_and_lists_keep_their_identities(compiled, scheme, runs):
+    compiled("(lambda (mode a) (if (eq? mode 'twice) (scaled a (array-sum a)) a))", "'twice (ramp 3 0)")
+    compiled("(lambda (mode a) (case mode ((1 2) (scaled a 2)) (else a)))", "2 (ramp 3 0)")
+    assert len(runs) == 4
+    scheme("(define one (best 1 2)) (define items (list 1 2))")
+    compiled("eq?", "one one", "one one", "one (best 1 2)")
+    for procedure, test in [
+        ("(lambda (r) (list r))", "(eq? (car (fast one)) one)"),
+        ("(lambda () (cdr items))", "(eq? (fast) (cdr items))"),
+        ("(lambda () (let ((r (best 1 2))) (list r r)))", "(apply eq? (fast))"),
+    ]:
+        scheme(f"(define fast (array-compile {procedure}))")
+        assert [scheme(test) for _ in range(4)] == ["#t"] * 4
+
+
+def test_a_ragged_argument_fails_only_where_it_is_read(compiled, scheme):
+    scheme("""(define (shares row) (array-map (lambda (x) (quotient 6 x)) row))
+              (define (failing) (array-map shares (list->ragged-array 's64 '((1 0) (3)))))""")
+    compiled("array-size", "(failing)")
+    compiled("array-sum", "(failing)")
+
+
+def test_no_loop_runs_on_what_a_failed_launch_has_left(command):
+    program = """
+    (define (steps n) (do ((n n (quotient n 2)) (k 0 (+ k 1))) ((= n 1) k)))
+    (define fast (array-compile (lambda (a)
+      (array-sum (array-map steps (array-force (array-map (lambda (x) (quotient 64 x)) a)))))))
+    (define endless (array-compile (lambda (a)
+      (let loop ((a a)) (loop (array-force (array-map (lambda (x) (* x 2)) a)))))))
+    (define (try f x) (write (guard (e (#t 'failed)) (f (s64vector 2 x)))))
+    (for-each try (list fast fast fast fast endless) '(0 4 8 0 1))"""
+    assert command("-e", program, timeout=60).stdout == "failed98failedfailed"
+
+
+def test_an_element_of_a_much_used_array_stays_on_the_device(compiled, scheme, runs):
+    scheme("(define table (array-force (array-iota 9))) (do ((k 0 (+ k 1))) ((= k 20)) (array-map - table))")
+    assert compiled("(lambda (a) (scaled a (array-ref table 2)))", "(ramp 3 0)") == 0
+    assert len(runs) == 2
+
+
+def test_a_vector_that_was_evicted_is_still_read_at_each_call(command):
+    program = """
+    (define (large) (make-f64vector 50000 0.0))
+    (define v (large))
+    (define fast (array-compile (lambda (a b c) (f64vector-ref a 0))))
+    (do ((k 0 (+ k 1))) ((= k 4)) (f64vector-set! v 0 k) (write (fast v (large) (large))))"""
+    assert command("-e", program, env={"SCHEMECU_MEMORY_LIMIT": "1M"}).stdout == "0.01.02.03.0"

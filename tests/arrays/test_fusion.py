@@ -199,3 +199,14 @@ def test_a_map_that_is_repeated_still_looks_at_its_arguments(scheme, failure):
     assert scheme(text) == "((2 2) (1.5 1.5) (2 3) (3 3) ((3 3)) (5 5 5) () (1 2))"
     assert "the shapes (2) and (3) disagree" in failure("(sum two (stored 3 1))").message
     assert "expected an array" in failure("(sum two 1)").message
+
+
+def test_a_plan_is_not_spoilt_by_one_array_given_twice_with_a_new_captured_size(scheme):
+    scheme("""(define (difference n x y)
+                (array->list (array-map (lambda (p q) (let ((w (local-vector 'f64 n)))
+                                                        (f64vector-set! w 0 p)
+                                                        (- (f64vector-ref w 0) q)))
+                                        x y)))
+              (define x (list->array 'f64 '(1 2))) (define y (list->array 'f64 '(5 7)))""")
+    found = [scheme(f"(difference {arguments})") for arguments in ("2 x y", "3 x x", "3 x y")]
+    assert found == ["(-4.0 -5.0)", "(0.0 0.0)", "(-4.0 -5.0)"]

@@ -17,6 +17,7 @@ from schemecu.arrays.compiled import results
 from schemecu.arrays.compiled.recorder import Recorder
 from schemecu.arrays.compiled.schedule import Schedule, Untrodden
 from schemecu.arrays.compiled.survey import WHO, survey
+from schemecu.arrays.evaluation import is_own
 from schemecu.arrays.speculation import Speculation
 from schemecu.caches import Cache
 from schemecu.device import current
@@ -54,6 +55,7 @@ class _Code:
 
     may_speculate: bool
     defers_numbers: bool
+    may_replay: bool
     histories: dict[Hashable, _History] = field(default_factory=dict)
     # The last call's flonum arguments by position, and where they have changed from call to call.
     flonums: dict[int, float] = field(default_factory=dict)
@@ -109,7 +111,13 @@ class _Compiled:
         runtime, plain_call = current.runtime(), (self._procedure, *arguments)
         if speculation.active:
             return plain_call
-        found, captured = zip(*map(capture, plain_call), strict=True)
+        try:
+            found, captured = zip(*map(capture, plain_call), strict=True)
+        except SchemeError as error:
+            # A ragged array has an element that fails, and that may never be read.
+            if is_own(error, lambda: list(map(capture, plain_call))):
+                return plain_call
+            raise
         code = self._codes.get(found) or self._new_code(found)
         if not code.may_speculate or runtime.careful or runtime.recording:
             return plain_call
@@ -127,12 +135,13 @@ class _Compiled:
 
     def _new_code(self, found: Sequence[shapes.Shape]) -> _Code:
         seen = survey(*found)
-        code = self._codes[found] = _Code(seen.is_pure and not any(map(_holds_work, found)), seen.may_defer)
+        may_speculate = seen.is_pure and not any(map(_holds_work, found))
+        code = self._codes[found] = _Code(may_speculate, seen.may_defer, seen.may_replay)
         return code
 
     def _speculate(self, runtime: Runtime, code: _Code, call: _Call, run: Speculation) -> object:
         history = code.histories.get(call.signature)
-        if history is None and call.signature is not None:
+        if history is None and call.signature is not None and code.may_replay:
             if len(code.histories) == _MOST_SIGNATURES:
                 del code.histories[next(iter(code.histories))]
             code.histories[call.signature] = _History()
@@ -156,7 +165,7 @@ class _Compiled:
         failures = failures_of(runtime)
         failed = failures.count
         if recorder:
-            run.fetch = recorder.fetch
+            run.fetch, run.wait = recorder.fetch, recorder.wait
         with recorder.following() if recorder else nullcontext():
             try:
                 speculation.active.append(run)
@@ -169,7 +178,8 @@ class _Compiled:
         if failures.count != failed:
             raise SchemeError(f"{WHO}: a launch failed, and an operation took the error for its own")
         if recorder:
-            recorder.finish(results.assembly(result, recorder.slot_of_result))
+            is_sound = not run.has_recalled and results.is_new(result, (self._procedure, *call.arguments))
+            recorder.finish(results.assembly(result, recorder.slot_of_result) if is_sound else None)
         return results.fetched(result)
 
 

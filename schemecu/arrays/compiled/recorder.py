@@ -42,8 +42,10 @@ class Recorder(Trace):
         self._first = self._block = Block()
         self._room = MOST_STEPS - schedule.size
         self.is_replayable = True
-        # The bytes that have moved either way, as far as is accounted for.
-        self._moved = 0
+        # The bytes that have moved, as far as is accounted for.
+        self._uploaded = self._downloaded = 0
+        # The vectors that the device had not seen before. Any other may hold what an earlier call computed.
+        self._new: weakref.WeakSet[NumericVector] = weakref.WeakSet()
         self._count = len(inputs)
         self._slots = {weakref.ref(each): register(number) for number, each in enumerate(inputs)}
         self._dead: list[weakref.ref[NumericVector]] = []
@@ -62,10 +64,13 @@ class Recorder(Trace):
                 runtime.memory.prepare([(vector, "in")])
                 self.is_replayable &= not vector.residency.overlaps
                 stack.enter_context(vector.residency.concealed())
-            self._moved = stats.uploaded_bytes + stats.downloaded_bytes
+            # Making room for one may have brought another back to the host.
+            self.is_replayable &= not any(each.length and each.residency.host_valid for each in self._inputs)
+            self._uploaded, self._downloaded = stats.uploaded_bytes, stats.downloaded_bytes
             stack.enter_context(runtime.tracing(self))
             yield
-        self.is_replayable &= self._moved == stats.uploaded_bytes + stats.downloaded_bytes
+        self.is_replayable &= self._uploaded == stats.uploaded_bytes
+        self.is_replayable &= self._downloaded == stats.downloaded_bytes
 
     def finish(self, result: Callable[[File], object] | None) -> None:
         """Adds the path to the schedule, if it can be replayed."""
@@ -78,6 +83,10 @@ class Recorder(Trace):
         super().note_allocation(vector)
         if self._make_ready(()):
             self._allocate(vector)
+
+    def note_first_use(self, vector: NumericVector) -> None:
+        super().note_first_use(vector)
+        self._new.add(vector)
 
     def note_launch(self, call: Call) -> None:
         super().note_launch(call)
@@ -114,13 +123,20 @@ class Recorder(Trace):
     def fetch(self, vector: NumericVector) -> bool:
         """Reads the outcome of a test, and starts the block that follows from it."""
         is_known = self._make_ready([(vector, "in")])
-        self._moved += 0 if vector.residency.host_valid else vector.nbytes
+        self._downloaded += 0 if vector.residency.host_valid else vector.nbytes
         outcome = bool(vector.read[0])
         if is_known:
             self._block.test = self._operand(vector)
             self._block.successors[outcome] = Block(can_fail=self._block.can_fail)
             self._block = self._block.successors[outcome]
         return outcome
+
+    def wait(self, runtime: Runtime) -> None:
+        """Waits for the checks so far, as each replay will."""
+        runtime.wait()
+        if self._make_ready(()):
+            self._add(DISCARDED, runtime.wait)
+            self._block.can_fail = False
 
     def slot_of_result(self, vector: NumericVector, is_read_only: bool) -> int | None:
         slot = self._slots.get(weakref.ref(vector))
@@ -151,10 +167,9 @@ class Recorder(Trace):
                 continue
             if slot is not None:
                 self.is_replayable &= mode == "in" or slot < register(len(self._inputs) - 1)
-            elif mode == "in" and vector.residency.host_valid:
-                # The host has just made it, or else the bytes will not add up.
+            elif mode == "in" and vector in self._new and vector.residency.host_valid:
                 self._slots[weakref.ref(vector)] = self._schedule.constant(vector)
-                self._moved += vector.nbytes
+                self._uploaded += vector.nbytes
             else:
                 self.is_replayable = False
         return self.is_replayable

@@ -11,6 +11,7 @@ from schemecu.arrays.evaluation import force
 from schemecu.arrays.handover import Nested
 from schemecu.arrays.primitives import array_force
 from schemecu.arrays.scalars import DeviceNumber
+from schemecu.offload.walk import Walk
 from schemecu.values.atoms import Char, Constant, Symbol
 from schemecu.values.data import MultipleValues, Pair, to_list
 from schemecu.values.errors import SchemeError
@@ -65,6 +66,42 @@ def fetched(value: object) -> object:
     if (compound := _taken_apart(value)) and any(isinstance(leaf, DeviceNumber) for leaf in _leaves(value)):
         return compound[1](list(map(fetched, compound[0])))
     return value
+
+
+def _mutable_parts(value: object) -> Iterator[object]:
+    """Its records and pairs."""
+    if isinstance(value, Record):
+        yield value
+    rest = value
+    while isinstance(rest, Pair):
+        yield rest
+        rest = rest.cdr
+    if compound := _taken_apart(value):
+        for part in compound[0]:
+            yield from _mutable_parts(part)
+
+
+class _Census(Walk):
+    """Finds the records and pairs that values reach, by their identities."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.found: set[int] = set()
+
+    def visit(self, held: str, value: Any, name: str) -> int:
+        self.found.update(map(id, _mutable_parts(value)))
+        return super().visit(held, value, name)
+
+
+def is_new(value: object, given: Sequence[object]) -> bool:
+    """Whether a copy would do for it: it has no record or pair twice, and none that the call was given."""
+    parts = [id(part) for part in _mutable_parts(value)]
+    for each in given if parts else ():
+        census = _Census()
+        census.visit("v0", each, "value")
+        if not census.found.isdisjoint(parts):
+            return False
+    return len(set(parts)) == len(parts)
 
 
 def assembly(value: object, slot_of: SlotOf) -> Assembly | None:

@@ -17,6 +17,7 @@ from schemecu.offload.specialise import CONTROL_PRIMITIVES
 from schemecu.offload.staged import Primitive, RecordProcedure
 from schemecu.scheme import core
 from schemecu.scheme.core_walk import children
+from schemecu.values.atoms import Constant, Symbol
 from schemecu.values.position import Position
 
 WHO = "array-compile"
@@ -26,15 +27,18 @@ _HIGHER_ORDER = re.compile(r"array-(map|stencil|filter|scatter|fold(-all|-left)?
 _RAGGED = re.compile(r"(list->)?ragged-array|array-(split|lengths|flatten|rows|stack)")
 _WRITERS = re.compile(r".*vector.*!|atomic-.*")
 # Any value will do for these, so they would not notice a number that is still on the device.
-_INSPECTORS = re.compile(r"(eq|eqv|equal|number|complex|real|rational|integer|exact-integer)\?|mem(q|v|ber)")
+_INSPECTORS = re.compile(r"(number|complex|real|rational|integer|exact-integer)\?")
+# Nor would these, which also tell one record, list or array from another like it.
+_EQUIVALENCES = re.compile(r"(eq|eqv|equal)\?|mem(q|v|ber)")
 
 
 @dataclass
 class Survey:
-    """`may_defer` says that no number's kind or identity is asked for."""
+    """It `may_defer` if it asks for no number's kind or identity, and `may_replay` if for no object's."""
 
     is_pure: bool = True
     may_defer: bool = True
+    may_replay: bool = True
 
 
 def _is_modifier(value: object) -> bool:
@@ -73,7 +77,8 @@ class _Surveyor:
         if name not in LOWERINGS and name not in CONTROL_PRIMITIVES and not _RAGGED.fullmatch(name):
             raise self._refusal(*explain(name))
         self._survey.is_pure &= not _WRITERS.fullmatch(name)
-        self._survey.may_defer &= not _INSPECTORS.fullmatch(name)
+        self._survey.may_defer &= not (_INSPECTORS.fullmatch(name) or _EQUIVALENCES.fullmatch(name))
+        self._survey.may_replay &= not _EQUIVALENCES.fullmatch(name)
 
     def _scan(
         self, node: core.Node, free: dict[core.Variable, int], local: dict[core.Variable, core.Node | None]
@@ -98,20 +103,32 @@ class _Surveyor:
             case core.Let() | core.Letrec():
                 local.update((name, x if isinstance(x, core.Lambda) else None) for name, x in node.bindings)
                 parts = [part for part in parts if part is node.body or not isinstance(part, core.Lambda)]
+            case core.Call() if constants := self._compared_constants(node, free):
+                self._survey.may_defer &= all(isinstance(each, Symbol | Constant) for each in constants)
+                parts = list(node.operands)
             case core.Call():
                 given = self._procedure_operand(node, free)
                 parts = [part for part in parts if part is not given]
         for part in parts:
             self._scan(part, free, local)
 
+    def _primitive_called(self, call: core.Call, free: dict[core.Variable, int]) -> str:
+        """Empty if the operator is anything else."""
+        match call.operator:
+            case core.Reference(variable=variable) if variable in free:
+                operator = self._nodes[free[variable]]
+                if isinstance(operator, shapes.Fixed) and isinstance(operator.value, Primitive):
+                    return operator.value.name
+        return ""
+
+    def _compared_constants(self, call: core.Call, free: dict[core.Variable, int]) -> list[object]:
+        """The literal operands, if it is a test of equivalence."""
+        is_test = _EQUIVALENCES.fullmatch(self._primitive_called(call, free))
+        return [each.value for each in call.operands if is_test and isinstance(each, core.Constant)]
+
     def _procedure_operand(self, call: core.Call, free: dict[core.Variable, int]) -> core.Node | None:
         """The operand that is a procedure for the device, if evaluating it takes no work."""
-        if not isinstance(call.operator, core.Reference) or call.operator.variable not in free:
-            return None
-        operator = self._nodes[free[call.operator.variable]]
-        if not isinstance(operator, shapes.Fixed) or not isinstance(operator.value, Primitive):
-            return None
-        name = operator.value.name
+        name = self._primitive_called(call, free)
         if name != "array-generate" and not _HIGHER_ORDER.fullmatch(name):
             return None
         operands = call.operands[name == "array-generate" :]

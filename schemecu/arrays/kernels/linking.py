@@ -16,6 +16,7 @@ from typing import Any
 from schemecu.arrays import speculation
 from schemecu.arrays.kernels import glue
 from schemecu.arrays.kernels.job import Kernel
+from schemecu.arrays.staging.measures import loops_on_data
 from schemecu.device import current
 from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Parameter
@@ -85,7 +86,7 @@ def _variant(name: str, rendering: Rendering, arguments: Arguments, text: Text) 
     )
 
 
-def link(unit: Unit, inputs: Sequence[Any], text: Text) -> Kernel:
+def link(unit: Unit, inputs: Sequence[Any], text: Text, trusts_inputs: bool) -> Kernel:
     general = Rendering(unit, analyse(unit, Assumptions()))
     renderings, assumptions = {"general": general}, Assumptions(sample_of(inputs))
     if _checks(general) and not unit.careful:
@@ -119,6 +120,9 @@ def link(unit: Unit, inputs: Sequence[Any], text: Text) -> Kernel:
 
     lines = [f"[{', '.join(arguments.inputs)}] = inputs"]
     lines += [f"if {arguments.mismatch}: return False"] if arguments.mismatch else []
+    if trusts_inputs or loops_on_data(unit):
+        names["require_checked"] = partial(speculation.require_checked, runtime)
+        lines.append("require_checked()")
     lines += arguments.before
     if "assuming" in renderings:
         names["holds"] = lru_cache(maxsize=64)(assumptions.guard())

@@ -32,6 +32,9 @@ class KernelWriter:
     Without those, it takes the kernel's own parameters, in the order in which they are added.
     """
 
+    # Whether it takes indices that earlier kernels have checked.
+    trusts_inputs = False
+
     def __init__(self, who: str, inputs: Sequence[Any], names: Sequence[str] | None = None) -> None:
         self.unit = Unit(who)
         self._inputs = inputs
@@ -84,4 +87,4 @@ class KernelWriter:
         text = Text(
             header, self._structs, lines, threads, resident, own, names, waits, shared_bytes=shared_bytes
         )
-        return link(self.unit, self._inputs, text)
+        return link(self.unit, self._inputs, text, self.trusts_inputs)

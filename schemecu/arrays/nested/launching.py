@@ -114,6 +114,8 @@ def _reader(form: Form, is_uniform: bool, parts: Sequence[Any]) -> Reader:
 
 
 class ColumnProgram(KernelWriter):
+    trusts_inputs = True
+
     def __init__(self, job: ColumnJob) -> None:
         super().__init__(WHO, job.inputs)
         made = readers(job.graph, partial(declare, self.unit, job.inputs))

@@ -69,8 +69,10 @@ class PassedChecks:
 
     def note(self, case: object) -> None:
         """Follows a launch that was waited for. A speculation skips that wait, so it is made here."""
-        if speculation.active and self._has_checks and self._find_case and case != self.last:
-            current.runtime().wait()
+        if self._has_checks and case == self.last:
+            speculation.note_recall()
+        elif self._has_checks and self._find_case:
+            speculation.require_checked(current.runtime())
         self.last = case
 
     def case_of(self, inputs: Sequence[Any], geometry: object) -> object:

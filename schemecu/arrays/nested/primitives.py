@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from weakref import WeakKeyDictionary
 
-from schemecu.arrays import shapes
+from schemecu.arrays import shapes, speculation
 from schemecu.arrays.arguments import as_array, call_site
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.elements import describe, pack, telling_types
@@ -116,6 +116,7 @@ def array_split(given: object, given_lengths: object) -> object:
     if vector not in _segments:
         lanes = Lanes(lengths.size, call_site(), Level(0))
         _segments[vector] = storage.segments_of(thread_code.call(lanes, _row_of_length, column_of(lengths)))
+    speculation.note_recall()
     segments = _segments[vector]
     count = values.size if isinstance(values, Ragged) else shapes.require_axis(who, values)
     if segments.total != count:

@@ -8,6 +8,7 @@ from schemecu.arrays.staging.slicing import is_global_load
 from schemecu.offload import ir
 from schemecu.offload.dependence import Dependence
 from schemecu.offload.ir import Scalar, Var
+from schemecu.offload.unit import Unit
 
 # In cheap instructions. What costs no more than TRIVIAL is computed again in preference to being stored.
 TRIVIAL = 4
@@ -60,3 +61,23 @@ def turns(function: ir.Function, outer: Iterable[int], inner: int) -> bool:
         unit_strides(function, function.parameters[k][0], function.parameters[inner][0]) for k in outer
     )
     return any(across > along for across, along in strides)
+
+
+def _repeats(body: ir.Body) -> bool:
+    return any(isinstance(each, ir.Repeat) for each in ir.walk(body))
+
+
+def loops_on_data(unit: Unit) -> bool:
+    """Whether some loop has no way out but those that the elements of vectors decide."""
+    functions = unit.functions.values()
+    dependence = Dependence(functions)
+    given = {leaf for function in functions for each in function.parameters for leaf in each} | {*unit.loaded}
+
+    def is_bound(statement: ir.Statement) -> bool:
+        if not isinstance(statement, ir.If) or (_repeats(statement.then) and _repeats(statement.otherwise)):
+            return False
+        sources = dependence.reached([statement.test], lambda let: True)
+        return not any(each in given or (each.definition and each.definition.buffer) for each in sources)
+
+    loops = [each for function in functions for each in ir.walk(function.body) if isinstance(each, ir.Loop)]
+    return not all(any(map(is_bound, loop.body)) for loop in loops)
