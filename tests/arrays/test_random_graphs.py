@@ -1,25 +1,33 @@
-"""Random graphs of array operations agree with NumPy, however they are fused and whatever is remembered.
+"""Random programs of array operations agree with NumPy, wherever they stand and however they are fused.
 
-Set SCHEMECU_TEST_SEEDS to a number to try more of them.
+Set SCHEMECU_TEST_SEEDS to a number to try more of them, or to FIRST:END for a range.
 """
 
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
+from math import prod
 from random import Random
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", 6)))
+SEEDS = range(*map(int, os.environ.get("SCHEMECU_TEST_SEEDS", "3").split(":")))
 AXES = "nmk"
-EXTENTS = [(3, 5, 7), (4, 4, 4), (6, 1, 3), (1, 9, 1), (5, 40, 8), (33, 16, 12), (2, 1100, 3), (2, 3, 2051)]
+SMALL = [1, 2, 3, 4, 5, 7]
+EXTENTS = [*SMALL, 8, 12, 17, 31, 32, 33, 40, 64, 65, 100, 129, 256, 257, 515, 1024, 1100, 2051, 4100, 16500]
+MOST_ELEMENTS = 200_000
+TAGS = {"int": ["s8", "s16", "s32", "s64", "u8", "u16", "u32"], "float": ["f32", "f64"]}
 
 
 @dataclass(frozen=True)
 class Node:
-    """Its `axes` name its extents. Its floats are small integers or NaN, so their sums are exact."""
+    """Its `axes` name its extents; without any, it is an element.
+
+    Its floats are small integers or NaN, so their sums are exact. NumPy has a `line` as one integer.
+    """
 
     text: str
     kind: str
@@ -27,32 +35,63 @@ class Node:
     value: Callable[[dict], np.ndarray]
 
 
-def composed(x):
-    offset = np.full(x.shape[:-1], 5)
-    for column in np.moveaxis(x, -1, 0):
-        offset = (offset * column + 1) % 65521
-    return offset
+def line(slope, offset):
+    return slope << 16 | offset
 
 
-# By the kinds of operand and result: the text, and what it gives.
+def then(f, g):
+    return line((f >> 16) * (g >> 16) % 65521, ((f & 65535) * (g >> 16) + (g & 65535)) % 65521)
+
+
+def states(operator, initial, x):
+    """Along the last axis, with the initial one."""
+    start = np.full(x.shape[:-1], initial, x.dtype)
+    return np.stack(list(accumulate(np.moveaxis(x, -1, 0), operator, initial=start)), -1)
+
+
+def listed(items):
+    return f"(list {' '.join(map(str, items))})"
+
+
+# By the kinds of operand and result: an expression in v, and what it gives. Other changes go by way of int.
 MAPS = {
-    ("int", "int"): ("(array-map (lambda (v) (- 9 v)) {})", lambda x: 9 - x),
-    ("int", "float"): ("(array-map (lambda (v) (->f32 (bitwise-and v 7))) {})", lambda x: (x & 7) * 1.0),
-    ("int", "bool"): ("(array-map odd? {})", lambda x: x % 2 == 1),
-    ("float", "int"): (
-        "(array-map (lambda (v) (if (nan? v) -1 (exact v))) {})",
-        lambda x: np.nan_to_num(x, nan=-1).astype(int),
+    ("int", "int"): ("(- 9 v)", lambda x: 9 - x),
+    ("int", "float"): ("(->f32 (bitwise-and v 7))", lambda x: (x & 7) * 1.0),
+    ("int", "bool"): ("(odd? v)", lambda x: x % 2 == 1),
+    ("int", "u64"): ("(wrap-integer 'u64 (- v 20))", lambda x: (x - 20).astype("u8")),
+    ("int", "line"): (
+        "(make-line (+ 1 (bitwise-and v 3)) (bitwise-and v 255))",
+        lambda x: line(1 + x % 4, x & 255),
     ),
-    ("float", "float"): ("(array-map - {})", np.negative),
-    ("float", "bool"): ("(array-map (lambda (v) (< v 3)) {})", lambda x: x < 3),
-    ("bool", "int"): ("(array-cast {} 's64)", lambda x: x.astype(int)),
-    ("bool", "float"): ("(array-map (lambda (v) (if v 1.0 -2.0)) {})", lambda x: np.where(x, 1.0, -2.0)),
-    ("bool", "bool"): ("(array-map not {})", np.logical_not),
+    ("float", "int"): ("(if (nan? v) -1 (exact v))", lambda x: np.nan_to_num(x, nan=-1).astype(int)),
+    ("float", "float"): ("(max -9 (min 9 (- v)))", lambda x: np.clip(-x, -9, 9)),
+    ("float", "bool"): ("(< v 3)", lambda x: x < 3),
+    ("bool", "int"): ("(if v 5 2)", lambda x: np.where(x, 5, 2)),
+    ("bool", "float"): ("(if v 1.0 -2.0)", lambda x: np.where(x, 1.0, -2.0)),
+    ("bool", "bool"): ("(not v)", np.logical_not),
+    ("u64", "int"): ("(->s64 (modulo v 1009))", lambda x: (x % 1009).astype(int)),
+    ("line", "int"): ("(- (offset v) (slope v))", lambda x: (x & 65535) - (x >> 16)),
 }
 PAIRS = {
     "int": ("(lambda (a b) (bitwise-and (- a (* 3 b)) 255))", lambda a, b: (a - 3 * b) & 255),
     "float": ("(lambda (a b) (max -99 (min 99 (- a b))))", lambda a, b: np.clip(a - b, -99, 99)),
     "bool": ("(lambda (a b) (not (eq? a b)))", np.not_equal),
+    "u64": ("(lambda (a b) (wrap-integer 'u64 (+ a b)))", np.add),
+    "line": ("then", then),
+}
+ELEMENTS = {
+    "int": ("3", 3),
+    "float": ("2.0", 2.0),
+    "bool": ("#f", False),
+    "u64": ("5", 5),
+    "line": ("(make-line 3 5)", line(3, 5)),
+}
+ASSOCIATIVE = {
+    "int": [("+", np.add), ("max", np.maximum), ("bitwise-xor", np.bitwise_xor)],
+    "float": [("+", np.add), ("min", np.minimum)],
+    "bool": [("(lambda (a b) (or a b))", np.logical_or)],
+    "u64": [PAIRS["u64"], ("max", np.maximum)],
+    "line": [PAIRS["line"]],
 }
 FOLDS = {
     "int": [
@@ -62,11 +101,6 @@ FOLDS = {
         ("(array-fold (lambda (s v) (if (odd? v) (+ s 1) s)) 0 {})", lambda x: (x % 2).sum(-1)),
         ("(array-fold * 3 (array-map (lambda (v) (if (odd? v) -1 1)) {}))", lambda x: 3 - x.sum(-1) % 2 * 6),
         ("(array-fold-left - 0 {})", lambda x: -x.sum(-1)),
-        (
-            """(array-map offset (array-fold then (make-line 3 5)
-                 (array-map (lambda (v) (make-line (bitwise-and v 255) 1)) {})))""",
-            lambda x: composed(x & 255),
-        ),
     ],
     "float": [
         (
@@ -83,7 +117,24 @@ FOLDS = {
         ("(array-fold (lambda (a b) (or a b)) #f {})", lambda x: x.any(-1)),
         ("(array-fold (lambda (a b) (and a b)) #t {})", lambda x: x.all(-1)),
     ],
+    "u64": [
+        (f"(array-fold {PAIRS['u64'][0]} 0 {{}})", lambda x: x.sum(-1)),
+        ("(array-fold max 0 {})", lambda x: x.max(-1)),
+    ],
+    "line": [("(array-fold then (make-line 3 5) {})", lambda x: states(then, line(3, 5), x)[..., -1])],
 }
+# Of the matrices A and B, with n, m and k for their extents.
+PRODUCTS = [
+    """(array-fold {add} {zero}
+         (array-map {times} (array-replicate {A} 1 {k}) (array-replicate (array-transpose {B}) 0 {n})))""",
+    """(array-generate (list {n} {k}) (lambda (i j)
+         (array-fold {add} {zero}
+           (array-map {times} (array-row {A} i) (array-row (array-transpose {B}) j)))))""",
+    """(array-generate (list {n} {k}) (lambda (i j)
+         (do ((p 0 (+ p 1)) (s {zero} ({add} s ({times} (array-ref {A} i p) (array-ref {B} p j)))))
+             ((= p {m}) s))))""",
+]
+BOUNDARIES = {"'clamp": "edge", "'mirror": "reflect", "'wrap": "wrap"}
 
 
 class Graph:
@@ -91,59 +142,137 @@ class Graph:
 
     def __init__(self, seed):
         self.random = random = Random(seed)
+        self.numbers = np.random.default_rng(seed)
         self.nodes = {}
-        self.inputs = {
-            "x": ("int", random.choice(["nm", "nm", "nmk"])),
-            "y": ("float", "nm"),
-            "z": ("int", "nk"),
-        }
-        for name, (kind, axes) in self.inputs.items():
+        self.inputs = {}
+        for name, kind, axes in [
+            ("x", "int", random.choice(["nm", "nm", "nmk"])),
+            ("y", "float", "nm"),
+            ("z", "int", "nk"),
+            ("w", "float", "mk"),
+        ]:
+            self.inputs[name] = random.choice(TAGS[kind])
             self.nodes[name] = Node(name, kind, axes, lambda known, name=name: known[name])
-        steps = [self.spread] * 6 + [self.fold, self.replicate, self.pair, self.map] * 2
-        steps += [self.reshape, self.transpose, self.slice, self.gather, self.scan, self.sort, self.stencil]
-        last = random.choice("xxy")
-        for _ in range(random.randint(2, 7)):
-            last = random.choice([*steps, self.force])(last)
-        if random.random() < 0.4:
+        steps = [self.spread] * 4 + [self.fold, self.map, self.stencil, self.product, self.total] * 2
+        steps += [self.replicate, self.pair, self.cast, self.reshape, self.transpose, self.slice, self.gather]
+        steps += [self.row, self.iota, self.force]
+        # These would have any procedure flattened.
+        steps += [self.scan, self.scan, self.sort, self.filter, self.scatter] * random.choice([0, 1, 2])
+        last = random.choice("xxyw")
+        for _ in range(random.randint(2, 6)):
+            last = random.choice(steps)(last)
+        if random.random() < 0.3:
             last = self.fold(self.spread(last))
-        self.results = [last, *random.sample(list(self.nodes), random.randint(0, 1))]
+        others = [name for name, node in self.nodes.items() if node.axes and node.kind != "line"]
+        self.results = [self.of_kind(last, "int") if self.nodes[last].kind == "line" else last]
+        self.results += random.sample(others, random.randint(0, 1))
 
-    @property
-    def text(self):
-        bindings = "\n".join(f"({name} {node.text})" for name, node in self.nodes.items())
-        return f"(let* ({bindings}) (list {' '.join(self.results)}))"
+    def text(self, body):
+        bindings = [f"({name} {node.text})" for name, node in self.nodes.items() if name not in self.inputs]
+        return "(let* ({})\n{})".format("\n".join(bindings), body)
 
-    def expected(self, given):
-        known = dict(given)
+    def extents(self, choices):
+        while prod(found := self.random.choices(choices, k=len(AXES))) > MOST_ELEMENTS:
+            pass
+        return dict(zip(AXES, found, strict=True))
+
+    def case(self, extents):
+        """New contents for the inputs, and the value of every node."""
+        given, known = dict(extents), dict(extents)
+        for name, tag in self.inputs.items():
+            shape = [extents[axis] for axis in self.nodes[name].axes]
+            known[name] = self.numbers.integers(0 if tag[0] == "u" else -9, 99, shape)
+            if tag[0] == "f":
+                is_nan = self.numbers.random(shape) < self.random.choice([0, 0, 0.2]) / shape[-1]
+                known[name] = np.where(is_nan, np.nan, known[name])
+            given[name] = known[name].astype(f"{tag[0].replace('s', 'i')}{int(tag[1:]) // 8}")
         for name, node in self.nodes.items():
-            known[name] = node.value(known)
-        return [known[name] for name in self.results]
+            known[name] = np.asarray(node.value(known))
+        return given, known
 
     def add(self, source, text, value, kind=None, axes=None):
         """`value` takes the source's elements, and all that is known by name."""
         name, node = f"v{len(self.nodes)}", self.nodes[source]
         made = lambda known: value(known[source], known)  # noqa: E731
-        self.nodes[name] = Node(text.format(source), kind or node.kind, axes or node.axes, made)
+        self.nodes[name] = Node(
+            text.format(source), kind or node.kind, node.axes if axes is None else axes, made
+        )
         return name
 
+    def of_kind(self, a, kind):
+        return a if self.nodes[a].kind == kind else self.map(a, kind)
+
+    def bounded(self, a):
+        """So that sums of its elements, and of their products, are exact."""
+        if self.nodes[a].kind == "int":
+            return self.add(a, "(array-map (lambda (v) (bitwise-and v 63)) {})", lambda x, _: x & 63)
+        return self.map(a, "float") if self.nodes[a].kind == "float" else a
+
     def map(self, a, kind=None):
-        kind = kind or self.random.choice(list(PAIRS))
-        text, value = MAPS[self.nodes[a].kind, kind]
+        node, kind = self.nodes[a], kind or self.random.choice(list(PAIRS))
+        if (node.kind, kind) not in MAPS:
+            return self.map(self.map(a, "int"), kind)
+        text, value = MAPS[node.kind, kind]
+        text = f"(array-map (lambda (v) {text}) {{}})" if node.axes else f"(let ((v {{}})) {text})"
         return self.add(a, text, lambda x, _: value(x), kind)
+
+    def cast(self, a):
+        kind = self.random.choice(list(TAGS))
+        small = a if self.nodes[a].kind == "bool" else self.bounded(self.of_kind(a, "int"))
+        text = f"(array-cast {{}} '{self.random.choice(TAGS[kind])})"
+        return self.add(small, text, lambda x, _: x.astype(kind), kind)
 
     def pair(self, a, b=None):
         node = self.nodes[a]
         b = b or self.random.choice([name for name, each in self.nodes.items() if each.axes == node.axes])
-        b = b if self.nodes[b].kind == node.kind else self.map(b, node.kind)
-        text, value = PAIRS[node.kind]
+        b, (text, value) = self.of_kind(b, node.kind), PAIRS[node.kind]
         return self.add(a, f"(array-map {text} {{}} {b})", lambda x, known: value(x, known[b]))
+
+    def iota(self, a):
+        axes = self.nodes[a].axes
+        text = f"(array-reshape (array-iota (* {' '.join(axes)})) {listed(axes)})"
+        return self.pair(a, self.add(a, text, lambda x, _: np.arange(x.size).reshape(x.shape), "int"))
+
+    def row_at(self, a):
+        """The parameters for all its axes but the last, and the text of the row that they name."""
+        indices, text = [f"i{axis}" for axis in self.nodes[a].axes[:-1]], a
+        for index in indices:
+            text = f"(array-row {text} {index})"
+        return " ".join(indices), text
 
     def fold(self, a):
         node = self.nodes[a]
         if len(node.axes) == 1:
             return self.pair(self.replicate(a, 1))
         text, value = self.random.choice(FOLDS[node.kind])
+        if self.random.random() < 0.3:
+            indices, row = self.row_at(a)
+            text = f"(array-generate {listed(node.axes[:-1])} (lambda ({indices}) {text.format(row)}))"
         return self.add(a, text, lambda x, _: value(x), axes=node.axes[:-1])
+
+    def total(self, a):
+        """Uses one element, or the fold of them all, as an operand, a filling or a test."""
+        node, random = self.nodes[a], self.random
+        text, value = random.choice([each for each in FOLDS[node.kind] if "-left" not in each[0]])
+        ways = [
+            (text.replace("array-fold", "array-fold-all"), lambda x, _: value(x.ravel())),
+            (f"(array-ref {{}} {' '.join(f'(- {axis} 1)' for axis in node.axes)})", lambda x, _: x.flat[-1]),
+        ]
+        ways += [("(array-sum {})", lambda x, _: x.sum())] * (node.kind == "int")
+        number = random.choice([self.map, str])(self.add(a, *random.choice(ways), axes=""))
+        use = random.choice(["operand", "operand", "filling", "test"])
+        number, (text, combine) = (
+            self.of_kind(number, "bool" if use == "test" else node.kind),
+            PAIRS[node.kind],
+        )
+        if use == "test":
+            text = f"(if {number} {{0}} (array-reverse {{0}}))"
+            return self.add(a, text, lambda x, known: x if known[number] else x[::-1])
+        if use == "filling":
+            text = f"(array-fill {listed(node.axes)} {number})"
+            return self.pair(a, self.add(a, text, lambda x, known: np.full(x.shape, known[number])))
+        text = f"(array-map (lambda (v) ({text} v {number})) {{}})"
+        return self.add(a, text, lambda x, known: combine(x, known[number]))
 
     def replicate(self, a, at=None, axis=None):
         axes = self.nodes[a].axes
@@ -160,35 +289,107 @@ class Graph:
 
     def spread(self, a):
         """Combines it with the totals of some rows, which may be shorter or longer than its own."""
-        axes = self.nodes[a].axes
+        axes, kind = self.nodes[a].axes, self.nodes[a].kind
         if len(axes) == 1:
             return self.fold(a)
         others = [name for name, each in self.nodes.items() if each.axes[:-1] == axes[:-1]]
         unlike = [name for name in others if self.nodes[name].axes != axes] or others
-        totals = self.fold(self.random.choice(self.random.choice([[a], others, unlike])))
-        totals = self.random.choice([self.pair, self.map, str, str, str])(totals)
-        return self.pair(a, self.replicate(totals, len(axes) - 1, axes[-1]))
+        source = self.random.choice(self.random.choice([[a], others, unlike]))
+        if self.random.random() < 0.7:
+            totals = self.random.choice([self.pair, self.map, str, str, str])(self.fold(source))
+            return self.pair(a, self.replicate(totals, len(axes) - 1, axes[-1]))
+        source = self.of_kind(source, kind)
+        (fold, folded), (pair, combine) = self.random.choice(FOLDS[kind]), PAIRS[kind]
+        indices, row = self.row_at(source)
+        element = f"({pair} (array-ref {a} {indices} j) {fold.format(row)})"
+        text = f"(array-generate {listed(axes)} (lambda ({indices} j) {element}))"
+        return self.add(a, text, lambda x, known: combine(x, folded(known[source])[..., None]))
+
+    def product(self, a):
+        if len(self.nodes[a].axes) != 2:
+            return self.product(self.replicate(a))
+        (n, m), kind = self.nodes[a].axes, self.random.choice(["int", "float", "float"])
+        (k,) = set(AXES) - {n, m}
+        b = self.random.choice([name for name, each in self.nodes.items() if each.axes in (m + k, k + m)])
+        b = b if self.nodes[b].axes == m + k else self.transpose(b)
+        a, b = [self.random.choice([self.force, str])(self.bounded(self.of_kind(x, kind))) for x in (a, b)]
+        (add, adding), (times, multiplying) = self.random.choice(
+            [(("+", np.add), ("*", np.multiply))] * 3 + [(("max", np.maximum), ("-", np.subtract))]
+        )
+        text, (zero, initial) = self.random.choice(PRODUCTS), ELEMENTS[kind]
+        return self.add(
+            a,
+            text.format(A=a, B=b, n=n, m=m, k=k, add=add, times=times, zero=zero),
+            lambda x, known: adding.reduce(multiplying(x[..., None], known[b]), 1, initial=initial),
+            axes=n + k,
+        )
 
     def reshape(self, a):
         axes = "".join(self.random.sample(self.nodes[a].axes, len(self.nodes[a].axes)))
-        text = f"(array-reshape {{}} (list {' '.join(axes)}))"
+        text = f"(array-reshape {{}} {listed(axes)})"
         return self.add(a, text, lambda x, known: x.reshape([known[each] for each in axes]), axes=axes)
 
     def transpose(self, a):
-        return self.add(a, "(array-transpose {})", lambda x, _: x.T, axes=self.nodes[a].axes[::-1])
+        axes = self.nodes[a].axes
+        if len(axes) < len(AXES):
+            return self.add(a, "(array-transpose {})", lambda x, _: x.T, axes=axes[::-1])
+        order = self.random.sample(range(len(axes)), len(axes))
+        text = f"(array-transpose {{}} {listed(order)})"
+        return self.add(a, text, lambda x, _: x.transpose(order), axes="".join(axes[k] for k in order))
 
     def slice(self, a):
         text = f"(array-slice (array-append {{0}} (array-reverse {{0}})) 1 (+ 1 {self.nodes[a].axes[0]}))"
         return self.add(a, text, lambda x, _: np.concatenate([x[1:], x[-1:]]))
 
-    def gather(self, a):
+    def row(self, a):
+        axes = self.nodes[a].axes
+        if len(axes) == 1:
+            return self.fold(a)
+        text = f"(array-row {{}} (quotient {axes[0]} 2))"
+        return self.add(a, text, lambda x, _: x[len(x) // 2], axes=axes[1:])
+
+    def places(self, a):
+        """Indices of its rows, some of them repeated."""
         n = self.nodes[a].axes[0]
-        text = f"(array-gather {{}} (array-generate {n} (lambda (i) (modulo (* 2 i) {n}))))"
-        return self.add(a, text, lambda x, _: x[2 * np.arange(len(x)) % len(x)])
+        text = f"(array-generate {n} (lambda (i) (modulo (* i (+ i 1)) {n})))"
+        return self.add(a, text, lambda x, _: np.cumsum(2 * np.arange(len(x))) % len(x), "int", n)
+
+    def gather(self, a):
+        places = self.places(a)
+        return self.add(a, f"(array-gather {{}} {places})", lambda x, known: x[known[places]])
+
+    def scatter(self, a):
+        a, kind = self.bounded(a), self.nodes[a].kind
+        operators = [*ASSOCIATIVE[kind], PAIRS[kind], ("(lambda (old new) new)", lambda old, new: new)]
+        places, (text, combine) = self.places(a), self.random.choice(operators)
+
+        def scattered(x, known):
+            base = x.copy()
+            for place, row in zip(known[places], x[::-1], strict=True):
+                base[place] = combine(base[place], row)
+            return base
+
+        return self.add(a, f"(array-scatter {text} {{0}} {places} (array-reverse {{0}}))", scattered)
+
+    def filter(self, a):
+        """What is kept goes first, in the same shape."""
+        node = self.nodes[a]
+        tests = [MAPS[key] for key in [(node.kind, "int"), ("int", "bool")]]
+        size, test = f"(* {' '.join(node.axes)})", f"(lambda (v) (let ((v {tests[0][0]})) {tests[1][0]}))"
+        both = f"(array-append (array-filter {test} {{0}}) (array-reshape {{0}} {size}))"
+        return self.add(
+            a,
+            f"(array-reshape (array-slice {both} 0 {size}) {listed(node.axes)})",
+            lambda x, _: np.append(x[tests[1][1](tests[0][1](x))], x)[: x.size].reshape(x.shape),
+        )
 
     def scan(self, a):
+        a, kind = self.bounded(a), self.nodes[a].kind
+        name = self.random.choice(["scan", "scan", "prescan", "scan-left"])
+        text, combine = PAIRS[kind] if name == "scan-left" else self.random.choice(ASSOCIATIVE[kind])
+        (start, initial), part = ELEMENTS[kind], np.s_[..., :-1] if name == "prescan" else np.s_[..., 1:]
         return self.add(
-            self.map(a, "int"), "(array-scan max 3 {})", lambda x, _: np.maximum.accumulate(x, -1).clip(3)
+            a, f"(array-{name} {text} {start} {{}})", lambda x, _: states(combine, initial, x)[part]
         )
 
     def sort(self, a):
@@ -197,21 +398,74 @@ class Graph:
         return self.add(a, "(array-sort-indices {})", lambda x, _: np.argsort(x, kind="stable"), "int")
 
     def stencil(self, a):
-        text = f"(array-stencil (lambda (at) (at {'0 ' * (len(self.nodes[a].axes) - 1)}1)) 'wrap {{}})"
-        return self.add(a, text, lambda x, _: np.roll(x, -1, -1))
+        node, random = self.nodes[a], self.random
+        (constant, filling), (pair, combine) = ELEMENTS[node.kind], PAIRS[node.kind]
+        boundary = random.choice([*BOUNDARIES, constant])
+        padding = {"mode": BOUNDARIES[boundary]} if boundary in BOUNDARIES else {"constant_values": filling}
+        reach = [random.choice([0, 1, 1, 2, 3]) for _ in node.axes]
+        offsets = [[random.randint(-most, most) for most in reach] for _ in range(random.randint(1, 5))]
+        text, *reads = [f"(at {' '.join(map(str, each))})" for each in offsets]
+        for read in reads:
+            text = f"({pair} {text} {read})"
+
+        def gathered(x, _):
+            padded = np.pad(x, 3, **padding)
+            windows = [tuple(map(lambda d, n: slice(3 + d, 3 + d + n), each, x.shape)) for each in offsets]
+            return list(accumulate((padded[window] for window in windows), combine))[-1]
+
+        return self.add(a, f"(array-stencil (lambda (at) {text}) {boundary} {{}})", gathered)
 
     def force(self, a):
         return self.add(a, "(array-force {})", lambda x, _: x)
 
 
+def check(run, graph, text, extents, **others):
+    given, known = graph.case(extents)
+    for found, name in zip(run(text, **given, **others), graph.results, strict=True):
+        assert_array_equal(found, known[name], f"{name} of {graph.text('')} at {extents} for {graph.inputs}")
+
+
+def on_the_host(run, graph):
+    for extents in 2 * [graph.extents(EXTENTS) for _ in range(3)]:
+        check(run, graph, graph.text(listed(graph.results)), extents)
+
+
+def compiled(run, graph):
+    """Calls are speculated, recorded and then replayed."""
+    names, extents = " ".join([*AXES, *graph.inputs]), graph.extents(EXTENTS)
+    procedure = run(f"(array-compile (lambda ({names}) {graph.text(listed(graph.results))}))")
+    for _ in range(5):
+        check(run, graph, f"(procedure {names})", extents, procedure=procedure)
+
+
+def inside_a_procedure(run, graph):
+    """Each call has inputs of its own, and gives a sum of the result that is weighted by position."""
+    result, extents = graph.bounded(graph.of_kind(graph.results[0], "int")), graph.extents(SMALL)
+    size = f"(array-size {result})"
+    weights = f"(array-generate {size} (lambda (i) (+ i 1)))"
+    body = graph.text(f"(array-sum (array-map * (array-reshape {result} {size}) {weights}))")
+    rows = " ".join(f"({name} (array-row {name} call))" for name in graph.inputs)
+    text = f"(array-generate 3 (lambda (call) (let ({rows}) {body})))"
+    given, known = zip(*[graph.case(extents) for _ in range(3)], strict=True)
+    found = run(text, **extents, **{name: np.stack([each[name] for each in given]) for name in graph.inputs})
+    expected = [each[result].ravel() @ np.arange(1, each[result].size + 1) for each in known]
+    assert_array_equal(found, expected, f"{text} at {extents} for {graph.inputs}")
+
+
+def flattened(run, graph):
+    """Each row of some ragged arrays has extents of its own."""
+    extents = [graph.extents(choices) for choices in (SMALL, [*SMALL, 17, 33], SMALL)]
+    given, known = zip(*map(graph.case, extents), strict=True)
+    body = f"(let ((n (rows y)) (m (columns y)) (k (columns z))) {graph.text(graph.results[0])})"
+    ragged = " ".join(f"(ragged-array {name}0 {name}1 {name}2)" for name in graph.inputs)
+    text = f"""(let ((found (array-map (lambda ({" ".join(graph.inputs)}) {body}) {ragged})))
+                 (map (lambda (row) (array-ref found row)) '(0 1 2)))"""
+    arrays = {f"{name}{row}": each[name] for row, each in enumerate(given) for name in graph.inputs}
+    for found, each in zip(run(text, **arrays), known, strict=True):
+        assert_array_equal(found, each[graph.results[0]], f"{text} at {extents} for {graph.inputs}")
+
+
+@pytest.mark.parametrize("way", [on_the_host, compiled, inside_a_procedure, flattened])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_graph_agrees_with_numpy(run, seed):
-    graph, numbers = Graph(seed), np.random.default_rng(seed)
-    for extents in 2 * graph.random.sample(EXTENTS, 2):
-        given = dict(zip(AXES, extents, strict=True))
-        for name, (kind, axes) in graph.inputs.items():
-            values = numbers.integers(-9, 99, [given[axis] for axis in axes])
-            is_nan = numbers.random(values.shape) < 0.2 / values.shape[-1]
-            given[name] = values if kind == "int" else np.where(is_nan, np.nan, values).astype("f")
-        for found, expected in zip(run(graph.text, **given), graph.expected(given), strict=True):
-            assert_array_equal(found, expected, f"{graph.text} at {extents}")
+def test_a_random_program_agrees_with_numpy(run, seed, way):
+    way(run, Graph(seed))
