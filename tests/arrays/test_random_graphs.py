@@ -17,8 +17,9 @@ from numpy.testing import assert_array_equal
 SEEDS = range(*map(int, os.environ.get("SCHEMECU_TEST_SEEDS", "3").split(":")))
 AXES = "nmk"
 SMALL = [1, 2, 3, 4, 5, 7]
-EXTENTS = [*SMALL, 8, 12, 17, 31, 32, 33, 40, 64, 65, 100, 129, 256, 257, 515, 1024, 1100, 2051, 4100, 16500]
-MOST_ELEMENTS = 200_000
+MIDDLING = [17, 31, 32, 33, 40, 64, 65, 100, 129, 256, 257]
+EXTENTS = [*SMALL, 8, 12, *MIDDLING, 515, 1024, 1100, 2051, 4100, 16500]
+MOST_ELEMENTS = 400_000
 TAGS = {"int": ["s8", "s16", "s32", "s64", "u8", "u16", "u32"], "float": ["f32", "f64"]}
 
 
@@ -155,7 +156,7 @@ class Graph:
             self.nodes[name] = Node(name, kind, axes, lambda known, name=name: known[name])
         steps = [self.spread] * 4 + [self.fold, self.map, self.stencil, self.product, self.total] * 2
         steps += [self.replicate, self.pair, self.cast, self.reshape, self.transpose, self.slice, self.gather]
-        steps += [self.row, self.iota, self.force]
+        steps += [self.row, self.iota, self.force, self.columns]
         # These would have any procedure flattened.
         steps += [self.scan, self.scan, self.sort, self.filter, self.scatter] * random.choice([0, 1, 2])
         last = random.choice("xxyw")
@@ -249,6 +250,13 @@ class Graph:
             indices, row = self.row_at(a)
             text = f"(array-generate {listed(node.axes[:-1])} (lambda ({indices}) {text.format(row)}))"
         return self.add(a, text, lambda x, _: value(x), axes=node.axes[:-1])
+
+    def columns(self, a):
+        """Two folds down them, which may share a pass."""
+        if len(self.nodes[a].axes) != 2:
+            return self.columns(self.replicate(a))
+        turned = self.transpose(a)
+        return self.pair(self.fold(turned), self.fold(self.random.choice([self.map, str])(turned)))
 
     def total(self, a):
         """Uses one element, or the fold of them all, as an operand, a filling or a test."""
@@ -426,7 +434,7 @@ def check(run, graph, text, extents, **others):
 
 
 def on_the_host(run, graph):
-    for extents in 2 * [graph.extents(EXTENTS) for _ in range(3)]:
+    for extents in 2 * [graph.extents(choices) for choices in (EXTENTS, EXTENTS, MIDDLING)]:
         check(run, graph, graph.text(listed(graph.results)), extents)
 
 
