@@ -26,6 +26,7 @@ from schemecu.offload.types import F32_OVERFLOW, F32_UNDERFLOW, host_value, leaf
 from schemecu.values.errors import SchemeError
 from schemecu.values.numbers import Deferred, Ratio, is_beyond_floats
 from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.precision import DECLARED
 from schemecu.values.scalars import BOOL, F64, U64, ScalarType
 
 # On integers the others may give a ratio, or an exact root.
@@ -120,7 +121,8 @@ class DeviceNumber(Deferred):
 def _operand(name: str, value: object, may_round: bool) -> object:
     if type(value) is Ratio and may_round and not is_beyond_floats(value):
         return float(value)
-    if type(value) not in (int, float):
+    # A float that was given a type keeps it if it is chosen.
+    if type(value) not in (int, float) or (name in ("min", "max") and id(value) in DECLARED):
         raise SchemeError(f"{name}: the number is needed on the host")
     return value
 

@@ -81,6 +81,7 @@ def test_a_loop_goes_on_for_as_long_as_its_data_says(compiled, runs):
         "(case (array-sum (array-map ->s64 a)) ((34) 'low) (else 'high))",
         "(apply + (array->list a))",
         "(scaled a (* 1e-60 (array-sum a)))",
+        "(scaled a (max (array-sum a) (->f64 99.1)))",
         "(let ((total (array-sum (array-map ->s64 a)))) (* total 4611686018427387904))",
         "(array-sum (array-map (lambda (x) (* (->s64 x) (expt 2 59))) a))",
         "(array-map array-sum (array-split a (array-fill 3 2)))",
@@ -213,7 +214,8 @@ def test_records_and_lists_keep_their_identities(compiled, scheme, runs):
     for procedure, test in [
         ("(lambda (r) (list r))", "(eq? (car (fast one)) one)"),
         ("(lambda () (cdr items))", "(eq? (fast) (cdr items))"),
-        ("(lambda () (let ((r (best 1 2))) (list r r)))", "(apply eq? (fast))"),
+        ("(lambda (a) (let ((r (best (array-sum a) 2))) (list r r)))", "(apply eq? (fast (ramp 3 0)))"),
+        ("(lambda () (do ((k 0 (+ k 1)) (r 0 (best r r))) ((= k 99) r)))", "(best? (fast))"),
     ]:
         scheme(f"(define fast (array-compile {procedure}))")
         assert [scheme(test) for _ in range(4)] == ["#t"] * 4

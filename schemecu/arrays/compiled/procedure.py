@@ -180,7 +180,7 @@ class _Compiled:
         if recorder:
             is_sound = not run.has_recalled and results.is_new(result, (self._procedure, *call.arguments))
             recorder.finish(results.assembly(result, recorder.slot_of_result) if is_sound else None)
-        return results.fetched(result)
+        return results.fetched(result, {})
 
 
 def _forget_failures(runtime: Runtime, error: SchemeError, ticket: int) -> None:

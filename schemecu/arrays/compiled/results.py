@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import is_
 from typing import Any, TypeAlias
 
 from schemecu.arrays.array import Array, stored
@@ -40,17 +41,22 @@ def _taken_apart(value: object) -> tuple[Sequence[Any], Callable[[list[Any]], ob
     return [*items, value], lambda parts: to_list(parts[:-1], parts[-1])
 
 
-def _leaves(value: object) -> Iterator[object]:
-    if compound := _taken_apart(value):
-        for part in compound[0]:
-            yield from _leaves(part)
-    else:
-        yield value
+def _contents(value: object) -> Iterator[object]:
+    """It and all within it. What is met again is given again, but not entered."""
+    pending, entered = [value], set()
+    while pending:
+        yield (part := pending.pop())
+        if id(part) not in entered:
+            entered.add(id(part))
+            if isinstance(part, Pair):
+                pending += part.cdr, part.car
+            elif compound := _taken_apart(part):
+                pending += reversed(compound[0])
 
 
 def compute(value: object) -> None:
     """Launches all that is still delayed in it."""
-    for leaf in _leaves(value):
+    for leaf in _contents(value):
         if isinstance(leaf, Array | Nested):
             array_force(leaf)
         elif isinstance(leaf, DeviceNumber):
@@ -59,26 +65,18 @@ def compute(value: object) -> None:
             raise SchemeError("array-compile: a procedure in the result may hold numbers of the device")
 
 
-def fetched(value: object) -> object:
-    """With the host's numbers in place of the device's."""
+def fetched(value: object, done: dict[int, object]) -> object:
+    """With the host's numbers in place of the device's. `done` has that for the parts so far, by identity."""
     if isinstance(value, DeviceNumber):
         return value.vector().read[0]
-    if (compound := _taken_apart(value)) and any(isinstance(leaf, DeviceNumber) for leaf in _leaves(value)):
-        return compound[1](list(map(fetched, compound[0])))
-    return value
+    if id(value) not in done and (compound := _taken_apart(value)):
+        parts = [fetched(part, done) for part in compound[0]]
+        done[id(value)] = value if all(map(is_, parts, compound[0])) else compound[1](parts)
+    return done.get(id(value), value)
 
 
-def _mutable_parts(value: object) -> Iterator[object]:
-    """Its records and pairs."""
-    if isinstance(value, Record):
-        yield value
-    rest = value
-    while isinstance(rest, Pair):
-        yield rest
-        rest = rest.cdr
-    if compound := _taken_apart(value):
-        for part in compound[0]:
-            yield from _mutable_parts(part)
+def _mutable_parts(value: object) -> list[int]:
+    return [id(part) for part in _contents(value) if isinstance(part, Record | Pair)]
 
 
 class _Census(Walk):
@@ -89,13 +87,13 @@ class _Census(Walk):
         self.found: set[int] = set()
 
     def visit(self, held: str, value: Any, name: str) -> int:
-        self.found.update(map(id, _mutable_parts(value)))
+        self.found.update(_mutable_parts(value))
         return super().visit(held, value, name)
 
 
 def is_new(value: object, given: Sequence[object]) -> bool:
     """Whether a copy would do for it: it has no record or pair twice, and none that the call was given."""
-    parts = [id(part) for part in _mutable_parts(value)]
+    parts = _mutable_parts(value)
     for each in given if parts else ():
         census = _Census()
         census.visit("v0", each, "value")
