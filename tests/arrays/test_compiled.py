@@ -253,3 +253,9 @@ def test_a_vector_that_was_evicted_is_still_read_at_each_call(command):
     (define fast (array-compile (lambda (a b c) (f64vector-ref a 0))))
     (do ((k 0 (+ k 1))) ((= k 4)) (f64vector-set! v 0 k) (write (fast v (large) (large))))"""
     assert command("-e", program, env={"SCHEMECU_MEMORY_LIMIT": "1M"}).stdout == "0.01.02.03.0"
+
+
+def test_branches_share_the_arrays_that_are_made_from_lists(compiled, runs):
+    body = "(if (< (array-sum (array-map * a (list->array 'f32 '(1 2 3)))) 40) (scaled a 2) a)"
+    compiled(f"(lambda (a) {body})", "(ramp 3 0)", "(ramp 3 9)")
+    assert len(runs) == 3

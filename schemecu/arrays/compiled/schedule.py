@@ -65,8 +65,10 @@ class Schedule:
         self._launchers: dict[Function, Launcher] = {}
 
     def constant(self, value: Any) -> int:
-        """Its slot."""
+        """Its slot. Each recording makes its vectors anew, so those are told by their contents."""
         key: Any = type(value), value.hex() if type(value) is float else value
+        if isinstance(value, NumericVector):
+            key = type(value), value.readable().tobytes()
         if key not in self._slots:
             self._slots[key] = len(self._constants)
             self._constants.append(value)
