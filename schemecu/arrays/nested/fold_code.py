@@ -30,8 +30,9 @@ from schemecu.values.scalars import S64
 
 @dataclass
 class _RoutedFold(LaneFold):
-    """Each use takes a route of its own."""
+    """Each use takes a route of its own. `leaves` are the values that the lane's code is given."""
 
+    leaves: Sequence[Value]
     route: Callable[[], Route | None]
     finish: Callable[[Value], Value]
 
@@ -39,6 +40,10 @@ class _RoutedFold(LaneFold):
         idle, route = zero_of(builder, combiner.accumulator), self.route()
         if route is None:
             return idle
+        if route.source in self.leaves and not route.guards(True):
+            # No check on the way has to do with reading it, and a term with no checks is faster.
+            value = element(route.source)
+            return route.speculated(lambda _: combiner.term(builder, route.operator, value), idle, True)
         return route.guarded(
             lambda _: combiner.term(builder, route.operator, element(route.source)), idle, True
         )
@@ -91,35 +96,34 @@ class FoldCode(ThreadCode):
 
     def _prepared(
         self, builder: Builder, lane: Scalar, parts: Sequence[Any]
-    ) -> tuple[fission.EmitCall, list[Value]]:
-        """The call, and the totals so far."""
+    ) -> tuple[list[Value], list[Value]]:
+        """The leaves, and the totals so far."""
         own = len(self._inputs) + len(self._widenings)
-        call = partial(self._call, builder, self._leaves_in(builder, lane, parts[:own]))
-        return call, [read(builder, lane) for read in parts[own:]]
+        return self._leaves_in(builder, lane, parts[:own]), [read(builder, lane) for read in parts[own:]]
 
     def _emit(self, builder: Builder, lane: Scalar, *parts: Any) -> Value:
-        call, totals = self._prepared(builder, lane, parts)
-        return fission.with_totals(builder, call, self.folds, totals)
+        leaves, totals = self._prepared(builder, lane, parts)
+        return fission.with_totals(builder, partial(self._call, builder, leaves), self.folds, totals)
 
-    def _route(self, builder: Builder, lane: Scalar, parts: Sequence[Any]) -> Route | None:
-        call, totals = self._prepared(builder, lane, parts)
-        return fission.route_to(builder, call, self.folds, totals)
+    def _route(self, builder: Builder, leaves: Sequence[Value], totals: Sequence[Value]) -> Route | None:
+        return fission.route_to(builder, partial(self._call, builder, leaves), self.folds, totals)
 
     def _emit_lengths(self, builder: Builder, lane: Scalar, *parts: Any) -> Value:
-        route = self._route(builder, lane, parts)
+        route = self._route(builder, *self._prepared(builder, lane, parts))
         return views.iota(
             (builder.scalar(route.guarded(lambda _: route.length, ZERO, False)) if route else ZERO,)
         )
 
     def _emit_fold(self, builder: Builder, lane: Scalar, *parts: Any) -> Value:
+        leaves, totals = self._prepared(builder, lane, parts)
+
         def finish(total: Value) -> Value:
-            is_last = len(parts) + 1 == len(self._inputs) + len(self._widenings) + len(self.folds)
-            if not (is_last and self._ends_in_fold):
+            if len(totals) + 1 < len(self.folds) or not self._ends_in_fold:
                 return total
             value: Value = self.result.form.emit(builder, lane, *parts, lambda *_: total)
             return value
 
-        return _RoutedFold(partial(self._route, builder, lane, parts), finish)
+        return _RoutedFold(leaves, partial(self._route, builder, leaves, totals), finish)
 
     def _segments(self, number: int, leaves: Sequence[Leaf], count: int) -> Segments:
         """An idle lane has no elements, unless its row lies among the others in memory anyway."""
