@@ -139,22 +139,28 @@ SKELETON void scatter(Index size, int copy_bits, const Targets &targets, const V
 
 // For a target that fits in the table, and an operator that is one of the device's atomic functions. That has
 // an identity, so slots need neither tags nor locks.
-template <int Threads, int Width, int Slots, class Atomic, class Targets, class Values, class Op, class Update>
+template <int Threads, int Width, int Slots, class Atomic, bool Rows, class Targets, class Values, class Op,
+          class Update>
 SKELETON void scatter_dense(Index size, int copy_bits, const Targets &targets, const Values &values, const Op &op,
                             typename Values::Value identity, const Update &update) {
   using T = typename Values::Value;
   __shared__ T table[Slots];
   const int copies = 1 << copy_bits;
+  // Lanes with values of Rows are a power of two apart, and would all meet in one bank.
+  const auto cell = [&](int index, int copy) {
+    constexpr int BITS = sizeof(T) > 8 ? 3 : 4;
+    const int slot = index << copy_bits | (copy & (copies - 1));
+    return table + (Rows ? slot ^ ((slot >> BITS ^ slot >> 2 * BITS) & ((1 << BITS) - 1)) : slot);
+  };
   for (int slot = threadIdx.x; slot < Slots; slot += Threads) table[slot] = identity;
   __syncthreads();
   for_each_pair<Threads, Width>(size, targets, values, [&](Index index, T value) {
-    if (index >= 0) Atomic::gather(table + (int(index) << copy_bits | (threadIdx.x & (copies - 1))), value, op);
+    if (index >= 0) Atomic::gather(cell(int(index), threadIdx.x), value, op);
   });
   __syncthreads();
   for (int index = threadIdx.x; index < Slots >> copy_bits; index += Threads) {
     T total = identity;
-    for (int copy = 0; copy < copies; copy++)
-      total = op(total, table[index << copy_bits | ((copy + index) & (copies - 1))]);
+    for (int copy = 0; copy < copies; copy++) total = op(total, *cell(index, copy + index));
     // Comparing bits tells 0.0 from -0.0, and leaves out the slots past the target's end.
     if (bit_cast<Index>(total) != bit_cast<Index>(identity)) update(index, total);
   }

@@ -122,7 +122,8 @@ def _compile(job: Job, is_dense: bool) -> Kernel:
     layout = f"{THREADS}, {_width(job)}, {_slots(job, is_dense)}"
     if is_dense:
         arguments.append(program.function("identity", (), partial(_identity, job.combiner), type_) + "()")
-    skeleton = f"scatter_dense<{layout}, {_atomic(job)}>" if is_dense else f"scatter<{layout}>"
+    rows = glue.flag(len(job.root.shape) > 1)
+    skeleton = f"scatter_dense<{layout}, {_atomic(job)}, {rows}>" if is_dense else f"scatter<{layout}>"
     return program.compile("scatter", *lines, f"{skeleton}({', '.join(arguments)}, update);")
 
 
