@@ -65,27 +65,26 @@ struct RowOwner {
   }
 };
 
-// The threads that keep a row in their registers: a block of several Warps, or else 2^lane_bits lanes of a warp.
+// The threads that keep a row in their registers: a block of several Warps, or else some Lanes of one.
 //
 // A thread repeats the last elements, or the last row, where it has none of its own. With no branch between them,
 // all of its loads are in flight together.
-template <int Warps, int Width, int Chunks> struct RowTeam : RowOwner {
-  int length, lanes, member, start;
+template <int Warps, int Lanes, int Width, int Chunks> struct RowTeam : RowOwner {
+  int length, member, start;
   bool has_row;
 
-  SKELETON RowTeam(Index rows, Index row_length, int lane_bits)
-      : length(int(row_length)), lanes(Warps > 1 ? WARP : 1 << lane_bits), member(threadIdx.x & (lanes - 1)),
-        start(Warps > 1 ? warp_index() * WARP * Width * Chunks : 0) {
-    const Index wanted = Warps > 1 ? blockIdx.x : thread_index() >> lane_bits;
+  SKELETON RowTeam(Index rows, Index row_length)
+      : length(int(row_length)), member(threadIdx.x % Lanes), start(Warps > 1 ? warp_index() * WARP * Width * Chunks : 0) {
+    const Index wanted = Warps > 1 ? blockIdx.x : Bits64(thread_index()) / Lanes;
     has_row = Warps > 1 || wanted < rows;
     row = has_row ? wanted : rows - 1;
     leads = has_row && member == 0 && start == 0;
   }
 
-  SKELETON int column(int chunk) const { return start + (chunk * lanes + member) * Width; }
+  SKELETON int column(int chunk) const { return start + (chunk * Lanes + member) * Width; }
   SKELETON bool has(int chunk) const { return column(chunk) < length; }
   // How many members have a chunk, and how many warps have any.
-  SKELETON int holders(int chunk) const { return tile_places(start / Width + chunk * lanes, length / Width, lanes); }
+  SKELETON int holders(int chunk) const { return tile_places(start / Width + chunk * Lanes, length / Width, Lanes); }
   SKELETON int busy_warps() const { return pieces(length, WARP * Width * Chunks); }
   template <class T> SKELETON T from_member(const T &value, int other) const {
     return from_lane(value, lane_index() - member + other);
@@ -122,11 +121,11 @@ template <int Warps, int Width, int Chunks> struct RowTeam : RowOwner {
 #pragma unroll
       for (int k = 1; k < Width; k++)
         if (!Source::PARTIAL || has(chunk)) run = op(run, terms.items[chunk][k]);
-      if constexpr (!Commutes) run = team_fold(run, member, holders(chunk), lanes, op);
+      if constexpr (!Commutes) run = team_fold(run, member, holders(chunk), Lanes, op);
       if (chunk == 0) part = run;
       else if (has(chunk) && (Commutes || member == 0)) part = op(part, run);
     }
-    if constexpr (Commutes) part = team_fold(part, member, holders(0), lanes, op);
+    if constexpr (Commutes) part = team_fold(part, member, holders(0), Lanes, op);
     return join<Source>(initial, part, Warps > 1 ? busy_warps() : 1, op);
   }
 
@@ -141,9 +140,9 @@ template <int Warps, int Width, int Chunks> struct RowTeam : RowOwner {
 #pragma unroll
       for (int k = 1; k < Width; k++)
         if (has(chunk)) own[chunk][k] = op(own[chunk][k - 1], own[chunk][k]);
-      const T through = team_scan(own[chunk][Width - 1], member, holders(chunk), lanes, op);
+      const T through = team_scan(own[chunk][Width - 1], member, holders(chunk), Lanes, op);
       below[chunk] = from_below(through, 1);
-      whole[chunk] = from_member(through, lanes - 1);
+      whole[chunk] = from_member(through, Lanes - 1);
     }
     if constexpr (Warps > 1) {
       // Only a full warp has a later one that needs its total.
@@ -175,11 +174,11 @@ template <int Warps, int Width, int Chunks> struct RowTeam : RowOwner {
 };
 
 // A block with a row that is too long for its registers. Later passes find much of it in the cache.
-template <int Warps, int Width, int Chunks> struct LongRowTeam : RowOwner {
+template <int Warps, int, int Width, int Chunks> struct LongRowTeam : RowOwner {
   static constexpr int STEP = Warps * WARP * Width;
   int length;
 
-  SKELETON LongRowTeam(Index, Index row_length, int) : RowOwner{blockIdx.x, threadIdx.x == 0}, length(int(row_length)) {}
+  SKELETON LongRowTeam(Index, Index row_length) : RowOwner{blockIdx.x, threadIdx.x == 0}, length(int(row_length)) {}
 
   // Calls visit(column, values) for each of the thread's runs.
   template <class Source, class Visit> SKELETON void for_each_run(const Source &source, const Visit &visit) const {

@@ -30,6 +30,7 @@ class _Team(NamedTuple):
 
     name: str
     warps: int
+    lanes: int
     width: int
     chunks: int
 
@@ -95,7 +96,7 @@ class _Writer:
     """Each `valueN` has the totals of fold or scan N, or the row's element or elements of node N."""
 
     def __init__(self, job: Job, layout: _Layout) -> None:
-        self.program = Program(job, "rows", "length", "lane_bits", "shapes")
+        self.program = Program(job, "rows", "length", "shapes")
         self._job, self._expression, self._layout = job, job.expression, layout
         self._valued: set[int] = set()
         self.statements: list[str] = []
@@ -150,9 +151,9 @@ def _compile(job: Job, team: _Team, layout: _Layout) -> Kernel:
         writer.program,
         writer.source("result", job.expression.root, is_per_row=layout.is_root_per_row),
     )
-    sizes = ", ".join(map(program.scalar, ("rows", "length", "lane_bits")))
+    sizes = ", ".join(map(program.scalar, ("rows", "length")))
     statements = [
-        f"const {team.name}<{team.warps}, {team.width}, {team.chunks}> team({sizes});",
+        f"const {team.name}<{team.warps}, {team.lanes}, {team.width}, {team.chunks}> team({sizes});",
         *writer.statements,
         f"team.store_{'own' if layout.is_root_per_row else 'row'}({result}, {program.sink()});",
     ]
@@ -171,8 +172,7 @@ def _rounded_up(number: int) -> int:
     return 3 * power // 4 if 4 * number <= 3 * power else power
 
 
-def _team(job: Job, length: int) -> tuple[_Team, int]:
-    """With the lanes that it has in a warp."""
+def _team(job: Job, length: int) -> _Team:
     widest, chunks = job.once(_tile)
     width = gcd(widest, length)
     runs, usual = length // width, min(chunks * widest // width, _MOST_CHUNKS)
@@ -182,15 +182,15 @@ def _team(job: Job, length: int) -> tuple[_Team, int]:
     warps //= 2 if warps >= _MOST_WARPS // 2 and runs <= warps * lanes * usual else 1
     held = _rounded_up(pieces(runs, warps * lanes))
     if held > 2 * usual and all(rule.skeleton != "scan" for rule in job.expression.rules):
-        return _Team("LongRowTeam", warps, width, usual), lanes
-    return _Team("RowTeam", warps, width, held), lanes
+        return _Team("LongRowTeam", warps, lanes, width, usual)
+    return _Team("RowTeam", warps, lanes, width, held)
 
 
 def plan(job: Job) -> None:
     first = job.arrays[job.expression.row_folds[0]]
     count, length = row_count(first), row_length(first)
-    team, lanes = _team(job, length)
+    team = _team(job, length)
     shapes = [x for node, array in enumerate(job.arrays) for x in (array.shape, _shape_of_terms(job, node))]
-    blocks = count if team.warps > 1 else pieces(count * lanes, THREADS)
+    blocks = count if team.warps > 1 else pieces(count * team.lanes, THREADS)
     variant = _compile, team, _layout(job, count, length, team.name == "RowTeam")
-    job.launch(variant, blocks, job.root.shape, count, length, lanes.bit_length() - 1, shapes)
+    job.launch(variant, blocks, job.root.shape, count, length, shapes)
