@@ -59,11 +59,33 @@ class Expression:
         self.memo: dict[Any, Any] = {}
         aligned = self.aligned_with(self.root)
         anchors = [index for index in aligned if self.rules[index].skeleton]
-        anchors += [index for index in aligned if isinstance(self.rules[index].details, Turn)]
+        anchors += [
+            index
+            for index in aligned
+            if isinstance(self.rules[index].details, Turn) and self._reads_across(index)
+        ]
         skeletons = [index for index, rule in enumerate(self.rules) if rule.skeleton]
         self.row_folds = skeletons if len(skeletons) > 1 or not set(skeletons) <= set(aligned) else []
         self.anchor = anchors[0] if anchors and not self.row_folds else None
         self.who = self.rules[self.root if self.anchor is None else self.anchor].who
+
+    def _reads_across(self, top: int) -> bool:
+        """Whether a node's neighbours may lie far apart in memory. One transpose can undo another."""
+        # Nodes, each with the axis, counted from the end, along which those neighbours lie.
+        found = [(top, -1)]
+        for node, axis in found:
+            rule, operands = self.key[node]
+            if not rule.cost and rule.axes and (axes := rule.axes[0]) is not None:
+                own = axis + len(axes) + (rule.reach[0] is Reach.REPEATED)
+                below = [(operands[0], axes.index(own) - len(axes))] if own in axes else []
+            elif operands and S64 not in rule.inputs and set(rule.reach) == {Reach.SAME}:
+                below = [(operand, axis) for operand in operands]
+            elif axis != -1:
+                return True
+            else:
+                below = []
+            found += [each for each in below if each not in found]
+        return False
 
     def combiner_of(self, node: int) -> Combiner:
         """Of a fold, a scan or a scatter."""

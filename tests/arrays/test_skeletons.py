@@ -173,6 +173,14 @@ def test_columns_of_a_tall_array(run, random, launched):
     assert launched == ["fold_strided", "fold_long"]
 
 
+def test_a_transpose_that_undoes_another_needs_no_tile(run, random, launched):
+    a, b, c = random.random((33, 40), "f"), random.random(40, "f"), random.random((40, 33), "f")
+    text = "(array-transpose (array-map - (array-transpose a) (array-replicate b 1 33) {}))"
+    assert_array_equal(run(text.format(""), a=a, b=b), a - b)
+    assert_array_equal(run(text.format("c"), a=a, b=b, c=c), a - b - c.T)
+    assert launched == ["map", "transpose"]
+
+
 def test_transpose(run, random, launched):
     for shape in [(height, width) for height in around(32, 64) for width in (8, *around(32))]:
         a, b = random.random(shape, "f"), random.random(shape[::-1], "f")
