@@ -81,20 +81,31 @@ static bool is_throttled(Ring *ring) {
   return false;
 }
 
-/* Long runs are cut to powers of two, so that a loop needs few graphs however its launches are timed. */
-static int run_length(uint64_t waiting) {
+static Launch *waiting_launch(Ring *ring, int position) {
+  return &ring->slots[(ring->submitted + position) % RING_SLOTS].launch;
+}
+
+/* A long run is cut to a power of two, and then back to the last launch of whichever kernel in its second half has
+   the least handle. So a loop is cut at one place in its turn, and needs few graphs however its launches are timed. */
+static int run_length(Ring *ring) {
+  const uint64_t waiting = backlog(ring);
+  if (waiting <= LONGEST_UNCUT_RUN) return (int) waiting;
   int count = LONGEST_GRAPH;
   while ((uint64_t) count > waiting) count /= 2;
-  return waiting <= LONGEST_UNCUT_RUN ? (int) waiting : count;
+  int last = count - 1;
+  for (int i = last - 1; i >= count / 2; i--) {
+    if ((uintptr_t) waiting_launch(ring, i)->function < (uintptr_t) waiting_launch(ring, last)->function) last = i;
+  }
+  return last + 1;
 }
 
 /* Submits the oldest run, unless the other thread is submitting or the GPU is behind. */
 static void try_to_submit(Ring *ring) {
   if (atomic_flag_test_and_set(&ring->is_submitting)) return;
-  const int count = run_length(backlog(ring));
+  const int count = run_length(ring);
   if (count && (ring->refusal || !is_throttled(ring))) {
     Launch *run[LONGEST_GRAPH];
-    for (int i = 0; i < count; i++) run[i] = &ring->slots[(ring->submitted + i) % RING_SLOTS].launch;
+    for (int i = 0; i < count; i++) run[i] = waiting_launch(ring, i);
     if (!ring->refusal) ring->refusal = submit(&ring->cache, &ring->driver, run, count, ring->stream);
     ring->throttle.launches += count;
     ring->submitted += count;
