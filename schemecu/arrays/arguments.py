@@ -42,7 +42,7 @@ def as_array(who: str, value: object) -> Array:
 
 def shape_of(who: str, value: object) -> Shape:
     """A numeric vector is not moved to the device for this."""
-    return value.shape if isinstance(value, NumericVector) else as_array(who, value).shape
+    return value.shape if isinstance(value, (Array, NumericVector)) else as_array(who, value).shape
 
 
 def as_integer(who: str, value: object) -> int:
@@ -65,6 +65,7 @@ def as_scalar_type(who: str, tag: object) -> ScalarType:
 
 def as_shape(who: str, value: object) -> Shape:
     items: list[Any] = from_list(who, value) if value is NIL or isinstance(value, Pair) else [value]
-    if not all(type(item) is int and item >= 0 for item in items):
-        raise wrong_type(who, "a shape: an exact integer that is not negative, or a list of them", value)
+    for item in items:
+        if type(item) is not int or item < 0:
+            raise wrong_type(who, "a shape: an exact integer that is not negative, or a list of them", value)
     return tuple(items)

@@ -45,7 +45,7 @@ def _store_all_but_views(array: Array, depth: int, as_code: set[Array]) -> None:
     rule = array.rule
     if array.vectors is not None or array in as_code:
         return
-    is_view = not (rule.cost or rule.skeleton) and all(kind is S64 for kind in rule.inputs)
+    is_view = not (rule.cost or rule.skeleton) and rule.inputs.count(S64) == len(rule.inputs)
     if not (is_view and depth < _MOST_VIEWS) and not _try_storing(array):
         as_code.add(array)
     for operand in array.operands:

@@ -66,11 +66,13 @@ def has_room(array: Array) -> bool:
 
 def _cut(array: Array) -> None:
     """Stores some of what an array is made from, before anybody reads it. An error waits for a reader."""
-    array.weight = len(fusion.delayed_behind(array))
+    behind = fusion.delayed_behind(array)
+    array.weight = len(behind)
     if array.weight <= _MOST_FUSED:
         return
     # What is much larger than all that it is made from is on its way to a fold, which need not store it.
-    largest = _MOST_GROWTH * _largest_source(array) if array.weight <= 2 * _MOST_FUSED else LONGEST_VECTOR
+    largest = _MOST_GROWTH * _largest_source(behind) if array.weight <= 2 * _MOST_FUSED else LONGEST_VECTOR
+    del behind  # It would keep the producers alive.
     while array.weight > _MOST_FUSED // 2 and (chosen := _next_cut(array, largest, fusion.usual_room())):
         if error := attempt(chosen):
             chosen.fail(error)
@@ -84,9 +86,8 @@ def _next_cut(array: Array, largest: int, room: int) -> Array | None:
     return None
 
 
-def _largest_source(array: Array) -> int:
-    operands = [operand for each in fusion.delayed_behind(array) for operand in each.operands]
-    return max(each.size for each in operands if not each.operands)
+def _largest_source(arrays: Sequence[Array]) -> int:
+    return max(prod(operand.shape) for each in arrays for operand in each.operands if not operand.operands)
 
 
 def force(array: Array) -> Vectors:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from schemecu.arrays.array import Array, Reach, Rule, Shape, Turn, spelled, stored
@@ -13,6 +13,7 @@ from schemecu.arrays.kernels.job import Vectors, allocate
 from schemecu.arrays.kernels.tiles import is_worth_turning
 from schemecu.arrays.make import check_same_size
 from schemecu.arrays.staging import views
+from schemecu.caches import MOST_ENTRIES
 from schemecu.offload.types import Type
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
@@ -68,20 +69,26 @@ def reshape(array: Array, shape: Shape) -> Array:
     return delayed(_view_rule("array-reshape", array.type, len(shape)), shape, shape, (array,))
 
 
-def transpose(array: Array, order: tuple[int, ...] | None = None) -> Array:
-    """Axis `k` of the result is axis `order[k]` of the array. By default the axes are reversed."""
-    axes = tuple(range(len(array.shape)))
+@lru_cache(MOST_ENTRIES)
+def _transposition(type_: Type, old: Shape, order: tuple[int, ...] | None) -> tuple[Rule | None, Shape]:
+    """There is no rule if no axis moves."""
+    axes = tuple(range(len(old)))
     order = axes[::-1] if order is None else order
     if tuple(sorted(order)) != axes:
         raise SchemeError(
-            f"array-transpose: {spelled(order)} is not an order of the axes of {spelled(array.shape)}",
+            f"array-transpose: {spelled(order)} is not an order of the axes of {spelled(old)}",
             hint="name each axis once, counting from 0",
         )
+    shape = tuple(old[axis] for axis in order)
     if order == axes:
-        return array
-    shape = tuple(array.shape[axis] for axis in order)
-    rule = _view_rule("array-transpose", array.type, (order, is_worth_turning(shape, order, array.type)))
-    return delayed(rule, shape, (), (array,))
+        return None, shape
+    return _view_rule("array-transpose", type_, (order, is_worth_turning(shape, order, type_))), shape
+
+
+def transpose(array: Array, order: tuple[int, ...] | None = None) -> Array:
+    """Axis `k` of the result is axis `order[k]` of the array. By default the axes are reversed."""
+    rule, shape = _transposition(array.type, array.shape, order)
+    return delayed(rule, shape, (), (array,)) if rule else array
 
 
 def replicate(array: Array, axis: int, count: int) -> Array:

@@ -260,7 +260,7 @@ class Walk:
         test = f"{self._constant(flonum_type)}({held}) is {self._constant(type_)}"
         if type_ is FLONUM:
             # Most flonums need no call.
-            is_usual = f"{F32_UNDERFLOW} < {held} < {F32_OVERFLOW} and id({held}) not in"
+            is_usual = f"({F32_UNDERFLOW} < abs({held}) < {F32_OVERFLOW} or not {held}) and id({held}) not in"
             test = f"{is_usual} {self._constant(DECLARED)} or {test}"
         self._require(test)
         return shapes.ScalarInput(name, type_)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 
 from schemecu.arrays.array import Shape
@@ -18,6 +19,7 @@ from schemecu.arrays.staging import factors, measures
 from schemecu.arrays.staging.factors import Roles
 from schemecu.arrays.staging.measures import HEAVY
 from schemecu.arrays.staging.places import ONE
+from schemecu.caches import MOST_ENTRIES
 from schemecu.device import current
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
@@ -114,6 +116,7 @@ def _is_interleaved(roles: Roles) -> bool:
     return (axes := factors.result_axes(roles)) != sorted(axes)
 
 
+@lru_cache(MOST_ENTRIES)
 def fills_tiles(roles: Roles, shape: Shape, fewest: int = _FEWEST_PLACES) -> bool:
     """Whether tiles pay for a contraction whose terms have this shape."""
     _, height, width, _ = sizes = factors.sizes_of(roles, shape)
