@@ -39,17 +39,22 @@ SKELETON void multiply_add(double (&totals)[4], const Left &left, const Right &r
 }
 
 // From global to shared memory. A thread ends a group of copies, and later awaits all but its last few groups.
-template <class T> SKELETON void copy_later(T *to, const T *from, bool is_wanted) {
-  asm volatile("{ .reg .pred wanted; setp.ne.b32 wanted, %3, 0; @wanted cp.async.ca.shared.global [%0], [%1], %2; }"
-               :: "r"(unsigned(__cvta_generic_to_shared(to))), "l"(from), "n"(sizeof(T)), "r"(int(is_wanted)));
+template <int N, class T> SKELETON void copy_later(T *to, const T *from, bool is_wanted) {
+  const unsigned address = unsigned(__cvta_generic_to_shared(to));
+  if constexpr (N * sizeof(T) == 16)
+    asm volatile("{ .reg .pred wanted; setp.ne.b32 wanted, %2, 0; @wanted cp.async.cg.shared.global [%0], [%1], 16; }"
+                 :: "r"(address), "l"(from), "r"(int(is_wanted)));
+  else
+    asm volatile("{ .reg .pred wanted; setp.ne.b32 wanted, %2, 0; @wanted cp.async.ca.shared.global [%0], [%1], %3; }"
+                 :: "r"(address), "l"(from), "r"(int(is_wanted)), "n"(N * sizeof(T)));
 }
 SKELETON void end_copies() { asm volatile("cp.async.commit_group;"); }
 template <int Pending> SKELETON void await_copies() { asm volatile("cp.async.wait_group %0;" :: "n"(Pending) : "memory"); }
 
 #else
 
-template <class T> SKELETON void copy_later(T *to, const T *from, bool is_wanted) {
-  if (is_wanted) *to = *from;
+template <int N, class T> SKELETON void copy_later(T *to, const T *from, bool is_wanted) {
+  for (int nth = 0; nth < N && is_wanted; nth++) to[nth] = from[nth];
 }
 SKELETON void end_copies() {}
 template <int Pending> SKELETON void await_copies() {}

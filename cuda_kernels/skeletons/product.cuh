@@ -12,62 +12,75 @@ namespace skeleton {
 constexpr int PRODUCT_STRETCH = 8192;
 
 // An operand that is only read from a vector. `locate` gives the index plus one, or 0 after a failure.
-template <class T, class Locate> struct Stored {
+//
+// Along the axis on which it runs through memory, each Width elements are neighbours there, and aligned.
+template <int Width, class T, class Locate> struct Stored {
   const T *vector;
   Locate locate;
 
   __device__ T operator()(Index, Index, Index) const;
 };
 
-template <class T, class Locate> SKELETON Stored<T, Locate> stored(const T *vector, Locate locate) {
+template <int Width, class T, class Locate> SKELETON Stored<Width, T, Locate> stored(const T *vector, Locate locate) {
   return {vector, locate};
 }
 
-template <class Read> constexpr bool IS_STORED = false;
-template <class T, class Locate> constexpr bool IS_STORED<Stored<T, Locate>> = true;
+template <class Read> constexpr int STORED_WIDTH = 0;
+template <int Width, class T, class Locate> constexpr int STORED_WIDTH<Stored<Width, T, Locate>> = Width;
 
 // An operand whose slabs lie as it does in memory, padded so that a warp reads a fragment without conflicts.
 //
 // If it is stored, it is copied in the background, all round the ring. Otherwise its next slab waits in registers.
 template <int Side, int Depth, int Threads, bool AlongK, class T, class Read>
 struct Factor : Operand<Side, Depth, Threads, AlongK, Read> {
-  using Base = Operand<Side, Depth, Threads, AlongK, Read>;
-  using Base::level, Base::place, Base::TURNS;
+  static constexpr bool IS_STORED = STORED_WIDTH<Read>;
+  static constexpr int WIDTH = IS_STORED ? STORED_WIDTH<Read> : 1, PLACES = AlongK ? 1 : WIDTH, LEVELS = AlongK ? WIDTH : 1;
   static constexpr int PITCH = AlongK ? Depth + 4 : Side + 32 / sizeof(T), SIZE = (AlongK ? Side : Depth) * PITCH;
+  // Threads share out runs of PLACES x LEVELS elements as they would single ones.
+  using Runs = Operand<Side / PLACES, Depth / LEVELS, Threads, AlongK, Read>;
+  static constexpr int TURNS = Runs::TURNS;
 
+  static SKELETON int place(int turn) { return Runs::place(turn) * PLACES; }
+  static SKELETON int level(int turn) { return Runs::level(turn) * LEVELS; }
   static SKELETON int offset(int place, int level) { return AlongK ? place * PITCH + level : level * PITCH + place; }
 
   SKELETON void copy(T *slab, Index k, int turn, bool is_wanted) const {
-    const Index after = this->read.locate(this->batch, this->start + least(place(turn), this->last), k);
-    mma::copy_later(slab + offset(place(turn), level(turn)), this->read.vector + after - 1, is_wanted && after);
+    const Index at = this->start + least(place(turn), this->last + 1 - PLACES);
+    const Index after = this->read.locate(this->batch, at, k);
+    // The others are located only for their checks.
+#pragma unroll
+    for (int nth = 1; nth < WIDTH; nth++) this->read.locate(this->batch, at + nth % PLACES, k + nth % LEVELS);
+    mma::copy_later<WIDTH>(slab + offset(place(turn), level(turn)), this->read.vector + after - 1, is_wanted && after);
   }
 
   // Begins to fill one of the first slabs, with `levels` values from k on.
   SKELETON void copy_first(T *slab, Index k, int levels, T padding) const {
-    if constexpr (IS_STORED<Read>) {
-#pragma unroll 2
+    if constexpr (IS_STORED) {
+#pragma unroll 4
       for (int turn = 0; turn < TURNS; turn++) {
-        if (level(turn) < levels) copy(slab, k + level(turn), turn, true);
-        else slab[offset(place(turn), level(turn))] = padding;
+        copy(slab, k + least(level(turn), levels - LEVELS), turn, level(turn) < levels);
+#pragma unroll
+        for (int nth = 0; nth < WIDTH; nth++)
+          if (level(turn) >= levels) slab[offset(place(turn), level(turn)) + nth] = padding;
       }
     }
   }
 
-  // The nth of some pieces of a full slab.
+  // The nth of some pieces of a later slab.
   SKELETON void copy_piece(T *slab, Index k, int levels, int nth, int count, bool is_wanted) const {
-    if constexpr (IS_STORED<Read>) {
+    if constexpr (IS_STORED) {
 #pragma unroll
       for (int turn = nth * TURNS / count; turn < (nth + 1) * TURNS / count; turn++)
-        copy(slab, k + least(level(turn), levels - 1), turn, is_wanted);
+        copy(slab, k + least(level(turn), levels - LEVELS), turn, is_wanted);
     }
   }
 
   SKELETON void compute(Index k, int levels) {
-    if constexpr (!IS_STORED<Read>) this->fetch(k, levels);
+    if constexpr (!IS_STORED) this->fetch(k, levels);
   }
 
   SKELETON void stage(T *slab, int levels, T padding) const {
-    if constexpr (!IS_STORED<Read>) {
+    if constexpr (!IS_STORED) {
 #pragma unroll
       for (int turn = 0; turn < TURNS; turn++)
         slab[offset(place(turn), level(turn))] = level(turn) < levels ? this->held[turn] : padding;

@@ -75,6 +75,23 @@ def test_computed_factors(run, random, launched, right):
     assert set(launched) == {"product"}
 
 
+@pytest.mark.parametrize("code", "fd")
+def test_runs_are_copied_at_once_only_where_they_are_aligned(run, random, monkeypatch, code):
+    from schemecu.arrays.kernels import contractions
+
+    compile_, widths = contractions._compile, []
+    monkeypatch.setattr(contractions, "_compile", lambda *given: widths.append(given[2]) or compile_(*given))
+    text = """(array-generate '(21 36)
+                (lambda (i j)
+                  (array-sum (array-generate 44
+                               (lambda (k) (* (array-ref a i (+ k n)) (array-ref b k j)))))))"""
+    for n, a_columns, b_columns in ((4, 48, 36), (3, 48, 36), (4, 49, 37), (0, 44, 40)):
+        a, b = whole(random, (21, a_columns), (44, b_columns), code=code)
+        assert_array_equal(run(text, a=a, b=b, n=n), a[:, n : n + 44] @ b[:, :36])
+    wide = 16 // a.itemsize
+    assert widths == [(wide, wide), (1, wide), (1, 1)]
+
+
 def test_a_long_product_of_f64_loses_no_small_terms(run, tiles):
     tiles(-1)
     a, b = np.full((16, 200000), 2.0**-54), np.ones((12, 200000))
@@ -156,6 +173,10 @@ def test_a_bad_index_in_a_product_is_reported(run, random):
     assert_array_equal(run(text, a=a, b=b, n=29), a[:, :29] @ b.T)
     with pytest.raises(SchemeError, match="index 29 is out of range for length 29"):
         run(text, a=a, b=b, n=30)
+    # The bad element is the last of an aligned run.
+    text = text.replace("(array-ref a i k)", '(begin (when (= k 27) (error "bad")) (array-ref a i k))')
+    with pytest.raises(SchemeError, match="bad"):
+        run(text, a=a[:, :28], b=b[:, :28], n=28)
 
 
 def test_long_folds_of_several_axes_are_shared(run, random, launched):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
+from typing import Any, NamedTuple
 
 from schemecu.arrays.array import Shape
 from schemecu.arrays.elements import size_of
@@ -16,18 +18,21 @@ from schemecu.arrays.kernels.tiling import Tile
 from schemecu.arrays.operators.combiners import InOrder, Separated
 from schemecu.arrays.operators.monoids import SUM
 from schemecu.arrays.staging import factors, measures
+from schemecu.arrays.staging.alignment import run_test
 from schemecu.arrays.staging.factors import Roles
 from schemecu.arrays.staging.measures import HEAVY
 from schemecu.arrays.staging.places import ONE
 from schemecu.caches import MOST_ENTRIES
 from schemecu.device import current
+from schemecu.launch.stubs import define
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.render.names import c_type
 from schemecu.offload.types import StructType, Type
 from schemecu.values.scalars import F32, F64, S32, S64, U32
 
+_SIDES = {"left": "i", "right": "j"}
 _LARGEST_OPERAND = 32
 _LOADS_IN_FLIGHT = 16
 _ACCESS_BYTES = 16
@@ -164,9 +169,16 @@ def _sink(program: Program, roles: Roles, aligned: bool) -> tuple[str, str]:
     return f"const auto rearranged_sink = {sink};", "rearranged_sink"
 
 
-def _operand(program: Program, fit: _Fit, name: str, role: str) -> tuple[str, bool]:
-    """A statement that defines an operand, and whether that runs through memory along k."""
-    roles, extents = fit.roles, program.reduction.source.extents
+class _Side(NamedTuple):
+    """It runs through memory along an `axis`. If it is only a `load`, its function gives the index."""
+
+    axis: int
+    load: ir.Let | None
+    coordinate: Var
+
+
+def _define_side(program: Program, fit: _Fit, name: str) -> _Side:
+    roles, extents, role = fit.roles, program.reduction.source.extents, _SIDES[name]
     axes, side = factors.axes_of_side(roles, role), factors.side(_term(program), roles, role)
     loads: list[ir.Let | None] = []
 
@@ -176,18 +188,40 @@ def _operand(program: Program, fit: _Fit, name: str, role: str) -> tuple[str, bo
         return builder.emit("add", S64, builder.cast(load.operands[0], S64), ONE) if load else value
 
     program.define(name, [S64] * len(axes), value_or_place, None, [extents[axis] for axis in axes])
-    function = program.unit.functions[name]
-    (place,), (k,) = function.parameters[-1 - roles.count("k")], function.parameters[-1]
-    across, along = measures.unit_strides(function, place, k)
-    groups = {"batch": "batch", "place": role, "k": "k"}
+    function, own = program.unit.functions[name], -1 - roles.count("k")
+    across, along = measures.unit_strides(function, function.parameters[own][0], function.parameters[-1][0])
+    nth = -1 if along > across or not across else own
+    return _Side(axes[nth], loads[-1], function.parameters[nth][0])
+
+
+def _runs(job: Job) -> list[tuple[int, Callable[..., bool]]]:
+    """For each operand, an axis, and a test of the inputs: whether it lies in aligned runs along that."""
+    program, fit, found = Program(job), job.once(_fit), []
+    assert fit
+    unit = program.unit
+    for name in _SIDES:
+        axis, load, coordinate = _define_side(program, fit, name)
+        test, width = "False", _ACCESS_BYTES // fit.size
+        if load and not unit.pinned:
+            test = run_test(unit.functions[name], load.operands[0], coordinate, width, unit.spelled)
+        inputs = ", ".join(f"i{nth}" for nth in range(len(unit.inputs)))
+        found.append((axis, define("runs", [f"def stub({inputs}): return {test}"], {})))
+    return found
+
+
+def _operand(program: Program, fit: _Fit, name: str, width: int) -> tuple[str, bool]:
+    """A statement that defines an operand, and whether that runs through memory along k."""
+    side, roles = _define_side(program, fit, name), fit.roles
+    groups = {"batch": "batch", "place": _SIDES[name], "k": "k"}
     at = [
         x for flat, each in groups.items() for x in _coordinates(program, flat, factors.axes_of(roles, each))
     ]
     operand = f"[&](Index batch, Index place, Index k) {{ return functor.{name}({', '.join(at)}); }}"
-    if loads[-1] and (buffer := loads[-1].buffer):
+    if side.load and (buffer := side.load.buffer):
         nth = [each.value for each in program.unit.inputs].index(buffer)
-        operand = f"stored({program.vector(f'{name}_vector', buffer.element, 'in', f'i{nth}')}, {operand})"
-    return f"const auto {name} = {operand};", along > across or not across
+        vector = program.vector(f"{name}_vector", buffer.element, "in", f"i{nth}")
+        operand = f"stored<{width}>({vector}, {operand})"
+    return f"const auto {name} = {operand};", roles[side.axis] == "k"
 
 
 def _shared_bytes(tile: Tile, size: int, along_k: tuple[bool, bool]) -> int:
@@ -199,12 +233,15 @@ def _shared_bytes(tile: Tile, size: int, along_k: tuple[bool, bool]) -> int:
     return size * max(tile.stages * slabs, tile.rows * (tile.columns + 8))
 
 
-def _compile(job: Job, tile: Tile, aligned: bool, spills: bool, splits: bool) -> Kernel:
+def _compile(
+    job: Job, tile: Tile, widths: tuple[int, ...], aligned: bool, spills: bool, splits: bool
+) -> Kernel:
+    """`widths` says how many elements of each operand are copied at once."""
     fit = job.once(_fit)
     assert fit
     program = Program(job, "height", "width", "length", *(("size", "parts", "state") if splits else ()))
     (left, left_along_k), (right, right_along_k) = (
-        _operand(program, fit, *side) for side in (("left", "i"), ("right", "j"))
+        _operand(program, fit, *side) for side in zip(_SIDES, widths, strict=True)
     )
     sizes = [*map(program.scalar, ("height", "width", "length")), program.scalar("parts") if splits else "1"]
     flags = ", ".join(map(flag, (left_along_k, right_along_k, spills, splits)))
@@ -217,16 +254,25 @@ def _compile(job: Job, tile: Tile, aligned: bool, spills: bool, splits: bool) ->
         resident, shared_bytes = tile.resident, _shared_bytes(tile, fit.size, (left_along_k, right_along_k))
     else:
         header, operands, each = "contraction", "left, right, combine", tile.rows // _SIDE_THREADS
-        sides = [program.unit.functions[name].result_type for name in ("left", "right")]
+        sides = [program.unit.functions[name].result_type for name in _SIDES]
         program.function("combine", sides, factors.combination(_term(program), fit.roles), None)
         layout = f"{each}, {tile.depth}"
         # A thread with 64 wide totals needs the registers of two.
         resident, shared_bytes = 1 if each == 8 and size_of(job.combiner.accumulator) > 4 else 2, 0
     placing, sink = ("", _layers(program)) if splits else _sink(program, fit.roles, aligned)
     call = f"{header}<{layout}, {flags}>({', '.join([*sizes, operands, *program.operator(), sink])});"
-    return program.compile(
+    kernel = program.compile(
         header, left, right, placing, call, threads=tile.threads, resident=resident, shared_bytes=shared_bytes
     )
+    tests = [job.once(_runs)[nth][1] for nth, width in enumerate(widths) if width > 1]
+
+    def if_aligned(blocks: int, inputs: Sequence[Any], *others: Any) -> bool:
+        for test in tests:
+            if not test(*inputs):
+                return False
+        return kernel(blocks, inputs, *others)
+
+    return if_aligned if tests else kernel
 
 
 def _compile_parts(job: Job, roles: Roles) -> Kernel:
@@ -244,16 +290,19 @@ def plan(job: Job, shape: Shape) -> None:
     tile, parts = tiling.choose(fit.tiles, sizes, fit.size, fit.work, not isinstance(job.combiner, InOrder))
     if fit.on_tensor_cores:
         run = _ACCESS_BYTES // fit.size
+        widths = tuple(
+            run if shape[axis] % run == 0 and test(*job.inputs) else 1 for axis, test in job.once(_runs)
+        )
         spills = job.combiner.accumulator is F64 and pieces(length, parts) > _PRODUCT_STRETCH
     else:
-        run = min(tile.rows // _SIDE_THREADS, 4)
+        run, widths = min(tile.rows // _SIDE_THREADS, 4), (1, 1)
         spills = any(job.combiner.sums) and pieces(length, parts) > _STRETCH + tile.depth
     blocks, own = parts * tile.blocks(batches, height, width), (shape, height, width, length)
     if parts == 1:
         row = job.anchor.shape[-1] if _is_interleaved(fit.roles) else width
-        job.launch((_compile, tile, row % run == 0, spills, False), blocks, *own)
+        job.launch((_compile, tile, widths, row % run == 0, spills, False), blocks, *own)
         return
     size = job.anchor.size
     job.with_scratch(U32, parts * size * words_of(job.combiner.accumulator))
-    job.launch((_compile, tile, False, spills, True), blocks, *own, size, parts)
+    job.launch((_compile, tile, widths, False, spills, True), blocks, *own, size, parts)
     job.launch((_compile_parts, fit.roles), pieces(size, IN_ORDER_THREADS), shape, size, parts)
