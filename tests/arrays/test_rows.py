@@ -264,3 +264,13 @@ def test_random_passes(run, seed):
         arrays[name] = arrays[second] - found
     text = f"(let* ({' '.join(bindings)}) (array-map + b c))"
     assert_array_equal(run(text, x=arrays["x"]), arrays["b"] + arrays["c"], text)
+
+
+def test_remainders_of_bytes_compile_though_they_crash_some_optimisers(run):
+    text = """(array-map (lambda (v t)
+                           (let ((a (+ 1 (bitwise-and v 3))) (b (bitwise-and v 255))
+                                 (c (+ 1 (bitwise-and t 3))) (d (bitwise-and t 255)))
+                             (- (modulo (+ (* b c) d) 65521) (modulo (* a c) 65521))))
+                         x (array-replicate (array-fold min 50 x) 1 4))"""
+    found = run(text, x=np.arange(1, 9, dtype="i1").reshape(2, 4))
+    assert found.tolist() == [[-1, -1, -1, 7], [11, 11, 11, 19]]

@@ -153,6 +153,9 @@ def library(build: Build, with_lines: bool = False) -> tuple[bytes, bool]:
             # The compiler may turn the precompiled header down, and then says that it is missing.
             if finished.status == 0 or cache.folder() not in finished.output:
                 break
+        if finished.status != 0 and "internal compiler error" in finished.output:
+            # GCC 12's vectoriser crashes on some remainders of narrow integers.
+            finished = process.run([*command, "-O1", *files], scratch, {"TMPDIR": scratch})
         if finished.status != 0:
             error = diagnostics.compile_error(build.source.name, finished.output, build.unit)
             raise refusals.explain(error, build.source)
