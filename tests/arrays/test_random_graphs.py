@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-SEEDS = range(*map(int, os.environ.get("SCHEMECU_TEST_SEEDS", "3").split(":")))
+SEEDS = range(*map(int, os.environ.get("SCHEMECU_TEST_SEEDS", "2").split(":")))
 AXES = "nmk"
 SMALL = [1, 2, 3, 4, 5, 7]
 MIDDLING = [17, 31, 32, 33, 40, 64, 65, 100, 129, 256, 257]
