@@ -153,9 +153,9 @@ def execute(
                 result: T | None = schedule(array, way)
                 if result is not None:
                     return result
-            result = schedule_of(array, room, force)(array, way)
-            if result is not None:
-                return result
+            made: T | None = schedule_of(array, room, force)(array, way)
+            if made is not None:
+                return made
         except OutOfDeviceMemory:
             if not _store_a_part(array, room):
                 raise
