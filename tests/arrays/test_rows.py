@@ -18,8 +18,8 @@ def with_along(text):
 SOFTMAX = with_along("""
   (let ((e (array-map (lambda (v top) (exp (- v top))) x (along (array-fold max -inf.0 x)))))
     (array-map / e (along (array-fold + 0.0 e))))""")
-# A row goes to part of a warp, a warp, or a block of warps.
-LENGTHS = [1, 3, 37, 300, 512, 1023, 1024, 1028, 2051, 4096, 16384]
+# A row goes to one lane, part of a warp, a warp, or a block of warps.
+LENGTHS = [1, 3, 10, 37, 300, 512, 1023, 1024, 1028, 2051, 4096, 16384]
 
 
 def test_softmax_is_one_launch(run, random, launched):

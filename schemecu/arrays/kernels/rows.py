@@ -21,7 +21,9 @@ from schemecu.offload.types import Type, leaf_types
 
 _CHUNKS = 4
 _MOST_CHUNKS = 16
-_FEWEST_LANES = 4
+# Up to so many lanes share even a short row, for their accesses to be close, if each gets a few elements.
+_CLOSE_LANES = 4
+_FEWEST_ELEMENTS = 5
 _MOST_WARPS = 32
 
 
@@ -176,7 +178,8 @@ def _team(job: Job, length: int) -> _Team:
     widest, chunks = job.once(_tile)
     width = gcd(widest, length)
     runs, usual = length // width, min(chunks * widest // width, _MOST_CHUNKS)
-    lanes = power_of_two_within(2 * pieces(runs, usual) - 1, _FEWEST_LANES, WARP)
+    fewest = power_of_two_within(length // _FEWEST_ELEMENTS, 1, _CLOSE_LANES)
+    lanes = power_of_two_within(2 * pieces(runs, usual) - 1, fewest, WARP)
     warps = min(_rounded_up(pieces(runs, lanes * usual)), _MOST_WARPS)
     # Large blocks wait longer at their barriers, and leave fewer to load in the meantime.
     warps //= 2 if warps >= _MOST_WARPS // 2 and runs <= warps * lanes * usual else 1
