@@ -50,6 +50,8 @@ struct Factor : Operand<Side, Depth, Threads, AlongK, Read> {
     // The others are located only for their checks.
 #pragma unroll
     for (int nth = 1; nth < WIDTH; nth++) this->read.locate(this->batch, at + nth % PLACES, k + nth % LEVELS);
+    // Wide copies pass the cache by, and are slow if many read one place. No total past the edge is used.
+    if constexpr (WIDTH > 1) is_wanted &= place(turn) <= this->last;
     mma::copy_later<WIDTH>(slab + offset(place(turn), level(turn)), this->read.vector + after - 1, is_wanted && after);
   }
 
@@ -66,12 +68,15 @@ struct Factor : Operand<Side, Depth, Threads, AlongK, Read> {
     }
   }
 
-  // The nth of some pieces of a later slab.
-  SKELETON void copy_piece(T *slab, Index k, int levels, int nth, int count, bool is_wanted) const {
+  // The nth of some pieces of a later slab. Only if this loop's bounds are constants is the caller's unrolled.
+  template <int Pieces> SKELETON void copy_piece(T *slab, Index k, int levels, int nth, bool is_wanted) const {
     if constexpr (IS_STORED) {
+      constexpr int EACH = (TURNS + Pieces - 1) / Pieces;
 #pragma unroll
-      for (int turn = nth * TURNS / count; turn < (nth + 1) * TURNS / count; turn++)
-        copy(slab, k + least(level(turn), levels - LEVELS), turn, is_wanted);
+      for (int own = 0; own < EACH; own++) {
+        const int turn = nth * EACH + own;
+        if (turn < TURNS) copy(slab, k + least(level(turn), levels - LEVELS), turn, is_wanted);
+      }
     }
   }
 
@@ -172,8 +177,8 @@ SKELETON void product(Index height, Index width, Index length, Index parts, cons
 #pragma unroll
       for (int step = 0; step < STEPS; step++) {
         if (step < STEPS - 1) {
-          left.copy_piece(memory + before, within(ahead), levels, step, STEPS - 1, ahead < share.end);
-          right.copy_piece(memory + before + A::SIZE, within(ahead), levels, step, STEPS - 1, ahead < share.end);
+          left.template copy_piece<STEPS - 1>(memory + before, within(ahead), levels, step, ahead < share.end);
+          right.template copy_piece<STEPS - 1>(memory + before + A::SIZE, within(ahead), levels, step, ahead < share.end);
         } else {
           mma::end_copies();
           before = now, now = after;

@@ -165,6 +165,19 @@ def test_the_axes_of_a_result_may_come_in_any_order(run, random, launched, code)
     assert launched == ["product" if code == "f" else "contraction"] * 3 + ["fold_strided"]
 
 
+def test_a_padded_convolution(run, random, launched):
+    text = """(array-generate (list (rows w) (columns a))
+                (lambda (o x)
+                  (array-sum (array-generate (list (rows a) 3)
+                    (lambda (c d)
+                      (* (array-ref w o c d)
+                         (if (< 0 (+ x d) (+ (columns a) 1)) (array-ref a c (+ x d -1)) 0.0)))))))"""
+    a, w = whole(random, (5, 40), (7, 5, 3))
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(a, ((0, 0), (1, 1))), 3, 1)
+    assert_array_equal(run(text, a=a, w=w), np.einsum("cxd,ocd->ox", windows, w))
+    assert launched == ["product"]
+
+
 def test_a_bad_index_in_a_product_is_reported(run, random):
     from schemecu.values.errors import SchemeError
 

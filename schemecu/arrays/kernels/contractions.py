@@ -46,20 +46,20 @@ _STRETCH = 1024
 _PRODUCT_STRETCH = 8192
 
 _PLAIN_TILES = [
-    Tile(128, 128, 8, 4, 2, 2, 0.7),
-    Tile(64, 64, 16, 4, 2, 3, 0.5),
-    Tile(32, 32, 16, 4, 2, 4, 0.25),
+    Tile(128, 128, 8, 4, 2, 2, 0.68),
+    Tile(64, 64, 16, 4, 2, 3, 0.54),
+    Tile(32, 32, 16, 4, 2, 4, 0.28),
     Tile(16, 16, 16, 4, 2, 4, 0.1),
 ]
 _UPRIGHT_TILES = [
-    Tile(128, 128, 16, 2, 4, 1, 0.9, stages=4),
-    Tile(128, 64, 16, 2, 2, 2, 0.85),
-    Tile(64, 64, 16, 2, 2, 3, 0.75),
-    Tile(64, 32, 32, 2, 2, 3, 0.6),
-    Tile(32, 32, 32, 2, 2, 4, 0.5),
-    Tile(64, 16, 32, 2, 2, 4, 0.4),
-    Tile(32, 16, 64, 2, 2, 4, 0.3),
-    Tile(16, 16, 16, 1, 1, 16, 0.3),
+    Tile(128, 128, 16, 2, 4, 1, 0.98, stages=4),
+    Tile(128, 64, 16, 2, 2, 2, 0.97, stages=3),
+    Tile(64, 64, 16, 2, 2, 3, 0.94, stages=3),
+    Tile(64, 32, 16, 2, 2, 4, 0.85, stages=4),
+    Tile(32, 32, 32, 2, 2, 4, 0.78, stages=3),
+    Tile(64, 16, 32, 2, 2, 4, 0.55, stages=3),
+    Tile(32, 16, 32, 2, 2, 4, 0.45, stages=4),
+    Tile(16, 16, 16, 1, 1, 16, 0.4, stages=3),
 ]
 _TENSOR_TILES = list(dict.fromkeys([*_UPRIGHT_TILES, *map(Tile.turned, _UPRIGHT_TILES)]))
 # By compute capability, the sums of products that are faster on tensor cores. On sm_90 those multiply f64 as

@@ -10,11 +10,14 @@ from schemecu.arrays.kernels.job import WARP, pieces
 # An H100's. They do not depend on the device, so that the order of a fold depends on its shape alone.
 _PROCESSORS = 132
 _TERMS_PER_CYCLE = 128
-_BYTES_PER_CYCLE = 20
+_BYTES_PER_CYCLE = 32
 # In cycles: a slab's way from memory, the start and the end of a block, and the launch that folds the parts.
 _LATENCY = 600
 _BLOCK = 1500
 _LAUNCH = 8000
+# A block of fewer threads cannot keep a processor busy on its own, and is slower by this factor.
+_FEWEST_THREADS = 256
+_ALONE = 1.15
 
 # As in mma.cuh.
 _WARP_ROWS = 16
@@ -25,7 +28,7 @@ _SMALL_SCRATCH = 1 << 20
 
 
 class Tile(NamedTuple):
-    """A block of `down` x `across` warps makes it, from slabs of `depth` values of k.
+    """A block of `down` x `across` warps makes it, from a ring of `stages` slabs of `depth` values of k.
 
     `resident` blocks fit on a processor, and then do a `share` of the arithmetic that it is capable of.
     """
@@ -37,7 +40,7 @@ class Tile(NamedTuple):
     across: int
     resident: int
     share: float
-    stages: int = 3
+    stages: int = 2
 
     @property
     def threads(self) -> int:
@@ -64,10 +67,13 @@ def _cycles(tile: Tile, parts: int, sizes: Sequence[int], size: int, work: float
     slabs, area = pieces(pieces(length, tile.depth), parts), tile.rows * tile.columns
     arithmetic = area * tile.depth * work / (_TERMS_PER_CYCLE * tile.share)
     slab = max(arithmetic, (tile.rows + tile.columns) * tile.depth * size / _BYTES_PER_CYCLE)
-    storing = area * size / _BYTES_PER_CYCLE
+    storing = 2 * area * size / _BYTES_PER_CYCLE
     blocks = pieces(tile.blocks(batches, height, width) * parts, _PROCESSORS)
     busy = blocks * (slabs * slab + storing)
-    waiting = pieces(blocks, tile.resident) * (slabs * max(slab, _LATENCY) + storing + _BLOCK)
+    slab *= _ALONE if tile.threads < _FEWEST_THREADS else 1
+    waiting = pieces(blocks, tile.resident) * (
+        slabs * max(slab, _LATENCY / (tile.stages - 1)) + storing + _BLOCK
+    )
     folding = _LAUNCH + parts * batches * height * width * size / (_PROCESSORS * _BYTES_PER_CYCLE / 2)
     return max(busy + _BLOCK, waiting) + (folding if parts > 1 else 0)
 
