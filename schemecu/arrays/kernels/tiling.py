@@ -14,7 +14,7 @@ _BYTES_PER_CYCLE = 32
 # In cycles: a slab's way from memory, the start and the end of a block, and the launch that folds the parts.
 _LATENCY = 600
 _BLOCK = 1500
-_LAUNCH = 8000
+_LAUNCH = 11000
 # A block of fewer threads cannot keep a processor busy on its own, and is slower by this factor.
 _FEWEST_THREADS = 256
 _ALONE = 1.15
