@@ -18,8 +18,8 @@ import cupyx.scipy.sparse
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from schemecu.arrays import make
-from schemecu.arrays.evaluation import force
+from schemecu.arrays.ops import make
+from schemecu.arrays.run.evaluation import force
 from schemecu.device.current import runtime
 from schemecu.scheme.calls import call
 from schemecu.scheme.reader import read_source

@@ -12,11 +12,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from schemecu.arrays import deferring, fusion
 from schemecu.arrays.array import Array, stored_rule
-from schemecu.arrays.deferring import Deferred
-from schemecu.arrays.evaluation import attempt, has_room
-from schemecu.arrays.expression import Key, count_of, stage
+from schemecu.arrays.kernels.expression import Key, count_of, stage
+from schemecu.arrays.ops import deferring
+from schemecu.arrays.ops.deferring import Deferred
+from schemecu.arrays.passes import fusion
+from schemecu.arrays.run.evaluation import attempt, has_room
 from schemecu.arrays.staging.measures import LOOP
 from schemecu.arrays.staging.places import Staged
 from schemecu.offload.capture import register_capture

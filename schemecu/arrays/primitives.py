@@ -5,27 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from schemecu.arrays import (  # noqa: F401
-    capturing,
-    cast,
-    combine,
-    inner,
-    make,
-    maps,
-    printing,
-    reading,
-    scalars,
-    scatter,
-    select,
-    shapes,
-    speculation,
-    stencils,
-)
-from schemecu.arrays.arguments import as_array, as_extent, as_integer, as_scalar_type, as_shape, shape_of
+from schemecu.arrays import capturing, inner, printing, speculation  # noqa: F401
 from schemecu.arrays.array import Array
 from schemecu.arrays.dispatch import flattened, handing_over
-from schemecu.arrays.evaluation import force
 from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular, Nested
+from schemecu.arrays.ops import cast, folds, make, maps, reading, scalars, scatter, select, shapes, stencils
+from schemecu.arrays.ops.arguments import as_array, as_extent, as_integer, as_scalar_type, as_shape, shape_of
+from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging.neighbours import BOUNDARY_RULES, BOUNDARY_WANTED
 from schemecu.offload.types import type_of_host
 from schemecu.scheme.builtins import arithmetic
@@ -239,14 +225,14 @@ def array_reverse(array: object) -> Array:
 
 def _fold_all(who: str, operator: object, initial: object, array: Array) -> object:
     if speculation.defers_numbers():
-        return scalars.deferred(combine.total(operator, initial, array, who))
-    return combine.fold_all(operator, initial, array, who)
+        return scalars.deferred(folds.total(operator, initial, array, who))
+    return folds.fold_all(operator, initial, array, who)
 
 
 def _fold(who: str, operator: object, initial: object, array: Array) -> object:
     if len(array.shape) == 1:
         return _fold_all(who, operator, initial, array)
-    return combine.fold(operator, initial, array, who)
+    return folds.fold(operator, initial, array, who)
 
 
 @operation("array-fold")
@@ -273,17 +259,17 @@ def array_sum(array: object) -> object:
 
 @operation("array-scan")
 def array_scan(operator: object, initial: object, array: object) -> Array:
-    return combine.scan(operator, initial, as_array("array-scan", array))
+    return folds.scan(operator, initial, as_array("array-scan", array))
 
 
 @operation("array-prescan")
 def array_prescan(operator: object, initial: object, array: object) -> Array:
-    return combine.scan(operator, initial, as_array("array-prescan", array), "array-prescan")
+    return folds.scan(operator, initial, as_array("array-prescan", array), "array-prescan")
 
 
 @operation("array-scan-left")
 def array_scan_left(operator: object, initial: object, array: object) -> Array:
-    return combine.scan(operator, initial, as_array("array-scan-left", array), "array-scan-left")
+    return folds.scan(operator, initial, as_array("array-scan-left", array), "array-scan-left")
 
 
 # Selecting.

@@ -13,9 +13,9 @@ from math import prod
 from operator import mul
 from typing import Any
 
-from schemecu.arrays import reading, shapes
 from schemecu.arrays.array import Array, Shape, spelled
-from schemecu.arrays.evaluation import force
+from schemecu.arrays.ops import reading, shapes
+from schemecu.arrays.run.evaluation import force
 from schemecu.offload.types import host_value
 from schemecu.scheme.printer import written
 from schemecu.values.scalars import F32

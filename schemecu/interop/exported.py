@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from schemecu.arrays.array import Array
-from schemecu.arrays.reading import to_vector
+from schemecu.arrays.ops.reading import to_vector
 from schemecu.device import current
 from schemecu.device.sharing import Loan
 from schemecu.interop import dlpack

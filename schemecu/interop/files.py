@@ -15,7 +15,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from schemecu.arrays import printing  # noqa: F401 (a loaded array can be shown)
+from schemecu.arrays import printing  # noqa: F401
 from schemecu.arrays.array import Array, stored
 from schemecu.interop.host_arrays import element_type_of, elements_of
 from schemecu.interop.record_types import RecordTypes

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemecu.arrays.array import Array
-from schemecu.arrays.evaluation import force
+from schemecu.arrays.run.evaluation import force
 from schemecu.offload.types import StructType, Type
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import ELEMENT_TYPES, ScalarType

@@ -22,8 +22,8 @@ def run():
     One text is one procedure for the whole session, so its kernels are compiled once for all sizes.
     """
     # Importing these reads the settings, which must wait until the options have been applied.
-    from schemecu.arrays import make, reading
     from schemecu.arrays.array import Array
+    from schemecu.arrays.ops import make, reading
     from schemecu.scheme.calls import call
     from schemecu.scheme.toplevel import TopLevel
     from schemecu.values.data import Pair, from_list

@@ -95,7 +95,7 @@ def test_a_long_chain_reuses_its_kernels_and_frees_its_steps(run, launched):
 
 
 def test_a_chain_of_kernels_is_worked_out_once_and_frees_its_steps(run, monkeypatch):
-    from schemecu.arrays import fusion
+    from schemecu.arrays.passes import fusion
     from schemecu.device import current
 
     stats, a, examined = current.runtime().stats, np.arange(1000), []

@@ -148,7 +148,8 @@ def test_an_error_in_a_regular_row_has_its_line(scheme, failure):
 
 @pytest.mark.parametrize("end", ["(* (+ i 1) w)", "(* w (+ 1 i))", "(+ w (* w i))", "(- (* (+ i 2) w) w)"])
 def test_a_window_is_shared_by_threads_however_it_is_spelled(end):
-    from schemecu.arrays import fusion, reading
+    from schemecu.arrays.ops import reading
+    from schemecu.arrays.passes import fusion
     from schemecu.scheme.toplevel import TopLevel
 
     sums = TopLevel().evaluate(

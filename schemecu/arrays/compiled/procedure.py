@@ -11,13 +11,14 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
-from schemecu.arrays import scalars, speculation
+from schemecu.arrays import speculation
 from schemecu.arrays.array import Rule
 from schemecu.arrays.compiled import results
 from schemecu.arrays.compiled.recorder import Recorder
 from schemecu.arrays.compiled.schedule import Schedule, Untrodden
 from schemecu.arrays.compiled.survey import WHO, survey
-from schemecu.arrays.evaluation import is_own
+from schemecu.arrays.ops import scalars
+from schemecu.arrays.run.evaluation import is_own
 from schemecu.arrays.speculation import Speculation
 from schemecu.caches import Cache
 from schemecu.device import current

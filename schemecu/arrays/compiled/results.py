@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 from schemecu.arrays.array import Array, stored
 from schemecu.arrays.compiled.schedule import File
-from schemecu.arrays.evaluation import force
 from schemecu.arrays.handover import Nested
+from schemecu.arrays.ops.scalars import DeviceNumber
 from schemecu.arrays.primitives import array_force
-from schemecu.arrays.scalars import DeviceNumber
+from schemecu.arrays.run.evaluation import force
 from schemecu.offload.walk import Walk
 from schemecu.values.atoms import Char, Constant, Symbol
 from schemecu.values.data import MultipleValues, Pair, to_list

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from schemecu.arrays import speculation
 from schemecu.arrays.array import Array, Shape
 from schemecu.arrays.elements import size_of, storage_types
-from schemecu.arrays.expression import Expression
+from schemecu.arrays.kernels.expression import Expression
 from schemecu.arrays.operators.combiners import Combiner
 from schemecu.device import current
 from schemecu.offload.types import Type

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from schemecu.arrays.elements import size_of, storage_types
-from schemecu.arrays.expression import declare, stage
 from schemecu.arrays.kernels import glue
+from schemecu.arrays.kernels.expression import declare, stage
 from schemecu.arrays.kernels.job import Job, power_of_two_within
 from schemecu.arrays.kernels.writer import KernelWriter
 from schemecu.arrays.staging.folds import Reduction

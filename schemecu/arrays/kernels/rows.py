@@ -12,7 +12,7 @@ from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import THREADS, WARP, Job, Kernel, pieces, power_of_two_within
 from schemecu.arrays.kernels.program import Program, width_for
-from schemecu.arrays.sites import RowSites, Site, row_count, row_length
+from schemecu.arrays.kernels.sites import RowSites, Site, row_count, row_length
 from schemecu.arrays.staging.places import Place, Staged
 from schemecu.arrays.staging.slicing import stand_in
 from schemecu.offload.builder import Builder

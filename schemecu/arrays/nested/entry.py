@@ -7,8 +7,7 @@ from functools import partial
 from math import prod
 from typing import Any
 
-from schemecu.arrays import capturing, evaluation, inner, make, shapes  # noqa: F401 (two register themselves)
-from schemecu.arrays.arguments import as_array, as_shape, call_site
+from schemecu.arrays import capturing, inner  # noqa: F401
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.nested import branches, columns, fold_code, frames, regular_rows, storage
@@ -28,7 +27,10 @@ from schemecu.arrays.nested.ragged import (
 )
 from schemecu.arrays.nested.tasks import Lanes, Level, Unreached
 from schemecu.arrays.nested.values import Host, Lifted
-from schemecu.arrays.reading import to_vector
+from schemecu.arrays.ops import make, shapes
+from schemecu.arrays.ops.arguments import as_array, as_shape, call_site
+from schemecu.arrays.ops.reading import to_vector
+from schemecu.arrays.run import evaluation
 from schemecu.device import current
 from schemecu.offload.refusals import Refusal
 from schemecu.offload.types import settled

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from schemecu.arrays import combine
 from schemecu.arrays.array import stored
 from schemecu.arrays.handover import NEEDS_FLATTENING
 from schemecu.arrays.inner.folds import fold_left
@@ -19,6 +18,7 @@ from schemecu.arrays.nested.values import Host, Lifted, Literal
 from schemecu.arrays.operators import chunks
 from schemecu.arrays.operators.algebra import Algebra, examine, with_law
 from schemecu.arrays.operators.combiners import Combiner, InOrder, regrouping
+from schemecu.arrays.ops import folds
 from schemecu.arrays.procedures import as_element
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Staged
@@ -69,7 +69,7 @@ def _chunk_step(
 
 def _largest(numbers: Column, type_: ScalarType) -> Any:
     array = stored(type_, (numbers.lanes,), storage.vectors_of(numbers))
-    return combine.fold_all(arithmetic.primitives["max"], 0, array)
+    return folds.fold_all(arithmetic.primitives["max"], 0, array)
 
 
 def _longest(segments: Segments) -> int:

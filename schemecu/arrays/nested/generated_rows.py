@@ -14,12 +14,12 @@ from functools import lru_cache
 from math import prod
 from typing import Any
 
-from schemecu.arrays import maps
 from schemecu.arrays.array import Array, Shape
 from schemecu.arrays.handover import NEEDS_FLATTENING
-from schemecu.arrays.lifting import evaluator
 from schemecu.arrays.nested.kinds import ArrayKind, conformed, kind_of
 from schemecu.arrays.nested.launching import WHO
+from schemecu.arrays.ops import maps
+from schemecu.arrays.ops.lifting import evaluator
 from schemecu.arrays.procedures import Native, Trial, as_element, take
 from schemecu.arrays.staging import fission, measures, views
 from schemecu.arrays.staging.folds import NotLiftable

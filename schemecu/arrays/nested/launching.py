@@ -8,8 +8,8 @@ from typing import Any, TypeAlias, TypeVar
 
 from schemecu.arrays.array import Input
 from schemecu.arrays.elements import storage_types
-from schemecu.arrays.expression import declare
 from schemecu.arrays.kernels import glue
+from schemecu.arrays.kernels.expression import declare
 from schemecu.arrays.kernels.job import Kernel, scratch
 from schemecu.arrays.kernels.scans import chain_cells
 from schemecu.arrays.kernels.writer import KernelWriter

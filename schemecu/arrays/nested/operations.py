@@ -10,10 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
-from schemecu.arrays import scatter, select
 from schemecu.arrays.array import Array, stored
 from schemecu.arrays.elements import needs_sign
-from schemecu.arrays.evaluation import force
 from schemecu.arrays.handover import NEEDS_FLATTENING
 from schemecu.arrays.nested import columns, element_kernels, elementwise, folds, frames, storage, thread_code
 from schemecu.arrays.nested.columns import Column, Segments
@@ -23,6 +21,8 @@ from schemecu.arrays.nested.lowerings import array_argument
 from schemecu.arrays.nested.operation_calls import ElementCalls, Instead
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import Host, Lifted, Literal, taken_apart, truth
+from schemecu.arrays.ops import scatter, select
+from schemecu.arrays.run.evaluation import force
 from schemecu.offload.types import StructType
 from schemecu.values.atoms import symbol
 from schemecu.values.scalars import BOOL, S64, U32

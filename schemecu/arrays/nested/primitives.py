@@ -6,13 +6,10 @@ from collections.abc import Sequence
 from itertools import accumulate
 from weakref import WeakKeyDictionary
 
-from schemecu.arrays import shapes, speculation
-from schemecu.arrays.arguments import as_array, call_site
+from schemecu.arrays import speculation
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.elements import describe, pack, telling_types
-from schemecu.arrays.evaluation import force
 from schemecu.arrays.inner.arguments import check_alike
-from schemecu.arrays.make import from_tagged_items
 from schemecu.arrays.nested import columns, storage, thread_code
 from schemecu.arrays.nested.columns import Segments
 from schemecu.arrays.nested.entry import any_array, in_one_lane
@@ -27,6 +24,10 @@ from schemecu.arrays.nested.ragged import (
 )
 from schemecu.arrays.nested.tasks import Lanes, Level
 from schemecu.arrays.nested.values import LIST, Bundle, Host
+from schemecu.arrays.ops import shapes
+from schemecu.arrays.ops.arguments import as_array, call_site
+from schemecu.arrays.ops.make import from_tagged_items
+from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Staged, calculate
 from schemecu.offload.builder import Builder

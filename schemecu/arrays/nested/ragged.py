@@ -8,16 +8,19 @@ from itertools import pairwise
 from math import prod
 from typing import Any
 
-from schemecu.arrays import evaluation, fusion, printing, shapes
+from schemecu.arrays import printing
 from schemecu.arrays.array import Array, Shape, stored
 from schemecu.arrays.elements import pack, unpack
-from schemecu.arrays.expression import Expression, expression_of, stage
 from schemecu.arrays.handover import Nested
+from schemecu.arrays.kernels.expression import Expression, expression_of, stage
 from schemecu.arrays.nested import columns, storage
 from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, Rows, innermost
 from schemecu.arrays.nested.launching import WHO, ColumnGraph, ColumnJob, readers
 from schemecu.arrays.nested.lowerings import rows_of
+from schemecu.arrays.ops import shapes
+from schemecu.arrays.passes import fusion
+from schemecu.arrays.run import evaluation
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Place
 from schemecu.caches import MOST_ENTRIES

@@ -17,16 +17,16 @@ from math import prod
 from typing import Any, NamedTuple
 
 from schemecu.arrays.array import Array, Input, Reach, Rule
-from schemecu.arrays.evaluation import delayed
 from schemecu.arrays.kernels.folds import FoldDetails
-from schemecu.arrays.lifting import evaluator
 from schemecu.arrays.nested import generated_rows
 from schemecu.arrays.nested.kinds import ArrayKind, conformed, kind_of
 from schemecu.arrays.nested.launching import WHO
 from schemecu.arrays.nested.values import Host
 from schemecu.arrays.operators.algebra import any_value
+from schemecu.arrays.ops.lifting import evaluator
+from schemecu.arrays.ops.shapes import replicate, reshape
 from schemecu.arrays.procedures import as_element
-from schemecu.arrays.shapes import replicate, reshape
+from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import fission, measures, views
 from schemecu.arrays.staging.balance import LaneUnit, UnevenFold
 from schemecu.arrays.staging.fission import Route, SharedFold

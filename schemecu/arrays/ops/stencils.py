@@ -7,9 +7,9 @@ from typing import Any
 
 from schemecu.arrays.array import Array, Reach, Rule
 from schemecu.arrays.elements import common_type, element_type, holds
-from schemecu.arrays.evaluation import delayed
 from schemecu.arrays.kernels.tiles import stencil_details
 from schemecu.arrays.procedures import Trial, take, take_procedure
+from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.folds import handed_over
 from schemecu.arrays.staging.neighbours import At, FixedStencil, stencilled

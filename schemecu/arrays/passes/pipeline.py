@@ -11,13 +11,13 @@ from collections.abc import Callable
 from copy import copy
 from typing import Any, NamedTuple
 
-from schemecu.arrays import fusion
 from schemecu.arrays.array import Array
 from schemecu.arrays.elements import storage_types
-from schemecu.arrays.expression import expression_of
 from schemecu.arrays.kernels import compaction, folds, maps, rows, scans, scatters, tiles
+from schemecu.arrays.kernels.expression import expression_of
 from schemecu.arrays.kernels.job import Job, Plan
-from schemecu.arrays.siblings import joint, siblings_behind
+from schemecu.arrays.passes import fusion
+from schemecu.arrays.passes.siblings import joint, siblings_behind
 from schemecu.caches import Cache
 from schemecu.values.numeric_vectors import VECTOR_CLASSES
 

@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape, spelled
-from schemecu.arrays.deferring import Reading, bind, reading_of, require_all_read, with_operands
-from schemecu.arrays.evaluation import check_size, delayed
 from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular
-from schemecu.arrays.lifted import Lifter
-from schemecu.arrays.lifting import Calls, Liftable, liftable
+from schemecu.arrays.ops.deferring import Reading, bind, reading_of, require_all_read, with_operands
+from schemecu.arrays.ops.lifted_folds import Lifter
+from schemecu.arrays.ops.lifting import Calls, Liftable, liftable
 from schemecu.arrays.procedures import Trial, require_procedure, take
+from schemecu.arrays.run.evaluation import check_size, delayed
 from schemecu.arrays.staging import measures, views
 from schemecu.arrays.staging.places import Place, Staged, standing_for
 from schemecu.caches import Cache

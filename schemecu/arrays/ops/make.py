@@ -17,8 +17,8 @@ from schemecu.arrays.elements import (
     pack,
     tag_name,
 )
-from schemecu.arrays.evaluation import check_size, delayed
 from schemecu.arrays.procedures import take
+from schemecu.arrays.run.evaluation import check_size, delayed
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Staged
 from schemecu.caches import MOST_ENTRIES

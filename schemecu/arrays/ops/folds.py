@@ -8,12 +8,8 @@ from functools import lru_cache
 from math import prod
 from typing import Any
 
-from schemecu.arrays import make
-from schemecu.arrays.arguments import call_site
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
-from schemecu.arrays.cast import cast
 from schemecu.arrays.elements import element_type, needs_sign, size_of
-from schemecu.arrays.evaluation import delayed, execute, force, postponed
 from schemecu.arrays.handover import Irregular, Nested
 from schemecu.arrays.kernels.folds import FoldDetails
 from schemecu.arrays.kernels.job import Vectors
@@ -24,9 +20,13 @@ from schemecu.arrays.operators.algebra import Algebra
 from schemecu.arrays.operators.combiners import Combiner, InOrder, Wide, regrouping
 from schemecu.arrays.operators.monoids import SUM
 from schemecu.arrays.operators.totals import WideSum
+from schemecu.arrays.ops import make
+from schemecu.arrays.ops.arguments import call_site
+from schemecu.arrays.ops.cast import cast
+from schemecu.arrays.ops.reading import only_element
+from schemecu.arrays.ops.shapes import require_axis, reshape
 from schemecu.arrays.procedures import Trial, take, take_procedure
-from schemecu.arrays.reading import only_element
-from schemecu.arrays.shapes import require_axis, reshape
+from schemecu.arrays.run.evaluation import delayed, execute, force, postponed
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.folds import reduction
 from schemecu.arrays.staging.measures import LOOP

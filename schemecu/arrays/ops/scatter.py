@@ -11,17 +11,17 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from schemecu.arrays import make, maps, shapes
-from schemecu.arrays.arguments import call_site
 from schemecu.arrays.array import Array, Input, Reach, Rule, spelled
-from schemecu.arrays.evaluation import compute, delayed, execute, force, postponed
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.kernels.scatters import Scatter, ScatterDetails
 from schemecu.arrays.operators.algebra import any_value
 from schemecu.arrays.operators.combiners import Combiner, scattering
+from schemecu.arrays.ops import make, maps, shapes
+from schemecu.arrays.ops.arguments import call_site
+from schemecu.arrays.ops.select import require_indices
 from schemecu.arrays.procedures import Native, Trial, take_procedure
-from schemecu.arrays.select import require_indices
+from schemecu.arrays.run.evaluation import compute, delayed, execute, force, postponed
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.folds import handed_over
 from schemecu.arrays.staging.places import Place, Staged, calculate

@@ -19,11 +19,11 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any
 
-from schemecu.arrays import fusion
 from schemecu.arrays.array import Array, Schedule
 from schemecu.arrays.elements import storage_types
 from schemecu.arrays.kernels.job import Plan
-from schemecu.arrays.scheduling import Step, job_for, steps_for
+from schemecu.arrays.passes import fusion
+from schemecu.arrays.passes.pipeline import Step, job_for, steps_for
 from schemecu.caches import Cache
 from schemecu.launch.stubs import define
 

@@ -8,17 +8,17 @@ from math import prod
 from typing import Any
 
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
-from schemecu.arrays.deferring import OutOfStep, bind
-from schemecu.arrays.evaluation import delayed
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.kernels.contractions import fills_tiles
 from schemecu.arrays.kernels.folds import FoldDetails
-from schemecu.arrays.lifting import Calls, Liftable, harmless, spread
-from schemecu.arrays.make import iota
 from schemecu.arrays.operators.chunks import goes_in_order
 from schemecu.arrays.operators.combiners import Combiner, InOrder, Ordered
+from schemecu.arrays.ops.deferring import OutOfStep, bind
+from schemecu.arrays.ops.lifting import Calls, Liftable, harmless, spread
+from schemecu.arrays.ops.make import iota
+from schemecu.arrays.ops.shapes import replicate, reshape
 from schemecu.arrays.procedures import Native
-from schemecu.arrays.shapes import replicate, reshape
+from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging.folds import InnerFold, hoisted, lifted
 from schemecu.arrays.staging.measures import LOOP
 from schemecu.arrays.staging.places import Extents, Place, Staged

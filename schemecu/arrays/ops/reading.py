@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from schemecu.arrays import shapes
 from schemecu.arrays.array import Array, spelled
 from schemecu.arrays.elements import unpack
-from schemecu.arrays.evaluation import attempt, compute, force, has_room
-from schemecu.arrays.fusion import can_be_inlined, delayed_behind
+from schemecu.arrays.ops import shapes
+from schemecu.arrays.passes.fusion import can_be_inlined, delayed_behind
+from schemecu.arrays.run.evaluation import attempt, compute, force, has_room
 from schemecu.device import current
 from schemecu.offload.types import StructType, host_value
 from schemecu.values.data import to_list

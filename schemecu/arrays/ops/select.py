@@ -6,15 +6,15 @@ from collections.abc import Hashable
 from functools import lru_cache
 from math import prod
 
-from schemecu.arrays import make, maps, shapes
-from schemecu.arrays.arguments import call_site
 from schemecu.arrays.array import Array, Reach, Rule, spelled, stored
 from schemecu.arrays.elements import describe
-from schemecu.arrays.evaluation import check_size, delayed, execute, force, postponed
 from schemecu.arrays.kernels import compaction
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.kernels.sorting import LONGEST_SHORT_ROW, radix_sort, sort_short_rows
+from schemecu.arrays.ops import make, maps, shapes
+from schemecu.arrays.ops.arguments import call_site
 from schemecu.arrays.procedures import Native, Trial, take_procedure
+from schemecu.arrays.run.evaluation import check_size, delayed, execute, force, postponed
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.folds import handed_over
 from schemecu.arrays.staging.places import Staged

@@ -14,8 +14,8 @@ from typing import Any
 
 from schemecu.arrays.array import Array, Rule
 from schemecu.arrays.elements import size_of
-from schemecu.arrays.fusion import delayed_behind
 from schemecu.arrays.operators.combiners import Combiner, InOrder
+from schemecu.arrays.passes.fusion import delayed_behind
 from schemecu.arrays.staging.folds import Reduction, handed_over
 from schemecu.arrays.staging.measures import HEAVY
 from schemecu.arrays.staging.places import Staged

@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-from schemecu.arrays import make
 from schemecu.arrays.array import Array, Shape
 from schemecu.arrays.elements import SCALAR_TYPE_WANTED, tag_name
 from schemecu.arrays.handover import Irregular, Nested
+from schemecu.arrays.ops import make
 from schemecu.caches import MOST_ENTRIES
 from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.values.atoms import NIL

@@ -8,10 +8,10 @@ from typing import Any
 
 from schemecu.arrays.array import Array, Reach, Rule, Shape, Turn, spelled, stored
 from schemecu.arrays.elements import common_type, telling_types
-from schemecu.arrays.evaluation import check_size, delayed, force, postponed
 from schemecu.arrays.kernels.job import Vectors, allocate
 from schemecu.arrays.kernels.tiles import is_worth_turning
-from schemecu.arrays.make import check_same_size
+from schemecu.arrays.ops.make import check_same_size
+from schemecu.arrays.run.evaluation import check_size, delayed, force, postponed
 from schemecu.arrays.staging import views
 from schemecu.caches import MOST_ENTRIES
 from schemecu.offload.types import Type

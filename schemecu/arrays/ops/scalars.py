@@ -13,10 +13,11 @@ from math import ulp
 from sys import float_info
 from typing import Any
 
-from schemecu.arrays import maps, reading, shapes, speculation
+from schemecu.arrays import speculation
 from schemecu.arrays.array import Array, stored
-from schemecu.arrays.evaluation import force
+from schemecu.arrays.ops import maps, reading, shapes
 from schemecu.arrays.procedures import Native
+from schemecu.arrays.run.evaluation import force
 from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.capture import register_capture

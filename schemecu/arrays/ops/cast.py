@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from schemecu.arrays.arguments import call_site
 from schemecu.arrays.array import Array, Reach, Rule
 from schemecu.arrays.elements import describe
-from schemecu.arrays.evaluation import delayed
+from schemecu.arrays.ops.arguments import call_site
+from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import views
 from schemecu.caches import MOST_ENTRIES
 from schemecu.offload.types import StructType

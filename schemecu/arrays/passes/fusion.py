@@ -15,9 +15,9 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from schemecu.arrays.array import Array, Reach, Turn, stored_rule
-from schemecu.arrays.expression import Key
+from schemecu.arrays.kernels.expression import Key
+from schemecu.arrays.kernels.sites import RowSites, Site, Sites, row_count, row_length
 from schemecu.arrays.operators.combiners import InOrder
-from schemecu.arrays.sites import RowSites, Site, Sites, row_count, row_length
 from schemecu.arrays.staging.measures import HEAVY, LOOP, TRIVIAL, WORK_A_BYTE
 from schemecu.device import current
 from schemecu.values.numeric_vectors import NumericVector

@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from schemecu.arrays.array import Shape
-from schemecu.arrays.deferring import Reading, reading_of
 from schemecu.arrays.operators.combiners import Combiner
+from schemecu.arrays.ops.deferring import Reading, reading_of
 from schemecu.arrays.procedures import Trial
 from schemecu.arrays.staging import factors, measures, slicing
 from schemecu.arrays.staging.folds import InnerFold, NotLiftable, call_with_totals, next_fold, without_prefix

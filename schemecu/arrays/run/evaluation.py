@@ -7,11 +7,11 @@ from functools import cache, partial
 from math import prod
 from typing import Any, TypeVar
 
-from schemecu.arrays import fusion
 from schemecu.arrays.array import Array, Rule, Shape, never_staged, spelled, stored
 from schemecu.arrays.elements import pack
 from schemecu.arrays.kernels.job import Plan, Vectors
-from schemecu.arrays.schedules import schedule_of
+from schemecu.arrays.passes import fusion
+from schemecu.arrays.run.schedules import schedule_of
 from schemecu.device import current
 from schemecu.device.memory import OutOfDeviceMemory
 from schemecu.offload.types import Type

@@ -1,0 +1,1 @@
+"""Computing arrays: `evaluation` says when, and `schedules` remembers how."""
