@@ -47,6 +47,8 @@ class Limits:
     shared_bytes: int = 232448
     # 90 for sm_90, and 0 for the CPU device.
     capability: int = 0
+    # Cards of one capability differ in this: an H20 computes in f64 at a fraction of an H100's speed.
+    has_fast_f64: bool = True
 
 
 @dataclass(slots=True, eq=False)

@@ -87,7 +87,8 @@ def _term(program: Program) -> factors.Term:
 
 
 def _suits_tensor_cores(job: Job, parts: factors.Factors) -> bool:
-    combiner, types = job.combiner, _TENSOR_TYPES.get(current.runtime().device.limits.capability, ())
+    combiner, limits = job.combiner, current.runtime().device.limits
+    types = _TENSOR_TYPES.get(limits.capability, ()) if limits.has_fast_f64 else ()
     is_sum = isinstance(combiner, Separated) and combiner.algebra.is_one(SUM)
     return is_sum and combiner.accumulator in types and parts.is_product
 

@@ -1,8 +1,14 @@
-"""The pass from a graph of delayed arrays to the launches that compute its root.
+"""The passes from a graph of delayed arrays to the launches that compute its root, in order:
+
+    siblings   folds down the columns of arrays of one shape -> one fold of records
+    fusion     a graph -> the producers to store first, and the rest, which is one kernel's
+    planning   one kernel's arrays -> a skeleton, its geometry and its text
+
+Each producer goes through them in turn, which gives the order of the launches:
 
     (array-map / e (along (array-sum e)))   ->   1. store e    2. store its sum    3. compute the root
 
-It works on a copy of the graph and launches nothing, so all the kernels of a graph compile side by side.
+They work on a copy of the graph and launch nothing, so all the kernels of a graph compile side by side.
 """
 
 from __future__ import annotations

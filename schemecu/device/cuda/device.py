@@ -128,6 +128,7 @@ class CudaDevice:
             processors=attribute("MULTIPROCESSOR_COUNT"),
             shared_bytes=attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
             capability=int(self.architecture.removeprefix("sm_")),
+            has_fast_f64=attribute("SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO") <= 2,
         )
         self._launches = open_launch_queue(ctypes.CDLL("libcuda.so.1"), self.context.handle, DriverError)
         self._loader = Loader(self._launches, self.limits.shared_bytes)
