@@ -192,6 +192,14 @@ def test_ctrl_c_ends_the_program(text):
             child.kill()
 
 
+def test_ctrl_c_stops_c_whichever_thread_takes_the_signal(command):
+    text = """(c-declare "#include <pthread.h>\n#include <signal.h>
+                          static void *interrupt(void *unused) { raise(SIGINT); return unused; }")
+              ((c-lambda () void "pthread_t other; pthread_create(&other, 0, interrupt, 0);
+                                  for (volatile int i = 0;; i = 0);"))"""
+    assert command("-e", text, timeout=30).returncode == 130
+
+
 @pytest.mark.cpu
 def test_the_cpu_device_refuses_cuda_host_code_by_name_and_runs_the_rest(run):
     text = """(c-declare "#include <thrust/sort.h>") (c-declare "static int n = 3;")

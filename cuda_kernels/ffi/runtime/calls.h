@@ -74,7 +74,9 @@ static bool run_in_frame(Frame *frame, ___code *code, ___value *values) {
   if (!flush_scheme_work()) return false;
   innermost = frame;
   int way = _setjmp(frame->way_out);
-  if (!way) {
+  if (!way && came_between_calls && (came_between_calls = false, PyErr_CheckSignals())) {
+    defer_error(frame);
+  } else if (!way) {
     resume_c(frame);
     code(values);
   }

@@ -19,7 +19,9 @@ enum { GRACE_NS = 300000000, RETRY_NS = 2000000, MOST_RETRIES = 200 };
 
 static void (*python_on_interrupt)(int);
 static timer_t deadline;
-static pid_t deadline_owner;
+static pid_t deadline_owner, watching_thread;
+/* Ctrl-C has come outside any call. Python may not have acted on it by the time that the next one starts. */
+static volatile sig_atomic_t came_between_calls;
 static volatile sig_atomic_t retries;
 static uintptr_t libc_start, libc_end;
 
@@ -56,8 +58,13 @@ static void on_deadline(int number, siginfo_t *details, void *context) {
 }
 
 static void on_interrupt(int number) {
+  /* The system may give the signal to any thread. */
+  if (deadline_owner == getpid() && syscall(SYS_gettid) != watching_thread &&
+      !syscall(SYS_tgkill, deadline_owner, watching_thread, number))
+    return;
   python_on_interrupt(number);
   Frame *frame = innermost;
+  came_between_calls = !frame;
   if (!frame || !frame->abandonable || frame->interrupted || deadline_owner != getpid()) return;
   frame->interrupted = true;
   retries = 0;
@@ -79,7 +86,7 @@ static bool end_interrupted_call(Frame *frame, int way) {
 static void watch_interrupts(void) {
   if (deadline_owner != getpid()) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = DEADLINE_SIGNAL};
-    event._sigev_un._tid = syscall(SYS_gettid);
+    event._sigev_un._tid = watching_thread = syscall(SYS_gettid);
     if (timer_create(CLOCK_MONOTONIC, &event, &deadline)) return;
     dl_iterate_phdr(find_libc, (void *)getpid);
     deadline_owner = getpid();
