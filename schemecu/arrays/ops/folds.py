@@ -55,6 +55,8 @@ class _Operator:
 
 
 _operators: Cache[Hashable, _Operator] = Cache()
+# The rules for folds to a number, except those that hold the line of their call.
+_total_rules: Cache[Hashable, Rule] = Cache()
 
 
 def _signed_if_needed(who: str, initial: object, array: Array) -> Array:
@@ -207,25 +209,36 @@ def _on_host(type_: Type, leaves: Sequence[Any]) -> object:
     return boolean(leaves[0]) if type_ is BOOL else leaves[0]
 
 
-@lru_cache(MOST_ENTRIES)
-def _total_rule(operator: _Operator, combiner: Combiner, rank: int, is_finished: bool) -> Rule:
+def _total_rule(operator: _Operator, initial: object, shape: Shape) -> Rule | None:
+    """None if there is no element, or the operator has to be tested."""
+    combiner = _combiner(operator, initial, 1, prod(shape)) if all(shape) else None
+    if combiner is None:
+        return None
+    is_wide_sum = type(combiner) is Wide and operator.algebra.is_one(SUM)
     to_host = type(combiner) is not InOrder and not current.runtime().careful
-    return _fold_rule(operator, combiner, rank, to_host, is_finished)
+    return _fold_rule(
+        operator, combiner if is_wide_sum else _placed(combiner), len(shape), to_host, not is_wide_sum
+    )
 
 
 def fold_all(operator: object, initial: object, array: Array, who: str = "array-fold-all") -> Any:
-    """The fold of all elements, as a Scheme value."""
-    runtime, array, size = current.runtime(), _signed_if_needed(who, initial, array), prod(array.shape)
-    runtime.refuse_while_recording(who)
-    found, values = _examined(who, operator, initial, array.type)
-    combiner = _combiner(found, initial, 1, size) if size else None
-    if combiner is None:
-        return only_element(_folded(found, values, initial, array, ()))
-    is_wide_sum = type(combiner) is Wide and found.algebra.is_one(SUM)
-    rule = _total_rule(
-        found, combiner if is_wide_sum else _placed(combiner), len(array.shape), not is_wide_sum
-    )
-    total = Array(rule, (), values, (array,))
+    """The fold of all elements, as a Scheme value. The device is idle while the host works out how."""
+    runtime, integer = current.runtime(), initial if type(initial) is int else None
+    if runtime.recording:
+        runtime.refuse_while_recording(who)
+    if integer:
+        array = _signed_if_needed(who, integer, array)
+    (captured, values), (start, start_values) = take(operator), take(initial)
+    key = who, captured, start, integer, array.type, array.shape
+    rule = _total_rules.get(key)
+    if rule is None:
+        found, given = _examined(who, operator, initial, array.type)
+        rule = _total_rule(found, initial, array.shape)
+        if rule is None:
+            return only_element(_folded(found, given, initial, array, ()))
+        if rule.details.combiner.position is None:
+            _total_rules[key] = rule
+    total = Array(rule, (), values + start_values, (array,))
     if not rule.details.to_host:
         return _on_host(rule.type, [vector.read[0] for vector in force(total)])
     return _on_host(rule.type, execute(total, totals_of(runtime).run))
