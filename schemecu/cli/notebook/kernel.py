@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from ipykernel.iostream import OutStream
 from ipykernel.kernelapp import IPKernelApp
 from ipykernel.kernelbase import Kernel
 
@@ -76,6 +77,13 @@ def _names_at(code: str, cursor: int) -> list[str]:
 def _failure(name: str, report: str) -> Reply:
     lines = report.split("\n")
     return {"status": "error", "ename": name, "evalue": lines[0], "traceback": lines}
+
+
+class Output(OutStream):
+    def flush(self) -> None:
+        """The first only queues the message for ipykernel's thread, which cannot run during a call of C."""
+        super().flush()
+        super().flush()
 
 
 class SchemeKernel(Kernel):
@@ -186,7 +194,7 @@ class SchemeKernel(Kernel):
 
 def serve(connection_file: str) -> None:
     """Runs until Jupyter shuts the kernel down."""
-    application = IPKernelApp.instance(kernel_class=SchemeKernel)
+    application = IPKernelApp.instance(kernel_class=SchemeKernel, outstream_class=f"{__name__}.Output")
     try:
         application.initialize(["-f", connection_file])
         application.start()
