@@ -1,6 +1,7 @@
 """The launch queue gives a driver every launch, once and in order, however it groups them."""
 
 import ctypes
+import gc
 import os
 import random
 import shutil
@@ -231,12 +232,15 @@ def test_ctrl_c_ends_a_wait_for_the_queue_and_loses_no_launch(rig):
     rig.burst([1], until=rig.in_graphs)
     stalled = rig.variable("is_stalled")
     stalled.value = True
+    # Hypothesis leaves a callback with the collector, which would swallow the interrupt.
+    gc.disable()
     threading.Timer(0.05, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
     try:
         with pytest.raises(KeyboardInterrupt):
             while len(rig.sent) < 250_000:
                 rig.launch(1)
     finally:
+        gc.enable()
         stalled.value = False
     rig.queue.flush()
     assert rig.journal()[: len(rig.sent)] == rig.sent
