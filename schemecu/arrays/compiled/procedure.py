@@ -58,7 +58,7 @@ class _Code:
     defers_numbers: bool
     may_replay: bool
     histories: dict[Hashable, _History] = field(default_factory=dict)
-    # The last call's flonum arguments by position, and where they have changed from call to call.
+    # The first flonum given at each position, and the positions that have since had another.
     flonums: dict[int, float] = field(default_factory=dict)
     varying: set[int] = field(default_factory=set)
 

@@ -13,7 +13,7 @@ from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels import tiling
 from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import IN_ORDER_THREADS, Job, Kernel, pieces, words_of
-from schemecu.arrays.kernels.program import Program
+from schemecu.arrays.kernels.program import ACCESS_BYTES, Program
 from schemecu.arrays.kernels.tiling import Tile
 from schemecu.arrays.operators.combiners import InOrder, Separated
 from schemecu.arrays.operators.monoids import SUM
@@ -35,7 +35,6 @@ from schemecu.values.scalars import F32, F64, S32, S64, U32
 _SIDES = {"left": "i", "right": "j"}
 _LARGEST_OPERAND = 32
 _LOADS_IN_FLIGHT = 16
-_ACCESS_BYTES = 16
 # How many places of a tile of 32 x 32 must have work; and how many, if tensor cores do it.
 _FEWEST_PLACES = 144
 _FEWEST_FOR_TENSOR_CORES = 64
@@ -202,7 +201,7 @@ def _runs(job: Job) -> list[tuple[int, Callable[..., bool]]]:
     unit = program.unit
     for name in _SIDES:
         axis, load, coordinate = _define_side(program, fit, name)
-        test, width = "False", _ACCESS_BYTES // fit.size
+        test, width = "False", ACCESS_BYTES // fit.size
         if load and not unit.pinned:
             test = run_test(unit.functions[name], load.operands[0], coordinate, width, unit.spelled)
         inputs = ", ".join(f"i{nth}" for nth in range(len(unit.inputs)))
@@ -248,7 +247,7 @@ def _compile(
     flags = ", ".join(map(flag, (left_along_k, right_along_k, spills, splits)))
     if fit.on_tensor_cores:
         header, operands = "product", "left, right"
-        run = _ACCESS_BYTES // fit.size if aligned else 1
+        run = ACCESS_BYTES // fit.size if aligned else 1
         layout = (
             f"{tile.rows}, {tile.columns}, {tile.depth}, {tile.stages}, {tile.down}, {tile.across}, {run}"
         )
@@ -290,7 +289,7 @@ def plan(job: Job, shape: Shape) -> None:
     batches, height, width, length = sizes = factors.sizes_of(fit.roles, shape)
     tile, parts = tiling.choose(fit.tiles, sizes, fit.size, fit.work, not isinstance(job.combiner, InOrder))
     if fit.on_tensor_cores:
-        run = _ACCESS_BYTES // fit.size
+        run = ACCESS_BYTES // fit.size
         widths = tuple(
             run if shape[axis] % run == 0 and test(*job.inputs) else 1 for axis, test in job.once(_runs)
         )

@@ -19,7 +19,7 @@ from schemecu.offload.render.names import c_type
 from schemecu.offload.types import Type
 from schemecu.values.scalars import S64, ScalarType
 
-_ACCESS_BYTES = 16
+ACCESS_BYTES = 16
 
 
 def width_for(job: Job, *types: Type) -> int:
@@ -28,8 +28,8 @@ def width_for(job: Job, *types: Type) -> int:
         return 1
     stored = [array.type for array in job.arrays if array.vectors is not None]
     sizes = [leaf.size for type_ in (*stored, *types) for leaf in storage_types(type_)] or [1]
-    most = power_of_two_within(4 * _ACCESS_BYTES // max(map(size_of, types)), 1, _ACCESS_BYTES)
-    return min(_ACCESS_BYTES // min(sizes), 2 * _ACCESS_BYTES // max(sizes), most)
+    most = power_of_two_within(4 * ACCESS_BYTES // max(map(size_of, types)), 1, ACCESS_BYTES)
+    return min(ACCESS_BYTES // min(sizes), 2 * ACCESS_BYTES // max(sizes), most)
 
 
 class Program(KernelWriter):

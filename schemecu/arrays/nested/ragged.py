@@ -18,7 +18,7 @@ from schemecu.arrays.nested.columns import Column, Form
 from schemecu.arrays.nested.kinds import ArrayKind, Kind, Rows, innermost
 from schemecu.arrays.nested.launching import WHO, ColumnGraph, ColumnJob, readers
 from schemecu.arrays.nested.lowerings import rows_of
-from schemecu.arrays.ops import shapes
+from schemecu.arrays.ops import reading, shapes
 from schemecu.arrays.passes import fusion
 from schemecu.arrays.run import evaluation
 from schemecu.arrays.staging import views
@@ -28,7 +28,6 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.capture import register_capture
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.types import settled
-from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
 
@@ -205,13 +204,6 @@ def flat_column(column: Column) -> Column:
     return storage.elements_of(column if column.is_rows else storage.store(column), segments)
 
 
-def _nested(items: list[Any], shape: tuple[int, ...]) -> Any:
-    for axis in reversed(range(len(shape))):
-        length = shape[axis]
-        items = [to_list(items[at * length : (at + 1) * length]) for at in range(prod(shape[:axis]))]
-    return items[0]
-
-
 def items(column: Column) -> list[Any]:
     """The value of each lane of a stored column, with lists for arrays."""
     if not isinstance(column.kind, ArrayKind):
@@ -222,7 +214,7 @@ def items(column: Column) -> list[Any]:
         return []
     segments.offsets.readable()
     parts = [elements[start:end] for start, end in pairwise(map(segments.start, range(column.lanes + 1)))]
-    return [_nested(part, shape_in_lane(column, lane)) for lane, part in enumerate(parts)]
+    return [reading.in_rows(part, shape_in_lane(column, lane)) for lane, part in enumerate(parts)]
 
 
 def _shown(array: Array | Ragged) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from schemecu.arrays.array import Array, spelled
+from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.elements import unpack
 from schemecu.arrays.ops import shapes
 from schemecu.arrays.passes.fusion import can_be_inlined, delayed_behind
@@ -72,12 +72,16 @@ def items(array: Array) -> list[Any]:
     return unpack(array.type, [vector.readable() for vector in force(array)], array.size)
 
 
-def nested_list(array: Array) -> Any:
-    level = items(array)
-    for axis in reversed(range(len(array.shape))):
-        length, count = array.shape[axis], prod(array.shape[:axis])
+def in_rows(level: list[Any], shape: Shape) -> Any:
+    """Elements in row-major order, as lists within lists."""
+    for axis in reversed(range(len(shape))):
+        length, count = shape[axis], prod(shape[:axis])
         level = [to_list(level[row * length : (row + 1) * length]) for row in range(count)]
     return level[0]
+
+
+def nested_list(array: Array) -> Any:
+    return in_rows(items(array), array.shape)
 
 
 def only_vector(who: str, array: Array) -> NumericVector:
