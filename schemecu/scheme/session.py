@@ -20,6 +20,7 @@ from schemecu.scheme.expander.builtin import sequence
 from schemecu.scheme.expander.program import ProgramExpander
 from schemecu.scheme.formulas import as_formula
 from schemecu.scheme.libraries.declarations import head_name
+from schemecu.scheme.libraries.importing import imports_from_scheme
 from schemecu.scheme.reader import Reader
 from schemecu.scheme.runtime.continuations import run
 from schemecu.scheme.runtime.freezing import Unfreezable
@@ -165,11 +166,12 @@ class Session:
         scope = self.expander.scope
         scope.shadowed_later = {name: bool(head or tail) for head, name, tail in _DEFINITION.findall(text)}
         reader, runs_at_once, collections = Reader(text, name), False, self.expander.collections
+        is_leading = is_program
         try:
             while (located := reader.read()) is not None:
-                if is_program and head_name(located[0]) == "import":
+                is_leading = is_leading and head_name(located[0]) == "import"
+                if is_leading and imports_from_scheme(*located):
                     scope.has_defaults = False
-                is_program = False
                 node = self.expand(*located)
                 self._pending.append(node)
                 runs_at_once = runs_at_once or self._reaches_top_level(node)

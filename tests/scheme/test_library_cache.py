@@ -105,6 +105,21 @@ def test_library_errors(text, said, tmp_path, command):
     assert said in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("imports", "sees_defaults"),
+    [
+        ("(import (srfi 1))", True),
+        ("(import (srfi 1)) (define x 1) (import (scheme base))", True),
+        ("(import (srfi 1)) (import (scheme write))", False),
+        ("(import (srfi 1) (prefix (only (scheme write) write) w-))", False),
+    ],
+)
+def test_a_leading_import_of_scheme_hides_the_default_environment(imports, sees_defaults, command):
+    done = command("-", stdin=f"{imports} (display (map procedure? (list fold array+ load-npy)))")
+    assert done.stdout == "(#t #t #t)" * sees_defaults
+    assert ("exports it" in done.stderr) != sees_defaults
+
+
 def test_an_exported_macro_may_replace_a_procedure_of_its_library(scheme):
     text = """(define-library (hooks) (export run install!) (import (scheme base))
                 (begin (define (hook) 1)

@@ -8,6 +8,7 @@ from schemecu.scheme import core
 from schemecu.scheme.expander.builtin import BUILTIN_HOME, KEYWORDS
 from schemecu.scheme.expander.expander import Expander
 from schemecu.scheme.expander.syntax import Binding, TopScope, elements, position_of, strip, syntax_error
+from schemecu.scheme.libraries.declarations import head_name
 from schemecu.scheme.libraries.library import Library
 from schemecu.scheme.libraries.names import home_of
 from schemecu.scheme.runtime.freezing import thaw
@@ -78,6 +79,16 @@ def _require(names: list[str], found: dict[str, Binding], source: Any, position:
 
             hint = advice_for_missing_export(name, found)
             raise syntax_error(f"import: {name} is not exported by", position, source, hint=hint)
+
+
+def imports_from_scheme(declaration: Any, position: Position) -> bool:
+    """Whether an `import` names some (scheme ...) library."""
+    for form, _ in elements(strip(declaration).cdr, position):
+        while head_name(form) in _MODIFIERS and isinstance(form.cdr, Pair) and isinstance(form.cdr.car, Pair):
+            form = form.cdr.car
+        if head_name(form) == "scheme":
+            return True
+    return False
 
 
 def import_set(

@@ -15,11 +15,13 @@ from schemecu.toolchain.shipped import STDLIB
 _STANDARD = (
     "base case-lambda char complex cxr eval file inexact lazy load process-context read repl time write"
 )
-# What the REPL, and a program that does not start with `import`, can see. The first to export a name wins.
+_OWN = "cuda ffi parallel array numeric io macros time extras"
+# What the REPL sees, as does a program whose leading imports name no (scheme ...) library.
+# The first to export a name wins.
 DEFAULT_LIBRARIES = (
     *[f"scheme/{name}" for name in _STANDARD.split()],
     *("scheme/r5rs", "srfi/4", "srfi/151"),
-    *[f"schemecu/{name}" for name in ("cuda", "ffi", "parallel", "array", "macros", "time", "extras")],
+    *[f"schemecu/{name}" for name in _OWN.split()],
 )
 
 
