@@ -100,6 +100,10 @@ class Vector:
         self.items = items
 
 
+# Compiled code reaches the elements by these names, which numeric vectors have too.
+Vector.vector_read = Vector.vector_write = Vector.__dict__["items"]  # type: ignore[attr-defined]
+
+
 class MultipleValues:
     """What `values` returns for any number of values but one."""
 

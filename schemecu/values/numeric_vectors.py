@@ -178,6 +178,8 @@ def _vector_class(element_type: ScalarType) -> type[NumericVector]:
     members = {
         "__slots__": (),
         "element_type": element_type,
+        "vector_read": NumericVector.__dict__["read"],
+        "vector_write": NumericVector.__dict__["write"],
         f"{element_type.tag}_read": NumericVector.__dict__["read"],
         f"{element_type.tag}_write": NumericVector.__dict__["write"],
     }

@@ -22,7 +22,7 @@ def items_of(who: str, vector: object) -> list[Any]:
     error: SchemeError = wrong_type(who, "a vector", vector)
     if isinstance(vector, NumericVector):
         tag = vector.element_type.tag
-        error.hint = f"{tag}vectors have their own procedures, such as {tag}vector-ref"
+        error.hint = f"{tag}vectors have their own procedures, such as {tag}vector->list"
     raise error
 
 
@@ -50,30 +50,35 @@ def vector_of(*items: object) -> Vector:
     return Vector([*items])
 
 
+def _length(who: str, vector: object) -> int:
+    return vector.length if isinstance(vector, NumericVector) else len(items_of(who, vector))
+
+
 @primitives.define("vector-length")
 def vector_length(vector: object) -> int:
-    return len(vector.items if type(vector) is Vector else items_of("vector-length", vector))
+    return _length("vector-length", vector)
 
 
 @primitives.define("vector-ref")
 def vector_ref(vector: Any, index: Any) -> Any:
     try:
         if index >= 0:
-            return vector.items[index]
+            return vector.vector_read[index]
     except (AttributeError, TypeError, IndexError):
         pass
-    raise bad_index("vector-ref", index, len(items_of("vector-ref", vector)))
+    raise bad_index("vector-ref", index, _length("vector-ref", vector))
 
 
 @primitives.define("vector-set!")
 def vector_set(vector: Any, index: Any, value: object) -> object:
     try:
         if index >= 0:
-            vector.items[index] = value
+            vector.vector_write[index] = value
             return UNSPECIFIED
-    except (AttributeError, TypeError, IndexError):
-        pass
-    raise bad_index("vector-set!", index, len(items_of("vector-set!", vector)))
+    except (AttributeError, TypeError, IndexError, ValueError, OverflowError):
+        if isinstance(vector, NumericVector) and type(index) is int and index < vector.length:
+            raise wrong_type("vector-set!", vector.element_type.wanted, value) from None
+    raise bad_index("vector-set!", index, _length("vector-set!", vector))
 
 
 @primitives.define("vector->list")

@@ -173,9 +173,9 @@ INLINES: dict[tuple[str, int], Inline] = {
     # The read refuses procedures and error objects, which would take any attribute.
     ("set-car!", 2): Inline("a.car; a.car = b", OTHER),
     ("set-cdr!", 2): Inline("a.cdr; a.cdr = b", OTHER),
-    ("vector-length", 1): Inline("len(a.items)", NATURAL),
-    ("vector-ref", 2): Inline("a.items[index(b)]"),
-    ("vector-set!", 3): Inline("a.items[index(b)] = c", OTHER),
+    ("vector-length", 1): Inline("len(a.vector_read)", NATURAL),
+    ("vector-ref", 2): Inline("a.vector_read[index(b)]"),
+    ("vector-set!", 3): Inline("a.vector_write[index(b)] = c", OTHER),
     ("string-length", 1): Inline("len(a.chars)", NATURAL),
     ("string-ref", 2): Inline("CHARS[a.chars[index(b)]]", OTHER),
     ("string-append", 2): Inline(f"String(a.chars + b.chars) if {_TEXTS} else slow", OTHER),
