@@ -10,12 +10,11 @@ from schemecu.offload.control import Cycle, Join, distribute, fork
 from schemecu.offload.emitter import FALSE, INEXACT, TRUE, DeadEnd, Emitter, Lessons
 from schemecu.offload.failures import MOST_VALUES
 from schemecu.offload.ir import Buffer, Const, Scalar, Value
-from schemecu.offload.lowering import lists, memory, numbers
-from schemecu.offload.refusals import RATIO_HINT, Refusal
+from schemecu.offload.lowering import lists, memory, numbers, ratios
+from schemecu.offload.refusals import FRACTION_HINT, Refusal
 from schemecu.offload.specialise import Specialiser
 from schemecu.offload.staged import UNSPECIFIED, Choice, Datum, Foreign, Items, Primitive, Struct
 from schemecu.offload.types import StructType, Type, type_of_host
-from schemecu.scheme.printer import written
 from schemecu.values import atoms
 from schemecu.values.numbers import Complex, Ratio
 from schemecu.values.records import Record
@@ -30,8 +29,6 @@ _LARGEST_POWER = 1 << 126
 
 
 def foreign_number(number: object) -> Foreign | None:
-    if isinstance(number, Ratio):
-        return Foreign(f"the ratio {written(number)}", f"write it as a float; or {RATIO_HINT}")
     if isinstance(number, Complex):
         return Foreign("a complex number", "keep its two parts in a record or in two variables")
     if type(number) is int and type_of_host(number) is None:
@@ -76,6 +73,8 @@ class Builder(Emitter):
             return self.constant(host is atoms.TRUE)
         if foreign := foreign_number(host):
             return foreign
+        if isinstance(host, Ratio):
+            return ratios.literal(host)
         if isinstance(host, int | float):
             return self.constant(host)
         if isinstance(host, Record):
@@ -123,7 +122,9 @@ class Builder(Emitter):
             return StructType(value.record_type, tuple(map(self.type_of, value.fields)))
         raise self.refusal(
             f"expected a number, a boolean or a record of them, got {value.describe()}",
-            "give every branch a value, and all of them the same kind of value",
+            FRACTION_HINT
+            if any(isinstance(each, staged.Fraction) for _, each in staged.options_of(value))
+            else "give every branch a value, and all of them the same kind of value",
         )
 
     def leaves(self, value: Value) -> Sequence[Scalar]:

@@ -7,17 +7,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 from schemecu.caches import Cache
 from schemecu.device import current
 from schemecu.offload import shapes
-from schemecu.offload.ir import Value
+from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.lowering import ratios
 from schemecu.offload.shapes import Shape
+from schemecu.offload.staged import Fraction
 from schemecu.offload.walk import EXTENSIONS, Matcher, Split, Walk
 from schemecu.scheme import reflect
 from schemecu.values.data import Vector
+from schemecu.values.numbers import Ratio
 from schemecu.values.records import record_role
 
 _MOST_SHAPES_A_ROOT = 32
@@ -39,6 +42,9 @@ def register_capture(
     the vectors among its parts.
     """
     EXTENSIONS[kind] = split, assemble, is_immutable
+
+
+register_capture(Ratio, ratios.split, lambda _, parts: Fraction(*cast("list[Scalar]", parts)))
 
 
 def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 from schemecu.offload import ir, staged
-from schemecu.offload.emitter import FALSE, TRUE, DeadEnd, Emitter, Scope, exactness_of
+from schemecu.offload.emitter import EXACT, FALSE, TRUE, DeadEnd, Emitter, Scope, exactness_of
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.refusals import NonTailRecursion, Refusal
 from schemecu.offload.staged import Choice, alike, leaves, options_of
@@ -73,6 +73,7 @@ class Join:
     def _merge(self) -> Value:
         if all(arrival.value is self._arrivals[0].value for arrival in self._arrivals):
             return self._arrivals[0].value
+        self._round_ratios()
         groups: list[dict[int, tuple[Scalar, Value]]] = []
         for index, arrival in enumerate(self._arrivals):
             for option in options_of(arrival.value):
@@ -89,6 +90,15 @@ class Join:
         everyone = range(len(self._arrivals))
         flags = [self._result({i: each[i][0] if i in each else FALSE for i in everyone}) for each in groups]
         return Choice(tuple(zip(flags, merged, strict=True)))
+
+    def _round_ratios(self) -> None:
+        """Where a ratio meets a float it becomes one, as an integer does."""
+        emitter, values = self._emitter, [arrival.value for arrival in self._arrivals]
+        if any(isinstance(each, Scalar) and each.type.kind == "float" for each in values):
+            for arrival in self._arrivals:
+                if isinstance(arrival.value, staged.Fraction):
+                    emitter.scope, emitter.has_widened = arrival.scope, True
+                    arrival.value = emitter.with_exactness(arrival.value.real, EXACT)
 
     def _merge_alike(self, values: dict[int, Value]) -> Value:
         columns = zip(*map(leaves, values.values()), strict=True)

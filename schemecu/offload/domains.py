@@ -65,7 +65,7 @@ def _sign(number: Scalar, depth: int, found: dict[Scalar, int]) -> int:
             case "sqrt":
                 sign = max(_NOT_NEGATIVE, *signs)
             case op:
-                sign = _PLUS if op in ("abs", "exp", "scm::random_at") else _ANY
+                sign = _PLUS if op in ("abs", "exp", "cosh", "hypot", "scm::random_at") else _ANY
         found[number] = _PLUS if number.type.is_integer and sign != _ANY else sign
     return found[number]
 

@@ -10,7 +10,8 @@ from typing import Literal, TypeAlias
 
 from schemecu.offload import ir
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
-from schemecu.offload.refusals import Refusal
+from schemecu.offload.refusals import FRACTION_HINT, Refusal
+from schemecu.offload.staged import Fraction
 from schemecu.offload.types import converted
 from schemecu.values.position import Position
 from schemecu.values.scalars import BOOL, F32, S64, U64, ScalarType
@@ -275,4 +276,4 @@ class Emitter:
             site = ir.Site(message, (), hint, self.position, self.backtrace(), is_template=False)
             self.scope.body.append(ir.Check(self.position, FALSE, site, ()))
             raise DeadEnd
-        return self.refusal(message, hint)
+        return self.refusal(message, hint or (FRACTION_HINT if isinstance(got, Fraction) else None))

@@ -24,6 +24,7 @@ class ChangingArray(Refusal):
 
 
 RATIO_HINT = "use quotient for an integer result, or make an operand a float with inexact or ->f32"
+FRACTION_HINT = "make it an integer with floor or round, or a float with inexact"
 
 # The forms that users write, by the procedures that they expand into.
 _FORMS = {

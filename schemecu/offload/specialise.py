@@ -20,7 +20,7 @@ from schemecu.offload.control import Cycle, Join, distribute, fork
 from schemecu.offload.emitter import CallRecord, DeadEnd
 from schemecu.offload.free_variables import free_in, is_shipped
 from schemecu.offload.ir import Value
-from schemecu.offload.lowering import exactness
+from schemecu.offload.lowering import exactness, ratios
 from schemecu.offload.lowering.list_walks import spread
 from schemecu.offload.refusals import NonTailRecursion, Refusal, explain
 from schemecu.offload.registry import LOWERINGS
@@ -213,6 +213,9 @@ class Specialiser:
         else:
             lowering = LOWERINGS[name]
             self._check_count(name, len(arguments), lowering.fewest, lowering.most)
+            if any(isinstance(each, staged.Fraction) for each in arguments):
+                join.leave(ratios.applied(builder, name, arguments, lowering.emit))
+                return
             result = lowering.emit(builder, *arguments)
             is_tracked = builder.lessons.tracks_exactness
             join.leave(exactness.of_result(builder, name, arguments, result) if is_tracked else result)
@@ -320,6 +323,8 @@ class Specialiser:
                 "pass the partial result along as an argument, or keep a stack in a local-vector",
                 NonTailRecursion,
             )
+        if is_endless and any(isinstance(each, staged.Fraction) for each in arguments.fields):
+            raise builder.refusal(f"{name} passes itself a new ratio each time", "start it with a float")
         is_growing = len(same_code) >= _MOST_NESTED_ARRAYS and any(each.is_code for each in arguments.fields)
         if is_endless or (is_growing and _calls_itself(closure)):
             message = f"{name} passes itself a new procedure, list or array each time, which needs allocation"

@@ -58,6 +58,18 @@ class Foreign(Value):
 
 
 @dataclass(eq=False)
+class Fraction(Value):
+    """An exact ratio, with the flonum nearest to it. It lacks a part that is beyond 64 bits."""
+
+    real: Scalar
+    numerator: Scalar | None = None
+    denominator: Scalar | None = None
+
+    def describe(self) -> str:
+        return "an exact ratio"
+
+
+@dataclass(eq=False)
 class Items(Value):
     """A list of known length, such as rest arguments or a shape. `car` and its kin take an `open` one."""
 

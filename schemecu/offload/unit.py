@@ -10,7 +10,13 @@ from schemecu.offload import domains, growth, ir, shapes, staged
 from schemecu.offload.builder import Builder, Operand
 from schemecu.offload.emitter import DeadEnd, Lessons
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
-from schemecu.offload.lowering import arithmetic, bitwise, data, threads  # noqa: F401 (they fill the registry)
+from schemecu.offload.lowering import (  # noqa: F401 (they fill the registry)
+    arithmetic,
+    bitwise,
+    data,
+    special,
+    threads,
+)
 from schemecu.offload.lowering.numbers import DIVISIONS, EXACTLY
 from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.refusals import Refusal

@@ -1,4 +1,7 @@
 ;; The numerical library. Each family of procedures is a library in numeric/, which loads when it is first used.
 (define-library (schemecu numeric)
   (import (schemecu numeric arithmetic))
-  (export array+ array- array* array/))
+  (export array+ array- array* array/)
+
+  (import (schemecu numeric functions))
+  (export pi sinh cosh tanh asinh acosh atanh erf erfc gamma log-gamma log1p expm1 hypot cbrt fma copysign))

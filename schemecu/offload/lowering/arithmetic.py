@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from schemecu.offload import domains
 from schemecu.offload.emitter import exactness_of, may_round
 from schemecu.offload.ir import Const, Scalar, Site, Value, Var
-from schemecu.offload.lowering import exactness, numbers
+from schemecu.offload.lowering import exactness, numbers, ratios
 from schemecu.offload.lowering.numbers import (
     ONE,
     ZERO,
@@ -97,6 +97,8 @@ def _check_divisor(builder: Builder, who: str, dividend: Value, divisor: Value) 
 def _divide(builder: Builder, first: Value, *others: Value) -> Value:
     values = (first, *others) if others else (ONE, first)
     if not any_float(builder, "/", values):
+        if all(isinstance(each, Const) or each in builder.unit.spelled for each in values):
+            return ratios.quotient(builder, *map(builder.scalar, values))
         # A later pass may find that an operand is a float, so this one goes on. It does so with an integer:
         # a float would make one of x in (set! x (/ x 2)), and so excuse the division.
         message = "/ of two integers cannot run on the device: the result would be a ratio"

@@ -39,7 +39,7 @@ def of_result(builder: Builder, who: str, arguments: Sequence[Value], result: Va
     """The result of a primitive, with the exactness that it has on the host."""
     if who in _CONVERSIONS:
         return builder.with_exactness(builder.scalar(result), INEXACT)
-    if who not in _RATIONAL and who != "sqrt":
+    if (who not in _RATIONAL and who != "sqrt") or isinstance(result, staged.Fraction):
         return result
     scalars = [builder.scalar(each) for each in arguments]
     parts = [exactness_of(each) for each in scalars]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from schemecu.offload.emitter import always_fits, may_round
 from schemecu.offload.ir import Const, Scalar, Value, Var
+from schemecu.offload.staged import Fraction
 from schemecu.offload.types import FLONUM
 from schemecu.values.scalars import BOOL, ELEMENT_TYPES, F32, F64, S64, U64, ScalarType
 
@@ -114,7 +115,7 @@ def any_float(builder: Builder, who: str, values: Sequence[Value]) -> bool:
 def fit(builder: Builder, who: str, value: Value, type_: ScalarType, checked: bool) -> Scalar:
     """A number as an element of a type, as a store into a numeric vector takes it."""
     if not type_.is_integer:
-        return builder.cast(number(builder, who, value), type_)
+        return builder.cast(value.real if isinstance(value, Fraction) else number(builder, who, value), type_)
     scalar = any_integer(builder, who, value)
     if not checked:
         return builder.widen(scalar, type_)

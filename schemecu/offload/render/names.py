@@ -19,7 +19,9 @@ _RESERVED = frozenset(
     volatile wchar_t while xor xor_eq char8_t char16_t char32_t co_await co_return co_yield assert errno
     linux unix offsetof stdin stdout stderr printf complex math_errhandling i386 scm status sqrt exp log sin
     cos tan asin acos atan atan2 pow floor ceil rint trunc fabs fmod sqrtf expf logf sinf cosf tanf asinf
-    acosf atanf atan2f powf floorf ceilf rintf truncf fabsf fmodf
+    acosf atanf atan2f powf floorf ceilf rintf truncf fabsf fmodf sinh cosh tanh asinh acosh atanh erf erfc
+    tgamma lgamma log1p expm1 cbrt hypot copysign fma sinhf coshf tanhf asinhf acoshf atanhf erff erfcf
+    tgammaf lgammaf log1pf expm1f cbrtf hypotf copysignf fmaf
     """.split()  # noqa: SIM905
 )
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 primitives = Primitives()
 
 
-def _through_complex(function: Callable[[complex], complex], real: Any, imag: Any) -> Complex:
+def through_complex(function: Callable[[complex], complex], real: Any, imag: Any) -> Complex:
     """Python raises at a pole and on overflow, where Scheme goes on with infinities and NaNs."""
     try:
         result = function(complex(to_float(real), to_float(imag)))
@@ -52,11 +52,11 @@ def _define_circular(name: str) -> None:
             if name in ("sin", "cos", "tan"):
                 return math.nan
             # Beyond 1, asin and acos are continuous with the lower half-plane; below -1, the upper.
-            return _through_complex(on_complex, number, -0.0 if number > 0 else 0.0)
+            return through_complex(on_complex, number, -0.0 if number > 0 else 0.0)
         except TypeError:
             if isinstance(number, Deferred):
                 return number.apply(name, number)
-            return _through_complex(on_complex, *parts_of(name, number))
+            return through_complex(on_complex, *parts_of(name, number))
 
 
 for _name in ("sin", "cos", "tan", "asin", "acos"):
@@ -74,7 +74,7 @@ def atan(number: Any, across: Any = ABSENT) -> Any:
             sides = [divide(each, longer) for each in sides]
         return math.atan2(*map(to_float, sides))
     real, imag = parts_of("atan", number)
-    return _through_complex(cmath.atan, real, imag) if type(number) is Complex else math.atan(to_float(real))
+    return through_complex(cmath.atan, real, imag) if type(number) is Complex else math.atan(to_float(real))
 
 
 @primitives.define("exp")
@@ -137,7 +137,7 @@ def sqrt(number: Any) -> Any:
         root_real = sqrt(divide(length + real, 2))
         if type(root_real) is not float:
             return rectangular(root_real, divide(imag, 2 * root_real))
-    root = _through_complex(cmath.sqrt, real, imag)
+    root = through_complex(cmath.sqrt, real, imag)
     return Complex(0.0, abs(root.imag)) if root.real == 0 else root
 
 
@@ -174,7 +174,7 @@ def expt(base: Any, power: Any) -> Any:
         return _real_power(base, power)
     if base == 0 and power_real > 0:
         return base if type(power_real) is not float else 0.0
-    return _through_complex(lambda number: number ** complex(inexact(power)), base_real, base_imag)
+    return through_complex(lambda number: number ** complex(inexact(power)), base_real, base_imag)
 
 
 def _integer_power(base: Any, power: int) -> Any:

@@ -1,0 +1,74 @@
+"""The special functions. On real numbers they are C's, as on the device, so a result is never complex."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from functools import cache
+
+from schemecu.scheme.builtins.inexact import through_complex
+from schemecu.scheme.builtins.numbers import checked_real
+from schemecu.values.numbers import Complex, Deferred, to_float
+from schemecu.values.primitives import Primitives
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+primitives = Primitives(pi=math.pi)
+
+_HYPERBOLIC = ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
+# The name in C of each function of one number.
+UNARY = {
+    **{name: name for name in (*_HYPERBOLIC, "erf", "erfc", "log1p", "expm1", "cbrt")},
+    "gamma": "tgamma",
+    "log-gamma": "lgamma",
+}
+
+
+@cache
+def _in_c(name: str, count: int) -> Callable[..., float]:
+    import ctypes
+
+    return ctypes.CFUNCTYPE(*[ctypes.c_double] * (1 + count))((name, ctypes.CDLL(None)))
+
+
+def _on_reals(who: str, function: Callable[..., float], *numbers: Any) -> Any:
+    for number in numbers:
+        if isinstance(number, Deferred):
+            return number.apply(who, *numbers)
+    return function(*[to_float(checked_real(who, number)) for number in numbers])
+
+
+def _define_unary(who: str, c_name: str) -> None:
+    in_python = getattr(math, c_name.replace("tgamma", "gamma"))
+
+    @primitives.define(who)
+    def unary(number: Any) -> Any:
+        try:
+            return in_python(number)
+        except (ArithmeticError, TypeError, ValueError):
+            # Python raises where C gives an infinity or a NaN.
+            if type(number) is Complex and who in _HYPERBOLIC:
+                return through_complex(getattr(cmath, who), number.real, number.imag)
+            return _on_reals(who, _in_c(c_name, 1), number)
+
+
+for _names in UNARY.items():
+    _define_unary(*_names)
+
+
+@primitives.define("hypot")
+def hypot(first: Any, second: Any, *others: Any) -> Any:
+    return _on_reals("hypot", math.hypot, first, second, *others)
+
+
+@primitives.define("copysign")
+def copysign(size: Any, sign: Any) -> Any:
+    return _on_reals("copysign", math.copysign, size, sign)
+
+
+@primitives.define("fma")
+def fma(first: Any, second: Any, term: Any) -> Any:
+    return _on_reals("fma", _in_c("fma", 3), first, second, term)
