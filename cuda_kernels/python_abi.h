@@ -135,5 +135,14 @@ PyObject *PyErr_SetFromErrno(PyObject *type);
 PyObject *PyErr_NoMemory(void);
 int PyErr_CheckSignals(void);
 
+/* Public, but outside the stable ABI. */
+typedef struct {
+  void *ctx;
+  void *(*alloc)(void *ctx, size_t size);
+  void (*free)(void *ctx, void *memory, size_t size);
+} PyObjectArenaAllocator;
+void PyObject_GetArenaAllocator(PyObjectArenaAllocator *);
+void PyObject_SetArenaAllocator(PyObjectArenaAllocator *);
+
 void *PyEval_SaveThread(void);
 void PyEval_RestoreThread(void *);

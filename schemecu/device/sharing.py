@@ -88,7 +88,7 @@ class Sharing:
         if runtime.lost or runtime.recording:
             return
         runtime.memory.sweep()
-        for vector in list(self._vectors):
+        for vector in list(self._vectors) if self._vectors else ():
             if vector.residency.loans:
                 runtime.memory.prepare([(vector, "inout")])
             else:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
 from schemecu.device import current
@@ -16,6 +18,7 @@ from schemecu.scheme.report import error_report
 from schemecu.scheme.runtime import stack
 from schemecu.scheme.runtime.faults import as_scheme_error
 from schemecu.scheme.runtime.registers import registers
+from schemecu.toolchain.python_abi import build_extension
 from schemecu.values.errors import SchemeError
 
 T = TypeVar("T")
@@ -149,7 +152,17 @@ def run_scheme(work: Callable[[], T]) -> T:
             _Turn.python_limit = outer_limit
 
 
+@cache
+def _keep_spare_stack() -> None:
+    library = ctypes.PyDLL(build_extension("the spare stack", "spare_stack.c"))
+    library.keep_spare_stack.restype = None
+    library.keep_spare_stack(ctypes.c_size_t(stack.ROOT_WORDS))
+
+
 def _run_outermost(work: Callable[[], T]) -> T:
+    # Until a device is open there may be no C compiler.
+    if current.opened:
+        _keep_spare_stack()
     try:
         with borrowing_signals():
             return stack.deeply(lambda: _finishing(work))

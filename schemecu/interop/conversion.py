@@ -92,8 +92,10 @@ def to_python(value: Any, enclosing: set[int] | None = None) -> Any:
         return value is TRUE
     if value is UNSPECIFIED:
         return None
-    if isinstance(value, int | float | SchemeError):
+    if isinstance(value, (int, float, SchemeError)):
         return value
+    if isinstance(value, (NumericVector, Array)):
+        return _array_to_python(value)
     if isinstance(value, Complex):
         return complex(value)
     if isinstance(value, Ratio):
@@ -104,8 +106,6 @@ def to_python(value: Any, enclosing: set[int] | None = None) -> Any:
         return sexpdata.Symbol(value.name)
     if isinstance(value, Pair | Vector | MultipleValues) or value is NIL:
         return _sequence_to_python(value, set() if enclosing is None else enclosing)
-    if isinstance(value, NumericVector | Array):
-        return _array_to_python(value)
     if isinstance(value, PythonObject):
         return value.value
     if isinstance(value, FunctionType) and "python_object" in value.__dict__:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 FRAME_LIMIT = 4_200_000
 # Extra frames for the handler of a stack overflow.
 HEADROOM = 10_000
+# The size of the frame below all of Scheme's: see `_root`.
+ROOT_WORDS = 2**24
 # Pairs are objects that the collector tracks, and its default is to run after every few hundred.
 _GC_THRESHOLDS = (200_000, 20, 20)
 
@@ -55,7 +57,7 @@ def _root(outcome: Iterator[T]) -> T:
 # CPython frees a chunk of its stack as soon as it empties, so calls at a chunk's edge cost a system call
 # each. This frame is just over a power of two in size, so its chunk has room for a million more.
 # No exception may pass through it, or whoever kept the exception would keep a copy of the frame.
-_root.__code__ = _root.__code__.replace(co_stacksize=2**24 + 1)
+_root.__code__ = _root.__code__.replace(co_stacksize=ROOT_WORDS + 1)
 
 
 def deeply(work: Callable[[], T]) -> T:
