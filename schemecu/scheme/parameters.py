@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+from schemecu.scheme.runtime.trampoline import bounce
+from schemecu.values.atoms import ABSENT, UNSPECIFIED
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
 
-def make_parameter(value: object, converter: object = None) -> Callable[[], Any]:
-    """A parameter that starts at `value`. The converter, a procedure, is applied by `parameterize`."""
+def make_parameter(value: object, converter: Any = None) -> Callable[..., Any]:
+    """A parameter that starts at `value`. The converter, a procedure, is applied to each later value.
+
+    Given an argument, it sets its innermost binding.
+    """
     cell = [value]
 
-    def parameter() -> Any:
-        return cell[0]
+    def parameter(value: object = ABSENT) -> Any:
+        if value is ABSENT:
+            return cell[0]
+        cell[0] = value if converter is None else bounce(converter(value))
+        return UNSPECIFIED
 
     parameter.__dict__.update(parameter_cell=cell, converter=converter)
     return parameter

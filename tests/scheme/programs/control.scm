@@ -21,6 +21,13 @@
                                           (lambda () (parameterize ((depth 1)) (car 5))))))
        10)
 (check (guard (e (#t (depth))) (parameterize ((depth 1)) (car 5))) 0)
+(check (let* ((half (make-parameter 2 (lambda (n) (quotient n 2))))
+              (inner (parameterize ((half 4)) (half 6) (half)))
+              (outer (half)))
+         (half 8)
+         (list inner outer (half)))
+       '(3 1 4))
+(check (guard (e (#t (output-port? (current-output-port)))) (current-output-port 5)) #t)
 
 (define trail '())
 (define (note! x) (set! trail (cons x trail)))
