@@ -15,7 +15,7 @@ from schemecu.launch.c_signatures import element_type_of, parameters_for
 from schemecu.launch.entry import procedure_for
 from schemecu.launch.kernel import Kernel
 from schemecu.launch.signature import Declaration
-from schemecu.launch.sources import file_source, find_file, folder_of, load_existing
+from schemecu.launch.sources import existing_source, file_source, find_file, folder_of, load_existing
 from schemecu.launch.variables import Variables
 from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.toolchain import host_code
@@ -159,7 +159,7 @@ def cuda_load(file: Any, *options: Any) -> CudaModule:
 def cuda_module(text: Any, *options: Any) -> CudaModule:
     code = located(text_of("cuda-module", text), text.origin, "<cuda-module>")
     folder = folder_of(_caller(text))
-    return CudaModule(Source("the module", code, (), _options("cuda-module", options), folder, probe=True))
+    return CudaModule(existing_source("the module", code, _options("cuda-module", options), folder))
 
 
 @primitives.define("cuda-module?")

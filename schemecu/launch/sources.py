@@ -37,6 +37,14 @@ def find_file(who: str, name: str, position: Position) -> str:
     )
 
 
+def existing_source(name: str, text: str, options: Sequence[str], folder: str) -> Source:
+    """Forced includes become text, so that their host code is set aside with the rest."""
+    options = headers.anchored(options, folder)
+    forced = "".join(f"{headers.include_directive(path)}\n" for path in headers.forced_includes(options))
+    others = tuple(each for each in options if not headers.forced_includes([each]))
+    return Source(name, forced + text, (), others, folder, probe=True)
+
+
 def file_source(name: str, path: str, options: Sequence[str], scheme_folder: str) -> Source:
     """Paths in the options start beside the Scheme file. Includes are sought beside `path` first."""
     try:
@@ -45,7 +53,7 @@ def file_source(name: str, path: str, options: Sequence[str], scheme_folder: str
         raise SchemeError(f"cannot read {path}: {error.strerror}", kind="file") from None
     folder = os.path.dirname(path)
     options = headers.anchored([*options, *(["-I."] if folder != scheme_folder else [])], scheme_folder)
-    return Source(name, text, (), tuple(options), folder, probe=True)
+    return existing_source(name, text, options, folder)
 
 
 def load_existing(source: Source, globals_history: History | None = None) -> Module:

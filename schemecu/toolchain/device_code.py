@@ -160,5 +160,5 @@ def declared_names(declaration: Declaration) -> set[str]:
     return {
         word
         for word, following in itertools.pairwise(words)
-        if following in followers and word.isidentifier()
+        if following in followers and word.isidentifier() and word not in _TYPE_WORDS
     }

@@ -40,7 +40,10 @@ _ASKED_FOR = re.compile(r'__has_include\s*\(\s*["<]([^">\n]+)')
 
 
 def anchored(options: Sequence[str], folder: str | None) -> list[str]:
-    """The options, each path joined to its option and made absolute. Relative paths start at `folder`."""
+    """The options, each path joined to its option and made absolute. Relative paths start at `folder`.
+
+    A forced include that is not there keeps its name, for the compiler to seek as it does any header.
+    """
     if any("\0" in option for option in options):
         raise SchemeError("a compiler option contains a null character", kind="compile")
     base = os.path.abspath(folder or ".")
@@ -58,7 +61,8 @@ def anchored(options: Sequence[str], folder: str | None) -> list[str]:
             continue
         path = word[len(option) :] or next(words, "")
         option = _SYNONYMS.get(option, option)
-        result.append(option + os.path.normpath(os.path.join(base, path)))
+        absolute = os.path.normpath(os.path.join(base, path))
+        result.append(option + (path if option == "-include" and not os.path.isfile(absolute) else absolute))
         shipped = os.path.join(CUDA_KERNELS, path)
         if option == "-I" and not os.path.isabs(path) and os.path.isdir(shipped):
             result.append(option + shipped)

@@ -35,6 +35,15 @@ _COSTLY_HEADERS = {
     "utility": r"(make_)?pair|move|forward|swap|exchange|declval|\w+_sequence",
 }
 
+# The headers of host libraries bring in types that device code may use. Each row has those headers, the words
+# that show such a use, and what to include for it.
+_BROUGHT_TYPES = (
+    (r"cu(blas|sparse|solver)|nccl", r"\w*half\w*", "<cuda_fp16.h>"),
+    (r"cu(blas|sparse|solver)|nccl", r"\w*bfloat16\w*", "<cuda_bf16.h>"),
+    (r"cu(blas|sparse|solver|fft)", r"(make_)?cu(Float|Double)?Complex\w*|cuC[a-z]+", "<cuComplex.h>"),
+    (r"cufft", r"cufft(Double)?(Real|Complex)", f'"{CUDA_KERNELS}/cufft_types.h"'),
+)
+
 
 @dataclass(frozen=True)
 class Stripped:
@@ -89,7 +98,7 @@ class _Writer:
                 edits.append((directive, self._directive_for(included) + lines))
             elif _is_unneeded_header(included, self.words):
                 self.lost_headers = True
-                edits.append((directive, lines))
+                edits.append((directive, self._types_from(included) + lines))
         pieces, done = [], 0
         for token, replacement in sorted(edits, key=lambda edit: edit[0].start):
             pieces += [file.text[done : token.start], replacement]
@@ -100,11 +109,25 @@ class _Writer:
         if file not in self.copies:
             # A header that leads back to itself has a guard, which would make that include empty.
             self.copies[file] = ""
-            text = line_directive(file.path or "", 1) + self.text_of(file) + "\n"
-            path = cache.keep(text.encode(errors="surrogateescape"), ".h")
-            self.unit.inputs.add_product(path)
-            self.copies[file] = headers.include_directive(path)
+            self.copies[file] = self._including(
+                line_directive(file.path or "", 1) + self.text_of(file) + "\n"
+            )
         return self.copies[file]
+
+    def _types_from(self, header: str) -> str:
+        """What stands in for a header that goes."""
+        text = "".join(
+            f"#include {brought}\n"
+            for library, used, brought in _BROUGHT_TYPES
+            if re.match(library, header) and any(re.fullmatch(used, word) for word in self.words)
+        )
+        return text and self._including(text)
+
+    def _including(self, text: str) -> str:
+        """One line that brings in a text of any length."""
+        path = cache.keep(text.encode(errors="surrogateescape"), ".h")
+        self.unit.inputs.add_product(path)
+        return headers.include_directive(path)
 
 
 def strip_host_code(source: Source, inputs: cache.Inputs) -> Stripped:

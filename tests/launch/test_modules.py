@@ -156,6 +156,19 @@ def test_a_whole_program_loads_from_beside_the_scheme_file(command, tmp_path):
     assert (done.stdout, done.stderr) == ("#f32(0.0 -3.0)", "")
 
 
+def test_forced_includes_are_sought_like_any_header(scheme, tmp_path):
+    (tmp_path / "own.h").write_text("#include <string>\nstd::string host_name();\nconstexpr int OWN = 100;")
+    text = f"""
+    (define unit
+      (cuda-module "#include <cublas_v2.h>
+                    __global__ void put(float *x) {{ *x = float(__nv_bfloat16(*x)) + CHAR_BIT + OWN; }}"
+                   "-include" "limits.h" "-I{tmp_path}" "--pre-include=own.h"))
+    (define x (f32vector 1.501))
+    ((cuda-function unit "put") <<< (1) (1) >>> x)
+    x"""
+    assert scheme(text) == "#f32(109.5)"
+
+
 @pytest.fixture
 def declared(scheme, tmp_path):
     file = tmp_path / "add.cu"

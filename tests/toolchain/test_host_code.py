@@ -43,6 +43,17 @@ def test_host_code_in_headers_that_include_each_other(use_compiler, odd_folder):
         assert compile_cubin(source).parameters["k"][0].size == 2 * size
 
 
+def test_types_come_through_the_headers_of_host_libraries(use_compiler):
+    use_compiler("nvrtc")
+    text = """#include <cublas_v2.h>
+    #include <cufft.h>
+    typedef struct { cublasHandle_t handle; } Host;
+    struct Scale { half factor; };
+    __global__ void k(cufftComplex z, Scale s) {}"""
+    parameters = compile_cubin(Source("a program", text, ("k",), probe=True)).parameters["k"]
+    assert [each.size for each in parameters] == [8, 2]
+
+
 def test_kernels_are_listed():
     text = """
     namespace a { namespace { static __global__ void b(); static __global__ void b() {} } }
