@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from schemecu.offload.lowering.typed import GENERIC
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numbers import REAL_TYPES, to_float
 from schemecu.values.primitives import primitive_name
@@ -51,6 +52,7 @@ class Reduction(NamedTuple):
 
 def reduction_of(variable: object, operator: object, before: object) -> Reduction:
     name = primitive_name(operator)
+    name = GENERIC.get(name or "", name)
     if name is None or name not in OPERATORS:
         raise SchemeError(
             f"parallel-for: cannot reduce {variable} with",

@@ -16,6 +16,7 @@ from schemecu.offload.lowering import (  # noqa: F401 (they fill the registry)
     data,
     special,
     threads,
+    typed,
 )
 from schemecu.offload.lowering.numbers import DIVISIONS, EXACTLY
 from schemecu.offload.plain_vectors import PlainBuffer

@@ -57,7 +57,7 @@ _MOST_PROCEDURES = 20_000
 _LONGEST_CHAIN = 1024
 _LONGEST_LIST = 64
 # Variables of these homes are never assigned, so matchers need not read them again.
-_FIXED_HOMES = ("python:", "scheme/", "srfi/")
+_FIXED_HOMES = ("python:", "scheme/", "srfi/", "gambit/")
 _DATA = (int, float, DeviceScalar, NumericVector, Vector, Pair, Record)
 _CONSTANTS = (RecordType, String, Symbol, Char, Constant)
 # Stands for the value of a variable that has none.

@@ -58,5 +58,5 @@ def _starts_unlike_a_symbol(name: str) -> bool:
     if name in ("", "."):
         return True
     if name[0] not in "+-.0123456789":
-        return name[0] == "#"
+        return name[0] == "#" and name[1:2] != "#"
     return name[1:6].lower() in ("inf.0", "nan.0") or parse_number(name) is not None

@@ -14,7 +14,7 @@ class SchemeError(Exception):
 
     The message says what went wrong, and the irritants, Scheme values, are written after it. The hint
     says what to do. Without a position, the evaluator fills in that of the call that failed. The kind
-    is what predicates such as `file-error?` test: "error", "read", "syntax", "file" and so on.
+    is what predicates such as `file-error?` test: "error", "read", "file", "type", "range" and so on.
     """
 
     def __init__(
@@ -43,4 +43,4 @@ class SchemeError(Exception):
 
 def wrong_type(who: str, wanted: str, got: object) -> SchemeError:
     """For example `car: expected a pair, got 5`."""
-    return SchemeError(f"{who}: expected {wanted}, got", got)
+    return SchemeError(f"{who}: expected {wanted}, got", got, kind="type")

@@ -99,7 +99,7 @@ def divide_all(first: Any, second: Any = ABSENT, *others: Any) -> Any:
         return _combine("/", divide, first, second, *others)
     except ZeroDivisionError:
         _checked_number("/", first)
-        raise SchemeError("/: division by zero, with the dividend", first) from None
+        raise SchemeError("/: division by zero, with the dividend", first, kind="division") from None
 
 
 @primitives.define("=")

@@ -37,7 +37,9 @@ def check_types(who: str, kinds: Container[type], wanted: str, values: Iterable[
 
 def natural(who: str, value: object) -> int:
     if type(value) is not int or value < 0:
-        raise wrong_type(who, "an exact integer that is not negative", value)
+        error = wrong_type(who, "an exact integer that is not negative", value)
+        error.kind = "range" if type(value) is int else error.kind
+        raise error
     return value
 
 
@@ -45,7 +47,9 @@ def bad_index(who: str, index: object, length: int) -> SchemeError:
     if type(index) is not int:
         return wrong_type(who, "an exact integer as the index", index)
     valid = f"0 to {length - 1}" if length else "none"
-    return SchemeError(f"{who}: index out of range for length {length} (valid: {valid}):", index)
+    return SchemeError(
+        f"{who}: index out of range for length {length} (valid: {valid}):", index, kind="range"
+    )
 
 
 def checked_index(who: str, index: object, length: int) -> int:
@@ -58,7 +62,7 @@ def _checked_bound(who: str, role: str, bound: object, low: int, high: int) -> i
     if type(bound) is not int:
         raise wrong_type(who, f"an exact integer as the {role}", bound)
     if not low <= bound <= high:
-        raise SchemeError(f"{who}: {role} out of range (valid: {low} to {high}):", bound)
+        raise SchemeError(f"{who}: {role} out of range (valid: {low} to {high}):", bound, kind="range")
     return bound
 
 
@@ -78,7 +82,9 @@ def checked_target(who: str, at: object, count: int, length: int) -> int:
     """The index from which `count` elements are copied into a sequence of this length."""
     index = _checked_bound(who, "target index", at, 0, length)
     if index + count > length:
-        raise SchemeError(f"{who}: {count} elements do not fit in a target of length {length} from index", at)
+        raise SchemeError(
+            f"{who}: {count} elements do not fit in a target of length {length} from index", at, kind="range"
+        )
     return index
 
 
@@ -95,6 +101,7 @@ def check_room(who: str, nbytes: int) -> None:
         needed = f"{nbytes:,}" if nbytes.bit_length() < 100 else f"about 2^{nbytes.bit_length() - 1}"
         raise SchemeError(
             f"{who}: out of memory: the result needs {needed} bytes, and this machine has {memory:,}",
+            kind="memory",
             hint="ask for something smaller",
         )
 

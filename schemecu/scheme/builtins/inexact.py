@@ -180,7 +180,7 @@ def expt(base: Any, power: Any) -> Any:
 def _integer_power(base: Any, power: int) -> Any:
     if power < 0:
         if type(base) is int and base == 0:
-            raise SchemeError("expt: division by zero, raising 0 to the power", power)
+            raise SchemeError("expt: division by zero, raising 0 to the power", power, kind="division")
         return divide(1, _integer_power(base, -power))
     real, imag = parts_of("expt", base)
     if type(real) is not float:

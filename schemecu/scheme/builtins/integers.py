@@ -36,7 +36,7 @@ def _divided(who: str, dividend: object, divisor: object, truncate: bool) -> tup
     """The quotient and the remainder, in the general case."""
     top, bottom = _integer(who, dividend), _integer(who, divisor)
     if bottom == 0:
-        raise SchemeError(f"{who}: division by zero, with the dividend", dividend)
+        raise SchemeError(f"{who}: division by zero, with the dividend", dividend, kind="division")
     quotient, remainder = divmod(top, bottom)
     if truncate and remainder and quotient < 0:
         quotient, remainder = quotient + 1, remainder - bottom

@@ -18,6 +18,7 @@ _HOST_HOMES = (
     EVALUATOR_HOME,
     "scheme/",
     "srfi/",
+    "gambit/",
     "schemecu/core",
     "schemecu/higher-order",
     "schemecu/extras",

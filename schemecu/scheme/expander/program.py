@@ -45,10 +45,12 @@ class ProgramScope(TopScope):
             if not self._has_used_index:
                 depend_on(self.expander.inputs, inputs)
                 self._has_used_index = True
-            if name in homes:
-                library = SHIPPED.library(homes[name])
+            # To Gambit, ##car is the standard car, whatever the program has made of that name.
+            exported = name if name in homes else name.removeprefix("##")
+            if exported in homes:
+                library = SHIPPED.library(homes[exported])
                 depend_on(self.expander.inputs, library.inputs)
-                self.imports[name] = syntax_of(library)[1][name]
+                self.imports[name] = syntax_of(library)[1][exported]
         return self.imports.get(name)
 
     def lookup(self, name: Symbol) -> Binding:

@@ -16,12 +16,14 @@ _STANDARD = (
     "base case-lambda char complex cxr eval file inexact lazy load process-context read repl time write"
 )
 _OWN = "cuda ffi parallel array numeric io macros time extras"
+_GAMBIT = "fixnum flonum"
 # What the REPL sees, as does a program whose leading imports name no (scheme ...) library.
 # The first to export a name wins.
 DEFAULT_LIBRARIES = (
     *[f"scheme/{name}" for name in _STANDARD.split()],
     *("scheme/r5rs", "srfi/4", "srfi/151"),
     *[f"schemecu/{name}" for name in _OWN.split()],
+    *[f"gambit/{name}" for name in _GAMBIT.split()],
 )
 
 

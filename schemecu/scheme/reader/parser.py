@@ -155,6 +155,8 @@ class Reader(Scanner):
         if second == "|":
             self.skip_block_comment()
             return _NOTHING
+        if second == "#":
+            return self._scan_atom(position)
         if text.startswith("#<<", start):
             contents, origin = self.scan_here_string()
             return String(contents, origin if self._source else None)

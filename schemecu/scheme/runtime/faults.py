@@ -38,10 +38,11 @@ def _explain(exception: Exception, frames: list[tuple[FrameType, int]]) -> Schem
     if isinstance(exception, RecursionError):
         return SchemeError(
             "stack overflow: the recursion is too deep",
+            kind="stack",
             hint="check that it reaches its base case, or make it a loop with an accumulator",
         )
     if isinstance(exception, MemoryError):
-        return SchemeError("out of memory", hint="use less data at a time")
+        return SchemeError("out of memory", kind="memory", hint="use less data at a time")
     culprit = "error"
     for depth, (frame, offset) in enumerate(frames):
         if isinstance(frame.f_builtins, Namespace):
@@ -62,9 +63,9 @@ def _describe(exception: Exception, culprit: str) -> SchemeError:
     name, _, complaint = str(exception).partition("() ")
     if isinstance(exception, TypeError) and "positional argument" in complaint:
         amount = "few" if complaint.startswith("missing") else "many"
-        return SchemeError(f"{name.rpartition('.')[2]}: called with too {amount} arguments")
+        return SchemeError(f"{name.rpartition('.')[2]}: called with too {amount} arguments", kind="arity")
     if isinstance(exception, TypeError) and name.endswith("is not callable"):
-        return SchemeError("attempt to call something that is not a procedure")
+        return SchemeError("attempt to call something that is not a procedure", kind="operator")
     error = SchemeError(f"{culprit}: {type(exception).__name__}: {exception}", kind="python")
     error.__cause__ = exception
     return error
@@ -104,6 +105,7 @@ def _bad_call(procedure: Any, count: int) -> SchemeError | None:
         return SchemeError(
             "attempt to call something that is not a procedure:",
             procedure,
+            kind="operator",
             hint="look for an extra pair of brackets, or a list that needs a quote",
         )
     if explain := getattr(procedure, "wrong_count", None):
@@ -121,4 +123,4 @@ def _bad_call(procedure: Any, count: int) -> SchemeError | None:
         return None
     else:
         wanted = counted(most, "argument") if least == most else f"{least} to {most} arguments"
-    return SchemeError(f"{procedure.__name__}: expected {wanted}, got {count}")
+    return SchemeError(f"{procedure.__name__}: expected {wanted}, got {count}", kind="arity")

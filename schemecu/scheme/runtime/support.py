@@ -90,7 +90,7 @@ def spread(primitive: Any, items: Any) -> Any:
 
 
 def no_clause(name: Symbol, counts: String, arguments: tuple[Any, ...]) -> Any:
-    raise SchemeError(f"{name.name}: expected {counts.text} arguments, got {len(arguments)}")
+    raise SchemeError(f"{name.name}: expected {counts.text} arguments, got {len(arguments)}", kind="arity")
 
 
 def unbox(box: list[Any], name: Any = None) -> Any:

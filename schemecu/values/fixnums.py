@@ -1,0 +1,5 @@
+"""The range of fixnums, which is that of Gambit on a 64-bit machine."""
+
+WIDTH = 62
+LEAST = -(1 << WIDTH - 1)
+GREATEST = ~LEAST
