@@ -100,11 +100,11 @@ template <class Totals, class Change> SCM_INLINE Totals map_words(Totals totals,
     return totals;
 }
 
-// The totals of a block's threads, in its first.
+// The totals of a block's threads, in its first. Unrolled, it would need more registers than most loops' bodies do.
 template <int threads, class Body, class Totals> SCM_INLINE Totals block_totals(const Body &body, Totals own, int rank) {
     if constexpr (threads > 1) {
         __shared__ Totals warps[threads / 32];
-#pragma unroll
+#pragma unroll 1
         for (int distance = 16; distance; distance /= 2) {
             const Totals other = map_words(own, [=](s64 word, int) { return shuffle_down(word, distance); });
             if (rank % 32 < distance) own = body.combine(own, other);
@@ -112,6 +112,7 @@ template <int threads, class Body, class Totals> SCM_INLINE Totals block_totals(
         if (rank % 32 == 0) warps[rank / 32] = own;
         __syncthreads();
         if (rank == 0) {
+#pragma unroll 1
             for (int warp = 1; warp < threads / 32; ++warp) own = body.combine(own, warps[warp]);
         }
     }
@@ -144,6 +145,7 @@ template <int threads, class Body, class Totals> SCM_INLINE void gather(const Bo
     if constexpr (threads > 1) is_last = __syncthreads_or(is_last);
     if (!is_last) return;
     own = body.identity();
+#pragma unroll 2
     for (unsigned other = rank; other < blocks; other += threads) {
         const volatile s64 *theirs = memory.partials + 1 + other * words;
         own = body.combine(own, map_words(own, [=](s64, int index) { return s64(theirs[index]); }));
