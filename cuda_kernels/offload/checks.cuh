@@ -44,8 +44,7 @@ template <class... Values> SCM_INLINE void fail(Status status, int site, Values.
     *status.log = 1;
 }
 
-// Arithmetic has too many checks for each to have a copy.
-template <class... Values> __device__ __noinline__ void overflow(Status status, int site, Values... values) {
+template <class... Values> __device__ __noinline__ void fail_out_of_line(Status status, int site, Values... values) {
     fail(status, site, values...);
 }
 

@@ -61,6 +61,9 @@ class BodyWriter:
         self._waiting: dict[Var, Expression] = {}
         self._nest = _Nest()
         self._give_up = "return;"
+        # Arithmetic has too many checks for each to have a copy. Once there is one call, others cost nothing.
+        checks_arithmetic = any(isinstance(check, ir.Let) for check in usage.checks)
+        self._report = "scm::fail_out_of_line" if checks_arithmetic else "scm::fail"
 
     def write(self, function: ir.Function) -> None:
         result_type = function.result_type
@@ -200,8 +203,7 @@ class BodyWriter:
         reported = [_reported(self._take(each), each.type) for each in values]
         self._sites.append(with_types(site, [type_ for type_, _ in reported]))
         arguments = ["status", str(len(self._sites) - 1), *(text for _, text in reported), *self._outputs]
-        report = "scm::overflow" if isinstance(at, ir.Let) else "scm::fail"
-        failure = f"{report}({', '.join(arguments)}); {self._give_up}"
+        failure = f"{self._report}({', '.join(arguments)}); {self._give_up}"
         if test:
             failure = f"if (SCM_UNLIKELY({negated(test).text})) {{ {failure} }}"
         self._listing.add(failure, at.position)
