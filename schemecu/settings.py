@@ -20,8 +20,13 @@ class Settings:
         self.device = os.environ.get("SCHEMECU_DEVICE") or "auto"
         self.check = os.environ.get("SCHEMECU_CHECK", "") not in ("", "0")
         self.profile = False
+        self.timeline: str | None = None
         self.verifies_ir = os.environ.get("SCHEMECU_VERIFY_IR") == "1"
         self.library_path = [part for part in os.environ.get("SCHEMECU_PATH", "").split(os.pathsep) if part]
+
+    @property
+    def is_timed(self) -> bool:
+        return self.profile or self.timeline is not None
 
     @property
     def cache_dir(self) -> str:

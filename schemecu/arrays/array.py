@@ -16,6 +16,7 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import Type
+from schemecu.values.compounds import Delayed
 from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import S64, ScalarType
@@ -119,7 +120,7 @@ class _Failure:
         return Staged(extents, element)
 
 
-class Array:
+class Array(Delayed):
     """An immutable array. While `vectors` is None it is `rule` applied to `values` and `operands`.
 
     `uses` counts the operations that were given it. `weight` bounds the delayed arrays behind it, itself

@@ -7,9 +7,10 @@ it returns arrays, calls itself outside tail position, or scans, filters, sorts 
 from __future__ import annotations
 
 from schemecu.offload.refusals import ChangingArray, DottedPair, NonTailRecursion, Refusal
+from schemecu.values.compounds import Delayed
 
 
-class Nested:
+class Nested(Delayed):
     """The base class of arrays whose elements are arrays."""
 
     __slots__ = ()
@@ -17,6 +18,12 @@ class Nested:
     def flattened(self) -> object:
         """Its rows, end to end."""
         raise NotImplementedError
+
+    def stored(self) -> object:
+        raise NotImplementedError
+
+    def materialise(self) -> object:
+        return self.stored()
 
 
 class Irregular(Refusal):

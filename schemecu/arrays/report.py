@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable
-from itertools import groupby
+from collections.abc import Callable
 
-from schemecu.arrays.array import Array
-from schemecu.arrays.handover import Nested
-from schemecu.arrays.primitives import array_force
 from schemecu.device import current
 from schemecu.device.trace import KernelCounts
+from schemecu.profiling import function_at
 from schemecu.scheme.calls import call
-from schemecu.values.data import MultipleValues, String
+from schemecu.values.compounds import materialise_all
+from schemecu.values.data import String
 from schemecu.values.errors import wrong_type
 from schemecu.values.primitives import Primitives
 
@@ -24,24 +21,14 @@ def plan_of(work: Callable[[], object]) -> str:
     runtime = current.runtime()
     runtime.refuse_while_recording("array-plan")
     with runtime.tracing(trace := KernelCounts()):
-        result = work()
-        for value in result.values if isinstance(result, MultipleValues) else [result]:
-            if isinstance(value, Array | Nested):
-                array_force(value)
+        materialise_all(work())
     if not trace.kernels:
         return "no launches"
     lines = [f"{'launches':>8}{'waits':>7}{'bytes read':>17}{'bytes written':>17}  kernel"]
     for function, totals in trace.kernels.items():
         counts = f"{totals.launches:8}{totals.waits:7}{totals.read_bytes:17,}{totals.written_bytes:17,}"
-        lines.append(f"{counts}  {function.name}{_places(function.lines)}")
+        lines.append(f"{counts}  {function_at(function.name, function.lines)}")
     return "\n".join(lines)
-
-
-def _places(lines: Iterable[tuple[str, int]]) -> str:
-    return "".join(
-        f" {os.path.basename(file)}:{','.join(str(line) for _, line in same_file)}"
-        for file, same_file in groupby(sorted(lines), key=lambda place: place[0])
-    )
 
 
 @primitives.define("plan-text")

@@ -27,7 +27,8 @@ usage: schemecu [OPTION ...]                  start the REPL, or evaluate standa
 options:
   --device auto|cuda|cuda:N|cpu   where kernels run (SCHEMECU_DEVICE; auto by default)
   --check                         slow, careful runs that find kernel faults (SCHEMECU_CHECK=1)
-  --profile                       at exit, show time, calls and bytes by kernel and transfer
+  --profile                       at exit, show time, calls and bytes by source line and transfer
+  --timeline FILE                 write a trace of the host and the device, for Perfetto
   -I DIR                          also look for libraries in DIR (SCHEMECU_PATH)
   -h, --help, --version
 """
@@ -83,6 +84,8 @@ class _Arguments:
             self.device_source = "--device"
         elif word in ("--check", "--profile"):
             setattr(settings, word[2:], True)
+        elif word == "--timeline" or word.startswith("--timeline="):
+            settings.timeline = word.partition("=")[2] if "=" in word else self._value(word)
         elif word.startswith("-I"):
             self.folders.append(word[2:] or self._value(word))
         else:
@@ -111,6 +114,10 @@ def _dispatch(command_line: Sequence[str]) -> int:
         print("schemecu", version_of("schemecu") or "(not installed)")
         return 0
     _check_device(settings.device, arguments.device_source)
+    if settings.is_timed:
+        from schemecu.cli import profile
+
+        profile.start()
     if command == "bench":
         from schemecu.cli import bench
 

@@ -103,14 +103,27 @@ def _status_of(work: Callable[[], int]) -> int:
     return status
 
 
+def _finish_profile(waits: bool) -> int:
+    if not settings.is_timed:
+        return 0
+    from schemecu.cli import profile
+
+    try:
+        profile.finish(waits)
+    except OSError as error:
+        return _report(SchemeError(f"--timeline: {settings.timeline}: {error.strerror}", kind="file"))
+    return 0
+
+
 def to_the_end(work: Callable[[], int]) -> int:
     """Does the work, waits for the device, and gives the exit status."""
     try:
-        status = _status_of(work)
-        if settings.profile and current.opened is not None:
-            current.opened.report_profile()
-        elif settings.profile:
-            print("profile: the program did not use a device", file=sys.stderr)
+        try:
+            status = _status_of(work)
+        except (BrokenPipeError, KeyboardInterrupt):
+            _finish_profile(waits=False)
+            raise
+        status = _finish_profile(waits=True) or status
     except BrokenPipeError:
         _drop_output()
         return 0

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable
 from typing import cast
 
+from schemecu import profiling
+from schemecu.device.profile import ProfiledDevice
 from schemecu.device.protocol import Device, DeviceLost, DeviceUnavailable
 from schemecu.device.runtime import Runtime
 from schemecu.settings import settings
@@ -15,10 +17,8 @@ from schemecu.values.errors import SchemeError
 
 def open_runtime() -> Runtime:
     device = _open_device(settings.device, lambda cause: runtime.lose_to_fault(cause))
-    if settings.profile:
-        from schemecu.device.profile import ProfiledDevice
-
-        device = cast(Device, ProfiledDevice(device))
+    if profiling.active:
+        device = cast(Device, ProfiledDevice(device, profiling.active))
     runtime: Runtime = Runtime(device)
     forked = DeviceLost(
         "this process was forked after its parent opened the device",

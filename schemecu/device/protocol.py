@@ -69,7 +69,7 @@ class Function:
     # The `History` of its module's variables, if that has any. Launches that share them keep their order, as
     # if each wrote them.
     globals_history: Any = None
-    # The files and lines of the user's procedures that were fused into it.
+    # The files and lines of the user's code that it was made from.
     lines: frozenset[tuple[str, int]] = frozenset()
 
 
@@ -143,6 +143,12 @@ class Device(Protocol):
 
     def follow(self, queue: Queue, mark: object) -> None:
         """Holds later work in the queue back until the mark is passed."""
+
+    def stamp(self, queue: Queue) -> object:
+        """Like a mark, for `read_stamps`."""
+
+    def read_stamps(self, stamps: Sequence[Any]) -> list[float]:
+        """Waits, and gives the `time.perf_counter` at which each was passed. A stamp is read only once."""
 
     def flush(self) -> None:
         """Starts any launches that are being held back, so that other libraries' work comes after them."""

@@ -297,12 +297,6 @@ class Runtime(Dispatch):
         if self.lost:
             raise DeviceLost(f"{what}: {self.lost.message}", hint=self.lost.hint)
 
-    def report_profile(self) -> None:
-        from schemecu.device.profile import ProfiledDevice
-
-        if isinstance(self.device, ProfiledDevice):
-            self.device.report()
-
     def _choose_path(self) -> None:
         is_slow = self.careful or self.recording or self.lost or self.trace
         self.fast_queue = NO_QUEUE if is_slow else self.stream.queue

@@ -12,6 +12,7 @@ from schemecu.device.memory import OutOfDeviceMemory
 from schemecu.device.residency import DeviceCopy
 from schemecu.device.streams import Stream
 from schemecu.values.atoms import UNSPECIFIED, Constant, Symbol, boolean, symbol
+from schemecu.values.compounds import materialise_all
 from schemecu.values.data import String
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector
@@ -79,6 +80,13 @@ def idle_seconds() -> float:
     """Waits for the device, and reads a clock."""
     current.runtime().synchronize()
     return time.perf_counter()
+
+
+@primitives.define("force-arrays")
+def force_arrays(*values: object) -> Constant:
+    for value in values:
+        materialise_all(value)
+    return UNSPECIFIED
 
 
 @primitives.define("make-cuda-stream")

@@ -44,7 +44,7 @@ class CudaBody:
         except CompileError as error:
             error.hint = error.hint or renaming_hint([each.name for each in parameters], self._text.text)
             raise
-        function.name = name
+        function.name, function.lines = name, frozenset([(self._position.file, self._position.line)])
         return function
 
     def source(self) -> str:

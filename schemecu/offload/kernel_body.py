@@ -23,6 +23,7 @@ from schemecu.offload.shapes import Shape
 from schemecu.offload.staged import Closure
 from schemecu.offload.unit import Rules, Unit
 from schemecu.offload.variants import GEOMETRY, Launch, Stub, Variants, sample_of
+from schemecu.values.position import Position
 from schemecu.values.primitives import Primitives
 
 primitives = Primitives()
@@ -89,8 +90,8 @@ def _matching(known: Sequence[_Compiled], sample: dict[str, Any]) -> _Compiled |
 
 def _translate(
     declaration: Declaration, shape: Shape, values: Sequence[Any], sample: dict[str, Any] | None
-) -> tuple[Variants, str | None]:
-    """Gives the kernels, and the folder of their source."""
+) -> tuple[Variants, Position]:
+    """Gives the kernels, and where their source is."""
     unit = Unit(declaration.name, _RULES, declaration.checked)
     parameters = [_declare(unit, parameter) for parameter in declaration.parameters]
     procedure = unit.captured(shape, values)
@@ -106,7 +107,7 @@ def _translate(
         declaration.prelude,
         lambda each: each.rendering.kernel(each.entry, variants.arguments, each.unaliased),
     )
-    return variants, folder_of(procedure.code.position)
+    return variants, procedure.code.position
 
 
 def _declare(unit: Unit, parameter: Parameter) -> Value:
@@ -135,11 +136,12 @@ def _overwriting(declaration: Declaration, variants: Variants, sample: dict[str,
 def _compile(
     declaration: Declaration, shape: Shape, values: Sequence[Any], sample: dict[str, Any]
 ) -> _Compiled:
-    variants, folder = _translate(declaration, shape, values, sample)
+    variants, position = _translate(declaration, shape, values, sample)
     # Without a prelude nothing of the user's is included, so a program that moves keeps its kernels.
     has_includes = declaration.prelude or declaration.options
     what = f"kernel {declaration.name}"
-    functions = variants.load(what, declaration.name, declaration.options, folder if has_includes else None)
+    folder = folder_of(position) if has_includes else None
+    functions = variants.load(what, declaration.name, position, declaration.options, folder)
     launch = _overwriting(declaration, variants, sample)
     if needed := max(usage.dynamic_shared_bytes for usage in variants.variants[-1].rendering.usages.values()):
         launch.before.append(f"shared_bytes = max(shared_bytes, {needed})")

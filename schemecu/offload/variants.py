@@ -27,6 +27,7 @@ from schemecu.offload.render.names import identifier
 from schemecu.offload.unit import Unit
 from schemecu.toolchain.source import Source
 from schemecu.values.atoms import TRUE
+from schemecu.values.position import Position
 from schemecu.values.scalars import BOOL
 
 GEOMETRY = ("grid", "block", "shared_bytes")
@@ -127,14 +128,19 @@ class Variants:
         return self.text
 
     def load(
-        self, what: str, name: str, options: tuple[str, ...] = (), folder: str | None = None
+        self,
+        what: str,
+        name: str,
+        position: Position,
+        options: tuple[str, ...] = (),
+        folder: str | None = None,
     ) -> list[Function]:
         """`what` is for the compiler's messages, and `name` for those of launches."""
         entries = tuple(variant.entry for variant in self.variants)
         module = current.runtime().load(Source(what, self.text, entries, options, folder))
         functions = [module.functions[entry] for entry in entries]
         for function in functions:
-            function.name = name
+            function.name, function.lines = name, frozenset([(position.file, position.line)])
         return functions
 
     def stub(self, functions: Sequence[Function], launch: Launch) -> Stub:

@@ -182,6 +182,6 @@ def test_profile_lists_kernels_transfers_and_compilations(command):
         "--profile", "-e", program + "(define v (make-s32vector 5)) (write! 0 5 v) (write! 0 5 v) (write v)"
     )
     rows = [line.split() for line in done.stderr.splitlines()[2:]]
-    assert [[row[0], *row[2:5]] for row in rows if row[0] == "kernel"] == [["kernel", "2", "write!"]]
+    assert [[row[0], *row[2:4]] for row in rows if row[0] == "kernel"] == [["kernel", "2", "write!"]]
     assert sorted(row[3:] for row in rows if row[0] == "transfer") == [["20", "download"], ["20", "upload"]]
     assert any(row[0] == "compilation" for row in rows)

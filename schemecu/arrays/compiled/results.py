@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from operator import is_
 from typing import Any, TypeAlias
 
@@ -14,7 +14,8 @@ from schemecu.arrays.primitives import array_force
 from schemecu.arrays.run.evaluation import force
 from schemecu.offload.walk import Walk
 from schemecu.values.atoms import Char, Constant, Symbol
-from schemecu.values.data import MultipleValues, Pair, to_list
+from schemecu.values.compounds import contents, taken_apart
+from schemecu.values.data import Pair
 from schemecu.values.errors import SchemeError
 from schemecu.values.numbers import NUMBER_TYPES
 from schemecu.values.numeric_vectors import NumericVector
@@ -25,38 +26,9 @@ Assembly: TypeAlias = Callable[[File], object]
 SlotOf: TypeAlias = Callable[[NumericVector, bool], int | None]
 
 
-def _taken_apart(value: object) -> tuple[Sequence[Any], Callable[[list[Any]], object]] | None:
-    """The parts of a compound value, and what puts such parts together."""
-    if isinstance(value, MultipleValues):
-        return value.values, lambda parts: MultipleValues(tuple(parts))
-    if isinstance(value, Record):
-        record_type = value.record_type
-        return record_type.values_of(value), lambda parts: record_type.make(*parts)
-    if not isinstance(value, Pair):
-        return None
-    items = []
-    while isinstance(value, Pair):
-        items.append(value.car)
-        value = value.cdr
-    return [*items, value], lambda parts: to_list(parts[:-1], parts[-1])
-
-
-def _contents(value: object) -> Iterator[object]:
-    """It and all within it. What is met again is given again, but not entered."""
-    pending, entered = [value], set()
-    while pending:
-        yield (part := pending.pop())
-        if id(part) not in entered:
-            entered.add(id(part))
-            if isinstance(part, Pair):
-                pending += part.cdr, part.car
-            elif compound := _taken_apart(part):
-                pending += reversed(compound[0])
-
-
 def compute(value: object) -> None:
     """Launches all that is still delayed in it."""
-    for leaf in _contents(value):
+    for leaf in contents(value):
         if isinstance(leaf, Array | Nested):
             array_force(leaf)
         elif isinstance(leaf, DeviceNumber):
@@ -69,14 +41,14 @@ def fetched(value: object, done: dict[int, object]) -> object:
     """With the host's numbers in place of the device's. `done` has that for the parts so far, by identity."""
     if isinstance(value, DeviceNumber):
         return value.vector().read[0]
-    if id(value) not in done and (compound := _taken_apart(value)):
+    if id(value) not in done and (compound := taken_apart(value)):
         parts = [fetched(part, done) for part in compound[0]]
         done[id(value)] = value if all(map(is_, parts, compound[0])) else compound[1](parts)
     return done.get(id(value), value)
 
 
 def _mutable_parts(value: object) -> list[int]:
-    return [id(part) for part in _contents(value) if isinstance(part, Record | Pair)]
+    return [id(part) for part in contents(value) if isinstance(part, Record | Pair)]
 
 
 class _Census(Walk):
@@ -104,7 +76,7 @@ def is_new(value: object, given: Sequence[object]) -> bool:
 
 def assembly(value: object, slot_of: SlotOf) -> Assembly | None:
     """None if it cannot be made again."""
-    if compound := _taken_apart(value):
+    if compound := taken_apart(value):
         parts, join = [assembly(part, slot_of) for part in compound[0]], compound[1]
         known = [part for part in parts if part]
         return (lambda file: join([part(file) for part in known])) if known == parts else None

@@ -99,6 +99,9 @@ def force(array: Array) -> Vectors:
     return vectors
 
 
+Array.materialise = force  # type: ignore[method-assign, assignment]
+
+
 def attempt(array: Array) -> SchemeError | None:
     """Stores an array, or gives the error of one of its elements. Errors of earlier launches are raised."""
     try:

@@ -76,10 +76,8 @@ def main(argv: list[str]) -> int:
         options = _parser().parse_intermixed_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
-    if settings.check or settings.profile:
-        print(
-            "schemecu bench: --check and --profile slow the Scheme side, and not its twins", file=sys.stderr
-        )
+    if settings.check or settings.is_timed:
+        print("schemecu bench: --check and timing slow the Scheme side, and not its twins", file=sys.stderr)
     suite = Suite([CASES[name] for name in dict.fromkeys(options.cases or CASES)], options.quick)
     # A program sets the interpreter up for Scheme once, so the timed calls must not each do it again.
     results = deeply(suite.run)

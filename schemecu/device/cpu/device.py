@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import ctypes
 import sys
+import time
 import weakref
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from schemecu.device.cpu import compiler, faults, text
 from schemecu.device.cpu.arena import Arena, host_memory_bytes
@@ -183,6 +185,12 @@ class CpuDevice:
 
     def follow(self, queue: Queue, mark: object) -> None:
         """Every mark is passed as soon as it is made."""
+
+    def stamp(self, queue: Queue) -> object:
+        return time.perf_counter()
+
+    def read_stamps(self, stamps: Sequence[Any]) -> list[float]:
+        return list(stamps)
 
     def flush(self) -> None:
         """No launch is ever held back."""

@@ -22,6 +22,7 @@ from cuda.bindings import driver
 
 from schemecu.device.cuda.loader import Loader
 from schemecu.device.cuda.staging import Staging
+from schemecu.device.cuda.stamps import Stamps
 from schemecu.device.cuda.status import DriverError, checked
 from schemecu.device.launch_queue import MEMORY_SOURCE, open_launch_queue
 from schemecu.device.native import MemoryKernels
@@ -143,6 +144,7 @@ class CudaDevice:
         self._capture_queue = _new_queue(int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING))
         self._staging = Staging(*self.allocate_mapped(_STAGING_BYTES))
         self._handshake = _new_event()
+        self._stamps = Stamps(self._launches, self._capture_queue)
 
     def attach(self) -> None:
         if not self.is_attached and os.getpid() == self._process:
@@ -338,6 +340,18 @@ class CudaDevice:
 
     def follow(self, queue: Queue, mark: Any) -> None:
         self._after_launches(lambda: checked(driver.cuStreamWaitEvent(queue.handle, mark.event, 0)))
+
+    def stamp(self, queue: Queue) -> object:
+        try:
+            return self._stamps.make(queue)
+        except DriverError as error:
+            raise self._failure(error) from None
+
+    def read_stamps(self, stamps: Sequence[Any]) -> list[float]:
+        try:
+            return self._stamps.read(stamps)
+        except DriverError as error:
+            raise self._failure(error) from None
 
     def order_streams(self, earlier: int, later: int) -> None:
         """Like `mark` and `follow`, for stream handles, which may be another library's."""

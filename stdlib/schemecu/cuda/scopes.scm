@@ -18,7 +18,8 @@
 
 (define-syntax gpu-time
   (syntax-rules ()
+    ((_) (gpu-time #t))
     ((_ form ...)
      (let ((start (idle-seconds)))
-       (let () form ... #t)
+       (call-with-values (lambda () form ...) force-arrays)
        (- (idle-seconds) start)))))
