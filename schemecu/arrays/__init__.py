@@ -4,6 +4,7 @@ An operation computes nothing. It returns an `Array` that holds a `Rule`, its op
 procedure captured. From the top down:
 
     compiled     `array-compile`
+    libraries    solvers and transforms, which are cuSOLVER's and cuFFT's, or NumPy's
     primitives   the operations under their Scheme names; what is irregular leaves through `dispatch`
     nested       ragged arrays, and flattening
     inner        what the operations mean inside a procedure

@@ -325,6 +325,16 @@ class Memory:
             raise self._no_room(nbytes)
         return block
 
+    def take_beside(self, nbytes: int, in_use: Collection[int], held: Collection[Block]) -> Block:
+        """A block for work that has begun on the vectors at some addresses, and has `held` blocks already."""
+        if block := self.pool.take(nbytes, self._runtime.stream):
+            return block
+        keep = [copy for copy in self._copies.values() if copy.block and copy.address in in_use]
+        sizes = [nbytes, *(each.nbytes for each in held), *{x.address: x.nbytes for x in keep}.values()]
+        if self.fits(*sizes) and (block := self._try_take(nbytes, keep)):
+            return block
+        raise self._no_room(sum(sizes))
+
     def _sweep_before_taking(self, nbytes: int) -> None:
         if self._dead:
             self.sweep()

@@ -3,5 +3,8 @@
   (import (schemecu numeric arithmetic))
   (export array+ array- array* array/)
 
+  (import (schemecu numeric solvers))
+  (export array-solve array-least-squares array-cholesky array-qr array-eigh array-svd)
+
   (import (schemecu numeric functions))
   (export pi sinh cosh tanh asinh acosh atanh erf erfc gamma log-gamma log1p expm1 hypot cbrt fma copysign))

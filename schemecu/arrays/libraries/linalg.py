@@ -1,0 +1,63 @@
+"""The arithmetic of the solvers. `xp` is NumPy or CuPy, and the arrays are its own.
+
+A matrix may be a stack of them. Each function gives a sequence of results, or raises `LinAlgError`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+_PROBES = 2
+# A matrix is singular if rounding its elements could change a product with it by this part of the product.
+_MOST_LOST = 1 / 32
+_MOST_RESCALINGS = 2
+
+
+def solve(xp: Any, matrix: Any, right: Any) -> Sequence[Any]:
+    """LAPACK reports only a pivot of exactly zero, and rounding seldom leaves a singular matrix with one.
+
+    So this also solves A z = p for a few arbitrary p, with each row of p as large as that of A. If |A| |z| is
+    larger than p by 1 / epsilon, then A z has cancelled to nothing, and z is a null vector as far as the type
+    can tell. Columns of very different scales can look the same, but not once p is as large as |A| |z|.
+    """
+    is_vector = right.ndim == 1
+    right = right[:, None] if is_vector else right
+    size, count = right.shape[-2:]
+    stack = np.broadcast_shapes(matrix.shape[:-2], right.shape[:-2])
+    matrix, right = (xp.broadcast_to(each, stack + each.shape[-2:]) for each in (matrix, right))
+    magnitudes = abs(matrix)
+    probes = xp.asarray(np.random.default_rng(0).uniform(-1, 1, (size, _PROBES)).astype(magnitudes.dtype))
+    scales = magnitudes.max(axis=-1, keepdims=True)
+    for _ in range(1 + _MOST_RESCALINGS):
+        solution = xp.linalg.solve(matrix, xp.concatenate([right, scales * probes], axis=-1))
+        terms = (magnitudes @ abs(solution[..., count:])).max(axis=-1, keepdims=True)
+        if (terms * float(np.finfo(matrix.dtype).eps / _MOST_LOST) < scales).all():
+            return [solution[..., 0] if is_vector else solution[..., :count]]
+        scales = xp.maximum(scales, terms)
+    raise np.linalg.LinAlgError
+
+
+def least_squares(xp: Any, matrix: Any, right: Any) -> Sequence[Any]:
+    """In single precision, the cut-off for singular values would discard much of a tall matrix."""
+    double = np.promote_types(matrix.dtype, np.float64)
+    solution: Sequence[Any] = xp.linalg.lstsq(xp.asarray(matrix, double), xp.asarray(right, double))[:1]
+    return solution
+
+
+def cholesky(xp: Any, matrix: Any) -> Sequence[Any]:
+    return [xp.linalg.cholesky(matrix)]
+
+
+def qr(xp: Any, matrix: Any, is_complete: bool) -> Sequence[Any]:
+    return tuple(xp.linalg.qr(matrix, "complete" if is_complete else "reduced"))
+
+
+def eigh(xp: Any, matrix: Any) -> Sequence[Any]:
+    return tuple(xp.linalg.eigh(matrix))
+
+
+def svd(xp: Any, matrix: Any, is_complete: bool) -> Sequence[Any]:
+    return tuple(xp.linalg.svd(matrix, full_matrices=is_complete))
