@@ -19,7 +19,7 @@ from schemecu.arrays.ops.deferring import Deferred
 from schemecu.arrays.passes import fusion
 from schemecu.arrays.run.evaluation import attempt, has_room
 from schemecu.arrays.staging.measures import LOOP
-from schemecu.arrays.staging.places import Staged
+from schemecu.arrays.staging.places import ONE, Staged
 from schemecu.offload.capture import register_capture
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.walk import Taken
@@ -63,9 +63,19 @@ def _grouped(key: Key, inputs: Sequence[Any]) -> Iterator[Any]:
             )
 
 
+class _Unit:
+    """An extent of 1 that is compiled in, so that it can stretch."""
+
+
+def _with_units(array: Array, parts: Sequence[Any]) -> Sequence[Any]:
+    if 1 not in array.shape or len(array.shape) == 1:
+        return parts
+    return [_Unit() if type(part) is int and part == 1 else part for part in parts]
+
+
 def _split(array: Array) -> tuple[Key | Deferred, Any]:
     if (capture := deferring.captures[-1]) and (deferred := capture.key_of(array)):
-        return deferred, array.shape
+        return deferred, _with_units(array, array.shape)
     as_code: set[Array] = set()
     if array.vectors is None:
         try:
@@ -74,10 +84,12 @@ def _split(array: Array) -> tuple[Key | Deferred, Any]:
         finally:
             deferring.captures.pop()
     if array.vectors is not None:
-        return ((stored_rule(array.type, len(array.shape)), ()),), (*array.shape, *array.vectors)
+        return ((stored_rule(array.type, len(array.shape)), ()),), _with_units(
+            array, (*array.shape, *array.vectors)
+        )
     outline = fusion.Outline(array)
     key = outline.key
-    return key, list(_grouped(key, outline.inputs)) if as_code else outline.inputs
+    return key, _with_units(array, list(_grouped(key, outline.inputs)) if as_code else outline.inputs)
 
 
 def _assemble(key: Key | Deferred, parts: list[Any]) -> Staged:
@@ -87,4 +99,5 @@ def _assemble(key: Key | Deferred, parts: list[Any]) -> Staged:
     return stage(key, lambda _: next(rest))[-1]
 
 
+register_capture(_Unit, lambda _: (None, ()), lambda *_: ONE)
 register_capture(Array, _split, _assemble, is_immutable=True)

@@ -22,6 +22,10 @@ def flattened(primitive: Callable[..., Any], arguments: Sequence[object]) -> obj
     return entry.flattened(primitive, arguments)
 
 
+def _span(fewest: int, most: int) -> str:
+    return f"{fewest} to {most}" if most > fewest + 1 else " or ".join(map(str, range(fewest, most + 1)))
+
+
 def handing_over(who: str, regular: Callable[..., Any]) -> Callable[..., Any]:
     """An operation that tries `regular` first."""
     code = regular.__code__
@@ -31,7 +35,7 @@ def handing_over(who: str, regular: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(regular)
     def either(*arguments: object) -> Any:
         if len(arguments) < fewest or (most is not None and len(arguments) > most):
-            wanted = f"at least {fewest}" if most is None else " or ".join(map(str, range(fewest, most + 1)))
+            wanted = f"at least {fewest}" if most is None else _span(fewest, most)
             plural = "s" * ((most or fewest) > 1)
             raise SchemeError(f"{who}: expected {wanted} argument{plural}, got {len(arguments)}")
         try:

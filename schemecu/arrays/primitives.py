@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any
 
 from schemecu.arrays import capturing, inner, printing, speculation  # noqa: F401
 from schemecu.arrays.array import Array
 from schemecu.arrays.dispatch import flattened, handing_over
+from schemecu.arrays.elements import tag_name
 from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular, Nested
 from schemecu.arrays.ops import cast, folds, make, maps, reading, scalars, scatter, select, shapes, stencils
-from schemecu.arrays.ops.arguments import as_array, as_extent, as_integer, as_scalar_type, as_shape, shape_of
+from schemecu.arrays.ops.arguments import (
+    as_array,
+    as_axes,
+    as_extent,
+    as_integer,
+    as_scalar_type,
+    as_shape,
+    shape_of,
+)
+from schemecu.arrays.ops.broadcasting import is_element, with_elements_bound
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging.neighbours import BOUNDARY_RULES, BOUNDARY_WANTED
 from schemecu.offload.types import type_of_host
@@ -20,6 +31,7 @@ from schemecu.values.data import Vector, from_list, to_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.primitives import Primitives
+from schemecu.values.scalars import BOOL, U8
 
 primitives = Primitives()
 
@@ -78,6 +90,11 @@ def vector_to_array(vector: object, shape: object = ABSENT) -> Array:
 @primitives.define("array?")
 def is_array(value: object) -> object:
     return boolean(isinstance(value, Array | Nested))
+
+
+@primitives.define("ragged-array?")
+def is_ragged_array(value: object) -> object:
+    return boolean(isinstance(value, Nested))
 
 
 @operation("array-shape")
@@ -144,6 +161,14 @@ def array_force(array: object) -> object:
 # Mapping.
 
 
+def _map_with_others(procedure: object, operands: Sequence[object]) -> object:
+    """Some are not arrays. If all are elements, so is the result."""
+    who = "array-map"
+    arrays = [as_array(who, each) for each in operands if not is_element(each)]
+    bound = with_elements_bound(who, procedure, operands)
+    return maps.map_arrays(bound, *arrays) if arrays else _element(who, maps.generate((), bound), [])
+
+
 @primitives.define("array-map")
 def array_map(procedure: object, *arrays: object) -> object:
     if not arrays:
@@ -152,8 +177,7 @@ def array_map(procedure: object, *arrays: object) -> object:
     try:
         for each in arrays:
             if type(each) is not Array:
-                operands = [as_array("array-map", array) for array in arrays]
-                break
+                return _map_with_others(procedure, arrays)
         return maps.map_arrays(procedure, *operands)
     except NEEDS_FLATTENING:
         pass
@@ -179,7 +203,9 @@ def array_stencil(procedure: object, boundary: object, array: object) -> Array:
 
 @operation("array-reshape")
 def array_reshape(array: object, shape: object) -> Array:
-    return shapes.reshape(as_array("array-reshape", array), as_shape("array-reshape", shape))
+    who = "array-reshape"
+    source, wanted = as_array(who, array), as_shape(who, shape, least=-1)
+    return shapes.reshape(source, shapes.completed(who, source.shape, wanted) if -1 in wanted else wanted)
 
 
 @operation("array-transpose")
@@ -195,6 +221,12 @@ def array_replicate(array: object, axis: object, count: object) -> Array:
     return shapes.replicate(as_array(who, array), as_integer(who, axis), as_extent(who, count))
 
 
+@operation("array-expand")
+def array_expand(array: object, axis: object) -> Array:
+    who = "array-expand"
+    return shapes.replicate(as_array(who, array), as_integer(who, axis), 1, who)
+
+
 @operation("array-row")
 def array_row(array: object, index: object) -> object:
     who = "array-row"
@@ -203,11 +235,15 @@ def array_row(array: object, index: object) -> object:
 
 
 @operation("array-slice")
-def array_slice(array: object, start: object, end: object = ABSENT) -> Array:
+def array_slice(
+    array: object, start: object, end: object = ABSENT, step: object = 1, axis: object = ABSENT
+) -> Array:
     who = "array-slice"
     source = as_array(who, array)
-    last = shapes.require_axis(who, source) if end is ABSENT else as_integer(who, end)
-    return shapes.slice_rows(source, as_integer(who, start), last)
+    count = shapes.require_axis(who, source)
+    last = count if end is ABSENT else as_integer(who, end)
+    along = 0 if axis is ABSENT else shapes.axis_in(who, as_integer(who, axis), source)
+    return shapes.sliced(source, as_integer(who, start), last, as_integer(who, step), along)
 
 
 @operation("array-append")
@@ -215,9 +251,35 @@ def array_append(first: object, *others: object) -> Array:
     return shapes.append([as_array("array-append", each) for each in (first, *others)])
 
 
+@operation("array-concatenate")
+def array_concatenate(axis: object, first: object, *others: object) -> Array:
+    who = "array-concatenate"
+    arrays = [as_array(who, each) for each in (first, *others)]
+    return shapes.append(arrays, shapes.axis_in(who, as_integer(who, axis), arrays[0]), who)
+
+
 @operation("array-reverse")
 def array_reverse(array: object) -> Array:
     return shapes.reverse(as_array("array-reverse", array))
+
+
+# For the libraries that are written in Scheme.
+
+
+@operation("axes-last")
+def axes_last(who: object, array: object, axes: object) -> Array:
+    """With one axis or a list of them moved behind the others, and made one."""
+    name = tag_name(who)
+    chosen = as_axes(name, axes)
+    moved = shapes.moved_last(name, as_array(name, array), chosen)
+    kept = moved.shape[: len(moved.shape) - len(chosen)]
+    return shapes.reshape(moved, (*kept, prod(moved.shape[len(kept) :])))
+
+
+@operation("last-axis-to")
+def last_axis_to(array: object, axis: object) -> Array:
+    who = "last-axis-to"
+    return shapes.last_axis_to(who, as_array(who, array), as_integer(who, axis))
 
 
 # Combining.
@@ -229,20 +291,37 @@ def _fold_all(who: str, operator: object, initial: object, array: Array) -> obje
     return folds.fold_all(operator, initial, array, who)
 
 
-def _fold(who: str, operator: object, initial: object, array: Array) -> object:
-    if len(array.shape) == 1:
+def _fold(who: str, operator: object, initial: object, array: Array, axes: object) -> object:
+    count = 1
+    if axes is not ABSENT:
+        chosen = as_axes(who, axes)
+        array = shapes.moved_last(who, array, chosen) if chosen else shapes.reshape(array, (*array.shape, 1))
+        count = len(chosen) or 1
+    if len(array.shape) == count:
         return _fold_all(who, operator, initial, array)
-    return folds.fold(operator, initial, array, who)
+    return folds.fold(operator, initial, array, who, count)
+
+
+def _along(who: str, operate: Callable[[Array], Array], array: object, axis: object) -> Array:
+    """`operate` works along the last axis, and keeps the shape."""
+    if axis is ABSENT:
+        return operate(as_array(who, array))
+    chosen = as_integer(who, axis)
+    return shapes.last_axis_to(who, operate(shapes.moved_last(who, as_array(who, array), [chosen])), chosen)
+
+
+def _scan(who: str, operator: object, initial: object, array: object, axis: object) -> Array:
+    return _along(who, lambda source: folds.scan(operator, initial, source, who), array, axis)
 
 
 @operation("array-fold")
-def array_fold(operator: object, initial: object, array: object) -> object:
-    return _fold("array-fold", operator, initial, as_array("array-fold", array))
+def array_fold(operator: object, initial: object, array: object, axes: object = ABSENT) -> object:
+    return _fold("array-fold", operator, initial, as_array("array-fold", array), axes)
 
 
 @operation("array-fold-left")
-def array_fold_left(operator: object, initial: object, array: object) -> object:
-    return _fold("array-fold-left", operator, initial, as_array("array-fold-left", array))
+def array_fold_left(operator: object, initial: object, array: object, axes: object = ABSENT) -> object:
+    return _fold("array-fold-left", operator, initial, as_array("array-fold-left", array), axes)
 
 
 @operation("array-fold-all")
@@ -251,25 +330,29 @@ def array_fold_all(operator: object, initial: object, array: object) -> object:
 
 
 @operation("array-sum")
-def array_sum(array: object) -> object:
-    while isinstance(array, Nested):
+def array_sum(array: object, axes: object = ABSENT) -> object:
+    who = "array-sum"
+    while axes is ABSENT and isinstance(array, Nested):
         array = array.flattened()
-    return _fold_all("array-sum", _PLUS, 0, as_array("array-sum", array))
+    terms = as_array(who, array)
+    if terms.type is BOOL:
+        terms = cast.cast(terms, U8, who)
+    return _fold_all(who, _PLUS, 0, terms) if axes is ABSENT else _fold(who, _PLUS, 0, terms, axes)
 
 
 @operation("array-scan")
-def array_scan(operator: object, initial: object, array: object) -> Array:
-    return folds.scan(operator, initial, as_array("array-scan", array))
+def array_scan(operator: object, initial: object, array: object, axis: object = ABSENT) -> Array:
+    return _scan("array-scan", operator, initial, array, axis)
 
 
 @operation("array-prescan")
-def array_prescan(operator: object, initial: object, array: object) -> Array:
-    return folds.scan(operator, initial, as_array("array-prescan", array), "array-prescan")
+def array_prescan(operator: object, initial: object, array: object, axis: object = ABSENT) -> Array:
+    return _scan("array-prescan", operator, initial, array, axis)
 
 
 @operation("array-scan-left")
-def array_scan_left(operator: object, initial: object, array: object) -> Array:
-    return folds.scan(operator, initial, as_array("array-scan-left", array), "array-scan-left")
+def array_scan_left(operator: object, initial: object, array: object, axis: object = ABSENT) -> Array:
+    return _scan("array-scan-left", operator, initial, array, axis)
 
 
 # Selecting.
@@ -291,10 +374,10 @@ def array_scatter(operator: object, base: object, indices: object, values: objec
 
 
 @operation("array-sort")
-def array_sort(array: object) -> Array:
-    return select.sort(as_array("array-sort", array))
+def array_sort(array: object, axis: object = ABSENT) -> Array:
+    return _along("array-sort", select.sort, array, axis)
 
 
 @operation("array-sort-indices")
-def array_sort_indices(array: object) -> Array:
-    return select.sort_indices(as_array("array-sort-indices", array))
+def array_sort_indices(array: object, axis: object = ABSENT) -> Array:
+    return _along("array-sort-indices", select.sort_indices, array, axis)

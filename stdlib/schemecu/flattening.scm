@@ -57,6 +57,20 @@
 (define (sort-last-axis a) (shaped-as a (sort-each (last-axis-rows a))))
 (define (sort-indices-last-axis a) (shaped-as a (sort-indices-each (last-axis-rows a))))
 
+;;; Along a given axis.
+
+(define (fold-along op init a axes) (array-fold op init (axes-last 'array-fold a axes)))
+(define (fold-left-along op init a axes) (array-fold-left op init (axes-last 'array-fold-left a axes)))
+(define (sum-along a axes) (array-fold + 0 (axes-last 'array-sum a axes)))
+(define (count-true a . axes) (apply array-sum (array-cast a 'u8) axes))
+
+(define (scan-along op init a axis) (last-axis-to (array-scan op init (axes-last 'array-scan a axis)) axis))
+(define (prescan-along op init a axis) (last-axis-to (array-prescan op init (axes-last 'array-prescan a axis)) axis))
+(define (scan-left-along op init a axis)
+  (last-axis-to (array-scan-left op init (axes-last 'array-scan-left a axis)) axis))
+(define (sort-along a axis) (last-axis-to (array-sort (axes-last 'array-sort a axis)) axis))
+(define (sort-indices-along a axis) (last-axis-to (array-sort-indices (axes-last 'array-sort-indices a axis)) axis))
+
 ;;; For an operator that one thread cannot run, such as one on arrays: a level for each halving.
 
 (define (combine-neighbours op a)

@@ -1,3 +1,4 @@
+import os
 import re
 from functools import cache
 
@@ -53,6 +54,61 @@ def run():
     return lambda text, **given: to_numpy(
         call(procedure(text, tuple(given)), *map(to_scheme, given.values()))
     )
+
+
+# How an expression is put in each place where it can stand. Over ragged rows, the row is its variable `a`.
+CONTEXTS = {
+    "host": "{}",
+    "compiled": "(let ((f (array-compile (lambda () {})))) (f) (f) (f))",
+    "inside": "(array-ref (array-generate 1 (lambda (i) {})) 0)",
+    "rows": "(array-ref (array-map (lambda (a) {}) (ragged-array a a)) 1)",
+}
+
+
+@pytest.fixture
+def agrees(run):
+    """Asserts that an expression has NumPy's value, shape and type.
+
+    It is tried on the host and in the context `also`. With SCHEMECU_TEST_SEEDS set, it is tried in all.
+    """
+
+    def check(text, expected, also=None, **given):
+        expected = np.asarray(expected)
+        tolerance = 2e-5 if expected.dtype == np.float32 else 1e-12
+        for context in CONTEXTS if "SCHEMECU_TEST_SEEDS" in os.environ else {"host", also or "host"}:
+            if context == "rows" and "a" not in given:
+                continue
+            wrapped = f"(let ((x {CONTEXTS[context].format(text)})) (if (boolean? x) (if x 1 0) x))"
+            found = run(wrapped, **given)
+            assert np.shape(found) == expected.shape, (context, given)
+            if isinstance(found, np.ndarray):
+                assert found.dtype == expected.dtype, context
+            if expected.dtype.kind == "f":
+                np.testing.assert_allclose(
+                    found, expected, tolerance, tolerance, err_msg=f"{context} {given}"
+                )
+            else:
+                assert np.array_equal(found, expected), (context, given)
+
+    return check
+
+
+@pytest.fixture
+def samples(random):
+    """Makes arrays of a type and rank, whose extents are at least `least`. Some floats are NaN."""
+
+    def make(dtype, rank, least=0, nans=True):
+        for nth in range(*map(int, os.environ.get("SCHEMECU_TEST_SEEDS", "6").split(":"))):
+            shape = random.integers(2, 6 if nth % 2 else 2 + 200 ** (1 / rank), rank)
+            if nth % 6 == 5:
+                shape[random.integers(rank)] = least
+            array = random.integers(0 if np.dtype(dtype).kind == "u" else -9, 10, shape).astype(dtype)
+            if array.dtype.kind == "f":
+                array /= 4
+                array[random.random(shape) < 0.1 * (nans and nth % 3 == 1)] = np.nan
+            yield array
+
+    return make
 
 
 @pytest.fixture

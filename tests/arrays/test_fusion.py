@@ -198,7 +198,7 @@ def test_a_map_that_is_repeated_still_looks_at_its_arguments(scheme, failure):
                     (sum (stored 0 1) (stored 0 1)) (sum two (array-iota 2)))"""
     assert scheme(text) == "((2 2) (1.5 1.5) (2 3) (3 3) ((3 3)) (5 5 5) () (1 2))"
     assert "the shapes (2) and (3) disagree" in failure("(sum two (stored 3 1))").message
-    assert "expected an array" in failure("(sum two 1)").message
+    assert "expected an array" in failure("(sum two 'one)").message
 
 
 def test_a_plan_is_not_spoilt_by_one_array_given_twice_with_a_new_captured_size(scheme):

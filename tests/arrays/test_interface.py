@@ -82,7 +82,7 @@ def test_empty_arrays(scheme, text, expected):
     [
         (
             "(array-map + (array-iota 3) (array-fill '(3 1) 0))",
-            "array-map: the shapes (3) and (3 1) disagree",
+            "array-map: the shapes (3) and (3 1) disagree in rank",
         ),
         ("(array-reshape (array-iota 3) '(2 2))", "the shapes (3) and (2 2) disagree"),
         ("(array-append (array-fill '(1 2) 0) (array-fill '(1 3) 0))", "the shapes (1 2) and (1 3) disagree"),

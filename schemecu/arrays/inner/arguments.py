@@ -81,21 +81,26 @@ def checked_shape(builder: Builder, who: str, value: Value) -> Extents:
 
 
 def check_shapes(
-    builder: Builder, who: str, tests: Sequence[Scalar], first: Extents, second: Extents
+    builder: Builder,
+    who: str,
+    tests: Sequence[Scalar],
+    first: Extents,
+    second: Extents,
+    hint: str | None = None,
 ) -> None:
     shown = [extents[:_MOST_AXES_SHOWN] for extents in (first, second)]
     blanks = [" ".join(["{}"] * len(extents)) for extents in shown]
+    message = f"{who}: the shapes ({blanks[0]}) and ({blanks[1]}) disagree"
     for test in tests:
-        builder.check(
-            test, f"{who}: the shapes ({blanks[0]}) and ({blanks[1]}) disagree", *shown[0], *shown[1]
-        )
+        builder.check(test, message, *shown[0], *shown[1], hint=hint)
 
 
-def check_alike(builder: Builder, who: str, first: Staged, second: Staged, skipped: int = 0) -> None:
+def check_alike(builder: Builder, who: str, first: Staged, second: Staged, but: int | None = None) -> None:
+    """They may differ in the axis `but`."""
     if len(first.extents) != len(second.extents):
         raise builder.refusal(f"{who}: the shapes of {first.describe()} and {second.describe()} disagree")
-    pairs = list(zip(first.extents, second.extents, strict=True))[skipped:]
-    tests = [test for pair in pairs for test in equality(builder, *pair)]
+    pairs = enumerate(zip(first.extents, second.extents, strict=True))
+    tests = [test for axis, pair in pairs if axis != but for test in equality(builder, *pair)]
     check_shapes(builder, who, tests, first.extents, second.extents)
 
 

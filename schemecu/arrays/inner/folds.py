@@ -7,6 +7,7 @@ from functools import partial
 
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.inner.arguments import checked_array
+from schemecu.arrays.inner.axes import merged_last
 from schemecu.arrays.inner.maps import computed
 from schemecu.arrays.operators.serial import SerialFold
 from schemecu.arrays.staging import balance, fission, views
@@ -29,9 +30,15 @@ def _along_last_axis(
     return computed(builder, who, views.indexed(source.extents[:-1], total))
 
 
+def _rows(builder: Builder, who: str, array: Value, axes: Value | None) -> Staged:
+    return checked_array(builder, who, array, 1) if axes is None else merged_last(builder, who, array, axes)
+
+
 @lowering("array-fold", named=True)
-def _fold(builder: Builder, who: str, operator: Value, initial: Value, array: Value) -> Value:
-    operator, source, position = as_now(operator), checked_array(builder, who, array, 1), builder.position
+def _fold(
+    builder: Builder, who: str, operator: Value, initial: Value, array: Value, axes: Value | None = None
+) -> Value:
+    operator, source, position = as_now(operator), _rows(builder, who, array, axes), builder.position
 
     def total(builder: Builder, at: Extents) -> Value:
         folded = source.extents[-1:]
@@ -43,8 +50,10 @@ def _fold(builder: Builder, who: str, operator: Value, initial: Value, array: Va
 
 
 @lowering("array-fold-left", named=True)
-def fold_left(builder: Builder, who: str, operator: Value, initial: Value, array: Value) -> Value:
-    operator, source = as_now(operator), checked_array(builder, who, array, 1)
+def fold_left(
+    builder: Builder, who: str, operator: Value, initial: Value, array: Value, axes: Value | None = None
+) -> Value:
+    operator, source = as_now(operator), _rows(builder, who, array, axes)
     initial = balance.operand(builder, initial)
 
     def total(builder: Builder, at: Extents) -> Value:
@@ -65,8 +74,13 @@ def _fold_all(builder: Builder, who: str, operator: Value, initial: Value, array
 
 
 @lowering("array-sum", named=True)
-def _sum(builder: Builder, who: str, array: Value) -> Value:
-    return _fold_all(builder, who, _PLUS, ZERO, array)
+def _sum(builder: Builder, who: str, array: Value, axes: Value | None = None) -> Value:
+    terms = views.counted(checked_array(builder, who, array))
+    return (
+        _fold_all(builder, who, _PLUS, ZERO, terms)
+        if axes is None
+        else _fold(builder, who, _PLUS, ZERO, terms, axes)
+    )
 
 
 @lowering(

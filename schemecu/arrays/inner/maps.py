@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from schemecu.arrays.elements import holds, tag_name
 from schemecu.arrays.inner.arguments import (
-    check_alike,
     checked_array,
     checked_element,
     checked_extent,
@@ -13,6 +12,7 @@ from schemecu.arrays.inner.arguments import (
     element_type_of,
     joined_type,
 )
+from schemecu.arrays.inner.broadcasting import broadcast
 from schemecu.arrays.inner.repetition import watched
 from schemecu.arrays.procedures import as_element
 from schemecu.arrays.staging import views
@@ -22,7 +22,7 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.delays import as_now, unchanging
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.registry import lowering
-from schemecu.offload.staged import Datum, Struct
+from schemecu.offload.staged import Datum, Fraction, Struct
 from schemecu.offload.types import settled
 
 
@@ -65,17 +65,23 @@ def _cast(builder: Builder, who: str, array: Value, tag: Value) -> Value:
     return views.cast(who, source, checked_type(builder, who, tag), builder.position)
 
 
+def _is_element(value: Value) -> bool:
+    return isinstance(value, Scalar | Struct | Fraction)
+
+
 @lowering("array-map")
 def _map(builder: Builder, procedure: Value, first: Value, *others: Value) -> Value:
-    procedure = as_now(procedure)
-    sources = [checked_array(builder, "array-map", each) for each in (first, *others)]
-    for other in sources[1:]:
-        check_alike(builder, "array-map", sources[0], other)
+    who, procedure, operands = "array-map", as_now(procedure), (first, *others)
+    given = [checked_array(builder, who, x) for x in operands if not _is_element(x)]
+    if not given:
+        return as_stored(builder, builder.call(procedure, *operands))
+    extents, sources = broadcast(builder, who, given)
 
     def element(builder: Builder, place: Place) -> Value:
-        return builder.call(procedure, *[source.read(builder, place) for source in sources])
+        read = (source.read(builder, place) for source in sources)
+        return builder.call(procedure, *[x if _is_element(x) else next(read) for x in operands])
 
-    return computed(builder, "array-map", Staged(sources[0].extents, element))
+    return computed(builder, who, Staged(extents, element))
 
 
 @lowering("array-stencil", named=True)

@@ -5,21 +5,22 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
+from schemecu.arrays.axes import new_axis
 from schemecu.arrays.elements import telling_types
 from schemecu.arrays.inner.arguments import (
     check_alike,
     check_shapes,
     checked_array,
     checked_extent,
-    checked_shape,
     element_type_of,
     equality,
     integer,
     is_at_most,
     joined_type,
 )
+from schemecu.arrays.inner.axes import checked_axis, refusing
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import ZERO, calculate, product
+from schemecu.arrays.staging.places import ONE, ZERO, calculate, product
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.ranges.polynomials import Polynomial, Unknown
@@ -31,11 +32,19 @@ _RING: dict[str, Callable[..., Polynomial]] = {
 }
 # How far an index is multiplied out.
 _DEEPEST, _LARGEST = 6, 32
+# The extent that `array-reshape` works out.
+_OPEN = Const(S64, -1)
 
 
 @lowering("array-reshape", named=True)
 def reshape(builder: Builder, who: str, array: Value, shape: Value) -> Value:
-    source, extents = checked_array(builder, who, array), checked_shape(builder, who, shape)
+    source = checked_array(builder, who, array)
+    items = [shape] if isinstance(shape, Scalar) else list(builder.items(who, shape))
+    if items.count(_OPEN) == 1:
+        known = product(builder, [checked_extent(builder, who, item) for item in items if item != _OPEN])
+        builder.check(calculate(builder, "<", 0, known), f"{who}: -1 cannot stand beside an extent of 0")
+        items[items.index(_OPEN)] = calculate(builder, "quotient", product(builder, source.extents), known)
+    extents = tuple(checked_extent(builder, who, item) for item in items)
     tests = equality(builder, product(builder, source.extents), product(builder, extents))
     check_shapes(builder, who, tests, source.extents, extents)
     return views.reshaped(source, extents)
@@ -54,13 +63,17 @@ def _transpose(builder: Builder, array: Value, order: Value | None = None) -> Va
     return views.permuted(source, chosen)
 
 
-@lowering("array-replicate")
-def _replicate(builder: Builder, array: Value, axis: Value, count: Value) -> Value:
-    who = "array-replicate"
-    source, position = checked_array(builder, who, array), builder.static_integer(who, axis)
-    if not 0 <= position <= len(source.extents):
-        raise builder.refusal(f"{who}: there is no place for an axis {position} in {source.describe()}")
+@lowering("array-replicate", named=True)
+def _replicate(builder: Builder, who: str, array: Value, axis: Value, count: Value) -> Value:
+    source, given = checked_array(builder, who, array), builder.static_integer(who, axis)
+    with refusing(builder):
+        position = new_axis(who, given, len(source.extents), source.describe())
     return views.replicated(source, position, checked_extent(builder, who, count))
+
+
+@lowering("array-expand", named=True)
+def _expand(builder: Builder, who: str, array: Value, axis: Value) -> Value:
+    return _replicate(builder, who, array, axis, ONE)
 
 
 @lowering("array-row")
@@ -71,17 +84,43 @@ def _row(builder: Builder, array: Value, index: Value) -> Value:
     return row if row.extents else row.at(builder)
 
 
+def slice_length(
+    builder: Builder, who: str, extent: Scalar, start: Scalar, end: Scalar, step: Scalar
+) -> Scalar:
+    def length(low: Scalar, high: Scalar, stride: Scalar, word: str) -> Scalar:
+        span = _difference(builder, high, low)
+        for number in (low, high, span):
+            message = f"{who}: {{}} {word} {{}} is out of range for length {{}}"
+            builder.check(is_at_most(builder, number, extent), message, start, end, extent)
+        if stride == ONE:
+            return span
+        return calculate(builder, "quotient", calculate(builder, "+", span, stride, -1), stride)
+
+    def downward() -> Scalar:
+        builder.check(calculate(builder, "<", step, 0), f"{who}: the step is 0")
+        low, high = (calculate(builder, "+", each, 1) for each in (end, start))
+        return length(low, high, calculate(builder, "-", step), "down to")
+
+    is_upward = calculate(builder, "<", 0, step)
+    return builder.scalar(builder.branch(is_upward, lambda: length(start, end, step, "to"), downward))
+
+
 @lowering("array-slice")
-def _slice(builder: Builder, array: Value, start: Value, end: Value | None = None) -> Value:
+def _slice(
+    builder: Builder,
+    array: Value,
+    start: Value,
+    end: Value | None = None,
+    step: Value = ONE,
+    axis: Value | None = None,
+) -> Value:
     who = "array-slice"
     source = checked_array(builder, who, array, 1)
-    count = source.extents[0]
-    first, last = integer(builder, who, start), count if end is None else integer(builder, who, end)
-    length = _difference(builder, last, first)
-    for number in (first, last, length):
-        message = f"{who}: {{}} to {{}} is out of range for length {{}}"
-        builder.check(is_at_most(builder, number, count), message, first, last, count)
-    return views.sliced(source, first, length)
+    along = checked_axis(builder, who, source, axis)
+    extent = source.extents[along]
+    first, last = integer(builder, who, start), extent if end is None else integer(builder, who, end)
+    stride = integer(builder, who, step)
+    return views.sliced(source, first, slice_length(builder, who, extent, first, last, stride), stride, along)
 
 
 def _polynomial(number: Scalar, unknowns: dict[Scalar, Unknown], depth: int = _DEEPEST) -> Polynomial:
@@ -112,18 +151,24 @@ def _difference(builder: Builder, end: Scalar, start: Scalar) -> Scalar:
     return total
 
 
-@lowering("array-append")
-def _append(builder: Builder, first: Value, *others: Value) -> Value:
-    sources = [checked_array(builder, "array-append", each, 1) for each in (first, *others)]
+@lowering("array-append", named=True)
+def _append(builder: Builder, who: str, first: Value, *others: Value) -> Value:
+    return _concatenate(builder, who, ZERO, first, *others)
+
+
+@lowering("array-concatenate", named=True)
+def _concatenate(builder: Builder, who: str, given: Value, first: Value, *others: Value) -> Value:
+    sources = [checked_array(builder, who, each, 1) for each in (first, *others)]
+    axis = checked_axis(builder, who, sources[0], given)
     for other in sources[1:]:
-        check_alike(builder, "array-append", sources[0], other, skipped=1)
-    parts = [source for source in sources if source.extents[0] != ZERO] or sources[:1]
-    result = views.appended(parts, calculate(builder, "+", *(part.extents[0] for part in parts)))
-    found = [(element_type_of(builder, source), source.extents[0] == ZERO) for source in sources]
+        check_alike(builder, who, sources[0], other, but=axis)
+    parts = [source for source in sources if source.extents[axis] != ZERO] or sources[:1]
+    result = views.appended(parts, calculate(builder, "+", *(part.extents[axis] for part in parts)), axis)
+    found = [(element_type_of(builder, source), source.extents[axis] == ZERO) for source in sources]
     typed = [(type_, is_empty) for type_, is_empty in found if type_]
     if len(typed) < len(sources):
         return result
-    return views.converted(result, joined_type(builder, "array-append", telling_types(typed)))
+    return views.converted(result, joined_type(builder, who, telling_types(typed)))
 
 
 @lowering("array-reverse")

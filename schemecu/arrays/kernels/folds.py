@@ -59,7 +59,9 @@ def _strides(job: Job) -> tuple[int, int]:
     fold = program.reduction
     program.unit.function("probe", [S64] * len(fold.source.extents), fold.source.at)
     probe = program.unit.functions["probe"]
-    return unit_strides(probe, probe.parameters[-2][0], probe.parameters[-1][0])
+    return unit_strides(
+        probe, probe.parameters[-1 - job.anchor.rule.details.axes][0], probe.parameters[-1][0]
+    )
 
 
 def _parts(program: Program, aligned: bool) -> str:

@@ -29,6 +29,7 @@ from schemecu.arrays.nested.tasks import Lanes, Level, Unreached
 from schemecu.arrays.nested.values import Host, Lifted
 from schemecu.arrays.ops import make, shapes
 from schemecu.arrays.ops.arguments import as_array, as_shape, call_site
+from schemecu.arrays.ops.broadcasting import broadcast, is_element, stretched, with_elements_bound
 from schemecu.arrays.ops.reading import to_vector
 from schemecu.arrays.run import evaluation
 from schemecu.device import current
@@ -69,8 +70,14 @@ def _position_in(procedure: object) -> tuple[Position, str | None]:
     return (code.position, None if code.name else "lambda") if code else (call_site(), None)
 
 
-def _by_rows(procedure: Host, arrays: Sequence[Array]) -> Array | Ragged | None:
-    result = regular_rows.mapped(procedure, arrays, _position_in(procedure.value)[0])
+def _by_rows(
+    procedure: Host, arrays: Sequence[Array], values: Sequence[object] = ()
+) -> Array | Ragged | None:
+    """`values` are all the operands, if some may be elements."""
+    bound = (
+        Host(with_elements_bound(WHO, procedure.value, values)) if len(values) > len(arrays) else procedure
+    )
+    result = regular_rows.mapped(bound, arrays, _position_in(procedure.value)[0])
     return Ragged(result) if result and len(result.shape) > 1 else result
 
 
@@ -81,12 +88,13 @@ def _host_procedure(who: str, procedure: object) -> Host:
     return Host(procedure)
 
 
-def _mapped(who: str, procedure: Host, arguments: Sequence[Column], shape: Shape) -> Array | Ragged:
+def _mapped(who: str, procedure: Host, arguments: Sequence[Any], shape: Shape) -> Array | Ragged:
     """An element's error waits for a reader, as it does in a regular array."""
     count, runtime = prod(shape), current.runtime()
     position, name = _position_in(procedure.value)
     lanes = Lanes(count, position, Level(0), name)
-    work = fold_code.usable((procedure, *arguments), lanes) if count else None
+    call = [procedure, *(each if type(each) is Column else Host(each) for each in arguments)]
+    work = fold_code.usable(call, lanes) if count else None
     if work is None:
         # What goes wrong from here on is this operation's own.
         runtime.synchronize()
@@ -101,7 +109,8 @@ def _mapped(who: str, procedure: Host, arguments: Sequence[Column], shape: Shape
         _add_call(error, who, call_site())
         if not is_ordinary:
             raise
-        sample = _flattened(procedure.value, [columns.empty(each.kind) for each in arguments], 0, call_site())
+        empty = [columns.empty(each.kind) if type(each) is Column else each for each in arguments]
+        sample = _flattened(procedure.value, empty, 0, call_site())
         column = failed(sample.kind, count, error.with_traceback(None))
     if column.doubtful and not isinstance(column.kind, ArrayKind):
         return evaluation.postponed(
@@ -123,20 +132,33 @@ def _stored(column: Column, count: int, who: str, position: Position) -> Vectors
         raise
 
 
-def _map(who: str, procedure: object, *values: object) -> Array | Ragged:
-    arrays = [any_array(who, value) for value in values]
-    first, *others = [(array.size,) if isinstance(array, Ragged) else array.shape for array in arrays]
-    for other in others:
-        if other != first:
+def _of_one_shape(who: str, arrays: Sequence[Array | Ragged]) -> tuple[Shape, list[Array | Ragged]]:
+    """Only the regular ones are broadcast."""
+    if len(regular := [array for array in arrays if isinstance(array, Array)]) == len(arrays):
+        regular = broadcast(who, regular)
+        return regular[0].shape, list(regular)
+    found = [(array.size,) if isinstance(array, Ragged) else array.shape for array in arrays]
+    shape = next(own for own, array in zip(found, arrays, strict=True) if isinstance(array, Ragged))
+    for other, array in zip(found, arrays, strict=True):
+        if other != shape and (isinstance(array, Ragged) or other not in ((), (1,))):
             raise SchemeError(
-                f"{who}: the shapes {spelled(first)} and {spelled(other)} disagree",
+                f"{who}: the shapes {spelled(shape)} and {spelled(other)} disagree",
                 hint="a ragged array's shape is its number of rows",
             )
+    return shape, [stretched(array, shape) if isinstance(array, Array) else array for array in arrays]
+
+
+def _map(who: str, procedure: object, *values: object) -> object:
+    given = [any_array(who, value) for value in values if not is_element(value)]
     host = _host_procedure(who, procedure)
+    if not given:
+        return in_one_lane(host.value, values)
+    shape, arrays = _of_one_shape(who, given)
     regular = [each for array in arrays if (each := array.regular if isinstance(array, Ragged) else array)]
-    if len(first) == 1 and len(regular) == len(arrays) and (result := _by_rows(host, regular)):
+    if len(shape) == 1 and len(regular) == len(arrays) and (result := _by_rows(host, regular, values)):
         return result
-    return _mapped(who, host, [column_of(array) for array in arrays], first)
+    rest = map(column_of, arrays)
+    return _mapped(who, host, [value if is_element(value) else next(rest) for value in values], shape)
 
 
 _COORDINATE = Form(

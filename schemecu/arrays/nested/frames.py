@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from schemecu.arrays.inner.arguments import check_alike, checked_shape
+from schemecu.arrays.inner.broadcasting import broadcast
 from schemecu.arrays.nested.columns import Column
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import Host
@@ -26,10 +27,12 @@ def require_element(result: Column, lanes: Lanes) -> None:
         )
 
 
-def common_frame(builder: Builder, first: Staged, *others: Staged) -> Value:
-    for other in others:
-        check_alike(builder, "array-map", first, other)
-    return views.iota(first.extents)
+def common_frame(builder: Builder, *arrays: Staged) -> Value:
+    return views.iota(broadcast(builder, "array-map", arrays)[0])
+
+
+def stretched(builder: Builder, number: int, *arrays: Staged) -> Value:
+    return broadcast(builder, "array-map", arrays)[1][number]
 
 
 def frame_of_shape(builder: Builder, shape: Value) -> Value:

@@ -9,6 +9,7 @@ from inspect import CO_VARARGS
 from schemecu.arrays.nested import branches, columns, frames, library, lists, storage
 from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.host_values import HostValues
+from schemecu.arrays.nested.kinds import ArrayKind
 from schemecu.arrays.nested.tasks import Apply, Lanes, Task, Unreached, together
 from schemecu.arrays.nested.values import LIST, UNBOXED, Bundle, Lifted, Listed, taken_apart
 from schemecu.values.scalars import S64
@@ -31,12 +32,19 @@ class Calls:
 
 @dataclass
 class ElementCalls:
-    """A call for each element of a frame, which is a column of arrays that are there for their shapes."""
+    """A call for each element of a frame, which is a column of arrays that are there for their shapes.
+
+    An operand that is no column of arrays is the same for all elements of a lane.
+    """
 
     frame: Column
     procedure: Lifted
-    arrays: list[Column]
+    operands: list[Lifted]
     is_list: bool = False
+
+
+def is_arrays(value: Lifted) -> bool:
+    return type(value) is Column and isinstance(value.kind, ArrayKind)
 
 
 def run(
@@ -96,6 +104,9 @@ def _each(each: ElementCalls, lanes: Lanes, apply: Apply) -> Task:
 
 def _for_elements(each: ElementCalls, segments: Segments, lanes: Lanes) -> list[Lifted]:
     """What the procedure captured is read through each element's row. It cannot assign any of it."""
-    parts = taken_apart([each.procedure])
-    call, _ = branches.selected(parts, storage.owners_of(segments), lanes, repeats=True, makers=UNBOXED)
-    return [*call, *(storage.elements_of(array, segments) for array in each.arrays)]
+    call = [each.procedure, *each.operands]
+    parts = taken_apart([value for value in call if not is_arrays(value)])
+    shared = iter(
+        branches.selected(parts, storage.owners_of(segments), lanes, repeats=True, makers=UNBOXED)[0]
+    )
+    return [storage.elements_of(value, segments) if is_arrays(value) else next(shared) for value in call]

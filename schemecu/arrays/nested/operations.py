@@ -16,12 +16,13 @@ from schemecu.arrays.handover import NEEDS_FLATTENING
 from schemecu.arrays.nested import columns, element_kernels, elementwise, folds, frames, storage, thread_code
 from schemecu.arrays.nested.columns import Column, Segments
 from schemecu.arrays.nested.host_values import name_of
-from schemecu.arrays.nested.kinds import ArrayKind
+from schemecu.arrays.nested.kinds import ArrayKind, innermost
 from schemecu.arrays.nested.lowerings import array_argument
-from schemecu.arrays.nested.operation_calls import ElementCalls, Instead
+from schemecu.arrays.nested.operation_calls import Calls, ElementCalls, Instead, is_arrays
 from schemecu.arrays.nested.tasks import Lanes
 from schemecu.arrays.nested.values import Host, Lifted, Literal, taken_apart, truth
 from schemecu.arrays.ops import scatter, select
+from schemecu.arrays.ops.broadcasting import is_element
 from schemecu.arrays.run.evaluation import force
 from schemecu.offload.types import StructType
 from schemecu.values.atoms import symbol
@@ -57,11 +58,27 @@ def _result(column: Column, varies: bool) -> Column:
     return column if varies else columns.for_all(column)
 
 
+def _is_element(lanes: Lanes, value: Lifted) -> bool:
+    if type(value) in (Host, Literal):
+        return is_element(value.value)
+    column = thread_code.column_if_data(lanes, value)
+    return column is not None and not is_arrays(column)
+
+
 @_operation("array-map")
 def _map(lanes: Lanes, who: str, procedure: Lifted, first: Lifted, *others: Lifted) -> Lifted:
-    arrays = [columns.spread(_arrays(lanes, who, value)[0], lanes.count) for value in (first, *others)]
-    frame = arrays[0] if len(arrays) == 1 else thread_code.call(lanes, frames.common_frame, *arrays)
-    return ElementCalls(frame, procedure, arrays)
+    operands = [x if _is_element(lanes, x) else _arrays(lanes, who, x)[0] for x in (first, *others)]
+    places = [at for at, operand in enumerate(operands) if is_arrays(operand)]
+    given = [columns.spread(operands[at], lanes.count) for at in places]
+    if not given:
+        return Calls([[procedure, *operands]])
+    may_stretch = len(given) > 1 and any(_arrays(lanes, who, each)[1].rank != 1 for each in given)
+    for number, at in enumerate(places):
+        operands[at] = (
+            thread_code.call(lanes, frames.stretched, number, *given) if may_stretch else given[number]
+        )
+    frame = given[0] if len(given) == 1 else thread_code.call(lanes, frames.common_frame, *given)
+    return ElementCalls(frame, procedure, operands)
 
 
 @_operation("array-generate")
@@ -126,7 +143,11 @@ def _flatten(lanes: Lanes, who: str, value: Lifted) -> Lifted:
 
 
 @_operation("array-fold", "array-fold-all", "array-fold-left", *folds.SCANS)
-def _combine(lanes: Lanes, who: str, operator: Lifted, initial: Lifted, value: Lifted) -> Lifted:
+def _combine(
+    lanes: Lanes, who: str, operator: Lifted, initial: Lifted, value: Lifted, *axes: Lifted
+) -> Lifted:
+    if axes:
+        return Instead(f"{who.removeprefix('array-')}-along", operator, initial, value, *axes)
     source, kind = _arrays(lanes, who, value)
     element, is_whole = kind.element, who in ("array-fold-all", "array-sum", "array-scatter")
     name = "fold" if is_whole else who.removeprefix("array-")
@@ -170,8 +191,11 @@ def _measure(lanes: Lanes, who: str, *arrays: Lifted) -> Lifted:
 
 
 @_operation("array-sum")
-def _sum(lanes: Lanes, who: str, value: Lifted) -> Lifted:
-    return _combine(lanes, who, frames.PLUS, _ZERO, value)
+def _sum(lanes: Lanes, who: str, value: Lifted, *axes: Lifted) -> Lifted:
+    source, kind = _arrays(lanes, who, value)
+    if innermost(kind) is BOOL:
+        return Instead("count-true", source, *axes)
+    return Instead("sum-along", source, *axes) if axes else _combine(lanes, who, frames.PLUS, _ZERO, source)
 
 
 @_operation("fold-scattered")
@@ -207,7 +231,9 @@ def _flat_array(column: Column) -> Array:
 
 
 @_operation("array-sort", "array-sort-indices")
-def _sort(lanes: Lanes, who: str, value: Lifted) -> Lifted:
+def _sort(lanes: Lanes, who: str, value: Lifted, *axis: Lifted) -> Lifted:
+    if axis:
+        return Instead(f"{who.removeprefix('array-')}-along", value, *axis)
     source, kind = _arrays(lanes, who, value)
     if isinstance(kind.element, ArrayKind) or kind.rank != 1:
         way = "each" if isinstance(kind.element, ArrayKind) else "last-axis"

@@ -96,7 +96,7 @@ class Ragged(Nested):
                 columns.window(elements, start, size), shape, row_shape_in_lane(column, index)
             )
         whole = stored(settled(elements.kind), (elements.lanes,), storage.vectors_of(elements))
-        return shapes.reshape(shapes.slice_rows(whole, start, start + size), shape)
+        return shapes.reshape(shapes.sliced(whole, start, start + size), shape)
 
     def __repr__(self) -> str:
         return f"#<ragged-array {innermost(self.kind)} ({self.size}) {_shown(self)}>"

@@ -63,9 +63,14 @@ def as_scalar_type(who: str, tag: object) -> ScalarType:
     return type_
 
 
-def as_shape(who: str, value: object) -> Shape:
+def as_axes(who: str, value: object) -> list[int]:
+    items = from_list(who, value) if value is NIL or isinstance(value, Pair) else [value]
+    return [as_integer(who, item) for item in items]
+
+
+def as_shape(who: str, value: object, least: int = 0) -> Shape:
     items: list[Any] = from_list(who, value) if value is NIL or isinstance(value, Pair) else [value]
     for item in items:
-        if type(item) is not int or item < 0:
+        if type(item) is not int or item < least:
             raise wrong_type(who, "a shape: an exact integer that is not negative, or a list of them", value)
     return tuple(items)

@@ -195,11 +195,11 @@ def _folded(
     return postponed(who, state, shape, _fold_by_chunks, (arrays,), reshape(array, (*shape, length)))
 
 
-def fold(operator: object, initial: object, array: Array, who: str = "array-fold") -> Array:
-    """Along the last axis."""
+def fold(operator: object, initial: object, array: Array, who: str = "array-fold", axes: int = 1) -> Array:
+    """Along so many of the last axes."""
     require_axis(who, array)
     array = _signed_if_needed(who, initial, array)
-    return _folded(*_examined(who, operator, initial, array.type), initial, array, array.shape[:-1])
+    return _folded(*_examined(who, operator, initial, array.type), initial, array, array.shape[:-axes])
 
 
 def _on_host(type_: Type, leaves: Sequence[Any]) -> object:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from schemecu.arrays.array import Array, Input, Reach, Rule, Shape, spelled
+from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
 from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular
+from schemecu.arrays.ops.broadcasting import broadcast
 from schemecu.arrays.ops.deferring import Reading, bind, reading_of, require_all_read, with_operands
 from schemecu.arrays.ops.lifted_folds import Lifter
 from schemecu.arrays.ops.lifting import Calls, Liftable, liftable
@@ -21,7 +22,6 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import settled
-from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
 
 
@@ -94,11 +94,6 @@ def _apply(
     while True:
         key: Any = (captured, rank, len(earlier), len(deferred))
         for operand in operands:
-            if operand.shape != shape:
-                raise SchemeError(
-                    f"{who}: the shapes {spelled(shape)} and {spelled(operand.shape)} disagree",
-                    hint="bring them to one shape, with array-slice, array-reshape or array-replicate",
-                )
             key += (operand.type,)
         found = _applications.get(key)
         if found is None:
@@ -130,5 +125,10 @@ def generate(shape: Shape, procedure: object) -> Array:
 
 
 def map_arrays(procedure: object, *arrays: Array) -> Array:
+    operands: Sequence[Array] = arrays
+    for each in arrays:
+        if each.shape != arrays[0].shape:
+            operands = broadcast("array-map", arrays)
+            break
     captured, values = take(procedure)
-    return _apply(procedure, arrays[0].shape, arrays, captured, values)
+    return _apply(procedure, operands[0].shape, operands, captured, values)

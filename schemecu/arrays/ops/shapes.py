@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache, lru_cache, partial
+from math import prod
 from typing import Any
 
 from schemecu.arrays.array import Array, Reach, Rule, Shape, Turn, spelled, stored
+from schemecu.arrays.axes import axis_of, new_axis, order_ending_in, order_with_last_at, range_bounds
 from schemecu.arrays.elements import common_type, telling_types
 from schemecu.arrays.kernels.job import Vectors, allocate
 from schemecu.arrays.kernels.tiles import is_worth_turning
 from schemecu.arrays.ops.make import check_same_size
 from schemecu.arrays.run.evaluation import check_size, delayed, force, postponed
 from schemecu.arrays.staging import views
+from schemecu.arrays.staging.places import ONE, Staged
 from schemecu.caches import MOST_ENTRIES
+from schemecu.offload.ir import Scalar
 from schemecu.offload.types import Type
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
@@ -27,6 +31,10 @@ def require_axis(who: str, array: Array) -> int:
     if not array.shape:
         raise SchemeError(f"{who}: expected an array with an axis, got one of shape ()")
     return array.shape[0]
+
+
+def axis_in(who: str, axis: int, array: Array) -> int:
+    return axis_of(who, axis, len(array.shape), f"the shape {spelled(array.shape)}")
 
 
 def check_index(who: str, index: int, axis: int, shape: Shape) -> None:
@@ -48,7 +56,12 @@ def _view_rule(who: str, type_: Type, detail: Any = None) -> Rule:
         case "array-row":
             return Rule(who, type_, (S64,), moved, lambda index, a: views.row(a, index), selects=True)
         case "array-slice":
-            return Rule(who, type_, (S64, S64), moved, lambda at, n, a: views.sliced(a, at, n), selects=True)
+            along, is_stepped = detail
+
+            def slice_of(start: Scalar, count: Scalar, *rest: Any) -> Staged:
+                return views.sliced(rest[-1], start, count, rest[0] if is_stepped else ONE, along)
+
+            return Rule(who, type_, (S64,) * (2 + is_stepped), moved, slice_of, selects=True)
         case "array-reverse":
             return Rule(who, type_, (), moved, views.reversed_rows)
         case "array-transpose":
@@ -67,6 +80,17 @@ def reshape(array: Array, shape: Shape) -> Array:
     if array.vectors is not None:
         return stored(array.type, shape, array.vectors)
     return delayed(_view_rule("array-reshape", array.type, len(shape)), shape, shape, (array,))
+
+
+def completed(who: str, old: Shape, new: Shape) -> Shape:
+    """The new shape, with the extent that keeps the size in place of a -1."""
+    known = -prod(new)
+    if new.count(-1) > 1 or not known or prod(old) % known:
+        raise SchemeError(
+            f"{who}: the shapes {spelled(old)} and {spelled(new)} disagree",
+            hint=f"one extent may be -1, if the product of the others divides {prod(old)}",
+        )
+    return tuple(prod(old) // known if extent == -1 else extent for extent in new)
 
 
 @lru_cache(MOST_ENTRIES)
@@ -91,14 +115,21 @@ def transpose(array: Array, order: tuple[int, ...] | None = None) -> Array:
     return delayed(rule, shape, (), (array,)) if rule else array
 
 
-def replicate(array: Array, axis: int, count: int) -> Array:
+def moved_last(who: str, array: Array, axes: Sequence[int]) -> Array:
+    return transpose(array, order_ending_in(who, axes, len(array.shape), f"the shape {spelled(array.shape)}"))
+
+
+def last_axis_to(who: str, array: Array, axis: int) -> Array:
+    return transpose(array, order_with_last_at(axis_in(who, axis, array), len(array.shape)))
+
+
+def replicate(array: Array, axis: int, count: int, who: str = "array-replicate") -> Array:
     if not 0 <= axis <= len(array.shape):
-        raise SchemeError(
-            f"array-replicate: there is no place for an axis {axis} in the shape {spelled(array.shape)}",
-            hint=f"give an axis from 0 to {len(array.shape)}",
-        )
+        axis = new_axis(who, axis, len(array.shape), f"the shape {spelled(array.shape)}")
     shape = (*array.shape[:axis], count, *array.shape[axis:])
-    check_size("array-replicate", shape)
+    if who == "array-expand":
+        return reshape(array, shape)
+    check_size(who, shape)
     rule = _view_rule("array-replicate", array.type, (axis, len(shape)))
     return delayed(rule, shape, (count,), (array,))
 
@@ -109,16 +140,24 @@ def row(array: Array, index: int) -> Array:
     return delayed(_view_rule("array-row", array.type), array.shape[1:], (index,), (array,))
 
 
-def slice_rows(array: Array, start: int, end: int) -> Array:
-    count = require_axis("array-slice", array)
-    if not 0 <= start <= end <= count:
-        raise SchemeError(
-            f"array-slice: {start} to {end} is out of range for the shape {spelled(array.shape)}"
-        )
-    if end - start == count:
+def slice_length(who: str, shape: Shape, axis: int, start: int, end: int, step: int) -> int:
+    if not step:
+        raise SchemeError(f"{who}: the step is 0")
+    low, high = range_bounds(start, end, step)
+    if not 0 <= low <= high <= shape[axis]:
+        span = f"{start} to {end}" if step > 0 else f"{start} down to {end}"
+        where = f"{f'axis {axis} of ' * bool(axis)}the shape {spelled(shape)}"
+        raise SchemeError(f"{who}: {span} is out of range for {where}")
+    return len(range(start, end, step))
+
+
+def sliced(array: Array, start: int, end: int, step: int = 1, axis: int = 0) -> Array:
+    count = slice_length("array-slice", array.shape, axis, start, end, step)
+    values = (start, count) if step == 1 or count < 2 else (start, count, step)
+    if values == (0, array.shape[axis]):
         return array
-    shape = (end - start, *array.shape[1:])
-    return delayed(_view_rule("array-slice", array.type), shape, (start, end - start), (array,))
+    shape = (*array.shape[:axis], count, *array.shape[axis + 1 :])
+    return delayed(_view_rule("array-slice", array.type, (axis, len(values) > 2)), shape, values, (array,))
 
 
 def reverse(array: Array) -> Array:
@@ -142,9 +181,9 @@ def convert(array: Array, type_: Type) -> Array:
 
 
 @cache
-def _append_rule(type_: Type, count: int) -> Rule:
+def _append_rule(type_: Type, count: int, axis: int) -> Rule:
     reach = (Reach.MOVED,) * count
-    return Rule("array-append", type_, (S64,), reach, lambda n, *parts: views.appended(parts, n), cost=count)
+    return Rule("array-append", type_, (S64,), reach, lambda n, *x: views.appended(x, n, axis), cost=count)
 
 
 def _copied_together(*parts: Array) -> Vectors:
@@ -156,21 +195,25 @@ def _copied_together(*parts: Array) -> Vectors:
     return outputs
 
 
-def append(arrays: Sequence[Array]) -> Array:
-    who, first = "array-append", arrays[0]
+def append(arrays: Sequence[Array], axis: int = 0, who: str = "array-append") -> Array:
+    first = arrays[0].shape
+    before, after = first[:axis], first[axis + 1 :]
     for other in arrays:
         require_axis(who, other)
-        if other.shape[1:] != first.shape[1:]:
+        if len(other.shape) != len(first) or (other.shape[:axis], other.shape[axis + 1 :]) != (before, after):
             raise SchemeError(
-                f"{who}: the shapes {spelled(first.shape)} and {spelled(other.shape)} disagree",
-                hint="they may differ in the first axis only",
+                f"{who}: the shapes {spelled(first)} and {spelled(other.shape)} disagree",
+                hint=f"they may differ in axis {axis} only",
             )
-    type_ = common_type(who, telling_types([(array.type, not array.shape[0]) for array in arrays]))
-    shape = (sum(array.shape[0] for array in arrays), *first.shape[1:])
+    type_ = common_type(who, telling_types([(array.type, not array.shape[axis]) for array in arrays]))
+    shape = (*before, sum(array.shape[axis] for array in arrays), *after)
     check_size(who, shape)
-    parts = [convert(array, type_) for array in [each for each in arrays if each.shape[0]] or [first]]
+    parts = [convert(array, type_) for array in [each for each in arrays if each.shape[axis]] or arrays[:1]]
     if len(parts) == 1:
         return parts[0]
-    if len(parts) > _MOST_APPENDED:
+    if len(parts) <= _MOST_APPENDED:
+        return delayed(_append_rule(type_, len(parts), axis), shape, (shape[axis],), parts)
+    if not axis:
         return postponed(who, type_, shape, _copied_together, (), *parts)
-    return delayed(_append_rule(type_, len(parts)), shape, shape[:1], parts)
+    swap = (axis, *range(1, axis), 0, *range(axis + 1, len(shape)))
+    return transpose(append([transpose(part, swap) for part in parts], 0, who), swap)

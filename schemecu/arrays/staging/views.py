@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from schemecu.arrays.staging.places import ONE, Extents, Place, Staged, calculate, moved
+from schemecu.arrays.staging.places import ONE, ZERO, Extents, Place, Staged, calculate, moved
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.lowering.arithmetic import convert_number
 from schemecu.offload.types import Type
 from schemecu.values.position import Position
-from schemecu.values.scalars import BOOL, S64, ScalarType
+from schemecu.values.scalars import BOOL, S64, U8, ScalarType
 
 CAST_RECORDS_HINT = "convert the fields of records with array-map"
 
@@ -56,6 +56,11 @@ def cast(who: str, source: Staged, type_: ScalarType, position: Position | None)
     return mapped(source, element)
 
 
+def counted(source: Staged) -> Staged:
+    """With 0 and 1 in place of booleans."""
+    return mapped(source, lambda b, x: b.cast(x, U8) if isinstance(x, Scalar) and x.type is BOOL else x)
+
+
 def permuted(source: Staged, order: Sequence[int]) -> Staged:
     """Axis `k` of the result is axis `order[k]` of the source."""
     return indexed(
@@ -75,11 +80,23 @@ def row(source: Staged, index: Scalar) -> Staged:
     return indexed(source.extents[1:], lambda builder, at: source.at(builder, index, *at))
 
 
-def sliced(source: Staged, start: Scalar, count: Scalar) -> Staged:
+def spread(source: Staged, extents: Extents, axes: Sequence[int | None]) -> Staged:
+    """Each axis of the source runs along that one of the result, or stays at 0."""
     return indexed(
-        (count, *source.extents[1:]),
-        lambda builder, at: source.at(builder, moved(builder, "add", at[0], start), *at[1:]),
+        extents, lambda builder, at: source.at(builder, *(ZERO if k is None else at[k] for k in axes))
     )
+
+
+def _with(extents: Extents, axis: int, number: Scalar) -> Extents:
+    return (*extents[:axis], number, *extents[axis + 1 :])
+
+
+def sliced(source: Staged, start: Scalar, count: Scalar, step: Scalar = ONE, axis: int = 0) -> Staged:
+    def element(builder: Builder, at: Extents) -> Value:
+        distance = at[axis] if step == ONE else builder.emit("mul", S64, at[axis], step)
+        return source.at(builder, *_with(at, axis, moved(builder, "add", distance, start)))
+
+    return indexed(_with(source.extents, axis, count), element)
 
 
 def reversed_rows(source: Staged) -> Staged:
@@ -91,20 +108,19 @@ def reversed_rows(source: Staged) -> Staged:
     )
 
 
-def appended(sources: Sequence[Staged], count: Scalar) -> Staged:
-    def pick(builder: Builder, candidates: Sequence[Staged], index: Scalar, others: Extents) -> Value:
+def appended(sources: Sequence[Staged], count: Scalar, axis: int = 0) -> Staged:
+    def pick(builder: Builder, candidates: Sequence[Staged], at: Extents) -> Value:
         first, *later = candidates
         if not later:
-            return first.at(builder, index, *others)
+            return first.at(builder, *at)
+        index, length = at[axis], first.extents[axis]
         return builder.branch(
-            calculate(builder, "<", index, first.extents[0]),
-            lambda: first.at(builder, index, *others),
-            lambda: pick(builder, later, moved(builder, "sub", index, first.extents[0]), others),
+            calculate(builder, "<", index, length),
+            lambda: first.at(builder, *at),
+            lambda: pick(builder, later, _with(at, axis, moved(builder, "sub", index, length))),
         )
 
-    return indexed(
-        (count, *sources[0].extents[1:]), lambda builder, at: pick(builder, sources, at[0], at[1:])
-    )
+    return indexed(_with(sources[0].extents, axis, count), lambda builder, at: pick(builder, sources, at))
 
 
 def checked_index(
