@@ -84,6 +84,10 @@ def _jump_macro(result: CType) -> str:
     return f"#define ___return(...) do {{ {' '.join(statements)} goto ___end; }} while (0)"
 
 
+def reads_result(body: str) -> bool:
+    return bool(_READS_RESULT.search(body))
+
+
 def _result_type(result: CType, body: str) -> str:
     """A body that looks at `___result` needs it to have its own type. Otherwise it is too wide to wrap."""
     rest, counts = _COUNTING.subn("", body)

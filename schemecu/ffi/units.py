@@ -33,6 +33,8 @@ class Gathered(Protocol):
 
 
 _files: list[CFile] = []
+# For the device: the form of each c-lambda's procedure, and what gives the other forms of its file.
+c_lambdas: dict[Callable[..., Any], tuple[Lambda, Callable[[], list[Form]]]] = {}
 
 
 def c_file_of(gathered: Gathered) -> CFile:
@@ -113,7 +115,8 @@ class CFile:
     def _procedure_for(self, form: Lambda) -> Callable[..., Any]:
         site = Site(form.name, form.signature, lambda: self.address_of(form), form.position)
         if not form.cuda:
-            return site.procedure()
+            c_lambdas[made := site.procedure()] = form, self._forms
+            return made
         from schemecu.ffi.cuda_host import cuda_procedure
 
         return cuda_procedure(site)

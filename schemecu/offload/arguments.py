@@ -91,6 +91,9 @@ class Arguments:
                 or (isinstance(given.value, PlainBuffer) and given.value.tags in self._used)
             ):
                 self._add_vector(index, given.value, given.mode)
+        if unit.prints:
+            self._globals["show_output"] = unit.prints
+            self.after.insert(0, "show_output()")
         self._add_originals()
         self._keep_apart()
         for length in unit.spelled:

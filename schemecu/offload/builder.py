@@ -51,6 +51,8 @@ class Builder(Emitter):
         self._specialiser = Specialiser(self)
         # Lists made by `list`, which are refused unless something takes them apart at compile time.
         self.unread_lists: dict[Items, Refusal] = {}
+        # In a loop, emits the number of the iteration, which stands for that of the thread.
+        self.iteration: Callable[[], Scalar] | None = None
 
     # Values.
 

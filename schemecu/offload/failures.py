@@ -98,6 +98,7 @@ class Failures:
         # How many failures have been taken from the log, and the last that a wait raised.
         self.count = 0
         self._raised: _Failure | None = None
+        self.after_each_wait: Callable[[], None] | None = None
         runtime.failures = self
 
     def status(self, sites: Sequence[Site]) -> bytes:
@@ -117,6 +118,8 @@ class Failures:
         Another vector may have been computed from what they wrote, so reading it counts as a wait. It does
         not if an error has named those failures already, and no launch has used the vector since.
         """
+        if self.after_each_wait:
+            self.after_each_wait()
         is_news = self._log[0]
         if not is_news and not self._pending:
             if (runtime := self._runtime).doubts and not runtime.in_flight:
@@ -227,10 +230,10 @@ def _error(site: Site, words: Iterator[int]) -> SchemeError:
 def _irritant(described: object, words: Iterator[int]) -> object:
     if not isinstance(described, ScalarType | StructType):
         return described
-    return host_value(described, [_number(leaf, words) for leaf in leaf_types(described)])
+    return host_value(described, [number_from(leaf, words) for leaf in leaf_types(described)])
 
 
-def _number(type_: ScalarType, words: Iterator[int]) -> Any:
+def number_from(type_: ScalarType, words: Iterator[int]) -> Any:
     data = b"".join(struct.pack("<Q", word) for word in islice(words, max(type_.size // WORD, 1)))
     if type_.kind == "float":
         return struct.unpack("<d", data)[0]

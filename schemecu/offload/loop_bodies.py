@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from schemecu.offload import ir
@@ -167,6 +168,7 @@ class LoopBody:
             builder.assume(builder.emit("below", BOOL, counter, extent))
             offset = builder.emit("mul", S64, counter, step) if step else counter
             self.indices.append(builder.emit("add", S64, start, offset))
+        builder.iteration = partial(self._number, builder, counters)
         # As copies, the identities are not folded into what the body does with them.
         firsts = [builder.emit("copy", each.type, each, effect="reads") for each in self._identities(builder)]
         result = builder.call(self._procedure, *self.indices, *firsts)
@@ -183,6 +185,12 @@ class LoopBody:
             words += wide_words(builder, name, term) if term else words_of(builder, reduction, last)
             self._variables.append(Variable(name, reduction, first, term or last))
         return Struct(None, tuple(words))
+
+    def _number(self, builder: Builder, counters: Sequence[Var]) -> Scalar:
+        number = counters[0]
+        for counter, axis in zip(counters[1:], self.axes[1:], strict=True):
+            number = builder.emit("add", S64, builder.emit("mul", S64, number, axis.extent), counter)
+        return number
 
     def _identity(self, builder: Builder) -> Struct:
         pairs = zip(self._reductions, self._identities(builder), strict=True)

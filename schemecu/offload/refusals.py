@@ -29,6 +29,7 @@ FRACTION_HINT = "make it an integer with floor or round, or a float with inexact
 # The forms that users write, by the procedures that they expand into.
 _FORMS = {
     "call-guarded": "guard",
+    "evaluate-c-form": "c-lambda",
     "make-record-class": "define-record-type",
     "run-parallel-for": "parallel-for",
     "run-parallel-reduction": "parallel-for",
@@ -48,9 +49,9 @@ _REASONS = (
         "signal with (error MESSAGE IRRITANT ...), and put the guard around the launch",
     ),
     (
-        r"display|newline|(read|write|peek|open|close|flush|load|print|pretty)(-.*)?|.*-(port|file)\??|file-.*",
-        "the device has no input or output",
-        "store the values in a numeric vector, and print them from the host",
+        r"(read|write|peek|open|close|flush|load|print|pretty)(-.*)?|.*-(port|file)\??|file-.*",
+        "the device has no input, ports or files",
+        "print with display, write and newline, or store the values in a numeric vector",
     ),
     (
         r".*(string|symbol|char).*",
@@ -79,6 +80,7 @@ _REASONS = (
         "it keeps its state on the host",
         "use (random-at SEED INDEX), with a different index for each number",
     ),
+    (r"evaluate-c-form", "the device makes no procedures of C", "define it outside, and call it by name"),
     (r"make-record-class", "the device makes no types", "define the type outside the device's code"),
     (r"make-parameter|.*parameteriz.*", "the device has no parameters", "pass the value as an argument"),
     (

@@ -14,6 +14,7 @@ from schemecu.offload.lowering import (  # noqa: F401 (they fill the registry)
     arithmetic,
     bitwise,
     data,
+    output,
     special,
     threads,
     typed,
@@ -87,6 +88,10 @@ class Unit:
         self.originals: dict[Buffer, Buffer] = {}
         # Pairs of vectors that the code is not good for if they are one, with the error to raise then.
         self.apart: dict[tuple[Buffer, Buffer], Refusal] = {}
+        # C that its functions need before them, in order, and if they print, what shows a launch's lines.
+        self.definitions: dict[str, None] = {}
+        self.prints: Callable[[], None] | None = None
+        self._known_at_launch: dict[str, Var] = {}
         self._captured_integers: dict[Scalar, int] = {}
 
     # Inputs.
@@ -105,6 +110,15 @@ class Unit:
         )
         self.inputs.append(Input(buffer, mode))
         return buffer
+
+    def known_at_launch(self, name: str, spelling: str, type_: ScalarType | None = None) -> Var:
+        """A scalar that is no input, but that Python can work out from them. Without a type, it is a size."""
+        if spelling not in self._known_at_launch:
+            variable = self._known_at_launch[spelling] = Var(type_ or S64, name)
+            self.spelled[variable] = spelling
+            if type_ is None:
+                self.limits[variable] = 0, LONGEST_VECTOR
+        return self._known_at_launch[spelling]
 
     def _length(self, name: str, spelling: str) -> Var:
         length = Var(S64, f"{name}-length")

@@ -16,6 +16,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from types import BuiltinFunctionType
 from typing import Any, TypeAlias
 
 from schemecu.launch.plain_vectors import kinds_in
@@ -131,6 +132,13 @@ def _refused(value: Any) -> Refused | None:
     return Refused("an object of the host", "only numbers, booleans, vectors, arrays and records of them can")
 
 
+def _c_lambda(procedure: Any) -> shapes.Node | None:
+    # A program that has no C does not pay for loading the C interface.
+    from schemecu.offload import c_lambdas
+
+    return c_lambdas.captured(procedure)
+
+
 def _with_extents(key: None, parts: Sequence[Any]) -> Value:
     buffer: Buffer = parts[0]
     buffer.extents = tuple(parts[1:])
@@ -210,6 +218,9 @@ class Walk:
         self.values.append(value)
 
     def _describe(self, held: str, value: Any, name: str) -> shapes.Node:
+        if type(value) is BuiltinFunctionType and (node := _c_lambda(value)):
+            self._require(f"{held} is {self._constant(value)}")
+            return node
         if refused := _refused(value):
             self._require(f"{self._constant(_refused)}({held}) == {self._constant(refused)}")
             return refused

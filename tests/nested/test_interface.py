@@ -59,7 +59,10 @@ def test_a_later_write_changes_no_row(scheme):
         ("(array-map (lambda (a) (array-map (lambda (x) (nosuch x)) a)) rows)", "nosuch is unbound"),
         ("(array-lengths (array-iota 2))", "expected a ragged array"),
         ("(ragged-array rows (array-iota 2))", "no common type"),
-        ("(array-map (lambda (a) (display (array-sum a))) rows)", "display cannot run on the device"),
+        (
+            "(array-map (lambda (a) (number->string (array-sum a))) rows)",
+            "number->string cannot run on the device",
+        ),
         (
             "(define t 0) (array-map (lambda (a) (set! t (array-sum a)) 1) rows)",
             "set! of the outer variable t",

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 
 from schemecu.offload import shapes
 from schemecu.offload.free_variables import is_shipped
+from schemecu.offload.lowering import output
 from schemecu.offload.refusals import Refusal, explain
 from schemecu.offload.registry import LOWERINGS
 from schemecu.offload.specialise import CONTROL_PRIMITIVES
-from schemecu.offload.staged import Primitive, RecordProcedure
+from schemecu.offload.staged import Primitive, Procedure, RecordProcedure
 from schemecu.scheme import core
 from schemecu.scheme.core_walk import children
 from schemecu.values.atoms import Constant, Symbol
@@ -69,11 +70,17 @@ class _Surveyor:
             raise self._refusal(f"{name} is {node.description}, and cannot go to the device", node.hint)
         elif isinstance(node, shapes.Fixed) and isinstance(node.value, Primitive):
             self._primitive(node.value.name)
+        elif isinstance(node, shapes.Fixed) and type(node.value) is not RecordProcedure:
+            # The host's call of a C function may have effects.
+            self._survey.is_pure &= not isinstance(node.value, Procedure)
         elif isinstance(node, shapes.Fixed) and _is_modifier(node.value):
             message = f"{name} cannot run on the device: records there are values, which cannot be changed"
             raise self._refusal(message, "make a new record")
 
     def _primitive(self, name: str) -> None:
+        if name in output.NAMES:
+            hint = "print before or after the call, or inside an operation's procedure"
+            raise self._refusal(f"{name} cannot run on the device as a step of a whole procedure", hint)
         if name not in LOWERINGS and name not in CONTROL_PRIMITIVES and not _RAGGED.fullmatch(name):
             raise self._refusal(*explain(name))
         self._survey.is_pure &= not _WRITERS.fullmatch(name)

@@ -217,6 +217,8 @@ def _examine(trial: Trial, calls: Calls) -> Liftable:
 
 def liftable(trial: Trial, calls: Calls) -> Liftable | None:
     """The first fold that has no total yet. The trial has run the whole procedure."""
+    if trial.unit.prints:
+        return None  # Each term of a lifted fold would print again.
     try:
         # Some loops are found only by emitting them to the end, and a fold might lie in one of those.
         return None if trial.has_hidden_loop else _examine(trial, calls)

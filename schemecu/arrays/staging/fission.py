@@ -269,7 +269,8 @@ def _examined(builder: Builder, site: CallPath, route: Route, combiner: Combiner
     if element.inputs(route.length) <= {index, *uniform}:
         raise builder.refusal("all calls make the same fold, so it need be made only once")
     body = _body(element.with_checks(guards))
-    if measures.cost([each for each in body if each not in element.own]) > MOST_REPEATED:
+    is_long = measures.cost([each for each in body if each not in element.own]) > MOST_REPEATED
+    if is_long or builder.unit.prints:
         raise builder.refusal("the code before a fold is too much to repeat for each element")
     sample, total = (any_value(builder, each) for each in (combiner.algebra.element, combiner.accumulator))
     parts = [

@@ -40,7 +40,7 @@ class Rendering:
     def struct_definitions(self) -> str:
         types = [each for f in self.unit.functions.values() for each in (*f.parameter_types, f.result_type)]
         structs = [each for each in types if isinstance(each, StructType) and each != NOTHING]
-        return "".join(dict.fromkeys(map(struct_definition, structs)))
+        return "".join([*self.unit.definitions, *dict.fromkeys(map(struct_definition, structs))])
 
     def kernel(self, entry: str, arguments: Arguments, unaliased: Collection[Value]) -> str:
         """The only function, as a kernel."""

@@ -1,0 +1,153 @@
+"""A `c-lambda` over numbers, as CUDA-C for the device.
+
+Of the file's `c-declare` forms it takes the macros, and the declarations that its code leads to. Those go
+into a namespace of their own, marked `__device__`. Headers are left out: the device has C's math built in.
+"""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from schemecu.ffi import results
+from schemecu.ffi.c_types import Bool, CType, Integer, Real
+from schemecu.ffi.forms import Declare, Form, Lambda
+from schemecu.toolchain.declarations import Declaration, split, tokenize
+from schemecu.toolchain.source import line_directive, located
+from schemecu.values.errors import SchemeError
+from schemecu.values.scalars import BOOL, F32, F64, ScalarType
+
+_INCLUDE = re.compile(r"\s*#\s*(include|pragma)")
+_MACRO = re.compile(r"\s*#\s*define\s+(\w+)")
+_TYPE_WORDS = frozenset(["typedef", "using", "struct", "union", "enum", "class"])
+
+
+@dataclass(frozen=True)
+class DeviceCode:
+    """`text` defines `function`, and for an integer result `function_fits`, which says whether that does."""
+
+    name: str
+    parameters: tuple[ScalarType, ...]
+    result: ScalarType
+    function: str
+    text: str
+
+
+def _scalar(type_: CType, notation: str) -> ScalarType:
+    if isinstance(type_, Integer):
+        return type_.scalar
+    if isinstance(type_, Real):
+        return F32 if type_.spelling in ("float", "___F32") else F64
+    if isinstance(type_, Bool):
+        return BOOL
+    raise SchemeError(
+        f"a c-lambda with the type {notation}", hint="it may take and give numbers and booleans"
+    )
+
+
+def _names(declaration: Declaration) -> set[str]:
+    """What it declares, or a few words more."""
+    outline = declaration.outline
+    if declaration.is_function:
+        return {outline[outline.index("(") - 1]}
+    names = {word for word, after in pairwise(outline) if after in "=[,;{"}
+    return {
+        word for word in names | (declaration.words if "enum" in outline else set()) if word.isidentifier()
+    }
+
+
+def _is_variable(declaration: Declaration) -> bool:
+    outline = declaration.outline
+    is_type = "typedef" in outline or (outline[0] in _TYPE_WORDS and outline[-2:] == ["{", ";"])
+    return not declaration.is_function and not is_type and outline[0] != "using"
+
+
+def _refuse_state(words: Sequence[str]) -> None:
+    """The device would have a copy of its own, which the host's C would never see."""
+    if any(word == "static" and "const" not in words[at + 1 : at + 3] for at, word in enumerate(words)):
+        raise SchemeError("a c-lambda whose C has a static variable", hint="make it const, or an argument")
+
+
+def _needed(declarations: list[Declaration], words: set[str]) -> list[Declaration]:
+    defined = {name for each in declarations if each.outline[-1] == "{" for name in _names(each)}
+    # A function that is only declared may be one that the device has.
+    left = [each for each in declarations if not each.is_function or _names(each) & defined]
+    needed: list[Declaration] = []
+    while found := [each for each in left if each not in needed and _names(each) & words]:
+        needed += found
+        words = words.union(*(each.words for each in found))
+    for each in needed:
+        if _is_variable(each) and not {"const", "constexpr"}.intersection(each.outline):
+            message = f"a c-lambda that uses the C variable {min(_names(each))}"
+            raise SchemeError(message, hint="make the variable const, or pass its value as an argument")
+        texts = [token.text for token in each.tokens]
+        _refuse_state(texts[texts.index("{") :] if "{" in texts else ())
+    return needed
+
+
+def _declared(text: str, code: str) -> Iterator[str]:
+    """The directives and the declarations that some code needs, each on its own line still."""
+    tokens, directives = tokenize(text)
+    kept = [each for each in directives if not _INCLUDE.match(each.text)]
+    words = set(re.findall(r"\w+", code))
+    macros = {macro[1]: re.findall(r"\w+", x.text) for x in kept if (macro := _MACRO.match(x.text))}
+    declarations = [each for each in split(tokens, ()) if each.outline]
+    while True:
+        needed = _needed(declarations, words)
+        more = words.union(*(each.words for each in needed), *(macros.get(word, ()) for word in words))
+        if more == words:
+            break
+        words = more
+    pieces = [(each.start, each.end, "") for each in kept]
+    for each in needed:
+        start = each.tokens[0].start
+        is_plain = (each.is_function or _is_variable(each)) and "__device__" not in each.words
+        pieces.append((start, each.tokens[-1].end, "__device__ " * is_plain))
+    done = 0
+    for start, end, mark in sorted(pieces):
+        if start >= done:
+            yield "\n" * text.count("\n", done, start) + mark + text[start:end]
+            done = end
+
+
+def device_code(form: Lambda, forms: Sequence[Form]) -> DeviceCode:
+    """Raises an error, whose message says what the form is, if the device cannot have it."""
+    signature, code = form.signature, form.code.text
+    result, *parameters = map(_scalar, (signature.result, *signature.parameters), signature.notations)
+    _refuse_state([token.text for token in tokenize(code)[0]])
+    if "___AT_END" in code:
+        raise SchemeError("a c-lambda with ___AT_END", hint="the device has nothing to clean up")
+    declared = "".join(
+        located(each.code.text, each.code.origin, f"<C code at {each.position}>")
+        for each in forms
+        if isinstance(each, Declare)
+    )
+    declared = "".join(_declared(declared, code))
+    formals = ", ".join(f"{each.c_name} ___arg{place}" for place, each in enumerate(parameters, 1))
+    actuals = ", ".join(f"___arg{place}" for place in range(1, len(parameters) + 1))
+    returned = f"scm::Integer<{result.c_name}>" if result.is_integer else result.c_name
+    member = ".value" if result.is_integer else ""
+    variable = result.c_name if results.reads_result(code) else returned
+    body = located(code, form.code.origin, f"<C code at {form.position}>")
+    if form.calls_by_name:
+        body = f"{line_directive(form.position.file, form.position.line)}return {form.name}({actuals});"
+    lines = [
+        declared,
+        "#define ___return(...) return (__VA_ARGS__)",
+        f"SCM_INLINE {returned} ___body({formals}) {{ {variable} ___result = 0; {{",
+        body,
+        "} return ___result; }",
+        *(
+            f"#undef {name}"
+            for name in ["___return", *re.findall(f"(?m)^{_MACRO.pattern}", declared + "\n" + code)]
+        ),
+        f"SCM_INLINE {result.c_name} call({formals}) {{ return ___body({actuals}){member}; }}",
+        f"SCM_INLINE bool call_fits({formals}) {{ return ___body({actuals}).is_whole; }}" * result.is_integer,
+    ]
+    text = "\n".join(lines)
+    space = f"C{zlib.crc32(text.encode(errors='replace')):08x}"
+    text = f"namespace {space} {{\n{text}\n}}\n{line_directive('schemecu', 1)}"
+    return DeviceCode(form.name, tuple(parameters), result, f"{space}::call", text)

@@ -1,0 +1,55 @@
+"""A c-lambda over numbers gives on the device what it gives on the host, or is refused."""
+
+import pytest
+
+from schemecu.toolchain.cuda import compile_cubin
+
+C = r"""(c-declare "#include <math.h>
+#include <stdio.h>
+#define i 3
+enum { one = 1, two };
+static int counter;
+static const double table[i] = {1, two, 3};
+typedef struct { double side; } box;
+double j1(double);
+static double area(double);
+#define SHIFTED(x) (area(x) + table[one])
+static double area(double x) { box b = {x}; return b.side * x; }
+void greet(void) { puts(\"hello\"); }
+static int next(void) { return ++counter; }")
+(define shifted (c-lambda (double int) double "___return(SHIFTED(___arg1) + j1(0.0) + ___arg2);"))
+(define narrow (c-lambda (int) int8 "___result = ___arg1 * 100;"))
+(define root (c-lambda (float) float "sqrtf"))
+(define either (c-lambda (bool bool) bool "___result = ___arg1; ___result = ___result || ___arg2;"))
+(define next (c-lambda () int "next"))
+(define kept (c-lambda () int "static int k; ___return(++k);"))
+(define length-of (c-lambda (char-string) int "___return(___arg1[0]);"))"""
+
+
+def test_both_sides_agree(scheme, sources):
+    scheme(
+        C
+        + "(define (f i) (+ (shifted 1/2 i) (narrow (min i 1)) (root (* i i)) (if (either (odd? i) #f) 9 0)))"
+    )
+    assert (
+        scheme("(array->list (array-generate 3 f))") == scheme("(map f '(0 1 2))") == "(2.25 113.25 106.25)"
+    )
+    compile_cubin(sources[-1], "sm_90")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("(narrow i)", "the result does not fit in s8"),
+        ("(narrow (* i 4000000000))", "4000000000 does not fit in s32"),
+        ("(narrow 0.5)", "expected an exact integer, got a float"),
+        ("(root)", "sqrtf: expected 1 argument, got 0"),
+        ("(next)", "next is a c-lambda that uses the C variable counter"),
+        ("(kept)", "kept is a c-lambda whose C has a static variable"),
+        ('(length-of "a")', "a c-lambda with the type char-string"),
+        ('((c-lambda (int) int "abs") i)', "c-lambda cannot run on the device"),
+    ],
+)
+def test_errors(scheme, failure, call, message):
+    scheme(C)
+    assert message in failure(f"(parallel-for ((i 0 3)) {call})").message
