@@ -4,10 +4,15 @@
 // macros are unlikely to have taken. Constants are enumerators because NVRTC gives static members storage.
 #pragma once
 
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_bfloat162;
+
 namespace schemecu_probe {
 
 enum { sp_value, sp_pointer, sp_const_pointer };
-enum { sp_other, sp_signed, sp_unsigned, sp_float, sp_bool, sp_char };
+enum { sp_other, sp_signed, sp_unsigned, sp_float, sp_bool, sp_char, sp_bfloat };
 
 template <unsigned Family_, unsigned Size_, unsigned Lanes_>
 struct sp_numbers {
@@ -44,6 +49,10 @@ SCHEMECU_FAMILY(ulong, sp_unsigned, unsigned long)
 SCHEMECU_FAMILY(ulonglong, sp_unsigned, unsigned long long)
 SCHEMECU_FAMILY(float, sp_float, float)
 SCHEMECU_FAMILY(double, sp_float, double)
+SCHEMECU_ELEMENT(__half, sp_float, short, 1)
+SCHEMECU_ELEMENT(__half2, sp_float, short, 2)
+SCHEMECU_ELEMENT(__nv_bfloat16, sp_bfloat, short, 1)
+SCHEMECU_ELEMENT(__nv_bfloat162, sp_bfloat, short, 2)
 
 #if !defined(SCHEMECU_CPU) && __CUDACC_VER_MAJOR__ >= 13
 #define SCHEMECU_ALIGNED(stem, family, scalar)       \

@@ -13,10 +13,10 @@ __device__ __forceinline__ void sweep(const char *start, Word bytes, OnUnit on_u
     if (tail + thread < bytes) on_byte(tail + thread);
 }
 
-// `pattern` is the element repeated, and `target` is aligned to the element.
-extern "C" __global__ void fill_bytes(char *target, Word pattern, Word bytes) {
+// `pattern` and `upper` are the element repeated to 16 bytes, and `target` is aligned to the element.
+extern "C" __global__ void fill_bytes(char *target, Word pattern, Word upper, Word bytes) {
     sweep<ulonglong2>(
-        target, bytes, [=](Word at) { *(ulonglong2 *)(target + at) = {pattern, pattern}; },
+        target, bytes, [=](Word at) { *(ulonglong2 *)(target + at) = {pattern, upper}; },
         [=](Word at) { target[at] = char(pattern >> Word(target + at) % 8 * 8); });
 }
 

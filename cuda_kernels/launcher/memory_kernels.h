@@ -21,11 +21,12 @@ typedef struct {
   void *abandoned;          /* the stream of a read that Ctrl-C cut short, which may yet write the mailbox */
 } MemoryKernels;
 
-static PyObject *launch_sweep(QueuedKernel *kernel, uint64_t target, uint64_t source, uint64_t size, void *stream) {
+/* The arguments end in the number of bytes. */
+static PyObject *launch_sweep(QueuedKernel *kernel, uint64_t *arguments, size_t count, void *stream) {
+  const uint64_t size = arguments[count - 1];
   const uint64_t blocks = size / (size < LARGE_BYTES ? BYTES_A_BLOCK : 4 * BYTES_A_BLOCK) + 1;
   const Geometry geometry = {{blocks, 1, 1}, {SWEEP_THREADS, 1, 1}};
-  uint64_t arguments[] = {target, source, size};
-  return none_if(enqueue(kernel, &geometry, (char *) arguments, sizeof arguments, stream));
+  return none_if(enqueue(kernel, &geometry, (char *) arguments, count * sizeof *arguments, stream));
 }
 
 static uint64_t word(PyObject *number) { return PyLong_AsUnsignedLongLongMask(number); }
@@ -38,16 +39,15 @@ static PyObject *fill_memory(MemoryKernels *kernels, PyObject *const *given, ssi
   char *bytes;
   ssize_t size;
   if (!has_arguments(count, 4) || PyBytes_AsStringAndSize(given[1], &bytes, &size)) return NULL;
-  uint64_t pattern;
-  for (size_t i = 0; i < sizeof pattern; i++) ((char *) &pattern)[i] = bytes[i & (size - 1)];
-  const uint64_t address = word(given[0]), elements = word(given[2]), stream = word(given[3]);
-  return PyErr_Occurred() ? NULL : launch_sweep(kernels->fill, address, pattern, elements * size, (void *) stream);
+  uint64_t arguments[] = {word(given[0]), 0, 0, word(given[2]) * size}, stream = word(given[3]);
+  for (size_t i = 0; i < 2 * sizeof *arguments; i++) ((char *) &arguments[1])[i] = bytes[i & (size - 1)];
+  return PyErr_Occurred() ? NULL : launch_sweep(kernels->fill, arguments, 4, (void *) stream);
 }
 
 static PyObject *copy_memory(MemoryKernels *kernels, PyObject *const *given, ssize_t count) {
   if (!has_arguments(count, 4)) return NULL;
-  const uint64_t target = word(given[0]), source = word(given[1]), size = word(given[2]), stream = word(given[3]);
-  return PyErr_Occurred() ? NULL : launch_sweep(kernels->copy, target, source, size, (void *) stream);
+  uint64_t arguments[] = {word(given[0]), word(given[1]), word(given[2])}, stream = word(given[3]);
+  return PyErr_Occurred() ? NULL : launch_sweep(kernels->copy, arguments, 3, (void *) stream);
 }
 
 typedef struct {

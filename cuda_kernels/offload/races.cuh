@@ -51,10 +51,10 @@ public:
 };
 
 template <class T> SCM_INLINE bool has_same_bits(T first, T second) {
-    u64 words[2] = {};
-    memcpy(words, &first, sizeof(T));
-    memcpy(words + 1, &second, sizeof(T));
-    return words[0] == words[1] || (first != first && second != second);
+    u64 one[2] = {}, other[2] = {};
+    memcpy(one, &first, sizeof(T));
+    memcpy(other, &second, sizeof(T));
+    return (one[0] == other[0] && one[1] == other[1]) || (first != first && second != second);
 }
 
 SCM_INLINE u64 address_of(u64 *shadow, s64 index) { return u64(shadow + index); }

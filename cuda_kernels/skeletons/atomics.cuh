@@ -16,7 +16,7 @@ namespace skeleton {
       update(cell, value, op);                                                                      \
     }                                                                                               \
   };
-SKELETON_ATOMIC(AddDouble, atomicAdd, double)
+SKELETON_ATOMIC(AddDouble, atomicAdd, T)
 SKELETON_ATOMIC(Least, atomicMin, Index)
 SKELETON_ATOMIC(Greatest, atomicMax, Index)
 SKELETON_ATOMIC(BitwiseAnd, atomicAnd, Bits64)
@@ -48,9 +48,9 @@ struct AddInteger {
 
 // A rounded sum, and the sum of what its additions lost. The operator repeats each addition, to find that.
 struct AddCompensated {
-  template <class Op> static SKELETON void update(double *sum, double *lost, double high, double low, const Op &op) {
-    const double loss = op({atomicAdd(sum, high), -0.0}, {high, low}).f1;
-    if (loss != 0) atomicAdd(lost, loss);
+  template <class T, class Op> static SKELETON void update(T *sum, T *lost, T high, T low, const Op &op) {
+    const T loss = op({atomicAdd(sum, high), T(-0.0)}, {high, low}).f1;
+    if (loss != T(0)) atomicAdd(lost, loss);
   }
   template <class T, class Op> static SKELETON void gather(T *cell, T value, const Op &op) {
     update(&cell->f0, &cell->f1, value.f0, value.f1, op);

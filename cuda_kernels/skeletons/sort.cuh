@@ -110,8 +110,7 @@ __global__ void __launch_bounds__(Threads, 3)
   const int present = places(start, size, TILE);
 
   // The last tile is filled up with a key that sorts behind all others in every byte.
-  constexpr bool SIGNED_INTEGER = Key(-1) < Key(0) && Key(0.5) == Key(0);
-  const Key padding = bit_cast<Key>(~Bits64(0) ^ Bits64(SIGNED_INTEGER) << (8 * PASSES - 1));
+  const Key padding = bit_cast<Key>(~Bits64(0) ^ Bits64(SIGNED_INTEGER<Key>) << (8 * PASSES - 1));
   Key mine[Items];
 #pragma unroll
   for (int k = 0; k < Items; k++) mine[k] = offset + k * WARP < present ? keys[start + offset + k * WARP] : padding;

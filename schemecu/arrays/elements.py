@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -28,14 +27,17 @@ def storage_types(type_: Type) -> tuple[ScalarType, ...]:
 @cache
 def size_of(type_: Type) -> int:
     """The size of the C struct, with its padding."""
-    leaves = storage_types(type_) or (U8,)
-    widest = max(leaves, key=lambda leaf: leaf.size)
-    return struct.calcsize("".join(leaf.code for leaf in leaves) + f"0{widest.code}")
+    sizes, end = [leaf.size for leaf in storage_types(type_)] or [1], 0
+    for size in sizes:
+        end += -end % size + size
+    return end + -end % max(sizes)
 
 
 def describe(type_: Type) -> str:
     if isinstance(type_, StructType):
         return f"{type_} records"
+    if type_.kind == "complex":
+        return "complex numbers"
     return "booleans" if type_ is BOOL else "integers" if type_.is_integer else "floats"
 
 

@@ -18,7 +18,8 @@ from schemecu.arrays.ops import reading, shapes
 from schemecu.arrays.run.evaluation import force
 from schemecu.offload.types import host_value
 from schemecu.scheme.printer import written
-from schemecu.values.scalars import F32
+from schemecu.values.numbers import Complex
+from schemecu.values.scalars import F64, ScalarType, rounded
 
 _MOST_SHOWN = 200
 _AT_EACH_END = 3
@@ -54,14 +55,21 @@ def _nested(words: Iterator[str], shown: Shape, whole: Shape, indent: int) -> st
     return "(" + (" " if len(shown) == 1 else "\n" + " " * (indent + 1)).join(parts) + ")"
 
 
+def _shortened(number: Any, type_: ScalarType) -> Any:
+    """With the fewest digits that tell it from others of its type, where a double would show seventeen."""
+    if type(number) is Complex:
+        return Complex(_shortened(number.real, type_), _shortened(number.imag, type_))
+    if type_.is_half and number.is_integer() and abs(number) < 1 << 24:
+        return number
+    candidates = (float(f"{number:.{digits}g}") for digits in range(1, 10))
+    return next((each for each in candidates if rounded(each, type_) == number), number)
+
+
 def printed(array: Array) -> str:
     shown = _shown_shape(array)
     items = _shown_items(array, shown)
-    if array.type is F32:
-        import numpy as np
-
-        # The fewest digits that tell it from other f32s, where a double would show seventeen.
-        items = [float(str(np.float32(item))) for item in items]
+    if isinstance(array.type, ScalarType) and array.type.is_inexact and array.type.part is not F64:
+        items = [_shortened(item, array.type.part) for item in items]
     words = [written(item) for item in items]
     if len(shown) > 1:
         widest = max(map(len, words), default=0)

@@ -142,7 +142,7 @@ class DeviceCopy(Placement, Residency):
         runtime, nbytes = self.runtime, self.nbytes
         if self.writable_on is not runtime.fast_queue or self.host is not None or nbytes > _READ_WHOLE_BYTES:
             return None
-        contents = memoryview(runtime.read(self.address, nbytes)).cast(self.element_type.code)  # type: ignore[call-overload]
+        contents = typed(self.element_type, memoryview(runtime.read(self.address, nbytes)))
         runtime.stats.downloaded_bytes += nbytes
         self.host, self.host_valid, self.writable_on = contents, True, None
         if runtime.failures:
@@ -150,7 +150,7 @@ class DeviceCopy(Placement, Residency):
             if self.failure:
                 raise self.failure()
         self.vector().read = contents
-        return contents  # type: ignore[no-any-return]
+        return contents
 
     def _read_whole(self) -> None:
         contents = self._read(0, self.length)
@@ -338,7 +338,7 @@ class DeviceCopy(Placement, Residency):
         self._order_for_reading()
         contents = runtime.read(self.address + start * element_type.size, (end - start) * element_type.size)
         runtime.stats.downloaded_bytes += len(contents)
-        return memoryview(contents).cast(element_type.code)  # type: ignore[call-overload, no-any-return]
+        return typed(element_type, memoryview(contents))
 
     def _order_for_reading(self) -> None:
         runtime = self.runtime

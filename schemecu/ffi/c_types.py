@@ -14,7 +14,7 @@ from schemecu.ffi.native import native
 from schemecu.values.atoms import CHARS, UNSPECIFIED, Char, boolean
 from schemecu.values.numbers import Ratio, to_float
 from schemecu.values.numeric_vectors import VECTOR_CLASSES, NumericVector
-from schemecu.values.scalars import ScalarType
+from schemecu.values.scalars import U16, ScalarType
 
 ALL_BITS = (1 << 64) - 1
 
@@ -202,14 +202,15 @@ class LentVector(CType):
     """A pointer to the elements of a numeric vector, on the host."""
 
     def __init__(self, element: ScalarType, writable: bool) -> None:
-        super().__init__(f"{'' if writable else 'const '}___{element.tag.upper()}*")
+        # C sees the parts of complex numbers, and the bits of halves.
+        seen = U16 if element.is_half else element.part
+        super().__init__(f"{'' if writable else 'const '}___{seen.tag.upper()}*")
         self.element = element
         self.writable = writable
 
     def checked(self, value: object) -> NumericVector:
         if not isinstance(value, VECTOR_CLASSES[self.element]):
-            article = "a" if self.element.kind == "unsigned" else "an"
-            raise expected(f"{article} {self.element.tag}vector", value)
+            raise expected(self.element.a_vector, value)
         return value
 
     def to_c(self, value: Any, held: Held) -> int:

@@ -35,7 +35,7 @@ def _named_types() -> Iterator[tuple[str, CType]]:
     yield "scheme-object", SchemeObject("___SCMOBJ")
     for name, scalar in BY_SPELLING.items():
         spelling = _SPELLINGS.get(name, f"___{scalar.tag.upper()}")
-        if scalar.kind != "bool":
+        if scalar.kind != "bool" and not scalar.is_packed:
             yield name, Integer(spelling, scalar) if scalar.is_integer else Real(spelling)
     for name in ("ssize_t", "ptrdiff_t"):
         yield name, Integer(f"___{name.upper()}", S64)

@@ -15,8 +15,9 @@ from schemecu.device import current
 from schemecu.device.sharing import Loan
 from schemecu.interop import dlpack
 from schemecu.interop.boundary import inside_scheme
-from schemecu.interop.host_arrays import dtype_of, elements_of
+from schemecu.interop.host_arrays import RAW_BF16, dtype_of, elements_of, type_of
 from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.scalars import BF16
 
 _LEGACY_STREAM, _NO_ORDERING = 1, -1
 
@@ -60,8 +61,14 @@ class Buffer:
         """Records have a structured type."""
         return dtype_of(self.value)
 
+    @property
+    def _layout(self) -> np.dtype[Any]:
+        """The same, for a use that needs no arithmetic of NumPy's."""
+        return RAW_BF16 if type_of(self.value) is BF16 else self.dtype
+
     def __repr__(self) -> str:
-        return f"<schemecu.Buffer of shape {self.shape}, {self.dtype}>"
+        elements = "bfloat16" if type_of(self.value) is BF16 else self.dtype
+        return f"<schemecu.Buffer of shape {self.shape}, {elements}>"
 
     def __len__(self) -> int:
         if not self.shape:
@@ -79,11 +86,11 @@ class Buffer:
         if not isinstance(self.value, NumericVector):
             raise TypeError("a Scheme array is immutable")
         with inside_scheme():
-            np.asarray(self.value.writable()).reshape(self.shape)[index] = value
+            np.asarray(self.value.writable()).view(self.dtype).reshape(self.shape)[index] = value
 
     def __bytes__(self) -> bytes:
         with inside_scheme():
-            return elements_of(self.value).tobytes()
+            return elements_of(self.value, self._layout).tobytes()
 
     def tolist(self) -> Any:
         """The elements, nested by rank."""
@@ -95,6 +102,9 @@ class Buffer:
         return isinstance(self.value, NumericVector) and not self.value.residency.loans
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self._on_host(self.dtype, copy), dtype, copy=False if copy is False else None)
+
+    def _on_host(self, layout: np.dtype[Any], copy: bool | None) -> NDArray[Any]:
         vector = self.value
         with inside_scheme():
             if copy or not self._can_share_host_memory():
@@ -102,13 +112,13 @@ class Buffer:
                     raise ValueError(
                         "NumPy can only have a copy of an array, or of a vector shared on the GPU"
                     )
-                copied = np.array(elements_of(vector), dtype)
+                copied = np.array(elements_of(vector, layout))
                 # Who asked for a vector's own memory must not write a copy unawares.
                 copied.flags.writeable = bool(copy) or not isinstance(vector, NumericVector)
                 return copied
             assert isinstance(vector, NumericVector)
             loan = _host_loans.get(id(vector)) or _host_loans.setdefault(id(vector), _HostLoan(vector))
-        return np.asarray(dlpack.view_of(loan.interface, loan), dtype, copy=copy)
+        return dlpack.view_of(loan.interface, loan).view(layout)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         """On the CPU device, and while NumPy shares it, a vector is host memory."""
@@ -127,7 +137,7 @@ class Buffer:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        if self.dtype.names is not None:
+        if self._layout.names is not None:
             raise BufferError("DLPack has no records: take one field with array-map, or use numpy.asarray")
         is_copy = bool(copy) or not isinstance(self.value, NumericVector)
         if copy is False and is_copy:
@@ -138,7 +148,7 @@ class Buffer:
             is_copy = is_copy or not self._can_share_host_memory()
             if copy is False and is_copy:
                 raise BufferError("the vector is shared on the GPU, so the host can only have a copy")
-            return dlpack.export(self.__array__(copy=is_copy), (kind, ordinal), max_version, is_copy)
+            return dlpack.export(self._on_host(self._layout, is_copy), (kind, ordinal), max_version, is_copy)
         if (kind, ordinal) != place:
             raise BufferError(f"the vector is on DLPack device {place}, not {dl_device}")
         with inside_scheme():
@@ -154,15 +164,17 @@ class Buffer:
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         """The memory stays in place for as long as this object lives."""
-        if self.dtype.names is not None or self.__dlpack_device__()[0] != dlpack.CUDA:
-            raise AttributeError("this is not a vector of numbers in GPU memory")
+        if self._layout.kind == "V" or self.__dlpack_device__()[0] != dlpack.CUDA:
+            raise AttributeError(
+                "this is not in GPU memory, or has records or bf16, which the interface lacks"
+            )
         with inside_scheme():
             runtime = current.runtime()
             self._loan = loan = runtime.sharing.lend(self._loan.vector if self._loan else self._vector())
             return self._interface(loan.address) | {"stream": runtime.stream.queue.handle}
 
     def _interface(self, address: int) -> dict[str, Any]:
-        return {"shape": self.shape, "typestr": self.dtype.str, "data": (address, False), "version": 3}
+        return {"shape": self.shape, "typestr": self._layout.str, "data": (address, False), "version": 3}
 
     def _vector(self, must_copy: bool = False) -> NumericVector:
         """What a library gets on the GPU. Of an array, that is a new copy each time."""

@@ -17,16 +17,16 @@ from numpy.typing import NDArray
 
 from schemecu.arrays import printing  # noqa: F401
 from schemecu.arrays.array import Array, stored
-from schemecu.interop.host_arrays import element_type_of, elements_of
+from schemecu.interop.host_arrays import element_type_of, elements_of, type_of
 from schemecu.interop.record_types import RecordTypes
-from schemecu.offload.types import StructType, Type
+from schemecu.offload.types import StructType, Type, leaf_types
 from schemecu.toolchain.extras import require
 from schemecu.values.atoms import UNSPECIFIED, Constant
 from schemecu.values.data import text_of, to_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector, make_vector
 from schemecu.values.primitives import Primitives
-from schemecu.values.scalars import BOOL, F32, U8
+from schemecu.values.scalars import BF16, BOOL, U8
 
 primitives = Primitives()
 
@@ -70,6 +70,10 @@ def _write_whole(path: str, write: Callable[[IO[bytes]], None]) -> None:
 def _elements(who: str, array: object) -> NDArray[Any]:
     if not isinstance(array, NumericVector | Array):
         raise wrong_type(who, "a numeric vector, or an array that is not ragged", array)
+    if BF16 in leaf_types(type_of(array)):
+        raise SchemeError(
+            f"{who}: the format has no bf16", hint="save (array-cast A 'f32), which loses nothing"
+        )
     return elements_of(array)
 
 
@@ -105,10 +109,12 @@ def _take_columns(
                 )
             fields.append(_take_columns(who, elements[name], types, vectors, f"in the field {name}"))
         return StructType(record_type, tuple(fields))
-    element_type = {"b1": U8, "f2": F32}.get(dtype.str[1:]) or element_type_of(dtype)
+    element_type = U8 if dtype.kind == "b" else element_type_of(dtype)
     if element_type is None:
         raise SchemeError(
-            f"{who}: it has {dtype} {what}", kind="file", hint="save integers, floats or booleans"
+            f"{who}: it has {dtype} {what}",
+            kind="file",
+            hint="save numbers with parts of 64 bits at most, or booleans",
         )
     vectors.append(make_vector(element_type, elements.size))
     np.asarray(vectors[-1].writable()).reshape(elements.shape)[...] = elements
@@ -138,7 +144,7 @@ def save_npy(file: Any, array: Any) -> Constant:
 
 
 def is_picture(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bool:
-    return dtype.names is None and all(shape) and len(shape) >= 2 and shape[2:] in ((), (3,), (4,))
+    return dtype.kind in "biuf" and all(shape) and len(shape) >= 2 and shape[2:] in ((), (3,), (4,))
 
 
 def picture_of(who: str, elements: NDArray[Any]) -> Any:
@@ -147,6 +153,8 @@ def picture_of(who: str, elements: NDArray[Any]) -> Any:
         raise SchemeError(
             f"{who}: expected numbers or booleans, got records", hint="take one field with array-map"
         )
+    if elements.dtype.kind == "c":
+        raise SchemeError(f"{who}: expected real numbers, got complex ones", hint="map magnitude over them")
     if not is_picture(elements.shape, elements.dtype):
         raise SchemeError(
             f"{who}: expected the shape (HEIGHT WIDTH), (HEIGHT WIDTH 3) or (HEIGHT WIDTH 4), "

@@ -58,14 +58,18 @@ def vector_for(array: Any) -> NumericVector:
         vector = runtime.sharing.borrow(element_type, view.size, address, view)
         vector = runtime.memory.snapshot(vector) if must_copy else vector
     elif must_copy:
-        vector = vector_from_bytes(element_type, view.data)
+        vector = vector_from_bytes(element_type, _octets(view))
     else:
-        vector = vector_over(element_type, np.asarray(view).reshape(-1).data)
+        vector = vector_over(element_type, _octets(view))
         vector.shared = True
     vector.extents = view.shape if view.ndim > 1 else ()
     if not must_copy:
         _vectors[key], origins[vector] = vector, array
     return vector
+
+
+def _octets(view: NDArray[Any]) -> memoryview:
+    return np.asarray(view).reshape(-1).view(np.uint8).data
 
 
 def _view(array: Any) -> tuple[NDArray[Any], bool]:
@@ -114,7 +118,7 @@ def _checked_type(name: str, view: NDArray[Any], is_copied: bool) -> ScalarType:
         (
             element_type is None,
             f"has {view.dtype} elements",
-            "convert it to an integer type, float32 or float64",
+            "convert it to an integer, float or complex type with parts of 64 bits at most",
         ),
         (isinstance(view, np.ma.MaskedArray), "is masked", "pass its .filled()"),
         (not view.dtype.isnative, "is byte-swapped", "pass a.astype(a.dtype.newbyteorder())"),

@@ -207,6 +207,10 @@ def mpi_allreduce(operation: Any, value: Any) -> Any:
     if len(set(headers)) > 1:
         raise SchemeError(f"{who}: the ranks disagree: they gave {', '.join(map(_described, headers))}")
     known = mpi_vectors.INTEGER_OPERATIONS if value.element_type.is_integer else mpi_vectors.OPERATIONS
+    if value.element_type.is_half:
+        raise wrong_type(who, "a vector of a type wider than a half, such as an f32vector", value)
+    if value.element_type.kind == "complex":
+        known = {name: known[name] for name in "+*"}
     if names[0] not in known:
         raise wrong_type(who, f"one of {' '.join(known)} for this vector", operation)
     result = make_vector(value.element_type, value.length)

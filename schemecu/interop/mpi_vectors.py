@@ -49,12 +49,12 @@ def message(elements: NDArray[Any]) -> Iterator[list[Any]]:
     mpi = job().mpi
     pieces, rest = divmod(elements.nbytes, PIECE_BYTES)
     if not pieces:
-        yield [elements, rest, mpi.BYTE]
+        yield [elements.view(np.uint8), rest, mpi.BYTE]
         return
     piece = mpi.BYTE.Create_contiguous(PIECE_BYTES)
     whole = mpi.Datatype.Create_struct([pieces, rest], [0, pieces * PIECE_BYTES], [piece, mpi.BYTE]).Commit()
     try:
-        yield [elements, 1, whole]
+        yield [elements.view(np.uint8), 1, whole]
     finally:
         # MPI keeps a type for as long as a request uses it.
         whole.Free()
@@ -78,7 +78,7 @@ def _split(whole: NDArray[Any], counts: Sequence[int]) -> list[NDArray[Any]]:
 
 def broadcast(elements: NDArray[Any], root: int) -> None:
     for piece in _pieces(elements):
-        job().world.Bcast(elements[piece], root)
+        job().world.Bcast(elements[piece].view(np.uint8), root)
 
 
 def scatter(whole: NDArray[Any] | None, part: NDArray[Any], root: int) -> None:
@@ -111,7 +111,7 @@ def gather(part: NDArray[Any], whole: NDArray[Any] | None, counts: Sequence[int]
 
 
 def _fold_doubles(operation: Any, rows: NDArray[Any]) -> NDArray[np.float64]:
-    return functools.reduce(operation, rows[1:], rows[0].astype(np.float64))  # type: ignore[no-any-return]
+    return functools.reduce(operation, rows[1:], rows[0].astype(np.result_type(rows, np.float64)))  # type: ignore[no-any-return]
 
 
 def _sum_may_overflow(rows: NDArray[Any]) -> bool:
@@ -122,7 +122,7 @@ def _sum_may_overflow(rows: NDArray[Any]) -> bool:
 @np.errstate(all="ignore")
 def _fold(operation: Any, rows: NDArray[Any], start: int) -> tuple[NDArray[Any], Overflow | None]:
     """Folds each column as Scheme would its numbers. `start` is the first one's index in the vector."""
-    if rows.dtype.kind == "f":
+    if rows.dtype.kind in "fc":
         return _fold_doubles(operation, rows).astype(rows.dtype), None
     wrapped = functools.reduce(operation, rows)
     if operation is np.multiply or (operation is np.add and _sum_may_overflow(rows)):
@@ -144,7 +144,7 @@ def allreduce(operation: Any, elements: NDArray[Any], result: NDArray[Any]) -> O
         rows = np.empty((world.size, counts[world.rank]), elements.dtype)
         world.Alltoallv([elements[piece], counts], [rows, [counts[world.rank]] * world.size])
         folded, overflow = _fold(operation, rows, piece.start + sum(counts[: world.rank]))
-        if elements.dtype.kind != "f":
+        if elements.dtype.kind not in "fc":
             overflow = next(filter(None, world.allgather(overflow)), None)
         if overflow:
             return overflow

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from schemecu.launch.plain_vectors import Converted
+from schemecu.launch.plain_vectors import Converted, ConvertedInPython
 from schemecu.launch.signature import Parameter
 from schemecu.values.atoms import ABSENT, TRUE
 from schemecu.values.data import Vector
 from schemecu.values.errors import SchemeError
-from schemecu.values.numbers import REAL_TYPES, to_float
-from schemecu.values.numeric_vectors import NumericVector, make_vector
+from schemecu.values.numeric_vectors import NumericVector, as_element, bytes_of, make_vector
 from schemecu.values.scalars import U8, ScalarType
 
 
@@ -39,15 +38,17 @@ def wrong_count(kernel: str, parameters: Sequence[Parameter], given: int) -> Sch
 def scalar(kernel: str, parameter: Parameter, value: Any) -> Any:
     """The value to pack for a scalar or a struct."""
     wanted = parameter.type
-    if parameter.mode == "struct":
+    if parameter.mode == "struct" and parameter.also and not isinstance(value, NumericVector):
+        (wanted,) = parameter.also
+    elif parameter.mode == "struct":
         if not isinstance(value, NumericVector) or value.nbytes != parameter.size:
             raise mismatch(kernel, parameter, f"a numeric vector of exactly {parameter.size} bytes", value)
         return value.readable().tobytes()
     assert wanted
     if wanted.kind == "bool" and (value is None or value is TRUE):
         return value is TRUE
-    if wanted.kind != "bool" and _fits(wanted, value):
-        return value if wanted.is_integer else to_float(value)
+    if wanted.kind != "bool" and (number := as_element(wanted, value)) is not None:
+        return bytes_of(wanted, number) if wanted.is_packed else number
     raise mismatch(kernel, parameter, wanted.wanted, value)
 
 
@@ -89,15 +90,7 @@ def call_converted(
 
 
 def _a_vector(element_type: ScalarType | None) -> str:
-    if element_type is None:
-        return "a numeric vector"
-    return f"{'a' if element_type.kind == 'unsigned' else 'an'} {element_type.tag}vector"
-
-
-def _fits(wanted: ScalarType, value: Any) -> bool:
-    if wanted.is_integer:
-        return type(value) is int and wanted.low <= value <= wanted.high
-    return type(value) in REAL_TYPES
+    return element_type.a_vector if element_type else "a numeric vector"
 
 
 def _numeric(kernel: str, parameter: Parameter, value: Any) -> NumericVector:
@@ -111,21 +104,26 @@ def _numeric(kernel: str, parameter: Parameter, value: Any) -> NumericVector:
                 hint="pass (array->vector A)",
             )
         value = value.as_vector()
-    if not isinstance(value, NumericVector) or parameter.type not in (None, value.element_type):
-        raise mismatch(kernel, parameter, _a_vector(parameter.type), value)
-    return value
+    if isinstance(value, NumericVector) and (
+        parameter.type in (None, value.element_type) or value.element_type in parameter.also
+    ):
+        return value
+    wanted = [parameter.type, *(each for each in parameter.also if each.is_inexact)]
+    raise mismatch(kernel, parameter, " or ".join(map(_a_vector, wanted)), value)
 
 
 def _from_plain(kernel: str, parameter: Parameter, vector: Vector, is_read: bool) -> Converted:
     wanted = parameter.type
     if wanted is None:
         raise mismatch(kernel, parameter, "a numeric vector", vector)
-    converted = Converted(vector, wanted, f"a launch of {kernel}")
+    converted = (ConvertedInPython if wanted.is_packed else Converted)(
+        vector, wanted, f"a launch of {kernel}"
+    )
     numbers: Any = converted.numbers.writable()
     for index in converted.unconverted():
         item = vector.items[index]
-        if _fits(wanted, item):
-            numbers[index] = item if wanted.is_integer else to_float(item)
+        if (number := as_element(wanted, item)) is not None:
+            numbers[index] = number
         elif is_read:
             raise SchemeError(
                 f"{kernel}: parameter {parameter.name}: element {index}: expected {wanted.wanted}, got", item

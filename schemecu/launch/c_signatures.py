@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from schemecu.launch.signature import Parameter
 from schemecu.toolchain.source import CParameter
 from schemecu.values.errors import SchemeError
-from schemecu.values.scalars import BOOL, U8, ScalarType
+from schemecu.values.scalars import BOOL, C64, C128, S16, U8, U16, ScalarType
+
+# What may hold the bits of halves.
+_BITS = (U16, S16, U8)
 
 
 def parameters_for(signature: Sequence[CParameter], names: Sequence[str]) -> tuple[Parameter, ...]:
@@ -21,12 +24,16 @@ def parameters_for(signature: Sequence[CParameter], names: Sequence[str]) -> tup
 
 
 def _parameter(name: str, real: CParameter) -> Parameter:
+    complex_ = tuple(each for each in (C64, C128) if (each.part, 2) == (real.scalar, real.lanes))
+    half = (real.scalar,) if real.scalar and real.scalar.is_half else ()
     if real.kind != "value":
         mode = "in" if real.kind == "const pointer" else "inout"
-        return Parameter(name, mode, element_type_of(real), nullable=True)
-    if real.scalar and real.lanes == 1:
+        return Parameter(name, mode, element_type_of(real), nullable=True, also=_BITS if half else complex_)
+    if real.scalar and real.lanes == 1 and not half:
         return Parameter(name, "scalar", real.scalar)
-    return Parameter(name, "struct", None, real.size, real.alignment)
+    return Parameter(
+        name, "struct", None, real.size, real.alignment, also=half if real.lanes == 1 else complex_
+    )
 
 
 def element_type_of(pointer: CParameter) -> ScalarType | None:
@@ -59,10 +66,10 @@ def check_declaration(
 def _objection(declared: Parameter, real: CParameter) -> str | None:
     wanted = _parameter(declared.name, real)
     if wanted.is_vector:
-        fits = declared.is_vector and wanted.type in (None, declared.type)
+        fits = declared.is_vector and (wanted.type in (None, declared.type) or declared.type in wanted.also)
     else:
         is_byte = real.plain_char and declared.type is U8
-        fits = not declared.is_vector and (wanted.type is declared.type or is_byte)
+        fits = not declared.is_vector and (declared.type in (wanted.type, *wanted.also) or is_byte)
     if not fits:
         return f"is really {_real_in_c(real)}"
     if declared.mode == "in" and wanted.mode != "in":
@@ -76,8 +83,8 @@ def _real_in_c(real: CParameter) -> str:
     if real.scalar is None:
         name = f"a struct of {real.size} bytes" if real.kind == "value" else "void"
     elif real.lanes > 1:
-        stem = real.scalar.c_name.replace("unsigned ", "u").replace("signed ", "").replace(" ", "")
+        stem = real.scalar.cuda_name.replace("unsigned ", "u").replace("signed ", "").replace(" ", "")
         name = f"{stem}{real.lanes}"
     else:
-        name = "char" if real.plain_char else real.scalar.c_name
+        name = "char" if real.plain_char else real.scalar.cuda_name
     return {"value": name, "pointer": f"{name} *", "const pointer": f"const {name} *"}[real.kind]

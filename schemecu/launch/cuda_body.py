@@ -33,8 +33,10 @@ class CudaBody:
         # A parameter hides a macro of its name, as it would any other outer definition.
         names, context = [c_name(each.name) for each in parameters], " ".join((prelude, *options))
         hiding = "".join(f"#undef {each}\n" for each in names if may_be_macro(each, context))
+        headers = dict.fromkeys(each.type.cuda_header for each in parameters if each.type)
+        includes = "".join(f"#include <{each}>\n" for each in headers if each)
         self._source = (
-            f"{prelude}{hiding}{line_directive(self._position.file, self._position.line)}"
+            f"{includes}{prelude}{hiding}{line_directive(self._position.file, self._position.line)}"
             f'extern "C" __global__ void {entry}({self._declarations(name, parameters)}) {{\n'
             f"{located(self._text.text, self._text.origin, f'<{name}>')}}}\n"
         )

@@ -152,7 +152,8 @@ class _Writer:
             tests, given, again = [], list(passed), "again"
         for name, parameter in passed.items():
             if parameter.is_vector and parameter.type:
-                tests.append(f"type({name}) is not {parameter.type.tag}vector")
+                types = (parameter.type, *parameter.also)
+                tests.append(" and ".join(f"type({name}) is not {each.tag}vector" for each in types))
             elif parameter.is_vector:
                 tests.append(f"not isinstance({name}, NumericVector)")
         if tests:
@@ -163,7 +164,7 @@ class _Writer:
         name, wanted = f"p{index}", parameter.type
         if parameter.is_vector:
             return name
-        if parameter.mode == "struct" or wanted is None or wanted.kind == "bool":
+        if parameter.mode == "struct" or wanted is None or wanted.kind == "bool" or wanted.is_packed:
             self._emit(f"c{index} = scalar({index}, {name})")
             return f"c{index}"
         if wanted.is_integer:

@@ -21,7 +21,7 @@ _SCALAR_KINDS = {"signed": "i", "unsigned": "u", "float": "f", "bool": "b"}
 
 
 def launcher(function: Function, parameters: Sequence[Parameter]) -> Launcher:
-    """Takes a Python number for each scalar, bytes for a struct, and otherwise a `NumericVector`."""
+    """Takes bytes for a struct or a packed scalar, a Python number for another, or a `NumericVector`."""
     return fast_path(function, parameters).launch
 
 
@@ -80,11 +80,12 @@ def _lay_out(
         if parameter.is_vector:
             kind, code = _VECTOR_KINDS[parameter.mode], "Q"
             vector_class = VECTOR_CLASSES.get(parameter.type) if parameter.type else None
-        elif parameter.type:
+        elif parameter.type and not parameter.type.is_packed:
             kind, code = _SCALAR_KINDS[parameter.type.kind], parameter.type.code
         else:
-            kind, code = "t" if parameter.ticketed else "s", f"{parameter.size}s"
-            layout += f"{-struct.calcsize(layout) % parameter.alignment}x"
+            size = parameter.type.size if parameter.type else parameter.size
+            kind, code = "t" if parameter.ticketed else "s", f"{size}s"
+            layout += f"{-struct.calcsize(layout) % (size if parameter.type else parameter.alignment)}x"
         layout += code
         size = struct.calcsize(code)
         start = struct.calcsize(layout) - size

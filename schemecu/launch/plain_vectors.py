@@ -71,3 +71,28 @@ class Converted:
     def copy_back(self) -> None:
         numbers, tags = _pointer(self.numbers.readable()), _pointer(self.tags.readable())
         _library().schemecu_unpack(self._items, TRUE, self._type, numbers, tags)
+
+
+class ConvertedInPython(Converted):
+    """For the complex and half types, which the C does not know. It leaves every element to the caller."""
+
+    def __init__(self, vector: Vector, element: ScalarType, who: str) -> None:
+        current.runtime().refuse_while_recording(f"{who} on a plain vector")
+        self._items, self.length = vector.items, len(vector.items)
+        self.numbers = make_vector(element, self.length)
+        self._written: list[int] = []
+
+    def unconverted(self) -> Iterator[int]:
+        return iter(range(self.length))
+
+    def tag_changes(self, before: bytes, is_out: bool) -> None:
+        after, size = self.numbers.readable().tobytes(), self.numbers.element_type.size
+        for index, item in enumerate(self._items):
+            place = slice(index * size, (index + 1) * size)
+            if after[place] != before[place] or (is_out and type(item) is not float):
+                self._written.append(index)
+
+    def copy_back(self) -> None:
+        numbers = self.numbers.readable().tolist()
+        for index in self._written:
+            self._items[index] = numbers[index]

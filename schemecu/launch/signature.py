@@ -24,6 +24,7 @@ class Parameter:
 
     A vector with no `type` is any numeric vector, and a `nullable` one may be #f. A struct is `size` bytes
     that are aligned to `alignment`. The last four bytes of a `ticketed` one are set to each launch's ticket.
+    It `also` takes vectors of some other types that have the same layout or, if a struct, such a number.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Parameter:
     alignment: int = 1
     nullable: bool = False
     ticketed: bool = False
+    also: tuple[ScalarType, ...] = ()
 
     @property
     def is_vector(self) -> bool:
@@ -42,7 +44,7 @@ class Parameter:
         """Its declaration. No pointer is `__restrict__`, since one vector may be passed twice."""
         assert self.type
         const = "const " if self.mode == "in" else ""
-        return f"{const}{self.type.c_name} {'*' if self.is_vector else ''}{name}"
+        return f"{const}{self.type.cuda_name} {'*' if self.is_vector else ''}{name}"
 
 
 @dataclass(frozen=True)

@@ -79,13 +79,15 @@ class Variables:
     def _check_type(self, who: str, name: str, vector: NumericVector) -> None:
         """Signed and unsigned integers of one size stand for each other, where both types hold them."""
         real, given = self._element_of(name), vector.element_type
-        if real in (None, given):
+        if real in (None, given, given.part):
             return
         assert real
+        if real.is_half and given.is_integer and given.size <= real.size:
+            return  # It has their bits.
         is_like = real.is_integer and given.is_integer and real.size == given.size
         if not is_like or not all(real.low <= each <= real.high for each in vector.readable()):
             raise SchemeError(
-                f"{who}: {name} is made of {real.c_name} ({real}), not of {given}",
+                f"{who}: {name} is made of {real.cuda_name} ({real}), not of {given}",
                 hint=f"use {real}vector"
                 if who.endswith("!")
                 else f"ask for '{real}, or for its bytes with 'u8",

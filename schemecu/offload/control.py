@@ -94,7 +94,7 @@ class Join:
     def _round_ratios(self) -> None:
         """Where a ratio meets a float it becomes one, as an integer does."""
         emitter, values = self._emitter, [arrival.value for arrival in self._arrivals]
-        if any(isinstance(each, Scalar) and each.type.kind == "float" for each in values):
+        if any(isinstance(each, Scalar) and each.type.is_inexact for each in values):
             for arrival in self._arrivals:
                 if isinstance(arrival.value, staged.Fraction):
                     emitter.scope, emitter.has_widened = arrival.scope, True

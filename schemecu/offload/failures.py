@@ -26,6 +26,7 @@ from schemecu.offload.ir import Site
 from schemecu.offload.types import StructType, host_value, leaf_types
 from schemecu.scheme.printer import written
 from schemecu.values.errors import SchemeError
+from schemecu.values.numbers import Complex
 from schemecu.values.scalars import U64, ScalarType
 
 WORD = 8
@@ -235,6 +236,8 @@ def _irritant(described: object, words: Iterator[int]) -> object:
 
 def number_from(type_: ScalarType, words: Iterator[int]) -> Any:
     data = b"".join(struct.pack("<Q", word) for word in islice(words, max(type_.size // WORD, 1)))
+    if type_.kind == "complex":
+        return Complex(*struct.unpack("<2d", data))
     if type_.kind == "float":
         return struct.unpack("<d", data)[0]
     return int.from_bytes(data, "little", signed=type_ is not U64)

@@ -9,9 +9,10 @@ import math
 import operator
 
 from schemecu.offload.types import INTEGER_TYPE_WANTED, converted, type_named
+from schemecu.scheme.builtins.numbers import parts_of
 from schemecu.values.data import Vector
 from schemecu.values.errors import SchemeError, wrong_type
-from schemecu.values.numbers import REAL_TYPES, to_float
+from schemecu.values.numbers import NUMBER_TYPES, REAL_TYPES, Complex, to_float
 from schemecu.values.numeric_vectors import NumericVector, make_vector
 from schemecu.values.precision import declared
 from schemecu.values.primitives import Primitives
@@ -41,24 +42,38 @@ def _define_for_kernels(name: str) -> None:
         )
 
 
-def _rounded(type_: ScalarType, number: Any) -> float:
-    return converted(to_float(number), type_)
+def _rounded(type_: ScalarType, number: Any) -> Any:
+    """As a float or complex type, which it then keeps on the device."""
+    if type_.kind == "complex":
+        return Complex(*(_rounded(type_.part, each) for each in parts_of("", number)))
+    return declared(converted(to_float(number), type_), type_)
+
+
+def _check_number(who: str, type_: ScalarType | None, value: object) -> None:
+    is_complex = type_ is not None and type_.kind == "complex"
+    if type(value) not in (NUMBER_TYPES if is_complex else REAL_TYPES):
+        raise wrong_type(who, "a number" if is_complex else "a real number", value)
 
 
 def _define_conversion(type_: ScalarType) -> None:
     name = f"->{type_.tag}"
 
     @primitives.define(name)
-    def convert(number: Any) -> int | float:
-        if type(number) not in REAL_TYPES:
-            raise wrong_type(name, "a real number", number)
+    def convert(number: Any) -> Any:
+        _check_number(name, type_, number)
         if not type_.is_integer:
-            return declared(_rounded(type_, number), type_)
+            return _rounded(type_, number)
         if type(number) is not float or math.isfinite(number):
             whole: int = math.trunc(number)
             if type_.low <= whole <= type_.high:
                 return whole
         raise SchemeError(f"{name}: the number does not fit in {type_.tag}:", number)
+
+
+@primitives.define("conjugate")
+def conjugate(number: object) -> Any:
+    real, imaginary = parts_of("conjugate", number)
+    return Complex(real, -imaginary) if type(number) is Complex else real
 
 
 @primitives.define("wrap-integer")
@@ -106,10 +121,9 @@ def _update(
     elements: Any = vector.items if isinstance(vector, Vector) else vector.updatable()
     if type(index) is not int or not 0 <= index < len(elements):
         raise wrong_type(who, f"an index below {len(elements)}", index)
-    for number in (elements[index], *operands):
-        if type(number) not in REAL_TYPES:
-            raise wrong_type(who, "a real number", number)
     old, type_ = elements[index], vector.element_type if isinstance(vector, NumericVector) else None
+    for number in (old, *operands):
+        _check_number(who, type_ if who == "atomic-add!" else None, number)
     if type_ and not type_.is_integer:
         new = _rounded(type_, combine(old, *(_rounded(type_, each) for each in operands)))
     else:

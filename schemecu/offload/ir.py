@@ -46,11 +46,15 @@ class Scalar(Value):
     def describe(self) -> str:
         if self.type is BOOL:
             return "a boolean"
+        if self.type.kind == "complex":
+            return "a complex number"
         return "an integer" if self.type.is_integer else "a float"
 
 
 @dataclass(frozen=True)
 class Const(Scalar):
+    """The imaginary part of a complex one is zero, which is negative only in the -0.0 that starts a sum."""
+
     type: ScalarType
     value: int | float
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
+from schemecu.offload.lowering import numbers
 from schemecu.offload.reduction_updates import Variable, verify
 from schemecu.offload.reduction_words import combined, take_last_update, wide_words, words_of
 from schemecu.offload.reductions import OPERATORS, Reduction, Updates, joined
@@ -177,9 +178,8 @@ class LoopBody:
         parts = result.fields if isinstance(result, Struct) and not result.record_type else (result,)
         self._variables = []
         words: list[Value] = []
-        for name, reduction, first, last in zip(self._reduced, self._reductions, firsts, parts, strict=True):
-            if not isinstance(last, Scalar) or last.type is BOOL:
-                raise builder.wrong_type(f"reduce {name}", "a number", last)
+        for name, reduction, first, part in zip(self._reduced, self._reductions, firsts, parts, strict=True):
+            last = numbers.number(builder, f"reduce {name}", part)
             may_be_wide = reduction == ("+", S64) and not self._is_long
             term = take_last_update(builder.scope.body, last) if may_be_wide else None
             words += wide_words(builder, name, term) if term else words_of(builder, reduction, last)

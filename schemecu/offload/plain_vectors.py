@@ -102,6 +102,8 @@ def encode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, value
     """Tags an element as written, and gives the number to store in it."""
     if not isinstance(value, Scalar):
         raise builder.wrong_type(who, "a number or a boolean", value, "use one vector for each field")
+    if numbers.is_complex(value):
+        raise builder.wrong_type(who, f"a real number for {buffer.describe()}", value, "use a c128vector")
     kind = BOOLEAN if value.type is BOOL else INTEGER if value.type.is_integer else FLOAT
     if kind not in buffer.kinds:
         buffer.admit(frozenset([kind]))

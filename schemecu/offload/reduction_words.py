@@ -38,15 +38,15 @@ def combined(
 
 
 def scaled_words(builder: Builder, value: Scalar, *exponents: Scalar) -> list[Scalar]:
-    """An f64 as a fraction and an exponent, to which the given ones are added."""
+    """An f64 or a c128 as a fraction and an exponent, to which the given ones are added."""
     return [
-        builder.emit("scm::fraction_of", F64, value),
+        builder.emit("scm::fraction_of", value.type, value),
         builder.emit("scm::exponent_of", S64, value, *exponents),
     ]
 
 
 def scaled_product(builder: Builder, left: Sequence[Scalar], right: Sequence[Scalar]) -> list[Scalar]:
-    return scaled_words(builder, builder.emit("mul", F64, left[0], right[0]), left[1], right[1])
+    return scaled_words(builder, builder.emit("mul", left[0].type, left[0], right[0]), left[1], right[1])
 
 
 def take_last_update(body: ir.Body, last: Scalar) -> Var | None:

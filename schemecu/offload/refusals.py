@@ -58,14 +58,9 @@ _REASONS = (
         "the device has no strings or characters, and makes no symbols",
         "work with numbers there, and turn them into text on the host",
     ),
-    (
-        r"make-rectangular|make-polar|angle",
-        "the device has no complex numbers",
-        "keep the two parts in a record or in multiple values",
-    ),
     (r"numerator|denominator|rationalize", "the device has no ratios", RATIO_HINT),
     (
-        r"(make-|.*->)?(byte|[suf]\d+)?vector(-(copy|append|map))?",
+        r"(make-|.*->)?(byte|([sufc]|bf)\d+)?vector(-(copy|append|map))?",
         "it allocates, and the device has no heap",
         "make the vector on the host, or use (local-vector 'TYPE N) for scratch space",
     ),

@@ -20,9 +20,11 @@ class Lowering:
 
 
 LOWERINGS: dict[str, Lowering] = {}
+# What some of those emit instead if an argument is a complex number.
+COMPLEX_LOWERINGS: dict[str, Lowering] = {}
 
 
-def lowering(*names: str, named: bool = False) -> Callable[[F], F]:
+def lowering(*names: str, named: bool = False, of_complex: bool = False) -> Callable[[F], F]:
     """Enters `emit(builder, *arguments) -> Value` as the meaning of some primitives.
 
     With `named` it is `emit(builder, name, *arguments)`. Its signature says how many arguments it takes.
@@ -34,7 +36,9 @@ def lowering(*names: str, named: bool = False) -> Callable[[F], F]:
         fewest = positional - len(emit.__defaults__ or ())
         most = None if emit.__code__.co_flags & CO_VARARGS else positional
         for name in names:
-            LOWERINGS[name] = Lowering(_with_name(emit, name) if named else emit, fewest, most)
+            (COMPLEX_LOWERINGS if of_complex else LOWERINGS)[name] = Lowering(
+                _with_name(emit, name) if named else emit, fewest, most
+            )
         return emit
 
     return enter

@@ -20,10 +20,10 @@ from schemecu.offload.control import Cycle, Join, distribute, fork
 from schemecu.offload.emitter import CallRecord, DeadEnd
 from schemecu.offload.free_variables import free_in, is_shipped
 from schemecu.offload.ir import Value
-from schemecu.offload.lowering import exactness, ratios
+from schemecu.offload.lowering import exactness, numbers, ratios
 from schemecu.offload.lowering.list_walks import spread
 from schemecu.offload.refusals import NonTailRecursion, Refusal, explain
-from schemecu.offload.registry import LOWERINGS
+from schemecu.offload.registry import COMPLEX_LOWERINGS, LOWERINGS
 from schemecu.offload.staged import UNSPECIFIED, Choice, Closure, Environment, Items, Primitive, Struct
 from schemecu.scheme import core
 
@@ -213,6 +213,9 @@ class Specialiser:
         else:
             lowering = LOWERINGS[name]
             self._check_count(name, len(arguments), lowering.fewest, lowering.most)
+            arguments = [numbers.promoted(builder, each) for each in arguments]
+            if any(map(numbers.is_complex, arguments)):
+                lowering = COMPLEX_LOWERINGS.get(name, lowering)
             if any(isinstance(each, staged.Fraction) for each in arguments):
                 join.leave(ratios.applied(builder, name, arguments, lowering.emit))
                 return

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -11,13 +10,26 @@ from typing import Any, TypeAlias
 
 from schemecu.values.atoms import TRUE, Symbol, boolean
 from schemecu.values.errors import SchemeError
-from schemecu.values.numbers import Deferred
+from schemecu.values.numbers import Complex, Deferred, to_float
 from schemecu.values.precision import DECLARED
 from schemecu.values.records import Record, RecordType
-from schemecu.values.scalars import BOOL, BY_SPELLING, F32, F64, S64, U64, ScalarType
+from schemecu.values.scalars import (
+    BOOL,
+    BY_SPELLING,
+    C64,
+    C128,
+    F32,
+    F64,
+    S64,
+    U64,
+    ScalarType,
+    complex_type,
+    rounded,
+)
 
 # A literal or captured flonum: a double that gives way to the float type that it meets.
 FLONUM = ScalarType("flonum", "float", 8, "d", "double")
+COMPLEX_FLONUM = complex_type("cflonum", FLONUM)
 # The greatest magnitude that f32 rounds to zero, and the least that it rounds to infinity.
 F32_UNDERFLOW, F32_OVERFLOW = 2.0**-150, 2.0**128 - 2.0**103
 # How many parts the records and lists that go to the device may have, and how deep they may nest.
@@ -50,16 +62,28 @@ def type_named(spelling: object) -> ScalarType | None:
     return None if found is BOOL else found
 
 
+def complex_of(part: ScalarType) -> ScalarType:
+    return {F32: C64, F64: C128}.get(part, COMPLEX_FLONUM)
+
+
+def in_double(type_: ScalarType) -> ScalarType:
+    """A float or complex type, in the host's precision."""
+    return C128 if type_.kind == "complex" else F64
+
+
 def join_scalars(first: ScalarType, second: ScalarType) -> ScalarType | None:
     """The later of integer, flonum, f32 and f64. A boolean and a number have no common type.
 
     Integers meet in s64, or in u64 if one is of that type. `Builder.widen` checks that a value is kept.
+    A half type meets any other as f32, and complex numbers meet as their parts do.
     """
     if first is second:
         return first
     if BOOL in (first, second):
         return None
-    return next((each for each in (F64, F32, FLONUM, U64) if each in (first, second)), S64)
+    parts = [F32 if each.is_half else each.part for each in (first, second)]
+    joined = next((each for each in (F64, F32, FLONUM, U64) if each in parts), S64)
+    return complex_of(joined) if "complex" in (first.kind, second.kind) else joined
 
 
 def join(first: Type, second: Type) -> Type | None:
@@ -78,7 +102,7 @@ def settled(type_: Type) -> Type:
     """The type once nothing more can meet it: a flonum is then f64."""
     if isinstance(type_, StructType):
         return StructType(type_.record_type, tuple(map(settled, type_.fields)))
-    return F64 if type_ is FLONUM else type_
+    return in_double(type_) if type_.part is FLONUM else type_
 
 
 def leaf_types(type_: Type) -> tuple[ScalarType, ...]:
@@ -94,13 +118,7 @@ def converted(number: int | float, type_: ScalarType) -> int | float:
         return bool(number)
     if type_.is_integer:
         return (int(number) - type_.low) % (1 << 8 * type_.size) + type_.low
-    if type_ is not F32:
-        return float(number)
-    try:
-        rounded: float = struct.unpack("f", struct.pack("f", number))[0]
-    except OverflowError:
-        return math.copysign(math.inf, number)
-    return rounded
+    return rounded(to_float(number), type_.part)
 
 
 def flonum_type(number: float) -> ScalarType:
@@ -118,10 +136,20 @@ def type_of_host(value: object) -> Type | None:
         return next((each for each in (S64, U64) if each.low <= value <= each.high), None)
     if value is None or value is TRUE:
         return BOOL
+    if type(value) is Complex:
+        return _type_of_complex(value)
     if isinstance(value, Deferred):
         # The type of an integer depends on its value.
         return FLONUM if value.is_float else None
     return _type_of_record(value, 1, count(1)) if isinstance(value, Record) else None
+
+
+def _type_of_complex(number: Complex) -> ScalarType | None:
+    """None unless floats hold its parts."""
+    parts = number.real, number.imag
+    if type(number.real) is not float:
+        return COMPLEX_FLONUM if all(type(each) is int and abs(each) <= 1 << 53 for each in parts) else None
+    return join_scalars(*(complex_of(F32 if x.is_half else x) for x in map(flonum_type, parts)))
 
 
 def _type_of_record(record: Record, depth: int, counter: Iterator[int]) -> Type | None:

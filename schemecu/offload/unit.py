@@ -13,6 +13,7 @@ from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.lowering import (  # noqa: F401 (they fill the registry)
     arithmetic,
     bitwise,
+    complex_numbers,
     data,
     output,
     special,

@@ -23,7 +23,7 @@ from schemecu.offload.ir import Value, Var
 from schemecu.offload.ranges.analysis import analyse
 from schemecu.offload.ranges.assumptions import Assumptions
 from schemecu.offload.render.functions import SUPPORT, Rendering
-from schemecu.offload.render.names import identifier
+from schemecu.offload.render.names import identifier, with_headers
 from schemecu.offload.unit import Unit
 from schemecu.toolchain.source import Source
 from schemecu.values.atoms import TRUE
@@ -124,7 +124,7 @@ class Variants:
     def write(self, prelude: str, kernel: Callable[[Variant], str]) -> str:
         """Sets the text, given that of each variant's kernel."""
         structs = self.variants[0].rendering.struct_definitions()
-        self.text = "\n".join([SUPPORT + prelude + structs, *map(kernel, self.variants)])
+        self.text = with_headers("\n".join([SUPPORT + prelude + structs, *map(kernel, self.variants)]))
         return self.text
 
     def load(

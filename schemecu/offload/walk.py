@@ -31,6 +31,7 @@ from schemecu.offload.shapes import DeviceScalar, Refused, Shape
 from schemecu.offload.specialise import CONTROL_PRIMITIVES
 from schemecu.offload.staged import Datum, Primitive, RecordProcedure
 from schemecu.offload.types import (
+    COMPLEX_FLONUM,
     DEEPEST,
     F32_OVERFLOW,
     F32_UNDERFLOW,
@@ -44,11 +45,12 @@ from schemecu.scheme import core, reflect
 from schemecu.values.atoms import NIL, TRUE, Char, Constant, Symbol
 from schemecu.values.data import Pair, String, Vector
 from schemecu.values.errors import SchemeError
-from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.numbers import Complex
+from schemecu.values.numeric_vectors import NumericVector, bytes_of
 from schemecu.values.precision import DECLARED
 from schemecu.values.primitives import primitive_name
 from schemecu.values.records import Record, RecordType, record_role
-from schemecu.values.scalars import BOOL, S64, ScalarType
+from schemecu.values.scalars import BOOL, C128, S64, ScalarType
 
 Matcher: TypeAlias = Callable[[Any], tuple[Any, ...] | None]
 Split: TypeAlias = Callable[[Any], tuple[Hashable, Sequence[Any]]]
@@ -59,7 +61,7 @@ _LONGEST_CHAIN = 1024
 _LONGEST_LIST = 64
 # Variables of these homes are never assigned, so matchers need not read them again.
 _FIXED_HOMES = ("python:", "scheme/", "srfi/", "gambit/")
-_DATA = (int, float, DeviceScalar, NumericVector, Vector, Pair, Record)
+_DATA = (int, float, Complex, DeviceScalar, NumericVector, Vector, Pair, Record)
 _CONSTANTS = (RecordType, String, Symbol, Char, Constant)
 # Stands for the value of a variable that has none.
 UNBOUND = object()
@@ -102,7 +104,9 @@ def _attempt(reader: Callable[[Any], Any], procedure: Any) -> Any:
 
 
 def _is_listable(item: Any) -> bool:
-    is_data = isinstance(item, int | float | Pair | Record | NumericVector) or type(item) in EXTENSIONS
+    is_data = (
+        isinstance(item, int | float | Complex | Pair | Record | NumericVector) or type(item) in EXTENSIONS
+    )
     return is_data or callable(item) or item is None or item is TRUE or item is NIL
 
 
@@ -250,6 +254,8 @@ class Walk:
             return shapes.Extension(assemble, key, self._parts(f"{found}[1]", parts, name), is_immutable)
         if isinstance(value, Record):
             return self._record(held, value, name)
+        if isinstance(value, float | Complex) and (node := self._packed(held, value, name)):
+            return node
         self._input(held, value)
         if isinstance(value, NumericVector):
             return self._numeric_vector(held, value, name)
@@ -274,6 +280,18 @@ class Walk:
             is_usual = f"({F32_UNDERFLOW} < abs({held}) < {F32_OVERFLOW} or not {held}) and id({held}) not in"
             test = f"{is_usual} {self._constant(DECLARED)} or {test}"
         self._require(test)
+        return shapes.ScalarInput(name, type_)
+
+    def _packed(self, held: str, number: float | Complex, name: str) -> shapes.Node | None:
+        """A launch takes a complex or half number as its bytes."""
+        type_ = type_of_host(number)
+        if not (isinstance(type_, ScalarType) and type_.is_packed):
+            return None
+        storage = C128 if type_ is COMPLEX_FLONUM else type_
+        self._require(f"{self._constant(type_of_host)}({held}) is {self._constant(type_)}")
+        self._input(
+            f"{self._constant(bytes_of)}({self._constant(storage)}, {held})", bytes_of(storage, number)
+        )
         return shapes.ScalarInput(name, type_)
 
     def _numeric_vector(self, held: str, vector: NumericVector, name: str) -> shapes.Node:

@@ -85,7 +85,7 @@ def _atom(value: Any, write: bool, most: int | None = None) -> str:
 
 
 def _numeric_vector(vector: NumericVector, most: int | None) -> str:
-    spell: Any = str if vector.element_type.is_integer else format_float
+    spell: Any = {"float": format_float, "complex": format_number}.get(vector.element_type.kind, str)
     length = vector.length
     if most is None or length <= max(most, 2 * _LAST_ELEMENTS):
         words = list(map(spell, vector.readable()))

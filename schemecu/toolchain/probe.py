@@ -19,7 +19,7 @@ from schemecu.toolchain.headers import include_directive
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.toolchain.source import CParameter, line_directive
 from schemecu.values.errors import SchemeError
-from schemecu.values.scalars import BOOL, ELEMENT_TYPES
+from schemecu.values.scalars import BF16, BOOL, ELEMENT_TYPES
 
 ENTRY_FILE = "schemecu-entry"
 _HEADER = os.path.join(CUDA_KERNELS, "probe.cuh")
@@ -28,8 +28,8 @@ _MARK = struct.pack("<4I", 0x65686373, 0x7563656D, 0x9E3779B9, 0x62726F70)
 _HEAD = struct.Struct("<2I")
 _PARAMETER = struct.Struct("<7I")
 _KINDS: tuple[Literal["value", "pointer", "const pointer"], ...] = ("value", "pointer", "const pointer")
-_FAMILIES = (None, "signed", "unsigned", "float", "bool", "char")
-_SCALARS = {(each.kind, each.size): each for each in (*ELEMENT_TYPES, BOOL)}
+_FAMILIES = (None, "signed", "unsigned", "float", "bool", "char", "bfloat")
+_SCALARS = {("bfloat" if each is BF16 else each.kind, each.size): each for each in (*ELEMENT_TYPES, BOOL)}
 
 
 def text(entries: Sequence[str]) -> str:

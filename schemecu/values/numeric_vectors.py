@@ -5,12 +5,15 @@ other names for the slots `read` and `write`, which only the vector's own class 
 raises for free. Normally both slots hold the vector's memory. While a device has a copy, `write`, or
 both, hold a `Residency` instead, whose first use makes the host's copy current and restores the slot.
 
+That memory is a `memoryview` or, for complex and half elements, a `Packed` array that acts as one.
+
 Code that wants more than one element goes through `readable`, `writable` and the methods after them.
 """
 
 from __future__ import annotations
 
 from schemecu.values.errors import SchemeError
+from schemecu.values.numbers import REAL_TYPES, Complex, to_float
 from schemecu.values.scalars import ELEMENT_TYPES, ScalarType
 
 TYPE_CHECKING = False
@@ -104,14 +107,14 @@ class NumericVector:
 
     def readable(self) -> memoryview:
         """The current elements, valid until the vector is next given to a kernel."""
-        if type(self.read) is not memoryview:
+        if self.read is self.residency:
             self.residency.make_readable()
         memory: memoryview = self.read
         return memory
 
     def writable(self, discard: bool = False) -> memoryview:
         """Like `readable`, and counts as a write. `discard` promises that every element will be written."""
-        if type(self.write) is not memoryview:
+        if self.write is self.residency:
             self.residency.make_writable(discard)
         memory: memoryview = self.write
         return memory
@@ -141,15 +144,13 @@ class NumericVector:
     def peek(self, start: int, end: int) -> memoryview:
         """Some current elements, without fetching the others."""
         part: memoryview = (
-            self.read[start:end] if type(self.read) is memoryview else self.residency.peek(start, end)
+            self.residency.peek(start, end) if self.read is self.residency else self.read[start:end]
         )
         return part
 
     def fill(self, element: Any, start: int, end: int) -> None:
         """Sets a range to one valid element, where the data is."""
-        one = memoryview(bytearray(self.element_type.size)).cast(self.element_type.code)  # type: ignore[call-overload]
-        one[0] = element
-        if start == end or self.residency.fill(one.tobytes(), start, end):
+        if start == end or self.residency.fill(bytes_of(self.element_type, element), start, end):
             return
         part = self.writable_part(start, end, discard=True)
         part[0] = element
@@ -216,9 +217,28 @@ def host_bytes(nbytes: int) -> memoryview:
 def typed(element_type: ScalarType, memory: memoryview) -> memoryview:
     """Contiguous memory, seen as elements of a type."""
     if not memory.nbytes:
-        memory = memoryview(bytearray(element_type.size))
-        return memory.cast(element_type.code)[:0]  # type: ignore[call-overload, no-any-return]
+        return typed(element_type, memoryview(bytearray(element_type.size)))[:0]
+    if element_type.is_packed:
+        from schemecu.values.packed import packed  # NumPy is slow to import.
+
+        return packed(element_type, memory.cast("B"))  # type: ignore[no-any-return]
     return memory.cast("B").cast(element_type.code)  # type: ignore[call-overload, no-any-return]
+
+
+def bytes_of(element_type: ScalarType, element: Any) -> bytes:
+    """Of one valid element."""
+    one = typed(element_type, memoryview(bytearray(element_type.size)))
+    one[0] = element
+    return one.tobytes()
+
+
+def as_element(element_type: ScalarType, value: Any) -> Any:
+    """A Scheme value as a vector's memory takes it; None if it is not of the type."""
+    if element_type.is_integer:
+        return value if type(value) is int and element_type.low <= value <= element_type.high else None
+    if type(value) in REAL_TYPES:
+        return to_float(value)
+    return value if type(value) is Complex and element_type.kind == "complex" else None
 
 
 def vector_over(element_type: ScalarType, memory: memoryview) -> NumericVector:

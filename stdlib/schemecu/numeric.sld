@@ -6,5 +6,9 @@
   (import (schemecu numeric solvers))
   (export array-solve array-least-squares array-cholesky array-qr array-eigh array-svd)
 
+  (import (srfi 4) (schemecu intrinsics))
+  (export ->f16 ->bf16 ->c64 ->c128 conjugate)
+  (include-library-declarations "../srfi/4/complex-and-half.scm")
+
   (import (schemecu numeric functions))
   (export pi sinh cosh tanh asinh acosh atanh erf erfc gamma log-gamma log1p expm1 hypot cbrt fma copysign))

@@ -2,7 +2,8 @@
 (define-library (schemecu parallel)
   (export parallel-for
           local-vector atomic-add! atomic-min! atomic-max! atomic-exchange! atomic-compare-and-swap!
-          random-at wrap-integer ->f32 ->f64 ->s8 ->s16 ->s32 ->s64 ->u8 ->u16 ->u32 ->u64)
+          random-at wrap-integer ->f32 ->f64 ->s8 ->s16 ->s32 ->s64 ->u8 ->u16 ->u32 ->u64
+          ->f16 ->bf16 ->c64 ->c128 conjugate)
   (import (scheme base) (scheme cxr) (schemecu syntax) (schemecu intrinsics))
   (import-python "schemecu.offload.parallel_for")
   (begin

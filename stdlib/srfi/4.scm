@@ -101,7 +101,7 @@
                `(define (,name ,@leading vector . others) (,@call ,@leading (cons vector others))))
              `(define (,name ,@(cdr signature)) (,@call ,@(cdr signature))))))
      `(begin ,@(map (lambda (tag) (definition tag (cadr form)))
-                    '(s8 s16 s32 s64 u8 u16 u32 u64 f32 f64))))))
+                    '(s8 s16 s32 s64 u8 u16 u32 u64 f32 f64 f16 bf16 c64 c128))))))
 
 (define-for-each-type (map procedure ...))
 (define-for-each-type (map! procedure ...))

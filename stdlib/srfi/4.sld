@@ -1,4 +1,4 @@
-;;; SRFI 4, numeric vectors, with the most used procedures of SRFI 160.
+;;; SRFI 4, numeric vectors, with the most used procedures of SRFI 160, its complex types, and half types.
 (define-library (srfi 4)
   (export
     s8vector s8vector? make-s8vector s8vector-length s8vector-ref s8vector-set! s8vector->list
@@ -72,6 +72,7 @@
     f64vector-index f64vector-map f64vector-map! f64vector-remove f64vector-unfold
 
     bytevector-fill!)
+  (include-library-declarations "4/complex-and-half.scm")
   (import (schemecu core) (only (schemecu syntax) er-macro-transformer) (schemecu higher-order))
   (import-python "schemecu.scheme.builtins.arithmetic")
   (import-python "schemecu.scheme.builtins.checks")

@@ -24,12 +24,12 @@ def run():
     """
     # Importing these reads the settings, which must wait until the options have been applied.
     from schemecu.arrays.array import Array
-    from schemecu.arrays.ops import make, reading
+    from schemecu.arrays.ops import make
+    from schemecu.interop.host_arrays import element_type_of, elements_of
     from schemecu.scheme.calls import call
     from schemecu.scheme.toplevel import TopLevel
     from schemecu.values.data import Pair, from_list
     from schemecu.values.numeric_vectors import vector_from_bytes
-    from schemecu.values.scalars import BY_SPELLING
 
     top = TopLevel()
     top.evaluate(RECORDS, "<records>")
@@ -37,15 +37,14 @@ def run():
     def to_scheme(value):
         if not isinstance(value, np.ndarray):
             return value
-        tag = f"{value.dtype.kind.replace('i', 's')}{8 * value.itemsize}"
-        return make.from_vector(vector_from_bytes(BY_SPELLING[tag], value.tobytes()), value.shape)
+        return make.from_vector(vector_from_bytes(element_type_of(value.dtype), value.tobytes()), value.shape)
 
     def to_numpy(value):
         if isinstance(value, Pair):
             return [to_numpy(item) for item in from_list("test", value)]
         if not isinstance(value, Array):
             return value
-        return np.array(reading.to_vector(value).readable()).astype(value.type.code).reshape(value.shape)
+        return np.array(elements_of(value))
 
     @cache
     def procedure(text, names):

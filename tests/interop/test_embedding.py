@@ -152,7 +152,7 @@ def test_dlpack_to_the_host(s):
         (np.zeros(2, ">f4"), "byte-swapped"),
         (np.frombuffer(bytes(8)), "read-only"),
         (np.frombuffer(bytearray(9), offset=1), "not aligned"),
-        (np.zeros(2, complex), "complex128"),
+        (np.zeros(2, "m8[s]"), "timedelta64"),
         (np.ma.zeros(2), "masked"),
     ],
 )

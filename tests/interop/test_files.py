@@ -83,16 +83,16 @@ def test_records_need_no_type_of_the_programs(io, count, shape):
 
 def test_what_cannot_be_loaded_is_a_file_error(io, tmp_path):
     np.save("objects.npy", np.array([{}]))
-    np.save("complex.npy", np.zeros(2, complex))
+    np.save("times.npy", np.zeros(2, "m8[s]"))
     np.savez("several.npz", TABLE)
-    whole = (tmp_path / "complex.npy").read_bytes()
+    whole = (tmp_path / "times.npy").read_bytes()
     (tmp_path / "short.npy").write_bytes(whole[:-1])
     (tmp_path / "damaged.npy").write_bytes(whole.replace(b"}", b"("))
-    (tmp_path / "untyped.npy").write_bytes(whole.replace(b"'<c16'", b"()    "))
+    (tmp_path / "untyped.npy").write_bytes(whole.replace(b"'<m8[s]'", b"()      "))
     for name, complaint in {
         "untyped.npy": "header",
         "objects.npy": "pickled",
-        "complex.npy": "complex128",
+        "times.npy": "timedelta64",
         "several.npz": "not a .npy",
         "short.npy": "(2,)",
         "damaged.npy": "header",

@@ -60,12 +60,19 @@ def test_what_a_kernel_leaves_alone_in_a_plain_vector_is_not_rounded(scheme):
 @pytest.mark.parametrize("element", ELEMENT_TYPES, ids=str)
 def test_plain_vectors_of_every_type(scheme, failure, element):
     low, high = (element.low, element.high) if element.is_integer else (-1.5, 2.5)
+    if element.kind == "complex":
+        low, high = "-1.5+1.0i", "2.5-0.5i"
     scheme(f"""
       (define-cuda-kernel (swap! (a (inout {element})) (b (out {element}))) (grid 1) (block 1)
         "auto first = a[0]; b[0] = a[0] = a[1]; a[1] = first;")""")
     text = f"(let ((a (vector {low} {high})) (b (vector 'none))) (swap! a b) (list a b))"
     assert scheme(text) == f"(#({high} {low}) #({high}))"
-    for bad in ("#t", "#f", "car", *([low - 1, high + 1, 1.0] if element.is_integer else ["+i"])):
+    for bad in (
+        "#t",
+        "#f",
+        "car",
+        *([low - 1, high + 1, 1.0] if element.is_integer else ["+i"] * (element.kind == "float")),
+    ):
         assert "element 1: expected" in failure(f"(swap! (vector 0 {bad}) (vector 0))").message
 
 

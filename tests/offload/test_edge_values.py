@@ -49,7 +49,9 @@ PRIMITIVES = [
     *forms("zero? positive? negative? finite? infinite? nan? integer? rational? real? complex? number?", "N"),
     *forms("exact? inexact? exact-integer? inexact exact->inexact sqrt exp log sin cos tan atan", "N"),
     *forms("exact inexact->exact asin acos", "F"),
-    *forms(" ".join(f"->{each.tag}" for each in ELEMENT_TYPES), "N"),
+    *forms(" ".join(f"->{each.tag}" for each in ELEMENT_TYPES if each.kind != "complex"), "N"),
+    *("(real-part (->c64 N))", "(magnitude (->c128 F))", "(inexact (angle N))"),
+    *("(imag-part (make-rectangular N F))", "(real-part (make-polar F F))"),
     *(f"(call-with-values (lambda () {x}) -)" for x in forms("floor/ truncate/", "I I")),
     "(call-with-values (lambda () (exact-integer-sqrt I)) bitwise-xor)",
     *("(expt I S)", "(expt F I)", "(expt F F)", "(log I 10)", "(random-at I I)", "(arithmetic-shift I S)"),
@@ -177,7 +179,7 @@ def agree(got, wanted, expression):
 @pytest.mark.parametrize("context", ["loop", "map", "inner-array", "flattened-code"])
 def test_the_hosts_result_or_an_error(context, part, seed):
     source, top = random.Random(f"{context} {seed}"), TopLevel()
-    columns = {(each.tag, each.tag): edges(each) for each in ELEMENT_TYPES}
+    columns = {(each.tag, each.tag): edges(each) for each in ELEMENT_TYPES if not each.is_packed}
     columns["k", "u8"] = [0, 1, 7, 31, 32, 62, 63, 64, 65, 127, 200]
     columns["s", "s16"] = [0, 1, -1, 2, 3, 31, -32, 62, 63, -63, 64, -64, 65, 130, -200]
     for (name, tag), choices in columns.items():

@@ -64,7 +64,7 @@ def test_warp_operations(scheme):
 
 
 def test_atomics_on_every_element_type(scheme):
-    tags = [each.tag for each in ELEMENT_TYPES]
+    tags = [each.tag for each in ELEMENT_TYPES if each.kind != "complex"]
     scheme(f"""
       (define (hammer! v i)
         (atomic-add! v 0 2)

@@ -17,7 +17,7 @@ from schemecu.arrays.compiled.schedule import DISCARDED, Block, File, Schedule, 
 from schemecu.device.calls import Call, Copy, Fill, Use, merged
 from schemecu.device.runtime import Runtime
 from schemecu.device.trace import Trace
-from schemecu.values.numeric_vectors import HOST_ONLY, NumericVector
+from schemecu.values.numeric_vectors import HOST_ONLY, NumericVector, typed
 from schemecu.values.scalars import ScalarType
 
 MOST_STEPS = 1 << 17
@@ -106,7 +106,7 @@ class Recorder(Trace):
                 *map(self._operand, (step.target, step.at, step.source, step.start, step.end)),
             )
         else:
-            element = memoryview(step.element).cast(step.vector.element_type.code)[0]  # type: ignore[call-overload]
+            element = typed(step.vector.element_type, memoryview(step.element))[0]
             self._add(
                 DISCARDED,
                 NumericVector.fill,

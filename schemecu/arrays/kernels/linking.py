@@ -26,6 +26,7 @@ from schemecu.offload.arguments import Arguments
 from schemecu.offload.ranges.analysis import analyse
 from schemecu.offload.ranges.assumptions import Assumptions
 from schemecu.offload.render.functions import SUPPORT, Rendering
+from schemecu.offload.render.names import with_headers
 from schemecu.offload.unit import Unit
 from schemecu.offload.variants import sample_of
 from schemecu.toolchain.shipped import STDLIB
@@ -110,7 +111,7 @@ def link(unit: Unit, inputs: Sequence[Any], text: Text, trusts_inputs: bool) -> 
         names[name](*given)
 
     def launching(name: str) -> list[str]:
-        source = Source(what, f"{head}\n{variants[name]}", (f"{name}_kernel",))
+        source = Source(what, with_headers(f"{head}\n{variants[name]}"), (f"{name}_kernel",))
         if name == "assuming" or len(renderings) == 1:
             runtime.preload(source)
         names[name] = partial(load_and_launch, name, source)

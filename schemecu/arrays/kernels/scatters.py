@@ -21,7 +21,7 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.render.names import c_type
 from schemecu.offload.types import leaf_types
-from schemecu.values.scalars import F64, S64, U32, U64, ScalarType
+from schemecu.values.scalars import C128, F64, S64, U32, U64, ScalarType
 
 _TABLE_BYTES = 24 << 10
 _BLOCKS_A_PROCESSOR = 6
@@ -47,6 +47,8 @@ class Scatter(Staged):
 _ATOMICS = {
     ("+", F64): "AddDouble",
     ("+", F64, F64): "AddCompensated",
+    ("+", C128): "AddDouble",
+    ("+", C128, C128): "AddCompensated",
     ("+", S64): "AddInteger",
     ("+", U64): "AddInteger",
     ("min", S64): "Least",
@@ -65,7 +67,9 @@ def _atomic(job: Job) -> str | None:
 
 
 def _needs_locks(job: Job) -> bool:
-    return not _atomic(job) and (not isinstance(job.root.type, ScalarType) or job.root.type.size < 4)
+    return not _atomic(job) and (
+        not isinstance(job.root.type, ScalarType) or job.root.type.size not in (4, 8)
+    )
 
 
 def _width(job: Job) -> int:

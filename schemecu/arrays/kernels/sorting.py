@@ -26,9 +26,10 @@ def _items(key: ScalarType, tracked: bool) -> int:
     return (16 if key.size <= 4 else 12) - (4 if tracked else 0)
 
 
-def _load(header: str, tracked: bool, *entries: str) -> list[Function]:
+def _load(header: str, key: ScalarType, tracked: bool, *entries: str) -> list[Function]:
     who = "array-sort-indices" if tracked else "array-sort"
-    module = current.runtime().load(Source(who, f'#include "skeletons/{header}.cuh"\n', entries))
+    text = "".join(f'#include "{each}"\n' for each in (key.c_header, f"skeletons/{header}.cuh") if each)
+    module = current.runtime().load(Source(who, text, entries))
     for function in module.functions.values():
         function.name = who
     return [module.functions[entry] for entry in entries]
@@ -38,7 +39,7 @@ def _load(header: str, tracked: bool, *entries: str) -> list[Function]:
 def _radix_kernels(key: ScalarType, tracked: bool) -> tuple[Launcher, Launcher]:
     counting = f"skeleton::count_digits<{_COUNTING_THREADS}, {key.c_name}>"
     moving = f"skeleton::sort_pass<{_THREADS}, {_items(key, tracked)}, {flag(tracked)}, {key.c_name}>"
-    count, move = _load("sort", tracked, counting, moving)
+    count, move = _load("sort", key, tracked, counting, moving)
     common = (
         Parameter("size", "scalar", S64),
         Parameter("state", "inout", U64),
@@ -74,7 +75,7 @@ def radix_sort(keys: NumericVector, tracked: bool) -> NumericVector:
 def _row_kernel(key: ScalarType, tracked: bool) -> Launcher:
     result = S64 if tracked else key
     choices = f"{_ROW_THREADS}, {_ROW_ITEMS}, {flag(tracked)}, {key.c_name}, {result.c_name}"
-    (function,) = _load("sort_rows", tracked, f"skeleton::sort_rows<{choices}>")
+    (function,) = _load("sort_rows", key, tracked, f"skeleton::sort_rows<{choices}>")
     sizes = [Parameter(name, "scalar", S64) for name in ("rows", "length", "bits")]
     return launcher(function, (*sizes, Parameter("keys", "in", key), Parameter("results", "out", result)))
 

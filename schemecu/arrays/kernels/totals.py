@@ -6,7 +6,6 @@ result straight into host memory, and its blocks meet in memory that is kept fro
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -14,11 +13,12 @@ from typing import Any
 from schemecu.arrays.kernels.job import Plan
 from schemecu.device.runtime import Runtime
 from schemecu.values.errors import SchemeError
+from schemecu.values.numeric_vectors import typed
 from schemecu.values.scalars import ScalarType
 
 LARGEST_BYTES = 16
 MOST_BLOCKS = 4096
-_SLOT = 8
+_SLOT = 16
 _COUNTER = 4
 
 
@@ -54,7 +54,7 @@ class Totals:
         leaves: list[Any] = []
         for slot, each in enumerate(types):
             stats.downloaded_bytes += each.size
-            leaves += struct.unpack_from(each.code, self._record, _SLOT * slot)
+            leaves.append(typed(each, self._record[_SLOT * slot :][: each.size])[0])
         return leaves
 
 

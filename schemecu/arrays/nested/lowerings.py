@@ -253,7 +253,7 @@ def _drift(builder: Builder, first: Value, second: Value, rounding: Value) -> Va
 @lowering("rounding-slack")
 def _slack(builder: Builder, value: Value) -> Value:
     """How far rounding may take a result that is made from this value."""
-    if all(leaf.kind != "float" for leaf in leaf_types(innermost(_kind(builder, value)))):
+    if not any(leaf.is_inexact for leaf in leaf_types(innermost(_kind(builder, value)))):
         return Const(F64, 0.0)
     sizes = [comparison.size_of(builder, leaf) for leaf in builder.leaves(as_element(builder, value))]
     return calculate(builder, "*", comparison.largest(builder, sizes), comparison.ROUNDING)

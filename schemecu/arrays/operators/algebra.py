@@ -14,8 +14,9 @@ from schemecu.offload.builder import Builder, Operand
 from schemecu.offload.delays import aside
 from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.ir import Scalar, Value, Var
+from schemecu.offload.lowering.numbers import promoted
 from schemecu.offload.refusals import Refusal
-from schemecu.offload.staged import Struct, alike
+from schemecu.offload.staged import Struct, alike, map_leaves
 from schemecu.offload.types import Type, join, leaf_types, settled
 from schemecu.values.scalars import F32, S64, ScalarType
 
@@ -71,7 +72,7 @@ class Algebra:
     def float_sums(self) -> tuple[bool, ...]:
         """For each leaf of the state."""
         pairs = zip(self.monoids, leaf_types(self.state), strict=True)
-        return tuple(monoid is SUM and leaf.kind == "float" for monoid, leaf in pairs)
+        return tuple(monoid is SUM and leaf.is_inexact for monoid, leaf in pairs)
 
     def is_one(self, monoid: Monoid) -> bool:
         """Whether the state is a single number, with that monoid."""
@@ -166,7 +167,7 @@ def examine(
             monoids = tuple(monoid_of(graph, k) for k in leaves)
             replaces = bool(join(*types)) and graph.gives_right
             drifts = any(
-                leaf is F32 and monoid is not SUM and graph.rounds_state(node)
+                leaf.part is F32 and monoid is not SUM and graph.rounds_state(node)
                 for leaf, monoid, node in zip(leaf_types(types[0]), monoids, graph.results, strict=True)
             )
             found.append(Algebra(*types, monoids, bool(direct), replaces, drifts))
@@ -174,7 +175,9 @@ def examine(
 
     if is_data(initial):
         with _sampling(builder):
-            builder.loop(0, Var(S64), initial, step)
+            builder.loop(
+                0, Var(S64), map_leaves(initial, lambda x: builder.scalar(promoted(builder, x))), step
+            )
     return found[-1] if found else None
 
 

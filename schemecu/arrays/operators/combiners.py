@@ -29,9 +29,9 @@ from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import Scope
 from schemecu.offload.ir import Scalar, Value
-from schemecu.offload.types import StructType, Type, leaf_types
+from schemecu.offload.types import StructType, Type, in_double, leaf_types
 from schemecu.values.position import Position
-from schemecu.values.scalars import F32, F64, S64, ScalarType
+from schemecu.values.scalars import F32, S64, ScalarType
 
 # A larger state would take too many registers, and too much of a tile, at twice its size.
 _LARGEST_WIDENED = 64
@@ -45,7 +45,7 @@ def _with_leaves(type_: Type, leaves: Iterator[ScalarType]) -> Type:
 
 
 def in_f64(type_: Type) -> Type:
-    return _with_leaves(type_, (F64 if leaf is F32 else leaf for leaf in leaf_types(type_)))
+    return _with_leaves(type_, (in_double(leaf) if leaf.part is F32 else leaf for leaf in leaf_types(type_)))
 
 
 def doubled(algebra: Algebra) -> Type:
@@ -276,9 +276,9 @@ class Scattered(Separated):
     """Its sums of floats stay accurate without spills, which threads that share a total cannot make."""
 
     def _total(self, monoid: Monoid, type_: ScalarType) -> Total:
-        if monoid is not SUM or type_.kind != "float":
+        if monoid is not SUM or not type_.is_inexact:
             return regrouped_total(monoid, type_)
-        return (DoubleSum if type_ is F32 else CompensatedSum)(monoid, type_)
+        return (DoubleSum if type_.part is F32 else CompensatedSum)(monoid, type_)
 
 
 def scattering(algebra: Algebra) -> type[Combiner] | None:

@@ -15,6 +15,7 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.failures import MOST_VALUES
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.lowering.numbers import all_of
+from schemecu.offload.types import in_double, join_scalars
 from schemecu.values.scalars import BOOL, F32, F64, ScalarType
 
 _NO_GAP: Scalar = Const(F64, 0.0)
@@ -28,33 +29,38 @@ _MOST_DRIFT = {F32: 2.0**-17, F64: 2.0**-30}
 
 
 def most_drift(types: Iterable[ScalarType]) -> float:
-    return _MOST_DRIFT[F32 if F32 in types else F64]
+    return _MOST_DRIFT[F32 if any(each.part is F32 for each in types) else F64]
 
 
 def tolerances(type_: ScalarType) -> tuple[float, float]:
-    return _TOLERANCES[F32 if type_ is F32 else F64]
+    return _TOLERANCES[F32 if type_.part is F32 else F64]
 
 
 def largest(builder: Builder, sizes: Iterable[Scalar]) -> Scalar:
     return reduce(lambda x, y: builder.emit("max", F64, x, y), sizes, _NO_GAP)
 
 
+def _magnitude(builder: Builder, number: Scalar) -> Scalar:
+    return builder.scalar(builder.primitive("magnitude", number))
+
+
 def size_of(builder: Builder, number: Scalar) -> Scalar:
     """A float's magnitude as an f64. It is zero for any other number, and for one that is not finite."""
-    if number.type.kind != "float":
+    if not number.type.is_inexact:
         return _NO_GAP
-    size = builder.emit("abs", F64, builder.cast(number, F64))
+    size = _magnitude(builder, builder.cast(number, in_double(number.type)))
     return builder.scalar(builder.branch(builder.primitive("finite?", size), lambda: size, lambda: _NO_GAP))
 
 
 def gap(builder: Builder, first: Scalar, second: Scalar) -> Scalar:
     """As an f64. It is infinite between values that differ and are not both finite floats."""
 
-    if "float" not in (first.type.kind, second.type.kind):
+    if not (first.type.is_inexact or second.type.is_inexact):
         are_equal = builder.emit("eq", BOOL, first, second)
         return builder.scalar(builder.branch(are_equal, lambda: _NO_GAP, lambda: _NO_MATCH))
-    x, y = builder.cast(first, F64), builder.cast(second, F64)
-    size = builder.emit("abs", F64, builder.emit("sub", F64, x, y))
+    type_ = in_double(join_scalars(first.type, second.type) or F64)
+    x, y = builder.cast(first, type_), builder.cast(second, type_)
+    size = _magnitude(builder, builder.emit("sub", type_, x, y))
 
     def without_difference() -> Value:
         are_nans = all_of(builder, [builder.truth(builder.primitive("nan?", each)) for each in (x, y)])

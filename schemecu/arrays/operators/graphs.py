@@ -65,7 +65,7 @@ class Graph:
             source = self.nodes[node.arguments[0]].type
             # Where two integer types meet, the value is kept or that is an error.
             is_widening = source.is_integer and node.type.is_integer and node.type.size == 8
-            if source is BOOL or not (is_widening or node.type.kind == "float"):
+            if source is BOOL or not (is_widening or node.type.is_inexact) or node.type.is_half:
                 break
             index = node.arguments[0]
         return index

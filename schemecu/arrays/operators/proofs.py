@@ -150,7 +150,7 @@ class _Prover:
         if key not in self._atoms:
             unknown = Unknown(f"x{len(self._atoms)}", "", 0, 0)
             self._atoms[key] = variable(unknown)
-            self._floats.update([unknown] * (type_.kind == "float"))
+            self._floats.update([unknown] * type_.is_inexact)
         return self._atoms[key]
 
     def _residue(self, op: str, dividend: Polynomial, modulus: Polynomial, type_: ScalarType) -> Polynomial:

@@ -15,6 +15,7 @@ from schemecu.arrays.operators.monoids import PRODUCT, SUM, Monoid
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar
 from schemecu.offload.reduction_words import scaled_product, scaled_words
+from schemecu.offload.types import in_double
 from schemecu.values.scalars import BOOL, F64, S64, U64, ScalarType
 
 _WORD = 2.0**64
@@ -35,7 +36,7 @@ class Total:
     """How one number of a state is kept while it is combined by a monoid. This one is the number itself."""
 
     def __init__(self, monoid: Monoid, type_: ScalarType) -> None:
-        self.monoid, self.type = monoid, type_
+        self.monoid, self.type, self.double = monoid, type_, in_double(type_)
 
     @property
     def parts(self) -> tuple[ScalarType, ...]:
@@ -72,10 +73,10 @@ class DoubleSum(Total):
 
     @property
     def parts(self) -> tuple[ScalarType, ...]:
-        return (F64,)
+        return (self.double,)
 
     def of(self, builder: Builder, term: Scalar) -> Sequence[Scalar]:
-        return [builder.cast(term, F64)]
+        return [builder.cast(term, self.double)]
 
     def finish(self, builder: Builder, who: str, parts: Sequence[Scalar]) -> Scalar:
         return builder.cast(parts[0], self.type)
@@ -86,17 +87,17 @@ class CompensatedSum(Total):
 
     @property
     def parts(self) -> tuple[ScalarType, ...]:
-        return F64, F64
+        return self.double, self.double
 
     def of(self, builder: Builder, term: Scalar) -> Sequence[Scalar]:
-        return builder.cast(term, F64), SUM.identity(F64)
+        return builder.cast(term, self.double), SUM.identity(self.double)
 
     def combine(self, builder: Builder, left: Sequence[Scalar], right: Sequence[Scalar]) -> Sequence[Scalar]:
-        high, low = (builder.emit("add", F64, x, y) for x, y in zip(left, right, strict=True))
-        return high, builder.emit("add", F64, low, residue(builder, left[0], right[0]))
+        high, low = (builder.emit("add", self.double, x, y) for x, y in zip(left, right, strict=True))
+        return high, builder.emit("add", self.double, low, residue(builder, left[0], right[0]))
 
     def finish(self, builder: Builder, who: str, parts: Sequence[Scalar]) -> Scalar:
-        return builder.emit("add", F64, *parts)
+        return builder.emit("add", self.double, *parts)
 
 
 class WideSum(Total):
@@ -162,21 +163,21 @@ class ScaledProduct(Total):
 
     @property
     def parts(self) -> tuple[ScalarType, ...]:
-        return F64, S64
+        return self.double, S64
 
     def of(self, builder: Builder, term: Scalar) -> Sequence[Scalar]:
-        return scaled_words(builder, builder.cast(term, F64))
+        return scaled_words(builder, builder.cast(term, self.double))
 
     def combine(self, builder: Builder, left: Sequence[Scalar], right: Sequence[Scalar]) -> Sequence[Scalar]:
         return scaled_product(builder, left, right)
 
     def finish(self, builder: Builder, who: str, parts: Sequence[Scalar]) -> Scalar:
-        return builder.cast(builder.emit("scm::scaled", F64, *parts), self.type)
+        return builder.cast(builder.emit("scm::scaled", self.double, *parts), self.type)
 
 
 def regrouped_total(monoid: Monoid, type_: ScalarType) -> Total:
     """The least that a number needs to be combined in any grouping."""
-    return (ScaledProduct if monoid is PRODUCT and type_.kind == "float" else Total)(monoid, type_)
+    return (ScaledProduct if monoid is PRODUCT and type_.is_inexact else Total)(monoid, type_)
 
 
 def wide_total(monoid: Monoid | None, type_: ScalarType) -> Total | None:

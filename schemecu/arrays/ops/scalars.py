@@ -137,6 +137,8 @@ def _leaf(type_: ScalarType, vector: NumericVector) -> object:
         return _tested(vector)
     if type_ is U64:
         return vector.read[0]  # Its value decides its type.
+    if type_.kind == "complex":
+        return vector.read[0]
     speculation.active[0].has_deferred = True
     return DeviceNumber(stored(type_, (), (vector,)))
 

@@ -22,7 +22,7 @@ from schemecu.caches import MOST_ENTRIES, Cache
 from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
-from schemecu.offload.types import Type
+from schemecu.offload.types import Type, leaf_types
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
 from schemecu.values.scalars import S64, U32, ScalarType
@@ -122,6 +122,10 @@ def _sorting_indices(array: Array) -> Vectors:
 
 def _check_sortable(who: str, array: Array) -> None:
     shapes.require_axis(who, array)
+    if any(leaf.kind == "complex" for leaf in leaf_types(array.type)):
+        raise SchemeError(
+            f"{who}: complex numbers have no order", hint="sort by their magnitude or real-part"
+        )
     if prod(array.shape[:-1]) > U32.high:
         raise SchemeError(
             f"{who}: the shape {spelled(array.shape)} has too many rows", hint="sort them in parts"

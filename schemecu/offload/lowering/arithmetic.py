@@ -45,8 +45,8 @@ _DIVISIONS = {
 }
 _MOST_MULTIPLIED = 16
 _COMPLEX_HINT = (
-    "the device has only real numbers; clamp the argument with max or min, "
-    "or test it first, as in (if (< x 0) +nan.0 (sqrt x))"
+    "on the device a real argument must give a real result; make it complex with ->c64 or ->c128, "
+    "clamp it with max or min, or test it first, as in (if (< x 0) +nan.0 (sqrt x))"
 )
 
 
@@ -104,13 +104,18 @@ def _divide(builder: Builder, first: Value, *others: Value) -> Value:
         message = "/ of two integers cannot run on the device: the result would be a ratio"
         builder.refused.append(builder.refusal(message, RATIO_HINT))
         return builder.emit("quotient", S64, number(builder, "/", first), number(builder, "/", values[-1]))
-    for divisor in (number(builder, "/", each) for each in values[1:]):
+    check_divisors(builder, values[0], values[1:])
+    return _fold(builder, "/", "div", values)
+
+
+def check_divisors(builder: Builder, dividend: Value, divisors: Sequence[Value]) -> None:
+    """Only an exact zero is an error for `/`."""
+    for divisor in (number(builder, "/", each) for each in divisors):
         if not is_float(divisor):
-            _check_divisor(builder, "/", values[0], divisor)
+            _check_divisor(builder, "/", dividend, divisor)
         elif exactness.may_be_exact(builder, divisor):
             problem = "/: division of {} by zero"
-            exactness.check_not_exact_zero(builder, divisor, exactness_of(divisor), problem, values[0])
-    return _fold(builder, "/", "div", values)
+            exactness.check_not_exact_zero(builder, divisor, exactness_of(divisor), problem, dividend)
 
 
 def _whole_floats(builder: Builder, who: str, *values: Value) -> list[Scalar]:
@@ -373,8 +378,10 @@ def _convert(builder: Builder, who: str, value: Value) -> Value:
 
 
 def convert_number(builder: Builder, who: str, value: Value, type_: ScalarType) -> Value:
+    if not type_.is_integer:
+        return numbers.fit(builder, who, value, type_, True)
     scalar = number(builder, who, value)
-    if type_.is_integer and is_float(scalar):
+    if is_float(scalar):
         return _truncated(builder, who, scalar, type_)
     if scalar.type is type_ and type_ in (S64, U64):
         # An intermediate result may be beyond its type.

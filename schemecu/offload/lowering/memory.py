@@ -73,6 +73,10 @@ def _update(builder: Builder, who: str, vector: Value, at: Value, *values: Value
     """An atomic operation, which gives the element's old value."""
     buffer, operation = _vector(builder, who, vector), who.removeprefix("atomic-")[:-1].replace("-", "_")
     index, element = _index(builder, who, buffer, at, builder.unit.checked, "atomic"), buffer.element
+    if element.kind == "complex" and operation != "add":
+        raise builder.wrong_type(
+            who, "a vector of real numbers", buffer, "only atomic-add! takes complex ones"
+        )
     if isinstance(buffer, PlainBuffer):
         values = plain_vectors.atomic_operands(builder, who, buffer, index, values)
     is_counting = operation == "add" and element.is_integer and not isinstance(buffer, PlainBuffer)

@@ -59,10 +59,26 @@ def is_float(value: Scalar) -> bool:
     return value.type.kind == "float"
 
 
-def number(builder: Builder, who: str, value: Value) -> Scalar:
+def is_complex(value: Value) -> bool:
+    return isinstance(value, Scalar) and value.type.kind == "complex"
+
+
+def promoted(builder: Builder, value: Value) -> Value:
+    """A half type is only for storing: whatever computes with one gets an f32."""
+    return builder.cast(value, F32) if isinstance(value, Scalar) and value.type.is_half else value
+
+
+def any_number(builder: Builder, who: str, value: Value) -> Scalar:
     if not isinstance(value, Scalar) or value.type is BOOL:
         raise builder.wrong_type(who, "a number", value)
-    return value
+    return builder.scalar(promoted(builder, value))
+
+
+def number(builder: Builder, who: str, value: Value) -> Scalar:
+    """A real one."""
+    if is_complex(value):
+        raise builder.wrong_type(who, "a real number", value, "take its real-part or its magnitude")
+    return any_number(builder, who, value)
 
 
 def any_integer(builder: Builder, who: str, value: Value) -> Scalar:
@@ -114,8 +130,11 @@ def any_float(builder: Builder, who: str, values: Sequence[Value]) -> bool:
 
 def fit(builder: Builder, who: str, value: Value, type_: ScalarType, checked: bool) -> Scalar:
     """A number as an element of a type, as a store into a numeric vector takes it."""
+    if type_.is_half and isinstance(value, Scalar) and value.type is type_:
+        return value
     if not type_.is_integer:
-        return builder.cast(value.real if isinstance(value, Fraction) else number(builder, who, value), type_)
+        check = any_number if type_.kind == "complex" else number
+        return builder.cast(value.real if isinstance(value, Fraction) else check(builder, who, value), type_)
     scalar = any_integer(builder, who, value)
     if not checked:
         return builder.widen(scalar, type_)

@@ -101,7 +101,7 @@ class Demands:
         if let.overflow:
             return self._of_arithmetic(let, demand)
         is_test = op in _TESTS and all(each.type.is_integer for each in operands)
-        is_to_float = op == "convert" and let.target and let.target.type.kind == "float"
+        is_to_float = op == "convert" and let.target and let.target.type.is_inexact
         return _all(operands, EXACT if is_test or is_to_float else FITTING)
 
     def _of_arithmetic(self, let: ir.Let, demand: int) -> Iterable[tuple[Scalar, int]]:

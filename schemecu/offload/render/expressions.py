@@ -62,6 +62,11 @@ def literal(constant: Const) -> Expression:
         return Expression("true" if number else "false", BOOL.c_name)
     if type_.is_integer:
         return _integer(int(number), holder(type_, Range(int(number), int(number))))
+    if type_.is_half:
+        return cast(literal(Const(F32, number)), type_.c_name)
+    if type_.kind == "complex":
+        parts = [literal(Const(type_.part, each)) for each in (number, 0.0 if number else number)]
+        return call(type_.c_name, parts, type_.c_name)
     if not math.isfinite(number):
         text = "scm::not_a_number" if math.isnan(number) else f"{'-' * (number < 0)}scm::infinity"
         return Expression(f"{text}<{type_.c_name}>()", type_.c_name, UNARY)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import zlib
 
-from schemecu.offload.types import NOTHING, StructType, Type, leaf_types
+from schemecu.offload.types import NOTHING, StructType, Type, leaf_types, settled
+from schemecu.values.scalars import ELEMENT_TYPES
 
 # Keywords, lower-case macros, and the names that generated code uses for itself.
 _RESERVED = frozenset(
@@ -57,10 +58,16 @@ def c_type(type_: Type) -> str:
         return type_.c_name
     if type_ == NOTHING:
         return "void"
-    layout = "_".join("f64" if leaf.c_name == "double" else leaf.tag for leaf in leaf_types(type_))
+    layout = "_".join(leaf.tag for leaf in leaf_types(settled(type_)))
     if len(layout) > 24:
         layout = f"{zlib.crc32(layout.encode()):08x}"
     return f"{identifier(repr(type_)).capitalize()}_{layout}"
+
+
+def with_headers(text: str) -> str:
+    """Generated code, after the headers of just those types that it names. Each takes time to compile."""
+    headers = dict.fromkeys(each.c_header for each in ELEMENT_TYPES if each.c_header and each.c_name in text)
+    return "".join(f'#include "{each}"\n' for each in headers) + text
 
 
 def struct_definition(type_: StructType) -> str:

@@ -63,7 +63,7 @@ def operation(let: ir.Let, operands: list[Expression], facts: Facts) -> Expressi
         is_exact = len(ranges) == len(operands)
         return _test(op, _as(common_holder(ranges), operands) if is_exact else operands, is_exact)
     if op in _ARITHMETIC and not result:
-        return _on_floats(op, operands)
+        return _on_floats(op, operands, type_.c_name)
     if result and op in (*_ARITHMETIC, *_UNBOUNDED):
         held = holder(type_, result)
         value = _on_integers(let, operands, facts, held)
@@ -141,8 +141,7 @@ def _minus(value: Expression) -> Expression:
     return Expression(f"-{value.within(ATOM)}", value.type, UNARY, value.reads)
 
 
-def _on_floats(op: str, operands: list[Expression]) -> Expression:
-    type_ = operands[0].type
+def _on_floats(op: str, operands: list[Expression], type_: str) -> Expression:
     if op in _INFIX:
         symbol, level = _INFIX[op]
         return infix(operands[0], symbol, operands[1], level, type_)

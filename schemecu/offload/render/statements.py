@@ -21,7 +21,7 @@ from schemecu.offload.render.listing import Listing
 from schemecu.offload.render.names import Names, c_type
 from schemecu.offload.render.usage import Usage, padded_bytes
 from schemecu.offload.types import NOTHING, StructType, leaf_types
-from schemecu.values.scalars import BOOL, F64, S32, S64, U64, ScalarType
+from schemecu.values.scalars import BOOL, C128, F64, S32, S64, U64, ScalarType
 
 if TYPE_CHECKING:
     from schemecu.offload.arguments import Arguments
@@ -382,6 +382,8 @@ def _reported(value: Expression, type_: ScalarType) -> tuple[ScalarType, str]:
     """The type in which a failure's record holds a value, and the C for its words."""
     if (words := words_in(value.type)) > 1:
         return wide_integer(words), ", ".join(f"{value.within(ATOM)}.word[{k}]" for k in range(words))
+    if type_.kind == "complex":
+        return C128, ", ".join(f"(double){value.within(ATOM)}.{part}" for part in ("re", "im"))
     held = F64 if type_.kind == "float" else U64 if value.type == U64.c_name else S64
     return BOOL if type_ is BOOL else held, cast(value, held.c_name).text
 

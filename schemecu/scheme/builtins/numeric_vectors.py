@@ -19,8 +19,7 @@ from schemecu.scheme.builtins.vectors import items_between
 from schemecu.values.atoms import ABSENT, TRUE, UNSPECIFIED, Symbol
 from schemecu.values.data import Vector, from_list, to_list
 from schemecu.values.errors import wrong_type
-from schemecu.values.numbers import REAL_TYPES, to_float
-from schemecu.values.numeric_vectors import VECTOR_CLASSES, NumericVector, make_vector
+from schemecu.values.numeric_vectors import VECTOR_CLASSES, NumericVector, as_element, make_vector
 from schemecu.values.primitives import Primitives
 from schemecu.values.scalars import BY_SPELLING, ELEMENT_TYPES, U8, ScalarType
 
@@ -52,29 +51,28 @@ def _for_each_type(pattern: str, bytevector_name: str | None = None) -> Callable
 
 def _vector(who: str, element_type: ScalarType, value: Any) -> NumericVector:
     if type(value) is not VECTOR_CLASSES[element_type]:
-        article = "a" if element_type.kind == "unsigned" else "an"
-        wanted = "a bytevector" if "bytevector" in who else f"{article} {element_type.tag}vector"
+        wanted = "a bytevector" if "bytevector" in who else element_type.a_vector
         raise wrong_type(who, wanted, value)
     vector: NumericVector = value
     return vector
 
 
 def checked_element(who: str, element_type: ScalarType, value: Any) -> Any:
-    if element_type.is_integer:
-        if type(value) is int and element_type.low <= value <= element_type.high:
-            return value
-    elif type(value) in REAL_TYPES:
-        return to_float(value)
-    raise wrong_type(who, element_type.wanted, value)
+    if (element := as_element(element_type, value)) is None:
+        raise wrong_type(who, element_type.wanted, value)
+    return element
 
 
 def _from_items(who: str, element_type: ScalarType, items: Sequence[Any]) -> NumericVector:
     vector = make_vector(element_type, len(items))
-    try:
-        struct.pack_into(f"{len(items)}{element_type.code}", vector.write, 0, *items)
-    except (struct.error, OverflowError, TypeError):
-        for index, item in enumerate(items):
-            vector.write[index] = checked_element(who, element_type, item)
+    if not element_type.is_packed:
+        try:
+            struct.pack_into(f"{len(items)}{element_type.code}", vector.write, 0, *items)
+            return vector
+        except (struct.error, OverflowError, TypeError):
+            pass
+    for index, item in enumerate(items):
+        vector.write[index] = checked_element(who, element_type, item)
     return vector
 
 

@@ -204,7 +204,7 @@ for _length in range(1, 5):
         _steps = "".join(f".c{letter}r" for letter in reversed(_path))
         INLINES[f"c{''.join(_path)}r", 1] = Inline(f"a{_steps}")
 
-for _type in ELEMENT_TYPES:
+for _type in (each for each in ELEMENT_TYPES if not each.is_packed):
     _element = {"float": FLOAT, "signed": INTEGER, "unsigned": NATURAL}[_type.kind]
     INLINES[f"{_type.tag}vector-ref", 2] = Inline(f"a.{_type.tag}_read[index(b)]", _element)
     INLINES[f"{_type.tag}vector-set!", 3] = Inline(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import cache as memoized
 
-from schemecu.scheme.expander.syntax import elements, strip
+from schemecu.scheme.expander.syntax import Located, elements, strip
 from schemecu.scheme.libraries.declarations import export_parts, head_name
 from schemecu.scheme.libraries.library import cache_key
 from schemecu.scheme.reader import load_text, read_source
@@ -27,15 +27,23 @@ DEFAULT_LIBRARIES = (
 )
 
 
-def exported_names(home: str) -> list[str]:
-    path = os.path.join(STDLIB, f"{home}.sld")
-    return [
-        export_parts(strip(spec), at)[1]
-        for library, position in read_source(load_text(path), path)
-        for declaration, _ in elements(library, position)
-        if head_name(declaration) == "export"
-        for spec, at in elements(declaration.cdr, position)
-    ]
+def exported_names(home: str, inputs: cache.Inputs | None = None) -> list[str]:
+    """The files that it reads join the `inputs`."""
+    path, names = os.path.join(STDLIB, f"{home}.sld"), list[str]()
+
+    def read(file: str) -> list[Located]:
+        if inputs is not None:
+            inputs.add(file)
+        return read_source(load_text(file), file)
+
+    declarations = [each for library in read(path) for each in elements(*library)]
+    for declaration, position in declarations:
+        if head_name(declaration) == "export":
+            names += [export_parts(strip(spec), at)[1] for spec, at in elements(declaration.cdr, position)]
+        elif head_name(declaration) == "include-library-declarations":
+            for file, _ in elements(declaration.cdr, position):
+                declarations += read(os.path.join(os.path.dirname(path), file.text))
+    return names
 
 
 @memoized
@@ -50,8 +58,7 @@ def default_index() -> tuple[dict[str, str], cache.Inputs]:
     for home in reversed(DEFAULT_LIBRARIES):
         path = os.path.join(STDLIB, f"{home}.sld")
         if os.path.isfile(path):
-            homes.update(dict.fromkeys(exported_names(home), home))
-            inputs.add(path)
+            homes.update(dict.fromkeys(exported_names(home, inputs), home))
         else:
             inputs.add_missing(path)
     cache.store(key, (homes, inputs.files, inputs.missing), inputs)

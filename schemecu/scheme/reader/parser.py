@@ -8,7 +8,6 @@ from schemecu.scheme.reader.scanner import Scanner, incomplete, read_error
 from schemecu.scheme.spelling import TYPOGRAPHIC_QUOTES, WHITESPACE
 from schemecu.values.atoms import NIL, TRUE, symbol
 from schemecu.values.data import Pair, String, Vector, to_list
-from schemecu.values.numbers import REAL_TYPES, to_float
 from schemecu.values.position import Position
 
 TYPE_CHECKING = False
@@ -24,7 +23,23 @@ NESTING_LIMIT = 20_000
 _ABBREVIATIONS = {"'": "quote", "`": "quasiquote", ",": "unquote", ",@": "unquote-splicing"}
 _BOOLEANS = {"#t": TRUE, "#true": TRUE, "#f": None, "#false": None}
 _NUMERIC_OPENERS = frozenset(
-    f"#{tag}(" for tag in ("s8", "s16", "s32", "s64", "u8", "u16", "u32", "u64", "f32", "f64")
+    f"#{tag}("
+    for tag in (
+        "s8",
+        "s16",
+        "s32",
+        "s64",
+        "u8",
+        "u16",
+        "u32",
+        "u64",
+        "f32",
+        "f64",
+        "f16",
+        "bf16",
+        "c64",
+        "c128",
+    )
 )
 _NUMBER_STARTS = frozenset("0123456789+-.")
 _NOT_ATOM_STARTS = frozenset("()[]\"|'`,#")
@@ -296,18 +311,16 @@ def _refuse_pasted_characters(token: str, position: Position) -> None:
 
 
 def _numeric_vector(literal: _Unfinished) -> Any:
-    from schemecu.values.numeric_vectors import make_vector
+    from schemecu.values.numeric_vectors import as_element, make_vector
     from schemecu.values.scalars import BY_SPELLING
 
     element_type = BY_SPELLING[literal.opener[1:-1]]
     vector = make_vector(element_type, len(literal.items))
     for index, item in enumerate(literal.items):
-        if not element_type.is_integer and type(item) in REAL_TYPES:
-            item = to_float(item)
-        elif not (type(item) is int and element_type.low <= item <= element_type.high):
+        if (element := as_element(element_type, item)) is None:
             message = f"an element of {literal.opener}...) must be {element_type.wanted}"
             raise read_error(message, literal.positions[index])
-        vector.write[index] = item
+        vector.write[index] = element
     return vector
 
 

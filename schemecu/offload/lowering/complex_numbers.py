@@ -1,0 +1,222 @@
+"""`(scheme complex)`, and arithmetic of which an operand is complex.
+
+A complex number is one scalar of the IR, with two floats for parts. On the host it may have been exact, or a
+real number that met a complex one in a variable, so questions about that are answered only where its value
+settles them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import pairwise
+from math import pi
+from typing import TYPE_CHECKING
+
+from schemecu.offload.emitter import FALSE, TRUE
+from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.lowering import arithmetic, numbers
+from schemecu.offload.lowering.numbers import ONE, ZERO, any_number, compare, is_complex, negation, number
+from schemecu.offload.registry import lowering
+from schemecu.offload.types import FLONUM, complex_of, join_scalars
+from schemecu.values.scalars import BOOL, C128, S64, ScalarType
+
+if TYPE_CHECKING:
+    from schemecu.offload.builder import Builder
+
+_OPERATIONS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+_CIRCULAR = ("sin", "cos", "tan", "asin", "acos", "atan")
+
+
+def _common_type(builder: Builder, scalars: Sequence[Scalar]) -> ScalarType:
+    return complex_of(numbers.float_type(builder, [Const(each.type.part, 0) for each in scalars]))
+
+
+def _operands(builder: Builder, who: str, values: Sequence[Value]) -> list[Scalar]:
+    """In one precision. Those that are real stay so."""
+    scalars = [any_number(builder, who, value) for value in values]
+    type_ = _common_type(builder, scalars)
+    return [builder.cast(each, type_ if is_complex(each) else type_.part) for each in scalars]
+
+
+def _all_complex(builder: Builder, who: str, values: Sequence[Value]) -> list[Scalar]:
+    return [builder.cast(each, complex_of(each.type.part)) for each in _operands(builder, who, values)]
+
+
+@lowering("make-rectangular", named=True)
+def _rectangular(builder: Builder, who: str, real: Value, imaginary: Value) -> Value:
+    first, second = number(builder, who, real), number(builder, who, imaginary)
+    if second == ZERO:
+        return first
+    # Nothing is computed, so a pair of integers or flonums still gives way to f32.
+    part = join_scalars(join_scalars(first.type, FLONUM) or FLONUM, second.type) or FLONUM
+    type_ = complex_of(part)
+    return builder.emit(type_.c_name, type_, builder.cast(first, part), builder.cast(second, part))
+
+
+@lowering("make-polar", named=True)
+def _polar(builder: Builder, who: str, size: Value, angle: Value) -> Value:
+    if angle == ZERO:
+        return number(builder, who, size)
+    reals = numbers.floats(builder, who, (size, angle))
+    type_ = complex_of(reals[0].type)
+    return builder.emit(f"{type_.c_name}::polar", type_, *reals)
+
+
+@lowering("angle", named=True)
+def _angle_of_real(builder: Builder, who: str, value: Value) -> Value:
+    real = number(builder, who, value)
+    if not numbers.is_float(real):
+        return builder.branch(compare(builder, who, "lt", real, ZERO), lambda: pi, lambda: 0)
+    return builder.primitive("atan", 0.0, real)
+
+
+@lowering("conjugate", named=True)
+def _conjugate(builder: Builder, who: str, value: Value) -> Value:
+    scalar = any_number(builder, who, value)
+    return builder.emit("scm::conjugate", scalar.type, scalar) if is_complex(scalar) else scalar
+
+
+@lowering("real-part", "imag-part", named=True, of_complex=True)
+def _part(builder: Builder, who: str, z: Scalar) -> Scalar:
+    return builder.emit(f"scm::{who.replace('-', '_')}", z.type.part, z)
+
+
+@lowering("magnitude", "angle", named=True, of_complex=True)
+def _polar_part(builder: Builder, who: str, value: Value) -> Value:
+    (z,) = _operands(builder, who, (value,))
+    return builder.emit(f"scm::{who}", z.type.part, z)
+
+
+@lowering(*_OPERATIONS, named=True, of_complex=True)
+def _arithmetic(builder: Builder, who: str, *values: Value) -> Value:
+    if len(values) == 1 and who != "/":
+        only = builder.scalar(values[0])
+        return builder.emit("neg", only.type, only) if who == "-" else only
+    values = values if len(values) > 1 else (ONE, *values)
+    if who == "/":
+        reals = [each for each in values[1:] if not is_complex(each)]
+        arithmetic.check_divisors(builder, values[0], reals)
+
+    def combine(left: Scalar, right: Scalar) -> Scalar:
+        return builder.emit(_OPERATIONS[who], (right if is_complex(right) else left).type, left, right)
+
+    return reduce(combine, _operands(builder, who, values))
+
+
+@lowering("square", of_complex=True)
+def _square(builder: Builder, z: Value) -> Value:
+    return _arithmetic(builder, "*", z, z)
+
+
+@lowering("=", named=True, of_complex=True)
+def _equal(builder: Builder, who: str, *values: Value) -> Value:
+    """By parts, so that an integer is compared exactly."""
+    scalars = [any_number(builder, who, value) for value in values]
+    tests = [
+        compare(builder, who, "eq", builder.primitive(part, first), builder.primitive(part, second))
+        for first, second in pairwise(scalars)
+        for part in ("real-part", "imag-part")
+    ]
+    return numbers.all_of(builder, tests)
+
+
+@lowering("zero?", named=True, of_complex=True)
+def _is_zero(builder: Builder, who: str, z: Value) -> Value:
+    return _equal(builder, who, z, ZERO)
+
+
+@lowering("finite?", "infinite?", "nan?", named=True, of_complex=True)
+def _finiteness(builder: Builder, who: str, z: Scalar) -> Value:
+    return builder.emit(f"scm::is_{who[:-1]}", BOOL, z)
+
+
+def _require_not_real(builder: Builder, who: str, z: Scalar) -> None:
+    builder.check(
+        negation(builder, compare(builder, who, "eq", _part(builder, "imag-part", z), ZERO)),
+        f"{who}: {{}} may have been a real number, which became complex where it met one",
+        z,
+        hint="test (zero? (imag-part Z)), and compare with =",
+    )
+
+
+def _require_inexact(builder: Builder, who: str, z: Scalar) -> None:
+    builder.check(
+        negation(builder, builder.emit("scm::is_whole", BOOL, z)),
+        f"{who}: {{}} may have been exact, and the parts of a complex number on the device are floats",
+        z,
+        hint="compare with =",
+    )
+
+
+@lowering("real?", "rational?", "integer?", "exact-integer?", named=True, of_complex=True)
+def _is_real(builder: Builder, who: str, z: Scalar) -> Value:
+    _require_not_real(builder, who, z)
+    return FALSE
+
+
+@lowering("exact?", "inexact?", named=True, of_complex=True)
+def _exactness(builder: Builder, who: str, z: Scalar) -> Value:
+    _require_inexact(builder, who, z)
+    return TRUE if who == "inexact?" else FALSE
+
+
+@lowering("eq?", "eqv?", "equal?", named=True, of_complex=True)
+def _same(builder: Builder, who: str, *values: Value) -> Value:
+    if not all(isinstance(each, Scalar) and each.type is not BOOL for each in values):
+        return FALSE
+    first, second = _all_complex(builder, who, values)
+
+    def if_equal() -> Value:
+        _require_not_real(builder, who, first)
+        _require_inexact(builder, who, first)
+        return is_same
+
+    is_same = builder.emit("scm::is_same", BOOL, first, second)
+    are_equal = builder.branch(is_same, lambda: True, lambda: builder.emit("eq", BOOL, first, second))
+    return builder.branch(are_equal, if_equal, lambda: False)
+
+
+@lowering("inexact", "exact->inexact", of_complex=True)
+def _inexact(builder: Builder, z: Scalar) -> Value:
+    return builder.cast(z, C128)
+
+
+@lowering("sqrt", "exp", named=True, of_complex=True)
+def _elementary(builder: Builder, who: str, value: Value) -> Value:
+    (z,) = _operands(builder, who, (value,))
+    return builder.emit(f"scm::complex_{who}", z.type, z)
+
+
+def _in_f64(builder: Builder, who: str, *values: Value) -> Scalar:
+    operands = _all_complex(builder, who, values)
+    for each in operands if who != "log" else ():
+        is_bounded = negation(builder, builder.emit("scm::is_infinite", BOOL, each))
+        builder.check(
+            is_bounded, f"{who}: the complex operand {{}} is infinite", each, hint="test finite? first"
+        )
+    wide = builder.emit(f"scm::complex_{who}", C128, *(builder.cast(each, C128) for each in operands))
+    return builder.cast(wide, operands[0].type)
+
+
+@lowering(*_CIRCULAR, *(f"{each}h" for each in _CIRCULAR), named=True, of_complex=True)
+def _circular(builder: Builder, who: str, *values: Value) -> Value:
+    for each in values if len(values) > 1 else ():
+        number(builder, who, each)
+    return _in_f64(builder, who, *values)
+
+
+@lowering("log", named=True, of_complex=True)
+def _log(builder: Builder, who: str, *values: Value) -> Value:
+    value, *base = (_in_f64(builder, who, each) for each in _all_complex(builder, who, values))
+    return _arithmetic(builder, "/", value, *base) if base else value
+
+
+@lowering("expt", named=True, of_complex=True)
+def _power(builder: Builder, who: str, base: Value, exponent: Value) -> Value:
+    if not any_number(builder, who, exponent).type.is_integer:
+        return _in_f64(builder, who, base, exponent)
+    if exponent == Const(S64, 2):
+        return _square(builder, base)
+    (z,) = _operands(builder, who, (base,))
+    return builder.emit("scm::complex_power", z.type, z, builder.cast(builder.integer(who, exponent), S64))

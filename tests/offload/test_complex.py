@@ -1,0 +1,112 @@
+"""Complex and half numbers in device code give what they give on the host."""
+
+import cmath
+import random
+
+import pytest
+
+from schemecu.scheme.printer import written
+from schemecu.scheme.toplevel import TopLevel
+from schemecu.values.data import from_list
+from schemecu.values.numbers import Complex
+
+FORMS = [
+    *(f"({name} z)" for name in ("-", "/", "square", "sqrt", "exp", "log", "conjugate", "inexact")),
+    *(f"({name}{h} z)" for name in ("sin", "cos", "tan", "asin", "acos", "atan") for h in ("", "h")),
+    *(f"({name} z)" for name in ("real-part", "imag-part", "magnitude", "angle")),
+    *(f"({op} {pair})" for op in "+-*/" for pair in ("z w", "z x", "x z", "z 3", "2/3 z w", "+i z captured")),
+    *("(expt z 5)", "(expt z -2)", "(expt z 0)", "(expt z w)", "(expt z 0.5)", "(expt 2 z)", "(log z w)"),
+    *("(make-polar x (imag-part w))", "(make-rectangular 2 x)", "(angle x)", "(sqrt (->c128 x))"),
+    "(if (or (= z w) (zero? z) (= z 2) (nan? z) (infinite? z) (not (finite? w)) (not (complex? z))) 1 w)",
+    "(do ((k 0 (+ k 1)) (sum 0 (+ (* sum z) w))) ((= k 3) sum))",
+    "(let ((sum 0.0)) (when (> x 0) (set! sum (+ sum z))) sum)",
+    "(let ((v (local-vector 'c128 2))) (c128vector-set! v 1 z) (atomic-add! v 1 w) (c128vector-ref v 1))",
+]
+# Both sides of each cut, and the branch points.
+EDGES = [complex(x, y) for x in (0.0, -0.0, 0.5, 2.0, -2.0, 1.0, -1.0) for y in (0.0, -0.0)]
+
+
+@pytest.mark.parametrize(("tag", "tolerance"), [("c64", 2e-5), ("c128", 1e-13)])
+def test_functions_agree_with_the_host(tag, tolerance):
+    draw = random.Random(16)
+    given = [*EDGES, *(complex(z.imag, z.real) for z in EDGES)]
+    given += [cmath.rect(10 ** draw.uniform(-3, 1), draw.uniform(-4, 4)) for _ in range(60)]
+    others = [cmath.rect(draw.uniform(0.5, 2), draw.uniform(-4, 4)) for _ in given]
+    zs, ws = (" ".join(written(Complex(z.real, z.imag)) for z in each) for each in (given, others))
+    program = f"""
+      (define captured 0.25-3.0i)
+      (define zs ({tag}vector {zs}))
+      (define ws ({tag}vector {ws}))
+      (define (f form at)
+        (let* ((z (vector-ref zs at)) (w (vector-ref ws at)) (x (real-part w)))
+          (case form {" ".join(f"(({k}) {form})" for k, form in enumerate(FORMS))} (else 0))))
+      (list (c128vector->list (array->vector (array-generate '({len(FORMS)} {len(given)}) f)))
+            (append-map (lambda (form) (map (lambda (at) (f form at)) (iota {len(given)})))
+                        (iota {len(FORMS)})))
+    """
+    top = TopLevel()
+    top.evaluate("(import (only (srfi 1) append-map iota))", "<test>")
+    device, host = (from_list("test", each) for each in from_list("test", top.evaluate(program, "<test>")))
+    wrong = []
+    for nth, (got, wanted) in enumerate(zip(map(complex, device), map(complex, host), strict=True)):
+        is_near = abs(got - wanted) <= tolerance * (1 + abs(wanted))
+        if not (is_near if cmath.isfinite(wanted) else not cmath.isfinite(got)):
+            wrong.append((FORMS[nth // len(given)], given[nth % len(given)], got, wanted))
+    assert not wrong
+
+
+def test_types_meet_as_their_parts_do(scheme):
+    forms = {
+        "(* +i 2 0.5 z)": "c64", "(* z captured)": "c64", "(+ z h)": "c64", "(* z (->f64 h))": "c128",
+        "(* z 1e300+0.0i)": "c128", "(* z (make-rectangular 0 2))": "c64", "(magnitude z)": "f32",
+        "(* +i h)": "c64", "(if (> h 0) z 0)": "c64", "(* h h)": "f32", "(if (> h 0) h narrow)": "f16",
+        "(if (> h 0) h 0.0)": "f32", "(+ (->bf16 h) 1)": "f32", "(make-polar 1 2)": "c128",
+    }  # fmt: skip
+    scheme("(define captured 2.0+1.0i) (define narrow (->f16 0.1))")
+    for form, wanted in forms.items():
+        assert scheme(f"(array-type (array-map (lambda (z h) {form}) #c64(1) #f16(1)))") == wanted, form
+
+
+def test_what_the_value_does_not_settle_is_an_error(scheme, failure):
+    scheme("""
+      (define (ask form z)
+        (define (answer z) (case form ((0) (real? z)) ((1) (inexact? z)) (else (eqv? z 1.5+2.0i))))
+        (array-ref (array-map answer (c128vector z)) 0))""")
+    assert scheme("(list (ask 0 1+i) (ask 1 1.5+i) (ask 2 1.5+2i) (ask 2 1))") == "(#f #t #t #f)"
+    assert "real?: 2.5+0.0i may have been a real number" in failure("(ask 0 2.5)").message
+    assert "inexact?: 1.0+1.0i may have been exact" in failure("(ask 1 1+i)").message
+    assert "division of 1.0+2.0i by zero" in failure("(array->list (array-map / #c64(1+2i) #s32(0)))").message
+
+
+def test_kernels_in_scheme_take_these_types(scheme):
+    assert scheme("""
+      (define-cuda-kernel (gather! (turn c64) (scale bf16) (z (in c64 n))
+                                   (sum (inout c128)) (count (inout f16)))
+        (grid 1) (block 32)
+        (let ((tile (shared-vector 'c64 32)) (i (thread-index)))
+          (c64vector-set! tile i (* turn scale (c64vector-ref z (modulo i n))))
+          (sync-threads)
+          (atomic-add! sum 0 (warp-shuffle-xor (c64vector-ref tile (- 31 i)) 1))
+          (atomic-add! count 1 0.5)
+          (atomic-max! count 2 i)))
+      (define sum (c128vector 0))
+      (define count (f16vector 7 0 0))
+      (gather! +i 2 (c64vector 1 2+i) sum count)
+      (list sum count)
+    """) == "(#c128(-32.0+96.0i) #f16(7.0 16.0 31.0))"  # fmt: skip
+
+
+def test_races_are_found_in_both_parts(scheme, failure):
+    scheme("""
+      (define (spread from)
+        (let ((to (make-c128vector 1)) (at (s32vector 0 0)))
+          (parallel-for ((i 0 2)) (c128vector-set! to (s32vector-ref at i) (c128vector-ref from i)))
+          (c128vector-ref to 0)))""")
+    assert scheme("(spread (c128vector 1+i 1+i))") == "1.0+1.0i"
+    assert "race" in failure("(spread (c128vector 1+i 1+2i))").message
+
+
+def test_other_code_includes_nothing_for_them(scheme, sources):
+    scheme("(array->list (array-map (lambda (x) (* x 16.5)) (f32vector 1)))")
+    assert sources
+    assert not any("complex" in each.text or "halves" in each.text for each in sources)
