@@ -245,7 +245,7 @@ class Specialiser:
             fields = [given.get(index, UNSPECIFIED) for index in range(len(role.record_type.fields))]
             return Struct(role.record_type, tuple(fields))
         record = arguments[0]
-        if not isinstance(record, Struct) or record.record_type is not role.record_type:
+        if not isinstance(record, Struct) or not role.record_type.includes(record.record_type):
             if role.kind == "predicate":
                 return builder.constant(False)
             raise builder.wrong_type(name, f"a {role.record_type.name} record", record)

@@ -15,6 +15,7 @@ from schemecu.offload.lowering import (  # noqa: F401 (they fill the registry)
     bitwise,
     complex_numbers,
     data,
+    gambit,
     output,
     special,
     threads,

@@ -10,9 +10,23 @@ from difflib import get_close_matches
 from schemecu.scheme.libraries.index import default_index, exporter_of
 from schemecu.scheme.libraries.names import spelled
 from schemecu.toolchain.shipped import STDLIB
+from schemecu.values.atoms import is_keyword, symbol
 
 _COMMENT_OR_STRING = re.compile(r';.*|"(?:\\.|[^"\\])*"')
 _NAME = re.compile(r"[^\s()\[\]'`,\"#;\d][^\s()\[\]'`,\";]*")
+
+# What other Schemes have: a pattern for the names, and what to do here.
+_UNSUPPORTED = (
+    (
+        r"(##)?((make-|current-|define-type-of-)?(thread|mutex|condition-variable)([-?].*)?|future)",
+        "Gambit's threads are not supported; for parallel work, use parallel-for or arrays",
+    ),
+    (r"namespace", "Gambit's namespaces are not supported; use define-library"),
+    (r"(##)?(open-(tcp|udp).*|(tcp|udp|tty)-.*)", "Gambit's network and terminal ports are not supported"),
+    (r"fluid-let", "no library has this macro; use make-parameter and parameterize"),
+    (r"(with-|quasi)?syntax(-case)?", "syntax-case is not supported; use er-macro-transformer"),
+    (r"##.*", "of Gambit's internal names, only those that are also standard are supported"),
+)
 
 
 def _nearest(name: str, candidates: Iterable[str]) -> str | None:
@@ -46,7 +60,14 @@ def advice_for_unbound(name: str, visible: Iterable[str], source: str) -> str:
     code = _COMMENT_OR_STRING.sub(" ", source)
     if re.search(rf"\(define\s+\(?{re.escape(name)}[\s)]", code):
         return "its definition has not run yet, or is not in scope here"
+    if re.search(rf"\(define-(syntax|macro)\s+\(?{re.escape(name)}[\s)]", code):
+        return "a macro must be defined above its first use, and in a scope around it"
     if home := exporter_of(name):
         return f"{spelled(home)} exports it: add (import {spelled(home)})"
+    if is_keyword(symbol(name)) or name.removeprefix("##") in default_index()[0]:
+        return "Gambit's keywords and ## names need (import (gambit))"
+    for pattern, advice in _UNSUPPORTED:
+        if re.fullmatch(pattern, name):
+            return advice
     nearest = _nearest(name, [*visible, *default_index()[0], *_NAME.findall(code)])
     return nearest or "define it, or import the library that has it"

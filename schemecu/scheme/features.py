@@ -2,7 +2,7 @@
 
 import sys
 
-_SRFIS = (0, 1, 2, 4, 6, 8, 9, 11, 16, 23, 26, 27, 28, 30, 34, 39, 62, 64, 69, 87, 98, 132, 151)
+_SRFIS = (0, 1, 2, 4, 6, 8, 9, 11, 16, 23, 26, 27, 28, 30, 34, 39, 62, 64, 69, 87, 98, 111, 132, 151)
 
 FEATURES = (
     *("r7rs", "schemecu", "exact-closed", "exact-complex", "ieee-float", "full-unicode", "ratios"),

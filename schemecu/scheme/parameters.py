@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def make_parameter(value: object, converter: Any = None) -> Callable[..., Any]:
+def make_parameter(value: object, converter: Any = None, cell: Any = None) -> Callable[..., Any]:
     """A parameter that starts at `value`. The converter, a procedure, is applied to each later value.
 
-    Given an argument, it sets its innermost binding.
+    Given an argument, it sets its innermost binding. A `cell` keeps the value elsewhere, as its item 0.
     """
-    cell = [value]
+    cell = [value] if cell is None else cell
 
     def parameter(value: object = ABSENT) -> Any:
         if value is ABSENT:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from schemecu.scheme.numerals import format_float, format_number
 from schemecu.scheme.spelling import spell_char, spell_quoted, spell_symbol
 from schemecu.values.atoms import NIL, Char, Constant, Symbol
-from schemecu.values.data import MultipleValues, Pair, String, Vector
+from schemecu.values.data import Box, MultipleValues, Pair, String, Vector
 from schemecu.values.errors import SchemeError
 from schemecu.values.numbers import NUMBER_TYPES
 from schemecu.values.numeric_vectors import NumericVector
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Container, Sequence
     from typing import Any
 
-_COMPOUND = (Pair, Vector, Record, SchemeError, MultipleValues)
+_COMPOUND = (Pair, Vector, Record, Box, SchemeError, MultipleValues)
 _COMMON_ATOMS = NUMBER_TYPES | {Symbol, String, Char, Constant, type(None)}
 _FUNCTION_TYPES = (type(lambda: None), type(len))
 # How many of a long vector's last elements an abbreviation keeps.
@@ -103,6 +103,8 @@ def _parts(value: Any) -> Sequence[Any]:
         return value.items
     if isinstance(value, Record):
         return value.record_type.values_of(value)
+    if isinstance(value, Box):
+        return value.parts()
     return value.irritants if isinstance(value, SchemeError) else tuple(value.values)
 
 
@@ -169,9 +171,12 @@ def _layout(value: Any, labelled: Container[object], most: int | None) -> list[A
         if most is not None and len(words) > most:
             words = [*words[:most], f"... {len(words) - most} more"]
     elif isinstance(value, Record):
-        opener, words, closer = "#<", [value.record_type.name.strip("<>")], ">"
-        for field, part in zip(value.record_type.fields, _parts(value), strict=True):
-            words += (f"{field}:", part)
+        kind = value.record_type
+        opener, words, closer = "#<", [kind.name.strip("<>")], ">"
+        for field, slot in zip(kind.fields, kind.slots, strict=True):
+            words += () if slot in kind.unprinted else (f"{field}:", getattr(value, slot))
+    elif isinstance(value, Box):
+        opener, words, closer = "#&", value.parts(), ""
     elif isinstance(value, SchemeError):
         message = spell_quoted(value.message, '"') if isinstance(value.message, str) else value.message
         opener, words, closer = "#<", ["error", message, *value.irritants], ">"

@@ -79,7 +79,10 @@ def _hint(error: SchemeError, visible: Iterable[str], source: str) -> str | None
         return error.hint
     from schemecu.scheme.advice import advice_for_unbound
 
-    return advice_for_unbound(repr(error.irritants[0]), visible, source)
+    advice = advice_for_unbound(repr(error.irritants[0]), visible, source)
+    if isinstance(cause := error.__cause__, SchemeError):
+        advice += f"\nnote: unless it is a macro, {cause.position} is wrong too: {error_message(cause)}"
+    return advice
 
 
 def error_report(error: SchemeError, top: TopLevel | None = None) -> str:

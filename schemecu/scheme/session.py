@@ -16,7 +16,7 @@ from schemecu.scheme import core
 from schemecu.scheme.compiler.pipeline import Compiled, compile_forms
 from schemecu.scheme.compiler.survey import Setting, is_inert
 from schemecu.scheme.core_walk import walk
-from schemecu.scheme.expander.builtin import sequence
+from schemecu.scheme.expander.builtin import primitive, sequence
 from schemecu.scheme.expander.program import ProgramExpander
 from schemecu.scheme.formulas import as_formula
 from schemecu.scheme.libraries.declarations import head_name
@@ -29,11 +29,14 @@ from schemecu.scheme.runtime.global_names import EVALUATOR_HOME, TOP_HOME, varia
 from schemecu.scheme.runtime.namespace import Namespace
 from schemecu.scheme.runtime.unit import Unit
 from schemecu.toolchain import cache
-from schemecu.values.atoms import UNSPECIFIED
+from schemecu.values.atoms import UNSPECIFIED, symbol
+from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
 
 _ENVIRONMENTS = f"{EVALUATOR_HOME}environments"
+_COMMAND_LINE = primitive("environments", "command-line")
+_GAMBIT_SCRIPT = re.compile(r"#!.*\bgs[ic](-script)?\b")
 _DEFINITION = re.compile(r"(?:^|(?<=\)) )\(define\s+(\(?)([^\s()]+)(\s+\(lambda\s)?", re.MULTILINE)
 
 
@@ -60,6 +63,7 @@ class Session:
 
     def _setting(self, closed: bool) -> Setting:
         expander = self.expander
+        expander.scope.settle_symbols()
         return Setting(TOP_HOME, closed, expander.world.fact_of, expander.scope.stand_ins, expander.changed)
 
     def expand(self, form: Any, position: Position) -> core.Node:
@@ -201,10 +205,20 @@ class Session:
             expander.collections, self._pending = outer
         return self._take_value()
 
+    def _call_of_main(self, position: Position) -> core.Node:
+        arguments = to_list([primitive("builtins.lists", "cdr"), to_list([_COMMAND_LINE])])
+        return self.expand(
+            to_list([primitive("runtime.control", "apply"), symbol("main"), arguments]), position
+        )
+
     def run_program(self, text: str, name: str, key: str) -> None:
         """Compiles a program as one whole, and caches it, unless part of it had to run in the meantime."""
         self._is_whole = True
+        is_script = bool(_GAMBIT_SCRIPT.match(text))
+        self.expander.scope.is_gambit = is_script
         self._expand_file(text, name, is_program=True)
+        if is_script and symbol("main") in self.expander.top.bindings:
+            self._pending.append(self._call_of_main(Position(name, 1, 1)))
         if not self._is_whole:
             self._catch_up()
             return

@@ -25,6 +25,10 @@ EOF = Constant("EOF", "#<eof>")
 UNSPECIFIED = Constant("UNSPECIFIED", "#<unspecified>")
 # The default of a primitive's optional parameter, since None is #f.
 ABSENT = Constant("ABSENT", "#<absent>")
+# Gambit's markers in a list of parameters.
+OPTIONAL = Constant("OPTIONAL", "#!optional")
+KEY = Constant("KEY", "#!key")
+REST = Constant("REST", "#!rest")
 
 
 def boolean(test: object) -> Constant | None:
@@ -52,6 +56,11 @@ def symbol(name: str) -> Symbol:
     if found is None:
         found = _symbols[name] = Symbol(name)
     return found
+
+
+def is_keyword(value: object) -> bool:
+    """Whether it is a symbol that Gambit would read as a keyword, such as `size:`."""
+    return type(value) is Symbol and value.name.endswith(":") and len(value.name) > 1
 
 
 class Char:

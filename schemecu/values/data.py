@@ -1,4 +1,4 @@
-"""Pairs, strings, plain vectors and multiple values."""
+"""Pairs, strings, plain vectors, boxes and multiple values."""
 
 from __future__ import annotations
 
@@ -102,6 +102,30 @@ class Vector:
 
 # Compiled code reaches the elements by these names, which numeric vectors have too.
 Vector.vector_read = Vector.vector_write = Vector.__dict__["items"]  # type: ignore[attr-defined]
+
+
+class Aggregate:
+    """Besides pairs and vectors, what `equal?` compares by its parts: Gambit's boxes, records and tables."""
+
+    __slots__ = ()
+
+    def parts(self) -> list[Any]:
+        """Those of equal values are equal, in order."""
+        raise NotImplementedError
+
+    def paired_parts(self, other: Any) -> list[tuple[Any, Any]]:
+        """What must be equal, for it to equal another of its class."""
+        return list(zip(self.parts(), other.parts(), strict=True))
+
+
+class Box(Aggregate):
+    __slots__ = ("contents",)
+
+    def __init__(self, contents: Any) -> None:
+        self.contents = contents
+
+    def parts(self) -> list[Any]:
+        return [self.contents]
 
 
 class MultipleValues:

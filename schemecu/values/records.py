@@ -2,25 +2,54 @@
 
 from __future__ import annotations
 
+from schemecu.values.data import Aggregate
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 class Record:
     __slots__ = ()
     record_type: RecordType
 
 
+class Structure(Record, Aggregate):
+    """A record of Gambit's."""
+
+    __slots__ = ()
+
+    def parts(self) -> list[Any]:
+        compared = self.record_type.compared
+        return [id(self)] if compared is None else [getattr(self, slot) for slot in compared]
+
+
 class RecordType:
-    """`slots[i]` is the attribute of an instance of `instance_class` that holds `fields[i]`."""
+    """`slots[i]` is the attribute of an instance of `instance_class` that holds `fields[i]`.
 
-    __slots__ = ("fields", "instance_class", "name", "slots")
+    If `base` is the class of another record type, its fields come first.
+    """
 
-    def __init__(self, name: str, fields: tuple[str, ...], slots: tuple[str, ...]) -> None:
+    __slots__ = ("compared", "fields", "instance_class", "name", "slots", "unprinted")
+
+    def __init__(
+        self, name: str, fields: tuple[str, ...], slots: tuple[str, ...], base: type = Record
+    ) -> None:
         self.name = name
         self.fields = fields
         self.slots = slots
-        self.instance_class: type[Record] = type(name, (Record,), {"__slots__": slots, "record_type": self})
+        # The slots that `equal?` compares, or None to go by identity; and those that are not printed.
+        self.compared: tuple[str, ...] | None = None
+        self.unprinted: tuple[str, ...] = ()
+        inherited = base.record_type.slots if hasattr(base, "record_type") else ()
+        members = {"__slots__": tuple([slot for slot in slots if slot not in inherited]), "record_type": self}
+        self.instance_class: type[Record] = type(name, (base,), members)
 
     def __repr__(self) -> str:
         return f"#<record-type {self.name}>"
+
+    def includes(self, other: RecordType | None) -> bool:
+        return other is not None and issubclass(other.instance_class, self.instance_class)
 
     def make(self, *values: object) -> Record:
         """An instance, from a value for each field."""

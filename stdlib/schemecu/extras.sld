@@ -1,7 +1,8 @@
 ;;; What most Schemes offer without an import, though the report does not.
 (define-library (schemecu extras)
   (export call-with-output-string pretty-print sort with-output-to-string)
-  (import (scheme base) (only (srfi 132) list-sort vector-sort))
+  (import (scheme base) (only (gambit port) call-with-output-string with-output-to-string)
+          (only (srfi 132) list-sort vector-sort))
   (import-python "schemecu.scheme.builtins.checks")
   (import-python "schemecu.scheme.builtins.output")
   (begin
@@ -9,13 +10,4 @@
       (check-procedure 'sort less?)
       (cond ((vector? sequence) (vector-sort less? sequence))
             ((list? sequence) (list-sort less? sequence))
-            (else (wrong-type 'sort "a list or a vector" sequence))))
-
-    (define (call-with-output-string procedure)
-      (let ((port (open-output-string)))
-        (procedure port)
-        (get-output-string port)))
-
-    (define (with-output-to-string thunk)
-      (call-with-output-string
-       (lambda (port) (parameterize ((current-output-port port)) (thunk)))))))
+            (else (wrong-type 'sort "a list or a vector" sequence))))))

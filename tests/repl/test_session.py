@@ -39,7 +39,7 @@ def test_help_comes_from_the_manual_or_from_the_value(ask):
     assert ask(",help device-name").startswith("(device-name)\n  the device's name")
     assert "(KERNEL <<<" in ask(",help <<<")
     assert ask(",h cons").endswith("From (scheme base), as R7RS defines it.")
-    assert "(import (srfi 1))" in ask(",help fold-right")
+    assert "(import (srfi 1))" in ask(",help filter-map")
     assert "did you mean cuda-graph?" in ask(",help cuda-grpah")
     ask("(define (device-name a . more) a)")
     assert ask(",help device-name").startswith("(device-name A MORE ...)\nDefined at <repl:")

@@ -41,3 +41,22 @@ def test_a_variable_used_too_early_has_a_place():
 
 def test_a_backtrace_that_adds_nothing_is_left_out():
     assert "in top level" not in error_report(failure("(sort '(2 a) <)"))
+
+
+@pytest.mark.parametrize(
+    ("use", "advice"),
+    [
+        ("(receive (q r) (floor/ 7 2) q)", "(import (srfi 8))"),
+        ("(receive (q . r) (floor/ 7 2) q)", "(import (srfi 8))"),
+        ("(and-let* () 1)", "(import (srfi 2))"),
+        ("(fluid-let ((x 2)) x)", "parameterize"),
+        ("(later (a b) (else 1))", "above its first use"),
+        ("(thread-start! (make-thread f))", "threads are not supported"),
+    ],
+)
+def test_an_unknown_macro_is_blamed_and_not_its_operands(use, advice):
+    later = "(define-syntax later (syntax-rules () ((_ . all) 0)))"
+    error = failure(f"(import (scheme base)) (define x 1) (define (f)\n{use})\n(f) {later}")
+    first, *_ = lines = error_report(error).split("\n")
+    assert first == f"<program>:2:2: error: unbound variable: {use[1:].split()[0]}"
+    assert advice in lines[3]

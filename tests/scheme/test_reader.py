@@ -23,6 +23,11 @@ def read_all(text):
         ("#0=(a #1=#(#0# #1#) . #0#)", "#0=(a #1=#(#0# #1#) . #0#)"),
         ("(f #<<END\n  one \\n\n\nEND2\nEND\n) #<<E\nE", r'(f "  one \\n\n\nEND2") ""'),
         ('\ufeff(a\r\n\f\t"b\r\nc"\xa0d)', r'(a "b\nc" d)'),
+        (
+            "#!eof ##car #!optional #&(a #&1) #'a #0=#&#0#",
+            "#<eof> ##car #!optional #&(a #&1) (syntax a) #0=#&#0#",
+        ),
+        (r'"\x1b[\101\0\u03bb1\f" #\u03bb', r'"\x1b;[A\x0;λ1\xc;" #\λ'),
         ("#xFF #e1.5 #i1/4 1e3 -.5 +i 1@0 #b-101", "255 3/2 0.25 1000.0 -0.5 +i 1 -5"),
     ],
 )
@@ -75,6 +80,7 @@ def test_incomplete_text_is_told_from_wrong_text(text):
         (r"#\bell", "f:1:1", "unknown character"),
         (r'"\q"', "f:1:2", "unknown escape"),
         (r'"\xD800;"', "f:1:2", "bad \\x escape"),
+        (r'"\x41b"', "f:1:2", "bad \\x escape"),
         ("#xZ", "f:1:1", "bad number"),
         ("#:key", "f:1:1", "unknown syntax"),
         ("#1#", "f:1:1", "no label"),
@@ -102,14 +108,12 @@ def test_nesting_up_to_the_limit():
     assert read_all(text) == text
 
 
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [("utf-16", "UTF-16"), ("utf-16-be", "UTF-16"), ("utf-32", "32"), ("cp1252", "1252")],
-)
-def test_other_encodings_are_named(tmp_path, encoding, words):
-    (tmp_path / "a.scm").write_bytes('(display "café")'.encode(encoding))
-    with pytest.raises(SchemeError, match=words):
+@pytest.mark.parametrize(("encoding", "place"), [("utf-16", (1, 1)), ("cp1252", (2, 14))])
+def test_another_encoding_is_an_error_at_its_first_byte(tmp_path, encoding, place):
+    (tmp_path / "a.scm").write_bytes('\n(display "café")'.encode(encoding))
+    with pytest.raises(SchemeError, match="not UTF-8") as caught:
         load_text(tmp_path / "a.scm")
+    assert (caught.value.position.line, caught.value.position.column) == place
 
 
 @pytest.mark.parametrize("ending", [r"\n", r"\r", r"\r\n"])

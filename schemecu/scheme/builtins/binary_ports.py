@@ -6,20 +6,43 @@ import io
 
 from schemecu.scheme.builtins.checks import checked, checked_length, checked_range
 from schemecu.scheme.builtins.input import is_ready
-from schemecu.scheme.builtins.port_types import BinaryInput, BinaryOutput, Port, open_port
+from schemecu.scheme.builtins.port_types import BinaryInput, BinaryOutput, Port, TextInput, open_port
 from schemecu.scheme.builtins.ports import current_input_port, current_output_port
 from schemecu.scheme.builtins.strings import bytes_between
 from schemecu.values.atoms import ABSENT, EOF, UNSPECIFIED
-from schemecu.values.errors import wrong_type
+from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import VECTOR_CLASSES, vector_from_bytes
 from schemecu.values.primitives import Primitives
 from schemecu.values.scalars import U8
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    P = TypeVar("P", bound=Port)
+
 primitives = Primitives()
 
 
+def _bytes_of_file(who: str, port: object) -> object:
+    """As in Gambit, a textual port over a file takes bytes too. Anything else is given back."""
+    if not (isinstance(port, Port) and port.is_open and isinstance(port.stream, io.TextIOWrapper)):
+        return port
+    if isinstance(port, TextInput):
+        if port.text or port.lines_dropped:
+            raise SchemeError(f"{who}: bytes cannot follow text on", port, hint="read the text as bytes too")
+        return BinaryInput(port.name, port.stream.buffer)
+    if not port.stream.write_through:
+        port.stream.reconfigure(write_through=True)
+    return BinaryOutput(port.name, port.stream.buffer)
+
+
+def _binary(who: str, port_class: type[P], port: object) -> P:
+    return open_port(who, port_class, port if isinstance(port, port_class) else _bytes_of_file(who, port))
+
+
 def _binary_input(who: str, port: object) -> BinaryInput:
-    return open_port(who, BinaryInput, current_input_port() if port is ABSENT else port)
+    return _binary(who, BinaryInput, current_input_port() if port is ABSENT else port)
 
 
 def _take(who: str, value: object, count: int, peek: bool = False) -> bytes:
@@ -31,7 +54,7 @@ def _take(who: str, value: object, count: int, peek: bool = False) -> bytes:
 
 
 def _put(who: str, contents: bytes, value: object) -> object:
-    port = open_port(who, BinaryOutput, current_output_port() if value is ABSENT else value)
+    port = _binary(who, BinaryOutput, current_output_port() if value is ABSENT else value)
     try:
         port.put_bytes(contents)
     except OSError as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import copysign
 
 from schemecu.values.atoms import TRUE, Symbol
-from schemecu.values.data import Pair, String, Vector
+from schemecu.values.data import Aggregate, Pair, String, Vector
 from schemecu.values.errors import wrong_type
 from schemecu.values.numbers import NUMBER_TYPES, Complex
 from schemecu.values.numeric_vectors import NumericVector
@@ -37,7 +37,7 @@ def is_eqv(first: Any, second: Any) -> bool:
 
 
 def _equal_leaves(first: Any, second: Any) -> bool:
-    """`equal?`, when `first` is neither a pair nor a plain vector."""
+    """`equal?`, when `first` has no parts that may be compound."""
     kind = type(first)
     if kind is not type(second):
         return False
@@ -107,6 +107,9 @@ def is_equal(first: Any, second: Any) -> bool:
             steps -= len(first.items)
             if steps > 0 or not _merged_before(classes, first, second):
                 pending.extend(zip(first.items, second.items, strict=True))
+        elif isinstance(first, Aggregate) and type(first) is type(second):
+            if not _merged_before(classes, first, second):
+                pending += first.paired_parts(second)
         elif not _equal_leaves(first, second):
             return False
         if not pending:
@@ -134,7 +137,7 @@ def equal_p(first: object, second: object) -> object:
         return TRUE if type(second) is int and first == second else None
     if type(first) is Symbol:
         return None
-    if isinstance(first, Pair) or type(first) is Vector:
+    if isinstance(first, (Pair, Vector, Aggregate)):
         return TRUE if is_equal(first, second) else None
     return TRUE if _equal_leaves(first, second) else None
 

@@ -11,7 +11,7 @@ from schemecu.scheme.builtins.checks import checked
 from schemecu.scheme.builtins.equivalence import is_equal
 from schemecu.scheme.runtime.support import arity
 from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, Symbol
-from schemecu.values.data import Pair, String, Vector, cons, text_of, to_list
+from schemecu.values.data import Aggregate, Pair, String, Vector, cons, text_of, to_list
 from schemecu.values.errors import wrong_type
 from schemecu.values.numbers import NUMBER_TYPES, Complex
 from schemecu.values.numeric_vectors import NumericVector
@@ -57,7 +57,7 @@ def _equal_key(value: Any) -> object:
         return value.text
     if isinstance(value, NumericVector):
         return kind, value.readable().tobytes()
-    if not isinstance(value, (Pair, Vector)):
+    if not isinstance(value, (Pair, Vector, Aggregate)):
         return _eqv_key(value)
     parts: list[object] = []
     pending: list[Any] = [value]
@@ -73,6 +73,12 @@ def _equal_key(value: Any) -> object:
         elif isinstance(part, Vector):
             parts += (Vector, len(part.items))
             pending += part.items
+        elif isinstance(part, Aggregate):
+            # Its parts may not tell it from every unequal value.
+            atoms = [
+                _equal_key(each) for each in part.parts() if not isinstance(each, (Pair, Vector, Aggregate))
+            ]
+            parts.append(_LargeKey(part, (type(part), *atoms)))
         else:
             parts.append(_equal_key(part))
     return tuple(parts)

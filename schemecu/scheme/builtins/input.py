@@ -6,10 +6,10 @@ import os
 import re
 import sys
 
-from schemecu.scheme.builtins.checks import natural
+from schemecu.scheme.builtins.checks import checked, natural
 from schemecu.scheme.builtins.port_types import InputPort, StandardInput, TextInput, open_port
 from schemecu.scheme.builtins.ports import current_input_port
-from schemecu.values.atoms import ABSENT, CHARS, EOF, TRUE, boolean
+from schemecu.values.atoms import ABSENT, CHARS, EOF, TRUE, Char, boolean
 from schemecu.values.data import String
 from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import Primitives
@@ -60,10 +60,29 @@ def peek_char(value: object = ABSENT) -> object:
         return peek_char(port) if port.refill("peek-char") else EOF
 
 
+def _read_until(port: TextInput, separator: object, keeps: bool, room: int) -> object:
+    """With #f for a separator, it reads to the end."""
+    ending = "" if separator is None else checked("read-line", Char, "a character or #f", separator).text
+    parts = []
+    while room and (port.index < len(port.text) or port.refill("read-line")):
+        start, end = port.index, min(port.index + room, len(port.text))
+        found = port.text.find(ending, start, end) if ending else -1
+        port.index = end if found < 0 else found + 1
+        parts.append(port.text[start : port.index if keeps or found < 0 else found])
+        room = room - (end - start) if found < 0 else 0
+    return EOF if room and not parts else String("".join(parts))
+
+
 @primitives.define("read-line")
-def read_line(value: object = ABSENT) -> object:
-    """A line ends with LF, CR or both."""
+def read_line(
+    value: object = ABSENT, separator: object = ABSENT, keeps: object = None, most: object = None
+) -> object:
+    """A line ends with LF, CR or both, unless Gambit's further arguments are given."""
     port = _text_input("read-line", value)
+    if separator is not ABSENT:
+        return _read_until(
+            port, separator, keeps is not None, sys.maxsize if most is None else natural("read-line", most)
+        )
     if port.index == len(port.text) and not port.refill("read-line"):
         return EOF
     text, start = port.text, port.index

@@ -19,7 +19,7 @@ from schemecu.scheme.builtins.port_types import (
 )
 from schemecu.scheme.parameters import make_parameter
 from schemecu.values.atoms import TRUE, UNSPECIFIED, boolean
-from schemecu.values.data import String, text_of
+from schemecu.values.data import Pair, String, text_of
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.primitives import Primitives
 
@@ -129,9 +129,15 @@ def file_error(who: str, path: object, error: OSError | ValueError) -> SchemeErr
 def _define_open_file(name: str, port_class: type[Port], mode: str, **options: Any) -> None:
     @primitives.define(name)
     def open_file(path: object) -> Port:
+        chosen = options
+        if isinstance(path, Pair):
+            from schemecu.scheme.builtins.port_settings import file_options
+
+            path, asked = file_options(name, path, mode)
+            chosen = options | asked
         text = text_of(name, path)
         try:
-            port = port_class(text, open(text, mode, **options))  # noqa: SIM115 (the port closes it)
+            port = port_class(text, open(text, mode, **chosen))  # noqa: SIM115 (the port closes it)
         except (OSError, ValueError) as error:
             raise file_error(name, path, error) from None
         if isinstance(port, OutputPort):

@@ -59,6 +59,10 @@ class Linker:
     def is_own(self, variable: core.Global) -> bool:
         return variable.home == self.setting.home
 
+    def may_be_unbound(self, variable: core.Global) -> bool:
+        known = self.survey.defined, self.setting.changed, self.setting.imports
+        return self.is_own(variable) and not any(variable.key in keys for keys in known)
+
     def function_for(self, node: core.Lambda | core.CaseLambda) -> ir.Function:
         """A call may need it before the procedure has been lowered."""
         if node not in self.functions:

@@ -268,6 +268,9 @@ class Lowering:
             return inlined
         call = ir.Call([self.linker.reference(target, self._places(operator.position)), *operands], places)
         call.is_call_cc = builtin == "call-with-current-continuation" and self.linker.setting.closed
+        if operands and self.linker.may_be_unbound(variable):
+            # If it was meant as a macro, its operands would fail first, and take the blame.
+            return ir.Seq([self.linker.reference(variable, self._places(operator.position)), call])
         return call
 
     def _inline(

@@ -16,37 +16,21 @@ from schemecu.scheme.expander.builtin import (
     sequence,
     special,
 )
-from schemecu.scheme.expander.syntax import Identifier, Keyword, Located, Scope, resolve, split
+from schemecu.scheme.expander.formals import Formals, declare
+from schemecu.scheme.expander.syntax import Identifier, Keyword, Located, NoExpression, Scope, resolve, split
 from schemecu.values.atoms import NIL, Symbol
 from schemecu.values.data import Pair, cons, to_list
 
 _BINDINGS = "((NAME VALUE) ...) BODY ..."
 
 
-def _declare(use: Use, names: list[Located], scope: Scope) -> tuple[core.Local, ...]:
-    variables = []
-    for each in names:
-        name = use.identifier(each)
-        if name in scope.bindings:
-            raise use.malformed("a name is bound twice:", each)
-        variables.append(core.Local(name.name))
-        scope.bind(name, variables[-1])
-    return tuple(variables)
-
-
-def _formals(use: Use, formals: Located, scope: Scope) -> tuple[tuple[core.Local, ...], core.Local | None]:
-    names, tail = split(*formals)
-    parameters = _declare(use, names, scope)
-    return parameters, None if tail is NIL else _declare(use, [(tail, formals[1])], scope)[0]
-
-
-def _procedure(use: Use, formals: Located, body: list[Located]) -> core.Lambda:
+def _procedure(use: Use, formals: Located, body: list[Located], who: str = "lambda") -> core.Lambda:
     scope = Scope(use.scope)
-    parameters, rest = _formals(use, formals, scope)
     use.expander.procedure_depth += 1
-    node = core.Lambda(use.position, None, parameters, rest, use.body(body, scope))
+    parameters = Formals(use, formals, scope, who)
+    inner = parameters.around(use.body(body, scope))
     use.expander.procedure_depth -= 1
-    return node
+    return core.Lambda(use.position, None, parameters.required, parameters.rest, inner)
 
 
 @special("lambda", "(PARAMETER ...) BODY ...", 1)
@@ -72,14 +56,15 @@ def definition_parts(use: Use) -> tuple[Identifier, Callable[[], core.Node]]:
     while isinstance(target.car, Pair):
         inner = cons(KEYWORDS["lambda"], cons(target.cdr, to_list([form for form, _ in body])))
         target, body = target.car, [(inner, position)]
-    return use.identifier((target.car, position)), lambda: _procedure(use, (target.cdr, position), body)
+    name = use.identifier((target.car, position))
+    return name, lambda: _procedure(use, (target.cdr, position), body, name.name)
 
 
 @special("define", "NAME VALUE) or (define (NAME PARAMETER ...) BODY ...", 1)
 def _misplaced_definition(use: Use) -> core.Node:
-    error = use.malformed("a definition cannot stand where a value is needed:")
-    error.hint = "move it to the start of the body, or wrap it in (let () ...)"
-    raise error
+    message = f"{use.keyword.name}: a definition cannot stand where a value is needed:"
+    hint = "move it to the start of the body, or wrap it in (let () ...)"
+    raise NoExpression(message, use.position, use.form, hint=hint)
 
 
 @special("begin", "EXPRESSION ...", 0)
@@ -125,9 +110,9 @@ def _let(use: Use) -> core.Node:
     bindings = _bindings(use, use.operands[is_named])
     values = [use.expand(value) for _, value in bindings]
     outer = Scope(use.scope) if is_named else use.scope
-    loop = _declare(use, use.operands[:is_named], outer)
+    loop = declare(use, use.operands[:is_named], outer)
     scope = Scope(outer)
-    variables = _declare(use, [name for name, _ in bindings], scope)
+    variables = declare(use, [name for name, _ in bindings], scope)
     body = use.body(use.operands[is_named + 1 :], scope)
     if is_named:
         return _loop(use, loop[0], core.Lambda(use.position, loop[0].name, variables, None, body), values)
@@ -140,7 +125,7 @@ def _let_star(use: Use) -> core.Node:
     for name, value in _bindings(use, use.operands[0]):
         node = use.expand(value, scope)
         scope = Scope(scope)
-        levels.append(_paired(_declare(use, [name], scope), [node]))
+        levels.append(_paired(declare(use, [name], scope), [node]))
     body = use.body(use.operands[1:], scope)
     for level in reversed(levels):
         body = core.Let(use.position, level, body)
@@ -151,7 +136,7 @@ def _let_star(use: Use) -> core.Node:
 @special("letrec*", _BINDINGS, 1)
 def _letrec(use: Use) -> core.Node:
     bindings, scope = _bindings(use, use.operands[0]), Scope(use.scope)
-    variables = _declare(use, [name for name, _ in bindings], scope)
+    variables = declare(use, [name for name, _ in bindings], scope)
     values = [use.expand(value, scope) for _, value in bindings]
     return core.Letrec(use.position, _paired(variables, values), use.body(use.operands[1:], scope))
 
@@ -161,7 +146,7 @@ def _do(use: Use) -> core.Node:
     position, scope = use.position, Scope(use.scope)
     specs = [use.parts(each, "(NAME START STEP)", 2, 3) for each in use.parts(use.operands[0], "a list")]
     values = [use.expand(spec[1]) for spec in specs]
-    variables = _declare(use, [spec[0] for spec in specs], scope)
+    variables = declare(use, [spec[0] for spec in specs], scope)
     test, *results = use.parts(use.operands[1], "(TEST RESULT ...)", 1)
     loop = core.Local("do")
     is_done, result = use.expand(test, scope), use.sequence(results, scope)
@@ -180,10 +165,12 @@ def _let_values(use: Use) -> core.Node:
     for formals, value in _bindings(use, use.operands[0]):
         producer = core.Lambda(value[1], None, (), None, use.expand(value, scope if is_sequential else None))
         scope = Scope(scope) if is_sequential else scope
-        levels.append((producer, *_formals(use, formals, scope)))
+        levels.append((producer, Formals(use, formals, scope)))
     body = use.body(use.operands[1:], scope)
-    for producer, parameters, rest in reversed(levels):
-        consumer = core.Lambda(use.position, None, parameters, rest, body)
+    for producer, parameters in reversed(levels):
+        consumer = core.Lambda(
+            use.position, None, parameters.required, parameters.rest, parameters.around(body)
+        )
         body = call_primitive(use.position, "runtime.control", "call-with-values", producer, consumer)
     return body
 

@@ -6,18 +6,29 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from schemecu.scheme import core
-from schemecu.scheme.expander import binding_forms, conditionals, quotation, record_forms, sources
+from schemecu.scheme.expander import (
+    binding_forms,
+    conditionals,
+    quotation,
+    record_forms,
+    sources,
+    structure_forms,
+)
 from schemecu.scheme.expander.builtin import KEYWORDS, Builtin, Use, named, sequence, unspecified
 from schemecu.scheme.expander.syntax import (
     IDENTIFIERS,
     Keyword,
     Located,
     Macro,
+    NoExpression,
     Scope,
     TopScope,
     elements,
+    is_keyword_here,
+    is_unbound,
     position_of,
     resolve,
+    split,
     strip,
     syntax_error,
 )
@@ -32,7 +43,7 @@ if TYPE_CHECKING:
     from schemecu.scheme.libraries.world import World
 
 # Importing these fills the table of keywords.
-FORM_MODULES = (binding_forms, conditionals, quotation, record_forms, sources)
+FORM_MODULES = (binding_forms, conditionals, quotation, record_forms, sources, structure_forms)
 
 # For each top-level form: macro uses, and elements that `syntax-rules` matches.
 _MOST_STEPS = 100_000
@@ -132,24 +143,37 @@ class Expander:
         if keyword is not None:
             node = keyword.handler(Use(keyword, self, form, scope, position))
         else:
-            parts = [
-                self.expand(part, scope, at) for part, at in elements(form, position, "a call with no dot")
-            ]
-            node = core.Call(position, parts[0], tuple(parts[1:]))
+            node = self._call(form, scope, position)
         self._depth -= 1
         return node
+
+    def _call(self, form: Pair, scope: Scope, position: Position) -> core.Node:
+        located, tail = split(form, position)
+        try:
+            if tail is not NIL:
+                raise NoExpression("expected a call with no dot, got", position, form)
+            parts = [self.expand(part, scope, at) for part, at in located]
+        except NoExpression as error:
+            # The operator may be a macro that is missing, whose operands were never meant as expressions.
+            if is_unbound(form.car, scope):
+                blamed = NoExpression("unbound variable:", located[0][1], form.car, kind="unbound")
+                raise blamed from error.__cause__ or error
+            raise
+        return core.Call(position, parts[0], tuple(parts[1:]))
 
     def _atom(self, form: Any, scope: Scope, position: Position) -> core.Node:
         binding = resolve(form, scope) if isinstance(form, IDENTIFIERS) else form
         if isinstance(binding, Keyword):
             binding = self.variable_instead(form) or binding
+        if isinstance(binding, core.Global) and binding.key.endswith(":") and is_keyword_here(form, scope):
+            return core.Constant(position, strip(form))
         if isinstance(binding, (core.Local, core.Global)):
             return core.Reference(position, binding)
         if isinstance(binding, Keyword):
             hint = "to pass it around, wrap a use of it in a lambda"
-            raise syntax_error(f"{binding.name} is syntax, and has no value", position, hint=hint)
+            raise NoExpression(f"{binding.name} is syntax, and has no value", position, hint=hint)
         if form is NIL:
-            raise syntax_error("() is not an expression", position, hint="write '() for the empty list")
+            raise NoExpression("() is not an expression", position, hint="write '() for the empty list")
         return core.Constant(position, strip(form))
 
     def scan(self, forms: list[Located], scope: Scope, items: list[Item]) -> None:

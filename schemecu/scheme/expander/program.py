@@ -15,7 +15,7 @@ from schemecu.scheme.libraries.declarations import head_name
 from schemecu.scheme.libraries.importing import depend_on, import_set, syntax_of
 from schemecu.scheme.libraries.index import default_index
 from schemecu.scheme.libraries.world import SHIPPED, World
-from schemecu.scheme.runtime.global_names import TOP_HOME
+from schemecu.scheme.runtime.global_names import EVALUATOR_HOME, TOP_HOME
 from schemecu.scheme.runtime.namespace import Namespace
 from schemecu.values.atoms import Symbol, symbol
 from schemecu.values.position import Position
@@ -45,13 +45,24 @@ class ProgramScope(TopScope):
             if not self._has_used_index:
                 depend_on(self.expander.inputs, inputs)
                 self._has_used_index = True
-            # To Gambit, ##car is the standard car, whatever the program has made of that name.
             exported = name if name in homes else name.removeprefix("##")
             if exported in homes:
-                library = SHIPPED.library(homes[exported])
-                depend_on(self.expander.inputs, library.inputs)
-                self.imports[name] = syntax_of(library)[1][exported]
+                self.imports[name] = self._export_of(homes[exported], exported)
         return self.imports.get(name)
+
+    def _export_of(self, home: str, name: str) -> Binding:
+        library = SHIPPED.library(home)
+        depend_on(self.expander.inputs, library.inputs)
+        return syntax_of(library)[1][name]
+
+    def settle_symbols(self) -> None:
+        """To a program that asks for Gambit's `keyword?`, a keyword is no symbol. To any other, it is one."""
+        asked, standard = self.stand_ins.get("keyword?"), self.stand_ins.get("symbol?")
+        is_own = symbol("keyword?") in self.bindings or "keyword?" in self.shadowed_later
+        if asked and standard and not is_own and asked.home.startswith(EVALUATOR_HOME):
+            gambits = self._export_of("gambit/symbol", "symbol?")
+            assert isinstance(gambits, core.Global)
+            self.stand_ins["symbol?"] = gambits if standard.home.startswith(EVALUATOR_HOME) else standard
 
     def lookup(self, name: Symbol) -> Binding:
         key = name.name
@@ -78,6 +89,12 @@ class ProgramScope(TopScope):
             self.stand_ins[key] = imported
         self.mentioned.add(key)
         return None
+
+    def is_unbound(self, name: Symbol) -> bool:
+        return super().is_unbound(name) and name.name not in self.shadowed_later
+
+    def sees_gambit(self) -> bool:
+        return self.is_gambit or self.has_defaults
 
     def meaning(self, binding: Binding) -> Binding | str:
         found = super().meaning(binding)

@@ -7,7 +7,7 @@ from typing import Any
 
 from schemecu.scheme import core
 from schemecu.scheme.expander.builtin import Use, call_primitive, special
-from schemecu.scheme.expander.syntax import position_of, strip, syntax_error
+from schemecu.scheme.expander.syntax import NoExpression, position_of, strip, syntax_error
 from schemecu.values.atoms import NIL
 from schemecu.values.data import Pair, Vector, to_list
 from schemecu.values.position import Position
@@ -28,7 +28,7 @@ _MOST_CONSES = 16
 
 def _misplaced(use: Use) -> core.Node:
     name = use.keyword.name
-    raise syntax_error(f"{name} has a meaning only in {_AUXILIARY[name]}:", use.position, use.form)
+    raise NoExpression(f"{name} has a meaning only in {_AUXILIARY[name]}:", use.position, use.form)
 
 
 for _name in _AUXILIARY:

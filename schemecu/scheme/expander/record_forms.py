@@ -11,12 +11,20 @@ from schemecu.values.atoms import Symbol, symbol
 from schemecu.values.data import Pair, to_list
 
 
-def _definition(name: Identifier, operation: str, *operands: Any) -> Any:
+def definition(name: Identifier, operation: str, *operands: Any) -> Any:
     return to_list([KEYWORDS["define"], name, to_list([primitive("runtime.records", operation), *operands])])
 
 
-def _quoted(datum: Any) -> Any:
+def quoted(datum: Any) -> Any:
     return to_list([KEYWORDS["quote"], to_list(datum) if isinstance(datum, list) else datum])
+
+
+def slot_names(use: Use, name: Identifier, count: int) -> list[Symbol]:
+    """Compiled accessors check a record's type by the name of the slot, so no other type may have it."""
+    top = use.expander.top
+    top.hidden_count += 1
+    stamp = f"{crc32(f'{top.home} {name.name}'.encode()):x}_{top.hidden_count}"
+    return [symbol(f"field{index}_{stamp}") for index in range(count)]
 
 
 def _constructor_slots(use: Use, spec: Located, slots: dict[Identifier, Symbol]) -> list[Symbol]:
@@ -39,26 +47,23 @@ def _define_record_type(use: Use) -> Any:
         use.parts(each, "a field", 1, 3) if isinstance(each[0], Pair) else [each] for each in field_specs
     ]
 
-    # Compiled accessors check a record's type by the name of the slot, so no other type may have it.
-    top = use.expander.top
-    top.hidden_count += 1
-    stamp = f"{crc32(f'{top.home} {name.name}'.encode()):x}_{top.hidden_count}"
-    slots = {use.identifier(spec[0]): symbol(f"field{index}_{stamp}") for index, spec in enumerate(specs)}
+    names = [use.identifier(spec[0]) for spec in specs]
+    slots = dict(zip(names, slot_names(use, name, len(specs)), strict=True))
     if len(slots) < len(specs):
         raise use.malformed("a field is declared twice in")
 
     record_class = Symbol(name.name)
     forms = [
-        _definition(
-            record_class, "make-record-class", _quoted(name), _quoted([*slots]), _quoted([*slots.values()])
+        definition(
+            record_class, "make-record-class", quoted(name), quoted([*slots]), quoted([*slots.values()])
         ),
-        _definition(name, "record-class-type", record_class),
+        definition(name, "record-class-type", record_class),
     ]
 
     def define(procedure: Located, operation: str, *details: Any) -> None:
         procedure_name = use.identifier(procedure)
-        operands = [_quoted(each) for each in (procedure_name, *details)]
-        forms.append(_definition(procedure_name, operation, record_class, *operands))
+        operands = [quoted(each) for each in (procedure_name, *details)]
+        forms.append(definition(procedure_name, operation, record_class, *operands))
 
     if constructor[0] is not None:
         given = _constructor_slots(use, constructor, slots)

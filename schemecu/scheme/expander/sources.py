@@ -21,6 +21,11 @@ from schemecu.values.position import Position
 if TYPE_CHECKING:
     from schemecu.scheme.expander.expander import Expander
 
+# These only put Gambit's standard names in the one namespace that there is here.
+_GAMBIT_HEADERS = [
+    f"~~{folder}/{name}#.scm" for folder in ("lib", "/lib") for name in ("gambit", "r5rs", "r4rs")
+]
+
 
 def _path_to_include(expander: Expander, name: str, position: Position) -> str:
     """Beside the file that names it, or else in a folder that has libraries."""
@@ -38,6 +43,10 @@ def included(expander: Expander, names: list[Located], fold_case: bool) -> list[
     for name, position in names:
         if not isinstance(name, String):
             raise syntax_error("include: expected a file name as a string, got", position, name)
+        if name.text in _GAMBIT_HEADERS:
+            continue
+        if name.text.startswith("~~"):
+            raise syntax_error("include: Gambit's own files are not supported:", position, name)
         path = _path_to_include(expander, name.text, position)
         try:
             text = load_text(path)
@@ -53,7 +62,7 @@ def included(expander: Expander, names: list[Located], fold_case: bool) -> list[
 def _holds(expander: Expander, requirement: Located) -> bool:
     form, position = requirement
     if isinstance(form, IDENTIFIERS):
-        return form.name in FEATURES or form.name == "else"
+        return form.name in (*FEATURES, "else") or (form.name == "gambit" and expander.top.is_gambit)
     parts = elements(form, position, "a feature requirement")
     operator = getattr(parts[0][0], "name", None) if parts else None
     if operator in ("and", "or"):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from schemecu.scheme import core
 from schemecu.scheme.reader import SourcePair
-from schemecu.values.atoms import NIL, Symbol, symbol
+from schemecu.values.atoms import NIL, Symbol, is_keyword, symbol
 from schemecu.values.data import Pair, Vector
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
@@ -92,7 +92,7 @@ class Scope:
 class TopScope(Scope):
     """The top level of a library. A name that is neither defined nor imported is a variable of its own."""
 
-    __slots__ = ("hidden_count", "home", "imports", "keywords", "local_names", "searched")
+    __slots__ = ("hidden_count", "home", "imports", "is_gambit", "keywords", "local_names", "searched")
 
     def __init__(self, home: str) -> None:
         self.bindings = {}
@@ -100,6 +100,8 @@ class TopScope(Scope):
         self.home = home
         self.imports: dict[str, Binding] = {}
         self.keywords: list[Keyword] = []
+        # Whether it has asked for Gambit's language, by importing from it or as a script.
+        self.is_gambit = False
         # The symbols that some inner scope binds. The others need not be looked for there.
         self.local_names: dict[Symbol, None] = {}
         self.hidden_count = 0
@@ -111,6 +113,13 @@ class TopScope(Scope):
 
     def lookup(self, name: Symbol) -> Binding:
         return self.bindings.get(name) or self.imports.get(name.name) or self.own(name.name)
+
+    def is_unbound(self, name: Symbol) -> bool:
+        """Whether nothing that is known yet gives it a meaning."""
+        return name not in self.bindings and name.name not in self.imports
+
+    def sees_gambit(self) -> bool:
+        return self.is_gambit
 
     def meaning(self, binding: Binding) -> Binding | str:
         """What to compare, to see whether two identifiers are the same. An unbound one has its spelling."""
@@ -155,6 +164,25 @@ def meaning(name: Identifier, scope: Scope) -> Binding | str:
     while isinstance(binding, core.Global) and binding.home != scope.top.home and isinstance(name, Alias):
         scope, name = name.scope, name.base
     return scope.top.meaning(binding)
+
+
+def _top_of(name: Identifier, scope: Scope) -> TopScope:
+    """Where it is looked up, if nothing nearer binds it."""
+    while isinstance(name, Alias):
+        scope, name = name.scope, name.base
+    return scope.top
+
+
+def is_unbound(form: Any, scope: Scope) -> bool:
+    if not isinstance(form, IDENTIFIERS):
+        return False
+    top = _top_of(form, scope)
+    return resolve(form, scope) == top.own(form.name) and top.is_unbound(_base_symbol(form))
+
+
+def is_keyword_here(form: Any, scope: Scope) -> bool:
+    """Where Gambit's language is seen, `size:` stands for itself, unless the program has bound it."""
+    return is_unbound(form, scope) and is_keyword(_base_symbol(form)) and _top_of(form, scope).sees_gambit()
 
 
 def _needs_stripping(datum: Any) -> bool:
@@ -213,6 +241,15 @@ def position_of(form: Any, around: Position) -> Position:
 
 def syntax_error(message: str, position: Position, *forms: Any, hint: str | None = None) -> SchemeError:
     return SchemeError(message, *map(strip, forms), kind="syntax", hint=hint, position=position)
+
+
+class NoExpression(SchemeError):
+    """A form stands where an expression must, though only a macro could give it a meaning."""
+
+    def __init__(
+        self, message: str, position: Position, *forms: Any, hint: str | None = None, kind: str = "syntax"
+    ) -> None:
+        super().__init__(message, *map(strip, forms), kind=kind, hint=hint, position=position)
 
 
 def split(form: Any, position: Position) -> tuple[list[Located], Any]:

@@ -51,6 +51,7 @@ class _Builder:
         self.expander = Expander(self.top, world)
         self.expander.inputs = inputs
         self.exports: list[Located] = []
+        self.passed_on: dict[str, Binding] = {}
         self.body: list[Located] = []
         self.code: list[core.Node] = []
         self.modules: list[str] = []
@@ -64,6 +65,9 @@ class _Builder:
             elif keyword == "import":
                 for each, at in operands:
                     self.top.imports.update(import_set(self.expander, each, at, self.code))
+            elif keyword == "re-export":
+                for each, at in operands:
+                    self.passed_on.update(import_set(self.expander, each, at, self.code))
             elif keyword == "import-python":
                 for each in operands:
                     self._import_python(*each)
@@ -101,7 +105,7 @@ class _Builder:
                     self.expander.inputs.add(path)
 
     def _exported(self) -> dict[str, Binding]:
-        exports = {}
+        exports = dict(self.passed_on)
         for spec, position in self.exports:
             inner, outer = export_parts(strip(spec), position)
             binding = self.top.bindings.get(symbol(inner)) or self.top.imports.get(inner)

@@ -10,7 +10,7 @@ from schemecu.scheme.expander.expander import Expander
 from schemecu.scheme.expander.syntax import Binding, TopScope, elements, position_of, strip, syntax_error
 from schemecu.scheme.libraries.declarations import head_name
 from schemecu.scheme.libraries.library import Library
-from schemecu.scheme.libraries.names import home_of
+from schemecu.scheme.libraries.names import GAMBIT_HOME, home_of
 from schemecu.scheme.runtime.freezing import thaw
 from schemecu.toolchain.cache import Inputs
 from schemecu.values.atoms import UNSPECIFIED, Symbol
@@ -62,7 +62,11 @@ def _library_exports(
         # Reading its dict of variables runs its body. A standard library waits until it is used.
         variables = core.Reference(position, core.Global(home, library.home, ""))
         code.append(core.Sequence(position, (variables, core.Constant(position, UNSPECIFIED))))
-    return dict(syntax_of(library)[1])
+    exports = syntax_of(library)[1]
+    expander.top.is_gambit |= home == GAMBIT_HOME or home.startswith("gambit/")
+    # To Gambit, ##car is the standard car, whatever the program has made of that name.
+    reserved = {f"##{name}": each for name, each in exports.items()} if home == GAMBIT_HOME else {}
+    return reserved | exports
 
 
 def _names(forms: list[Any], position: Position) -> list[str]:

@@ -16,12 +16,12 @@ _STANDARD = (
     "base case-lambda char complex cxr eval file inexact lazy load process-context read repl time write"
 )
 _OWN = "cuda ffi parallel array numeric io macros time extras"
-_GAMBIT = "fixnum flonum"
+_GAMBIT = "fixnum flonum number list vector table record symbol control exception port os"
 # What the REPL sees, as does a program whose leading imports name no (scheme ...) library.
 # The first to export a name wins.
 DEFAULT_LIBRARIES = (
     *[f"scheme/{name}" for name in _STANDARD.split()],
-    *("scheme/r5rs", "srfi/4", "srfi/151"),
+    *("scheme/r5rs", "srfi/4", "srfi/8", "srfi/27", "srfi/151"),
     *[f"schemecu/{name}" for name in _OWN.split()],
     *[f"gambit/{name}" for name in _GAMBIT.split()],
 )
@@ -67,11 +67,13 @@ def default_index() -> tuple[dict[str, str], cache.Inputs]:
 
 def exporter_of(name: str) -> str | None:
     """The home of some public standard library that exports a name."""
-    if name in default_index()[0]:
-        return default_index()[0][name]
+    default = default_index()[0].get(name)
+    # A portable library is better advice than Gambit's.
+    if default and not default.startswith("gambit/"):
+        return default
     for folder in ("srfi", "schemecu"):
         for file in sorted(os.listdir(os.path.join(STDLIB, folder)), key=lambda file: (len(file), file)):
             home = f"{folder}/{file.removesuffix('.sld')}"
             if file.endswith(".sld") and home != "schemecu/core" and name in exported_names(home):
                 return home
-    return None
+    return default

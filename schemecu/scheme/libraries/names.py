@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from schemecu.values.position import Position
 
+GAMBIT_HOME = "./gambit"
+
 
 def home_of(name: Any, position: Position | None) -> str:
     parts, rest = [], name

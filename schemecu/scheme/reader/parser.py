@@ -6,8 +6,8 @@ from schemecu.scheme.numerals import parse_number
 from schemecu.scheme.reader.files import normalized
 from schemecu.scheme.reader.scanner import Scanner, incomplete, read_error
 from schemecu.scheme.spelling import TYPOGRAPHIC_QUOTES, WHITESPACE
-from schemecu.values.atoms import NIL, TRUE, symbol
-from schemecu.values.data import Pair, String, Vector, to_list
+from schemecu.values.atoms import EOF, KEY, NIL, OPTIONAL, REST, TRUE, UNSPECIFIED, symbol
+from schemecu.values.data import Box, Pair, String, Vector, to_list
 from schemecu.values.position import Position
 
 TYPE_CHECKING = False
@@ -20,8 +20,18 @@ if TYPE_CHECKING:
 # For source only: data read from a port may nest as deep as memory allows.
 NESTING_LIMIT = 20_000
 
-_ABBREVIATIONS = {"'": "quote", "`": "quasiquote", ",": "unquote", ",@": "unquote-splicing"}
-_BOOLEANS = {"#t": TRUE, "#true": TRUE, "#f": None, "#false": None}
+_ABBREVIATIONS = {"'": "quote", "`": "quasiquote", ",": "unquote", ",@": "unquote-splicing", "#'": "syntax"}
+_CONSTANTS = {
+    "#t": TRUE,
+    "#true": TRUE,
+    "#f": None,
+    "#false": None,
+    "#!void": UNSPECIFIED,
+    "#!eof": EOF,
+    "#!optional": OPTIONAL,
+    "#!key": KEY,
+    "#!rest": REST,
+}
 _NUMERIC_OPENERS = frozenset(
     f"#{tag}("
     for tag in (
@@ -81,12 +91,15 @@ class Reader(Scanner):
         self._stack: list[_Unfinished] = []
         self._labels: dict[int, Any] = {}
         self._has_cycles = False
+        # What a box holds is never code, and so is made of plain pairs.
+        self._open_boxes = 0
 
     def read(self) -> tuple[Any, Position] | None:
         """The next datum and its position, or None at the end of the text."""
         stack = self._stack = []
         self._labels = {}
         self._has_cycles = False
+        self._open_boxes = 0
         self.long_string = None
         while char := self._skip_blanks():
             position = Position(self.file, self.line, self.index - self.line_start + 1)
@@ -165,8 +178,9 @@ class Reader(Scanner):
             return self.scan_char()
         if second == "(":
             return self._open("#(", ")", position)
-        if second == ";":
-            return self._open("#;", "", position)
+        if second in (";", "&", "'"):
+            self._open_boxes += second == "&"
+            return self._open("#" + second, "", position)
         if second == "|":
             self.skip_block_comment()
             return _NOTHING
@@ -182,8 +196,8 @@ class Reader(Scanner):
         if second.isdigit():
             return self._scan_label(token, position)
         self.index = end
-        if token in _BOOLEANS:
-            return _BOOLEANS[token]
+        if token in _CONSTANTS:
+            return _CONSTANTS[token]
         if token in ("#!fold-case", "#!no-fold-case"):
             self.fold_case = token == "#!fold-case"
             return _NOTHING
@@ -256,7 +270,7 @@ class Reader(Scanner):
         return self._list(top.items, top.positions, tail, top.position), top.position
 
     def _list(self, items: list[Any], positions: list[Position], tail: Any, opened: Position) -> Any:
-        if not (self._source and items):
+        if not (self._source and items) or self._open_boxes:
             return to_list(items, tail)
         for item in reversed(items):
             pair = SourcePair()
@@ -270,6 +284,9 @@ class Reader(Scanner):
     def _apply_prefix(self, prefix: _Unfinished, datum: Any, position: Position) -> Any:
         if prefix.opener == "#;":
             return _NOTHING
+        if prefix.opener == "#&":
+            self._open_boxes -= 1
+            return Box(datum)
         if prefix.opener in _ABBREVIATIONS:
             keyword = symbol(_ABBREVIATIONS[prefix.opener])
             return self._list([keyword, datum], [prefix.position, position], NIL, prefix.position)
@@ -307,7 +324,8 @@ def _refuse_pasted_characters(token: str, position: Position) -> None:
         if char == "\x1b":
             raise read_error(f"a terminal's colour code ({code}) is in the source", place, "remove it")
         if char < " " or char == "\x7f":
-            raise read_error(f"control character {code} is in the source", place, "remove it")
+            hint = "remove it, or save the file as UTF-8"
+            raise read_error(f"control character {code} is in the source", place, hint)
 
 
 def _numeric_vector(literal: _Unfinished) -> Any:
@@ -332,7 +350,7 @@ def _tie_cycles(root: Any) -> Any:
     def resolved(part: Any) -> Any:
         while isinstance(part, _Unfinished):
             part = part.items[0]
-        if isinstance(part, (Pair, Vector)) and part not in seen:
+        if isinstance(part, (Pair, Vector, Box)) and part not in seen:
             seen.add(part)
             pending.append(part)
         return part
@@ -343,4 +361,6 @@ def _tie_cycles(root: Any) -> Any:
             datum.car, datum.cdr = resolved(datum.car), resolved(datum.cdr)
         elif isinstance(datum, Vector):
             datum.items = [resolved(item) for item in datum.items]
+        elif isinstance(datum, Box):
+            datum.contents = resolved(datum.contents)
     return root

@@ -20,6 +20,10 @@ _OTHER_CHAR_NAMES = {
     "esc": "\x1b",
     "rubout": "\x7f",
 }
+# Gambit's escapes beyond the report's: single characters, and those that fix a number of digits.
+_OTHER_ESCAPES = {"v": "\v", "f": "\f", "'": "'", "?": "?"}
+_WIDTHS = {"u": 4, "U": 8}
+_HEX_DIGITS = "0123456789abcdefABCDEF"
 
 
 class IncompleteInput(SchemeError):
@@ -35,9 +39,13 @@ def incomplete(message: str, position: Position, hint: str | None = None) -> Inc
 
 
 def _char_of_hex(digits: str) -> str | None:
-    if not digits or digits.strip("0123456789abcdefABCDEF") or not is_scalar_value(int(digits, 16)):
+    if not digits or digits.strip(_HEX_DIGITS) or not is_scalar_value(int(digits, 16)):
         return None
     return chr(int(digits, 16))
+
+
+def _leading(text: str, digits: str) -> str:
+    return text[: len(text) - len(text.lstrip(digits))]
 
 
 class Scanner:
@@ -111,7 +119,8 @@ class Scanner:
         char: str | None = name
         if len(name) > 1:
             key = name.casefold() if self.fold_case else name
-            char = _char_of_hex(key[1:]) if key[0] in "xX" else (CHAR_NAMES | _OTHER_CHAR_NAMES).get(key)
+            is_number = key[0] in "xX" or _WIDTHS.get(key[0]) == len(key) - 1
+            char = _char_of_hex(key[1:]) if is_number else (CHAR_NAMES | _OTHER_CHAR_NAMES).get(key)
         if char is None:
             names = ", ".join(CHAR_NAMES)
             hint = f"write one character, a Unicode number as in #\\x3bb, or one of the names {names}"
@@ -160,17 +169,14 @@ class Scanner:
         text = self.text
         after = self.index + 1
         letter = text[after]
-        if letter in ESCAPES:
+        if char := ESCAPES.get(letter) or _OTHER_ESCAPES.get(letter):
             self.index += 2
-            return ESCAPES[letter]
-        if letter in "xX":
-            digits, semicolon, _ = text[after + 1 : after + 16].partition(";")
-            char = _char_of_hex(digits) if semicolon else None
-            if char is None:
-                hint = "write a Unicode number in hexadecimal and a semicolon, as in \\x3bb;"
-                raise read_error("bad \\x escape", self.here(), hint)
-            self.index = after + len(digits) + 2
             return char
+        if letter in "xXuU":
+            return self._scan_hex_escape(letter, text[after + 1 : after + 16])
+        if digits := _leading(text[after : after + (3 if letter < "4" else 2)], "01234567"):
+            self.index = after + len(digits)
+            return chr(int(digits, 8))
         end = self.line_end(after)
         if text[after:end].strip(" \t\r"):
             raise read_error(f"unknown escape \\{letter}", self.here(), "write \\\\ for a backslash")
@@ -179,6 +185,17 @@ class Scanner:
             end += 1
         self.advance_to(end)
         return ""
+
+    def _scan_hex_escape(self, letter: str, following: str) -> str:
+        """Gambit lets `\\x1b` do without its semicolon. With more digits, that is more likely a slip."""
+        digits = _leading(following[: _WIDTHS.get(letter)], _HEX_DIGITS)
+        is_ended = letter in "xX" and following.startswith(";", len(digits))
+        char = _char_of_hex(digits) if is_ended or len(digits) == _WIDTHS.get(letter, 2) else None
+        if char is None:
+            hint = "write a Unicode number in hexadecimal and a semicolon, as in \\x3bb;"
+            raise read_error(f"bad \\{letter} escape", self.here(), hint)
+        self.index += 2 + len(digits) + is_ended
+        return char
 
     def scan_here_string(self) -> tuple[str, TextOrigin]:
         """The lines between `#<<TAG` and the line `TAG`, without the last one's newline."""

@@ -6,7 +6,7 @@ from schemecu.values.atoms import TRUE, UNSPECIFIED
 from schemecu.values.data import from_list
 from schemecu.values.errors import wrong_type
 from schemecu.values.primitives import Primitives
-from schemecu.values.records import RecordRole, RecordType
+from schemecu.values.records import RecordRole, RecordType, Structure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,10 +44,15 @@ def _named(procedure: Any, name: Symbol, role: RecordRole) -> Any:
 
 
 @primitives.define("make-record-class")
-def make_record_class(name: Symbol, fields: Any, slots: Any) -> Any:
-    return RecordType(
-        name.name.removeprefix("<").removesuffix(">"), _names(fields), _names(slots)
-    ).instance_class
+def make_record_class(name: Symbol, fields: Any, slots: Any, *traits: Any) -> Any:
+    """For `define-type`, the traits are the compared slots or #f, the unprinted, and the parent or #f."""
+    layout = name.name.removeprefix("<").removesuffix(">"), _names(fields), _names(slots)
+    if not traits:
+        return RecordType(*layout).instance_class
+    compared, unprinted, parent = traits
+    record_type = RecordType(*layout, parent or Structure)
+    record_type.compared, record_type.unprinted = compared and _names(compared), _names(unprinted)
+    return record_type.instance_class
 
 
 @primitives.define("record-class-type")
@@ -72,7 +77,14 @@ def record_predicate(record_class: Any, name: Symbol) -> Any:
     return _named(lambda value: TRUE if type(value) is record_class else None, name, role)
 
 
-_CHECK = "if type(record) is not Class: raise refuse(record)"
+@primitives.define("record-family-predicate")
+def record_family_predicate(record_class: Any, name: Symbol) -> Any:
+    """That of a type which may have subtypes."""
+    role = RecordRole(record_class.record_type, "predicate", ())
+    return _named(lambda value: TRUE if isinstance(value, record_class) else None, name, role)
+
+
+_CHECK = "if type(record) is not Class and not isinstance(record, Class): raise refuse(record)"
 
 
 @primitives.define("record-accessor")

@@ -1,0 +1,67 @@
+"""Gambit's `print`, and its other ways to turn values into text."""
+
+from __future__ import annotations
+
+from schemecu.scheme.builtins.checks import natural
+from schemecu.scheme.builtins.output import put_text
+from schemecu.scheme.builtins.port_settings import settings_of
+from schemecu.scheme.printer import displayed, repeated_parts, written
+from schemecu.values.atoms import ABSENT, NIL, Symbol, is_keyword, symbol
+from schemecu.values.data import Pair, String, Vector
+from schemecu.values.errors import SchemeError
+from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.primitives import Primitives
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+primitives = Primitives()
+_PORT = symbol("port:")
+
+
+def _flattened(who: str, value: object) -> str:
+    """The elements of lists and vectors, with nothing between them."""
+    if any(isinstance(part, (Pair, Vector)) for part in repeated_parts(value, cycles_only=True)):
+        raise SchemeError(f"{who}: the text would never end for the circular", value, hint="use write")
+    pieces: list[str] = []
+    pending: list[Any] = [value]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Pair):
+            pending += part.cdr, part.car
+        elif isinstance(part, Vector):
+            pending += reversed(part.items)
+        elif isinstance(part, NumericVector):
+            pieces += map(displayed, part.readable())
+        elif part is not NIL:
+            pieces.append(part.name[:-1] if is_keyword(part) else displayed(part))
+    return "".join(pieces)
+
+
+def _define_print(name: str, ending: str) -> None:
+    @primitives.define(name)
+    def print_all(*values: Any) -> object:
+        port = ABSENT
+        if len(values) > 1 and values[0] is _PORT:
+            port, values = values[1], values[2:]
+        pieces = [each.text if type(each) is String else _flattened(name, each) for each in values]
+        return put_text(name, "".join(pieces) + ending, port)
+
+
+_define_print("print", "")
+_define_print("println", "\n")
+
+
+@primitives.define("object->string")
+def object_to_string(value: object, most: object = ABSENT) -> String:
+    text = written(value)
+    if most is not ABSENT and len(text) > (room := natural("object->string", most)):
+        text = (text[: max(room - 3, 0)] + "...")[:room]
+    return String(text)
+
+
+@primitives.define("initial-contents")
+def initial_contents(who: Symbol, settings: object) -> object:
+    """What a port over memory starts with: the setting `init:`, or what stands for the settings; or #f."""
+    return None if settings is NIL else settings_of(who.name, settings, ("init:",), "init:").get("init:")

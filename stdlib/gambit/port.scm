@@ -1,0 +1,91 @@
+(define (force-output #!optional (port (current-output-port)) level)
+  (flush-output-port port))
+
+(define (read-all #!optional (port (current-input-port)) (reader read))
+  (let gather ((found '()))
+    (let ((next (reader port)))
+      (if (eof-object? next) (reverse found) (gather (cons next found))))))
+
+;;; These four give the number of elements that they moved.
+
+(define (read-substring string start end #!optional (port (current-input-port)) need)
+  (let ((text (read-string (- end start) port)))
+    (cond ((eof-object? text) 0)
+          (else (string-copy! string start text) (string-length text)))))
+
+(define (read-subu8vector bytes start end #!optional (port (current-input-port)) need)
+  (let ((count (read-bytevector! bytes port start end)))
+    (if (eof-object? count) 0 count)))
+
+(define (write-substring string start end #!optional (port (current-output-port)))
+  (write-string string port start end)
+  (- end start))
+
+(define (write-subu8vector bytes start end #!optional (port (current-output-port)))
+  (write-bytevector bytes port start end)
+  (- end start))
+
+(define (with-input-from-port port thunk) (parameterize ((current-input-port port)) (thunk)))
+(define (with-output-to-port port thunk) (parameterize ((current-output-port port)) (thunk)))
+
+;;; Ports over memory take their first contents, or a list of settings.
+
+(define (call-with-input-string settings procedure)
+  (procedure (open-input-string (or (initial-contents 'call-with-input-string settings) ""))))
+
+(define (with-input-from-string settings thunk)
+  (with-input-from-port (open-input-string (or (initial-contents 'with-input-from-string settings) "")) thunk))
+
+(define (open-input-u8vector #!optional (settings '()))
+  (open-input-bytevector (or (initial-contents 'open-input-u8vector settings) (bytevector))))
+
+(define (call-with-input-u8vector settings procedure) (procedure (open-input-u8vector settings)))
+(define (with-input-from-u8vector settings thunk) (with-input-from-port (open-input-u8vector settings) thunk))
+
+(define (open-output-u8vector #!optional (settings '()))
+  (let ((port (open-output-bytevector)))
+    (write-bytevector (or (initial-contents 'open-output-u8vector settings) (bytevector)) port)
+    port))
+
+(define (string-port settings)
+  (let ((port (open-output-string)))
+    (write-string (or (initial-contents 'open-output-string settings) "") port)
+    port))
+
+(define-syntax define-gatherers
+  (syntax-rules ()
+    ((_ call-with with open contents)
+     (begin
+       (define call-with
+         (case-lambda
+           ((procedure) (call-with '() procedure))
+           ((settings procedure) (let ((port (open settings))) (procedure port) (contents port)))))
+       (define with
+         (case-lambda
+           ((thunk) (with '() thunk))
+           ((settings thunk) (call-with settings (lambda (port) (with-output-to-port port thunk))))))))))
+
+(define-gatherers call-with-output-string with-output-to-string string-port get-output-string)
+(define-gatherers call-with-output-u8vector with-output-to-u8vector open-output-u8vector get-output-bytevector)
+
+;;; Whole files.
+
+(define (read-file-string path)
+  (let ((text (call-with-input-file path (lambda (port) (read-line port #f)))))
+    (if (eof-object? text) "" text)))
+
+(define (read-file-string-list path)
+  (call-with-input-file path (lambda (port) (read-all port read-line))))
+
+(define (read-file-u8vector path)
+  (call-with-input-file path
+    (lambda (port) (apply bytevector-append (read-all port (lambda (port) (read-bytevector 65536 port)))))))
+
+(define (write-file-string path text)
+  (call-with-output-file path (lambda (port) (write-string text port))))
+
+(define (write-file-string-list path lines)
+  (call-with-output-file path (lambda (port) (for-each (lambda (line) (println 'port: port line)) lines))))
+
+(define (write-file-u8vector path bytes)
+  (call-with-output-file path (lambda (port) (write-bytevector bytes port))))

@@ -1,0 +1,16 @@
+;;; Printing, and ports over strings and bytes.
+(define-library (gambit port)
+  (export
+    print println (rename pretty-print pp) object->string force-output read-all
+    read-substring write-substring read-subu8vector write-subu8vector
+    (rename current-output-port repl-output-port) (rename current-input-port repl-input-port)
+    with-input-from-port with-output-to-port
+    call-with-input-string with-input-from-string call-with-output-string with-output-to-string
+    open-input-u8vector open-output-u8vector (rename get-output-bytevector get-output-u8vector)
+    call-with-input-u8vector with-input-from-u8vector call-with-output-u8vector with-output-to-u8vector
+    read-file-string read-file-string-list read-file-u8vector
+    write-file-string write-file-string-list write-file-u8vector)
+  (import (scheme base) (scheme case-lambda) (scheme file) (scheme read))
+  (import-python "schemecu.scheme.builtins.output")
+  (import-python "schemecu.scheme.builtins.gambit_output")
+  (include "port.scm"))

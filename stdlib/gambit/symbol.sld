@@ -1,0 +1,13 @@
+;;; Keywords, which here are the symbols that end in a colon, and uninterned symbols.
+(define-library (gambit symbol)
+  (export
+    keyword? keyword->string string->keyword string->uninterned-keyword uninterned-keyword?
+    (rename plain-symbol? symbol?) string->uninterned-symbol uninterned-symbol? ##symbol-append)
+  (import (scheme base))
+  (import-python "schemecu.scheme.builtins.keywords")
+  (begin
+    (define (plain-symbol? value)
+      (and (symbol? value) (not (keyword? value))))
+
+    (define (uninterned-keyword? value)
+      (and (keyword? value) (uninterned-symbol? value)))))

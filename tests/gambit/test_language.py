@@ -1,0 +1,122 @@
+"""Keywords, parameters, records, and which programs see them."""
+
+import pytest
+
+from schemecu.scheme.printer import written
+from schemecu.scheme.report import error_message
+from schemecu.scheme.toplevel import TopLevel
+from schemecu.values.errors import SchemeError
+
+PARAMETERS = """
+  (define (optional a #!optional (b (+ a 1)) c) (list a b c))
+  (define (keyed #!key (x 1) (y (* 2 x))) (list x y))
+  (define (keys-first #!key x . rest) (list x rest))
+  (define (rest-first #!rest rest #!key x) (list x rest))"""
+RECORDS = """
+  (define-type shape extender: define-shape (name read-only:) (seen init: '(no) equality-skip: unprintable:))
+  (define-shape circle extender: define-circle radius)
+  (define-circle ring constructor: (ring-of hole name) predicate: is-ring? (hole hole-of))
+  (define-structure secret opaque: prefix: my- code)"""
+
+
+def output_of(text, capsys):
+    TopLevel().run_program(text.encode(), "<program>")
+    return capsys.readouterr().out
+
+
+def test_optional_and_keyword_parameters(scheme):
+    scheme(PARAMETERS)
+    for text, expected in [
+        ("(list (optional 1) (optional 1 5) (optional 1 #f 3))", "((1 2 #f) (1 5 #f) (1 #f 3))"),
+        ("(list (keyed) (keyed x: 3) (keyed y: 0 x: 3 y: 9))", "((1 2) (3 6) (3 0))"),
+        ("(list (keys-first x: 1 2 3) (keys-first 1 x: 2))", "((1 (2 3)) (#f (1 x: 2)))"),
+        ("(rest-first y: 1 x: 3)", "(3 (y: 1 x: 3))"),
+        ("(let () (define-macro (m a #!key (by 2)) `(* ,a ,by)) (list (m 1) (m 1 by: 3)))", "(2 3)"),
+        ("(receive (a #!optional (b 7)) (values 1) (+ a b))", "8"),
+    ]:
+        assert scheme(text) == expected
+
+
+def test_wrong_arguments_and_definitions(scheme, failure):
+    scheme(PARAMETERS + RECORDS)
+    for text, expected in [
+        ("(optional 1 2 3 4)", "optional: expected 1 to 3 arguments, got 4"),
+        ("(keyed z: 1)", "keyed: unknown keyword z:"),
+        ("(keyed 1 2)", "keyed: expected a keyword, got 1"),
+        ("(keyed x:)", "keyed: expected a keyword and a value, got only x:"),
+        ("(lambda (#!key a #!optional b) a)", "lambda: expected #!optional first"),
+        ("(lambda (#!rest a b) a)", "lambda: expected one name after #!rest"),
+        ("(define-type t (a colour:))", "define-type: unknown attribute colour:"),
+        ("(define-type t a a)", "define-type: a field is declared twice"),
+        ("(circle-radius (make-shape 'a))", "circle-radius: expected a record of type circle"),
+        ("shape-name-set!", "unbound variable: shape-name-set!"),
+        ('(##namespace ("my#"))', "##namespace: Gambit's namespaces are not supported"),
+    ]:
+        assert error_message(failure(text)).startswith(expected)
+
+
+def test_records(scheme):
+    scheme(RECORDS + "(define c (make-circle 'c 2)) (define r (ring-of 1 'r)) (shape-seen-set! r 'yes)")
+    for text, expected in [
+        (
+            "(list c r (shape-seen c))",
+            "(#<circle name: c radius: 2> #<ring name: r radius: #f hole: 1> (no))",
+        ),
+        ("(list (shape? r) (circle? r) (is-ring? c) (shape-name r) (hole-of r))", "(#t #t #f r 1)"),
+        ("(list (circle-radius-set r 5) (circle-radius r))", "(#<ring name: r radius: 5 hole: 1> #f)"),
+        (
+            "(list (equal? r (ring-of 1 'r)) (equal? c (shape-copy c)) (equal? c (make-shape 'c)))",
+            "(#t #t #f)",
+        ),
+        ("(let ((s (my-make-secret 1))) (list (equal? s s) (equal? s (my-secret-copy s))))", "(#t #f)"),
+        ("(let ((a (box 1)) (b (box 1))) (set-box! a a) (set-box! b b) (equal? a b))", "#t"),
+    ]:
+        assert scheme(text) == expected
+
+
+def test_records_and_keywords_on_the_device(scheme, failure):
+    scheme(PARAMETERS + "(define-type a extender: define-a x) (define-a b (y init: 2))")
+    body = "(let ((r (a-x-set (make-b 0) n))) (if (a? r) (apply + (a-x r) (b-y r) (keyed x: n)) 0))"
+    assert scheme(f"(array->list (array-map (lambda (n) {body}) (array-iota 2)))") == "(2 6)"
+    error = failure("(array->list (array-map (lambda (n) (car (keyed z: n))) (array-iota 2)))")
+    assert "keyed: unknown keyword z:" in error.message
+
+
+def test_a_type_is_extended_from_another_library(tmp_path):
+    (tmp_path / "shapes.sld").write_text(
+        "(define-library (shapes) (import (gambit)) (export define-shape shape-size size-of)"
+        "  (begin (define-type shape extender: define-shape (size init: 3))"
+        "         (define (size-of #!key shape) (##car (list (shape-size shape) unit:)))))"
+    )
+    for _ in ("built", "cached"):
+        text = "(import (shapes)) (define-shape square side) (size-of shape: (make-square 1))"
+        assert written(TopLevel(str(tmp_path)).evaluate(text)) == "3"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("(import (scheme base) (scheme write)) (write (symbol? 'a:))", "#t"),
+        ("(write (list (symbol? 'a:) (eq? a: (string->symbol \"a:\"))))", "(#t #t)"),
+        ("(define (f x) (symbol? x)) (write (list (f a:) (f 'a) (keyword? a:)))", "(#f #t #t)"),
+        ("(define (f) (keyword? 'a:)) (define (keyword? x) (symbol? x)) (write (f))", "#t"),
+        ("(import (scheme write) (gambit)) (write (list (symbol? a:) (cond-expand (gambit 1))))", "(#f 1)"),
+        ("(define (f) (list size: (receive 1) (iota 2))) (define size: 5) (define (receive x) x)\n"
+         "(define (iota n) n) (write (f))", "(5 1 2)"),
+        ("(define-record-type box (box x) box? (x unbox)) (write (box 1))", "#<box x: 1>"),
+    ],
+)  # fmt: skip
+def test_programs_keep_their_own_meanings(text, expected, capsys):
+    assert output_of(text, capsys) == expected
+
+
+def test_a_keyword_is_an_unbound_variable_to_an_r7rs_program(capsys):
+    with pytest.raises(SchemeError, match="unbound variable"):
+        output_of("(import (scheme base)) (list size:)", capsys)
+
+
+def test_a_script_has_its_main_called(command, tmp_path):
+    for first, printed in ("gsi-script", '("a" "b")'), ("schemecu", ""):
+        (tmp_path / "script").write_text(f"#!/usr/bin/env {first}\n(define (main . given) (write given) 3)")
+        done = command(tmp_path / "script", "a", "b")
+        assert (done.returncode, done.stdout) == (0, printed)
