@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from schemecu.arrays.array import Array
 from schemecu.cli.repl.display import shown
-from schemecu.interop.files import is_picture, picture_of
 from schemecu.interop.host_arrays import dtype_of, elements_of
+from schemecu.interop.pictures import is_picture, picture_of
 
 # A larger array is not computed and fetched merely because it is a cell's value.
 _MOST_FETCHED = 1 << 26

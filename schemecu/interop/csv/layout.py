@@ -1,0 +1,166 @@
+"""Where the table in a file starts, and how its cells are separated."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from schemecu.values.errors import SchemeError
+
+# On a tie the first wins, as a comma is the likeliest to be within a cell.
+_SEPARATORS = "\t;,|"
+_SAMPLED_ROWS = 100
+_LONGEST_CELL = (1 << 31) - 1
+_NUMERAL = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?|nan?|n/a", re.IGNORECASE)
+_YEAR = re.compile(r"(19|20)\d\d")
+_HEADER_HINT = "give the line of the names, as in (load-csv FILE 'header 3), or 'header #f if there are none"
+
+
+class Row(NamedTuple):
+    """It starts on `line` and ends on `last_line`, counted from 1. `cells` have no spaces around them."""
+
+    line: int
+    last_line: int
+    cells: list[str]
+
+    @property
+    def width(self) -> int:
+        """Up to its last cell that is not empty."""
+        return max((place for place, cell in enumerate(self.cells, 1) if cell), default=0)
+
+
+class Source(NamedTuple):
+    """`contents` is UTF-8, with no byte-order mark, and with LF at the end of each line."""
+
+    path: str
+    contents: bytes
+
+    def error(self, line: int, message: str, hint: str) -> SchemeError:
+        return SchemeError(f"load-csv: {self.path}: line {line}: {message}", kind="file", hint=hint)
+
+    def rows(self, separator: str, is_strict: bool = False) -> Iterator[Row]:
+        """Those that are not empty. This is slow, so it serves for the first few, and for errors."""
+        csv.field_size_limit(_LONGEST_CELL)
+        lines = map(bytes.decode, io.BytesIO(self.contents))
+        reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=is_strict), 1
+        try:
+            for cells in reader:
+                if any(cells := [cell.strip() for cell in cells]):
+                    yield Row(line, reader.line_num, cells)
+                line = reader.line_num + 1
+        except csv.Error:
+            hint = 'close it just before a separator, and write a quote within a cell as ""'
+            raise self.error(line, "a quote is not closed at the end of its cell", hint) from None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Each row has `width` cells, of which the last may have no name. The rows follow the line `start`."""
+
+    source: Source
+    separator: str
+    names: Sequence[str]
+    width: int
+    start: int
+
+    def rows(self, is_strict: bool = False) -> Iterator[Row]:
+        return (row for row in self.source.rows(self.separator, is_strict) if row.line > self.start)
+
+    def error(self, index: int, message: str, hint: str) -> SchemeError:
+        """About a row, counted from 0."""
+        return self.source.error(next(islice(self.rows(), index, None)).line, message, hint)
+
+    def misfit(self, row: Row) -> SchemeError:
+        count = len(row.cells)
+        return self.source.error(
+            row.line,
+            f"the row has {count} cell{'s' * (count > 1)}, and the table has {len(self.names)}",
+            f"give each row a cell for each column, and put one that holds {self.separator!r} in quotes",
+        )
+
+
+def _sample(source: Source, separator: str, first_line: int) -> list[Row]:
+    return list(islice((row for row in source.rows(separator) if row.line >= first_line), _SAMPLED_ROWS))
+
+
+def _usual_length(rows: Sequence[Row]) -> int:
+    """Of two that are as usual, the greater."""
+    counts = Counter(len(row.cells) for row in rows)
+    return max(counts, key=lambda length: (counts[length], length), default=0)
+
+
+def _find_separator(source: Source, first_line: int) -> str:
+    """The one that gives most rows the same number of cells."""
+
+    def agreement(separator: str) -> int:
+        rows = _sample(source, separator, first_line)
+        split = [row for row in rows if len(row.cells) > 1]
+        length = _usual_length(split)
+        count = sum(len(row.cells) == length for row in split)
+        return count if count > 1 or rows[:1] == split[:1] else 0
+
+    present = [each for each in _SEPARATORS if each.encode() in source.contents]
+    agreements = dict(zip(present, map(agreement, present), strict=True))
+    return max(agreements, key=agreements.__getitem__) if any(agreements.values()) else ","
+
+
+def _find_header(source: Source, rows: Sequence[Row]) -> Row:
+    """The first row that is as wide as the table. Narrower ones above it are a title, if that is clear."""
+    length = _usual_length(rows)
+    width = max(row.width for row in rows if len(row.cells) == length)
+    at, header = next((at, row) for at, row in enumerate(rows) if row.width >= width)
+    numerals = [cell for cell in header.cells if _NUMERAL.fullmatch(cell)]
+    if at:
+        is_set_apart = rows[at - 1].last_line + 1 < header.line
+        has_numbers = any(_NUMERAL.fullmatch(cell) for row in rows[at + 1 :] for cell in row.cells)
+        if numerals or not all(header.cells[:width]) or not (is_set_apart or has_numbers):
+            message = (
+                f"the row has {header.width} cells, and line {rows[at - 1].line} has {rows[at - 1].width}"
+            )
+            raise source.error(
+                header.line, message, f"put a cell that holds a separator in quotes, or {_HEADER_HINT}"
+            )
+    # A column for each year is common.
+    if numerals and (len(numerals) == width or not all(map(_YEAR.fullmatch, numerals))):
+        message = f"expected the names of the columns, got the number {numerals[0]}"
+        raise source.error(header.line, message, _HEADER_HINT)
+    return header
+
+
+def _names(source: Source, header: Row) -> list[str]:
+    """The first may be empty, as it is above the labels of rows."""
+    names = [unicodedata.normalize("NFC", cell) for cell in header.cells[: header.width]]
+    hint = f"give each column a name of its own, or {_HEADER_HINT}"
+    if "" in names[1:]:
+        raise source.error(header.line, f"column {names.index('', 1) + 1} has no name", hint)
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise source.error(header.line, f'two columns are named "{repeated[0]}"', hint)
+    return names
+
+
+def find_layout(source: Source, separator: str | None, header_line: int | None) -> Layout:
+    """With a `header_line` of 0, the columns are numbered."""
+    first_line = header_line or 1
+    # Excel's way to name the separator.
+    if declared := re.match(rb"sep=([\t -~])\n", source.contents):
+        separator, first_line = separator or declared[1].decode(), max(first_line, 2)
+    separator = separator or _find_separator(source, first_line)
+    rows = _sample(source, separator, first_line)
+    if not rows or (header_line and rows[0].line != header_line):
+        raise source.error(first_line, "there is no table", "it needs a row of names, and then its rows")
+    if header_line == 0:
+        names = [str(number) for number in range(1, 1 + max(row.width for row in rows))]
+        start = first_line - 1
+    else:
+        header = rows[0] if header_line else _find_header(source, rows)
+        names, start = _names(source, header), header.last_line
+    return Layout(
+        source, separator, names, max(len(names), _usual_length([x for x in rows if x.line > start])), start
+    )

@@ -1,0 +1,53 @@
+"""`load-matrix-market`: a sparse matrix as two ragged arrays."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import re
+import zlib
+from typing import Any
+
+import numpy as np
+from scipy.io import mminfo, mmread
+from scipy.sparse import csr_array
+
+from schemecu.arrays.nested.primitives import array_split
+from schemecu.interop.file_access import file_errors
+from schemecu.interop.npy_files import array_of
+from schemecu.values.data import MultipleValues, text_of
+from schemecu.values.primitives import Primitives
+
+primitives = Primitives()
+
+_INDEX = rb"\d++"
+_REAL = rb"-?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf(?:inity)?|nan)"
+_FIELDS = {"pattern": [], "integer": [rb"-?\d++"], "unsigned-integer": [_INDEX], "complex": [_REAL, _REAL]}
+_PREAMBLE = re.compile(rb"(?:[ \t\r]*+(?:%.*+)?\n)*+.*+")
+
+
+def _check_entries(contents: bytes) -> None:
+    """SciPy reads as much of a number as it can and drops the rest of the line, so 1,5 would be 1."""
+    *_, layout, field, _ = mminfo(io.BytesIO(contents))
+    parts = [_INDEX, _INDEX] * (layout == "coordinate") + _FIELDS.get(field, [_REAL])
+    wrong = re.compile(rb"(?im)\n(?![ \t]*+(?:%s)?[ \t\r]*+$)(.*)" % rb"[ \t]++".join(parts))
+    preamble = _PREAMBLE.match(contents)
+    assert preamble
+    if found := wrong.search(contents, preamble.end()):
+        line, text = contents.count(b"\n", 0, found.end()) + 1, found[1][:60].decode(errors="replace").strip()
+        raise ValueError(f'line {line}: "{text}" is no {field} entry in the {layout} format')
+
+
+@primitives.define("load-matrix-market")
+def load_matrix_market(file: Any) -> MultipleValues:
+    who = "load-matrix-market"
+    path = text_of(who, file)
+    with file_errors(who, path, zlib.error, OverflowError):
+        with gzip.open(path) if path.lower().endswith(".gz") else open(path, "rb") as stream:
+            contents = stream.read().removeprefix(b"\xef\xbb\xbf") + b"\n"
+        _check_entries(contents)
+        matrix = csr_array(mmread(io.BytesIO(contents), spmatrix=False))
+        matrix.sum_duplicates()
+    lengths = array_of(who, np.diff(matrix.indptr).astype(np.int64))
+    parts = matrix.indices.astype(np.int64), matrix.data
+    return MultipleValues(tuple(array_split(array_of(who, each), lengths) for each in parts))
