@@ -3,6 +3,9 @@
   (import (schemecu numeric arithmetic))
   (export array+ array- array* array/)
 
+  (import (schemecu numeric transforms))
+  (export array-fft array-ifft array-rfft array-irfft array-fft-frequencies)
+
   (import (schemecu numeric solvers))
   (export array-solve array-least-squares array-cholesky array-qr array-eigh array-svd)
 

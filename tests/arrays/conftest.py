@@ -28,7 +28,7 @@ def run():
     from schemecu.interop.host_arrays import element_type_of, elements_of
     from schemecu.scheme.calls import call
     from schemecu.scheme.toplevel import TopLevel
-    from schemecu.values.data import Pair, from_list
+    from schemecu.values.data import MultipleValues, Pair, from_list
     from schemecu.values.numeric_vectors import vector_from_bytes
 
     top = TopLevel()
@@ -42,6 +42,8 @@ def run():
     def to_numpy(value):
         if isinstance(value, Pair):
             return [to_numpy(item) for item in from_list("test", value)]
+        if isinstance(value, MultipleValues):
+            return list(map(to_numpy, value.values))
         if not isinstance(value, Array):
             return value
         return np.array(elements_of(value))

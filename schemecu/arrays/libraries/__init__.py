@@ -2,7 +2,8 @@
 
     solvers      the checks and shapes of solvers and factorisations
     linalg       their arithmetic, written once for both libraries
-    operations   what all such operations have in common
+    transforms   Fourier transforms
+    operations   what the two families have in common
 
 `arrays/run/routines.py` launches a routine of a library as if it were a kernel.
 """

@@ -11,13 +11,12 @@ from schemecu.arrays.elements import describe
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.registry import lowering
+from schemecu.offload.types import complex_of
 from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import Primitives
 from schemecu.values.scalars import F32, F64, ScalarType
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-REAL_TYPES = {F32: F32, F64: F64}
 
 
 def _refuse(builder: Builder, who: str, *arguments: Value) -> NoReturn:
@@ -34,13 +33,15 @@ def library_operation(primitives: Primitives, who: str) -> Callable[[F], F]:
 
 
 def working_type(who: str, *arrays: Array) -> ScalarType:
-    """One of `REAL_TYPES`. Integers and booleans count as f64, and half types as f32."""
-    is_double = False
+    """Single or double precision. Integers and booleans count as f64, and half types as f32."""
+    is_complex = is_double = False
     for array in arrays:
         type_ = array.type
         if not isinstance(type_, ScalarType):
             raise SchemeError(
                 f"{who}: expected numbers, got {describe(type_)}", hint="take one field with array-map"
             )
-        is_double |= type_ is F64 or type_.is_integer or type_.kind == "bool"
-    return F64 if is_double else F32
+        is_complex |= type_.kind == "complex"
+        is_double |= type_.part is F64 or not type_.is_inexact
+    part = F64 if is_double else F32
+    return complex_of(part) if is_complex else part

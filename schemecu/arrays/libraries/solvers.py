@@ -9,7 +9,7 @@ import numpy as np
 
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.libraries import linalg
-from schemecu.arrays.libraries.operations import REAL_TYPES, library_operation, working_type
+from schemecu.arrays.libraries.operations import library_operation, working_type
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.ops.cast import cast
 from schemecu.arrays.run.routines import layout_of, run_routine
@@ -134,7 +134,7 @@ def array_qr(matrix: object, mode: object = _REDUCED) -> object:
 def array_eigh(matrix: object) -> object:
     [a] = _operands("array-eigh", matrix, is_square=True)
     vectors = layout_of(a)
-    return _run("array-eigh", linalg.eigh, [a], (Layout(REAL_TYPES[vectors.type], a.shape[:-1]), vectors))
+    return _run("array-eigh", linalg.eigh, [a], (Layout(vectors.type.part, a.shape[:-1]), vectors))
 
 
 @library_operation(primitives, "array-svd")
@@ -145,7 +145,7 @@ def array_svd(matrix: object, mode: object = _COMPLETE) -> object:
     rank = min(rows, columns)
     results = (
         Layout(type_, (*stack, rows, rows if is_complete else rank)),
-        Layout(REAL_TYPES[type_], (*stack, rank)),
+        Layout(type_.part, (*stack, rank)),
         Layout(type_, (*stack, columns if is_complete else rank, columns)),
     )
     return _run(who, linalg.svd, [a], results, is_complete)

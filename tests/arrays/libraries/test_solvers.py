@@ -5,7 +5,7 @@ import pytest
 
 from schemecu.values.errors import SchemeError
 
-types = pytest.mark.parametrize("dtype", ["f4", "f8"])
+types = pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
 SQUARE = [(1, 1), (5, 5), (70, 70), (3, 4, 4), (2, 1, 40, 40), (0, 0), (0, 3, 3)]
 OBLONG = [(7, 3), (3, 7), (2, 5, 3), (2, 3, 5), (2, 40, 35), (3, 0), (0, 3)]
 

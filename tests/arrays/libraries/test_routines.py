@@ -38,6 +38,21 @@ def test_a_replay_sees_new_elements_and_their_errors(scheme, failure, monkeypatc
     assert scheme("(array->list (compiled (matrix 1) (f64vector 4 64)))") == "(1.0 64.0)"
 
 
+def test_a_spectral_step_fuses_round_its_transforms_and_is_replayed(scheme, capsys):
+    scheme(
+        """(define k (array-force (array-map (lambda (k) (* +i k)) (array-iota 5))))
+        (define (slope u) (array-irfft (array* k (array-rfft u))))
+        (define fourth (array-compile (lambda (u) (slope (slope (slope (slope u)))))))
+        (define (wave n) (array-force (array-generate 8 (lambda (i) (sin (* n i (/ pi 4)))))))"""
+    )
+    for n in (1, 2, 3, 2):
+        ratio = f"(/ (array-ref (fourth (wave {n})) 1) (array-ref (wave {n}) 1))"
+        assert float(scheme(ratio)) == pytest.approx(n**4)
+    scheme("(let ((u (wave 1))) (array-plan (lambda () (fourth u)))) (flush-output-port)")
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()[1:]]
+    assert [row[:2] for row in rows] == [["4", "0"]] * 4
+
+
 def test_it_keeps_order_with_streams_and_failed_launches(scheme, failure):
     scheme(
         SETUP
