@@ -136,6 +136,7 @@ class Graph:
         if runtime.recording or runtime.careful or runtime.trace or not self._steps:
             self._replay_in_steps()
             return
+        runtime.clear_backlog()
         runtime.bound_doubts()
         try:
             addresses = runtime.memory.prepare(self._uses)

@@ -71,6 +71,8 @@ class Function:
     globals_history: Any = None
     # The files and lines of the user's code that it was made from.
     lines: frozenset[tuple[str, int]] = frozenset()
+    # Whether it only computes vectors, so that nobody can tell when it is launched: see `backlog`.
+    may_be_postponed: bool = False
 
 
 @dataclass(frozen=True)

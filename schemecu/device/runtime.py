@@ -5,8 +5,9 @@ from __future__ import annotations
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, cast
 
+from schemecu.device.backlog import Backlog
 from schemecu.device.calls import GUARD_BYTES, Call, Use
 from schemecu.device.memory import Memory, OutOfDeviceMemory
 from schemecu.device.native import Dispatch
@@ -53,6 +54,9 @@ class Runtime(Dispatch):
         self.lost: SchemeError | None = None
         self.recording: Recording | None = None
         self.trace: Trace | None = None
+        self.backlog: Backlog | None = None
+        # A launch on the CPU device does the work, so Ctrl-C in a backlog would cost finished arrays.
+        self.may_postpone = device.kind != "cpu" and not self.careful
         self.default_stream = self.stream = Stream(device.default_queue)
         self.fast_queue = NO_QUEUE
         self._busy = {self.stream}
@@ -84,10 +88,32 @@ class Runtime(Dispatch):
                 function.globals_history = globals_history
         return module
 
+    def load_postponable(self, source: Source) -> Function:
+        """The one kernel of a source. If that is still compiling, its launches go to the backlog."""
+        if self.may_postpone and not (self.lost or self.recording) and background().is_at_work(source):
+            backlog = self.backlog or Backlog(self)
+            self.set_backlog(backlog)
+            function = backlog.promise(source)
+        else:
+            function = self.load(source).functions[source.entries[0]]
+        function.may_be_postponed = True
+        return function
+
+    def set_backlog(self, backlog: Backlog | None) -> None:
+        device = self.backlog.device if self.backlog else self.device
+        self.backlog, self.device = backlog, cast(Device, backlog) or device
+        self._choose_path()
+
+    def clear_backlog(self) -> None:
+        if self.backlog:
+            self.backlog.clear()
+
     def launch(self, call: Call) -> None:
         if self.recording:
             self.recording.add(call)
             return
+        if self.backlog and not self.backlog.takes(call):
+            self.backlog.clear()
         self.bound_doubts()
         try:
             addresses = self.memory.prepare(call.uses)
@@ -113,6 +139,9 @@ class Runtime(Dispatch):
         self.stats.launches += 1
         self.in_flight.add(call.function)
         ticket = self.give_ticket(call.uses, call.can_fail)
+        if self.backlog:
+            self.backlog.add(call, ticket, addresses, self.stream.queue)
+            return
         try:
             call.queue(ticket, addresses, self.stream.queue)
         except Exception as error:
@@ -291,12 +320,12 @@ class Runtime(Dispatch):
     def lose(self, reason: SchemeError) -> None:
         self.lost = reason
         self.failures = None
-        self._choose_path()
+        self.set_backlog(None)
 
     def refuse_if_lost(self, what: str = "the device cannot be used") -> None:
         if self.lost:
             raise DeviceLost(f"{what}: {self.lost.message}", hint=self.lost.hint)
 
     def _choose_path(self) -> None:
-        is_slow = self.careful or self.recording or self.lost or self.trace
+        is_slow = self.careful or self.recording or self.lost or self.trace or self.backlog
         self.fast_queue = NO_QUEUE if is_slow else self.stream.queue

@@ -68,6 +68,7 @@ def device_synchronize() -> Constant:
 @primitives.define("device-stat")
 def device_stat(key: Any) -> int:
     runtime = current.runtime()
+    runtime.clear_backlog()
     runtime.memory.sweep()
     counters = runtime.stats.by_name()
     if not isinstance(key, Symbol) or key.name not in counters:

@@ -60,6 +60,9 @@ class Background:
             else:
                 self._waiting.clear()
 
+    def is_at_work(self, key: Hashable) -> bool:
+        return (job := self._jobs.get(key)) is not None and not job.done.is_set()
+
     def finish(self, key: Hashable) -> bool:
         """Waits for the job, if there is one, and says whether it compiled. Ctrl-C cancels all jobs."""
         job = self._jobs.pop(key, None)

@@ -136,22 +136,32 @@ def launched(monkeypatch):
     return names
 
 
+def skeleton_of(source):
+    called = re.findall(r"^  (\w+)<.*(?:sink|update|parts}|size})\);$", source.text, re.MULTILINE)
+    called += re.findall(r'"skeletons/(rows|window).cuh"', source.text)
+    return called[0] if called else source.name
+
+
 @pytest.fixture(autouse=True)
 def watch_loading(monkeypatch):
     """Notes each kernel's skeleton. The first kernel of each must also compile for a GPU."""
     from schemecu.device.runtime import Runtime
     from schemecu.toolchain.cuda import compile_cubin
 
-    load = Runtime.load
+    load, load_postponable = Runtime.load, Runtime.load_postponable
 
     def note(runtime, source, *others):
         module = load(runtime, source, *others)
-        called = re.findall(r"^  (\w+)<.*(?:sink|update|parts}|size})\);$", source.text, re.MULTILINE)
-        called += re.findall(r'"skeletons/(rows|window).cuh"', source.text)
-        name = called[0] if called else source.name
+        name = skeleton_of(source)
         if runtime.device.kind == "cpu" and name not in SKELETONS.values():
             assert set(compile_cubin(source).symbols) == set(source.entries)
         SKELETONS.update(dict.fromkeys(module.functions.values(), name))
         return module
 
+    def note_postponable(runtime, source):
+        function = load_postponable(runtime, source)
+        SKELETONS[function] = skeleton_of(source)
+        return function
+
+    monkeypatch.setattr(Runtime, "load_postponable", note_postponable)
     monkeypatch.setattr(Runtime, "load", note)

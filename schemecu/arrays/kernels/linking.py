@@ -105,7 +105,7 @@ def link(unit: Unit, inputs: Sequence[Any], text: Text, trusts_inputs: bool) -> 
     spellings = "".join(f", {each}" for each in (*arguments.spellings, *(own.spelling for own in text.own)))
 
     def load_and_launch(name: str, source: Source, *given: object) -> None:
-        function = runtime.load(source).functions[source.entries[0]]
+        function = runtime.load_postponable(source)
         function.name, function.lines = what, user_lines
         names[name] = launcher(function, parameters)
         names[name](*given)
