@@ -24,7 +24,8 @@ SKELETON typename Source::Value fold_inputs(const Source &source, const typename
 
 // A team's first member gets the fold of the columns from `start` to `end`, of which there are some.
 // All teams of a warp must have as many; one that is not `active` only keeps the others company.
-template <int Width, int Chunks, class Source, class Op>
+// If the operator commutes, each member keeps a total of its own, and the team meets only at the end.
+template <int Width, int Chunks, bool Commutes = false, class Source, class Op>
 SKELETON typename Source::Value fold_range(const Source &source, Index row, Index start, Index end, int lanes,
                                            bool active, const Op &op) {
   using T = typename Source::Value;
@@ -34,7 +35,9 @@ SKELETON typename Source::Value fold_range(const Source &source, Index row, Inde
     if (column == start) total.low = part;
     else extend(total, part, op);
   };
+  const auto holders = [&](Index column) { return active ? pieces(places(column, end, step), Width) : 0; };
   Index column = start;
+#pragma unroll 1
   for (; column + Chunks * step <= end; column += Chunks * step) {
     typename Source::Input inputs[Chunks][Width];
     T parts[Chunks] = {};
@@ -45,10 +48,12 @@ SKELETON typename Source::Value fold_range(const Source &source, Index row, Inde
 #pragma unroll
       for (int chunk = 0; chunk < Chunks; chunk++) parts[chunk] = fold_inputs(source, inputs[chunk], op);
     }
+    if constexpr (!Commutes) {
 #pragma unroll
-    for (int chunk = 0; chunk < Chunks; chunk++)
-      parts[chunk] = team_fold(parts[chunk], member, active ? lanes : 0, lanes, op);
-    if (active && member == 0) {
+      for (int chunk = 0; chunk < Chunks; chunk++)
+        parts[chunk] = team_fold(parts[chunk], member, active ? lanes : 0, lanes, op);
+    }
+    if (active && (Commutes || member == 0)) {
 #pragma unroll
       for (int chunk = 1; chunk < Chunks; chunk++) parts[0] = op(parts[0], parts[chunk]);
       add(column, parts[0]);
@@ -66,10 +71,11 @@ SKELETON typename Source::Value fold_range(const Source &source, Index row, Inde
     } else if (count) {
       part = fold_run(source, row, mine, count, op);
     }
-    part = team_fold(part, member, active ? pieces(places(column, end, step), Width) : 0, lanes, op);
-    if (active && member == 0) add(column, part);
+    if constexpr (!Commutes) part = team_fold(part, member, holders(column), lanes, op);
+    if (count && (Commutes || member == 0)) add(column, part);
   }
-  return total.total(op);
+  if constexpr (Commutes) return team_fold(total.total(op), member, holders(start), lanes, op);
+  else return total.total(op);
 }
 
 // Thread 0 gets the fold of what the first lanes of the first `count` warps hold.
@@ -87,7 +93,7 @@ template <int Threads, class T, class Op> SKELETON T fold_warps(T value, int cou
 // Each row, not empty, is shared by `blocks` blocks, whose warps take `span` columns each. With more than
 // one, they leave their totals in `state`, and the last to arrive folds those. It starts with a counter for
 // each row, which is zero before and after.
-template <int Threads, int Width, int Chunks, class Source, class Op, class Sink>
+template <int Threads, int Width, int Chunks, bool Commutes, class Source, class Op, class Sink>
 SKELETON void fold_long(Index rows, Index length, Index span, int blocks, unsigned *state,
                         const Source &source, const Op &op, typename Source::Value initial, const Sink &sink) {
   using T = typename Source::Value;
@@ -97,7 +103,7 @@ SKELETON void fold_long(Index rows, Index length, Index span, int blocks, unsign
   const Index block_start = block * WARPS * span, start = block_start + warp_index() * span;
   T total = {};
   if (start < length)
-    total = fold_range<Width, Chunks>(source, row, start, least(start + span, length), WARP, true, op);
+    total = fold_range<Width, Chunks, Commutes>(source, row, start, least(start + span, length), WARP, true, op);
   total = fold_warps<Threads>(total, int(least<Index>(WARPS, pieces(length - block_start, span))), op);
 
   if (blocks > 1) {
@@ -124,12 +130,12 @@ SKELETON void fold_long(Index rows, Index length, Index span, int blocks, unsign
 }
 
 // Each row, not empty, is folded by a team of 2^lane_bits lanes.
-template <int Width, int Chunks, class Source, class Op, class Sink>
+template <int Width, int Chunks, bool Commutes, class Source, class Op, class Sink>
 SKELETON void fold_short(Index rows, Index length, int lane_bits, const Source &source, const Op &op,
                          typename Source::Value initial, const Sink &sink) {
   const int lanes = 1 << lane_bits;
   const Index row = thread_index() >> lane_bits;
-  const auto total = fold_range<Width, Chunks>(source, row, 0, length, lanes, row < rows, op);
+  const auto total = fold_range<Width, Chunks, Commutes>(source, row, 0, length, lanes, row < rows, op);
   if (row < rows && (threadIdx.x & (lanes - 1)) == 0) put(sink, row, op(initial, total));
 }
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from schemecu.arrays.array import Shape
 from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels import contractions
+from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import (
     IN_ORDER_THREADS,
     THREADS,
@@ -20,7 +21,8 @@ from schemecu.arrays.kernels.job import (
 )
 from schemecu.arrays.kernels.program import Program, width_for
 from schemecu.arrays.kernels.totals import MOST_BLOCKS
-from schemecu.arrays.operators.combiners import Combiner, InOrder
+from schemecu.arrays.operators.combiners import Combiner, InOrder, Separated
+from schemecu.arrays.operators.monoids import SUM
 from schemecu.arrays.staging.measures import HEAVY, unit_strides
 from schemecu.offload.render.names import c_type
 from schemecu.values.scalars import S64, U32
@@ -53,6 +55,14 @@ def _tile(job: Job) -> tuple[int, int]:
     return width_for(job, job.combiner.accumulator), 4 if is_light else 1
 
 
+def _layout(job: Job, width: int | None = None) -> str:
+    """The template arguments of `fold_range`."""
+    usual_width, chunks = job.once(_tile)
+    combiner = job.combiner
+    commutes = isinstance(combiner, Separated) and set(combiner.algebra.monoids) == {SUM}
+    return f"{width or usual_width}, {chunks}, {flag(commutes)}"
+
+
 def _strides(job: Job) -> tuple[int, int]:
     """How many of the source's loads are contiguous from row to row, and how many along the rows."""
     program = Program(job)
@@ -81,19 +91,17 @@ def _sizes(program: Program, *names: str) -> str:
 def _compile_long(job: Job, aligned: bool) -> Kernel:
     program = Program(job, "rows", "length", "span", "sharers", "state")
     program.takes_addresses = job.anchor.rule.details.to_host
-    width, chunks = job.once(_tile)
     sizes, state = _sizes(program, "rows", "length", "span", "sharers"), program.vector("state", U32, "inout")
     arguments = f"{sizes}, {state}, {_parts(program, aligned)}, {program.sink()}"
-    return program.compile("fold", f"fold_long<{THREADS}, {width}, {chunks}>({arguments});")
+    return program.compile("fold", f"fold_long<{THREADS}, {_layout(job)}>({arguments});")
 
 
 def _compile_short(job: Job, aligned: bool) -> Kernel:
     program = Program(job, "rows", "length", "lane_bits")
-    width, chunks = job.once(_tile)
     arguments = (
         f"{_sizes(program, 'rows', 'length', 'lane_bits')}, {_parts(program, aligned)}, {program.sink()}"
     )
-    return program.compile("fold", f"fold_short<{width}, {chunks}>({arguments});")
+    return program.compile("fold", f"fold_short<{_layout(job)}>({arguments});")
 
 
 def _compile_in_order(job: Job, aligned: bool) -> Kernel:
@@ -122,14 +130,14 @@ def _compile_partials(job: Job) -> Kernel:
     source = _partials(program)
     sizes = _sizes(program, "rows", "parts", "lane_bits")
     arguments = ", ".join([sizes, source, *program.operator(), program.sink()])
-    return program.compile("fold", f"fold_short<1, {job.once(_tile)[1]}>({arguments});")
+    return program.compile("fold", f"fold_short<{_layout(job, 1)}>({arguments});")
 
 
 def _compile_many_partials(job: Job) -> Kernel:
     program = Program(job, "rows", "parts", "span", "state")
     sizes, source = _sizes(program, "rows", "parts", "span"), _partials(program)
     arguments = ", ".join([sizes, "1, nullptr", source, *program.operator(), program.sink()])
-    return program.compile("fold", f"fold_long<{THREADS}, 1, {job.once(_tile)[1]}>({arguments});")
+    return program.compile("fold", f"fold_long<{THREADS}, {_layout(job, 1)}>({arguments});")
 
 
 def _plan_strided(job: Job, shape: Shape, rows: int, length: int) -> None:
