@@ -76,7 +76,7 @@ def is_named(record_type: RecordType, tag: object) -> bool:
 
 def blank_records(tag: object) -> StructType | None:
     """The type of an empty list's records. Their fields are integers, which give way to other numbers."""
-    known = (each.record_type for each in reversed(Record.__subclasses__()))
+    known = (each.record_type for each in reversed(Record.__subclasses__()) if hasattr(each, "record_type"))
     found = next((each for each in known if tag_name(tag) != "record" and is_named(each, tag)), None)
     return StructType(found, (S64,) * len(found.fields)) if found else None
 
@@ -122,6 +122,13 @@ def _columns(who: str, type_: Type, items: Sequence[Any]) -> list[list[Any]]:
     return [
         each for kind, slot in fields for each in _columns(who, kind, [getattr(item, slot) for item in items])
     ]
+
+
+def checked_leaves(who: str, type_: Type, item: object) -> list[Any]:
+    """What the vectors hold for one host value."""
+    if type_ is not BOOL and isinstance(type_, ScalarType):
+        return [checked_element(who, type_, item)]
+    return [leaf for (leaf,) in _columns(who, type_, [item])]
 
 
 def pack(who: str, type_: Type, items: Sequence[object]) -> tuple[NumericVector, ...]:

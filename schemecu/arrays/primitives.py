@@ -11,6 +11,7 @@ from schemecu.arrays.array import Array
 from schemecu.arrays.dispatch import flattened, handing_over
 from schemecu.arrays.elements import tag_name
 from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular, Nested
+from schemecu.arrays.mutable import MutableArray, as_mutable
 from schemecu.arrays.ops import cast, folds, make, maps, reading, scalars, scatter, select, shapes, stencils
 from schemecu.arrays.ops.arguments import (
     as_array,
@@ -59,7 +60,7 @@ def array_iota(count: object) -> Array:
 @operation("array-fill")
 def array_fill(shape: object, value: object, tag: object = ABSENT) -> Array:
     who = "array-fill"
-    if isinstance(value, Array | Nested | NumericVector):
+    if isinstance(value, Array | Nested | NumericVector | MutableArray):
         raise Irregular("array-fill: the elements would be arrays", hint="array-replicate repeats an array")
     if tag is ABSENT:
         return make.fill(as_shape(who, shape), value)
@@ -89,7 +90,7 @@ def vector_to_array(vector: object, shape: object = ABSENT) -> Array:
 
 @primitives.define("array?")
 def is_array(value: object) -> object:
-    return boolean(isinstance(value, Array | Nested))
+    return boolean(isinstance(value, Array | Nested | MutableArray))
 
 
 @primitives.define("ragged-array?")
@@ -109,14 +110,13 @@ def array_rank(array: object) -> int:
 
 @operation("array-size")
 def array_size(array: object) -> int:
-    return array.length if isinstance(array, NumericVector) else as_array("array-size", array).size
+    return prod(shape_of("array-size", array))
 
 
 @operation("array-type")
 def array_type(array: object) -> Symbol:
-    return symbol(
-        str(array.element_type if isinstance(array, NumericVector) else as_array("array-type", array).type)
-    )
+    convert = as_mutable if isinstance(array, NumericVector | MutableArray) else as_array
+    return symbol(str(convert("array-type", array).type))
 
 
 def _element(who: str, array: Array, indices: list[int]) -> object:
@@ -132,6 +132,8 @@ def array_ref(array: object, *indices: object) -> object:
     if isinstance(array, NumericVector) and len(at) == 1 and not array.extents:
         shapes.check_index(who, at[0], 0, (array.length,))
         return array.read[at[0]]
+    if isinstance(array, NumericVector | MutableArray) and not speculation.defers_numbers():
+        return as_mutable(who, array).element(who, at)
     return _element(who, as_array(who, array), at)
 
 

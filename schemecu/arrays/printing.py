@@ -14,7 +14,9 @@ from operator import mul
 from typing import Any
 
 from schemecu.arrays.array import Array, Shape, spelled
+from schemecu.arrays.mutable import MutableArray
 from schemecu.arrays.ops import reading, shapes
+from schemecu.arrays.ops.mutable import snapshot
 from schemecu.arrays.run.evaluation import force
 from schemecu.offload.types import host_value
 from schemecu.scheme.printer import written
@@ -65,7 +67,7 @@ def _shortened(number: Any, type_: ScalarType) -> Any:
     return next((each for each in candidates if rounded(each, type_) == number), number)
 
 
-def printed(array: Array) -> str:
+def printed(array: Array, kind: str = "array") -> str:
     shown = _shown_shape(array)
     items = _shown_items(array, shown)
     if isinstance(array.type, ScalarType) and array.type.is_inexact and array.type.part is not F64:
@@ -75,7 +77,12 @@ def printed(array: Array) -> str:
         widest = max(map(len, words), default=0)
         words = [word.rjust(widest) for word in words]
     gap = "\n  " if len(shown) > 1 else " "
-    return f"#<array {array.type} {spelled(array.shape)}{gap}{_nested(iter(words), shown, array.shape, 2)}>"
+    return f"#<{kind} {array.type} {spelled(array.shape)}{gap}{_nested(iter(words), shown, array.shape, 2)}>"
+
+
+def _printed_mutable(array: MutableArray) -> str:
+    return printed(snapshot(array), "mutable-array")
 
 
 Array.__repr__ = printed  # type: ignore[assignment, method-assign]
+MutableArray.__repr__ = _printed_mutable  # type: ignore[assignment, method-assign]

@@ -44,7 +44,9 @@ class Recording:
         self.modes: dict[NumericVector, str] = {}
         # The host's writes reach memory with no call between, so every vector has to be found and hidden.
         found = gc.get_referrers(*VECTOR_CLASSES.values())
-        self._older = {runtime.memory.copy_of(each) for each in found if isinstance(each, NumericVector)}
+        self._older = {
+            runtime.memory.copy_of(each.whole) for each in found if isinstance(each, NumericVector)
+        }
         self._written: set[DeviceCopy] = set(runtime.recording._written) if runtime.recording else set()
         self._read_by_host: set[DeviceCopy] = set()
         for copy in self._older:

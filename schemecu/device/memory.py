@@ -11,6 +11,7 @@ from schemecu.device.calls import Copy, Fill, Use, merged
 from schemecu.device.pinning import PinnedMemory
 from schemecu.device.pool import Block, Pool, aligned
 from schemecu.device.residency import DeviceCopy
+from schemecu.device.views import of_bases
 from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import HOST_ONLY, VECTOR_CLASSES, NumericVector, make_vector
 from schemecu.values.scalars import ScalarType
@@ -62,6 +63,9 @@ class Memory:
 
         If they do not fit together, no vector's contents change.
         """
+        if any(vector.residency.base for vector, _ in uses):
+            self.prepare(of_bases(uses))
+            return [vector.residency.address for vector, _ in uses]
         for vector, _ in uses:
             if vector.shared or vector.residency.overlaps:
                 self._runtime.sharing.reconcile(uses)
@@ -111,9 +115,9 @@ class Memory:
     def release_shared(self, uses: Sequence[Use]) -> None:
         """Ends a call on vectors whose host memory has another owner: copies out, and waits."""
         for index, (vector, _) in enumerate(uses):
-            if vector.shared:
+            if vector.whole.shared:
                 try:
-                    self._copy_out(vector)
+                    self._copy_out(vector.whole)
                 except SchemeError:
                     # A kernel's error. Any vector left on the device would miss its owner's writes.
                     if not self._runtime.lost:
@@ -191,9 +195,12 @@ class Memory:
         """A copy on the device. The two share a block until either is written."""
         if not vector.length:
             return make_vector(vector.element_type, 0)
-        copy = self.copy_of(vector)
+        copy = self.copy_of(vector.whole)
         if recording := self._runtime.recording:
             recording.refuse_snapshot(copy)
+        if vector.residency.base:
+            # A vector starts where its block does, which is aligned for wide loads.
+            return self.snapshot(vector.copy(0, vector.length))
         if copy.readable_on is not self._runtime.fast_queue:
             self.prepare([(vector, "in")])
             self.release_shared([(vector, "in")])
@@ -210,6 +217,21 @@ class Memory:
         if trace := self._runtime.trace:
             trace.note_snapshot(made, vector)
         return made
+
+    def assign(self, target: NumericVector, source: NumericVector) -> None:
+        """Copies all of a vector into another. Where it can, the two share a block until one is written."""
+        runtime, given = self._runtime, source.residency
+        copy, is_lent = self.copy_of(target), target.shared or target.residency.loans or given.loans
+        if is_lent or given.readable_on is not runtime.fast_queue or not target.length or copy is given:
+            target.copy_from(0, source, 0, source.length)
+            return
+        old, given.writable_on, copy.writable_on = copy.block, None, None
+        given.block.holders += 1
+        copy.block, copy.address, copy.recycled = given.block, given.address, False
+        copy.mark_written()
+        copy.readable_on, copy.ticket, copy.used = given.readable_on, given.ticket, runtime.stats.launches
+        if old:
+            self.pool.release(old)
 
     def copy(self, target: NumericVector, at: int, source: NumericVector, start: int, end: int) -> bool:
         """Copies a range on the device, unless there is no room for that."""

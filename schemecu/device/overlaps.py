@@ -19,10 +19,12 @@ def _host_address(vector: NumericVector) -> int:
 
 
 def overlap(first: NumericVector, second: NumericVector) -> bool:
-    """Whether two vectors have a byte in common, in memory that they share with another library."""
+    """Whether two vectors have a byte in common: as parts of one, or in another library's memory."""
     if not (first.length and second.length):
         return False
-    if first.shared and second.shared:
+    if first.whole is second.whole:
+        distance = (second.residency.start - first.residency.start) * first.element_type.size
+    elif first.whole.shared and second.whole.shared:
         distance = _host_address(second) - _host_address(first)
     elif first.residency.loans and second.residency.loans:
         distance = second.residency.address - first.residency.address

@@ -48,6 +48,7 @@ class DeviceCopy(Placement, Residency):
     __slots__ = (
         "block", "copies", "device_valid", "element_type", "failure", "host", "host_valid", "is_dirty",
         "loans", "nbytes", "overlaps", "pieces", "pinned", "recycled", "runtime", "transfer", "vector",
+        "views",
     )  # fmt: skip
 
     def __init__(self, runtime: Runtime, vector: NumericVector, reference: weakref.ref[Any]) -> None:
@@ -65,6 +66,7 @@ class DeviceCopy(Placement, Residency):
         self.block: Block | None = None
         self.failure: Callable[[], SchemeError] | None = None
         self.readable_on = self.writable_on = self.overlaps = None
+        self.views: weakref.WeakSet[NumericVector] | None = None
 
     # What compiled code does with `vector.read` and `vector.write`, outside the window.
 
@@ -263,6 +265,8 @@ class DeviceCopy(Placement, Residency):
         if self.pinned or vector.shared:
             self.transfer = runtime.transfer()
         vector.write = self
+        if self.views:
+            self._hide_views()
         self.device_valid, self.recycled = True, False
 
     def _upload_pieces(self, pieces: Pieces) -> None:
@@ -368,6 +372,11 @@ class DeviceCopy(Placement, Residency):
         vector = self.vector()
         vector.read = vector.write = self
         self.readable_end = self.writable_end = 0
+        self._hide_views()
+
+    def _hide_views(self) -> None:
+        for view in self.views or ():
+            view.read = view.write = view.residency
 
     @contextmanager
     def concealed(self) -> Iterator[None]:
@@ -385,6 +394,8 @@ class DeviceCopy(Placement, Residency):
         vector = self.vector()
         self.device_valid = True
         vector.read = vector.write = self
+        if self.views:
+            self._hide_views()
         self.host_valid = False
         self.readable_on = self.failure = None
         if self.pieces is not None:

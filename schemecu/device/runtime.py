@@ -17,6 +17,7 @@ from schemecu.device.sharing import Sharing
 from schemecu.device.stats import Stats
 from schemecu.device.streams import History, Stream, Transfer
 from schemecu.device.trace import Trace
+from schemecu.device.views import on_bases
 from schemecu.settings import settings
 from schemecu.toolchain.background import background
 from schemecu.toolchain.source import Source
@@ -109,6 +110,8 @@ class Runtime(Dispatch):
             self.backlog.clear()
 
     def launch(self, call: Call) -> None:
+        if any(vector.residency.base for vector, _ in call.uses):
+            call = on_bases(call)
         if self.recording:
             self.recording.add(call)
             return

@@ -49,7 +49,7 @@ class Sharing:
         """Puts a vector on the device, ready for work that is ordered after the current stream's."""
         self._runtime.refuse_while_recording("sharing a vector with another library")
         [address] = self._runtime.memory.prepare([(vector, "inout")])
-        self._vectors.add(vector)
+        self._vectors.add(vector.whole)
         self._runtime.device.flush()
         return Loan(vector, address)
 

@@ -14,6 +14,8 @@ import numpy as np
 import sexpdata
 
 from schemecu.arrays.array import Array
+from schemecu.arrays.mutable import MutableArray
+from schemecu.arrays.ops.mutable import snapshot
 from schemecu.device import current
 from schemecu.interop import imported
 from schemecu.interop.boundary import outside_scheme, run_scheme
@@ -94,6 +96,8 @@ def to_python(value: Any, enclosing: set[int] | None = None) -> Any:
         return None
     if isinstance(value, (int, float, SchemeError)):
         return value
+    if isinstance(value, MutableArray):
+        value = (value.shape and value.shared_vector()) or snapshot(value)
     if isinstance(value, (NumericVector, Array)):
         return _array_to_python(value)
     if isinstance(value, Complex):

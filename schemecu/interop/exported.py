@@ -28,7 +28,7 @@ class _HostLoan:
     def __init__(self, vector: NumericVector) -> None:
         self._vector = vector
         self._was_shared = vector.shared
-        self.interface = np.asarray(vector.share()).reshape(vector.shape).__array_interface__
+        self.interface = np.asarray(vector.share()).__array_interface__
 
     def __del__(self) -> None:
         self._vector.shared = self._was_shared
@@ -117,15 +117,17 @@ class Buffer:
                 copied.flags.writeable = bool(copy) or not isinstance(vector, NumericVector)
                 return copied
             assert isinstance(vector, NumericVector)
-            loan = _host_loans.get(id(vector)) or _host_loans.setdefault(id(vector), _HostLoan(vector))
-        return dlpack.view_of(loan.interface, loan).view(layout)
+            whole, start = vector.whole, vector.residency.start
+            loan = _host_loans.get(id(whole)) or _host_loans.setdefault(id(whole), _HostLoan(whole))
+        part = dlpack.view_of(loan.interface, loan)[start : start + vector.length]
+        return part.reshape(vector.shape).view(layout)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         """On the CPU device, and while NumPy shares it, a vector is host memory."""
         with inside_scheme():
             device: Any = current.runtime().device
             on_gpu = device.kind == "cuda" and not (
-                isinstance(self.value, NumericVector) and self.value.shared
+                isinstance(self.value, NumericVector) and self.value.whole.shared
             )
         return (dlpack.CUDA, device.ordinal) if on_gpu else (dlpack.HOST, 0)
 

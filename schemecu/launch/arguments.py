@@ -97,6 +97,14 @@ def _numeric(kernel: str, parameter: Parameter, value: Any) -> NumericVector:
     if value is None and parameter.nullable:
         # An empty vector's address is null.
         return make_vector(parameter.type or U8, 0)
+    if hasattr(value, "shared_vector"):
+        array, value = value, value.shared_vector()
+        if value is None:
+            problem = "gaps" if array.holds_numbers else f"{array.type} elements"
+            raise SchemeError(
+                f"{kernel}: parameter {parameter.name}: a mutable array with {problem} is no numeric vector",
+                hint="let a Scheme body refer to it as a variable, or pass a copy of its numbers",
+            )
     if hasattr(value, "as_vector"):
         if parameter.mode != "in":
             raise SchemeError(

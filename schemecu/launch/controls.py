@@ -39,7 +39,7 @@ def to_host(vector: Any) -> NumericVector:
     """Queues the copy. The host's next use of the vector waits for it."""
     if not isinstance(vector, NumericVector):
         raise wrong_type("to-host!", "a numeric vector", vector)
-    copy = vector.residency
+    copy = vector.whole.residency
     if isinstance(copy, DeviceCopy):
         if copy.runtime.recording:
             copy.runtime.recording.note_host_read(copy)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from schemecu.device import current
+from schemecu.device.overlaps import overlap
 from schemecu.launch.plain_vectors import Converted
 from schemecu.launch.signature import Parameter
 from schemecu.offload import ir
@@ -41,7 +42,7 @@ class Argument:
 
 def _original(vector: NumericVector, written: Sequence[NumericVector]) -> NumericVector:
     """A copy, if the launch writes the vector under any name."""
-    if not any(vector is each for each in written):
+    if not any(overlap(vector, each) for each in written):
         return vector
     runtime = current.runtime()
     if runtime.recording:
@@ -81,7 +82,7 @@ class Arguments:
         # Python statements to run before and after a launch.
         self.before: list[str] = []
         self.after: list[str] = []
-        self._globals: dict[str, Any] = {"Converted": Converted, "original": _original}
+        self._globals: dict[str, Any] = {"Converted": Converted, "original": _original, "overlap": overlap}
         for index, given in enumerate(unit.inputs):
             if isinstance(given.value, Var):
                 self._add_scalar(given.value)
@@ -138,7 +139,7 @@ class Arguments:
         for number, ((first, second), refusal) in enumerate(self._unit.apart.items()):
             if first in spellings and second in spellings:
                 self._globals[f"alias{number}"] = refusal
-                test = f"{spellings[first]} is {spellings[second]}"
+                test = f"overlap({spellings[first]}, {spellings[second]})"
                 self.before.append(f"if {test}: raise alias{number}.with_traceback(None)")
 
     def _spell_written(self) -> str:

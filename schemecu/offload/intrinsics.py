@@ -113,9 +113,15 @@ def local_vector(spelling: object, length: Any) -> NumericVector:
 
 
 def _update(
-    who: str, vector: object, index: Any, operands: tuple[Any, ...], combine: Callable[..., Any]
+    who: str, vector: Any, indices: tuple[Any, ...], operands: tuple[Any, ...], combine: Callable[..., Any]
 ) -> Any:
     """Gives the element's old value."""
+    if hasattr(vector, "number_at"):
+        vector, index = vector.number_at(who, indices)
+    elif len(indices) == 1:
+        (index,) = indices
+    else:
+        raise SchemeError(f"{who}: expected one index for a vector, got {len(indices)}")
     if not isinstance(vector, NumericVector | Vector):
         raise wrong_type(who, "a vector", vector)
     elements: Any = vector.items if isinstance(vector, Vector) else vector.updatable()
@@ -136,16 +142,18 @@ def _update(
 
 def _define_atomic(name: str, combine: Callable[[Any, Any], Any]) -> None:
     @primitives.define(name)
-    def update(vector: object, index: object, value: object) -> Any:
-        return _update(name, vector, index, (value,), combine)
+    def update(vector: object, first: object, second: object, *others: object) -> Any:
+        rest = first, second, *others
+        return _update(name, vector, rest[:-1], rest[-1:], combine)
 
 
 @primitives.define("atomic-compare-and-swap!")
-def compare_and_swap(vector: object, index: object, expected: object, value: object) -> Any:
+def compare_and_swap(vector: object, first: object, second: object, third: object, *others: object) -> Any:
     def choose(old: Any, wanted: Any, new: Any) -> Any:
         return new if old == wanted else old
 
-    return _update("atomic-compare-and-swap!", vector, index, (expected, value), choose)
+    rest = first, second, third, *others
+    return _update("atomic-compare-and-swap!", vector, rest[:-2], rest[-2:], choose)
 
 
 for _name in _THREAD_PROCEDURES:

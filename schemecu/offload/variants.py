@@ -89,6 +89,8 @@ class Variants:
         self.unit = unit
         self._assumptions = Assumptions(sample)
         self._distinct: list[str] = []
+        # Tests that a kernel's arguments are no views of one memory. A launch on a view is never repeated.
+        self._apart: list[str] = []
         renderings = [Rendering(unit, analyse(unit, Assumptions()))]
         # A careful run is slow anyway, and with one variant it compiles sooner.
         if sample is not None and not unit.careful:
@@ -114,6 +116,9 @@ class Variants:
                     unaliased -= {first, second}
                 else:
                     self._distinct.append(f"{one} is not {other}")
+                    if any(each.mode and each.value in (first, second) for each in self.unit.inputs):
+                        is_view = f"{one}.residency.base or {other}.residency.base"
+                        self._apart.append(f"not (({is_view}) and overlap({one}, {other}))")
         return unaliased
 
     def assume_at_most(self, variable: Var, most: int) -> bool:
@@ -212,9 +217,10 @@ class Variants:
             return verdicts[key]
 
         names.update(verdict=verdicts.get, decide=decide)
+        are_apart = " and ".join([self._are_distinct, *self._apart])
         return [
             f"key = ({''.join(f'{each}, ' for each in self._assumptions.spellings)})",
-            f"launchers = (verdict(key) or decide(key)) if {self._are_distinct} else general",
+            f"launchers = (verdict(key) or decide(key)) if {are_apart} else general",
         ]
 
 

@@ -25,6 +25,7 @@ from schemecu.offload import shapes
 from schemecu.offload.builder import foreign_number
 from schemecu.offload.free_variables import free_in, is_shipped
 from schemecu.offload.ir import Buffer, Value
+from schemecu.offload.lowering.memory import BufferView
 from schemecu.offload.refusals import Refusal, reason_for
 from schemecu.offload.registry import LOWERINGS
 from schemecu.offload.shapes import DeviceScalar, Refused, Shape
@@ -149,6 +150,13 @@ def _with_extents(key: None, parts: Sequence[Any]) -> Value:
     return buffer
 
 
+def _as_view(key: None, parts: Sequence[Any]) -> Value:
+    base, start, length, *extents = parts
+    view = BufferView.of(base, start, length)
+    base.name, view.extents = f"the base of {view.name}", tuple(extents) if len(extents) > 1 else ()
+    return view
+
+
 def _moved(node: shapes.Node, offset: int) -> shapes.Node:
     """A node of a shape that starts further on, within another."""
     if isinstance(node, shapes.Code):
@@ -256,6 +264,8 @@ class Walk:
             return self._record(held, value, name)
         if isinstance(value, float | Complex) and (node := self._packed(held, value, name)):
             return node
+        if isinstance(value, NumericVector) and value.residency.base:
+            return self._view(held, value, name)
         self._input(held, value)
         if isinstance(value, NumericVector):
             return self._numeric_vector(held, value, name)
@@ -299,10 +309,18 @@ class Walk:
         if not vector.extents:
             self._require(f"not {held}.extents")
             return flat
-        self._require(f"len({held}.extents) == {len(vector.extents)}")
+        self._require(f"len({held}.extents) == {len(vector.extents)} and not {held}.residency.base")
         self.nodes.append(flat)
         parts = len(self.nodes) - 1, *self._parts(f"{held}.extents", vector.extents, f"{name}-extent")
         return shapes.Extension(_with_extents, None, parts)
+
+    def _view(self, held: str, view: NumericVector, name: str) -> shapes.Node:
+        """Its base is what is captured, so that views of one vector are one memory."""
+        self._require(f"{held}.residency.base and len({held}.extents) == {len(view.extents)}")
+        base = self.visit(self._hold(f"{held}.residency.base"), view.whole, name)
+        numbers = self._hold(f"({held}.residency.start, {held}.length, *{held}.extents)")
+        parts = self._parts(numbers, (view.residency.start, view.length, *view.extents), f"{name}-extent")
+        return shapes.Extension(_as_view, None, (base, *parts))
 
     def _parts(self, sequence: str, parts: Sequence[Any], name: str) -> tuple[int, ...]:
         return tuple([self.visit(self._hold(f"{sequence}[{i}]"), part, name) for i, part in enumerate(parts)])

@@ -41,6 +41,9 @@ class Residency:
     overlaps: Any = None
     # What makes the error of the launch that last wrote it, if that failed.
     failure: Any = None
+    # For a view: the vector that it is a part of, and where in that it starts.
+    base: Any = None
+    start = 0
 
     def make_readable(self) -> None:
         """Brings the host's copy up to date, and puts it in the vector's `read` slot."""
@@ -82,7 +85,7 @@ HOST_ONLY = Residency()
 class NumericVector:
     """`shared` says that NumPy or C holds its memory too, and may use it at any time.
 
-    `extents` is empty, unless it came from another library's array of several axes.
+    `extents` is empty, unless it is a view, or holds a mutable array or another library's of several axes.
     """
 
     __slots__ = ("__weakref__", "extents", "length", "read", "residency", "shared", "write")
@@ -100,6 +103,11 @@ class NumericVector:
     def shape(self) -> tuple[int, ...]:
         """As the array operations see it."""
         return self.extents or (self.length,)
+
+    @property
+    def whole(self) -> NumericVector:
+        """The vector that it is a view of, or else itself."""
+        return self.residency.base or self
 
     @property
     def nbytes(self) -> int:
@@ -162,6 +170,9 @@ class NumericVector:
 
     def copy_from(self, at: int, source: NumericVector, start: int, end: int) -> None:
         """Copies a valid range of a vector of the same type, which may be this one, where the data is."""
+        if self.residency.base:
+            self.whole.copy_from(self.residency.start + at, source, start, end)
+            return
         if start == end or source.residency.copy_to(self, at, start, end):
             return
         if not self.residency.copy_from(at, source, start, end):

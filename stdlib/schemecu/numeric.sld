@@ -13,5 +13,11 @@
   (export ->f16 ->bf16 ->c64 ->c128 conjugate)
   (include-library-declarations "../srfi/4/complex-and-half.scm")
 
+  (import (schemecu numeric mutable))
+  (export make-mutable-array array->mutable mutable-array? array-set! array-copy! array-view
+          s8vector-view s16vector-view s32vector-view s64vector-view
+          u8vector-view u16vector-view u32vector-view u64vector-view f32vector-view f64vector-view
+          f16vector-view bf16vector-view c64vector-view c128vector-view)
+
   (import (schemecu numeric functions))
   (export pi sinh cosh tanh asinh acosh atanh erf erfc gamma log-gamma log1p expm1 hypot cbrt fma copysign))

@@ -126,3 +126,11 @@ def test_a_failure_leaves_numpy_memory_as_it_was(s, first, second):
     assert s.eval("(s64vector-ref a 0)") == 3
     s.eval("(fill! 4 4)")
     assert (a.tolist(), b.tolist()) == ([1] * 4, [2] * 4)
+
+
+def test_numpy_shares_a_mutable_array_and_a_view_of_one(s):
+    whole = np.asarray(s.eval("(define m (make-mutable-array 'f32 '(2 3) 1)) m"))
+    np.asarray(s.eval("(array-view m 1)"))[0, 2] = 5
+    s.eval("(scale! 2.0 (array-view m 1))")
+    assert whole.tolist() == [[1, 1, 1], [2, 2, 10]]
+    assert s.eval("(array-view m 2 0 -1 1)").tolist() == [[1, 1], [10, 2]]

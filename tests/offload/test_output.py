@@ -10,6 +10,7 @@ SHOW = """(define-record-type pair (kons x y) pair? (x kar) (y kdr))
   (display (list i (- j) (odd? i) (* 1/3 i) (if (= i j) 1 0.5) (vector-ref singles (modulo i 5)) 'a "b"))
   (write (kons (and (> j 0) 18446744073709551615) "\\"{}%s\\""))
   (do ((k 0 (+ k 1))) ((= k j)) (write-char #\\λ) (write #\\a) (write-string "!"))
+  (write (make-rectangular (vector-ref singles 0) (* 0.5 j)))
   (newline))"""
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from schemecu.arrays.elements import SCALAR_TYPE_WANTED, common_type, tag_name
 from schemecu.arrays.staging.places import Extents, Staged, calculate, stored
+from schemecu.arrays.staging.strided import Strided
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import aside, unchanging
 from schemecu.offload.emitter import DeadEnd
@@ -32,6 +33,8 @@ def checked_array(builder: Builder, who: str, value: Value, least_rank: int = 0)
     if isinstance(value, Buffer) and not isinstance(value, PlainBuffer):
         array = stored(value.element, value.extents or (value.length,), (value,))
         return Staged(array.extents, unchanging(builder, who, array.element))
+    if isinstance(value, Strided):
+        value = Staged(value.extents, unchanging(builder, who, value.element))
     if isinstance(value, InnerVector):
         return Staged(value.extents, value.element)
     if not isinstance(value, Staged):

@@ -5,14 +5,16 @@ from __future__ import annotations
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.inner.arguments import InnerVector, can_fail, checked_array, sample_of
 from schemecu.arrays.inner.maps import computed
+from schemecu.arrays.inner.mutable import element_of
 from schemecu.arrays.inner.shapes import reshape
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.balance import LaneUnit
 from schemecu.arrays.staging.places import ZERO, Place, Staged, product
+from schemecu.arrays.staging.strided import Strided
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import aside
-from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.ir import Buffer, Scalar, Value
 from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Datum, Struct
@@ -97,6 +99,8 @@ def _from_vector(builder: Builder, who: str, vector: Value, shape: Value | None 
 
 @lowering("array-ref")
 def _array_ref(builder: Builder, array: Value, *indices: Value) -> Value:
+    if isinstance(array, Strided) or (isinstance(array, Buffer) and len(indices) > 1):
+        return element_of(builder, "array-ref", array, indices)
     source = checked_array(builder, "array-ref", array)
     if len(indices) != len(source.extents):
         raise builder.refusal(

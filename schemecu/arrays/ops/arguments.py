@@ -8,7 +8,9 @@ from typing import Any
 from schemecu.arrays.array import Array, Shape
 from schemecu.arrays.elements import SCALAR_TYPE_WANTED, tag_name
 from schemecu.arrays.handover import Irregular, Nested
+from schemecu.arrays.mutable import MutableArray
 from schemecu.arrays.ops import make
+from schemecu.arrays.ops.mutable import snapshot
 from schemecu.caches import MOST_ENTRIES
 from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.values.atoms import NIL
@@ -32,6 +34,8 @@ def as_array(who: str, value: object) -> Array:
         return value
     if isinstance(value, NumericVector):
         return make.from_vector(value)
+    if isinstance(value, MutableArray):
+        return snapshot(value)
     if isinstance(value, Nested):
         raise Irregular(f"{who}: expected a regular array, got a ragged one")
     error = wrong_type(who, "an array or a numeric vector", value)
@@ -42,7 +46,9 @@ def as_array(who: str, value: object) -> Array:
 
 def shape_of(who: str, value: object) -> Shape:
     """A numeric vector is not moved to the device for this."""
-    return value.shape if isinstance(value, (Array, NumericVector)) else as_array(who, value).shape
+    return (
+        value.shape if isinstance(value, (Array, NumericVector, MutableArray)) else as_array(who, value).shape
+    )
 
 
 def as_integer(who: str, value: object) -> int:

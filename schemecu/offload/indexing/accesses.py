@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from schemecu.offload import ir
@@ -16,10 +16,14 @@ from schemecu.offload.unit import Unit
 
 @dataclass(frozen=True)
 class Path:
-    """The tests on the way to a statement, with their outcomes, and the loops that it lies in."""
+    """The tests on the way to a statement, with their outcomes, and the loops that it lies in.
+
+    `indices` are the checks of indices that were passed on the way.
+    """
 
     tests: tuple[tuple[Var, bool], ...] = ()
     loops: tuple[ir.Loop, ...] = ()
+    indices: tuple[ir.Let, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +96,13 @@ class Accesses:
                         element = buffer, statement.operands[0]
                         self.of[buffer].append(Access(statement, buffer, path, body, element in visited))
                         visited |= {element}
+                case ir.Check(test=Var(definition=ir.Let(op="below") as check)):
+                    path = replace(path, indices=(*path.indices, check))
                 case ir.If():
                     for truth, arm in ((True, statement.then), (False, statement.otherwise)):
-                        self._scan(arm, Path((*path.tests, (statement.test, truth)), path.loops), visited)
+                        self._scan(arm, replace(path, tests=(*path.tests, (statement.test, truth))), visited)
                 case ir.Block():
                     self._scan(statement.body, path, visited)
                 case ir.Loop():
                     self.loop_of.update(dict.fromkeys(statement.initial, statement))
-                    self._scan(statement.body, Path(path.tests, (*path.loops, statement)), visited)
+                    self._scan(statement.body, replace(path, loops=(*path.loops, statement)), visited)

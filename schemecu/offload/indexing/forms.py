@@ -292,6 +292,15 @@ class Forms:
                 facts += self.comparison(test, truth, facts) or ()
         return facts
 
+    def index_facts(self, path: Path, index: Polynomial) -> list[Polynomial]:
+        """Likewise, from the checks of the coordinates that an index is made of."""
+        facts: list[Polynomial] = []
+        for check in path.indices:
+            coordinate, extent = map(self.of, check.operands)
+            if coordinate != index and set(atoms_in(coordinate)) & set(atoms_in(index)):
+                facts += coordinate, extent - ONE - coordinate
+        return facts
+
     def comparison(self, test: Var, truth: bool, facts: Sequence[Polynomial]) -> list[Polynomial] | None:
         """Forms of which none is negative exactly when a test has this outcome, given some facts."""
         let = test.definition

@@ -33,7 +33,9 @@ def _is_datum(kind: type) -> Callable[[Value], bool]:
 
 
 def _is_vector_of(tag: str) -> Callable[[Value], bool]:
-    return lambda value: type(value) is Buffer and value.element.tag == tag
+    return lambda value: (
+        isinstance(value, Buffer) and not isinstance(value, PlainBuffer) and value.element.tag == tag
+    )
 
 
 _PREDICATES: dict[str, Callable[[Value], bool]] = {
@@ -128,7 +130,7 @@ def _same(builder: Builder, who: str, first: Value, second: Value) -> Scalar:
             return builder.scalar(exactness.are_same(builder, who, first, second))
     if is_list(first) and is_list(second) and not (isinstance(first, Datum) and isinstance(second, Datum)):
         return _same_lists(builder, who, as_list(builder, who, first), as_list(builder, who, second))
-    if isinstance(first, Struct | Buffer) and type(first) is type(second):
+    if any(isinstance(first, kind) and isinstance(second, kind) for kind in (Struct, Buffer)):
         raise _no_identity(builder, who, first)
     if who == "equal?" and isinstance(first, Datum) and isinstance(second, Datum):
         return Const(BOOL, first.describe() == second.describe())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from schemecu.device.protocol import Limits
@@ -24,6 +25,20 @@ MOST_LOCAL_BYTES = 64 << 10
 FAMILIES = {"vector": None, "bytevector": U8, **{f"{each.tag}vector": each for each in ELEMENT_TYPES}}
 
 
+@dataclass(eq=False, kw_only=True)
+class BufferView(Buffer):
+    """A part of another buffer. The IR has accesses to that one alone."""
+
+    base: Buffer
+    start: Scalar
+
+    @staticmethod
+    def of(base: Buffer, start: Scalar, length: Scalar) -> BufferView:
+        return BufferView(
+            base.name, base.element, length, base.space, base.writable, base.loops, base=base, start=start
+        )
+
+
 def _vector(builder: Builder, who: str, value: Value) -> Buffer:
     wanted = FAMILIES.get(who.partition("-")[0])
     if not isinstance(value, Buffer):
@@ -35,21 +50,25 @@ def _vector(builder: Builder, who: str, value: Value) -> Buffer:
     return value
 
 
-def _index(builder: Builder, who: str, buffer: Buffer, value: Value, checked: bool, access: str) -> Scalar:
-    index = builder.integer(who, value)
+def _place(
+    builder: Builder, who: str, buffer: Buffer, value: Value, checked: bool, access: str
+) -> tuple[Buffer, Scalar]:
+    index, base = builder.integer(who, value), buffer.base if isinstance(buffer, BufferView) else buffer
     if access != "read":
         if not buffer.writable:
             raise builder.refusal(
                 f"{who}: {buffer.name} cannot be written here", builder.unit.rules.read_only_hint
             )
-        builder.note_write(buffer)
+        builder.note_write(base)
     if checked:
         builder.check_index(who, value, buffer.length, buffer.name)
-    return index
+    if isinstance(buffer, BufferView):
+        index = numbers.compute(builder, who, "add", buffer.start, index)
+    return base, index
 
 
 def load(builder: Builder, who: str, buffer: Buffer, at: Value, checked: bool) -> Value:
-    index = _index(builder, who, buffer, at, checked, "read")
+    buffer, index = _place(builder, who, buffer, at, checked, "read")
     element = builder.emit("load", buffer.element, index, effect="reads", buffer=buffer)
     return (
         plain_vectors.decode(builder, who, buffer, index, element)
@@ -65,14 +84,15 @@ def _element(builder: Builder, who: str, buffer: Buffer, index: Scalar, value: V
 
 
 def store(builder: Builder, who: str, buffer: Buffer, at: Value, value: Value, checked: bool) -> None:
-    index = _index(builder, who, buffer, at, checked, "write")
+    buffer, index = _place(builder, who, buffer, at, checked, "write")
     builder.act("store", index, _element(builder, who, buffer, index, value), buffer=buffer)
 
 
 def _update(builder: Builder, who: str, vector: Value, at: Value, *values: Value) -> Scalar:
     """An atomic operation, which gives the element's old value."""
     buffer, operation = _vector(builder, who, vector), who.removeprefix("atomic-")[:-1].replace("-", "_")
-    index, element = _index(builder, who, buffer, at, builder.unit.checked, "atomic"), buffer.element
+    buffer, index = _place(builder, who, buffer, at, builder.unit.checked, "atomic")
+    element = buffer.element
     if element.kind == "complex" and operation != "add":
         raise builder.wrong_type(
             who, "a vector of real numbers", buffer, "only atomic-add! takes complex ones"
@@ -159,6 +179,18 @@ def _set(builder: Builder, who: str, vector: Value, index: Value, element: Value
     return UNSPECIFIED
 
 
+def _range(
+    builder: Builder, who: str, buffer: Buffer, start: Value | None, end: Value | None
+) -> tuple[Scalar, Scalar]:
+    first, last = builder.integer(who, start or numbers.ZERO), builder.integer(who, end or buffer.length)
+    if start:
+        fits = builder.primitive("<=", 0, first, last, buffer.length)
+        builder.check(
+            fits, f"{who}: {{}} to {{}} is out of range for length {{}}", first, last, buffer.length
+        )
+    return first, last
+
+
 @lowering(*(f"{family}-fill!" for family in FAMILIES), named=True)
 def _fill(
     builder: Builder,
@@ -169,13 +201,18 @@ def _fill(
     end: Value | None = None,
 ) -> Value:
     buffer = _vector(builder, who, vector)
-    first, last = builder.integer(who, start or numbers.ZERO), builder.integer(who, end or buffer.length)
-    if start:
-        fits = builder.primitive("<=", 0, first, last, buffer.length)
-        builder.check(
-            fits, f"{who}: {{}} to {{}} is out of range for length {{}}", first, last, buffer.length
-        )
+    first, last = _range(builder, who, buffer, start, end)
     return builder.loop(first, last, None, lambda index, _: _set(builder, who, buffer, index, element))
+
+
+@lowering(*(f"{each.tag}vector-view" for each in ELEMENT_TYPES), named=True)
+def _view(builder: Builder, who: str, vector: Value, start: Value, end: Value | None = None) -> Value:
+    buffer = _vector(builder, who, vector)
+    first, last = _range(builder, who, buffer, start, end)
+    length = numbers.compute(builder, who, "sub", last, first)
+    if isinstance(buffer, BufferView):
+        return BufferView.of(buffer.base, numbers.compute(builder, who, "add", buffer.start, first), length)
+    return BufferView.of(buffer, first, length)
 
 
 @lowering("atomic-add!", "atomic-min!", "atomic-max!", "atomic-exchange!", named=True)

@@ -15,7 +15,7 @@ from schemecu.offload.staged import UNSPECIFIED, Choice, Datum, Fraction, Items,
 from schemecu.scheme.printer import displayed, written
 from schemecu.values.atoms import Char, boolean
 from schemecu.values.data import String, to_list
-from schemecu.values.numbers import ratio
+from schemecu.values.numbers import ratio, rectangular
 from schemecu.values.scalars import BOOL, F64, S64, U64
 
 if TYPE_CHECKING:
@@ -40,6 +40,9 @@ def _joined(name: str, parts: list[_Form], join: Callable[..., object]) -> _Form
 
 
 def _number(builder: Builder, number: Scalar) -> _Form:
+    if number.type.kind == "complex":
+        reals = [builder.scalar(builder.primitive(part, number)) for part in ("real-part", "imag-part")]
+        return _joined("complex", [_number(builder, real) for real in reals], rectangular)
     held = U64 if number.type is U64 else F64 if number.type.kind == "float" else S64
     form = _Form(held.tag, [builder.cast(number, held)], lambda words: number_from(held, words))
     if number.type is BOOL:

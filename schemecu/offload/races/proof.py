@@ -87,6 +87,9 @@ class _Prover:
         facts = [fact for run, access in sides for fact in run.facts(access.path)]
         if facts and _Meeting(self._atoms, indices, facts).implies(self._distances):
             return True
+        checked = [fact for run, each in sides for fact in run.index_facts(each.path, run.of(each.index))]
+        if checked and _Meeting(self._atoms, indices, facts + checked).implies(self._distances):
+            return True
         if any(access.kind != "write" for access in pair):
             return False
         one, other = (run.of(access.let.operands[1]) for run, access in sides)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import partial, reduce
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -23,6 +24,7 @@ from schemecu.values.scalars import BOOL, S32, S64, U64, ScalarType
 
 HEADER = '#include "offload/races.cuh"\n'
 _FLAG_BITS = 4
+_MOST_AXES_SHOWN = 8
 _HINT = (
     "write to a separate vector, combine values with reduce or an atomic operation such as atomic-add!, "
     "or run dependent steps in a do loop; the clause (unchecked) lets a race stand"
@@ -81,9 +83,11 @@ class Search:
         else:
             note = ir.Let(let.position, is_alone, "scm::note_use", (access.index, *operands), "acts")
         is_alone.definition = note
-        access.body[place:place] = note, self._check(access, is_alone)
+        steps: ir.Body = [note]
+        steps.append(self._check(access, is_alone, _coordinates(access, steps)))
+        access.body[place:place] = steps
 
-    def _check(self, access: Access, is_alone: Var) -> ir.Check:
+    def _check(self, access: Access, is_alone: Var, at: Sequence[Scalar]) -> ir.Check:
         body, position = self._body, access.let.position
         where = " and ".join(f"{name} is {{}}" for name in body.names)
         clash = {
@@ -92,8 +96,9 @@ class Search:
             "write": "writes it, and another uses it or writes a different value",
         }
         name = self._accesses.name_of(access.buffer)
-        message = f"parallel-for: iterations race on element {{}} of {name}: the one where {where} "
-        values = (access.index, *body.indices)
+        element = f"({' '.join(['{}'] * len(at))})" if len(at) > 1 else "{}"
+        message = f"parallel-for: iterations race on element {element} of {name}: the one where {where} "
+        values = (*at, *body.indices)
         calls = (("parallel-for", body.position),)
         site = ir.Site(message + clash[access.kind], tuple(x.type for x in values), _HINT, position, calls)
         return ir.Check(position, is_alone, site, values)
@@ -132,6 +137,24 @@ class Search:
         if recording:
             self._recorded[recording] = shadow
         return shadow
+
+
+def _coordinates(access: Access, steps: ir.Body) -> list[Scalar]:
+    """Of the element in its vector's shape, with the statements that compute them."""
+
+    def emit(op: str, *operands: Scalar) -> Var:
+        target = Var(S64)
+        target.definition = ir.Let(access.let.position, target, op, operands)
+        steps.append(target.definition)
+        return target
+
+    extents = access.buffer.extents
+    if not 1 < len(extents) <= _MOST_AXES_SHOWN:
+        return [access.index]
+    return [
+        emit("remainder", reduce(partial(emit, "quotient"), extents[axis + 1 :], access.index), extent)
+        for axis, extent in enumerate(extents)
+    ]
 
 
 def _cheapest_fields(visits: Sequence[Access], iterations: int, length: int) -> tuple[int, int, int]:
