@@ -59,6 +59,8 @@ def test_every_way_of_saving_gives_one_table(load, text):
     ("text", "options", "column"),
     [
         ("a\n1\n\n2\n", "", "#<array s64 (2) (1 2)>"),
+        ('a\n1\n""\n \n2\n', "", "#<array f64 (3) (1.0 +nan.0 2.0)>"),
+        ('"a","t;u"\n1,"x;y"\n', "", "#<array s64 (1) (1)>"),
         ("a,b\n1,x\n,y\n", "", "#<array f64 (2) (1.0 +nan.0)>"),
         ("a\n1e3\n-inf\n", "", "#<array f64 (2) (1000.0 -inf.0)>"),
         ("a\nTRUE\nfalse\n", "", "#<array bool (2) (#t #f)>"),
@@ -93,6 +95,7 @@ def test_a_column_takes_the_type_that_loses_nothing(load, text, options, column)
         ("a,b\nx,p,q\ny,r,s\n", "line 2: the row has 3 cells, and line 1 has 2"),
         ("a\n1,5\n2,5\n", "line 2: the row has 2 cells, and line 1 has 1"),
         ("1.5,2\n3,4\n", "line 1: expected the names of the columns, got the number 1.5"),
+        ('a\n1\n""\n\n2\nx\n', 'line 6: "x" in the column "a" is not a number'),
         ("a,,b\n1,2,3\n", "line 1: column 2 has no name"),
         ("a,a\n1,2\n", 'line 1: two columns are named "a"'),
         ('a,b\n"x\ny",1\n\nz,2\nw,#DIV/0!\n', 'line 6: "#DIV/0!" in the column "b" is not a number'),

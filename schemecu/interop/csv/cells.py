@@ -87,6 +87,8 @@ def read_cells(layout: Layout) -> list[Cells]:
     columns = [pc.utf8_trim_whitespace(each) if holds(each, _STARTS_OF_SPACES) else each for each in raw]
     if all(map(has_empty, columns)):
         is_filled = reduce(pc.or_, (pc.not_equal(column, "") for column in columns))
+        if layout.width == 1:
+            is_filled = pc.or_(is_filled, pc.equal(raw[0], ""))
         columns = [column.filter(is_filled) for column in columns]
     if any(pc.any(pc.not_equal(column, "")).as_py() for column in columns[len(layout.names) :]):
         raise layout.misfit(next(row for row in layout.rows() if row.width > len(layout.names)))

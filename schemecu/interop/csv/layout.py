@@ -48,11 +48,13 @@ class Source(NamedTuple):
     def rows(self, separator: str, is_strict: bool = False) -> Iterator[Row]:
         """Those that are not empty. This is slow, so it serves for the first few, and for errors."""
         csv.field_size_limit(_LONGEST_CELL)
-        lines = map(bytes.decode, io.BytesIO(self.contents))
+        lines = map(bytes.decode, stream := io.BytesIO(self.contents))
         reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=is_strict), 1
         try:
             for cells in reader:
-                if any(cells := [cell.strip() for cell in cells]):
+                cells = [cell.strip() for cell in cells]
+                # A table of one column has no other way to write an empty cell.
+                if any(cells) or self.contents.endswith(b'\n""\n', 0, stream.tell()):
                     yield Row(line, reader.line_num, cells)
                 line = reader.line_num + 1
         except csv.Error:
@@ -97,18 +99,19 @@ def _usual_length(rows: Sequence[Row]) -> int:
 
 
 def _find_separator(source: Source, first_line: int) -> str:
-    """The one that gives most rows the same number of cells."""
+    """The one that gives most rows the same number of cells, and then leaves the fewest quotes in them."""
 
-    def agreement(separator: str) -> int:
+    def agreement(separator: str) -> tuple[int, int]:
         rows = _sample(source, separator, first_line)
         split = [row for row in rows if len(row.cells) > 1]
         length = _usual_length(split)
         count = sum(len(row.cells) == length for row in split)
-        return count if count > 1 or rows[:1] == split[:1] else 0
+        quotes = sum(cell.count('"') for row in rows for cell in row.cells)
+        return count if count > 1 or rows[:1] == split[:1] else 0, -quotes
 
     present = [each for each in _SEPARATORS if each.encode() in source.contents]
-    agreements = dict(zip(present, map(agreement, present), strict=True))
-    return max(agreements, key=agreements.__getitem__) if any(agreements.values()) else ","
+    found = {each: score for each in present if (score := agreement(each))[0]}
+    return max(found, key=found.__getitem__, default=",")
 
 
 def _find_header(source: Source, rows: Sequence[Row]) -> Row:
@@ -153,7 +156,7 @@ def find_layout(source: Source, separator: str | None, header_line: int | None) 
         separator, first_line = separator or declared[1].decode(), max(first_line, 2)
     separator = separator or _find_separator(source, first_line)
     rows = _sample(source, separator, first_line)
-    if not rows or (header_line and rows[0].line != header_line):
+    if not any(row.width for row in rows) or (header_line and rows[0].line != header_line):
         raise source.error(first_line, "there is no table", "it needs a row of names, and then its rows")
     if header_line == 0:
         names = [str(number) for number in range(1, 1 + max(row.width for row in rows))]
