@@ -45,7 +45,7 @@ def integer_to_char(code: object) -> Char:
     return CHARS[chr(code)]
 
 
-def _folded(char: str) -> str:
+def folded_char(char: str) -> str:
     """Where the full case mapping gives several characters, the simple one is the lower case or none."""
     return next(each for each in (char.casefold(), char.lower(), char) if len(each) == 1)
 
@@ -57,7 +57,7 @@ def _define_comparison(name: str, in_order: Callable[[Any, Any], Any], fold: boo
             return TRUE if in_order(first.code, second.code) else None
         chars = (first,) if second is ABSENT else (first, second, *others)
         check_types(name, (Char,), "a character", chars)
-        keys = [_folded(char.text) if fold else char.text for char in chars]
+        keys = [folded_char(char.text) if fold else char.text for char in chars]
         return TRUE if all(map(in_order, keys, keys[1:])) else None
 
 
@@ -74,7 +74,7 @@ def _define_class(name: str, is_member: Callable[[str], bool]) -> None:
         return TRUE if is_member(char.text) else None
 
 
-def _is_alphabetic(char: str) -> bool:
+def is_alphabetic(char: str) -> bool:
     """Beyond the letters, Unicode counts circled letters, Roman numerals and most vowel signs."""
     if char.isalpha() or char.isupper() or char.islower():
         return True
@@ -95,10 +95,14 @@ def _is_alphabetic_mark(char: str) -> bool:
     return regex.match(r"\p{Alphabetic}", char) is not None
 
 
-_define_class("char-alphabetic?", _is_alphabetic)
+def is_whitespace(char: str) -> bool:
+    """Python counts four separator controls as spaces, which Unicode does not."""
+    return char.isspace() and char not in "\x1c\x1d\x1e\x1f"
+
+
+_define_class("char-alphabetic?", is_alphabetic)
 _define_class("char-numeric?", str.isdecimal)
-# Python counts four separator controls as spaces, which Unicode does not.
-_define_class("char-whitespace?", lambda char: char.isspace() and char not in "\x1c\x1d\x1e\x1f")
+_define_class("char-whitespace?", is_whitespace)
 _define_class("char-upper-case?", str.isupper)
 _define_class("char-lower-case?", str.islower)
 
@@ -126,4 +130,4 @@ def char_downcase(char: object) -> Char:
 
 @primitives.define("char-foldcase")
 def char_foldcase(char: object) -> Char:
-    return CHARS[_folded(char_text("char-foldcase", char))]
+    return CHARS[folded_char(char_text("char-foldcase", char))]

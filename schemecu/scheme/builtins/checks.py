@@ -133,3 +133,9 @@ def check_procedure(who: Symbol, value: object) -> object:
     if not callable(value):
         raise wrong_type(who.name, "a procedure", value)
     return UNSPECIFIED
+
+
+@primitives.define("check-range")
+def check_range(who: Symbol, start: object, end: object, length: int) -> object:
+    checked_range(who.name, start, end, length)
+    return UNSPECIFIED

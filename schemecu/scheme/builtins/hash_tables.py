@@ -1,4 +1,4 @@
-"""The storage of SRFI 69's tables: a Python dict, keyed by a stand-in for each Scheme key.
+"""The storage of SRFI 69 and 125's tables: a Python dict, keyed by a stand-in for each Scheme key.
 
 Two stand-ins are equal when the keys are the same to one of the standard predicates. For any other
 predicate, the library first finds the key that the table already holds, and the dict goes by `eqv?`.
@@ -6,13 +6,14 @@ predicate, the library first finds the key that the table already holds, and the
 
 from __future__ import annotations
 
-from schemecu.scheme.builtins.chars import char_text
+from schemecu.scheme.builtins.chars import char_text, folded_char
 from schemecu.scheme.builtins.checks import checked
 from schemecu.scheme.builtins.equivalence import is_equal
+from schemecu.scheme.builtins.strings import text_between
 from schemecu.scheme.runtime.support import arity
-from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, Symbol
+from schemecu.values.atoms import ABSENT, NIL, TRUE, UNSPECIFIED, Symbol, boolean
 from schemecu.values.data import Aggregate, Pair, String, Vector, cons, text_of, to_list
-from schemecu.values.errors import wrong_type
+from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numbers import NUMBER_TYPES, Complex
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.primitives import Primitives, primitive_name
@@ -103,6 +104,8 @@ _KEYS: dict[str | None, Callable[[Any], object]] = {
     "equal?": _equal_key,
     "=": _number_key,
     "char=?": lambda value: char_text("hash table", value),
+    "char-ci=?": lambda value: folded_char(char_text("hash table", value)),
+    "symbol=?": lambda value: checked("hash table", Symbol, "a symbol", value),
     "string=?": lambda value: text_of("hash table", value),
     "string-ci=?": lambda value: text_of("hash table", value).casefold(),
 }
@@ -111,11 +114,12 @@ _KEYS: dict[str | None, Callable[[Any], object]] = {
 class HashTable:
     """`entries` holds a pair of key and value. `buckets`, for a predicate of the user's, has keys by hash."""
 
-    __slots__ = ("buckets", "entries", "hash", "key_of", "same")
+    __slots__ = ("buckets", "entries", "hash", "is_mutable", "key_of", "same")
 
     def __init__(self, same: object, hash_procedure: object) -> None:
         self.same = same
         self.hash = hash_procedure
+        self.is_mutable = True
         self.key_of = _KEYS.get(primitive_name(same), _eqv_key)
         self.entries: dict[object, Pair] = {}
         self.buckets: dict[object, object] | None = None if primitive_name(same) in _KEYS else {}
@@ -126,6 +130,11 @@ class HashTable:
 
 def _table(who: str, value: object) -> HashTable:
     return checked(who, HashTable, "a hash table", value)
+
+
+def _immutable() -> SchemeError:
+    hint = "SRFI 125 makes a copy that can be changed with (hash-table-copy TABLE #t)"
+    return SchemeError("this copy of a hash table cannot be changed", hint=hint)
 
 
 @primitives.define("hash-table?")
@@ -146,6 +155,22 @@ def hash_function(table: object) -> object:
 @primitives.define("hash-table-size")
 def size(table: object) -> int:
     return len(_table("hash-table-size", table).entries)
+
+
+@primitives.define("hash-table-mutable?")
+def mutable_p(table: object) -> object:
+    return boolean(_table("hash-table-mutable?", table).is_mutable)
+
+
+@primitives.define("hash-table-clear!")
+def clear(value: object) -> object:
+    table = _table("hash-table-clear!", value)
+    if not table.is_mutable:
+        raise _immutable()
+    table.entries.clear()
+    if table.buckets:
+        table.buckets.clear()
+    return UNSPECIFIED
 
 
 @primitives.define("hash-table-keys")
@@ -174,20 +199,28 @@ def copy(value: object, _mutable: object = TRUE) -> HashTable:
     return made
 
 
+def _bounded(who: str, key: object, bound: object) -> int:
+    if type(bound) is not int or bound < 0:
+        raise wrong_type(who, "a positive exact integer as the bound", bound)
+    return hash(key) % (bound or _DEFAULT_BOUND)
+
+
 def _define_hash(name: str, key_of: Callable[[Any], object]) -> None:
+    primitives.define(name)(lambda value, bound=0: _bounded(name, key_of(value), bound))
+
+
+def _define_string_hash(name: str, key_of: Callable[[str], str]) -> None:
     @primitives.define(name)
-    def hash_of(value: object, bound: object = _DEFAULT_BOUND) -> int:
-        if type(bound) is not int or bound <= 0:
-            raise wrong_type(name, "a positive exact integer as the bound", bound)
-        return hash(key_of(value)) % bound
+    def hash_of(string: object, bound: object = 0, start: object = ABSENT, end: object = ABSENT) -> int:
+        return _bounded(name, key_of(text_between(name, string, start, end)), bound)
 
 
 _define_hash("hash", _equal_key)
 _define_hash("hash-by-identity", _eqv_key)
-_define_hash("string-hash", lambda value: text_of("string-hash", value))
-_define_hash("string-ci-hash", lambda value: text_of("string-ci-hash", value).casefold())
+_define_string_hash("string-hash", str)
+_define_string_hash("string-ci-hash", str.casefold)
 
-# The rest is for the library's own use.
+# The rest is for the libraries' own use.
 
 
 @primitives.define("new-table")
@@ -213,6 +246,8 @@ def bucket_ref(table: Any, code: object) -> object:
 
 @primitives.define("bucket-set!")
 def bucket_set(table: Any, code: int, held_keys: object) -> object:
+    if not table.is_mutable:
+        raise _immutable()
     table.buckets[code] = held_keys
     if held_keys is NIL:
         del table.buckets[code]
@@ -226,6 +261,8 @@ def entry_ref(table: HashTable, key: object) -> Pair | None:
 
 @primitives.define("entry-set!")
 def entry_set(table: HashTable, key: object, value: object) -> object:
+    if not table.is_mutable:
+        raise _immutable()
     entry = Pair()
     entry.car = key
     table.entries.setdefault(table.key_of(key), entry).cdr = value
@@ -234,8 +271,24 @@ def entry_set(table: HashTable, key: object, value: object) -> object:
 
 @primitives.define("entry-delete!")
 def entry_delete(table: HashTable, key: object) -> object:
+    if not table.is_mutable:
+        raise _immutable()
     table.entries.pop(table.key_of(key), None)
     return UNSPECIFIED
+
+
+@primitives.define("newest-entry")
+def newest_entry(table: HashTable) -> Pair | None:
+    """`reversed` would step over every deleted entry each time. `popitem` does so once."""
+    if not table.entries:
+        return None
+    return table.entries.setdefault(*table.entries.popitem())
+
+
+@primitives.define("freeze-table")
+def freeze(table: HashTable) -> HashTable:
+    table.is_mutable = False
+    return table
 
 
 @primitives.define("needs-bound?")

@@ -58,7 +58,7 @@ def _string_of_list(who: str, chars: Any) -> String:
     return _joined(who, from_list(who, chars))
 
 
-def _changeable(who: str, value: object) -> list[str]:
+def changeable_chars(who: str, value: object) -> list[str]:
     string = checked(who, String, "a string", value)
     if string.origin is not None:
         hint = "change a copy of it, made with string-copy"
@@ -106,7 +106,7 @@ def string_ref(string: Any, index: Any) -> Char:
 @primitives.define("string-set!")
 def string_set(string: Any, index: object, char: object) -> object:
     is_ready = type(string) is String and type(string.chars) is list
-    chars = string.chars if is_ready else _changeable("string-set!", string)
+    chars = string.chars if is_ready else changeable_chars("string-set!", string)
     if type(index) is not int or not 0 <= index < len(chars):
         raise bad_index("string-set!", index, len(chars))
     if type(char) is not Char:
@@ -176,7 +176,7 @@ def string_append(*strings: Any) -> String:
 def string_copy_into(
     target: object, at: object, source: object, start: object = ABSENT, end: object = ABSENT
 ) -> object:
-    chars = _changeable("string-copy!", target)
+    chars = changeable_chars("string-copy!", target)
     text = text_between("string-copy!", source, start, end)
     first = checked_target("string-copy!", at, len(text), len(chars))
     chars[first : first + len(text)] = text
@@ -185,7 +185,7 @@ def string_copy_into(
 
 @primitives.define("string-fill!")
 def string_fill(string: object, fill: object, start: object = ABSENT, end: object = ABSENT) -> object:
-    chars = _changeable("string-fill!", string)
+    chars = changeable_chars("string-fill!", string)
     first, last = checked_range("string-fill!", start, end, len(chars))
     chars[first:last] = char_text("string-fill!", fill) * (last - first)
     return UNSPECIFIED
@@ -245,3 +245,8 @@ def utf8_to_string(bytevector: object, start: Any = ABSENT, end: object = ABSENT
 def chars_to_string(who: Symbol, chars: object) -> String:
     """`list->string` on behalf of another procedure."""
     return _string_of_list(who.name, chars)
+
+
+@primitives.define("length-of-string")
+def length_of_string(who: Symbol, string: object) -> int:
+    return len(checked(who.name, String, "a string", string).chars)

@@ -1,0 +1,52 @@
+(import (scheme base) (scheme char) (scheme sort) (scheme hash-table) (scheme comparator) (srfi 64))
+
+(test-begin "SRFI 125 and 128")
+
+(define mixed '(() (1) (1 2) (2) #f #t #\a "a" "b" a 1/2 1 1+i #(9) #(1 2) #u8(1)))
+(test-equal mixed (list-sort (comparator-ordering-predicate default-comparator) (reverse mixed)))
+(test-equal (default-hash '(1 #(0.5))) (default-hash '(1.0 #(1/2))))
+(test-equal '(#t #f less) (list (<=? real-comparator 1 1.0 2) (>? real-comparator 3 1 2)
+                                (comparator-if<=> 'a 'b 'less 'same 'greater)))
+
+(define-record-type point (make-point x) point? (x point-x))
+(test-error (<? default-comparator (make-point 1) (make-point 2)))
+(comparator-register-default! (make-comparator point? #t (lambda (a b) (< (point-x a) (point-x b))) point-x))
+(test-assert (<? default-comparator (list (make-point 1) 2) (list (make-point 1) 3)))
+(test-equal '(#f #t)
+  (let ((lists (make-list-comparator (make-comparator symbol? eq? #f symbol-hash) list? null? car cdr)))
+    (list (comparator-ordered? lists) (comparator-hashable? lists))))
+
+(define table (hash-table default-comparator 1 'one (make-point 1) 'point "x" 'text))
+(test-equal '(one (point) none) (list (hash-table-ref table 1.0) (hash-table-ref table (make-point 1) #f list)
+                                      (hash-table-ref table 2 (lambda () 'none))))
+(test-equal 2 (hash-table-delete! table 1 2 (make-point 1)))
+(test-equal '(new new)
+  (list (hash-table-intern! table 'k (lambda () 'new)) (hash-table-intern! table 'k list)))
+(test-equal '(k new) (call-with-values (lambda () (hash-table-pop! table)) list))
+(test-equal '(("x" . text)) (hash-table->alist table))
+
+(define frozen (hash-table-copy table))
+(test-error (hash-table-set! frozen 'k 1))
+(test-error (hash-table-delete! frozen "x"))
+(test-error (hash-table-clear! frozen))
+(test-assert (hash-table=? eq-comparator frozen table))
+(hash-table-clear! table)
+(test-error (hash-table-pop! table))
+(test-error (make-hash-table (lambda (a b) (= (abs a) (abs b)))))
+(test-equal 1 (hash-table-size (alist->hash-table '((#\a . 1) (#\A . 2)) char-ci=?)))
+
+(test-equal '(((a . 1) (b . 2) (c . 4)) ((b . 2)) ((a . 1)) ((a . 1) (c . 4)))
+  (map (lambda (combine!) (hash-table->alist (combine! (hash-table eq-comparator 'a 1 'b 2)
+                                                       (hash-table eq-comparator 'b 3 'c 4))))
+       (list hash-table-union! hash-table-intersection! hash-table-difference! hash-table-xor!)))
+
+(define squares
+  (hash-table-unfold (lambda (n) (= n 4)) (lambda (n) (values n (* n n))) (lambda (n) (+ n 1)) 0 eqv?))
+(hash-table-prune! (lambda (key value) (= key 0)) squares)
+(hash-table-map! + squares)
+(hash-table-update! squares 1 - #f (lambda (value) (* 10 value)))
+(test-equal '(20 -6 -12) (hash-table-values (hash-table-map - squares)))
+(test-equal '(4 4 2)
+  (list (hash-table-fold + 0 squares) (hash-table-fold squares + 0) (hash-table-count < squares)))
+
+(test-end)

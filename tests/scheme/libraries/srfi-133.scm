@@ -1,0 +1,31 @@
+(import (scheme base) (scheme vector) (srfi 64))
+
+(test-begin "SRFI 133")
+
+(test-equal '(#(0 1 1 2 3) #(a2 a1 a0))
+  (list (vector-unfold (lambda (i a b) (values a b (+ a b))) 5 0 1)
+        (vector-unfold-right (lambda (i rest) (values (car rest) (cdr rest))) 3 '(a0 a1 a2))))
+(test-equal '(#(3 2) #(1 2 5) #(1 3 6))
+  (list (vector-reverse-copy #(1 2 3) 1) (vector-append-subvectors #(1 2 3) 0 2 #(4 5) 1 2)
+        (vector-cumulate + 0 #(1 2 3))))
+(test-equal '(((() 1 a) 2 b) ((() 2) 1) 1)
+  (list (vector-fold list '() #(1 2 3) #(a b)) (vector-fold-right list '() #(1 2))
+        (vector-count < #(1 5) #(2 2))))
+(test-equal '(1 2 0 3 #f) (map (lambda (search) (search even? #(1 2 4 5)))
+                               (list vector-index vector-index-right vector-skip vector-skip-right
+                                     vector-every)))
+(test-equal '(2 3 #t #f)
+  (list (vector-any values #(#f 2 3)) (vector-every values #(2 3)) (vector-every not #())
+        (vector-any not #())))
+(test-equal '(2 #f) (list (vector-binary-search #(1 3 5) 5 -) (vector-binary-search #(1 3 5) 2 -)))
+(test-equal '(#t #t #f) (list (vector= eq?) (vector= = #(1) #(1.0) #(1)) (vector= = #(1) #(1 2))))
+(test-equal '(#(2 4 1 3) 2) (call-with-values (lambda () (vector-partition even? #(1 2 3 4))) list))
+(test-equal #(14 12 2 1) (let ((v (vector 1 2 3 4)))
+                           (vector-swap! v 0 3)
+                           (vector-reverse! v 1 3)
+                           (vector-map! + v #(10 9))
+                           v))
+(test-equal "vector-index: expected a vector, got"
+  (guard (e (#t (error-object-message e))) (vector-index < #(1) '(2))))
+
+(test-end)

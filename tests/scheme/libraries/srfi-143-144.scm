@@ -1,0 +1,30 @@
+(import (scheme base) (scheme inexact) (scheme fixnum) (scheme flonum) (srfi 64))
+
+(define-syntax all-of (syntax-rules () ((_ form) (call-with-values (lambda () form) list))))
+
+(test-begin "SRFI 143 and 144")
+
+(test-equal (list fx-least 1) (all-of (fx+/carry fx-greatest 1 0)))
+(test-equal (list fx-greatest -1) (all-of (fx-/carry fx-least 0 1)))
+(test-equal (list 3 (expt 2 (- fx-width 2))) (all-of (fx*/carry fx-least fx-least 3)))
+(test-equal '(#t -3 (5 7) 6) (list (fx<? 1 2 3) (fxneg 3) (all-of (fxsqrt 32)) (fxcopy-bit 1 4 #t)))
+(test-error (fxneg fx-least))
+
+(test-equal (list (exp 1) (atan 1) (sqrt 2) (log 10)) (list fl-e fl-pi/4 fl-sqrt-2 fl-log-10))
+(test-equal (list fl-least fl-greatest (+ 1 fl-epsilon))
+  (list (fladjacent 0. 1.) (fladjacent +inf.0 0.) (fladjacent 1. 2.)))
+(test-equal '(2. 1. -inf.0 1 -1. 0.)
+  (list (flmax +nan.0 2. 1.) (flmin 1. +nan.0) (flmax) (flsign-bit -0.) (flsgn -0.) (flposdiff 1. 2.)))
+(test-equal '((-2. -.5) (.75 3) (-1. 4))
+  (list (all-of (flinteger-fraction -2.5)) (all-of (flnormalized-fraction-exponent 6.))
+        (all-of (flremquo 7. 2.))))
+(test-equal '(9. -3. -1. +inf.0 1.) (list (flquotient 1. .1) (flquotient -7. 2.) (flremainder -7. 2.)
+                                          (flnumerator +inf.0) (fldenominator +inf.0)))
+(test-equal '(3. 3. -inf.0 8. 3.)
+  (list (fllog2 8.) ((make-fllog-base 10.) 1000.) (fllog10 0.) (flexp2 3.) (flexponent 9.)))
+(test-equal '(#t #f #f) (list (fldenormalized? fl-least) (flnormalized? 0.) (flnormalized? +inf.0)))
+(test-equal -1. (cadr (all-of (flloggamma -200.5))))
+(test-approximate 0.4400505857449335 (flfirst-bessel 1 1.) 1e-15)
+(test-error (flmax 1))
+
+(test-end)
