@@ -19,6 +19,7 @@ usage: schemecu [OPTION ...]                  start the REPL, or evaluate standa
        schemecu [OPTION ...] FILE [ARG ...]   run a program; - is standard input
        schemecu run [OPTION ...] FILE [ARG ...]
        schemecu [OPTION ...] -e TEXT          evaluate TEXT
+       schemecu [OPTION ...] -i FILE          load FILE, and stay in the REPL
        schemecu bench [CASE ...] [--quick] [--json FILE] [--plot FILE]
        schemecu notebook --install            add a Scheme kernel to Jupyter
        schemecu setup-gpu [--cuda 12|13]      install the packages that reach the GPU
@@ -53,6 +54,7 @@ class _Arguments:
         self.texts: list[str] = []
         self.folders: list[str] = []
         self.command = ""
+        self.stays = False
         self.device_source = "SCHEMECU_DEVICE"
 
     def _value(self, option: str) -> str:
@@ -95,6 +97,8 @@ class _Arguments:
     def _option(self, word: str) -> None:
         if word == "-e":
             self.texts.append(self._value(word))
+        elif word == "-i":
+            self.stays = True
         elif word in ("-h", "--help", "--version"):
             self.command = "version" if word == "--version" else "help"
         else:
@@ -136,17 +140,12 @@ def _dispatch(command_line: Sequence[str]) -> int:
         from schemecu.cli import doctor
 
         return doctor.main()
-    if arguments.texts:
-        return run.run_text("\n".join(arguments.texts), rest)
-    if rest:
-        return run.run_file(rest[0], rest[1:])
-    if command == "run":
+    text = "\n".join(arguments.texts)
+    if command == "run" and not (arguments.texts or rest):
         raise _wrong_call("run needs a FILE")
-    if sys.stdin is None or not sys.stdin.isatty():
-        return run.run_piped_input()
-    from schemecu.cli.repl.main import run_repl
-
-    return run_repl()
+    if arguments.stays or not (arguments.texts or rest):
+        return run.run_session(text, rest)
+    return run.run_text(text, rest) if arguments.texts else run.run_file(rest[0], rest[1:])
 
 
 def run_command() -> int:

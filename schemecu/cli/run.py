@@ -15,6 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from schemecu.cli.repl.session import Session
+
 WRONG_CALL, UNCAUGHT_ERROR, INTERRUPTED = 2, 70, 130
 _STANDARD_INPUT = "<stdin>"
 
@@ -41,10 +43,26 @@ def run_file(path: str, arguments: list[str]) -> int:
     return registers.final_status
 
 
-def run_piped_input() -> int:
+def run_session(text: str, arguments: list[str]) -> int:
+    """The REPL, which starts with the text if there is any, or else with the file in the first argument."""
+    path = arguments[0] if arguments and not text else None
+    registers.command_line = arguments if path else ["schemecu", *arguments]
+    if path and not os.path.isfile(path):
+        raise SchemeError(f"cannot load {path}: it is not a file", kind="usage")
+
+    def opening(session: Session) -> None:
+        if path:
+            session.start_with(path)
+        elif text:
+            session.evaluate(text)
+
+    if sys.stdin is not None and sys.stdin.isatty():
+        from schemecu.cli.repl.main import run_repl
+
+        return run_repl(opening)
     from schemecu.cli.repl.piped import run_piped
 
-    return registers.final_status if run_piped() else UNCAUGHT_ERROR
+    return registers.final_status if run_piped(opening) else UNCAUGHT_ERROR
 
 
 def _flush_output() -> None:

@@ -14,10 +14,14 @@ from schemecu.values.position import Position
 
 @dataclass(slots=True, eq=False)
 class Local:
-    """A variable bound by `Lambda`, `Let` or `Letrec`. `assigned` says that some `set!` names it."""
+    """A variable bound by `Lambda`, `Let` or `Letrec`. `assigned` says that some `set!` names it.
+
+    It `is_written` if the source binds it, and not a macro.
+    """
 
     name: str
     assigned: bool = False
+    is_written: bool = False
 
 
 @dataclass(slots=True, frozen=True)

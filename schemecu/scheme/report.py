@@ -18,21 +18,18 @@ _WIDEST_LINE = 160
 _WIDEST_IRRITANT = 400
 
 
-def _shown(irritant: object) -> str:
+def shown_safely(value: object) -> str:
     """Printing can fail: an array is computed only now, and a device may be lost."""
     try:
-        return abbreviated(irritant, _MOST_ELEMENTS)
+        text = abbreviated(value, _MOST_ELEMENTS)
     except SchemeError as error:
-        return f"#<unreadable: {error.message}>"
+        text = f"#<unreadable: {error.message}>"
+    return text if len(text) <= _WIDEST_IRRITANT else text[:_WIDEST_IRRITANT] + " ..."
 
 
 def error_message(error: SchemeError) -> str:
     """The message and the irritants."""
-    irritants = [_shown(each) for each in error.irritants]
-    shown = [
-        text if len(text) <= _WIDEST_IRRITANT else text[:_WIDEST_IRRITANT] + " ..." for text in irritants
-    ]
-    return " ".join([error.message, *shown])
+    return " ".join([error.message, *map(shown_safely, error.irritants)])
 
 
 def _source_of(position: Position | None) -> str:

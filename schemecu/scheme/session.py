@@ -64,7 +64,9 @@ class Session:
     def _setting(self, closed: bool) -> Setting:
         expander = self.expander
         expander.scope.settle_symbols()
-        return Setting(TOP_HOME, closed, expander.world.fact_of, expander.scope.stand_ins, expander.changed)
+        world, imports = expander.world, expander.scope.stand_ins
+        keeps = world.keeps_variables
+        return Setting(TOP_HOME, closed, world.fact_of, imports, expander.changed, keeps_variables=keeps)
 
     def expand(self, form: Any, position: Position) -> core.Node:
         return sequence(self.expander.top_level(form, position), position)

@@ -145,13 +145,13 @@ class TopLevel:
 
     def set(self, name: str, value: object) -> None:
         """Defines or redefines a variable."""
+        self.session.expander.scope.define(symbol(name))
+        self.rebind(name, value)
 
-        def work() -> None:
-            self.session.expander.scope.define(symbol(name))
-            self.session.note_changes({name})
-            self.namespace.variables[variable_name(name, TOP_HOME)] = value
-
-        self._running(work)
+    def rebind(self, name: str, value: object) -> None:
+        """Gives a name another value here, as `set!` does."""
+        self._running(lambda: self.session.note_changes({name}))
+        self.namespace.variables[variable_name(name, TOP_HOME)] = value
 
 
 def _remember(name: str, text: str) -> None:

@@ -145,6 +145,15 @@ def folder() -> str:
     return _folders[chosen]
 
 
+def changed_files(files: dict[str, Any]) -> list[str]:
+    """Those of some `Inputs.files` whose contents are no longer what they were."""
+    return [
+        path
+        for path, (stamped, digest) in files.items()
+        if (stamped is None or stamp(path) != stamped) and _contents_digest(path) != digest
+    ]
+
+
 def load(name: str) -> Any:
     """What was stored under a key, if its inputs are as they were; else None."""
     try:
@@ -155,10 +164,11 @@ def load(name: str) -> Any:
     if _digest(data[_DIGEST_BYTES:]) != data[:_DIGEST_BYTES]:
         return None
     stored_name, files, missing, value = marshal.loads(data[_DIGEST_BYTES:])
-    for path, (stamped, digest) in files.items():
-        if (stamped is None or stamp(path) != stamped) and _contents_digest(path) != digest:
-            return None
-    if stored_name != name or not all(_still_missing(*each) for each in missing.items()):
+    if (
+        stored_name != name
+        or changed_files(files)
+        or not all(_still_missing(*each) for each in missing.items())
+    ):
         return None
     return value
 

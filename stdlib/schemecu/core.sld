@@ -1,4 +1,4 @@
-;;; The syntax and the control procedures that every other library is built on.
+;;; Internal: the syntax and the control procedures that every other library is built on.
 (define-library (schemecu core)
   (export
     _ ... => else unquote unquote-splicing

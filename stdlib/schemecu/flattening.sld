@@ -1,4 +1,5 @@
-;;; The less common cases of the array operations inside a flattened procedure, in terms of the common ones.
+;;; Internal: the less common cases of the array operations inside a flattened procedure, in terms of the
+;;; common ones.
 ;;; These procedures never run on the host: they are flattened along with the code that uses them.
 (define-library (schemecu flattening)
   (export fill-with-arrays cast-each stencil-by-index split-by-scan stack-if-alike stack-from-within

@@ -1,4 +1,4 @@
-;;; The procedures of (scheme base) that call procedures. They are written in Scheme so that
+;;; Internal: the procedures of (scheme base) that call procedures. They are written in Scheme so that
 ;;; continuations and deep recursion work through them.
 (define-library (schemecu higher-order)
   (export

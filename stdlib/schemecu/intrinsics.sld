@@ -1,4 +1,4 @@
-;; What Scheme code can use on the device beyond the standard procedures. (schemecu cuda) exports them all.
+;; Internal: what device code can use beyond the standard procedures. (schemecu cuda) exports them all.
 (define-library (schemecu intrinsics)
   (export scheme-kernel-body
           global-index global-size thread-index block-index block-size grid-size

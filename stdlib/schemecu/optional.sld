@@ -1,4 +1,4 @@
-;;; Optional parameters, for the libraries written in Scheme.
+;;; Internal: optional parameters, for the libraries written in Scheme.
 (define-library (schemecu optional)
   (export define-optional define-ranged)
   (import (scheme base) (scheme case-lambda))

@@ -34,3 +34,12 @@ def test_importing_a_library_shows_nothing(command, tmp_path):
         ' (begin (display "ran") (define one 1)))'
     )
     assert command(stdin="(import (mine))\none\n", cwd=tmp_path).stdout == "ran\n1\n"
+
+
+def test_a_file_is_loaded_first_and_its_error_does_not_end_the_session(command, tmp_path):
+    (tmp_path / "mine.sld").write_text("(define-library (mine) (export car) (import (scheme base)))")
+    (tmp_path / "main.scm").write_text("(import (mine)) (define word (cadr (command-line))) (car word)")
+    done = command("-i", tmp_path / "main.scm", "hi", stdin="word\n,backtrace\n")
+    assert done.stdout.startswith('"hi"\nerror: car: expected a pair')
+    assert done.returncode == 70
+    assert command("-i", tmp_path / "absent.scm").returncode == 2

@@ -1,36 +1,17 @@
 """Forms and commands, with no terminal."""
 
+import re
+
 import pytest
 
 from schemecu.cli.repl import manual
-from schemecu.cli.repl.commands import is_complete, run_input
+from schemecu.cli.repl.commands import is_complete
 from schemecu.cli.repl.completion import complete
-from schemecu.cli.repl.session import Session
 from schemecu.device.protocol import DeviceLost
-from schemecu.scheme.libraries.index import exported_names
-from schemecu.values.errors import SchemeError
+from schemecu.scheme.libraries.index import exported_names, public_libraries
 
 
-@pytest.fixture
-def ask(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("COLUMNS", "80")
-    said = []
-    session = Session(said.append)
-
-    def answer(text):
-        said.clear()
-        try:
-            run_input(session, text)
-        except SchemeError as error:
-            said.append(session.report(error))
-        return "\n".join(said)
-
-    answer.session = session
-    return answer
-
-
-@pytest.mark.parametrize("home", manual.public_libraries())
+@pytest.mark.parametrize("home", [home for home in public_libraries() if home.startswith("schemecu/")])
 def test_the_manual_has_a_row_for_every_name_that_schemecu_adds(home):
     assert [name for name in exported_names(home) if name not in manual.entries()] == []
 
@@ -46,6 +27,20 @@ def test_help_comes_from_the_manual_or_from_the_value(ask):
     ask('(define-cuda-kernel (twice (x (in int n)) (y (result int n))) (threads n) "")')
     assert ask(",help twice") == "(twice X)"
     assert "cuda-graph" in ask(",apropos replay")
+
+
+def test_help_covers_the_libraries_that_are_not_imported(ask):
+    assert ask(",help vector-cumulate") == (
+        "(vector-cumulate COMBINE SEED VECTOR)\nTo use vector-cumulate, first (import (srfi 133))."
+    )
+    assert "(import (srfi 69)) or (import (srfi 125))" in ask(",help hash-table-walk")
+    assert "(stream-cons element rest)" in ask(",help stream-cons")
+    assert ask(",help (srfi 145)").endswith("\n  assume")
+    assert re.search(r"^gtake-while +\(srfi 158\)$", ask(",apropos take-wh"), re.MULTILINE)
+    assert "(srfi 41)" in ask(",apropos streams")
+    assert "No name" in ask(",apropos define-ranged")
+    ask("(import (srfi 125))")
+    assert ask(",help hash-table-walk").endswith("From (srfi 125), as SRFI 125 defines it.")
 
 
 def test_long_values_are_laid_out_to_fit(ask):

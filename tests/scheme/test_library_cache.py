@@ -133,7 +133,7 @@ def test_an_exported_macro_may_replace_a_procedure_of_its_library(scheme):
 
 @pytest.mark.parametrize(
     ("name", "hint"),
-    [("(scheme bsae)", "did you mean (scheme base)?"), ("(srfi 13)", "SRFI 0, 1, 2, 4"), ("(my own)", "-I")],
+    [("(scheme bsae)", "did you mean (scheme base)?"), ("(srfi 999)", "SRFI 0, 1, 2, 4"), ("(my own)", "-I")],
 )
 def test_a_missing_library_gets_a_hint(name, hint, command):
     assert hint in command("-e", f"(import {name})").stderr

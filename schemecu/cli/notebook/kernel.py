@@ -54,7 +54,7 @@ class _Cells(Session):
         try:
             for number, (located, source) in enumerate(forms, 1):
                 self._is_last_form = number == len(forms)
-                self.finish(self.top.evaluate_datum(*located), source)
+                self.finish(self.value_of(*located), source)
         finally:
             self._is_last_form = True
 

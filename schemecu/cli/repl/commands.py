@@ -13,16 +13,18 @@ from functools import partial
 from schemecu.cli import units
 from schemecu.cli.repl import help as help_
 from schemecu.cli.repl import session as sessions
+from schemecu.cli.repl.backtrace import backtrace_of
 from schemecu.cli.repl.session import Session
 from schemecu.device import current
+from schemecu.scheme.libraries.names import home_of
 from schemecu.scheme.pretty import pretty
-from schemecu.scheme.printer import written
 from schemecu.scheme.reader import read_source
 from schemecu.settings import settings
-from schemecu.values.data import String
+from schemecu.values.atoms import Symbol
 from schemecu.values.errors import SchemeError
 
 _COMMAND = re.compile(r"\s*,([^\s(\"']*)\s*")
+_ABBREVIATIONS = {"?": "help", "bt": "backtrace"}
 _KEYS = """\
 Enter runs a complete input; Alt-Enter starts a line. Tab completes or indents.
 Up and Ctrl-R recall earlier input. Ctrl-C interrupts, and Ctrl-D leaves.
@@ -65,10 +67,13 @@ def _help(session: Session, argument: Argument) -> None:
     if argument.text.startswith(","):
         command = find_command(argument.text[1:])
         session.say(f"{command.usage}\n  {command.meaning}")
+    elif argument.text.startswith("("):
+        for located, _ in session.read(argument.whole_input, argument.start):
+            session.say(help_.describe_library(session.top, home_of(*located), session.width))
     elif argument.text:
         session.say(help_.describe(session.top, argument.text, session.width))
     else:
-        session.say("\n".join([*(f"{each.usage:18}{each.meaning}" for each in COMMANDS), "", _KEYS]))
+        session.say("\n".join([*(f"{each.usage:21}{each.meaning}" for each in COMMANDS), "", _KEYS]))
 
 
 def _apropos(session: Session, argument: Argument) -> None:
@@ -91,7 +96,7 @@ def _time(session: Session, argument: Argument) -> None:
     """Values are shown after the clock has stopped, since that may fetch them."""
     forms = session.read(argument.whole_input, argument.start)
     before, cpu_start, start = _stats(), time.process_time(), time.perf_counter()
-    result = [session.top.evaluate_datum(*located) for located, _ in forms]
+    result = [session.value_of(*located) for located, _ in forms]
     current.finish()
     elapsed, cpu, now = time.perf_counter() - start, time.process_time() - cpu_start, _stats()
     for value, (_, source) in zip(result, forms, strict=True):
@@ -106,7 +111,7 @@ def _plan(session: Session, argument: Argument) -> None:
     from schemecu.arrays.report import plan_of
 
     for located, _ in session.read(argument.whole_input, argument.start):
-        session.say(plan_of(partial(session.top.evaluate_datum, *located)))
+        session.say(plan_of(partial(session.value_of, *located)))
 
 
 def _expand(session: Session, argument: Argument) -> None:
@@ -114,7 +119,42 @@ def _expand(session: Session, argument: Argument) -> None:
 
 
 def _load(session: Session, argument: Argument) -> None:
-    session.finish(session.top.load(argument.path), f"(load {written(String(argument.path))})")
+    session.load(argument.path)
+
+
+def _reload(session: Session, argument: Argument) -> None:
+    names = [home_of(*located) for located, _ in session.read(argument.whole_input, argument.start)]
+    for name in names or [""]:
+        if not session.reload(name):
+            session.say(";; no library's files have changed")
+
+
+def _names(session: Session, argument: Argument) -> list[str] | None:
+    """None if there is a form other than a name."""
+    forms = [form for (form, _), _ in session.read(argument.whole_input, argument.start)]
+    return [form.name for form in forms] if all(isinstance(form, Symbol) for form in forms) else None
+
+
+def _trace(session: Session, argument: Argument) -> None:
+    tracer = session.tracer
+    if (names := _names(session, argument)) is not None:
+        tracer.start(names)
+        session.say(f";; tracing {', '.join(tracer.names) or 'nothing'}")
+        return
+    for located, source in session.read(argument.whole_input, argument.start):
+        with tracer.tracing_all():
+            value = session.value_of(*located)
+        session.finish(value, source)
+
+
+def _untrace(session: Session, argument: Argument) -> None:
+    if (names := _names(session, argument)) is None:
+        raise SchemeError("the command is written ,untrace [NAME ...]")
+    session.tracer.stop(names or list(session.tracer.names))
+
+
+def _backtrace(session: Session, argument: Argument) -> None:
+    session.say(backtrace_of(session.last_error) if session.last_error else ";; there has been no error")
 
 
 def _save(session: Session, argument: Argument) -> None:
@@ -146,12 +186,16 @@ def _quit(session: Session, argument: Argument) -> None:
 
 
 COMMANDS = (
-    Command("help", "[NAME]", "explain a name, or list the commands and keys", _help),
+    Command("help", "[NAME]", "explain a name or a library, or list the commands and keys", _help),
     Command("apropos", "WORD", "list the names that have a word in them or in their help", _apropos),
     Command("time", "EXPRESSION", "evaluate it, and show the time, launches and transfers", _time),
     Command("plan", "EXPRESSION", "compute its array, and show the kernels, bytes and waits", _plan),
     Command("expand", "FORM", "show it with its macros expanded", _expand),
     Command("load", "FILE", "evaluate a file here", _load),
+    Command("reload", "[LIBRARY]", "load again the libraries whose files have changed, or this one", _reload),
+    Command("trace", "[NAME ...]", "show the calls of these procedures, or all in an expression", _trace),
+    Command("untrace", "[NAME ...]", "stop tracing these, or all", _untrace),
+    Command("backtrace", "", "show the last error's frames, with their variables", _backtrace),
     Command("save", "FILE", "write the forms that have succeeded so far to a new file", _save),
     Command("device", "", "show the device, its memory and its counters", _device),
     Command("quit", "", "leave", _quit),
@@ -161,7 +205,7 @@ COMMANDS = (
 def find_command(name: str) -> Command:
     """Any start of a name will do."""
     for command in COMMANDS:
-        if command.name.startswith("" if name == "?" else name):
+        if command.name.startswith(_ABBREVIATIONS.get(name, name)):
             return command
     names = ", ".join(f",{each.name}" for each in COMMANDS)
     raise SchemeError(f"there is no command ,{name}", hint=f"the commands are {names}")
@@ -180,7 +224,8 @@ def is_complete(text: str) -> bool:
         return True
     if found is None:
         return sessions.is_complete(text)
-    return found[0].parameter not in ("EXPRESSION", "FORM") or sessions.is_complete(found[1].text)
+    takes_forms = found[0].parameter in ("EXPRESSION", "FORM") or found[0].name == "trace"
+    return not takes_forms or sessions.is_complete(found[1].text)
 
 
 def run_input(session: Session, text: str) -> None:

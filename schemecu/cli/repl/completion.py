@@ -9,6 +9,7 @@ import re
 from schemecu.cli.repl import manual
 from schemecu.cli.repl.commands import COMMANDS, command_in
 from schemecu.cli.repl.tokens import shape_of
+from schemecu.scheme.libraries.index import exporters
 from schemecu.scheme.toplevel import TopLevel
 from schemecu.values.errors import SchemeError
 
@@ -47,10 +48,10 @@ def complete(top: TopLevel, text: str) -> tuple[str, list[str]]:
         return last.text[1:], _paths(last.text[1:])
     if last is None or last.kind != "atom":
         return "", []
-    # Names typed already supply the local ones. The manual adds clause words, and what is not imported.
+    # Names typed already supply the local ones. The manual adds clause words, and the libraries the rest.
     asks_for_help = command is not None and command.name == "help"
     names = {
         *top.names(),
         *(token.text for token in tokens[:-1] if token.kind == "atom" and not asks_for_help),
     }
-    return last.text, _matching(last.text, names) or _matching(last.text, set(manual.entries()))
+    return last.text, _matching(last.text, names) or _matching(last.text, {*manual.entries(), *exporters()})

@@ -9,10 +9,13 @@ from difflib import get_close_matches
 from schemecu.cli.repl import manual
 from schemecu.cli.repl.display import shown
 from schemecu.scheme import core
-from schemecu.scheme.expander.syntax import Keyword
-from schemecu.scheme.libraries.index import exporter_of
+from schemecu.scheme.expander.syntax import Binding, Keyword
+from schemecu.scheme.libraries.importing import syntax_of
+from schemecu.scheme.libraries.index import exporters, public_libraries
 from schemecu.scheme.libraries.names import spelled
+from schemecu.scheme.libraries.world import SHIPPED
 from schemecu.scheme.reflect import core_of
+from schemecu.scheme.runtime.stack import deeply
 from schemecu.scheme.toplevel import TopLevel
 from schemecu.toolchain.shipped import DOCS
 from schemecu.values.atoms import symbol
@@ -80,35 +83,76 @@ def _from_value(top: TopLevel, name: str, width: int) -> list[str]:
     return lines
 
 
+def _origins(top: TopLevel, name: str) -> list[str]:
+    """The shipped library that gives a name its meaning here; if it has none, all that have it."""
+    homes = [] if _is_own(top, name) else exporters().get(name, [])
+    if name not in top.names():
+        return homes
+    binding = deeply(lambda: top.session.expander.scope.imported(name))
+    return [home for home in homes if home in SHIPPED.libraries and _exports(top, home).get(name) == binding][
+        :1
+    ]
+
+
+def _exports(top: TopLevel, home: str) -> dict[str, Binding]:
+    return deeply(lambda: syntax_of(top.world.library(top.world.replaced.get(home, home)))[1])
+
+
+def _importing(home: str) -> TopLevel:
+    top = TopLevel()
+    top.evaluate(f"(import {spelled(home)})", "<help>")
+    return top
+
+
+def _defined_by(home: str) -> str:
+    family, _, rest = home.partition("/")
+    return {"scheme": ", as R7RS defines it", "srfi": f", as SRFI {rest} defines it"}.get(family, "")
+
+
 def describe(top: TopLevel, name: str, width: int) -> str:
-    names, entries = top.names(), _entries(top, name)
-    home = None if _is_own(top, name) else exporter_of(name)
+    names, entries, homes = top.names(), _entries(top, name), _origins(top, name)
     lines = []
     for entry in entries:
         lines += [
             entry.usage,
             textwrap.fill(entry.meaning, width, initial_indent="  ", subsequent_indent="  "),
         ]
-    if not entries and name in names:
-        lines = _from_value(top, name, width)
-    if home and name not in names:
-        lines.append(f"To use {name}, first (import {spelled(home)}).")
-    elif home:
-        lines.append(f"From {spelled(home)}{', as R7RS defines it' if home.startswith('scheme/') else ''}.")
+    if not entries and (name in names or homes):
+        lines = _from_value(top if name in names else _importing(homes[0]), name, width)
+    if homes and name not in names:
+        lines.append(f"To use {name}, first {' or '.join([f'(import {spelled(home)})' for home in homes])}.")
+    elif homes:
+        lines.append(f"From {spelled(homes[0])}{_defined_by(homes[0])}.")
     lines += [f"See {DOCS}/{page}" for page in dict.fromkeys(entry.page for entry in entries)]
     if not lines:
-        close = get_close_matches(name, {*names, *manual.entries()}, 1)
+        close = get_close_matches(name, {*names, *manual.entries(), *exporters()}, 1)
         hint = f"did you mean {close[0]}?" if close else f"try ,apropos {name}"
         raise SchemeError(f"nothing is called {name}", hint=hint)
     return "\n".join(lines)
 
 
+def describe_library(top: TopLevel, home: str, width: int) -> str:
+    """What a library is for, if it is shipped, and its names. Its body does not run."""
+    names = " ".join(sorted(_exports(top, home)))
+    listed = textwrap.fill(names, width, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
+    return f"{textwrap.fill(public_libraries().get(home, spelled(home)), width)}\n{listed}"
+
+
 def apropos(top: TopLevel, word: str, width: int) -> str:
-    """The names that hold a word, and then those whose help does."""
-    word, entries = word.casefold(), manual.entries()
-    found = sorted(name for name in {*top.names(), *entries} if word in name.casefold())
+    """The names that hold a word, and then those whose help does. One that is not visible has its library."""
+    word, entries, visible = word.casefold(), manual.entries(), set(top.names())
+
+    def summary(name: str) -> list[str]:
+        homes = [] if name in visible else exporters().get(name, [])
+        return [*map(spelled, homes), *[entry.meaning for entry in _entries(top, name)[:1]]]
+
+    found = sorted(name for name in {*visible, *entries, *exporters()} if word in name.casefold())
     found += [name for name in sorted(entries.keys() - found) if word in entries[name][0].meaning.casefold()]
-    column = max(map(len, found), default=0) + 2
-    lines = [name.ljust(column) + (entries[name][0].meaning if name in entries else "") for name in found]
-    fitted = [line.rstrip() if len(line) <= width else line[: width - 3] + "..." for line in lines]
+    rows = [(name, " ".join(summary(name))) for name in found]
+    rows += [
+        (spelled(home), purpose) for home, purpose in public_libraries().items() if word in purpose.casefold()
+    ]
+    column = max([len(name) for name, _ in rows], default=0) + 2
+    lines = [(name.ljust(column) + text).rstrip() for name, text in rows]
+    fitted = [line if len(line) <= width else line[: width - 3] + "..." for line in lines]
     return "\n".join(fitted) or f"No name or help has {word!r} in it."

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+from functools import partial
 
 from prompt_toolkit.utils import is_dumb_terminal
 
 from schemecu.cli.repl.commands import is_complete, run_input
 from schemecu.cli.repl.editor import PROMPT, Editor
-from schemecu.cli.repl.session import Session
+from schemecu.cli.repl.session import Session, Work
 from schemecu.scheme.builtins.ports import STANDARD_INPUT, flush_all_ports
 
 _GREETING = "schemecu: R7RS Scheme with CUDA. Type ,help for help, and Ctrl-D to leave."
@@ -51,10 +52,10 @@ def _read_plainly() -> str:
     return text
 
 
-def _answer(session: Session, text: str) -> None:
+def _answer(session: Session, work: Work) -> None:
     try:
         try:
-            run_input(session, text)
+            work(session)
             flush_all_ports()
         except Exception as exception:
             _complain(session.report(exception))
@@ -64,9 +65,10 @@ def _answer(session: Session, text: str) -> None:
     _start_fresh_line()
 
 
-def run_repl() -> int:
+def run_repl(opening: Work) -> int:
     session = Session(_say)
     print(_GREETING)
+    _answer(session, opening)
     read = _read_plainly if is_dumb_terminal() else Editor(session).read
     while True:
         # At the prompt, Ctrl-C drops what has been typed.
@@ -78,4 +80,4 @@ def run_repl() -> int:
             except UnicodeDecodeError:
                 _complain("That input is not UTF-8, so it was dropped.")
                 continue
-            _answer(session, text)
+            _answer(session, partial(run_input, text=text))

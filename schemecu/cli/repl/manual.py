@@ -7,15 +7,13 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from schemecu.scheme.libraries.index import default_index, exported_names
-from schemecu.toolchain.shipped import DOCS, STDLIB
+from schemecu.scheme.libraries.index import default_index, exporters
+from schemecu.toolchain.shipped import DOCS
 from schemecu.values.scalars import ELEMENT_TYPES
 
 _ROW = re.compile(r"\|\s*(`.*?)(?<!\\)\|(.*)\|\s*$")
 _CODE = re.compile(r"`([^`]+)`")
 _LINK = re.compile(r"\[([^]]+)\]\([^)]+\)")
-# What the standard libraries are built from.
-_INTERNAL_LIBRARIES = ("core", "flattening", "higher-order", "intrinsics")
 
 
 @dataclass(frozen=True)
@@ -39,10 +37,9 @@ def _names_in(usage: str) -> list[str]:
     return words[:1]
 
 
-def public_libraries() -> list[str]:
-    """The homes of the libraries that schemecu adds."""
-    files = sorted(Path(STDLIB, "schemecu").glob("*.sld"))
-    return [f"schemecu/{file.stem}" for file in files if file.stem not in _INTERNAL_LIBRARIES]
+def is_standard(home: str) -> bool:
+    """Whether a library is defined by a document other than the manual."""
+    return home.startswith(("scheme/", "srfi/"))
 
 
 @cache
@@ -66,7 +63,7 @@ def entries() -> dict[str, list[Entry]]:
             ]
             found.setdefault(name.replace("f32", tag), retyped)
     # A bare word counts only if a library has such a name: tables of other things have words too.
-    exported = {name for home in public_libraries() for name in exported_names(home)}
+    exported = {name for name, homes in exporters().items() if any(not is_standard(home) for home in homes)}
     # A row that starts with a name from the report is an example of something else.
     standard = {name for name, home in default_index()[0].items() if home.startswith("scheme/")}
     found = {name: listed for name, listed in found.items() if name not in standard}

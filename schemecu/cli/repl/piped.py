@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from schemecu.cli.repl.session import Session
+from schemecu.cli.repl.session import Session, Work
 from schemecu.scheme.builtins.ports import STANDARD_OUTPUT, flush_all_ports
 from schemecu.scheme.reader import Reader, decode_source
 from schemecu.scheme.toplevel import unfiled_texts
@@ -38,7 +38,7 @@ class _PipedSession(Session):
         return line
 
     def _run_form(self, datum: object, position: Position, source: str) -> None:
-        self.finish(self.top.evaluate_datum(datum, position), source)
+        self.finish(self.value_of(datum, position), source)
 
     def _forms(self, line: str) -> Iterator[Callable[[], None]]:
         reader = Reader(line, _NAME, more=self._next_line)
@@ -54,16 +54,17 @@ class _PipedSession(Session):
             text += line
         return partial(run_input, self, text)
 
-    def steps(self) -> Iterator[Callable[[], None]]:
+    def steps(self, opening: Work) -> Iterator[Callable[[], None]]:
+        yield partial(opening, self)
         while line := self._next_line():
             yield from [self._command(line)] if line.lstrip().startswith(",") else self._forms(line)
 
 
-def run_piped() -> bool:
+def run_piped(opening: Work) -> bool:
     """Whether every form succeeded. Text that does not read is raised: what follows it is only fragments."""
     session, all_succeeded = _PipedSession(), True
     try:
-        for step in session.steps():
+        for step in session.steps(opening):
             try:
                 step()
             except Exception as exception:

@@ -39,8 +39,8 @@ class _OpenLoop:
 
 
 class Emitter(Expressions):
-    def __init__(self, prefix: str, constants: dict[str, Any]) -> None:
-        super().__init__(prefix, constants)
+    def __init__(self, prefix: str, constants: dict[str, Any], scopes: ir.Scopes) -> None:
+        super().__init__(prefix, constants, scopes)
         self.module: list[ast.stmt] = []
         # By their numbers, which are their lines.
         self.functions: dict[int, ir.Function] = {}
@@ -200,14 +200,32 @@ class Emitter(Expressions):
             return self._compute(node, target)
         return effect + self._operation(ir.Const(UNSPECIFIED), target)
 
+    def _remains(self, var: ir.Var) -> Any:
+        """What a dead variable goes on holding: nothing, unless a backtrace may show it."""
+        if not var.is_shown:
+            return self.literal(None)
+        kind = self.call(self.name("type"), [self.name(var.name)])
+        is_plain = self.make(ast.Compare, kind, [ast.In()], [self.name("PLAIN_TYPES")])
+        released = self.call(self.name("released"), [self.name(var.name)])
+        return self.make(ast.IfExp, is_plain, self.name(var.name), released)
+
+    def _clear(self, var: ir.Var) -> Any:
+        assignment = self._assign(var.name, self._remains(var))
+        if not var.is_shown:
+            return assignment
+        # It may belong to a branch that was not taken.
+        unbound = [self._assign(var.name, self.literal(None))]
+        handler = self.make(ast.ExceptHandler, self.name("NameError"), None, unbound)
+        return self.make(ast.Try, [assignment], [handler], [], [])
+
     def _cleared(self, variables: list[ir.Var]) -> list[ast.stmt]:
-        return [self._assign(var.name, self.literal(None)) for var in variables]
+        return [self._clear(var) for var in variables]
 
     def _passed(self, node: ir.Node, moved: list[ir.Var]) -> Any:
         """A variable that is given up is `(x, x := None)[0]`."""
         if type(node) is not ir.Ref or node.var not in moved:
             return self.value(node)
-        clear = self.make(ast.NamedExpr, self.make(ast.Name, node.var.name, STORE), self.literal(None))
+        clear = self.make(ast.NamedExpr, self.make(ast.Name, node.var.name, STORE), self._remains(node.var))
         both = self.make(ast.Tuple, [self.value(node), clear], LOAD)
         return self.make(ast.Subscript, both, self.literal(0), LOAD)
 
@@ -240,6 +258,8 @@ class Emitter(Expressions):
             if not (type(value) is ir.Ref and value.var is var)
         }
         while ready := [var for var in pending if not any(var in reads for _, reads in pending.values())]:
+            if len(pending) > 1 and any(var.is_shown for var in pending):
+                break  # A backtrace would show some variables of this turn and some of the next.
             for var in ready:
                 out += self._compute(pending.pop(var)[0], var.name)
         if pending:

@@ -30,11 +30,12 @@ _ASKED = {name: ast.parse(text, mode="eval").body for name, (_, text) in _QUESTI
 class Expressions:
     """Every Python node has the function's number for its line, and a site's number for its column."""
 
-    def __init__(self, prefix: str, constants: dict[str, Any]) -> None:
+    def __init__(self, prefix: str, constants: dict[str, Any], scopes: ir.Scopes) -> None:
         self.prefix = prefix
         self.constants = dict(constants)
         self._constant_names = {id(value): name for name, value in constants.items()}
-        self.sites: list[Any] = [((), None)]
+        self.sites: list[Any] = [((), None, None)]
+        self.scopes = scopes
         self.line = 1
         # Whether an operation that may overflow has been made, and whether such are to call the primitive.
         self.met_overflow = False
@@ -53,7 +54,9 @@ class Expressions:
         return ast.Constant(value, lineno=self.line, col_offset=0)
 
     def site(self, places: ir.Places, operation: Any = None) -> int:
-        self.sites.append((places, operation))
+        scope = self.scopes.get(places) if self.scopes else None
+        shown = scope and {var.spelling: var.name for var in scope if not var.function}
+        self.sites.append((places, operation, shown))
         return len(self.sites) - 1
 
     def _constant_name(self, value: Any) -> str | None:

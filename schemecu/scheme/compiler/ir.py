@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # Where a call or operation was written, then where that was inlined: (procedure, file, line, column).
 Places: TypeAlias = tuple[tuple[str, str, int, int], ...]
+Scopes: TypeAlias = "dict[Places, tuple[Var, ...]]"
 
 # What a value may be, as a set of bits.
 NATURAL, NEGATIVE, FLOAT, OTHER_NUMBER, OTHER = 1, 2, 4, 8, 16
@@ -34,6 +35,8 @@ class Var:
         # A closure's cells are in order of name, which must be the same each time its code is compiled.
         self.name = f"{self.serial:08x}"
         self.local = local
+        # A backtrace may show it.
+        self.is_shown = False
         self.references = 0
         self.kind = ANYTHING
         # See `kinds.is_count`.

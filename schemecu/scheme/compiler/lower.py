@@ -28,6 +28,7 @@ _DEEPEST_IF = 50
 _DEEPEST_INLINING = 4
 # The standard library's loops sit inside small wrappers, so they may go further.
 _DEEPEST_LIBRARY_INLINING = 6
+_MOST_SHOWN = 40
 
 
 class Lowering:
@@ -39,6 +40,9 @@ class Lowering:
         self.procedure = TOP_LEVEL
         self.inlined_at: ir.Places = ()
         self.inlining: list[core.Node] = []
+        # The variables that a backtrace would show: here, and at each place so far.
+        self.scope: tuple[ir.Var, ...] = ()
+        self.scopes: ir.Scopes = {}
         self.depth = 0
         self.methods: dict[type, Callable[[Any], ir.Node]] = {
             core.Constant: lambda node: ir.Const(node.value),
@@ -75,13 +79,20 @@ class Lowering:
         """Code in the standard library is left out of backtraces."""
         if position.file.startswith(STDLIB):
             return self.inlined_at
-        return ((self.procedure, position.file, position.line, position.column), *self.inlined_at)
+        places = ((self.procedure, position.file, position.line, position.column), *self.inlined_at)
+        if self.scope:
+            self.scopes.setdefault(places, self.scope)
+        return places
 
     # Variables
 
     def _var(self, local: core.Local) -> ir.Var:
         var = self.locals[local] = ir.Var(local.name, local)
         var.assigned = local.assigned
+        is_in_stdlib = self.inlining and self.inlining[-1].position.file.startswith(STDLIB)
+        if self.linker.setting.keeps_variables and local.is_written and not is_in_stdlib:
+            var.is_shown = True
+            self.scope = (*self.scope[-_MOST_SHOWN:], var)
         return var
 
     def _local(self, local: core.Local, position: Position) -> ir.Var | ir.Const | core.Reference:
@@ -147,10 +158,11 @@ class Lowering:
         return False
 
     def _bind(self, names: tuple[core.Local, ...], values: list[ir.Node], body: core.Node) -> ir.Node:
+        outer = self.scope
         variables = [self._var(local) for local in names]
         for var, value in zip(variables, values, strict=True):
             var.function = value if isinstance(value, ir.Function) and not var.assigned else None
-        result = self.lower(body)
+        result, self.scope = self.lower(body), outer
         for var, value in zip(variables[::-1], values[::-1], strict=True):
             result = ir.Fix([var], [value], result) if var.function else ir.Let(var, value, result)
         return result
@@ -160,6 +172,7 @@ class Lowering:
         return self._bind(tuple([local for local, _ in node.bindings]), values, node.body)
 
     def _letrec(self, node: core.Letrec) -> ir.Node:
+        outer = self.scope
         variables = [self._var(local) for local, _ in node.bindings]
         uses: list[set[int]] = []
         self.recursive.update({var: (uses, index) for index, var in enumerate(variables)})
@@ -169,20 +182,21 @@ class Lowering:
             values.append(self.lower(value))
         for var in variables:
             del self.recursive[var]
-        return fix_letrec(variables, values, uses, self.lower(node.body))
+        body, self.scope = self.lower(node.body), outer
+        return fix_letrec(variables, values, uses, body)
 
     # Procedures
 
     def _function(self, node: core.Lambda | core.CaseLambda) -> ir.Node:
         function = self.linker.function_for(node)
-        outer = self.procedure, self.depth
+        outer = self.procedure, self.depth, self.scope
         self.procedure, self.depth = function.name, 0
         if isinstance(node, core.CaseLambda):
             function.rest = ir.Var("arguments")
             function.kids = [self._dispatch(node, function.rest)]
         else:
             self._take_parameters(function, node)
-        self.procedure, self.depth = outer
+        self.procedure, self.depth, self.scope = outer
         return function
 
     def _take_parameters(self, function: ir.Function, node: core.Lambda) -> None:
@@ -282,6 +296,8 @@ class Lowering:
             return inline_record(record, python_name(variable), operands, places)
         procedure = self.linker.code_to_copy(variable, operands)
         if not isinstance(procedure, core.Lambda) or not _takes(procedure, len(operands)):
+            return None
+        if self.linker.setting.keeps_variables and self.linker.is_own(variable):
             return None
         deepest = _DEEPEST_INLINING if self.linker.is_own(variable) else _DEEPEST_LIBRARY_INLINING
         if procedure in self.inlining or len(self.inlining) >= deepest:

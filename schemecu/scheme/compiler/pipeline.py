@@ -83,7 +83,7 @@ def compile_forms(forms: list[core.Node], setting: Setting, replacing: Compiled 
     program = ir.Program(steps, linker.meets_devices, is_sealed)
     for each in PASSES:
         each(program)
-    emitter = Emitter(prefix, replacing.unit.constants if replacing else {})
+    emitter = Emitter(prefix, replacing.unit.constants if replacing else {}, lowering.scopes)
     names = [emitter.hoist(step) for step in steps]
 
     with warnings.catch_warnings():

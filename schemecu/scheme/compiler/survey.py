@@ -34,6 +34,7 @@ class Setting:
     is_tail: bool = False
     # The exceptions to `closed`: the keys that an exported macro may assign.
     exposed: Set[str] = frozenset()
+    keeps_variables: bool = False
 
 
 @dataclass

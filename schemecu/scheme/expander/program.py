@@ -132,6 +132,7 @@ class ProgramExpander(Expander):
         self.scope.expander = self
         # The keys that code compiled so far defines or assigns.
         self.changed: set[str] = set()
+        self.import_sets: list[tuple[Any, Position]] = []
         self.workshop = ProgramWorkshop(self, catch_up)
 
     def top_level(self, form: Any, position: Position) -> list[core.Node]:
@@ -155,6 +156,7 @@ class ProgramExpander(Expander):
         else:
             for each, at in elements(form.cdr, position):
                 self.add_imports(import_set(self, each, at, code), at, code)
+                self.import_sets.append((each, at))
         return [Item(None, lambda node=node: node, position) for node in code]  # type: ignore[misc]
 
     def add_imports(self, bindings: dict[str, Binding], position: Position, code: list[core.Node]) -> None:

@@ -82,6 +82,8 @@ class Scope:
             name.is_bound = True
         else:
             self.top.local_names[name] = None
+            if isinstance(binding, core.Local):
+                binding.is_written = True
 
     def define(self, name: Identifier) -> core.Variable:
         variable = core.Local(name.name)

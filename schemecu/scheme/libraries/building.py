@@ -17,7 +17,7 @@ from schemecu.scheme.facts import MUTABLE, facts_of_module, python_facts
 from schemecu.scheme.libraries.declarations import export_parts, head_name
 from schemecu.scheme.libraries.importing import import_set
 from schemecu.scheme.libraries.library import Library
-from schemecu.scheme.libraries.names import home_of, spelled
+from schemecu.scheme.libraries.names import home_of, name_of, spelled
 from schemecu.scheme.reader import load_text, read_source
 from schemecu.scheme.runtime.freezing import Unfreezable, freeze
 from schemecu.scheme.runtime.global_names import EVALUATOR_HOME, PYTHON_HOME
@@ -142,6 +142,7 @@ class _Builder:
             targets = _assignment_targets([form for form, _ in self.body]) & {key for key, _ in definitions}
         is_shipped = expander.world.is_shipped
         setting = Setting(top.home, True, expander.world.fact_of, is_shipped=is_shipped, exposed=targets)
+        setting.keeps_variables = expander.world.keeps_variables
         compiled = compile_forms(self.code, setting)
         facts = dict.fromkeys(exposed, MUTABLE) | compiled.facts
         return Library(expander.world, top.home, compiled.unit, (top, exports), facts, expander.inputs)
@@ -173,12 +174,12 @@ def build_file(world: World, home: str, path: str, inputs: cache.Inputs, key: st
     forms = read_source(load_text(path), path)
     inputs.add(os.path.abspath(path))
     defined = dict([_declarations(*each) for each in forms if head_name(each[0]) == "define-library"])
-    if home not in defined:
+    if name_of(home) not in defined:
         found = f"it defines {', '.join(map(spelled, defined))}" if defined else "it has no define-library"
         message = f"{path} does not define the library {spelled(home)}: {found}"
         raise SchemeError(message, kind="syntax", hint="a library's name must match its path")
     builder = _Builder(world, home, inputs)
-    builder.declare(defined[home])
+    builder.declare(defined[name_of(home)])
     library = builder.build()
     builder.store(key, library)
     return library
@@ -189,7 +190,8 @@ def build_inline(world: World, form: Any, position: Position) -> None:
     name, declarations = _declarations(form, position)
     inputs = cache.Inputs()
     inputs.known = False
-    builder = _Builder(world, f"{name}#{len(world.libraries)}", inputs)
+    builder = _Builder(world, world.new_home(name), inputs)
     builder.declare(declarations)
     library = builder.build()
-    world.libraries[name] = world.libraries[library.home] = library
+    world.libraries[library.home] = library
+    world.replaced[name] = library.home

@@ -53,7 +53,7 @@ def _library_exports(
     if home == BUILTIN_HOME:
         return dict(KEYWORDS)
     try:
-        library = expander.world.library(home)
+        library = expander.world.library(expander.world.replaced.get(home, home))
     except SchemeError as error:
         error.position = error.position or position
         raise

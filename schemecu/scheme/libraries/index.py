@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from functools import cache as memoized
+from glob import glob
+from itertools import takewhile
 
 from schemecu.scheme.expander.syntax import Located, elements, strip
 from schemecu.scheme.libraries.declarations import export_parts, head_name
@@ -65,15 +67,38 @@ def default_index() -> tuple[dict[str, str], cache.Inputs]:
     return homes, inputs
 
 
+def _precedence(home: str) -> tuple[bool, bool, bool, int, str]:
+    """A portable library is better advice than Gambit's, and one that needs no import better than others."""
+    return "gambit" in home, home not in DEFAULT_LIBRARIES, not home.startswith("srfi/"), len(home), home
+
+
+@memoized
+def public_libraries() -> dict[str, str]:
+    """The home of each shipped library, and the comment that its file starts with.
+
+    One whose comment starts with "Internal:" is left out, and so are the parts in deeper folders.
+    """
+    found = {}
+    for pattern, prefix in (("*.sld", "./"), ("*/*.sld", "")):
+        for file in glob(pattern, root_dir=STDLIB):
+            lines = load_text(os.path.join(STDLIB, file)).splitlines()
+            comment = " ".join([line.lstrip("; ") for line in takewhile(lambda line: line[:1] == ";", lines)])
+            if not comment.startswith("Internal:"):
+                found[prefix + file.removesuffix(".sld")] = comment
+    return {home: found[home] for home in sorted(found, key=_precedence)}
+
+
+@memoized
+def exporters() -> dict[str, list[str]]:
+    """For each name, the homes of the public libraries that export it, the most fitting first."""
+    homes: dict[str, list[str]] = {}
+    for home in public_libraries():
+        for name in exported_names(home):
+            homes.setdefault(name, []).append(home)
+    return homes
+
+
 def exporter_of(name: str) -> str | None:
-    """The home of some public standard library that exports a name."""
+    """The home of the public library that is best imported for a name."""
     default = default_index()[0].get(name)
-    # A portable library is better advice than Gambit's.
-    if default and not default.startswith("gambit/"):
-        return default
-    for folder in ("srfi", "schemecu"):
-        for file in sorted(os.listdir(os.path.join(STDLIB, folder)), key=lambda file: (len(file), file)):
-            home = f"{folder}/{file.removesuffix('.sld')}"
-            if file.endswith(".sld") and home != "schemecu/core" and name in exported_names(home):
-                return home
-    return default
+    return default if default and "gambit" not in default else exporters().get(name, [default])[0]

@@ -29,5 +29,11 @@ def home_of(name: Any, position: Position | None) -> str:
     return "/".join(parts) if len(parts) > 1 else f"./{parts[0]}"
 
 
+def name_of(home: str) -> str:
+    """A library that takes the place of another has a home of its own, such as "my/tools#2"."""
+    name, mark, serial = home.rpartition("#")
+    return name if mark and serial.isdecimal() else home
+
+
 def spelled(home: str) -> str:
-    return f"({home.removeprefix('./').partition('#')[0].replace('/', ' ')})"
+    return f"({name_of(home).removeprefix('./').replace('/', ' ')})"

@@ -6,7 +6,7 @@ import os
 
 from schemecu.scheme.facts import MUTABLE, facts_of_module, python_facts
 from schemecu.scheme.libraries.library import Library, cache_key
-from schemecu.scheme.libraries.names import spelled
+from schemecu.scheme.libraries.names import name_of, spelled
 from schemecu.scheme.runtime.global_names import PYTHON_HOME
 from schemecu.scheme.runtime.namespace import Namespace
 from schemecu.scheme.runtime.unit import Unit
@@ -22,16 +22,27 @@ if TYPE_CHECKING:
 
 
 class World:
-    """`path` has the folders of the user's libraries. Those of `stdlib/` are shared by all worlds."""
+    """`path` has the folders of the user's libraries. Those of `stdlib/` are shared by all worlds.
 
-    def __init__(self, path: list[str]) -> None:
+    With `keeps_variables`, the user's code is compiled so that a backtrace can show its variables.
+    """
+
+    def __init__(self, path: list[str], keeps_variables: bool = False) -> None:
         self.path = path
+        self.keeps_variables = keeps_variables
         self.libraries: dict[str, Library] = {}
+        # The home that an import of a name now means. Code that imported it earlier keeps the old one.
+        self.replaced: dict[str, str] = {}
+        self._homes_made = 0
         self._loading: list[str] = []
 
     @property
     def is_shipped(self) -> bool:
         return self is SHIPPED
+
+    def new_home(self, name: str) -> str:
+        self._homes_made += 1
+        return f"{name}#{self._homes_made}"
 
     def find(self, home: str, inputs: cache.Inputs) -> str | None:
         for folder in (STDLIB, *self.path):
@@ -45,7 +56,7 @@ class World:
         path = self.find(home, inputs)
         if path is not None:
             inputs.add(os.path.abspath(path))
-        return path is not None or home in self.libraries
+        return path is not None or home in self.libraries or home in self.replaced
 
     def library(self, home: str) -> Library:
         if home not in self.libraries:
@@ -61,16 +72,19 @@ class World:
 
     def _load(self, home: str) -> Library:
         inputs = cache.Inputs()
-        path = self.find(home, inputs)
+        path = self.find(name_of(home), inputs)
         if path is None:
             from schemecu.scheme.advice import advice_for_missing_library
 
-            hint = advice_for_missing_library(home, self.path)
+            hint = advice_for_missing_library(name_of(home), self.path)
             raise SchemeError(f"library not found: {spelled(home)}", kind="syntax", hint=hint)
         if not self.is_shipped and path.startswith(STDLIB + os.sep):
             return SHIPPED.library(home)
-        key = cache_key("library", path, os.path.abspath(path), [os.path.abspath(each) for each in self.path])
-        stored = cache.load(key)
+        folders = [os.path.abspath(each) for each in self.path]
+        key = cache_key("library", path, os.path.abspath(path), folders, self.keeps_variables)
+        # Cached code would go on naming the home that a replaced file's library had.
+        inputs.known &= not any(self.find(name, cache.Inputs()) for name in self.replaced)
+        stored = cache.load(key) if inputs.known else None
         if stored is None:
             from schemecu.scheme.libraries.building import build_file
 

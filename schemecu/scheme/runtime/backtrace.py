@@ -27,7 +27,7 @@ _MOST_REMEMBERED = 1000
 
 
 def site_at(namespace: Namespace, code: CodeType, offset: int) -> Any:
-    """The places and the operation of an instruction."""
+    """The entry of `Unit.sites` for an instruction."""
     key = id(code), offset
     if key not in _columns:
         if len(_columns) > _MOST_REMEMBERED:
@@ -76,13 +76,16 @@ def running_frames() -> list[tuple[FrameType, int]]:
 
 
 def extend_trail(trail: list[Any], frames: list[tuple[FrameType, int]]) -> None:
-    """An entry is a list that `site_at` takes, or a tail call's places. None holds a frame or a value."""
+    """An entry is a tail call's places, or a list of what `site_at` takes and the frame's variables.
+
+    None holds a frame, and only in a world that `keeps_variables` does one hold any value.
+    """
     if len(trail) >= _TRAIL_FRAMES:
         return
     for frame, offset in frames:
         code = frame.f_code
         if type(namespace := frame.f_builtins) is Namespace:
-            trail.append([namespace, code, offset])
+            trail.append([namespace, code, offset, namespace.world.keeps_variables and dict(frame.f_locals)])
         elif "call" in code.co_varnames:
             places = (call := pending_call(frame)) and parts_of(call)[0]
             if places and (not trail or trail[-1] is not places):
@@ -94,7 +97,21 @@ def extend_trail(trail: list[Any], frames: list[tuple[FrameType, int]]) -> None:
 
 
 def _places(entry: Any) -> Any:
-    return site_at(*entry)[0] if type(entry) is list else entry
+    return site_at(*entry[:3])[0] if type(entry) is list else entry
+
+
+def _variables(entry: Any) -> dict[str, Any]:
+    if type(entry) is not list or not entry[3] or not (names := site_at(*entry[:3])[2]):
+        return {}
+    values = {spelling: entry[3].get(name, []) for spelling, name in names.items()}
+    # A Python list is a box, which is empty until its variable is defined.
+    boxes = {spelling: value if type(value) is list else [value] for spelling, value in values.items()}
+    return {spelling: box[0] for spelling, box in boxes.items() if box}
+
+
+def frames_of(error: SchemeError) -> tuple[list[tuple[Any, dict[str, Any]]], bool]:
+    """The places and the variables of each frame in an error's trail, and whether there were more frames."""
+    return [(_places(entry), _variables(entry)) for entry in error.trail], len(error.trail) >= _TRAIL_FRAMES
 
 
 def locate(error: SchemeError) -> SchemeError:

@@ -7,10 +7,11 @@ from math import cos, exp, log, sin, sqrt
 from schemecu.scheme.runtime.global_names import unbound, variable_parts
 from schemecu.scheme.runtime.registers import registers
 from schemecu.scheme.runtime.trampoline import bounce, step
-from schemecu.values.atoms import CHARS, EOF, NIL, TRUE, UNSPECIFIED, Char, Symbol
+from schemecu.values.atoms import CHARS, EOF, NIL, TRUE, UNSPECIFIED, Char, Constant, Symbol
 from schemecu.values.data import MultipleValues, Pair, String, Vector, from_list, to_list
 from schemecu.values.errors import SchemeError
 from schemecu.values.numbers import NUMBER_TYPES
+from schemecu.values.numeric_vectors import NumericVector
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,6 +42,9 @@ __all__ = [
 
 # How Python refuses an integer that is too large for a float: in arithmetic, and in a vector's memory.
 OVERFLOWS = (OverflowError, ValueError)
+# The commonest types that `released` would give back. A list is a box.
+PLAIN_TYPES = NUMBER_TYPES | {Pair, Symbol, String, Char, Vector, Constant, list, type(None), type(bounce)}
+_SHORT_VECTOR = 1000
 _VARIADIC = 0x04
 
 
@@ -91,6 +95,15 @@ def spread(primitive: Any, items: Any) -> Any:
 
 def no_clause(name: Symbol, counts: String, arguments: tuple[Any, ...]) -> Any:
     raise SchemeError(f"{name.name}: expected {counts.text} arguments, got {len(arguments)}", kind="arity")
+
+
+def released(value: Any) -> Any:
+    """What a dead variable keeps for a backtrace: its value, unless that may hold much device memory."""
+    if isinstance(value, NumericVector):
+        words = f"{value.element_type.tag}vector of {value.length}"
+        return value if value.length <= _SHORT_VECTOR else Constant("", f"#<{words}, released>")
+    is_plain = type(value).__module__.startswith(("schemecu.scheme.", "schemecu.values."))
+    return value if is_plain else Constant("", f"#<{type(value).__name__.lower()}, released>")
 
 
 def unbox(box: list[Any], name: Any = None) -> Any:

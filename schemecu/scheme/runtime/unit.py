@@ -45,7 +45,9 @@ class Unit:
 
     @property
     def sites(self) -> Any:
-        """For each site: its places, innermost first, as (procedure, file, line, column); its operation."""
+        """For each site: its places, innermost first, as (procedure, file, line, column); its operation;
+        and the Python names of the variables that a backtrace shows, by their spellings.
+        """
         if type(self._sites) is bytes:
             self._sites = marshal.loads(self._sites)
         return self._sites
