@@ -13,7 +13,6 @@ from schemecu.ffi.generate import UnitText, generated_file
 from schemecu.ffi.narrowing import built_with_tests
 from schemecu.ffi.pointer_checks import refuse_misread_numbers
 from schemecu.ffi.unit_options import INCLUDE_UNIT_HEADERS, LINK_OPTIONS, NAME
-from schemecu.ffi.words import OUTSIDE_THE_SUBSET
 from schemecu.toolchain import headers, host
 from schemecu.toolchain.diagnostics import CompileError
 from schemecu.values.position import Position
@@ -123,9 +122,9 @@ def _explain(error: CompileError, unit: UnitText) -> None:
         error.hint = "check the options of c-link"
     unknown = _UNKNOWN_MACRO.search(first.words) if first else None
     if unknown and not re.match(r"___(arg\d|result|stream|return)", name := unknown[1] or unknown[2]):
-        error.message += f"\n  {name} is not provided: {OUTSIDE_THE_SUBSET}"
+        error.message += f"\n  {name} is outside the supported subset of Gambit's interface"
         error.args = (error.message,)
-        error.hint = "return a number, a string or a pointer, or fill a numeric vector that Scheme passes"
+        error.hint = "docs/c-interface.md lists the macros and functions that there are"
     elif first and _UNDECLARED.search(first.words):
         error.hint = "include its header with c-declare"
     elif first and _DROPS_CONST.search(first.words):

@@ -52,7 +52,7 @@ def _named_types() -> Iterator[tuple[str, CType]]:
     yield "bytevector", LentVector(U8, writable=True)
 
 
-_NAMED = dict(_named_types())
+NAMED_TYPES = dict(_named_types())
 
 
 def is_c_name(text: str) -> bool:
@@ -82,7 +82,7 @@ class TypeNames:
         self._functions: dict[str, FunctionPointer] = {}
 
     def define(self, name: Symbol, notation: object) -> None:
-        if name.name in _NAMED:
+        if name.name in NAMED_TYPES:
             raise malformed("c-define-type: there is already a built-in type named", name)
         defined = self.parse(notation)
         if name.name in self._aliases:
@@ -100,7 +100,9 @@ class TypeNames:
 
     def parse(self, notation: object) -> CType:
         if isinstance(notation, Symbol):
-            return _NAMED.get(notation.name) or self._aliases.get(notation.name) or self._unknown(notation)
+            return (
+                NAMED_TYPES.get(notation.name) or self._aliases.get(notation.name) or self._unknown(notation)
+            )
         if isinstance(notation, String):
             tags = (symbol(notation.text),)
             loose = ByValue(notation.text, tags, (*tags, symbol(f"{notation.text}*")), None)
@@ -117,7 +119,7 @@ class TypeNames:
     def _unknown(self, name: Symbol) -> CType:
         from difflib import get_close_matches
 
-        near = get_close_matches(name.name, [*_NAMED, *self._aliases], 1, 0.75)
+        near = get_close_matches(name.name, [*NAMED_TYPES, *self._aliases], 1, 0.75)
         hint = f"did you mean {near[0]}?" if near else f'name it with c-define-type, or write "{name.name}"'
         raise malformed("unknown C type:", name, hint=hint)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from typing import NoReturn
 
@@ -18,8 +19,20 @@ from schemecu.values.errors import SchemeError
 @cache
 def offer_services() -> None:
     module = native()
-    services = c_types.Held, callbacks.call_back, words.body_of, flush_standard_output, _flush_launches
-    module.start(TRUE, UNSPECIFIED, *services, _refuse, *map(module.address_of, (UNFLUSHED_OUTPUT, IN_BURST)))
+    services = c_types.Held, callbacks.call_back, words.body_of, _request
+    flags = map(module.address_of, (UNFLUSHED_OUTPUT, IN_BURST))
+    module.start(TRUE, UNSPECIFIED, *services, flush_standard_output, _flush_launches, _refuse, *flags)
+
+
+@cache
+def _object_services() -> dict[str, Callable[..., int]]:
+    from schemecu.ffi.objects import SERVICES
+
+    return SERVICES
+
+
+def _request(service: str, *operands: object) -> int:
+    return _object_services()[service](*operands)
 
 
 def _flush_launches() -> None:

@@ -8,14 +8,12 @@ from typing import Any
 from schemecu.ffi.c_types import CType, Held, Mismatch, character, signed
 from schemecu.ffi.native import native
 from schemecu.values.atoms import EOF, NIL, TRUE, UNSPECIFIED, Char
-from schemecu.values.data import String
 from schemecu.values.errors import SchemeError
+from schemecu.values.fixnums import GREATEST, LEAST
 from schemecu.values.numeric_vectors import NumericVector
 
-OUTSIDE_THE_SUBSET = "building Scheme objects from C is outside the supported subset of Gambit's interface"
-
 _FIXNUM, _ADDRESS, _SPECIAL = range(3)
-_FIXNUMS = range(-(1 << 61), 1 << 61)
+_FIXNUMS = range(LEAST, GREATEST + 1)
 _ADDRESSES = range(1 << 16, 1 << 56)
 # Numbered -1, -2 and so on.
 _CONSTANTS = (None, TRUE, NIL, EOF, UNSPECIFIED)
@@ -28,17 +26,21 @@ class SchemeObject(CType):
     member = "___integer"
 
     def to_c(self, value: Any, held: Held) -> int:
-        if type(value) is int and value in _FIXNUMS:
-            return value << 2
-        if type(value) is Char:
-            return (value.code << 2) + _SPECIAL
-        if word := _CONSTANT_WORDS.get(id(value)):
-            return word
-        held.keep(value)
-        return id(value) + _ADDRESS
+        return word_of(value, held)
 
     def to_scheme(self, number: int, release: int) -> object:
         return _value_of(signed(number))
+
+
+def word_of(value: Any, held: Held) -> int:
+    if type(value) is int and value in _FIXNUMS:
+        return value << 2
+    if type(value) is Char:
+        return (value.code << 2) + _SPECIAL
+    if word := _CONSTANT_WORDS.get(id(value)):
+        return word
+    held.keep(value)
+    return id(value) + _ADDRESS
 
 
 def _value_of(word: int) -> object:
@@ -49,15 +51,22 @@ def _value_of(word: int) -> object:
         return native().object_at(word - _ADDRESS)
     if tag == _SPECIAL and payload >= -len(_CONSTANTS):
         return character(payload) if payload >= 0 else _CONSTANTS[~payload]
-    raise Mismatch(f"{OUTSIDE_THE_SUBSET}, and no object has the word", word, hint="___FIX(n) is an integer")
+    raise Mismatch("no Scheme object has the word", word, hint="___FIX(n) is an integer")
+
+
+def object_of(who: str, word: int) -> Any:
+    try:
+        return _value_of(word)
+    except Mismatch:
+        hint = "___FIX(n) is an integer"
+        raise SchemeError(
+            f"{who}: no Scheme object has the word", word, kind="c-conversion", hint=hint
+        ) from None
 
 
 def body_of(word: int, held: Held) -> tuple[int, int]:
     """The address and size of what `___BODY` points to."""
-    try:
-        value = _value_of(word)
-    except Mismatch:
-        raise SchemeError("___BODY: no Scheme object has the word", word, kind="c-conversion") from None
+    value = object_of("___BODY", word)
     if isinstance(value, NumericVector):
         return held.lend(value, writable=True), value.nbytes
     if type(value) is not float:
@@ -65,7 +74,7 @@ def body_of(word: int, held: Held) -> tuple[int, int]:
             "___BODY: expected a numeric vector or a flonum, got",
             value,
             kind="c-conversion",
-            hint="pass a string as UTF-8-string" if isinstance(value, String) else None,
+            hint="use ___VECTORREF, ___STRINGREF, ___CAR and their kin",
         )
     copy = bytearray(struct.pack("d", value))
     held.keep(copy)

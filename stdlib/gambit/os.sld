@@ -3,7 +3,7 @@
   (export
     real-time cpu-time process-times current-time time? time->seconds seconds->time thread-sleep!
     getenv setenv shell-command host-name user-name ##os-getpid command-name command-args
-    script-file script-directory (rename collect-garbage ##gc)
+    script-file script-directory (rename collect-garbage ##gc) ##interrupt-vector-set!
     path-directory path-expand path-extension path-normalize path-strip-directory path-strip-extension
     path-strip-trailing-directory-separator path-strip-volume path-volume
     current-directory directory-files create-directory delete-directory
@@ -11,6 +11,7 @@
     file-size file-mode file-type file-last-modification-time
     file-info file-info? file-info-size file-info-mode file-info-type file-info-last-modification-time)
   (import (scheme base) (scheme file) (scheme process-context) (scheme time) (only (srfi 4) f64vector))
+  (import-python "schemecu.ffi.interrupts")
   (import-python "schemecu.launch.garbage")
   (import-python "schemecu.scheme.builtins.file_system")
   (import-python "schemecu.scheme.builtins.operating_system")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
-NAMES = ["scalars", "strings", "foreign", "vectors", "residency", "callbacks", "wills"]
+NAMES = ["scalars", "strings", "foreign", "vectors", "residency", "callbacks", "wills", "objects"]
 
 
 @pytest.mark.parametrize("name", [*NAMES, pytest.param("device-vectors", marks=pytest.mark.gpu)])

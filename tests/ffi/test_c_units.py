@@ -114,7 +114,7 @@ def test_output_keeps_its_order(run):
         ('(c-lambda () (pointer "unheard_of")\n"")', 2, "unheard_of"),
         ('(c-lambda () int\n"return 1;")', 3, "___return"),
         (
-            '(c-lambda () scheme-object\n"___return(___make_pair(0, 1, 2));")',
+            '(c-lambda () scheme-object\n"___return(___make_symkey(0, 1));")',
             3,
             "outside the supported subset",
         ),

@@ -58,7 +58,7 @@ static inline void open_frame(Frame *frame, PyObject *site, const char *label, b
   frame->site = site;
   frame->label = label;
   frame->held = frame->result = frame->error_type = NULL;
-  frame->last_body = NULL;
+  frame->bodies_found = 0;
   frame->abandonable = abandonable;
   frame->in_c = frame->interrupted = false;
 }

@@ -12,6 +12,13 @@
 
 #define FAST_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
+enum { KNOWN_BODIES = 4 };
+
+typedef struct {
+  ___SCMOBJ object;
+  unsigned long address, size;
+} Body;
+
 typedef struct Frame {
   struct Frame *outer;
   int depth;
@@ -20,9 +27,8 @@ typedef struct Frame {
   PyObject *held;   /* What must outlive the call; made on first use. */
   PyObject *result; /* Set by ___deliver. */
   PyObject *error_type, *error_value, *error_traceback; /* Raised when C returns. */
-  ___SCMOBJ last_object; /* ___BODY is often asked in a loop. */
-  void *last_body;
-  size_t last_bytes;
+  Body bodies[KNOWN_BODIES]; /* ___BODY is often asked in a loop. These are the latest, in a ring. */
+  unsigned bodies_found;
   bool abandonable;                  /* Whether Ctrl-C may jump out of it. */
   volatile sig_atomic_t in_c;        /* False while the interpreter runs on its behalf. */
   volatile sig_atomic_t interrupted; /* Ctrl-C came during it. */
@@ -36,7 +42,8 @@ static FAST_THREAD_LOCAL int kept_errno;
 
 /* Given once by schemecu/ffi/services.py. */
 static struct {
-  PyObject *true_value, *unspecified, *make_held, *call_back, *body_of, *flush_console, *flush_launches, *refuse;
+  PyObject *true_value, *unspecified, *make_held, *call_back, *body_of, *request;
+  PyObject *flush_console, *flush_launches, *refuse;
   const char *console_is_dirty, *in_burst;
 } scheme;
 

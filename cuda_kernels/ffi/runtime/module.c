@@ -18,9 +18,9 @@ static PyObject *address_of(PyObject *module, PyObject *object) {
 
 static PyObject *start(PyObject *module, PyObject *arguments) {
   unsigned long console_flag, burst_flag;
-  if (!PyArg_ParseTuple(arguments, "OOOOOOOOkk", &scheme.true_value, &scheme.unspecified, &scheme.make_held,
-                        &scheme.call_back, &scheme.body_of, &scheme.flush_console, &scheme.flush_launches,
-                        &scheme.refuse, &console_flag, &burst_flag))
+  if (!PyArg_ParseTuple(arguments, "OOOOOOOOOkk", &scheme.true_value, &scheme.unspecified, &scheme.make_held,
+                        &scheme.call_back, &scheme.body_of, &scheme.request, &scheme.flush_console,
+                        &scheme.flush_launches, &scheme.refuse, &console_flag, &burst_flag))
     return NULL;
   scheme.console_is_dirty = (const char *)console_flag;
   scheme.in_burst = (const char *)burst_flag;

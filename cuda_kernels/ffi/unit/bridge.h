@@ -37,6 +37,10 @@ typedef struct {
   /* The elements of a scheme-object, and their size. These do not return if it has none. */
   void *(*___body)(___SCMOBJ object);
   size_t (*___body_bytes)(___SCMOBJ object);
+  /* One of the services of schemecu/ffi/objects.py. It does not return if that raises an error. */
+  long (*___request)(const char *service, const char *name, long first, long second, long third);
+  /* Sends the signal that stands for one of Gambit's interrupts. */
+  void (*___interrupt)(int code);
   /* A copy on the C heap, and the code that frees it. */
   void *(*___copy)(const void *data, size_t size, size_t alignment);
   ___code *___free;

@@ -40,6 +40,9 @@ typedef bool ___BOOL;
 typedef int ___BOOL;
 #endif
 
+/* The version whose interface this is a part of. */
+#define ___VERSION 409003
+
 #define ___CAST(type, value) ((type)(value))
 #define ___EXT(name) name
 #define ___HIDDEN static
@@ -74,20 +77,10 @@ typedef int ___BOOL;
 #define ___HEADER(object) (___scheme->___body_bytes(object))
 #define ___HD_BYTES(header) (header)
 
-#define ___LENGTH_IN(type, object) ___FIX(___HEADER(object) / sizeof(type))
-#define ___S8VECTORLENGTH(object) ___LENGTH_IN(___S8, object)
-#define ___U8VECTORLENGTH(object) ___LENGTH_IN(___U8, object)
-#define ___S16VECTORLENGTH(object) ___LENGTH_IN(___S16, object)
-#define ___U16VECTORLENGTH(object) ___LENGTH_IN(___U16, object)
-#define ___S32VECTORLENGTH(object) ___LENGTH_IN(___S32, object)
-#define ___U32VECTORLENGTH(object) ___LENGTH_IN(___U32, object)
-#define ___S64VECTORLENGTH(object) ___LENGTH_IN(___S64, object)
-#define ___U64VECTORLENGTH(object) ___LENGTH_IN(___U64, object)
-#define ___F32VECTORLENGTH(object) ___LENGTH_IN(___F32, object)
-#define ___F64VECTORLENGTH(object) ___LENGTH_IN(___F64, object)
-
 /* A string, or a list of strings, that a callback returns is one block that its caller owns. */
 #define ___release_string(string) __builtin_free(string)
 #define ___release_string_list(strings) __builtin_free(strings)
+
+#include "objects.h"
 
 #endif

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from schemecu.values.primitives import Procedure
 
 primitives = Primitives()
-_STANDARD: dict[str, Any] = {**strings.primitives, **vectors.primitives, **numeric_vectors.primitives}
+STANDARD: dict[str, Any] = {**strings.primitives, **vectors.primitives, **numeric_vectors.primitives}
 _TAGS = ("", "s8", "u8", "s16", "u16", "s32", "u32", "s64", "u64", "f32", "f64")
 
 
-def shrink(who: str, sequence: String | Vector | NumericVector, length: int) -> None:
+def _shrink(who: str, sequence: String | Vector | NumericVector, length: int) -> None:
     """To a length that is known to be no greater than it has."""
     if isinstance(sequence, Vector):
         del sequence.items[length:]
@@ -38,7 +38,7 @@ def shrink(who: str, sequence: String | Vector | NumericVector, length: int) -> 
 def _define_family(kind: str) -> None:
     def standard(who: str, suffix: str) -> Procedure:
         """The standard procedure, whose errors name the one that the program called."""
-        procedure = _STANDARD[kind + suffix]
+        procedure = STANDARD[kind + suffix]
 
         def call(*arguments: Any) -> Any:
             try:
@@ -80,7 +80,7 @@ def _define_family(kind: str) -> None:
     @primitives.define(f"{kind}-shrink!")
     def shrink_to(sequence: Any, length: object) -> object:
         who = f"{kind}-shrink!"
-        shrink(who, sequence, checked_range(who, 0, length, length_of(sequence))[1])
+        _shrink(who, sequence, checked_range(who, 0, length, length_of(sequence))[1])
         return UNSPECIFIED
 
 

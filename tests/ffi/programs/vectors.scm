@@ -16,7 +16,7 @@
 (check (map (c-lambda (int) scheme-object "___SCMOBJ all[] = {___FAL, ___TRU, ___NUL}; ___return(all[___arg1]);")
             '(0 1 2))
        => '(#f #t ()))
-(check-refused ((c-lambda () scheme-object "___return(3);")) "outside the supported subset")
+(check-refused ((c-lambda () scheme-object "___return(3);")) "no Scheme object has the word")
 
 (define iota!
   (c-lambda (scheme-object) void
