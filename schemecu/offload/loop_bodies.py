@@ -15,10 +15,10 @@ from schemecu.offload.reduction_words import combined, take_last_update, wide_wo
 from schemecu.offload.reductions import OPERATORS, Reduction, Updates, joined
 from schemecu.offload.shapes import Shape
 from schemecu.offload.staged import Closure, Struct
-from schemecu.offload.types import NOTHING, StructType
+from schemecu.offload.types import NOTHING, StructType, in_double
 from schemecu.offload.unit import Rules, Unit
 from schemecu.scheme import core
-from schemecu.values.scalars import BOOL, F64, S64, U64, ScalarType
+from schemecu.values.scalars import BOOL, C128, F64, S64, U64, ScalarType
 
 _RULES = Rules(
     assignment_hint="name it in a clause such as (reduce (+ {name})), or bind it inside the loop",
@@ -50,14 +50,14 @@ class Axis(NamedTuple):
 
 def _type_after(variable: Variable) -> ScalarType:
     """Only `_retyped` makes a variable a u64, so that types cannot go round in a circle."""
-    if variable.last.type.kind == "float":
-        return F64
+    if variable.last.type.is_inexact:
+        return in_double(variable.last.type)
     return U64 if variable.last.type is variable.reduction.type is U64 else S64
 
 
 def _retyped(declared: Reduction, found: Reduction, updates: Updates) -> Reduction:
     """A variable's type, once its updates are known."""
-    if declared.type is F64 and updates.operates:
+    if declared.type is F64 and found.type is not C128 and updates.operates:
         return declared
     is_unsigned = found.type is S64 and updates.meets_u64 and U64 in OPERATORS[found.operator].identities
     return found._replace(type=U64) if is_unsigned else found
@@ -179,7 +179,8 @@ class LoopBody:
         self._variables = []
         words: list[Value] = []
         for name, reduction, first, part in zip(self._reduced, self._reductions, firsts, parts, strict=True):
-            last = numbers.number(builder, f"reduce {name}", part)
+            check = numbers.any_number if C128 in OPERATORS[reduction.operator].identities else numbers.number
+            last = check(builder, f"reduce {name}", part)
             may_be_wide = reduction == ("+", S64) and not self._is_long
             term = take_last_update(builder.scope.body, last) if may_be_wide else None
             words += wide_words(builder, name, term) if term else words_of(builder, reduction, last)

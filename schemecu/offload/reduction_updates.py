@@ -125,7 +125,7 @@ class _Verifier:
         elif let.op == "copy":
             self._totals.add(let.target)
             self._current[derived[0]].add(let.target)
-        elif let.op == "convert" and let.target.type.size == derived[0].type.size == 8:
+        elif let.op == "convert" and let.target.type.part.size == derived[0].type.part.size == 8:
             self._totals.add(let.target)
         elif self._applies_operator(let, derived):
             self._totals.add(let.target)

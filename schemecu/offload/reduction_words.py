@@ -1,4 +1,4 @@
-"""A reduction's total as the device holds it, in one word or two: see `Reduction.words`."""
+"""A reduction's total as the device holds it, in up to three words: see `Reduction.words`."""
 
 from __future__ import annotations
 
@@ -9,13 +9,16 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.lowering import numbers
 from schemecu.offload.reductions import Reduction
-from schemecu.values.scalars import BOOL, F64, S32, S64
+from schemecu.values.scalars import BOOL, C128, F64, S32, S64
 
 # A wide term's high word has 32 bits, so this many terms cannot overflow the sum's.
 MOST_WIDE_TERMS = 1 << 31
 
 
 def words_of(builder: Builder, reduction: Reduction, value: Scalar) -> list[Value]:
+    if value.type.kind == "complex":
+        total = builder.cast(value, C128)
+        return _split(builder, *(scaled_words(builder, total) if reduction.operator == "*" else [total]))
     word = builder.scalar(builder.convert(value, reduction.type if value.type.is_integer else F64))
     if len(reduction.words) == 1:
         return [word]
@@ -24,9 +27,18 @@ def words_of(builder: Builder, reduction: Reduction, value: Scalar) -> list[Valu
     return [word, builder.external("scm::high_word", S64, word)]
 
 
+def _split(builder: Builder, number: Scalar, *exponent: Scalar) -> list[Value]:
+    return [builder.primitive("real-part", number), builder.primitive("imag-part", number), *exponent]
+
+
 def combined(
     builder: Builder, reduction: Reduction, left: Sequence[Scalar], right: Sequence[Scalar]
 ) -> list[Value]:
+    if reduction.type is C128:
+        one, other = ([builder.emit(C128.c_name, C128, *each[:2]), *each[2:]] for each in (left, right))
+        if reduction.operator == "*":
+            return _split(builder, *scaled_product(builder, one, other))
+        return _split(builder, builder.emit("add", C128, *one, *other))
     if len(reduction.words) == 1:
         return [builder.primitive(reduction.operator, *left, *right)]
     if reduction.type is F64:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from schemecu.offload.lowering.typed import GENERIC
 from schemecu.values.errors import SchemeError, wrong_type
-from schemecu.values.numbers import REAL_TYPES, to_float
+from schemecu.values.numbers import REAL_TYPES, Complex, to_float
 from schemecu.values.primitives import primitive_name
-from schemecu.values.scalars import F64, S64, U64, ScalarType
+from schemecu.values.scalars import C128, F64, S64, U64, ScalarType
 
 
 class Operator(NamedTuple):
@@ -22,8 +22,8 @@ class Operator(NamedTuple):
 
 
 OPERATORS = {
-    "+": Operator(("add", "sub"), {S64: 0, F64: -0.0}),
-    "*": Operator(("mul", "div", "neg", "shl"), {S64: 1, F64: 1.0}),
+    "+": Operator(("add", "sub"), {S64: 0, F64: -0.0, C128: -0.0}),
+    "*": Operator(("mul", "div", "neg", "shl"), {S64: 1, F64: 1.0, C128: 1.0}),
     "min": Operator(("min",), {S64: S64.high, U64: U64.high, F64: math.inf}, True),
     "max": Operator(("max",), {S64: S64.low, U64: 0, F64: -math.inf}, True),
     "bitwise-and": Operator(("and",), {S64: -1, U64: U64.high}, True),
@@ -46,7 +46,10 @@ class Reduction(NamedTuple):
         """A sum of integers has a high word, so that it is exact.
 
         A product of floats has an exponent, so that no part overflows or vanishes before the whole does.
+        A complex number has a word for each part.
         """
+        if self.type is C128:
+            return (F64, F64, S64) if self.operator == "*" else (F64, F64)
         return (self.type, S64) if self in (("+", S64), ("*", F64)) else (self.type,)
 
 
@@ -59,6 +62,8 @@ def reduction_of(variable: object, operator: object, before: object) -> Reductio
             operator,
             hint=f"use one of {', '.join(OPERATORS)}; array-fold takes any associative procedure",
         )
+    if type(before) is Complex and C128 in OPERATORS[name].identities:
+        return Reduction(name, C128)
     is_bitwise = F64 not in OPERATORS[name].identities
     if type(before) not in ((int,) if is_bitwise else REAL_TYPES):
         wanted = "an exact integer" if is_bitwise else "a real number"
@@ -85,6 +90,8 @@ def joined(
 ) -> Any:
     """A variable's value after the loop. One that no iteration changed keeps its exactness."""
     total, identity = words[0], reduction.identity
+    if reduction.type is C128:
+        return _joined_complex(updates, before, *words)
     if len(words) == 2:
         if reduction.type is F64:
             return _scaled_product(before, *words) if updates.always_operates or words != (0.5, 1) else before
@@ -105,6 +112,18 @@ def joined(
             hint="start it at 0, or convert the values with ->s64",
         )
     return before
+
+
+def _joined_complex(
+    updates: Updates, before: Any, real: float, imag: float, exponent: int | None = None
+) -> Any:
+    if exponent is None:
+        is_unchanged = repr(real) == repr(imag) == "-0.0" and not updates.always_operates
+        return before if is_unchanged else before + Complex(real, imag)
+    if (real, imag, exponent) == (0.5, 0, 1) and not updates.always_operates:
+        return before
+    product = before * Complex(real, imag)
+    return Complex(*(_scaled_product(part, 1.0, exponent) for part in (product.real, product.imag)))
 
 
 def _scaled_product(before: Any, fraction: float, exponent: int) -> float:
