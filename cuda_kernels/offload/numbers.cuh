@@ -38,7 +38,7 @@ template <class T, class Float> SCM_INLINE Float excess(T x, Float y) {
 // For a float that may stand for an exact number. The values of `exactness` are those of offload/emitter.py.
 constexpr s64 inexact = 0;
 template <class T> constexpr T first_rounded = sizeof(T) == 4 ? 0x1p24 : 0x1p53;
-template <class T> SCM_INLINE bool is_exact_zero(T x, s64 exactness) { return x == 0 && exactness != inexact; }
+template <class T> SCM_INLINE bool is_exact_zero(T x, s64 exactness) { return x == T(0) && exactness != inexact; }
 template <class T> SCM_INLINE bool keeps_order(T x, s64 exactness, double other) {
     if (exactness == inexact || fabs(x) < first_rounded<T>) return true;
     return !(fabs(x - other) <= 2 * fabs(x) / first_rounded<T>);

@@ -182,8 +182,10 @@ class Arguments:
 
     def values(self, prefix: str) -> list[str]:
         """C expressions for the inputs, in a kernel that declares them with `as_launched`."""
-        stars = ["*" * (each.value in self._unit.loaded) for each in self.listed] + [""] * self.can_fail
-        return [star + name for star, name in zip(stars, self.identifiers(prefix), strict=True)]
+        loaded = self._unit.loaded
+        loads = [f"({self.spelled[each.value].type})*" * (each.value in loaded) for each in self.listed]
+        loads += [""] * self.can_fail
+        return [load + name for load, name in zip(loads, self.identifiers(prefix), strict=True)]
 
     def declarations(
         self, unaliased: Collection[Value], prefix: str = "", as_launched: bool = False

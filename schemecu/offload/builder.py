@@ -15,7 +15,6 @@ from schemecu.offload.refusals import FRACTION_HINT, Refusal
 from schemecu.offload.specialise import Specialiser
 from schemecu.offload.staged import UNSPECIFIED, Choice, Datum, Foreign, Items, Primitive, Struct
 from schemecu.offload.types import StructType, Type, type_of_host
-from schemecu.scheme.printer import written
 from schemecu.values import atoms
 from schemecu.values.numbers import Complex, Ratio
 from schemecu.values.records import Record
@@ -31,7 +30,7 @@ _LARGEST_POWER = 1 << 126
 
 def foreign_number(number: object) -> Foreign | None:
     if isinstance(number, Complex) and type_of_host(number) is None:
-        return Foreign(f"the exact number {written(number)}", "write its parts as floats, or use inexact")
+        return Foreign("an exact complex number with a term beyond 53 bits", "make it inexact first")
     if type(number) is int and type_of_host(number) is None:
         hint = "make it a float with inexact, or reduce it first; X modulo 2^64 is (wrap-integer 'u64 X)"
         is_power = 0 < number <= _LARGEST_POWER and number.bit_count() == 1
@@ -81,7 +80,7 @@ class Builder(Emitter):
         if isinstance(host, int | float):
             return self.constant(host)
         if isinstance(host, Complex):
-            return self.primitive("make-rectangular", self.constant(host.real), self.constant(host.imag))
+            return self.primitive("make-rectangular", self.lift(host.real), self.lift(host.imag))
         if isinstance(host, Record):
             return Struct(host.record_type, tuple(map(self.lift, host.record_type.values_of(host))))
         return Datum(host)

@@ -38,12 +38,12 @@ def may_round(value: Scalar, type_: ScalarType) -> bool:
     """Whether it is an integer that a float type may not hold."""
     if isinstance(value, Const):
         return value.type.is_integer and converted(value.value, type_) != value.value
-    return value.type.is_integer and value.type.size >= type_.size
+    return value.type.is_integer and value.type.size >= type_.part.size
 
 
 def first_rounded(real: Scalar) -> int:
     """From here on, a float of its type may stand for several integers."""
-    return 1 << (24 if real.type is F32 else 53)
+    return 1 << (24 if real.type.part is F32 else 53)
 
 
 # For each float that may be exact, and is the result of a primitive: that primitive's name and operands.
@@ -196,7 +196,7 @@ class Emitter:
 
     def widen(self, value: Scalar, type_: ScalarType) -> Scalar:
         """The conversion to the type in which a value meets others."""
-        if value.type.is_integer and type_.kind == "float":
+        if value.type.is_integer and type_.is_inexact:
             self.has_widened = True
             self.has_rounded |= may_round(value, type_)
         if type_ not in (S64, U64) or not value.type.is_integer or always_fits(value, type_):
@@ -207,7 +207,7 @@ class Emitter:
 
     def tracks(self, number: Scalar) -> bool:
         """Whether its exactness is to be known."""
-        return self.lessons.tracks_exactness and number.type.kind == "float"
+        return self.lessons.tracks_exactness and number.type.is_inexact
 
     def start_tracking(self) -> bool:
         """Once types have settled: whether exactness turns out to matter, so that another pass is due."""

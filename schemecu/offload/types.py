@@ -140,15 +140,16 @@ def type_of_host(value: object) -> Type | None:
         return _type_of_complex(value)
     if isinstance(value, Deferred):
         # The type of an integer depends on its value.
-        return FLONUM if value.is_float else None
+        return FLONUM if value.is_float else COMPLEX_FLONUM if value.is_complex else None
     return _type_of_record(value, 1, count(1)) if isinstance(value, Record) else None
 
 
 def _type_of_complex(number: Complex) -> ScalarType | None:
-    """None unless floats hold its parts."""
+    """None if it is exact, and has a numerator or a denominator that a float would round."""
     parts = number.real, number.imag
     if type(number.real) is not float:
-        return COMPLEX_FLONUM if all(type(each) is int and abs(each) <= 1 << 53 for each in parts) else None
+        terms = (abs(term) for each in parts for term in each.as_integer_ratio())
+        return COMPLEX_FLONUM if max(terms) <= 1 << 53 else None
     return join_scalars(*(complex_of(F32 if x.is_half else x) for x in map(flonum_type, parts)))
 
 

@@ -23,8 +23,9 @@ from schemecu.launch.plain_vectors import kinds_in
 from schemecu.launch.stubs import define
 from schemecu.offload import shapes
 from schemecu.offload.builder import foreign_number
+from schemecu.offload.emitter import EXACT
 from schemecu.offload.free_variables import free_in, is_shipped
-from schemecu.offload.ir import Buffer, Value
+from schemecu.offload.ir import Buffer, Value, Var
 from schemecu.offload.lowering.memory import BufferView
 from schemecu.offload.refusals import Refusal, reason_for
 from schemecu.offload.registry import LOWERINGS
@@ -157,6 +158,12 @@ def _as_view(key: None, parts: Sequence[Any]) -> Value:
     return view
 
 
+def _as_exact(key: None, parts: Sequence[Any]) -> Value:
+    number: Var = parts[0]
+    number.exactness = EXACT
+    return number
+
+
 def _moved(node: shapes.Node, offset: int) -> shapes.Node:
     """A node of a shape that starts further on, within another."""
     if isinstance(node, shapes.Code):
@@ -272,7 +279,8 @@ class Walk:
         if isinstance(value, DeviceScalar):
             storage = value.vector.element_type
             self._require(f"{held}.vector.element_type is {self._constant(storage)}")
-            return shapes.ScalarInput(name, S64 if storage.is_integer else FLONUM, storage)
+            weak = COMPLEX_FLONUM if storage.kind == "complex" else FLONUM
+            return shapes.ScalarInput(name, S64 if storage.is_integer else weak, storage)
         if isinstance(value, Vector):
             self._plain.append(held)
             self._require(f"{self._constant(kinds_in)}({held}) == {self._constant(kinds_in(value))}")
@@ -302,7 +310,12 @@ class Walk:
         self._input(
             f"{self._constant(bytes_of)}({self._constant(storage)}, {held})", bytes_of(storage, number)
         )
-        return shapes.ScalarInput(name, type_)
+        is_exact = type(number.real) is not float
+        self._require(f"(type({held}.real) is not float) is {is_exact}")
+        if not is_exact:
+            return shapes.ScalarInput(name, type_)
+        self.nodes.append(shapes.ScalarInput(name, type_))
+        return shapes.Extension(_as_exact, None, (len(self.nodes) - 1,))
 
     def _numeric_vector(self, held: str, vector: NumericVector, name: str) -> shapes.Node:
         flat = shapes.VectorInput(name, vector.element_type)

@@ -271,10 +271,11 @@ class Complex:
 
 
 class Deferred:
-    """A real number that the device has computed, and the host has not fetched. It has the operators too."""
+    """A number that the device has computed, and the host has not fetched. It has the operators too."""
 
     __slots__ = ()
     is_float: bool
+    is_complex: bool
 
     def apply(self, name: str, *operands: Any) -> Any:
         """The primitive of that name, on operands of which this is one."""

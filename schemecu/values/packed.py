@@ -23,14 +23,15 @@ class Packed(np.ndarray[Any, Any]):
         """A valid element, as NumPy takes it."""
         raise NotImplementedError
 
-    def tolist(self) -> list[Any]:
+    @staticmethod
+    def decoded(item: Any) -> Any:
         raise NotImplementedError
 
+    def tolist(self) -> list[Any]:
+        return list(map(self.decoded, np.asarray(self).tolist()))
+
     def __getitem__(self, index: Any) -> Any:
-        if type(index) is slice:
-            return super().__getitem__(index)
-        at = range(len(self))[index]
-        return self[at : at + 1].tolist()[0]
+        return super().__getitem__(index) if type(index) is slice else self.decoded(self.item(index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
         super().__setitem__(index, value if type(index) is slice else self.encoded(value))
@@ -59,14 +60,18 @@ class _Complex128(Packed):
     def encoded(number: Any) -> complex:
         return complex(number) if type(number) is Complex else complex(to_float(number))
 
-    def tolist(self) -> list[Any]:
-        return [Complex(each.real, each.imag) for each in np.asarray(self).tolist()]
+    @staticmethod
+    def decoded(item: complex) -> Complex:
+        return Complex(item.real, item.imag)
 
 
 class _Complex64(_Complex128):
     @staticmethod
     def encoded(number: Any) -> complex:
         wide = _Complex128.encoded(number)
+        # NumPy rounds it too, but warns if it overflows.
+        if abs(wide.real) < 1e38 > abs(wide.imag):
+            return wide
         return complex(rounded(wide.real, F32), rounded(wide.imag, F32))
 
 
@@ -75,8 +80,9 @@ class _Half(Packed):
     def encoded(number: Any) -> float:
         return rounded(to_float(number), F16)
 
-    def tolist(self) -> list[Any]:
-        return list(np.asarray(self).tolist())
+    @staticmethod
+    def decoded(item: float) -> float:
+        return item
 
 
 class _BrainFloat(Packed):
@@ -86,8 +92,9 @@ class _BrainFloat(Packed):
     def encoded(number: Any) -> bytes:
         return struct.pack("<f", rounded(to_float(number), BF16))[2:]
 
-    def tolist(self) -> list[Any]:
-        return list((np.asarray(self).view(np.uint16).astype(np.uint32) << 16).view(np.float32).tolist())
+    @staticmethod
+    def decoded(item: bytes) -> Any:
+        return struct.unpack("<f", bytes(2) + item)[0]
 
 
 _CLASSES: dict[ScalarType, type[Packed]] = {C64: _Complex64, C128: _Complex128, F16: _Half, BF16: _BrainFloat}

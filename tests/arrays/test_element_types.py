@@ -148,3 +148,20 @@ def test_under_array_compile(scheme):
 )
 def test_complex_numbers_are_not_taken_for_real(failure, text, message):
     assert message in failure(text).message
+
+
+def test_complex_totals_stay_on_the_device(scheme):
+    scheme("""
+      (define (project a b)
+        (let* ((dot (array-sum (array-map (lambda (x y) (* (conjugate x) y)) a b)))
+               (scale (/ (* +i dot) (magnitude (array-sum a)) (+ 1 (imag-part (conjugate dot))))))
+          (array-map (lambda (x y) (- y (* scale x))) a b)))
+      (define compiled (array-compile project))
+      (define a (vector->array (c64vector 1+i 2+3i)))
+      (define b (vector->array (c64vector 4 -i)))
+      (compiled a b)
+      (define before (device-stat 'downloaded-bytes))
+      (define result (begin (compiled a b) (compiled a b)))""")
+    assert scheme("(- (device-stat 'downloaded-bytes) before)") == "0"
+    assert scheme("(array-type result)") == "c64"
+    assert scheme("(< (array-sum (array-map magnitude (array- result (project a b)))) 1e-6)") == "#t"

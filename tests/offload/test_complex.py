@@ -67,15 +67,46 @@ def test_types_meet_as_their_parts_do(scheme):
         assert scheme(f"(array-type (array-map (lambda (z h) {form}) #c64(1) #f16(1)))") == wanted, form
 
 
-def test_what_the_value_does_not_settle_is_an_error(scheme, failure):
-    scheme("""
-      (define (ask form z)
-        (define (answer z) (case form ((0) (real? z)) ((1) (inexact? z)) (else (eqv? z 1.5+2.0i))))
-        (array-ref (array-map answer (c128vector z)) 0))""")
-    assert scheme("(list (ask 0 1+i) (ask 1 1.5+i) (ask 2 1.5+2i) (ask 2 1))") == "(#f #t #t #f)"
-    assert "real?: 2.5+0.0i may have been a real number" in failure("(ask 0 2.5)").message
-    assert "inexact?: 1.0+1.0i may have been exact" in failure("(ask 1 1+i)").message
-    assert "division of 1.0+2.0i by zero" in failure("(array->list (array-map / #c64(1+2i) #s32(0)))").message
+def test_exactness_is_the_hosts(scheme):
+    questions = [
+        "(exact? z)", "(exact? (make-rectangular k 2))", "(exact? (real-part (* +i exact k)))", "(real? z)",
+        "(inexact? (+ 1/2+i k))", "(exact? (* exact z))", "(real? (* +i (make-rectangular k 2)))",
+        "(exact? (if (= k 0) 1 z))", "(eqv? z 1.0+2.0i)", "(eqv? z 1+2i)",
+        "(eqv? (make-rectangular k 2) 1+2i)",
+        "(eqv? (* +i +i k) -1)", "(exact? (->c64 k))", "(exact? (sqrt (+ k exact)))", "(equal? z 'z)",
+        "(exact-integer? (* exact (conjugate exact) k))", "(exact? (make-polar k 1/2))",
+    ]  # fmt: skip
+    scheme(f"""
+      (define exact 2+5i)
+      (define (ask which)
+        (let ((z (c128vector-ref #c128(1+2i) 0)) (k (remainder which 2)))
+          (case (quotient which 2)
+            {" ".join(f"(({n}) {each})" for n, each in enumerate(questions))} (else #f))))
+      (define all (array-iota {2 * len(questions)}))""")
+    assert scheme("(array->list (array-map ask all))") == scheme("(map ask (array->list all))")
+
+
+def test_what_the_value_does_not_settle_is_an_error(failure):
+    def message(form, z):
+        return failure(f"(array->list (array-map (lambda (z k) {form}) #c64({z}) #s32(0)))").message
+
+    assert "real?: 2.5+0.0i may have been a real number" in message("(real? z)", 2.5)
+    assert "division of 1.0+2.0i by zero" in message("(+ (/ z (if (= k 0) 0 z)) 1)", "1+2i")
+    assert "division of 1.0+2.0i by zero" in message("(/ z k)", "1+2i")
+
+
+def test_a_loop_reduces_and_prints_them(scheme, capsys):
+    assert scheme("""
+      (let ((z #c64(1 0.5+2i 3-i 4)) (sum 0) (product 2) (rest 1+i) (unchanged 5))
+        (parallel-for ((i 0 4)) (reduce (+ sum) (* product) (+ rest) (+ unchanged))
+          (set! sum (+ sum (c64vector-ref z i)))
+          (set! product (* product (c64vector-ref z i)))
+          (set! rest (- rest i))
+          (when (> i 9) (set! unchanged (+ unchanged +i)))
+          (when (= i 1) (display (c64vector-ref z i)) (display (make-rectangular i 2)) (display (->f16 i))))
+        (list sum product rest unchanged))
+    """) == "(8.5+1.0i 28.0+44.0i -5.0+1.0i 5)"  # fmt: skip
+    assert capsys.readouterr().out == "0.5+2.0i1+2i1.0"
 
 
 def test_kernels_in_scheme_take_these_types(scheme):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import product
 from math import ulp
 from sys import float_info
 from typing import Any
@@ -23,9 +24,9 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.capture import register_capture
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.shapes import DeviceScalar
-from schemecu.offload.types import F32_OVERFLOW, F32_UNDERFLOW, host_value, leaf_types
+from schemecu.offload.types import F32_OVERFLOW, F32_UNDERFLOW, host_value, in_double, leaf_types
 from schemecu.values.errors import SchemeError
-from schemecu.values.numbers import Deferred, Ratio, is_beyond_floats
+from schemecu.values.numbers import Complex, Deferred, Ratio, is_beyond_floats
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.precision import DECLARED
 from schemecu.values.scalars import BOOL, F64, U64, ScalarType
@@ -45,16 +46,20 @@ def _emitter(name: str, on_device: tuple[bool, ...]) -> Callable[..., Value]:
     def emit(builder: Builder, *given: Scalar) -> Value:
         from_host, from_device = iter(given), iter(given[on_device.count(False) :])
         operands = [next(from_device if is_there else from_host) for is_there in on_device]
-        return builder.primitive(name, *(x if x.type.is_integer else builder.cast(x, F64) for x in operands))
+        return builder.primitive(
+            name, *(x if x.type.is_integer else builder.cast(x, in_double(x.type)) for x in operands)
+        )
 
     return emit
 
 
 def _as_flonum(builder: Builder, number: Scalar) -> Value:
     """A flonum beyond the range of f32 has another type, and so may all that is made from it."""
-    size = builder.primitive("abs", number)
-    for low, high in _BEYOND_F32:
-        is_beyond = builder.primitive("<=", low, size, high)
+    parts = ("real-part", "imag-part") if number.type.kind == "complex" else ("real-part",)
+    for part, (low, high) in product(parts, _BEYOND_F32):
+        is_beyond = builder.primitive(
+            "<=", low, builder.primitive("abs", builder.primitive(part, number)), high
+        )
         builder.check(builder.primitive("not", is_beyond), "{} is beyond the range of f32", number)
     return number
 
@@ -67,19 +72,18 @@ def _operator(name: str, is_reflected: bool = False) -> Callable[..., Any]:
 
 
 class DeviceNumber(Deferred):
-    __slots__ = ("_array", "_is_capturable", "is_float")
+    __slots__ = ("_array", "_is_capturable", "is_complex", "is_float")
 
     def __init__(self, array: Array) -> None:
+        assert isinstance(array.type, ScalarType)
         self._array = array
-        self.is_float = isinstance(array.type, ScalarType) and not array.type.is_integer
-        self._is_capturable = array.type is not F64
+        self.is_float, self.is_complex = array.type.kind == "float", array.type.kind == "complex"
+        self._is_capturable = array.type.part is not F64
 
     def apply(self, name: str, *operands: Any) -> Any:
-        has_float = any(
-            each.is_float if type(each) is DeviceNumber else type(each) is float for each in operands
-        )
+        has_float = any(map(_is_inexact, operands))
         is_test = name in _COMPARISONS
-        if not (has_float or is_test or name in _CLOSED):
+        if not (has_float or is_test or (name in _CLOSED and Complex not in map(type, operands))):
             raise SchemeError(f"{name}: the integer is needed on the host")
         arrays = [each._array for each in operands if type(each) is DeviceNumber]
         others = [
@@ -92,9 +96,7 @@ class DeviceNumber(Deferred):
         if is_test:
             return _tested(force(result)[0])
         divisor = operands[-1]
-        if name == "/" and not (
-            divisor.is_float if type(divisor) is DeviceNumber else type(divisor) is float or divisor
-        ):
+        if name == "/" and not (_is_inexact(divisor) or (type(divisor) is not DeviceNumber and divisor)):
             # An exact zero is an error even if nothing uses the quotient.
             force(result)
         return DeviceNumber(result)
@@ -119,11 +121,17 @@ class DeviceNumber(Deferred):
     __hash__ = object.__hash__
 
 
+def _is_inexact(number: Any) -> bool:
+    if type(number) is DeviceNumber:
+        return number.is_float or number.is_complex
+    return type(number.real if type(number) is Complex else number) is float
+
+
 def _operand(name: str, value: object, may_round: bool) -> object:
     if type(value) is Ratio and may_round and not is_beyond_floats(value):
         return float(value)
     # A float that was given a type keeps it if it is chosen.
-    if type(value) not in (int, float) or (name in ("min", "max") and id(value) in DECLARED):
+    if type(value) not in (int, float, Complex) or (name in ("min", "max") and id(value) in DECLARED):
         raise SchemeError(f"{name}: the number is needed on the host")
     return value
 
@@ -137,8 +145,6 @@ def _leaf(type_: ScalarType, vector: NumericVector) -> object:
         return _tested(vector)
     if type_ is U64:
         return vector.read[0]  # Its value decides its type.
-    if type_.kind == "complex":
-        return vector.read[0]
     speculation.active[0].has_deferred = True
     return DeviceNumber(stored(type_, (), (vector,)))
 

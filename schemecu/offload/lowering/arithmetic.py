@@ -110,8 +110,8 @@ def _divide(builder: Builder, first: Value, *others: Value) -> Value:
 
 def check_divisors(builder: Builder, dividend: Value, divisors: Sequence[Value]) -> None:
     """Only an exact zero is an error for `/`."""
-    for divisor in (number(builder, "/", each) for each in divisors):
-        if not is_float(divisor):
+    for divisor in (numbers.any_number(builder, "/", each) for each in divisors):
+        if divisor.type.is_integer:
             _check_divisor(builder, "/", dividend, divisor)
         elif exactness.may_be_exact(builder, divisor):
             problem = "/: division of {} by zero"

@@ -1,8 +1,8 @@
 """`(scheme complex)`, and arithmetic of which an operand is complex.
 
-A complex number is one scalar of the IR, with two floats for parts. On the host it may have been exact, or a
-real number that met a complex one in a variable, so questions about that are answered only where its value
-settles them.
+A complex number is one scalar of the IR, with two floats for parts, and an `exactness` as a float has. It may
+also stand for a real float that met a complex number in a variable. Nothing keeps track of that, so to ask
+whether it is real is an error where its value does not settle the matter.
 """
 
 from __future__ import annotations
@@ -13,9 +13,9 @@ from itertools import pairwise
 from math import pi
 from typing import TYPE_CHECKING
 
-from schemecu.offload.emitter import FALSE, TRUE
+from schemecu.offload.emitter import FALSE, may_round
 from schemecu.offload.ir import Const, Scalar, Value
-from schemecu.offload.lowering import arithmetic, numbers
+from schemecu.offload.lowering import arithmetic, exactness, numbers
 from schemecu.offload.lowering.numbers import ONE, ZERO, any_number, compare, is_complex, negation, number
 from schemecu.offload.registry import lowering
 from schemecu.offload.types import FLONUM, complex_of, join_scalars
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
 
 _OPERATIONS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+_PARTS = ("real-part", "imag-part")
 _CIRCULAR = ("sin", "cos", "tan", "asin", "acos", "atan")
 
 
@@ -51,6 +52,9 @@ def _rectangular(builder: Builder, who: str, real: Value, imaginary: Value) -> V
     # Nothing is computed, so a pair of integers or flonums still gives way to f32.
     part = join_scalars(join_scalars(first.type, FLONUM) or FLONUM, second.type) or FLONUM
     type_ = complex_of(part)
+    if first.type.is_integer and second.type.is_integer:
+        builder.has_widened = True
+        builder.has_rounded |= may_round(first, part) or may_round(second, part)
     return builder.emit(type_.c_name, type_, builder.cast(first, part), builder.cast(second, part))
 
 
@@ -77,7 +81,7 @@ def _conjugate(builder: Builder, who: str, value: Value) -> Value:
     return builder.emit("scm::conjugate", scalar.type, scalar) if is_complex(scalar) else scalar
 
 
-@lowering("real-part", "imag-part", named=True, of_complex=True)
+@lowering(*_PARTS, named=True, of_complex=True)
 def _part(builder: Builder, who: str, z: Scalar) -> Scalar:
     return builder.emit(f"scm::{who.replace('-', '_')}", z.type.part, z)
 
@@ -95,8 +99,7 @@ def _arithmetic(builder: Builder, who: str, *values: Value) -> Value:
         return builder.emit("neg", only.type, only) if who == "-" else only
     values = values if len(values) > 1 else (ONE, *values)
     if who == "/":
-        reals = [each for each in values[1:] if not is_complex(each)]
-        arithmetic.check_divisors(builder, values[0], reals)
+        arithmetic.check_divisors(builder, values[0], values[1:])
 
     def combine(left: Scalar, right: Scalar) -> Scalar:
         return builder.emit(_OPERATIONS[who], (right if is_complex(right) else left).type, left, right)
@@ -116,7 +119,7 @@ def _equal(builder: Builder, who: str, *values: Value) -> Value:
     tests = [
         compare(builder, who, "eq", builder.primitive(part, first), builder.primitive(part, second))
         for first, second in pairwise(scalars)
-        for part in ("real-part", "imag-part")
+        for part in _PARTS
     ]
     return numbers.all_of(builder, tests)
 
@@ -131,50 +134,56 @@ def _finiteness(builder: Builder, who: str, z: Scalar) -> Value:
     return builder.emit(f"scm::is_{who[:-1]}", BOOL, z)
 
 
-def _require_not_real(builder: Builder, who: str, z: Scalar) -> None:
+def _require_not_real(builder: Builder, who: str, z: Scalar) -> Value:
+    """Of one that is inexact."""
     builder.check(
-        negation(builder, compare(builder, who, "eq", _part(builder, "imag-part", z), ZERO)),
+        negation(builder, _lies_on_real_axis(builder, z)),
         f"{who}: {{}} may have been a real number, which became complex where it met one",
         z,
         hint="test (zero? (imag-part Z)), and compare with =",
     )
+    return FALSE
 
 
-def _require_inexact(builder: Builder, who: str, z: Scalar) -> None:
-    builder.check(
-        negation(builder, builder.emit("scm::is_whole", BOOL, z)),
-        f"{who}: {{}} may have been exact, and the parts of a complex number on the device are floats",
-        z,
-        hint="compare with =",
-    )
+def _lies_on_real_axis(builder: Builder, z: Scalar) -> Scalar:
+    return compare(builder, "=", "eq", _part(builder, "imag-part", z), ZERO)
 
 
 @lowering("real?", "rational?", "integer?", "exact-integer?", named=True, of_complex=True)
 def _is_real(builder: Builder, who: str, z: Scalar) -> Value:
-    _require_not_real(builder, who, z)
-    return FALSE
+    def on_the_axis() -> Value:
+        return builder.branch(
+            exactness.is_exact(builder, who, z),
+            lambda: builder.primitive(who, builder.primitive("real-part", z)),
+            lambda: _require_not_real(builder, who, z),
+        )
+
+    return builder.branch(_lies_on_real_axis(builder, z), on_the_axis, lambda: False)
 
 
 @lowering("exact?", "inexact?", named=True, of_complex=True)
 def _exactness(builder: Builder, who: str, z: Scalar) -> Value:
-    _require_inexact(builder, who, z)
-    return TRUE if who == "inexact?" else FALSE
+    is_exact = exactness.is_exact(builder, who, z)
+    return is_exact if who == "exact?" else negation(builder, is_exact)
 
 
 @lowering("eq?", "eqv?", "equal?", named=True, of_complex=True)
 def _same(builder: Builder, who: str, *values: Value) -> Value:
-    if not all(isinstance(each, Scalar) and each.type is not BOOL for each in values):
+    scalars = [each for each in values if isinstance(each, Scalar) and each.type is not BOOL]
+    if len(scalars) < 2:
         return FALSE
-    first, second = _all_complex(builder, who, values)
+    reals, imaginaries = ([builder.primitive(part, each) for each in scalars] for part in _PARTS)
 
-    def if_equal() -> Value:
-        _require_not_real(builder, who, first)
-        _require_inexact(builder, who, first)
-        return is_same
+    def on_the_axis() -> Value:
+        z = next(filter(is_complex, scalars))
+        is_exact = exactness.is_exact(builder, who, z)
+        return builder.branch(is_exact, lambda: True, lambda: _require_not_real(builder, who, z))
 
-    is_same = builder.emit("scm::is_same", BOOL, first, second)
-    are_equal = builder.branch(is_same, lambda: True, lambda: builder.emit("eq", BOOL, first, second))
-    return builder.branch(are_equal, if_equal, lambda: False)
+    def by_imaginary_parts() -> Value:
+        are_zero = builder.primitive("=", ZERO, *imaginaries)
+        return builder.branch(are_zero, on_the_axis, lambda: builder.primitive(who, *imaginaries))
+
+    return builder.branch(builder.primitive(who, *reals), by_imaginary_parts, lambda: False)
 
 
 @lowering("inexact", "exact->inexact", of_complex=True)

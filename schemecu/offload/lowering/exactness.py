@@ -17,7 +17,7 @@ from schemecu.offload.emitter import EXACT, FALSE, INEXACT, UNTOLD, exactness_of
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.lowering import numbers
 from schemecu.offload.lowering.numbers import ZERO, compare, compute, is_float, negation
-from schemecu.values.scalars import BOOL, F64, S64
+from schemecu.values.scalars import BOOL, ELEMENT_TYPES, F64, S64
 
 if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
@@ -26,11 +26,12 @@ if TYPE_CHECKING:
 _RATIONAL = frozenset(
     [
         *("+", "-", "*", "/", "square", "expt", "abs", "magnitude", "real-part", "min", "max", "gcd", "lcm"),
+        *("imag-part", "make-rectangular", "conjugate"),
         *("floor", "ceiling", "round", "truncate", "quotient", "remainder", "modulo"),
         *(f"{way}{part}" for way in ("floor", "truncate") for part in ("/", "-quotient", "-remainder")),
     ]
 )
-_CONVERSIONS = ("inexact", "exact->inexact", "->f32", "->f64")
+_CONVERSIONS = ("inexact", "exact->inexact", *(f"->{each.tag}" for each in ELEMENT_TYPES if each.is_inexact))
 _HINT = "compare with =, or make every branch a float or every branch an integer"
 _ROUNDING_HINT = "make every branch an integer, or a float"
 
@@ -43,12 +44,15 @@ def of_result(builder: Builder, who: str, arguments: Sequence[Value], result: Va
         return result
     scalars = [builder.scalar(each) for each in arguments]
     parts = [exactness_of(each) for each in scalars]
-    if INEXACT in parts or not any(map(is_float, staged.leaves(result))):
+    if INEXACT in parts or not any(leaf.type.is_inexact for leaf in staged.leaves(result)):
         return result
     least = reduce(lambda one, other: compute(builder, who, "min", one, other), parts)
-    if who in ("+", "-") and builder.lessons.checks_rounding:
+    if any(map(numbers.is_complex, scalars)):
+        if who in ("sqrt", "magnitude") or (who == "expt" and not scalars[1].type.is_integer):
+            least = compute(builder, who, "min", least, UNTOLD)
+    elif who in ("+", "-") and builder.lessons.checks_rounding:
         _check_cancellation(builder, who, scalars, builder.scalar(result), least)
-    if who == "sqrt":
+    elif who == "sqrt":
         is_square = _is_root(builder, builder.scalar(result), scalars[0])
         least = builder.scalar(builder.branch(is_square, lambda: least, lambda: INEXACT))
     result = staged.map_leaves(result, lambda leaf: builder.with_exactness(leaf, least))
@@ -76,12 +80,14 @@ def _check_cancellation(
 
 def from_another_kernel(builder: Builder, number: Scalar, is_rounded: bool) -> Scalar:
     """A number that may have been an integer there. Unless it `is_rounded`, that was a small one."""
-    if not is_float(number):
+    if not number.type.is_inexact:
         return number
     builder.has_widened = True
     builder.has_rounded |= is_rounded
     if not builder.tracks(number):
         return number
+    if numbers.is_complex(number):
+        return builder.with_exactness(number, UNTOLD)
     limit = Const(number.type, inf if is_rounded else float(first_rounded(number)))
     is_untold = builder.emit("lt", BOOL, builder.emit("abs", number.type, number), limit)
     return builder.with_exactness(
@@ -98,7 +104,7 @@ def _is_root(builder: Builder, root: Scalar, square: Scalar) -> Value:
 
 
 def _asked(builder: Builder, number: Scalar) -> Scalar:
-    if is_float(number) and not isinstance(number, Const):
+    if number.type.is_inexact and not isinstance(number, Const):
         lessons = builder.lessons
         lessons.changed |= not lessons.tracks_exactness
         lessons.tracks_exactness = lessons.needs_exactness = True
@@ -120,7 +126,7 @@ def is_exact(builder: Builder, who: str, number: Scalar) -> Scalar:
 
 def may_be_exact(builder: Builder, *scalars: Scalar) -> bool:
     """Whether all may be exact, for a use that is an error of exact numbers alone."""
-    reals = list(filter(is_float, scalars))
+    reals = [each for each in scalars if each.type.is_inexact]
     builder.minds_widening |= not any(isinstance(each, Const) for each in reals)
     return INEXACT not in map(exactness_of, reals)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
-from schemecu.offload.emitter import FALSE, TRUE
+from schemecu.offload.emitter import EXACT, FALSE, TRUE
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.lowering.numbers import ONE, ZERO, any_integer, compare, compute, negation
 from schemecu.offload.staged import Fraction
@@ -33,7 +33,7 @@ _INEXACT = {
     *("hypot", "copysign", "fma", *UNARY),
     *(f"->{each.tag}" for each in ELEMENT_TYPES if not each.is_integer),
 }
-_CONTAGIOUS = {"+", "-", "*", "/", "min", "max", "expt", "make-rectangular", "make-polar", *_ORDERS}
+_CONTAGIOUS = {"+", "-", "*", "/", "min", "max", "expt", *_ORDERS}
 _TRUTHS = {
     **dict.fromkeys(("number?", "complex?", "real?", "rational?", "exact?", "finite?"), TRUE),
     **dict.fromkeys(("inexact?", "nan?", "infinite?"), FALSE),
@@ -58,6 +58,12 @@ def applied(builder: Builder, who: str, arguments: Sequence[Value], emit: Callab
     is_root = who == "expt" and isinstance(arguments[1], Fraction)
     if who in _INEXACT or is_root or (is_inexact and who in _CONTAGIOUS):
         return emit(builder, *(each.real if isinstance(each, Fraction) else each for each in arguments))
+    if who in ("make-rectangular", "make-polar"):
+        builder.has_widened = True
+        parts = [builder.with_exactness(x.real, EXACT) if isinstance(x, Fraction) else x for x in arguments]
+        return builder.primitive(who, *parts)
+    if who in ("real-part", "conjugate", "imag-part"):
+        return ZERO if who == "imag-part" else arguments[0]
     if who in _TRUTHS:
         return _TRUTHS[who]
     if who in ("eq?", "eqv?", "equal?"):

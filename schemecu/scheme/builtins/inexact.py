@@ -221,16 +221,22 @@ def make_polar(length: object, turn: object) -> Any:
 
 @primitives.define("real-part")
 def real_part(number: object) -> Any:
+    if isinstance(number, Deferred):
+        return number.apply("real-part", number)
     return parts_of("real-part", number)[0]
 
 
 @primitives.define("imag-part")
 def imag_part(number: object) -> Any:
+    if isinstance(number, Deferred):
+        return number.apply("imag-part", number)
     return parts_of("imag-part", number)[1]
 
 
 @primitives.define("magnitude")
 def magnitude(number: object) -> Any:
+    if isinstance(number, Deferred):
+        return number.apply("magnitude", number)
     real, imag = parts_of("magnitude", number)
     if type(number) is not Complex:
         return abs(real)
@@ -239,6 +245,8 @@ def magnitude(number: object) -> Any:
 
 @primitives.define("angle")
 def angle(number: object) -> Any:
+    if isinstance(number, Deferred):
+        return number.apply("angle", number)
     real, imag = parts_of("angle", number)
     if type(number) in (int, Ratio):
         return 0 if real >= 0 else math.pi
