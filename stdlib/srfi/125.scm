@@ -52,7 +52,7 @@
 (define hash-table-copy
   (case-lambda
     ((table) (hash-table-copy table #f))
-    ((table mutable?) (if mutable? (copy-table table) (freeze-table (copy-table table))))))
+    ((table mutable?) (if mutable? (copy-table table) (as-immutable (copy-table table))))))
 
 (define (hash-table-empty? table) (= 0 (hash-table-size (checked 'hash-table-empty? table))))
 

@@ -18,4 +18,5 @@
   (import (scheme base) (scheme char) (scheme complex) (only (srfi 1) every fold)
           (only (srfi 69) hash string-ci-hash string-hash))
   (import-python "schemecu.scheme.builtins.checks")
+  (import-python "schemecu.scheme.runtime.records")
   (include "128/comparators.scm" "128/default.scm"))

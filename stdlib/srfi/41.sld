@@ -9,4 +9,5 @@
     stream-reverse stream-scan stream-take stream-take-while stream-unfold stream-unfolds stream-zip)
   (import (scheme base) (scheme case-lambda) (scheme lazy) (only (srfi 1) every) (schemecu optional))
   (import-python "schemecu.scheme.builtins.checks")
+  (import-python "schemecu.scheme.runtime.records")
   (include "41/syntax.scm" "41/procedures.scm"))

@@ -30,7 +30,7 @@ def test_help_comes_from_the_manual_or_from_the_value(ask):
 
 
 def test_help_covers_the_libraries_that_are_not_imported(ask):
-    assert ask(",help vector-cumulate") == (
+    assert ask(",help vector-cumulate").startswith(
         "(vector-cumulate COMBINE SEED VECTOR)\nTo use vector-cumulate, first (import (srfi 133))."
     )
     assert "(import (srfi 69)) or (import (srfi 125))" in ask(",help hash-table-walk")
@@ -40,7 +40,7 @@ def test_help_covers_the_libraries_that_are_not_imported(ask):
     assert "(srfi 41)" in ask(",apropos streams")
     assert "No name" in ask(",apropos define-ranged")
     ask("(import (srfi 125))")
-    assert ask(",help hash-table-walk").endswith("From (srfi 125), as SRFI 125 defines it.")
+    assert re.search(r"From \(srfi 125\), as SRFI 125.*\nSee .*/libraries.md", ask(",help hash-table-walk"))
 
 
 def test_long_values_are_laid_out_to_fit(ask):

@@ -123,7 +123,8 @@ def describe(top: TopLevel, name: str, width: int) -> str:
         lines.append(f"To use {name}, first {' or '.join([f'(import {spelled(home)})' for home in homes])}.")
     elif homes:
         lines.append(f"From {spelled(homes[0])}{_defined_by(homes[0])}.")
-    lines += [f"See {DOCS}/{page}" for page in dict.fromkeys(entry.page for entry in entries)]
+    pages = [entry.page for entry in entries] or (manual.pages_naming(homes[0]) if homes else [])
+    lines += [f"See {DOCS}/{page}" for page in dict.fromkeys(pages)]
     if not lines:
         close = get_close_matches(name, {*names, *manual.entries(), *exporters()}, 1)
         hint = f"did you mean {close[0]}?" if close else f"try ,apropos {name}"

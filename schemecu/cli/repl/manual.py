@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from schemecu.scheme.libraries.index import default_index, exporters
+from schemecu.scheme.libraries.names import spelled
 from schemecu.toolchain.shipped import DOCS
 from schemecu.values.scalars import ELEMENT_TYPES
 
@@ -37,7 +38,18 @@ def _names_in(usage: str) -> list[str]:
     return words[:1]
 
 
-def is_standard(home: str) -> bool:
+@cache
+def _pages() -> dict[str, str]:
+    return {page.name: page.read_text(encoding="utf-8") for page in sorted(Path(DOCS).glob("*.md"))}
+
+
+def pages_naming(home: str) -> list[str]:
+    """Where a library is described. R7RS's own are named in passing too often to tell."""
+    naming = [page for page, text in _pages().items() if f"`{spelled(home)}`" in text]
+    return [] if home.startswith("scheme/") else naming
+
+
+def _is_standard(home: str) -> bool:
     """Whether a library is defined by a document other than the manual."""
     return home.startswith(("scheme/", "srfi/"))
 
@@ -46,14 +58,14 @@ def is_standard(home: str) -> bool:
 def entries() -> dict[str, list[Entry]]:
     """Every name that stands in the first cell of a row. The last cell is its meaning."""
     found: dict[str, list[Entry]] = {}
-    for page in sorted(Path(DOCS).glob("*.md")):
-        for line in page.read_text(encoding="utf-8").splitlines():
+    for page, text in _pages().items():
+        for line in text.splitlines():
             if row := _ROW.match(line):
                 last_cell = re.split(r"(?<!\\)\|", row[2])[-1]
                 meaning = _LINK.sub(r"\1", last_cell).replace("`", "").replace("\\|", "|").strip()
                 for usage in _CODE.findall(row[1].replace("\\|", "|")):
                     for name in _names_in(usage):
-                        found.setdefault(name, []).append(Entry(usage, meaning, page.name))
+                        found.setdefault(name, []).append(Entry(usage, meaning, page))
     # The manual spells with f32 what there is for every element type.
     for name in [name for name in found if "f32" in name]:
         for tag in (each.tag for each in ELEMENT_TYPES):
@@ -63,7 +75,7 @@ def entries() -> dict[str, list[Entry]]:
             ]
             found.setdefault(name.replace("f32", tag), retyped)
     # A bare word counts only if a library has such a name: tables of other things have words too.
-    exported = {name for name, homes in exporters().items() if any(not is_standard(home) for home in homes)}
+    exported = {name for name, homes in exporters().items() if any(not _is_standard(home) for home in homes)}
     # A row that starts with a name from the report is an example of something else.
     standard = {name for name, home in default_index()[0].items() if home.startswith("scheme/")}
     found = {name: listed for name, listed in found.items() if name not in standard}

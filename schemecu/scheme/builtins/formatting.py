@@ -34,6 +34,7 @@ _HELP = """\
 _LITERALS = {"%": "\n", "~": "~", "t": "\t", "_": " ", "h": _HELP}
 # From here on, as when it is printed, a float has an exponent.
 _LARGE = 1e21
+_DEEPEST = 1000
 
 
 def _in_radix(radix: int, number: object) -> str:
@@ -72,7 +73,9 @@ def _fixed(value: object, width: str, digits: str | None) -> str:
     return text.rjust(int(width or 0))
 
 
-def _format_into(pieces: list[str], template: object, values: Sequence[object]) -> None:
+def _format_into(pieces: list[str], template: object, values: Sequence[object], depth: int = 0) -> None:
+    if depth > _DEEPEST:
+        raise SchemeError(f"format: ~? is nested more than {_DEEPEST} deep in", template)
     unused = list(reversed(values))
 
     def next_value() -> object:
@@ -89,7 +92,7 @@ def _format_into(pieces: list[str], template: object, values: Sequence[object]) 
         elif piece["fixed"]:
             pieces.append(_fixed(next_value(), piece["width"], piece["digits"]))
         elif letter in ("?", "k"):
-            _format_into(pieces, next_value(), from_list("format", next_value()))
+            _format_into(pieces, next_value(), from_list("format", next_value()), depth + 1)
         elif letter != "&":
             hint = '(format #t "~h") lists the directives'
             raise SchemeError(f"format: unknown directive ~{letter} in", template, hint=hint)

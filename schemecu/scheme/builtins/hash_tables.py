@@ -13,7 +13,7 @@ from schemecu.scheme.builtins.strings import text_between
 from schemecu.scheme.runtime.support import arity
 from schemecu.values.atoms import ABSENT, NIL, TRUE, UNSPECIFIED, Symbol, boolean
 from schemecu.values.data import Aggregate, Pair, String, Vector, cons, text_of, to_list
-from schemecu.values.errors import SchemeError, wrong_type
+from schemecu.values.errors import wrong_type
 from schemecu.values.numbers import NUMBER_TYPES, Complex
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.primitives import Primitives, primitive_name
@@ -119,6 +119,7 @@ class HashTable:
     def __init__(self, same: object, hash_procedure: object) -> None:
         self.same = same
         self.hash = hash_procedure
+        # Only reported: much code changes a copy without having asked for a mutable one.
         self.is_mutable = True
         self.key_of = _KEYS.get(primitive_name(same), _eqv_key)
         self.entries: dict[object, Pair] = {}
@@ -130,11 +131,6 @@ class HashTable:
 
 def _table(who: str, value: object) -> HashTable:
     return checked(who, HashTable, "a hash table", value)
-
-
-def _immutable() -> SchemeError:
-    hint = "SRFI 125 makes a copy that can be changed with (hash-table-copy TABLE #t)"
-    return SchemeError("this copy of a hash table cannot be changed", hint=hint)
 
 
 @primitives.define("hash-table?")
@@ -165,8 +161,6 @@ def mutable_p(table: object) -> object:
 @primitives.define("hash-table-clear!")
 def clear(value: object) -> object:
     table = _table("hash-table-clear!", value)
-    if not table.is_mutable:
-        raise _immutable()
     table.entries.clear()
     if table.buckets:
         table.buckets.clear()
@@ -246,8 +240,6 @@ def bucket_ref(table: Any, code: object) -> object:
 
 @primitives.define("bucket-set!")
 def bucket_set(table: Any, code: int, held_keys: object) -> object:
-    if not table.is_mutable:
-        raise _immutable()
     table.buckets[code] = held_keys
     if held_keys is NIL:
         del table.buckets[code]
@@ -261,8 +253,6 @@ def entry_ref(table: HashTable, key: object) -> Pair | None:
 
 @primitives.define("entry-set!")
 def entry_set(table: HashTable, key: object, value: object) -> object:
-    if not table.is_mutable:
-        raise _immutable()
     entry = Pair()
     entry.car = key
     table.entries.setdefault(table.key_of(key), entry).cdr = value
@@ -271,8 +261,6 @@ def entry_set(table: HashTable, key: object, value: object) -> object:
 
 @primitives.define("entry-delete!")
 def entry_delete(table: HashTable, key: object) -> object:
-    if not table.is_mutable:
-        raise _immutable()
     table.entries.pop(table.key_of(key), None)
     return UNSPECIFIED
 
@@ -285,8 +273,8 @@ def newest_entry(table: HashTable) -> Pair | None:
     return table.entries.setdefault(*table.entries.popitem())
 
 
-@primitives.define("freeze-table")
-def freeze(table: HashTable) -> HashTable:
+@primitives.define("as-immutable")
+def as_immutable(table: HashTable) -> HashTable:
     table.is_mutable = False
     return table
 

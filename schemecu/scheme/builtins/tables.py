@@ -79,10 +79,10 @@ def table_entry(table: Any, key: object) -> object:
 
 @primitives.define("table-store!")
 def table_store(table: Any, key: object, value: object) -> object:
-    """False if only Scheme can apply the table's test, or must refuse to change it."""
+    """False if only Scheme can apply the table's test."""
     if type(table) is not Table:
         checked("table-set!", HashTable, "a table", table)
-    if table.buckets is not None or not table.is_mutable:
+    if table.buckets is not None:
         return None
     entry = Pair()
     entry.car = key

@@ -60,6 +60,13 @@ def record_class_type(record_class: Any) -> Any:
     return record_class.record_type
 
 
+@primitives.define("hide-fields!")
+def hide_fields(record_type: RecordType) -> object:
+    """For a library whose records are printed by their type's name alone."""
+    record_type.unprinted = record_type.slots
+    return UNSPECIFIED
+
+
 @primitives.define("record-constructor")
 def record_constructor(record_class: Any, name: Symbol, given: Any, others: Any) -> Any:
     """`given` has the slot of each argument, and `others` the slots that start unspecified."""

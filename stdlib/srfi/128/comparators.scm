@@ -10,6 +10,8 @@
   (ordered? comparator-ordered?)
   (hashable? comparator-hashable?))
 
+(hide-fields! comparator)
+
 (define (make-comparator type-test equality ordering hash)
   (define (procedure value) (check-procedure 'make-comparator value) value)
   (comparator-of

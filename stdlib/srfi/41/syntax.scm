@@ -5,6 +5,8 @@
   stream?
   (promise stream-promise))
 
+(hide-fields! <stream>)
+
 (define (checked who value)
   (if (stream? value) value (wrong-type who "a stream" value)))
 

@@ -1,4 +1,4 @@
-(import (scheme base) (srfi 1) (srfi 41) (srfi 158) (srfi 64))
+(import (scheme base) (srfi 1) (srfi 28) (srfi 41) (srfi 158) (srfi 64))
 
 (test-begin "SRFI 41 and 158")
 
@@ -28,6 +28,7 @@
 (test-equal '((0 5) (3 4) (5 5))
   (stream->list (stream-zip (stream-scan + 0 (stream-range 3 1)) (stream-constant 5 4))))
 (test-equal '(1 2 3) (stream->list (stream-concat (stream (stream 1) stream-null (list->stream '(2 3))))))
+(test-equal "#<stream>" (format "~s" counted))
 (test-error (stream-map car 5))
 (test-error (stream-cdr stream-null))
 

@@ -13,6 +13,7 @@
                    (get-output-string port)))
 (test-error (format "~d" "1"))
 (test-error (format "~3a" 1))
+(test-error (format "~?" "~?" '#0=("~?" #0#)))
 
 (test-equal 2 (assume (+ 1 1) (error "never")))
 (test-equal '((< 2 1) "why") (guard (e (#t (error-object-irritants e))) (assume (< 2 1) "why")))
