@@ -5,6 +5,7 @@ procedure captured. From the top down:
 
     compiled     `array-compile`
     libraries    solvers and transforms, which are cuSOLVER's and cuFFT's, or NumPy's
+    numeric      the primitives behind `(schemecu numeric)`
     primitives   the operations under their Scheme names; what is irregular leaves through `dispatch`
     nested       ragged arrays, and flattening
     inner        what the operations mean inside a procedure

@@ -8,7 +8,6 @@ from schemecu.values.errors import SchemeError
 
 SHAPES_HINT = "their last axes are matched, and each extent must be the other's or 1"
 RANKS_HINT = "if the result is meant to be larger than each, give them one rank with array-expand"
-RAGGED_HINT = "give -1 for the innermost rows, or make it regular with array-stack"
 
 
 def axis_of(who: str, axis: int, rank: int, array: str) -> int:
@@ -33,6 +32,13 @@ def order_ending_in(who: str, axes: Sequence[int], rank: int, array: str) -> tup
     if len(set(last)) < len(last):
         raise SchemeError(f"{who}: ({' '.join(map(str, axes))}) names an axis of {array} twice")
     return (*(axis for axis in range(rank) if axis not in last), *last)
+
+
+def require_innermost(who: str, axes: Sequence[int], rank: int) -> None:
+    """Of a ragged array, which has so many axes at all its levels."""
+    if [axis_of(who, axis, rank, f"a ragged array of {rank} axes") for axis in axes] != [rank - 1]:
+        hint = "give -1 for the innermost rows, or make it regular with array-stack"
+        raise SchemeError(f"{who}: a ragged array has only its last axis to go along", hint=hint)
 
 
 def order_with_last_at(axis: int, rank: int) -> tuple[int, ...]:

@@ -19,6 +19,10 @@ class Nested(Delayed):
         """Its rows, end to end."""
         raise NotImplementedError
 
+    def nested_rank(self) -> int:
+        """The number of its axes and of all those within it."""
+        raise NotImplementedError
+
     def stored(self) -> object:
         raise NotImplementedError
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from schemecu.arrays import capturing, inner, printing, speculation  # noqa: F401
 from schemecu.arrays.array import Array
+from schemecu.arrays.axes import require_innermost
 from schemecu.arrays.dispatch import flattened, handing_over
 from schemecu.arrays.elements import tag_name
 from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular, Nested
@@ -269,10 +270,13 @@ def array_reverse(array: object) -> Array:
 
 
 @operation("axes-last")
-def axes_last(who: object, array: object, axes: object) -> Array:
+def axes_last(who: object, array: object, axes: object) -> Array | Nested:
     """With one axis or a list of them moved behind the others, and made one."""
     name = tag_name(who)
     chosen = as_axes(name, axes)
+    if isinstance(array, Nested):
+        require_innermost(name, chosen, array.nested_rank())
+        return array
     moved = shapes.moved_last(name, as_array(name, array), chosen)
     kept = moved.shape[: len(moved.shape) - len(chosen)]
     return shapes.reshape(moved, (*kept, prod(moved.shape[len(kept) :])))

@@ -71,7 +71,7 @@ _REASONS = (
         "use multiple values, a record of numbers, a numeric vector or an array operation",
     ),
     (
-        r"random.*",
+        r"random-(integer|real|source.*)",
         "it keeps its state on the host",
         "use (random-at SEED INDEX), with a different index for each number",
     ),

@@ -6,6 +6,24 @@
   (import (schemecu numeric transforms))
   (export array-fft array-ifft array-rfft array-irfft array-fft-frequencies)
 
+  (import (schemecu numeric shapes))
+  (export array-roll array-pad array-linspace)
+
+  (import (schemecu numeric statistics))
+  (export array-mean array-variance array-min array-max array-argmin array-argmax array-any array-every)
+
+  (import (schemecu numeric data))
+  (export array-quantile array-median array-histogram array-unique array-search-sorted array-group)
+
+  (import (schemecu numeric products))
+  (export array-dot array-matmul array-einsum)
+
+  (import (schemecu numeric random))
+  (export array-random array-random-normal array-random-integers array-random-permutation random-normal-at)
+
+  (import (only (schemecu array) array-sum array-expand array-concatenate))
+  (export array-sum array-expand array-concatenate)
+
   (import (schemecu numeric solvers))
   (export array-solve array-least-squares array-cholesky array-qr array-eigh array-svd)
 

@@ -20,7 +20,7 @@ import pytest
         ("(array-sum a '(2 0))", lambda a: a.sum((0, 2)), "i2", 3, "inside"),
         ("(array-sum a '())", lambda a: a.sum(()), "i8", 1, None),
         ("(array-sum (array-map > a 0))", lambda a: (a > 0).sum(), "f4", 2, "rows"),
-        ("(array-scan + 0 a -3)", lambda a: a.cumsum(0), "i8", 3, "rows"),
+        ("(array-scan + 0 a -3)", lambda a: a.cumsum(0), "i8", 3, "inside"),
         ("(array-fold-left - 0.0 a 0)", lambda a: -a.sum(0), "f8", 2, None),
         ("(array-sort-indices a 0)", lambda a: a.argsort(0, kind="stable"), "f4", 2, None),
         (

@@ -48,12 +48,10 @@ def moved_last(builder: Builder, who: str, source: Staged, chosen: Value) -> tup
     """With one axis or a list of them behind the others, and how many those are."""
     listed = [chosen] if isinstance(chosen, Scalar) else builder.items(who, chosen)
     given, rank = [builder.static_integer(who, axis) for axis in listed], _nested_rank(builder, source)
-    is_ragged = rank > len(source.extents)
     with refusing(builder):
-        described = f"a ragged array of {rank} axes" if is_ragged else source.describe()
-        order = axes.order_ending_in(who, given, rank, described)
-    if is_ragged and given not in ([-1], [rank - 1]):
-        raise builder.refusal(f"{who}: a ragged array has only its last axis to go along", axes.RAGGED_HINT)
+        if rank > len(source.extents):
+            axes.require_innermost(who, given, rank)
+        order = axes.order_ending_in(who, given, rank, source.describe())
     return source if order == tuple(range(rank)) else views.permuted(source, order), len(given)
 
 

@@ -67,6 +67,12 @@ class Ragged(Nested):
         assert isinstance(self._column.kind, ArrayKind)
         return self._column.kind
 
+    def nested_rank(self) -> int:
+        rank, kind = 1, self.kind
+        while isinstance(kind.element, ArrayKind):
+            rank, kind = rank + kind.rank, kind.element
+        return rank + kind.rank
+
     def use(self) -> Column:
         """The column, for an operation on its elements. One that is used again is not computed each time."""
         if self._is_used:

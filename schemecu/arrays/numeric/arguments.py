@@ -1,0 +1,145 @@
+"""Looks at the arguments of the library's procedures. WHO is the procedure's name, for errors."""
+
+from __future__ import annotations
+
+from array import array as packed
+from math import prod
+
+from schemecu.arrays.array import spelled
+from schemecu.arrays.elements import tag_name
+from schemecu.arrays.inner.arguments import checked_array, checked_shape, element_type_of
+from schemecu.arrays.inner.axes import any_row
+from schemecu.arrays.ops import broadcasting
+from schemecu.arrays.ops.arguments import as_array, as_shape, shape_of
+from schemecu.arrays.procedures import is_array
+from schemecu.arrays.staging.places import product
+from schemecu.offload.builder import Builder
+from schemecu.offload.emitter import FALSE, DeadEnd
+from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.registry import lowering
+from schemecu.offload.staged import Datum, Fraction, Struct
+from schemecu.offload.types import StructType, Type
+from schemecu.scheme.printer import written
+from schemecu.values.atoms import UNSPECIFIED, Symbol, boolean, symbol
+from schemecu.values.data import String, Vector, text_of, to_list
+from schemecu.values.errors import SchemeError, wrong_type
+from schemecu.values.numbers import Deferred
+from schemecu.values.numeric_vectors import NumericVector, make_vector
+from schemecu.values.primitives import Primitives
+from schemecu.values.scalars import S64, U64
+
+primitives = Primitives()
+
+
+@primitives.define("element?")
+def is_element(value: object) -> object:
+    """Unlike `number?`, it may be asked about a number that `array-compile` has left on the device."""
+    return boolean(broadcasting.is_element(value))
+
+
+@lowering("element?")
+def _is_element(builder: Builder, value: Value) -> Value:
+    return builder.constant(isinstance(value, Scalar | Struct | Fraction))
+
+
+def _kind(type_: Type) -> Symbol:
+    return symbol(
+        "record" if isinstance(type_, StructType) else "integer" if type_.is_integer else type_.kind
+    )
+
+
+@primitives.define("element-kind")
+def element_kind(who: object, array: object) -> Symbol:
+    """One of bool, integer, float, complex and record."""
+    return _kind(
+        array.element_type if isinstance(array, NumericVector) else as_array(tag_name(who), array).type
+    )
+
+
+@lowering("element-kind")
+def _element_kind(builder: Builder, who: Value, array: Value) -> Value:
+    source = checked_array(builder, who.describe(), array)
+    type_ = element_type_of(builder, source)
+    if type_ is None and any_row(builder, source):
+        raise builder.refusal(f"{who.describe()}: expected a regular array, got a ragged one")
+    return Datum(_kind(type_ or S64))
+
+
+def _is_integer(value: object) -> bool:
+    return not value.is_float if isinstance(value, Deferred) else type(value) is int
+
+
+@primitives.define("integer-element?")
+def is_integer_element(value: object) -> object:
+    """What `element?` is to `number?`, this is to `exact-integer?`."""
+    return boolean(_is_integer(value))
+
+
+@lowering("integer-element?")
+def _is_integer_element(builder: Builder, value: Value) -> Value:
+    return builder.constant(isinstance(value, Scalar) and value.type.is_integer)
+
+
+@primitives.define("as-integer")
+def as_integer(who: object, value: object) -> object:
+    if not _is_integer(value) or (type(value) is int and not S64.low <= value <= U64.high):
+        raise wrong_type(tag_name(who), "an exact integer of 64 bits", value)
+    return value
+
+
+@lowering("as-integer")
+def _as_integer(builder: Builder, who: Value, value: Value) -> Value:
+    return builder.integer(who.describe(), value)
+
+
+@primitives.define("shape-size")
+def shape_size(who: object, shape: object) -> int:
+    return prod(as_shape(tag_name(who), shape))
+
+
+@lowering("shape-size")
+def _shape_size(builder: Builder, who: Value, shape: Value) -> Value:
+    return product(builder, checked_shape(builder, who.describe(), shape))
+
+
+@primitives.define("require")
+def require(who: object, test: object, message: object, *irritants: object) -> object:
+    """An error unless the test holds. Each {} in the message takes a number, or an array's shape."""
+    if test is not None:
+        return UNSPECIFIED
+    name = tag_name(who)
+    shown = [written(x) if broadcasting.is_element(x) else spelled(shape_of(name, x)) for x in irritants]
+    raise SchemeError(f"{name}: {text_of(name, message).format(*shown)}")
+
+
+@lowering("require")
+def _require(builder: Builder, who: Value, test: Value, message: Value, *irritants: Value) -> Value:
+    assert isinstance(message, Datum)
+    name = who.describe()
+    shapes = [checked_array(builder, name, x).extents if is_array(x) else None for x in irritants]
+    blanks = ["{}" if shape is None else spelled(["{}"] * len(shape)) for shape in shapes]
+    pairs = zip(irritants, shapes, strict=True)
+    numbers = [number for irritant, shape in pairs for number in ((irritant,) if shape is None else shape)]
+    builder.check(test, f"{name}: {text_of(name, message.value).format(*blanks)}", *numbers)
+    if test == FALSE:
+        raise DeadEnd
+    return Datum(UNSPECIFIED)
+
+
+@primitives.define("ranked-strings")
+def ranked_strings(who: object, strings: Vector) -> object:
+    """A list of two vectors: the distinct strings in order, and the index there of each string."""
+    texts = [each.text for each in strings.items if isinstance(each, String)]
+    if len(texts) < len(strings.items):
+        error = wrong_type(tag_name(who), "an array, a numeric vector or a vector of strings", strings)
+        error.hint = "convert it with vector->array"
+        raise error
+    index_of = {text: index for index, text in enumerate(sorted(set(texts)))}
+    indices = make_vector(S64, len(texts))
+    indices.writable()[:] = packed(S64.code, map(index_of.__getitem__, texts))
+    return to_list([Vector(list(map(String, index_of))), indices])
+
+
+@lowering("ranked-strings")
+def _ranked_strings(builder: Builder, who: Value, strings: Value) -> Value:
+    raise builder.wrong_type(who.describe(), "an array or a numeric vector", strings)

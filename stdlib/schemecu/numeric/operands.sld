@@ -1,0 +1,45 @@
+;; What the numerical procedures do with their operands first. WHO is a procedure's name, for errors.
+;;
+;; All of this library's code runs on the host, in device code and in flattened code. It avoids number?, case and
+;; memq outside the procedures of array operations, as those would make array-compile wait for its folds.
+(define-library (schemecu numeric operands)
+  (export element? integer-element? element-kind as-integer shape-size require ranked-strings
+          numbers reals narrow-floats? last-extent all-elements along each-element)
+  (import (scheme base) (schemecu array) (schemecu array axes))
+  (import-python "schemecu.arrays.numeric.arguments")
+  (begin
+    ;; Booleans count as 0 and 1.
+    (define (numbers who a)
+      (let ((kind (element-kind who a)))
+        (require who (not (eq? kind 'record)) "expected numbers, got records; take a field with array-map")
+        (if (eq? kind 'bool) (array-cast a 'u8) a)))
+
+    (define (reals who a)
+      (require who (not (eq? (element-kind who a) 'complex)) "complex numbers have no order; take a part with array-map")
+      (numbers who a))
+
+    ;; Whether arithmetic on the elements is in f32.
+    (define (narrow-floats? a)
+      (let ((type (array-type a)))
+        (or (eq? type 'f32) (eq? type 'f16) (eq? type 'bf16))))
+
+    (define (last-extent a) (car (reverse (array-shape a))))
+
+    (define (all-elements who a)
+      (if (ragged-array? a) (innermost-elements a) (begin (element-kind who a) (array-reshape a (array-size a)))))
+
+    (define (innermost-elements rows)
+      (let ((inner (array-flatten rows)))
+        (if (ragged-array? inner) (innermost-elements inner) inner)))
+
+    ;; COLLAPSE works along the last axis of a regular array.
+    (define (along who collapse a axes)
+      (let ((rows (axes-last who a axes)))
+        (if (ragged-array? rows) (innermost-rows collapse rows) (collapse rows))))
+
+    (define (innermost-rows collapse rows)
+      (array-map (lambda (row) (if (ragged-array? row) (innermost-rows collapse row) (collapse row))) rows))
+
+    ;; Like array-map, but what a fold gave to the host as a number stays there.
+    (define (each-element procedure totals)
+      (if (element? totals) (procedure totals) (array-map procedure totals)))))

@@ -1,0 +1,49 @@
+;; Products. Each is a map of * over views and a sum, in which the compiler finds a contraction.
+(define-library (schemecu numeric products)
+  (export array-dot array-matmul array-einsum)
+  (import (scheme base) (only (srfi 1) fold) (schemecu array) (schemecu array axes)
+          (schemecu numeric arithmetic) (schemecu numeric operands))
+  (import-python "schemecu.arrays.numeric.products")
+  (begin
+    (define (factor who x) (if (element? x) x (numbers who x)))
+
+    (define (contracted step . operands)
+      (let* ((factors (apply einsum-factors step operands))
+             (terms (if (null? (cdr factors)) (car factors) (apply array* factors))))
+        (if (null? (summed-axes step)) terms (array-sum terms (summed-axes step)))))
+
+    (define (array-einsum subscripts first . others)
+      (let ((steps (apply einsum-steps 'array-einsum subscripts first others))
+            (first (factor 'array-einsum first)))
+        (if (null? others)
+            (contracted (car steps) first)
+            (fold (lambda (take-in so-far) (take-in so-far))
+                  first
+                  (map (lambda (step next) (lambda (so-far) (contracted step so-far (factor 'array-einsum next))))
+                       steps
+                       others)))))
+
+    (define (product who a b)
+      (let ((a (numbers who a)) (b (numbers who b)))
+        (require who (positive? (min (array-rank a) (array-rank b))) "the shapes {} and {} need an axis each" a b)
+        (let ((subscripts (if (= (array-rank a) 1)
+                              (if (= (array-rank b) 1) "j,j" "j,...jk")
+                              (if (= (array-rank b) 1) "...ij,j" "...ij,...jk"))))
+          (contracted (car (einsum-steps who subscripts a b)) a b))))
+
+    (define (array-matmul a b) (product 'array-matmul a b))
+
+    (define (scalar? x) (or (element? x) (zero? (array-rank (numbers 'array-dot x)))))
+
+    (define (all-but-last items) (reverse (cdr (reverse items))))
+
+    ;; Unlike a batch, the leading axes of B all meet all those of A.
+    (define (array-dot a b)
+      (cond ((or (scalar? a) (scalar? b)) (array* (factor 'array-dot a) (factor 'array-dot b)))
+            ((<= (array-rank b) 2) (product 'array-dot a b))
+            (else
+             (require 'array-dot (= (last-extent a) (cadr (reverse (array-shape b)))) "the shapes {} and {} disagree" a b)
+             (let* ((rows (last-axis-to (axes-last 'array-dot b -2) 0))
+                    (others (cdr (array-shape rows))))
+               (array-reshape (product 'array-dot a (array-reshape rows (list (last-extent a) (apply * others))))
+                              (append (all-but-last (array-shape a)) others))))))))
