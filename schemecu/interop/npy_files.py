@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from schemecu.arrays import printing  # noqa: F401
 from schemecu.arrays.array import Array, stored
+from schemecu.arrays.mutable import MutableArray
+from schemecu.arrays.ops.mutable import snapshot
 from schemecu.interop.file_access import file_errors, named_entries, write_whole
 from schemecu.interop.host_arrays import element_type_of, elements_of, type_of
 from schemecu.interop.record_types import RecordTypes
@@ -32,6 +34,8 @@ _MOST_HEADER_BYTES = 1 << 22
 
 
 def elements_to_save(who: str, array: object) -> NDArray[Any]:
+    if isinstance(array, MutableArray):
+        array = snapshot(array)
     if not isinstance(array, NumericVector | Array):
         raise wrong_type(who, "a numeric vector, or an array that is not ragged", array)
     if BF16 in leaf_types(type_of(array)):

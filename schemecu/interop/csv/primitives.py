@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemecu.arrays.array import Array, spelled
+from schemecu.arrays.mutable import MutableArray
 from schemecu.interop.csv.cells import read_cells
 from schemecu.interop.csv.columns import typed_columns
 from schemecu.interop.csv.layout import Layout, Source, find_layout
@@ -130,7 +131,7 @@ def _column(name: str, value: object) -> NDArray[Any] | list[Any]:
     if isinstance(value, Vector | Pair) or value is NIL:
         items = value.items if isinstance(value, Vector) else from_list("save-csv", value)
         return [_cell(name, each) for each in items]
-    if not isinstance(value, Array | NumericVector):
+    if not isinstance(value, Array | NumericVector | MutableArray):
         raise wrong_type("save-csv", f'an array, a vector or a list as the column "{name}"', value)
     elements = elements_to_save("save-csv", value)
     if elements.ndim != 1 or elements.dtype.kind not in "biuf":
