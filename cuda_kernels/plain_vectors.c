@@ -10,7 +10,7 @@ ssize_t PyList_Size(PyObject *);
 PyObject *PyList_GetItem(PyObject *, ssize_t);
 int PyList_SetItem(PyObject *, ssize_t, PyObject *);
 
-enum { INTEGER, FLOAT, BOOLEAN, OTHER, WRITTEN };
+enum { INTEGER, FLOAT, BOOLEAN, OTHER, WRITTEN = 8 };
 
 #define FOR_EACH_TYPE(X)                                                                          \
   X('b', int8_t) X('h', int16_t) X('i', int32_t) X('q', int64_t) X('B', uint8_t) X('H', uint16_t) \

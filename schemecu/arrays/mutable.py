@@ -28,7 +28,7 @@ class MutableArray:
     shape of the array that it was made for, and an array `is_whole` if it is laid out as that one.
     """
 
-    __slots__ = ("is_whole", "offset", "shape", "strides", "type", "vectors")
+    __slots__ = ("holds_numbers", "is_whole", "offset", "shape", "strides", "type", "vectors")
 
     def __init__(
         self,
@@ -39,6 +39,7 @@ class MutableArray:
         strides: Shape | None = None,
     ) -> None:
         self.type = type_
+        self.holds_numbers = not isinstance(type_, StructType) and type_ is not BOOL
         self.shape = shape
         self.vectors = vectors
         self.offset = offset
@@ -48,10 +49,6 @@ class MutableArray:
     @property
     def size(self) -> int:
         return prod(self.shape)
-
-    @property
-    def holds_numbers(self) -> bool:
-        return not isinstance(self.type, StructType) and self.type is not BOOL
 
     @property
     def is_contiguous(self) -> bool:
@@ -75,6 +72,8 @@ class MutableArray:
 
     def element(self, who: str, indices: Sequence[Any]) -> object:
         place = self.locate(who, indices)
+        if self.holds_numbers:
+            return self.vectors[0].read[place]
         return host_value(self.type, [vector.read[place] for vector in self.vectors])
 
     def number_at(self, who: str, indices: Sequence[Any]) -> tuple[NumericVector, int]:

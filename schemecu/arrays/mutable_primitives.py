@@ -82,8 +82,9 @@ def array_set(array: object, first: object, *others: object) -> object:
     *indices, element = first, *others
     target = as_mutable("array-set!", array)
     place = target.locate("array-set!", indices)
-    for vector, leaf in zip(target.vectors, checked_leaves("array-set!", target.type, element), strict=True):
-        vector.write[place] = leaf
+    vectors = target.vectors
+    for number, leaf in enumerate(checked_leaves("array-set!", target.type, element)):
+        vectors[number].write[place] = leaf
     return UNSPECIFIED
 
 

@@ -129,11 +129,13 @@ def _element(who: str, array: Array, indices: list[int]) -> object:
 @operation("array-ref")
 def array_ref(array: object, *indices: object) -> object:
     who = "array-ref"
+    if type(array) is MutableArray and not speculation.active:
+        return array.element(who, indices)
     at = [as_integer(who, index) for index in indices]
     if isinstance(array, NumericVector) and len(at) == 1 and not array.extents:
         shapes.check_index(who, at[0], 0, (array.length,))
         return array.read[at[0]]
-    if isinstance(array, NumericVector | MutableArray) and not speculation.defers_numbers():
+    if isinstance(array, NumericVector) and not speculation.active:
         return as_mutable(who, array).element(who, at)
     return _element(who, as_array(who, array), at)
 

@@ -14,12 +14,15 @@ from schemecu.device import current
 from schemecu.toolchain.python_abi import build_extension
 from schemecu.values.atoms import TRUE
 from schemecu.values.data import Vector
+from schemecu.values.numbers import Ratio, is_beyond_floats
 from schemecu.values.numeric_vectors import make_vector
 from schemecu.values.scalars import U8, ScalarType
 
 # A tag is a kind of element, plus WRITTEN once it has been.
 INTEGER, FLOAT, BOOLEAN, OTHER = _KINDS = range(4)
-WRITTEN = 4
+WRITTEN = 8
+# To the C a ratio is among the others.
+RATIO = 4
 
 
 @cache
@@ -43,7 +46,8 @@ def _pointer(memory: memoryview) -> object:
 
 def kinds_in(vector: Vector) -> frozenset[int]:
     bits = _library().schemecu_kinds(vector.items, TRUE)
-    return frozenset([kind for kind in _KINDS if bits >> kind & 1])
+    kinds = [kind for kind in _KINDS if bits >> kind & 1]
+    return frozenset([*kinds, RATIO] if OTHER in kinds and Ratio in map(type, vector.items) else kinds)
 
 
 class Converted:
@@ -62,6 +66,13 @@ class Converted:
         tags, index = self.tags.readable().tobytes().replace(bytes([BOOLEAN]), bytes([OTHER])), -1
         while (index := tags.find(OTHER, index + 1)) >= 0:
             yield index
+
+    def round_ratios(self) -> None:
+        """For a vector of floats, and code that reads the tags."""
+        numbers, tags = self.numbers.write, self.tags.write
+        for index in self.unconverted():
+            if type(self._items[index]) is Ratio and not is_beyond_floats(self._items[index]):
+                numbers[index], tags[index] = float(self._items[index]), RATIO
 
     def tag_changes(self, before: bytes, is_out: bool) -> None:
         """For a kernel that sets no tags. `before` has the numbers that it was given."""

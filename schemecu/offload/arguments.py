@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from schemecu.device import current
 from schemecu.device.overlaps import overlap
-from schemecu.launch.plain_vectors import Converted
+from schemecu.launch.plain_vectors import RATIO, Converted
 from schemecu.launch.signature import Parameter
 from schemecu.offload import ir
 from schemecu.offload.failures import MOST_OUTPUTS, STATUS_PARAMETER, failures_of
@@ -128,6 +128,8 @@ class Arguments:
             return
         self._globals[buffer.element.tag] = buffer.element
         self.before.append(f"plain{index} = Converted(i{index}, {buffer.element.tag})")
+        if RATIO in buffer.kinds:
+            self.before.append(f"plain{index}.round_ratios()")
         self._add(buffer, mode, f"plain{index}.numbers")
         if buffer.tags in self._used:
             self._add(buffer.tags, mode, f"plain{index}.tags")

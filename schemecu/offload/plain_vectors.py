@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from schemecu.launch.plain_vectors import BOOLEAN, FLOAT, INTEGER, OTHER, WRITTEN
+from schemecu.launch.plain_vectors import BOOLEAN, FLOAT, INTEGER, OTHER, RATIO, WRITTEN
 from schemecu.offload.ir import Buffer, Const, Scalar, Value
 from schemecu.offload.lowering import numbers
+from schemecu.offload.staged import Fraction
 from schemecu.values.scalars import BOOL, F64, S64, U8
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 _EXACT_IN_F64 = 1 << 53
 _OTHER_HINT = (
-    "a plain vector can bring integers of 64 bits, floats and booleans; "
+    "a plain vector can bring integers of 64 bits, ratios, floats and booleans; "
     "keep a matrix in one flat vector, and records in an array or in a vector for each field"
 )
 
@@ -34,7 +35,7 @@ class PlainBuffer(Buffer):
 
     def admit(self, kinds: frozenset[int]) -> None:
         self.kinds |= kinds
-        self.element = F64 if FLOAT in self.kinds else S64
+        self.element = F64 if self.kinds & {FLOAT, RATIO} else S64
 
     def describe(self) -> str:
         return f"the vector {self.name}"
@@ -68,7 +69,7 @@ def atomic_operands(
     builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, values: Sequence[Value]
 ) -> tuple[Value, ...]:
     """The element may keep part of its old value, so among floats it must not be tagged as an integer."""
-    for kind in (BOOLEAN, OTHER):
+    for kind in (BOOLEAN, OTHER, RATIO):
         _check_not(builder, who, buffer, index, kind)
     scalars = [numbers.number(builder, who, value) for value in values]
     return tuple(builder.cast(each, F64) if buffer.element is F64 else each for each in scalars)
@@ -81,9 +82,18 @@ def decode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, eleme
     _check_not(builder, who, buffer, index, OTHER)
 
     def number() -> Value:
-        if not buffer.kinds >= {INTEGER, FLOAT}:
+        if INTEGER not in buffer.kinds or buffer.element is S64:
+            return fraction()
+        return builder.branch(_has_kind(builder, buffer, index, INTEGER), integer, fraction)
+
+    def fraction() -> Value:
+        if RATIO not in buffer.kinds:
             return element
-        return builder.branch(_has_kind(builder, buffer, index, INTEGER), integer, lambda: element)
+        if FLOAT not in buffer.kinds:
+            return Fraction(element)
+        return builder.branch(
+            _has_kind(builder, buffer, index, RATIO), lambda: Fraction(element), lambda: element
+        )
 
     def integer() -> Value:
         # A larger integer may have been rounded to the limit itself.
@@ -93,7 +103,7 @@ def decode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, eleme
     if BOOLEAN not in buffer.kinds:
         return number()
     truth = builder.cast(element, BOOL)
-    if not buffer.kinds & {INTEGER, FLOAT}:
+    if not buffer.kinds & {INTEGER, FLOAT, RATIO}:
         return truth
     return builder.branch(_has_kind(builder, buffer, index, BOOLEAN), lambda: truth, number)
 

@@ -59,7 +59,7 @@ class Foreign(Value):
 
 @dataclass(eq=False)
 class Fraction(Value):
-    """An exact ratio, with the flonum nearest to it. It lacks a part that is beyond 64 bits."""
+    """An exact ratio, with the flonum nearest to it. It may have come without its parts."""
 
     real: Scalar
     numerator: Scalar | None = None

@@ -174,6 +174,7 @@ KERNEL = "(define-cuda-kernel (k (v (inout s64 n))) (threads 1) (array-set! v 0 
         ),
         ("(parallel-for ((j 0 2)) (array-ref m j -1))", "index -1 is out of range for axis 1"),
         ("(parallel-for ((j 0 2)) (array-set! m j 0 #t))", "expected an exact integer, got a boolean"),
+        ("(let ((same m)) (parallel-for ((j 0 2)) (eq? m same)))", "it has no identity"),
         ("(parallel-for ((j 0 2)) (array-set! m 1 2 j))", "race on element (1 2) of m"),
         (
             "(let ((back (array-view m 2 -1 -1 1))) (parallel-for ((j 0 3))"

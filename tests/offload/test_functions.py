@@ -81,6 +81,10 @@ def test_ratios_are_exact_until_they_meet_a_float(scheme):
         "(do ((k 0 (+ k 1)) (x 1/2 (* x 0.9))) ((= k i) x))",
         "(* 1.0 (vector-ref v (floor (* dx i))))",
     ]
+    inexact += [
+        "(* 3 (vector-ref '#(4/9 1 -1/36) (modulo i 3)) 0.5)",
+        "(vector-ref '#(1/3 0.5 2) (modulo i 3))",
+    ]
     forms = [*exact, *(f"(if {test} 1 0)" for test in tests), *inexact]
     definitions = "(define dx 1/10) (define n 7) (define tiny (/ (expt 3 50))) (define v (s32vector 4 5))"
     host, device = on_both_sides(scheme, forms, 12, definitions)
@@ -110,6 +114,7 @@ def test_a_ratio_is_never_rounded_in_silence(failure, form, message):
 def test_the_host_takes_numeric_vectors_for_vectors(scheme, failure):
     scheme("(define v (s8vector 1 2)) (parallel-for ((i 0 2)) (vector-set! v i 5)) (vector-set! v 0 7)")
     assert scheme("(list (vector-ref v 0) (apply vector-ref v '(1)) (vector-length v))") == "(7 5 2)"
+    assert scheme("(vector-fill! v -1 1) v") == "#s8(7 -1)"
     assert "from -128 to 127" in failure("(vector-set! v 0 200)").message
     assert "out of range" in failure("(vector-ref v -1)").message
     assert "out of range" in failure("(vector-set! v 2 0)").message

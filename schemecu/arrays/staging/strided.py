@@ -38,7 +38,7 @@ class Layout:
         return Layout(tuple(extents), offset, None if is_dense else tuple(strides))
 
 
-class Strided(Staged):
+class Strided(Staged, memory.InMemory):
     """Its element is what the buffers hold when the code for it runs."""
 
     is_code = False

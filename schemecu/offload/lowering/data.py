@@ -11,6 +11,7 @@ from schemecu.offload.ir import Buffer, Const, Scalar, Value
 from schemecu.offload.lowering import exactness, numbers
 from schemecu.offload.lowering.list_walks import walk
 from schemecu.offload.lowering.lists import List, as_list, is_list, item_at, length_of, tail_of
+from schemecu.offload.lowering.memory import InMemory
 from schemecu.offload.lowering.numbers import is_float, negation
 from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.refusals import Refusal
@@ -130,7 +131,7 @@ def _same(builder: Builder, who: str, first: Value, second: Value) -> Scalar:
             return builder.scalar(exactness.are_same(builder, who, first, second))
     if is_list(first) and is_list(second) and not (isinstance(first, Datum) and isinstance(second, Datum)):
         return _same_lists(builder, who, as_list(builder, who, first), as_list(builder, who, second))
-    if any(isinstance(first, kind) and isinstance(second, kind) for kind in (Struct, Buffer)):
+    if any(isinstance(first, kind) and isinstance(second, kind) for kind in (Struct, Buffer, InMemory)):
         raise _no_identity(builder, who, first)
     if who == "equal?" and isinstance(first, Datum) and isinstance(second, Datum):
         return Const(BOOL, first.describe() == second.describe())

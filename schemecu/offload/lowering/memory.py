@@ -39,6 +39,10 @@ class BufferView(Buffer):
         )
 
 
+class InMemory(Value):
+    """Another package's value that, like a vector, may be given to the device under several names."""
+
+
 def _vector(builder: Builder, who: str, value: Value) -> Buffer:
     wanted = FAMILIES.get(who.partition("-")[0])
     if not isinstance(value, Buffer):

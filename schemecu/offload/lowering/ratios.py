@@ -83,7 +83,8 @@ def _parts(builder: Builder, who: str, value: Value) -> Parts:
     if not isinstance(value, Fraction):
         return any_integer(builder, who, value), ONE
     if value.numerator is None or value.denominator is None:
-        raise builder.refusal(f"{who}: the ratio has a part beyond 64 bits", "make it a float with inexact")
+        message = f"{who}: a ratio from a plain vector, or with a part beyond 64 bits, can only meet floats"
+        raise builder.refusal(message, "make it a float with inexact")
     return value.numerator, value.denominator
 
 

@@ -6,7 +6,7 @@ from schemecu.scheme.builtins.checks import bad_index, checked_length, checked_r
 from schemecu.values.atoms import ABSENT, TRUE, UNSPECIFIED
 from schemecu.values.data import Vector, from_list, to_list
 from schemecu.values.errors import SchemeError, wrong_type
-from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.numeric_vectors import NumericVector, as_element
 from schemecu.values.primitives import Primitives
 
 TYPE_CHECKING = False
@@ -117,6 +117,11 @@ def vector_append(*vectors: object) -> Vector:
 
 @primitives.define("vector-fill!")
 def vector_fill(vector: object, fill: object, start: object = ABSENT, end: object = ABSENT) -> object:
+    if isinstance(vector, NumericVector):
+        if (element := as_element(vector.element_type, fill)) is None:
+            raise wrong_type("vector-fill!", vector.element_type.wanted, fill)
+        vector.fill(element, *checked_range("vector-fill!", start, end, vector.length))
+        return UNSPECIFIED
     items = items_of("vector-fill!", vector)
     first, last = checked_range("vector-fill!", start, end, len(items))
     items[first:last] = [fill] * (last - first)
