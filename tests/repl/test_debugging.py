@@ -72,7 +72,7 @@ def test_an_edited_library_is_noticed_and_reloaded(ask, library, capsys):
     library("low", "f gone", "(define (f) 1) (define gone 0)")
     library("high", "g", "(define (g) (list (f)))", "(low)")
     ask("(import (low) (prefix (high) high:)) (define (both) (cons (f) (high:g))) (define old f) gone")
-    assert "no library's files" in ask(",reload")
+    assert "nothing to reload" in ask(",reload")
 
     library("low", "f new", "(define (f) (apply + '(1 1))) (define new 3)")
     assert ask("(both)") + ask("(both)") == "(1 1)(1 1)"
@@ -90,9 +90,11 @@ def test_an_edited_library_is_noticed_and_reloaded(ask, library, capsys):
     assert ask("(import (third)) (cons h (both))") == "(4 4 4)"
 
 
-def test_a_library_can_be_reloaded_by_name(ask, library):
-    library("count", "next!", "(define n 0) (define (next!) (set! n (+ n 1)) n)")
+def test_a_library_can_be_reloaded_by_name(ask, library, capsys):
+    library("count", "next! n", "(define n 0) (define (next!) (set! n (+ n 1)) n)")
     assert "import it first" in ask(",reload (count)")
     assert ask("(import (count)) (+ (next!) (next!))") == "3"
+    ask("(define (peek) n)")
     ask(",reload (count)")
-    assert ask("(next!)") == "1"
+    assert "earlier procedures keep the old n:" in capsys.readouterr().err
+    assert ask("(list (next!) n (peek))") == "(1 1 2)"

@@ -126,7 +126,7 @@ def _reload(session: Session, argument: Argument) -> None:
     names = [home_of(*located) for located, _ in session.read(argument.whole_input, argument.start)]
     for name in names or [""]:
         if not session.reload(name):
-            session.say(";; no library's files have changed")
+            session.say(";; there is nothing to reload")
 
 
 def _names(session: Session, argument: Argument) -> list[str] | None:

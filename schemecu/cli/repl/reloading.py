@@ -57,8 +57,8 @@ def _library_in(import_set: Any) -> str:
     return home_of(import_set, None)
 
 
-def _forget_imports(top: TopLevel, homes: Collection[str]) -> None:
-    """A name that the new library lacks must not go on meaning what the old one had."""
+def _forget_imports(top: TopLevel, homes: Collection[str]) -> set[str]:
+    """A name that the new library lacks must not go on meaning what the old one had. Gives those that do."""
     scope = top.session.expander.scope
     names = {name for name, binding in scope.imports.items() if getattr(binding, "home", None) in homes}
     top.session.note_changes(names & scope.mentioned)
@@ -68,10 +68,13 @@ def _forget_imports(top: TopLevel, homes: Collection[str]) -> None:
         top.namespace.fallbacks.pop(name, None)
         if symbol(name) not in scope.bindings:
             top.namespace.variables.pop(variable_name(name, TOP_HOME), None)
+    left_behind = names & scope.fixed
+    scope.fixed -= names
+    return left_behind
 
 
-def _replace(top: TopLevel, names: list[str]) -> None:
-    """If one of the libraries fails, the old ones stay."""
+def _replace(top: TopLevel, names: list[str]) -> set[str]:
+    """If a library fails, the old ones stay. Gives the imports whose old meaning earlier procedures keep."""
     world, expander = top.world, top.session.expander
     before, old_homes = dict(world.replaced), {_current(world)[name].home for name in names}
     world.replaced.update({name: world.new_home(name) for name in names})
@@ -80,7 +83,7 @@ def _replace(top: TopLevel, names: list[str]) -> None:
     except BaseException:
         world.replaced = before
         raise
-    deeply(lambda: _forget_imports(top, old_homes))
+    left_behind = deeply(lambda: _forget_imports(top, old_homes))
     import_sets = list(expander.import_sets)
     try:
         for import_set, position in import_sets:
@@ -88,10 +91,11 @@ def _replace(top: TopLevel, names: list[str]) -> None:
                 top.evaluate_datum(to_list([symbol("import"), import_set]), position)
     finally:
         expander.import_sets = import_sets
+    return left_behind
 
 
-def reload_libraries(top: TopLevel, asked: str = "") -> list[str]:
-    """Loads again what has changed, the library asked for, and all that import them. Gives their names."""
+def reload_libraries(top: TopLevel, asked: str = "") -> str:
+    """Loads again what has changed, the library asked for, and all that import them. Says what it did."""
     world, asked_file = top.world, asked and _file_of(top.world, asked)
     if asked and not asked_file:
         known = ", ".join([spelled(name) for name in _current(world) if _file_of(world, name)])
@@ -103,15 +107,22 @@ def reload_libraries(top: TopLevel, asked: str = "") -> list[str]:
         for name, library in _current(world).items()
         if (name in changed or asked_file in library.inputs.files) and _file_of(world, name)
     ]
-    if names:
-        _replace(top, names)
-    return names
+    if not names:
+        return ""
+    report = f";; reloaded {', '.join(map(spelled, names))}"
+    if left_behind := _replace(top, names):
+        report += f"\n;; earlier procedures keep the old {', '.join(sorted(left_behind))}: define them again"
+    return report
+
+
+def _notice(world: World, name: str, path: str) -> str:
+    if not os.path.exists(path):
+        return f";; {spelled(name)} came from {os.path.relpath(path)}, which is gone"
+    remedy = ",reload loads it again" if _file_of(world, name) else "define it again"
+    return f";; {spelled(name)} is older than {os.path.relpath(path)}: {remedy}"
 
 
 def notices(world: World) -> dict[object, str]:
     """What to say of each library that is out of date, under a key that lasts until the next change."""
-    return {
-        (name, *map(cache.stamp, paths)): f";; {spelled(name)} is older than {os.path.relpath(paths[0])}: "
-        + (",reload loads it again" if _file_of(world, name) else "define it again")
-        for name, paths in changed_files(world).items()
-    }
+    changes = changed_files(world).items()
+    return {(name, *map(cache.stamp, paths)): _notice(world, name, paths[0]) for name, paths in changes}

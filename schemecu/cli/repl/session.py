@@ -16,7 +16,6 @@ from schemecu.device import current
 from schemecu.device.protocol import DeviceLost
 from schemecu.scheme.builtins.ports import flush_all_ports
 from schemecu.scheme.libraries.declarations import head_name
-from schemecu.scheme.libraries.names import spelled
 from schemecu.scheme.libraries.world import World
 from schemecu.scheme.printer import written
 from schemecu.scheme.reader import IncompleteInput, Reader, read_source
@@ -99,10 +98,10 @@ class Session:
 
     def reload(self, asked: str = "") -> bool:
         """Whether any library was loaded again."""
-        if names := reloading.reload_libraries(self.top, asked):
+        if report := reloading.reload_libraries(self.top, asked):
             self.tracer.renew()
-            _note(f";; reloaded {', '.join(map(spelled, names))}")
-        return bool(names)
+            _note(report)
+        return bool(report)
 
     def load(self, path: str) -> None:
         self.reload()

@@ -33,6 +33,8 @@ class ProgramScope(TopScope):
         self.has_defaults = True
         self.stand_ins: dict[str, core.Global] = {}
         self.mentioned: set[str] = set()
+        # The imported macros and assigned variables that procedures use. No later import reaches those uses.
+        self.fixed: set[str] = set()
         # The names that the file being read defines, and whether each is a procedure. Inside procedures,
         # such a name means the file's variable even before its definition, and not a default macro.
         self.shadowed_later: dict[str, bool] = {}
@@ -76,7 +78,10 @@ class ProgramScope(TopScope):
             ):
                 self._stand_in(key)
             return binding
-        return self._stand_in(key) or self.own(key)
+        imported = self._stand_in(key)
+        if imported and self.expander.procedure_depth:
+            self.fixed.add(key)
+        return imported or self.own(key)
 
     def _stand_in(self, key: str) -> Binding | None:
         """Gives the imported binding, if no variable of the program's own can stand for it."""
