@@ -13,6 +13,7 @@ from schemecu.launch.signature import Parameter
 from schemecu.offload import ir
 from schemecu.offload.failures import MOST_OUTPUTS, STATUS_PARAMETER, failures_of
 from schemecu.offload.ir import Buffer, Value, Var
+from schemecu.offload.output import output_of
 from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.render.expressions import Expression
 from schemecu.offload.render.functions import Rendering
@@ -93,8 +94,9 @@ class Arguments:
             ):
                 self._add_vector(index, given.value, given.mode)
         if unit.prints:
-            self._globals["show_output"] = unit.prints
-            self.after.insert(0, "show_output()")
+            self._globals["output"] = output_of(current.runtime())
+            self.before.append("output.begin_launch()")
+            self.after.insert(0, "output.end_launch()")
         self._add_originals()
         self._keep_apart()
         for length in unit.spelled:

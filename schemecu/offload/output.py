@@ -30,6 +30,7 @@ class Output:
         runtime.device.fill(self.address, struct.pack("Q", flag_address), 1, runtime.device.default_queue)
         runtime.device.wait(runtime.device.default_queue)
         self._forms: dict[int, Callable[[Iterator[int]], str]] = {}
+        self._is_one_launch = False
         failures_of(runtime).after_each_wait = self._print_news
 
     def number_of(self, description: str, text: Callable[[Iterator[int]], str]) -> int:
@@ -38,13 +39,19 @@ class Output:
         self._forms[number] = text
         return number
 
-    def print_launch(self) -> None:
-        """Waits for the launch just made, so that its lines come before the host's next, and in order."""
+    def begin_launch(self) -> None:
+        """The lines of one launch, with no others among them, can be put in order."""
+        self.end_launch()
+        self._is_one_launch = not self._runtime.recording
+
+    def end_launch(self) -> None:
+        """Waits, so that the lines so far come before the host's next."""
         if not self._runtime.recording:
             self._runtime.drain_all()
-            self._print_news(is_one_launch=True)
+            self._print_news()
+        self._is_one_launch = False
 
-    def _print_news(self, is_one_launch: bool = False) -> None:
+    def _print_news(self) -> None:
         if not self._has_news[0]:
             return
         runtime = self._runtime
@@ -54,8 +61,9 @@ class Output:
         self._has_news[0] = 0
         clear(runtime, self.address + WORD, 2)
         lines = list(self._lines(iter(words)))
-        if is_one_launch:
+        if self._is_one_launch:
             lines.sort(key=lambda line: line[0])
+        self._is_one_launch = False
         put_text("display", "".join(text for _, text in lines), ABSENT)
 
     def _lines(self, words: Iterator[int]) -> Iterator[tuple[int, str]]:

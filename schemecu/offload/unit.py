@@ -90,9 +90,9 @@ class Unit:
         self.originals: dict[Buffer, Buffer] = {}
         # Pairs of vectors that the code is not good for if they are one, with the error to raise then.
         self.apart: dict[tuple[Buffer, Buffer], Refusal] = {}
-        # C that its functions need before them, in order, and if they print, what shows a launch's lines.
+        # C that its functions need before them, in order.
         self.definitions: dict[str, None] = {}
-        self.prints: Callable[[], None] | None = None
+        self.prints = False
         self._known_at_launch: dict[str, Var] = {}
         self._captured_integers: dict[Scalar, int] = {}
 

@@ -85,7 +85,7 @@ def _print(builder: Builder, who: str, value: Value, port: Value | None) -> Valu
     unit, output = builder.unit, output_of(current.runtime())
     form, show = _form(builder, who, value), written if who == "write" else displayed
     number = output.number_of(f"{who} {form.description}", lambda words: show(form.make(words)))
-    unit.definitions[HEADER], unit.prints = None, output.print_launch
+    unit.definitions[HEADER], unit.prints = None, True
     writer = builder.iteration() if builder.iteration else builder.emit("scm::thread_number", S64)
     address = unit.known_at_launch("output", str(output.address), U64)
     has_room = builder.emit(
