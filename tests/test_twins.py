@@ -14,7 +14,8 @@ def code_lines(file):
 
 
 @pytest.mark.parametrize("twin", TWINS, ids=lambda twin: twin.stem)
-def test_an_example_matches_its_twin(twin, capsys):
+def test_an_example_matches_its_twin(twin, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     example = twin.parent.parent / f"{twin.stem}.scm"
     runpy.run_path(str(twin))
     assert capsys.readouterr().out.splitlines() == re.findall(r";; => (.*)", example.read_text("utf-8"))
