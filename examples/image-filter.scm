@@ -14,7 +14,7 @@
                   (lambda (y x)
                     (let* ((u (/ (inexact x) side))
                            (v (/ (inexact y) side))
-                           (ring (exact (floor (* 12 (sqrt (+ (square (- u 0.5)) (square (- v 0.5))))))))
+                           (ring (exact (floor (* 12 (hypot (- u 0.5) (- v 0.5))))))
                            (cell (+ (exact (floor (* 4 u))) (exact (floor (* 4 v))))))
                       (->f32 (+ (if (even? ring) 0.4 0.0) (if (even? cell) 0.3 0.0)
                                 (* 0.3 (random-at 1 (+ (* y side) x)))))))))
@@ -32,14 +32,11 @@
   (array-stencil (lambda (at)
                    (let ((across (lambda (d) (+ (at -1 d) (* 2 (at 0 d)) (at 1 d))))
                          (down (lambda (d) (+ (at d -1) (* 2 (at d 0)) (at d 1)))))
-                     (sqrt (+ (square (- (across 1) (across -1))) (square (- (down 1) (down -1)))))))
+                     (hypot (- (across 1) (across -1)) (- (down 1) (down -1)))))
                  'clamp image))
 
-(define (beside left right)
-  (array-transpose (array-append (array-transpose left) (array-transpose right))))
-
 (define pixels
-  (array-map (lambda (level) (->u8 (* 255 (min level 1.0)))) (beside picture (sobel (blur picture)))))
+  (array-map (lambda (level) (->u8 (* 255 (min level 1.0)))) (array-concatenate 1 picture (sobel (blur picture)))))
 
 (call-with-port (open-binary-output-file file)
   (lambda (port)

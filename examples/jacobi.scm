@@ -3,29 +3,23 @@
 
 (define side 65)
 
-(define (cell row column)
-  (+ (* row side) column))
-
 (define (make-plate)
-  (let ((plate (make-f64vector (* side side) 0.0)))
-    (f64vector-fill! plate 100.0 0 side)
+  (let ((plate (make-mutable-array 'f64 (list side side))))
+    (array-copy! (array-view plate 0 1) 100)
     plate))
 
 (define (relax! from to)
   (parallel-for ((row 1 (- side 1)) (column 1 (- side 1)))
     (define (at down right)
-      (f64vector-ref from (cell (+ row down) (+ column right))))
-    (f64vector-set! to (cell row column) (* 0.25 (+ (at -1 0) (at 1 0) (at 0 -1) (at 0 1))))))
+      (array-ref from (+ row down) (+ column right)))
+    (array-set! to row column (* 0.25 (+ (at -1 0) (at 1 0) (at 0 -1) (at 0 1))))))
 
 (define (largest-change before after)
-  (let ((largest 0.0))
-    (parallel-for ((i 0 (* side side))) (reduce (max largest))
-      (set! largest (max largest (abs (- (f64vector-ref after i) (f64vector-ref before i))))))
-    largest))
+  (array-max (array-map abs (array- after before))))
 
 ;; Gives the number of sweeps. They go in pairs, so that the result ends in `plate`.
 (define (solve! plate tolerance)
-  (let ((spare (f64vector-copy plate)))
+  (let ((spare (array->mutable plate)))
     (let loop ((sweeps 2))
       (relax! plate spare)
       (relax! spare plate)
@@ -35,6 +29,6 @@
 
 (let* ((plate (make-plate))
        (sweeps (solve! plate 1e-6))
-       (centre (f64vector-ref plate (cell (quotient side 2) (quotient side 2)))))
+       (centre (array-ref plate (quotient side 2) (quotient side 2))))
   (for-each display (list "after " sweeps " sweeps the centre is at " (/ (round (* 100 centre)) 100) "\n")))
 ;; => after <number> sweeps the centre is at 25.0

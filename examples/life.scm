@@ -18,10 +18,10 @@
               (write-string (list->string (map (lambda (alive) (if alive #\# #\.)) row)))
               (newline))
             (array->list world))
-  (display (array-sum (array-map (lambda (alive) (if alive 1 0)) world)))
+  (display (array-sum world))
   (display " cells are alive\n"))
 
-(define soup (array-generate (list height width) (lambda (y x) (< (random-at 7 (+ (* y width) x)) 0.35))))
+(define soup (array-map < (array-random 7 (list height width)) 0.35))
 
 (do ((generation 0 (+ generation 1))
      (world soup (step world)))

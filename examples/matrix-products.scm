@@ -1,4 +1,4 @@
-;; Two ways to write a matrix product, for any pair of operators. Both become the same tiled kernel, and
+;; Two ways to write array-matmul for any pair of operators. Both become the same tiled kernel as it does, and
 ;; neither stores the n^3 terms: schemecu examples/matrix-products.scm [N]
 
 (define n (if (pair? (cdr (command-line))) (string->number (cadr (command-line))) 200))
@@ -6,12 +6,9 @@
 (define (rows a) (car (array-shape a)))
 (define (columns a) (cadr (array-shape a)))
 
-;; Spread both matrices over the axes (i j k), combine them, and fold k away.
+;; Broadcast both matrices over the axes (i k j), combine them, and fold k away.
 (define (flat-product plus zero times a b)
-  (array-fold plus zero
-              (array-map times
-                         (array-replicate a 1 (columns b))
-                         (array-replicate (array-transpose b) 0 (rows a)))))
+  (array-fold plus zero (array-map times (array-expand a 2) (array-expand b 0)) 1))
 
 ;; Each element is the dot product of a row and a column.
 (define (nested-product plus zero times a b)
@@ -25,7 +22,7 @@
   (newline))
 
 (define (random-matrix seed)
-  (array-force (array-generate (list n n) (lambda (i j) (->f32 (random-at seed (+ (* i n) j)))))))
+  (array-force (array-random seed (list n n) 'f32)))
 
 (define (timed name product a b)
   (let ((result (array-force (product + 0.0 * a b))))
@@ -34,9 +31,9 @@
 
 (let* ((a (random-matrix 1))
        (b (random-matrix 2))
-       (flat (timed "replicate and fold" flat-product a b))
+       (flat (timed "broadcast and fold" flat-product a b))
        (nested (timed "fold inside generate" nested-product a b)))
-  (report "largest difference: " (array-fold-all max 0.0 (array-map (lambda (x y) (abs (- x y))) flat nested))))
+  (report "both are array-matmul: " (array-every (array-map = flat nested (array-matmul a b)))))
 
 ;; With min for + and + for *, squaring a table of road lengths doubles the number of roads that a route may
 ;; take. The towns lie on a ring, with a road of length 1 to each neighbour.
@@ -48,8 +45,8 @@
 
 (do ((reach 1 (* 2 reach))
      (routes roads (nested-product min +inf.0 + routes routes)))
-    ((>= reach n) (report "longest shortest route: " (array-fold-all max 0.0 routes))))
-;; => replicate and fold: <number> ms
+    ((>= reach n) (report "longest shortest route: " (array-max routes))))
+;; => broadcast and fold: <number> ms
 ;; => fold inside generate: <number> ms
-;; => largest difference: 0.0
+;; => both are array-matmul: #t
 ;; => longest shortest route: 100.0

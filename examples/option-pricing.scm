@@ -8,11 +8,6 @@
 (define steps 12)
 (define paths 400000)
 
-;; A standard normal number for each index, by the Box-Muller transform.
-(define (normal-at index)
-  (* (sqrt (* -2.0 (log (- 1.0 (random-at 1 index)))))
-     (cos (* 8.0 (atan 1.0) (random-at 2 index)))))
-
 ;; One path's last price and its average price.
 (define (simulate path)
   (let* ((dt (/ years steps))
@@ -21,7 +16,7 @@
     (let walk ((step 0) (price spot) (total 0.0))
       (if (= step steps)
           (values price (/ total steps))
-          (let ((next (* price (exp (+ drift (* spread (normal-at (+ (* path steps) step))))))))
+          (let ((next (* price (exp (+ drift (* spread (random-normal-at 1 (+ (* path steps) step))))))))
             (walk (+ step 1) next (+ total next)))))))
 
 (define (payoff price)
@@ -43,5 +38,5 @@
       (set! asian-squares (+ asian-squares (square (payoff average))))))
   (report "European call (7.13 by Black and Scholes)" european european-squares)
   (report "Asian call" asian asian-squares))
-;; => European call (7.13 by Black and Scholes): 7.11 +/- 0.04
+;; => European call (7.13 by Black and Scholes): 7.14 +/- 0.04
 ;; => Asian call: 3.47 +/- 0.02
