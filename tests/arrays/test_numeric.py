@@ -146,6 +146,14 @@ def test_one_pass(text, skeletons, run, launched):
     assert len(launched) <= 2
 
 
+def test_a_chain_of_thin_products_is_not_cut_at_their_terms(scheme):
+    scheme("""(define w (array-force (array-fill '(4 4) 0.25)))
+              (define (steps x n) (if (zero? n) x (steps (array+ (array-matmul x w) 1.0) (- n 1))))""")
+    plan = scheme("(with-output-to-string (lambda () (array-plan (lambda () (steps w 40)))))")
+    assert "array-sum" in plan
+    assert "array-broadcast" not in plan
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [

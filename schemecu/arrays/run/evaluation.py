@@ -23,7 +23,6 @@ T = TypeVar("T")
 # A longer chain is cut. A loop that grows one is then cut at the same step each time, and reuses its kernel.
 _MOST_FUSED = 32
 _SHORTEST_CUT = 4
-_MOST_GROWTH = 16
 
 
 def delayed(rule: Rule, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]) -> Array:
@@ -70,24 +69,33 @@ def _cut(array: Array) -> None:
     array.weight = len(behind)
     if array.weight <= _MOST_FUSED:
         return
-    # What is much larger than all that it is made from is on its way to a fold, which need not store it.
-    largest = _MOST_GROWTH * _largest_source(behind) if array.weight <= 2 * _MOST_FUSED else LONGEST_VECTOR
+    spares_expansions = array.weight <= 2 * _MOST_FUSED
     del behind  # It would keep the producers alive.
-    while array.weight > _MOST_FUSED // 2 and (chosen := _next_cut(array, largest, fusion.usual_room())):
+    while array.weight > _MOST_FUSED // 2 and (chosen := _next_cut(array, spares_expansions)):
         if error := attempt(chosen):
             chosen.fail(error)
         array.weight = len(fusion.delayed_behind(array))
 
 
-def _next_cut(array: Array, largest: int, room: int) -> Array | None:
-    for each in fusion.delayed_behind(array)[1:]:
-        if each.size <= largest and each.nbytes <= room and len(fusion.delayed_behind(each)) >= _SHORTEST_CUT:
+def _next_cut(array: Array, spares_expansions: bool) -> Array | None:
+    behind = fusion.delayed_behind(array)
+    spared, room = _expansions(behind) if spares_expansions else (), fusion.usual_room()
+    for each in behind[1:]:
+        if each not in spared and each.nbytes <= room and len(fusion.delayed_behind(each)) >= _SHORTEST_CUT:
             return each
     return None
 
 
-def _largest_source(arrays: Sequence[Array]) -> int:
-    return max(prod(operand.shape) for each in arrays for operand in each.operands if not operand.operands)
+def _expansions(arrays: Sequence[Array]) -> set[Array]:
+    """Those that are larger than all that their kernel would read, as the terms of a matrix product are.
+
+    They are most likely on their way to a fold, which need not store them.
+    """
+    largest_read: dict[Array, int] = {}
+    for each in reversed(arrays):
+        if each.operands and not each.rule.skeleton:
+            largest_read[each] = max(largest_read.get(operand, operand.size) for operand in each.operands)
+    return {each for each, size in largest_read.items() if each.size > size}
 
 
 def force(array: Array) -> Vectors:
