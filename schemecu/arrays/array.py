@@ -124,10 +124,13 @@ class Array(Delayed):
     """An immutable array. While `vectors` is None it is `rule` applied to `values` and `operands`.
 
     `uses` counts the operations that were given it. `weight` bounds the delayed arrays behind it, itself
-    included.
+    included. `as_captured` is for `capturing`.
     """
 
-    __slots__ = ("__weakref__", "operands", "rule", "shape", "type", "uses", "values", "vectors", "weight")
+    __slots__ = (
+        "__weakref__", "as_captured", "operands", "rule", "shape", "type", "uses", "values", "vectors",
+        "weight",
+    )  # fmt: skip
 
     # This and `__repr__` compute the array, so the layers above supply them: `reading` and `printing`.
     as_vector: ClassVar[Callable[[Array], NumericVector]]
@@ -139,6 +142,7 @@ class Array(Delayed):
         self.values = values
         self.operands = operands
         self.vectors: tuple[NumericVector, ...] | None = None
+        self.as_captured: tuple[Any, Any] | None = None
         self.uses = 0
         weight = 1
         for operand in operands:
@@ -158,6 +162,7 @@ class Array(Delayed):
         """Takes vectors that nobody will write again, and lets go of all that it was made from."""
         self.vectors = vectors
         self.operands = self.values = ()
+        self.as_captured = None
         self.weight = 0
 
     def unlift(self) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from schemecu.arrays.array import Array, stored_rule
+from schemecu.arrays.array import Array
 from schemecu.arrays.kernels.expression import Key, count_of, stage
 from schemecu.arrays.ops import deferring
 from schemecu.arrays.ops.deferring import Deferred
@@ -76,6 +76,8 @@ def _with_units(array: Array, parts: Sequence[Any]) -> Sequence[Any]:
 def _split(array: Array) -> tuple[Key | Deferred, Any]:
     if (capture := deferring.captures[-1]) and (deferred := capture.key_of(array)):
         return deferred, _with_units(array, array.shape)
+    if array.as_captured:
+        return array.as_captured
     as_code: set[Array] = set()
     if array.vectors is None:
         try:
@@ -83,13 +85,11 @@ def _split(array: Array) -> tuple[Key | Deferred, Any]:
             _store_all_but_views(array, 0, as_code)
         finally:
             deferring.captures.pop()
-    if array.vectors is not None:
-        return ((stored_rule(array.type, len(array.shape)), ()),), _with_units(
-            array, (*array.shape, *array.vectors)
-        )
-    outline = fusion.Outline(array)
-    key = outline.key
-    return key, _with_units(array, list(_grouped(key, outline.inputs)) if as_code else outline.inputs)
+    key, inputs = fusion.key_and_inputs(array)
+    if as_code:
+        return key, _with_units(array, list(_grouped(key, inputs)))
+    array.as_captured = key, _with_units(array, inputs)
+    return array.as_captured
 
 
 def _assemble(key: Key | Deferred, parts: list[Any]) -> Staged:

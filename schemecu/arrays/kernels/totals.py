@@ -7,10 +7,12 @@ result straight into host memory, and its blocks meet in memory that is kept fro
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
+from operator import itemgetter
 from typing import Any
 
 from schemecu.arrays.kernels.job import Plan
+from schemecu.caches import MOST_ENTRIES
 from schemecu.device.runtime import Runtime
 from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import typed
@@ -20,6 +22,7 @@ LARGEST_BYTES = 16
 MOST_BLOCKS = 4096
 _SLOT = 16
 _COUNTER = 4
+_first = itemgetter(0)
 
 
 class Totals:
@@ -28,6 +31,7 @@ class Totals:
         record, address = runtime.device.allocate_mapped(_SLOT * LARGEST_BYTES)
         self._record = record.cast("B")
         self.slots = tuple(range(address, address + len(self._record), _SLOT))
+        self._typed_slots = lru_cache(MOST_ENTRIES)(self._slots_for)
         state = runtime.device.allocate(_COUNTER + MOST_BLOCKS * LARGEST_BYTES)
         if state is None:
             raise SchemeError("the device is out of memory", hint="let go of some vectors first")
@@ -48,14 +52,15 @@ class Totals:
         self._is_clean = True
         return self.read(plan.leaves)
 
-    def read(self, types: Sequence[ScalarType]) -> list[Any]:
+    def read(self, types: tuple[ScalarType, ...]) -> list[Any]:
         """What a finished kernel has left at the first of the addresses in `slots`."""
-        stats = self._runtime.stats
-        leaves: list[Any] = []
-        for slot, each in enumerate(types):
-            stats.downloaded_bytes += each.size
-            leaves.append(typed(each, self._record[_SLOT * slot :][: each.size])[0])
-        return leaves
+        nbytes, slots = self._typed_slots(types)
+        self._runtime.stats.downloaded_bytes += nbytes
+        return list(map(_first, slots))
+
+    def _slots_for(self, types: tuple[ScalarType, ...]) -> tuple[int, list[memoryview]]:
+        slots = [typed(each, self._record[_SLOT * at :][: each.size]) for at, each in enumerate(types)]
+        return sum(each.size for each in types), slots
 
 
 @cache

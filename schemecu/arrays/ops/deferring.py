@@ -9,9 +9,9 @@ the call, or of a lifted fold's term. One that is not is refused, and the proced
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -74,14 +74,14 @@ def bind(procedure: Value, operands: Sequence[Staged]) -> list[_Placeholder]:
 # Capturing.
 
 
-@dataclass
+@dataclass(slots=True)
 class Capture:
     """A capture for calls of some shape. Arrays that might be read in step are numbered as they are met."""
 
     shape: Shape
-    refused: frozenset[int]
-    met: dict[Array, int] = field(default_factory=dict)
-    operands: list[Array] = field(default_factory=list)
+    refused: Collection[int]
+    met: dict[Array, int]
+    operands: list[Array]
 
     def key_of(self, array: Array) -> Deferred | None:
         shape, own, rule = self.shape, array.shape, array.rule
@@ -100,7 +100,7 @@ class Capture:
 # The innermost is the one that is going on, or None while that has other arrays computed.
 captures: list[Capture | None] = [None]
 # By a procedure's code and the shape of its calls. Its next closures most likely read in the same way.
-_refused: Cache[Hashable, frozenset[int]] = Cache()
+_refused: Cache[Hashable, Collection[int]] = Cache()
 
 
 class OutOfStep(Exception):
@@ -115,17 +115,19 @@ def with_operands(
         return make(*take(procedure), ())
     key = id(procedure.__code__), shape
     while True:
-        capture = Capture(shape, _refused.get(key) or frozenset())
+        capture = Capture(shape, _refused.get(key, ()), {}, [])
         try:
             captures.append(capture)
             captured, values = take(procedure)
         finally:
             captures.pop()
+        if not capture.operands:
+            return make(captured, values, ())
         uses = [each.uses for each in capture.operands]
         try:
             return make(captured, values, capture.operands)
         except OutOfStep as refusal:
-            _refused[key] = capture.refused | {capture.met[capture.operands[at]] for at in refusal.args}
+            _refused[key] = {*capture.refused, *(capture.met[capture.operands[at]] for at in refusal.args)}
         for array, count in zip(capture.operands, uses, strict=True):
             array.uses = count
 

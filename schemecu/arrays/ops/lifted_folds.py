@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
 from schemecu.arrays.handover import Irregular
@@ -22,6 +22,7 @@ from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging.folds import InnerFold, hoisted, lifted
 from schemecu.arrays.staging.measures import LOOP
 from schemecu.arrays.staging.places import Extents, Place, Staged
+from schemecu.caches import Cache
 from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
@@ -41,12 +42,22 @@ _MOST_OF_SEVERAL_AXES = 1 << 14
 _SHARE_OF_MEMORY = 16
 
 
+class _Lift(NamedTuple):
+    """The totals have a `shape` of their own, and are `replicated` along the calls' other axes."""
+
+    rule: Rule
+    shape: Shape
+    replicated: Sequence[tuple[int, int]]
+
+
 class Lifter:
     """Makes the array of one fold's totals. `generate(shape, procedure)` is `array-generate`."""
 
     def __init__(self, calls: Calls, fold: Liftable, generate: Callable[[Shape, object], Array]) -> None:
         self.fold, self._calls, self._generate = fold, calls, generate
         self._rules: dict[tuple[bool, bool, int], Rule] = {}
+        # By the shapes of the calls and of the fold.
+        self._lifts: Cache[tuple[Shape, Shape], _Lift] = Cache()
         self._is_harmless: Callable[..., bool] | None = None
         self._may_nest = bool(fold.axes) and fold.cost >= LOOP and not (calls.earlier or fold.is_conditional)
 
@@ -67,23 +78,30 @@ class Lifter:
             folded = fold.extents(*values)
         except ArithmeticError:
             return None  # The device will report it, with its line.
-        if min(folded, default=0) < 1 or prod(folded) > LONGEST_VECTOR:
-            return None
-        axes = () if fold.is_invariant else range(len(shape)) if fold.axes is None else fold.axes
-        own = tuple(shape[axis] for axis in axes)
-        terms = self._terms(own + folded, values) if self._may_nest and len(folded) == 1 else None
-        if not (terms or self._pays(shape, own, folded, values)):
-            return None
-        fold.reading.require_in_step(operands, own + folded)
-        # Up to this length, an operator may compare a NaN.
-        in_order = isinstance(fold.combiner, Ordered) and prod(folded) <= _SHORTEST
-        key = in_order, terms is not None, len(own)
-        rule = self._rules.get(key) or self._rules.setdefault(key, self._rule(*key))
-        inputs = values if fold.is_invariant or self._calls.rank is None else (*shape, *values)
+        terms = None
+        if (lift := self._lifts.get((shape, folded))) is None:
+            if min(folded, default=0) < 1 or prod(folded) > LONGEST_VECTOR:
+                return None
+            axes = () if fold.is_invariant else range(len(shape)) if fold.axes is None else fold.axes
+            own = tuple(shape[axis] for axis in axes)
+            terms = self._terms(own + folded, values) if self._may_nest and len(folded) == 1 else None
+            if not (terms or self._pays(shape, own, folded, values)):
+                return None
+            # Up to this length, an operator may compare a NaN.
+            in_order = isinstance(fold.combiner, Ordered) and prod(folded) <= _SHORTEST
+            key = in_order, terms is not None, len(own)
+            rule = self._rules.get(key) or self._rules.setdefault(key, self._rule(*key))
+            lift = _Lift(rule, own, [(axis, extent) for axis, extent in enumerate(shape) if axis not in axes])
+            # Otherwise the values have had a say.
+            if not (self._may_nest or fold.is_conditional):
+                self._lifts[shape, folded] = lift
+        if self._calls.deferred:
+            fold.reading.require_in_step(operands, lift.shape + folded)
+        inputs = values if fold.is_invariant or self._calls.rank is None else shape + values
         last = terms or reshape(iota(prod(folded)), folded)
-        total = delayed(rule, own, inputs, (last,) if fold.is_invariant else (*operands, last))
-        for axis, extent in enumerate(shape):
-            total = total if axis in axes else replicate(total, axis, extent)
+        total = delayed(lift.rule, lift.shape, inputs, (last,) if fold.is_invariant else (*operands, last))
+        for axis, extent in lift.replicated:
+            total = replicate(total, axis, extent)
         return total
 
     def _pays(self, shape: Shape, own: Shape, folded: Shape, values: tuple[Any, ...]) -> bool:

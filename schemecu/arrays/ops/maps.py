@@ -88,7 +88,7 @@ def _apply(
 ) -> Array:
     """The procedure takes the operands' elements or, if there are none, coordinates."""
     who, rank = ("array-map", None) if operands else ("array-generate", len(shape))
-    inputs = values if rank is None else (*shape, *values)
+    inputs = values if operands else shape + values
     earlier: tuple[Liftable, ...] = ()
     unlifted = None
     while True:
@@ -125,10 +125,9 @@ def generate(shape: Shape, procedure: object) -> Array:
 
 
 def map_arrays(procedure: object, *arrays: Array) -> Array:
-    operands: Sequence[Array] = arrays
+    shape = arrays[0].shape
     for each in arrays:
-        if each.shape != arrays[0].shape:
-            operands = broadcast("array-map", arrays)
-            break
+        if each.shape != shape:
+            return map_arrays(procedure, *broadcast("array-map", arrays))
     captured, values = take(procedure)
-    return _apply(procedure, operands[0].shape, operands, captured, values)
+    return _apply(procedure, shape, arrays, captured, values)

@@ -12,6 +12,7 @@ needed only in its own row, as when it is replicated along that row again.
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from schemecu.arrays.array import Array, Reach, Turn, stored_rule
@@ -311,9 +312,16 @@ class Outline:
     @property
     def key(self) -> Key:
         """The part of the signature that the code depends on."""
-        return tuple(
-            (stored_rule(array.type, len(array.shape)), ())
-            if array.vectors is not None
-            else (array.rule, tuple(self.indices[operand] for operand in array.operands))
-            for array in self.indices
-        )
+        key, index_of = [], self.indices.__getitem__
+        for array in self.indices:
+            rule = array.rule if array.vectors is None else stored_rule(array.type, len(array.shape))
+            key.append((rule, tuple(map(index_of, array.operands))))
+        return tuple(key)
+
+
+def key_and_inputs(array: Array) -> tuple[Key, Sequence[Any]]:
+    """Those of its outline."""
+    if array.vectors is not None:
+        return ((stored_rule(array.type, len(array.shape)), ()),), array.shape + array.vectors
+    outline = Outline(array)
+    return outline.key, outline.inputs

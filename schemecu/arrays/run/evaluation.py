@@ -52,7 +52,7 @@ def postponed(
 
 
 def check_size(who: str, shape: Shape) -> None:
-    if max(prod(shape), *shape, 0) > LONGEST_VECTOR:
+    if (prod(shape) or max(shape)) > LONGEST_VECTOR:
         raise SchemeError(
             f"{who}: the shape {spelled(shape)} is too large", hint="an array has at most 2^47 elements"
         )
