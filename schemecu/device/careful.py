@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _GUARD = bytes((0xA5 + 37 * index) % 256 for index in range(GUARD_BYTES))
 # An element that holds the first before a launch and after it may have been given that very value, so
 # the launch is then repeated with the second.
-_POISONS = (bytes.fromhex("d7e3a9ff9bc5f7ff"), bytes.fromhex("4c71b97f2e6df37f"))
+_POISONS = (bytes.fromhex("d7e3a9ff9bc5f7ff" * 2), bytes.fromhex("4c71b97f2e6df37f" * 2))
 
 
 @dataclass
@@ -99,5 +99,6 @@ def _check_guards(runtime: Runtime, call: Call, buffer: _Buffer) -> None:
 
 def _poisoned(runtime: Runtime, buffer: _Buffer, poison: bytes) -> NDArray[np.bool_]:
     size = buffer.vector.element_type.size
-    elements = np.frombuffer(runtime.read(buffer.address, buffer.vector.nbytes), f"<u{size}")
-    return np.asarray(elements == int.from_bytes(poison[:size], "little"))
+    word = min(size, 8)
+    words = np.frombuffer(runtime.read(buffer.address, buffer.vector.nbytes), f"<u{word}")
+    return np.asarray((words == int.from_bytes(poison[:word], "little")).reshape(-1, size // word).any(1))

@@ -33,11 +33,14 @@ primitives = Primitives()
 _MOST_HEADER_BYTES = 1 << 22
 
 
-def elements_to_save(who: str, array: object) -> NDArray[Any]:
+def elements_to_save(who: str, array: object, keeps_type: bool = True) -> NDArray[Any]:
+    """For a format that keeps only their values, bf16 are given as f32."""
     if isinstance(array, MutableArray):
         array = snapshot(array)
     if not isinstance(array, NumericVector | Array):
         raise wrong_type(who, "a numeric vector, or an array that is not ragged", array)
+    if type_of(array) is BF16 and not keeps_type:
+        return (elements_of(array, np.dtype(np.uint16)).astype(np.uint32) << 16).view(np.float32)
     if BF16 in leaf_types(type_of(array)):
         raise SchemeError(
             f"{who}: the format has no bf16", hint="save (array-cast A 'f32), which loses nothing"

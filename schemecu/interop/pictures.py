@@ -56,7 +56,7 @@ def save_image(file: Any, array: Any) -> Constant:
         raise SchemeError(
             f"save-image: {path}: its ending names no format", kind="file", hint="end it in .png"
         )
-    picture = picture_of("save-image", elements_to_save("save-image", array))
+    picture = picture_of("save-image", elements_to_save("save-image", array, keeps_type=False))
     with file_errors("save-image", path):
         write_whole(path, lambda stream: picture.save(stream, kind))
     return UNSPECIFIED

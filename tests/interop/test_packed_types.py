@@ -74,6 +74,8 @@ def test_files_hold_all_but_bf16(s, tmp_path, monkeypatch):
     with pytest.raises(schemecu.SchemeError, match="has no bf16"):
         s.eval('(save-npy "out.npy" (bf16vector 1))')
     monkeypatch.setitem(sys.modules, "ml_dtypes", None)
+    s.eval('(save-csv "out.csv" (list (cons "x" (bf16vector 1.5 -3))))')
+    assert (tmp_path / "out.csv").read_text().split()[1:] == ["1.5", "-3.0"]
     with pytest.raises(schemecu.SchemeError, match="NumPy has no bf16"):
         np.asarray(s.eval("(bf16vector 1)"))
 
@@ -99,3 +101,13 @@ def test_c_sees_the_parts(s):
     assert (
         s.eval('((c-lambda ((const c128vector)) double "___return(___arg1[3]);") (c128vector 1 2+7i))') == 7
     )
+
+
+def test_a_check_finds_half_of_an_element_unwritten(command, tmp_path):
+    (program := tmp_path / "program.scm").write_text("""
+      (define (try kernel) (let ((z (make-c128vector 1))) (kernel z) (write z)))
+      (try (cuda-lambda ((z (out c128))) (grid 1) (block 1) "z[0].x = z[0].y = 1;"))
+      (try (cuda-lambda ((z (out c128))) (grid 1) (block 1) "z[0].x = 1;"))""")
+    done = command("--check", program)
+    assert done.stdout.startswith("#c128(1.0+1.0i)")
+    assert "left 1 of the 1 elements of z unwritten" in done.stderr

@@ -133,7 +133,7 @@ def _column(name: str, value: object) -> NDArray[Any] | list[Any]:
         return [_cell(name, each) for each in items]
     if not isinstance(value, Array | NumericVector | MutableArray):
         raise wrong_type("save-csv", f'an array, a vector or a list as the column "{name}"', value)
-    elements = elements_to_save("save-csv", value)
+    elements = elements_to_save("save-csv", value, keeps_type=False)
     if elements.ndim != 1 or elements.dtype.kind not in "biuf":
         got = f"the shape {spelled(elements.shape)}" if elements.ndim != 1 else "elements of several parts"
         raise SchemeError(
