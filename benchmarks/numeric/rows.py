@@ -2,6 +2,7 @@
 
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 
@@ -149,3 +150,13 @@ def load_csv(bench):
         )
     read = import_module("pandas").read_csv
     return bench.contest(ours, {"pandas": lambda: read("sales.csv")["amount"].to_numpy()})
+
+
+@row("lattice-by-case", 1.15, step="step-by-case!")
+@row("lattice-by-table", 1.15, step="step-by-table!")
+def lattice_boltzmann(bench, step):
+    bench.scheme.load(str(Path(__file__).with_name("lattice.scm")))
+    n = bench.size(4096, 20)
+    ours, theirs = (bench.scheme.eval(f"(simulation {each} {n})") for each in (step, "step-in-c!"))
+    bench.require_close(ours(), bench.taken(theirs()), 1e-6)
+    return bench.contest(ours, {"CUDA-C": theirs}, None)

@@ -90,6 +90,14 @@ template <class T> SCM_INLINE T modulo(T x, T y) {
     if constexpr (is_float<T>) return copysign(result, y);
     else return result;
 }
+// These two are for a positive period, and have no branch, which would keep a stencil's loads apart.
+// From -period up to twice the period.
+template <class T> SCM_INLINE T near_modulo(T x, T period) { return x < 0 ? x + period : x < period ? x : x - period; }
+// From -2^32 up to 2^32. The complement of a negative number is not negative, and counts from the other end.
+template <class T> SCM_INLINE int narrow_modulo(T x, int period) {
+    const unsigned sign = x < 0 ? ~0u : 0u;
+    return int(((unsigned(x) ^ sign) % unsigned(period) ^ sign) + (period & sign));
+}
 template <class T> SCM_INLINE T floor_quotient(T x, T y) {
     return quotient(x, y) - rounds_up(remainder(x, y), y);
 }

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # The operations whose operands are about as large as their result, or smaller.
 _PROPORTIONAL = ("add", "sub", "mul", "neg", "shl", "convert")
 _LONGEST_SUM = 4
+_OFFSETS = Range(-128, 127)
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Facts:
     """`ranges` has each integer variable's, and `operands` those of each operation's at that place.
 
     `overflowing` has the operations whose result may be lost, with the range of the exact one. Those that
-    are not `wrapping` are checked.
+    are not `wrapping` are checked. A `near` modulo is of a number within one period of its result.
     """
 
     ranges: dict[Var, Range] = field(default_factory=dict)
@@ -38,6 +39,7 @@ class Facts:
     overflowing: dict[ir.Let, Range] = field(default_factory=dict)
     wrapping: set[ir.Let] = field(default_factory=set)
     needless: set[ir.Check] = field(default_factory=set)
+    near: set[ir.Let] = field(default_factory=set)
 
     def is_checked(self, let: ir.Let) -> bool:
         return let in self.overflowing and let not in self.wrapping
@@ -117,6 +119,19 @@ class _Walk:
         ]
         if let.target and let.target.type.is_integer:
             knowledge.define(let, point)
+            if let.op == "modulo" and self._is_near(let):
+                self.facts.near.add(let)
+
+    def _is_near(self, modulo: ir.Let) -> bool:
+        """For a neighbour on a periodic grid: an index and a small offset, over a size."""
+        (number, period), index = self.facts.operands[modulo], modulo.operands[0]
+        let = index.definition if isinstance(index, Var) else None
+        if not (let and let.op in ("add", "sub") and number and period and 0 < period.low < period.high):
+            return False
+        if not any(each and each.is_within(_OFFSETS) for each in self.facts.operands.get(let, ())):
+            return False
+        ends = gaps(intervals.negate(period), number), gaps(shifted(number, 1), intervals.add(period, period))
+        return self._knowledge.assumptions.assume_non_negative(*ends)
 
     def _block(self, block: ir.Block, point: Point) -> Point:
         knowledge = self._knowledge

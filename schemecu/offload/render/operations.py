@@ -41,6 +41,8 @@ _DIVISIONS = {"quotient": "/", "floor_quotient": "/", "remainder": "%", "modulo"
 _ARITHMETIC = (*_INFIX, *_BITWISE, *_DIVISIONS, "neg", "abs", "min", "max", "shl", "shr")
 # No width holds all their results, so each has a function of its own that says whether one does.
 _UNBOUNDED = ("scm::shift", "scm::power")
+# The operands that `scm::narrow_modulo` takes.
+_NARROW, _PERIODS = Range(-(1 << 32), (1 << 32) - 1), Range(1, S32.high)
 
 
 def operation(let: ir.Let, operands: list[Expression], facts: Facts) -> Expression:
@@ -174,6 +176,15 @@ def _on_integers(
         )
     if op in _BITWISE:
         return infix(first, _BITWISE[op], last, BITS, type_)
+    if let in facts.near and type_ in (INT, LONG):
+        return call("scm::near_modulo", [first, last], type_)
+    if (
+        op == "modulo"
+        and ranges[0].low < 0
+        and ranges[0].is_within(_NARROW)
+        and ranges[1].is_within(_PERIODS)
+    ):
+        return cast(call("scm::narrow_modulo", [first, cast(operands[1], INT)], INT), type_)
     if op in _DIVISIONS and all(each.low >= 0 for each in ranges):
         # Unsigned division is the cheaper, and by a power of two it is one instruction.
         unsigned = {INT: "unsigned", LONG: UNSIGNED_LONG}.get(type_, type_)

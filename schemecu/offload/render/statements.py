@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _LONGEST_INLINED = 80
 _TILE_TURNS = range(64, 129)
-_MOST_UNROLLED = 8192
+_MOST_UNROLLED, _MOST_CASES = 8192, 32
 
 
 @dataclass
@@ -327,16 +327,24 @@ class BodyWriter:
             self._listing.prefix(start, f"{self._nest.labels[loop]}: ")
 
     def _is_worth_unrolling(self, loop: ir.Loop) -> bool:
-        """Whether it is straight arithmetic over a tile. CUDA unrolls only shorter loops by itself."""
+        """Whether it is straight arithmetic over a tile, or has few turns and a `case` on its counter.
+
+        CUDA unrolls only shorter loops by itself.
+        """
         statements = list(ir.walk(loop.body))
         branches = sum(isinstance(each, ir.If | ir.Loop) for each in statements)
         acts = any(isinstance(each, ir.Let) and each.effect == "acts" for each in statements)
-        counters = [
-            self._facts.ranges.get(v) for v, first in loop.initial.items() if isinstance(first, Const)
-        ]
-        turns = [each.high - each.low for each in counters if each]
-        is_tile = any(each in _TILE_TURNS and each * len(statements) <= _MOST_UNROLLED for each in turns)
-        return is_tile and branches == 1 and not acts
+        counters = {v: self._facts.ranges.get(v) for v, x in loop.initial.items() if isinstance(x, Const)}
+        turns = {v: each.high - each.low for v, each in counters.items() if each}
+        turns = {v: count for v, count in turns.items() if count * len(statements) <= _MOST_UNROLLED}
+        if branches == 1:
+            return not acts and any(count in _TILE_TURNS for count in turns.values())
+        tests = [each.operands for each in statements if isinstance(each, ir.Let) and each.op == "eq"]
+        is_innermost = not any(isinstance(each, ir.Loop) for each in statements)
+        cases = (sum(v in each for each in tests) for v, count in turns.items() if count <= _MOST_CASES)
+        checks = sum(isinstance(each, ir.Check) and each in self._usage.live for each in statements)
+        # One of the tests may be that of the loop's end. Copies of many checks are slow to compile.
+        return is_innermost and checks <= 2 and max(cases, default=0) > 1
 
     def _as_while(self, loop: ir.Loop) -> tuple[Expression, ir.Body] | None:
         """The test and the rest, if the loop starts with a test on which it does nothing but end."""
