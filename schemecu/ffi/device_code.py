@@ -22,6 +22,8 @@ from schemecu.values.scalars import BOOL, F32, F64, ScalarType
 
 _INCLUDE = re.compile(r"\s*#\s*(include|pragma)")
 _MACRO = re.compile(r"\s*#\s*define\s+(\w+)")
+# The CPU device would find these in the host's library.
+_STATEFUL = re.compile(r"s?rand(om)?|[a-z]rand48|time|clock(64)?|getchar")
 _TYPE_WORDS = frozenset(["typedef", "using", "struct", "union", "enum", "class"])
 
 
@@ -66,9 +68,12 @@ def _is_variable(declaration: Declaration) -> bool:
 
 
 def _refuse_state(words: Sequence[str]) -> None:
-    """The device would have a copy of its own, which the host's C would never see."""
+    """A call on the device must depend on its arguments alone."""
     if any(word == "static" and "const" not in words[at + 1 : at + 3] for at, word in enumerate(words)):
         raise SchemeError("a c-lambda whose C has a static variable", hint="make it const, or an argument")
+    for word, after in pairwise(words):
+        if after == "(" and _STATEFUL.fullmatch(word):
+            raise SchemeError(f"a c-lambda that calls {word}", hint="for random numbers use random-at")
 
 
 def _needed(declarations: list[Declaration], words: set[str]) -> list[Declaration]:
@@ -86,6 +91,21 @@ def _needed(declarations: list[Declaration], words: set[str]) -> list[Declaratio
         texts = [token.text for token in each.tokens]
         _refuse_state(texts[texts.index("{") :] if "{" in texts else ())
     return needed
+
+
+def _declarations(forms: Sequence[Form]) -> str:
+    """The text of the `c-declare` forms, less those that a later one replaces, as it may at the REPL."""
+    texts: list[str] = []
+    defined: set[str] = set()
+    for form in reversed([each for each in forms if isinstance(each, Declare)]):
+        declarations = split(tokenize(form.code.text)[0], ())
+        names = {
+            name for x in declarations if {"{", "="} & set(x.outline) for name in _names(x) - _TYPE_WORDS
+        }
+        if defined.isdisjoint(names):
+            defined |= names
+            texts.insert(0, located(form.code.text, form.code.origin, f"<C code at {form.position}>"))
+    return "".join(texts)
 
 
 def _declared(text: str, code: str) -> Iterator[str]:
@@ -117,15 +137,10 @@ def device_code(form: Lambda, forms: Sequence[Form]) -> DeviceCode:
     """Raises an error, whose message says what the form is, if the device cannot have it."""
     signature, code = form.signature, form.code.text
     result, *parameters = map(_scalar, (signature.result, *signature.parameters), signature.notations)
-    _refuse_state([token.text for token in tokenize(code)[0]])
+    _refuse_state([form.name, "("] if form.calls_by_name else [token.text for token in tokenize(code)[0]])
     if "___AT_END" in code:
         raise SchemeError("a c-lambda with ___AT_END", hint="the device has nothing to clean up")
-    declared = "".join(
-        located(each.code.text, each.code.origin, f"<C code at {each.position}>")
-        for each in forms
-        if isinstance(each, Declare)
-    )
-    declared = "".join(_declared(declared, code))
+    declared = "".join(_declared(_declarations(forms), code))
     formals = ", ".join(f"{each.c_name} ___arg{place}" for place, each in enumerate(parameters, 1))
     actuals = ", ".join(f"___arg{place}" for place in range(1, len(parameters) + 1))
     returned = f"scm::Integer<{result.c_name}>" if result.is_integer else result.c_name

@@ -23,6 +23,7 @@ static int next(void) { return ++counter; }")
 (define either (c-lambda (bool bool) bool "___result = ___arg1; ___result = ___result || ___arg2;"))
 (define next (c-lambda () int "next"))
 (define kept (c-lambda () int "static int k; ___return(++k);"))
+(define roll (c-lambda () int "rand"))
 (define length-of (c-lambda (char-string) int "___return(___arg1[0]);"))"""
 
 
@@ -45,6 +46,7 @@ def test_both_sides_agree(scheme, sources):
         ("(narrow 0.5)", "expected an exact integer, got a float"),
         ("(root)", "sqrtf: expected 1 argument, got 0"),
         ("(next)", "next is a c-lambda that uses the C variable counter"),
+        ("(roll)", "roll is a c-lambda that calls rand"),
         ("(kept)", "kept is a c-lambda whose C has a static variable"),
         ('(length-of "a")', "a c-lambda with the type char-string"),
         ('((c-lambda (int) int "abs") i)', "c-lambda cannot run on the device"),
@@ -53,3 +55,10 @@ def test_both_sides_agree(scheme, sources):
 def test_errors(scheme, failure, call, message):
     scheme(C)
     assert message in failure(f"(parallel-for ((i 0 3)) {call})").message
+
+
+def test_a_declaration_that_is_entered_again_replaces_the_first(scheme):
+    for term in (1, 2):
+        scheme(f'(c-declare "static double more(double x) {{ return x + {term}; }}")')
+        scheme('(define more (c-lambda (double) double "more"))')
+        assert scheme("(array->list (array-map more (f64vector 1)))") == f"({1 + term}.0)"
