@@ -40,6 +40,8 @@ class TopLevel:
         self.world = world or World([folder, *settings.library_path])
         self.namespace = Namespace(TOP_HOME, self.world)
         self._session: Session | None = None
+        # Like `registers.handlers`, for an error that would otherwise leave Scheme.
+        self.last_resort: Any = None
 
     def __repr__(self) -> str:
         return "#<environment>"

@@ -29,6 +29,8 @@ ABSENT = Constant("ABSENT", "#<absent>")
 OPTIONAL = Constant("OPTIONAL", "#!optional")
 KEY = Constant("KEY", "#!key")
 REST = Constant("REST", "#!rest")
+# What Gambit finds in a variable that has no value.
+UNBOUND = Constant("UNBOUND", "#!unbound")
 
 
 def boolean(test: object) -> Constant | None:

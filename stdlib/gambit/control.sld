@@ -1,9 +1,11 @@
 ;;; Continuations as objects, and small change.
 (define-library (gambit control)
   (export
-    void identity assert (rename force touch) ##first-argument ##namespace this-source-file
+    void identity assert (rename force touch) ##first-argument ##namespace ##meta-info this-source-file
+    ##global-var? ##global-var-ref (rename identity ##make-global-var) ##max-char ##max-char-code
     continuation? continuation-capture continuation-graft continuation-return)
-  (import (scheme base) (scheme lazy) (only (schemecu syntax) source-position))
+  (import (scheme base) (scheme eval) (scheme lazy) (scheme repl) (only (gambit exception) unbound-global-exception?)
+          (only (schemecu syntax) source-position))
   (import-python "schemecu.scheme.builtins.checks")
   (import-python "schemecu.scheme.builtins.positions")
   (begin
@@ -18,6 +20,23 @@
       (syntax-rules ()
         ((_ . clauses)
          (syntax-error "##namespace: Gambit's namespaces are not supported; use define-library"))))
+
+    (define-syntax ##meta-info
+      (syntax-rules ()
+        ((_ . for-the-compiler) (begin))))
+
+    ;; Any symbol may name a variable. As a macro, the look-up shows that the program uses eval.
+    (define (##global-var? name) (symbol? name))
+
+    (define-syntax ##global-var-ref
+      (syntax-rules ()
+        ((_ name)
+         (let ((variable name))
+           (guard (error ((unbound-global-exception? error) #!unbound))
+             (eval variable (interaction-environment)))))))
+
+    (define ##max-char #x10ffff)
+    (define (##max-char-code) ##max-char)
 
     (define-syntax this-source-file
       (syntax-rules ()

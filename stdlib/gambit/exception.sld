@@ -1,7 +1,7 @@
 ;;; Catching exceptions, and telling error objects apart.
 (define-library (gambit exception)
   (export
-    with-exception-catcher (rename raise abort) display-exception
+    with-exception-catcher (rename raise abort) display-exception current-exception-handler
     error-exception? (rename error-object-message error-exception-message)
     (rename error-object-irritants error-exception-parameters)
     type-exception? range-exception? divide-by-zero-exception? fixnum-overflow-exception?

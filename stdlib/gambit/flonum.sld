@@ -2,6 +2,7 @@
 (define-library (gambit flonum)
   (export
     flonum? fixnum->flonum (rename flonum->fixnum ##flonum->fixnum)
+    (rename flonum->fixnum ##flonum->exact-int)
     fl+ fl- fl* fl/ fl+* flabs flsquare flmin flmax flcopysign
     fl= fl< fl> fl<= fl>= flzero? flpositive? flnegative? flodd? fleven? ##flodd? ##fleven?
     flinteger? flfinite? flinfinite? flnan?

@@ -1,7 +1,7 @@
 ;;; Time, the environment, and the file system.
 (define-library (gambit os)
   (export
-    real-time cpu-time process-times current-time time? time->seconds seconds->time thread-sleep!
+    real-time cpu-time process-times current-time time? time->seconds seconds->time system-version system-version-string
     getenv setenv shell-command host-name user-name ##os-getpid command-name command-args
     script-file script-directory (rename collect-garbage ##gc) ##interrupt-vector-set!
     path-directory path-expand path-extension path-normalize path-strip-directory path-strip-extension
@@ -25,9 +25,9 @@
       (let ((system (system-time)))
         (f64vector (- (cpu-time) system) system (real-time))))
 
-    ;; There is one thread, and it may sleep.
-    (define (thread-sleep! timeout)
-      (sleep-for (if (time? timeout) (- (time->seconds timeout) (current-second)) timeout)))
+    ;; The release that schemecu follows.
+    (define (system-version) 409003)
+    (define (system-version-string) "v4.9.3")
 
     (define (command-name) (path-strip-extension (path-strip-directory (car (command-line)))))
     (define (command-args) (cdr (command-line)))

@@ -68,6 +68,22 @@
 (define-gatherers call-with-output-string with-output-to-string string-port get-output-string)
 (define-gatherers call-with-output-u8vector with-output-to-u8vector open-output-u8vector get-output-bytevector)
 
+;;; Processes. Each of these waits for its process to end.
+
+(define (call-with-process port procedure)
+  (let-values ((results (call-with-port port procedure)))
+    (process-status port)
+    (apply values results)))
+
+(define (call-with-input-process settings procedure) (call-with-process (open-input-process settings) procedure))
+(define (call-with-output-process settings procedure) (call-with-process (open-output-process settings) procedure))
+
+(define (with-input-from-process settings thunk)
+  (call-with-input-process settings (lambda (port) (with-input-from-port port thunk))))
+
+(define (with-output-to-process settings thunk)
+  (call-with-output-process settings (lambda (port) (with-output-to-port port thunk))))
+
 ;;; Whole files.
 
 (define (read-file-string path)

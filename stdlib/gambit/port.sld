@@ -4,6 +4,10 @@
     print println (rename pretty-print pp) object->string force-output read-all
     read-substring write-substring read-subu8vector write-subu8vector
     (rename current-output-port repl-output-port) (rename current-input-port repl-input-port)
+    (rename current-output-port console-port) (rename current-error-port repl-error-port)
+    input-port-byte-position output-port-byte-position
+    open-process open-input-process open-output-process process-status process-pid
+    call-with-input-process call-with-output-process with-input-from-process with-output-to-process
     with-input-from-port with-output-to-port
     call-with-input-string with-input-from-string call-with-output-string with-output-to-string
     open-input-u8vector open-output-u8vector (rename get-output-bytevector get-output-u8vector)
@@ -13,4 +17,5 @@
   (import (scheme base) (scheme case-lambda) (scheme file) (scheme read))
   (import-python "schemecu.scheme.builtins.output")
   (import-python "schemecu.scheme.builtins.gambit_output")
+  (import-python "schemecu.scheme.builtins.process_ports")
   (include "port.scm"))

@@ -4,7 +4,7 @@
 (define (make-table #!key size (init no-default) weak-keys weak-values (test equal?) hash min-load max-load)
   (when test (check-procedure 'make-table test))
   (when hash (check-procedure 'make-table hash))
-  (new-gambit-table (or test eq?) (or hash (lambda (key) 0)) init))
+  (new-gambit-table (or test eq?) (or hash (lambda (key) 0)) init weak-keys weak-values))
 
 (define table-ref
   (case-lambda

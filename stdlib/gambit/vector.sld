@@ -16,8 +16,12 @@
     append-strings append-vectors append-s8vectors append-u8vectors append-s16vectors append-u16vectors
     append-s32vectors append-u32vectors append-s64vectors append-u64vectors append-f32vectors append-f64vectors
     (rename append-strings string-concatenate) (rename append-vectors vector-concatenate)
-    vector-sort vector-sort! vector-inc! vector-cas!)
-  (import (scheme base) (only (srfi 132) vector-sort vector-sort!))
+    vector-sort vector-sort! vector-inc! vector-cas!
+    vector-any vector-every vector-fold vector-fold-right vector-cumulate vector-swap!
+    vector-unfold vector-unfold-right)
+  (import (scheme base) (only (srfi 132) vector-sort vector-sort!)
+          (only (srfi 133) vector-any vector-every vector-fold vector-fold-right vector-cumulate vector-swap!
+                vector-unfold vector-unfold-right))
   (import-python "schemecu.scheme.builtins.subvectors")
   (begin
     (define (vector-inc! vector index #!optional (step 1))

@@ -103,6 +103,9 @@ def test_a_type_is_extended_from_another_library(tmp_path):
         ("(import (scheme write) (gambit)) (write (list (symbol? a:) (cond-expand (gambit 1))))", "(#f 1)"),
         ("(define (f) (list size: (receive 1) (iota 2))) (define size: 5) (define (receive x) x)\n"
          "(define (iota n) n) (write (f))", "(5 1 2)"),
+        ("(begin (define (f) (+ 1 2)) (define-macro (+ a b) a)) (write (list (f) (+ 2 5)))", "(3 2)"),
+        ("(begin (define (f) (assert 1)) (define-macro (assert a) a)) (write (f))", "1"),
+        ("(define a 1) (write (map (lambda (s) (##global-var-ref s)) '(a b)))", "(1 #!unbound)"),
         ("(define-record-type box (box x) box? (x unbox)) (write (box 1))", "#<box x: 1>"),
     ],
 )  # fmt: skip
@@ -120,3 +123,8 @@ def test_a_script_has_its_main_called(command, tmp_path):
         (tmp_path / "script").write_text(f"#!/usr/bin/env {first}\n(define (main . given) (write given) 3)")
         done = command(tmp_path / "script", "a", "b")
         assert (done.returncode, done.stdout) == (0, printed)
+
+
+def test_a_handler_for_what_is_left_uncaught(command):
+    done = command("-e", "(current-exception-handler (lambda (e) (write e) (exit 3))) (raise 'lost)")
+    assert (done.returncode, done.stdout) == (3, "lost")

@@ -51,7 +51,7 @@ def test_a_backtrace_that_adds_nothing_is_left_out():
         ("(and-let* () 1)", "(import (srfi 2))"),
         ("(fluid-let ((x 2)) x)", "parameterize"),
         ("(later (a b) (else 1))", "above its first use"),
-        ("(thread-start! (make-thread f))", "threads are not supported"),
+        ("(thread-join! (spawn f))", "threads are not supported"),
     ],
 )
 def test_an_unknown_macro_is_blamed_and_not_its_operands(use, advice):

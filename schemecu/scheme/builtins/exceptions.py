@@ -1,11 +1,14 @@
-"""Gambit's predicates on exceptions, which here test the kind of an error object."""
+"""Gambit's current handler, and its predicates on exceptions, which test the kind of an error object."""
 
 from __future__ import annotations
 
 import errno
 import os
 
-from schemecu.values.atoms import boolean
+from schemecu.scheme.runtime.conditions import raise_object
+from schemecu.scheme.runtime.control import check_procedure
+from schemecu.scheme.runtime.registers import registers
+from schemecu.values.atoms import ABSENT, UNSPECIFIED, boolean
 from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import Primitives
 
@@ -29,6 +32,20 @@ _KINDS = {
     "expression-parsing": "syntax",
     "os": "file",
 }
+
+
+@primitives.define("current-exception-handler")
+def current_exception_handler(handler: object = ABSENT) -> object:
+    """Given a handler, it replaces the innermost one, or takes whatever the program leaves uncaught."""
+    innermost, outer = registers.handlers or (None, None)
+    if handler is ABSENT:
+        return innermost or (registers.toplevel.last_resort or (raise_object,))[0]
+    check_procedure("current-exception-handler", handler)
+    if innermost:
+        registers.handlers = handler, outer
+    else:
+        registers.toplevel.last_resort = handler, (None, None)
+    return UNSPECIFIED
 
 
 def _define_predicate(name: str, kind: str, words: str = "") -> None:

@@ -135,7 +135,7 @@ def _table(who: str, value: object) -> HashTable:
 
 @primitives.define("hash-table?")
 def hash_table_p(value: object) -> object:
-    return TRUE if type(value) is HashTable else None
+    return TRUE if isinstance(value, HashTable) else None
 
 
 @primitives.define("hash-table-equivalence-function")

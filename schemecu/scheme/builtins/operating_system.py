@@ -6,6 +6,7 @@ import os
 import time
 
 from schemecu.scheme.builtins.ports import flush_all_ports
+from schemecu.scheme.builtins.process_ports import wait_status
 from schemecu.values.atoms import ABSENT, UNSPECIFIED
 from schemecu.values.data import String, cons, text_of
 from schemecu.values.errors import SchemeError, wrong_type
@@ -81,7 +82,7 @@ def shell_command(command: object, captures: object = None) -> object:
         done = subprocess.run(text, shell=True, stdout=output, stderr=output and subprocess.STDOUT)
     except (OSError, ValueError) as error:
         raise SchemeError(f"shell-command: {error}:", command, kind="file") from None
-    status = done.returncode << 8 if done.returncode >= 0 else -done.returncode
+    status = wait_status(done.returncode)
     return status if captures is None else cons(status, String(os.fsdecode(done.stdout)))
 
 

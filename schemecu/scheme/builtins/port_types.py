@@ -35,6 +35,10 @@ class Port:
         if self.stream is not None:
             self.stream.close()
 
+    def close_side(self, side: type[Port]) -> None:
+        """Closes as much of it as is a port of that class."""
+        self.close()
+
     def failure(self, who: str, error: OSError | UnicodeError) -> Exception:
         """What to raise when the stream fails. A closed pipe is no Scheme error: it ends the program."""
         if isinstance(error, BrokenPipeError):

@@ -111,7 +111,7 @@ def _define_close(name: str, port_class: type[Port]) -> None:
             if isinstance(port.stream, (io.StringIO, io.BytesIO)):
                 port.is_open = False  # What it gathered can still be asked for.
             else:
-                port.close()
+                port.close_side(port_class)
         except OSError as error:
             raise port.failure(name, error) from None
         return UNSPECIFIED

@@ -62,11 +62,14 @@ class Item:
         self._make = make
         self._value: core.Node | None = None
 
-    @property
-    def value(self) -> core.Node:
+    def expanded(self) -> core.Node:
         if self._value is None:
             self._value = self._make()
         return self._value
+
+    @property
+    def value(self) -> core.Node:
+        return self.expanded()
 
     @property
     def at_top_level(self) -> core.Node:
@@ -185,11 +188,20 @@ class Expander:
             elif keyword is KEYWORDS["define"]:
                 items.append(self._define(Use(keyword, self, form, scope, position)))
             elif keyword is not None and keyword.name in ("define-syntax", "define-infix-syntax"):
-                define_syntax(Use(keyword, self, form, scope, position))
+                use = Use(keyword, self, form, scope, position)
+                if scope is self.top and self.is_taken(use.operands[0][0]):
+                    # The forms above it, in the same `begin` or included file, have the old meaning.
+                    for item in items:
+                        item.expanded()
+                define_syntax(use)
             elif isinstance(scope, TopScope) and (declared := self.declaration(form, position)) is not None:
                 items += declared
             else:
                 items.append(self._expression(keyword, form, scope, position))
+
+    def is_taken(self, name: Any) -> bool:
+        """Whether the forms of the top level so far can have counted on a meaning of this name."""
+        return False
 
     def variable_instead(self, name: Any) -> core.Global | None:
         """The variable meant by a keyword's name that stands where a value is needed."""

@@ -146,6 +146,11 @@ class ProgramExpander(Expander):
         self.scan([(form, position)], self.top, items)
         return [item.at_top_level for item in items]
 
+    def is_taken(self, name: Any) -> bool:
+        if not isinstance(name, Symbol):
+            return False
+        return name in self.top.bindings or default_index()[0].get(name.name, "").startswith("scheme/")
+
     def variable_instead(self, name: Any) -> core.Global | None:
         is_defined_later = isinstance(name, Symbol) and name.name in self.scope.shadowed_later
         return self.scope.own(name.name) if is_defined_later and self.procedure_depth else None

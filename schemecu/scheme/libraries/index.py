@@ -18,7 +18,7 @@ _STANDARD = (
     "base case-lambda char complex cxr eval file inexact lazy load process-context read repl time write"
 )
 _OWN = "cuda ffi parallel array numeric io macros time extras"
-_GAMBIT = "fixnum flonum number list vector table record symbol control exception port os"
+_GAMBIT = "fixnum flonum number list string vector table record symbol control exception port os thread"
 # What the REPL sees, as does a program whose leading imports name no (scheme ...) library.
 # The first to export a name wins.
 DEFAULT_LIBRARIES = (

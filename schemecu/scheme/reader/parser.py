@@ -6,7 +6,7 @@ from schemecu.scheme.numerals import parse_number
 from schemecu.scheme.reader.files import normalized
 from schemecu.scheme.reader.scanner import Scanner, incomplete, read_error
 from schemecu.scheme.spelling import TYPOGRAPHIC_QUOTES, WHITESPACE
-from schemecu.values.atoms import EOF, KEY, NIL, OPTIONAL, REST, TRUE, UNSPECIFIED, symbol
+from schemecu.values.atoms import EOF, KEY, NIL, OPTIONAL, REST, TRUE, UNBOUND, UNSPECIFIED, symbol
 from schemecu.values.data import Box, Pair, String, Vector, to_list
 from schemecu.values.position import Position
 
@@ -21,17 +21,8 @@ if TYPE_CHECKING:
 NESTING_LIMIT = 20_000
 
 _ABBREVIATIONS = {"'": "quote", "`": "quasiquote", ",": "unquote", ",@": "unquote-splicing", "#'": "syntax"}
-_CONSTANTS = {
-    "#t": TRUE,
-    "#true": TRUE,
-    "#f": None,
-    "#false": None,
-    "#!void": UNSPECIFIED,
-    "#!eof": EOF,
-    "#!optional": OPTIONAL,
-    "#!key": KEY,
-    "#!rest": REST,
-}
+_CONSTANTS = {"#t": TRUE, "#true": TRUE, "#f": None, "#false": None, "#!void": UNSPECIFIED, "#!eof": EOF}
+_CONSTANTS |= {repr(each): each for each in (OPTIONAL, KEY, REST, UNBOUND)}
 _NUMERIC_OPENERS = frozenset(
     f"#{tag}("
     for tag in (

@@ -120,7 +120,7 @@ class Scanner:
         if len(name) > 1:
             key = name.casefold() if self.fold_case else name
             is_number = key[0] in "xX" or _WIDTHS.get(key[0]) == len(key) - 1
-            char = _char_of_hex(key[1:]) if is_number else (CHAR_NAMES | _OTHER_CHAR_NAMES).get(key)
+            char = _char_of_hex(key[1:]) if is_number else (CHAR_NAMES | _OTHER_CHAR_NAMES).get(key.lower())
         if char is None:
             names = ", ".join(CHAR_NAMES)
             hint = f"write one character, a Unicode number as in #\\x3bb, or one of the names {names}"

@@ -154,6 +154,8 @@ def wind_to(target: Any) -> None:
 def signal(error: SchemeError) -> Any:
     """Gives an error, or what it carries, to the current handler, which must not return."""
     handlers = registers.handlers
+    if handlers is None and registers.base.outer is None:
+        handlers = registers.toplevel and registers.toplevel.last_resort
     if handlers is None or handlers[0] is None:
         extend_trail(error.trail, running_frames())
         return (2, (), _wind_and_throw, registers.base, error)

@@ -15,6 +15,12 @@
 (table-set! digits 2 'a)
 (table-set! digits 12 'b)
 (test-equal '(b 1 2) (list (table-ref digits 102) (table-length digits) (table-search (lambda (k v) k) digits)))
+(define weak (make-table weak-keys: #t))
+(for-each (lambda (key) (table-set! weak key key)) (list table 1 (list 2) (make-table)))
+(##gc)
+(test-equal '(#t 2 1) (list (table? weak) (table-length weak) (table-ref weak 1)))
+(do ((i 0 (+ i 1))) ((= i 3000)) (table-set! weak (list i) i))
+(test-assert (< (table-length weak) 1100))
 (test-eq table (serial-number->object (object->serial-number table)))
 
 (define bytes (u8vector 1 2 3 4))
@@ -66,5 +72,17 @@
 (test-equal '(768 . "hello\n") (shell-command "echo $GREETING; exit 3" #t))
 (test-error unbound-os-environment-variable-exception? (getenv "NO SUCH"))
 (test-assert (let ((start (real-time))) (thread-sleep! 1/100) (>= (- (real-time) start) .01)))
+(test-equal '("b" "a" 0)
+  (let ((port (open-process '(path: "sort" arguments: ("-r")))))
+    (display "a\nb\n" port)
+    (close-output-port port)
+    (append (read-all port read-line) (list (process-status port)))))
+(test-equal "hello" (with-input-from-process '(path: "printenv" arguments: ("GREETING")) read-line))
+(test-equal '(4 13) (call-with-input-file "folder/a.txt"
+                      (lambda (port) (list (input-port-byte-position port -2 2) (read-u8 port)))))
+
+(define lock (make-mutex))
+(test-equal '(#t #f #t) (list (mutex-lock! lock) (mutex-lock! lock 0) (mutex-unlock! lock)))
+(test-error (make-thread void))
 
 (test-end)
