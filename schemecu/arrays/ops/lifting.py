@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from schemecu.arrays.array import Shape
-from schemecu.arrays.operators.combiners import Combiner
+from schemecu.arrays.operators.combiners import AsWritten, Combiner
 from schemecu.arrays.ops.deferring import Reading, reading_of
 from schemecu.arrays.procedures import Trial
 from schemecu.arrays.staging import factors, measures, slicing
@@ -176,9 +176,10 @@ def _examine(trial: Trial, calls: Calls) -> Liftable:
         # The code before the fold will run for each of its elements.
         if any(isinstance(each, ir.Loop) for each in ir.walk(builder.scope.body)):
             raise NotLiftable
-        if fold.written and ((calls.rank or 0) < 2 or builder.lessons.widened):
-            raise NotLiftable
         found.append((fold, fold.combiner(builder)))
+        # A loop that goes in order gains only by tiles.
+        if isinstance(found[-1][1], AsWritten) and ((calls.rank or 0) < 2 or builder.lessons.widened):
+            raise NotLiftable
         return fold.element(*[parameters[-1]] * len(fold.extents))
 
     unit.function("element", (*types, S64), element)

@@ -15,12 +15,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from schemecu.arrays.operators.algebra import Algebra, with_law
+from schemecu.arrays.operators.algebra import Algebra, any_value, examine, with_law
 from schemecu.arrays.operators.combiners import AsWritten, Combiner, InOrder, regrouping
 from schemecu.arrays.operators.proofs import Law
 from schemecu.arrays.operators.serial import SerialFold
 from schemecu.arrays.staging import balance, slicing
-from schemecu.arrays.staging.loops import first_loop
+from schemecu.arrays.staging.loops import Leafwise, first_loop
 from schemecu.arrays.staging.places import Extents, Place, Staged, product
 from schemecu.arrays.staging.views import indexed, mapped
 from schemecu.offload import ir
@@ -53,9 +53,13 @@ class InnerFold:
         """For a kernel that makes the fold in the thread's place, if one can."""
         if self.written:
             state, element = map(settled, self.written)
-            monoids = (None,) * len(leaf_types(state))
-            return AsWritten(self.who, Algebra(state, element, monoids, law=Law.TWO_TYPES))
-        algebra = self._serial(builder).examined(builder)
+            if not isinstance(self.operator, Leafwise):
+                monoids = (None,) * len(leaf_types(state))
+                return AsWritten(self.who, Algebra(state, element, monoids, law=Law.TWO_TYPES))
+            initial, term = any_value(builder, state), any_value(builder, element)
+            algebra = examine(builder, self.who, self.operator, initial, lambda: term)
+        else:
+            algebra = self._serial(builder).examined(builder)
         if algebra is None:
             return None
         algebra = with_law(builder, self.who, self.operator, algebra)
@@ -112,7 +116,7 @@ class NotLiftable(Exception):
 class Watch:
     """Folds made in `scope`, outside all loops, get the `totals`. The next one may stop it.
 
-    Those in its branches count only if it watches `anywhere`. Then the first loop counts too, at the end.
+    Those in its branches count only if it watches `anywhere`. Then loops count too, after all folds.
     """
 
     scope: Scope
@@ -186,9 +190,14 @@ def call_with_totals(
 ) -> Value:
     watch, start = Watch(builder.scope, list(totals), False, anywhere), len(builder.scope.body)
     result = _watched(builder, watch if totals else None, procedure, arguments)
-    if watch.totals and (loop := first_loop(builder.scope.body, start)):
-        loop.skip(builder, watch.totals[0])
+    _skip_loops(builder, start, watch.totals)
     return result
+
+
+def _skip_loops(builder: Builder, start: int, totals: list[Value]) -> None:
+    """Loops take the totals that the folds have left."""
+    while totals and (loop := first_loop(builder.scope.body, start)):
+        loop.skip(builder, totals.pop(0))
 
 
 def next_fold(
@@ -205,12 +214,16 @@ def next_fold(
         _watched(builder, watch, procedure, arguments)
     except FoldReached as reached:
         return reached.fold
+    _skip_loops(builder, start, watch.totals)
     if not anywhere or watch.totals or not (loop := first_loop(scope.body, start)):
         raise NotLiftable
     scope.body[loop.at :], scope.computed, scope.known = loop.preamble, computed, known
+    operator = loop.regrouped() or loop
     types = builder.type_of(builder.values(*loop.state)), builder.type_of(builder.values(*loop.passed))
     element = partial(loop.element, builder)
-    return InnerFold(builder.what, None, loop, loop.initial(builder), (loop.limit,), element, written=types)
+    return InnerFold(
+        builder.what, None, operator, loop.initial(builder), (loop.limit,), element, written=types
+    )
 
 
 def lifted(

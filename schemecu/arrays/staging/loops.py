@@ -1,6 +1,8 @@
 """Sees a fold in a loop that the user wrote: one that counts up from 0, and ends only when the count does.
 
 What a turn computes from the counter alone is the fold's element, and the rest of the turn is its operator.
+If that only adds a float to each variable, or takes a least or greatest, the terms may be grouped in any way,
+as those of `array-fold` are. Any other operator goes in order.
 """
 
 from __future__ import annotations
@@ -13,13 +15,28 @@ from schemecu.arrays.staging.places import ONE, ZERO
 from schemecu.arrays.staging.slicing import Step
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
+from schemecu.offload.emitter import INEXACT
 from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.staged import Procedure
+from schemecu.offload.types import FLONUM
 from schemecu.values.scalars import S64
+
+_PRIMITIVES = {"add": "+", "sub": "-", "min": "min", "max": "max"}
 
 
 def _may_overflow(statement: ir.Statement | None) -> bool:
     return isinstance(statement, ir.Let) and statement.overflow is not None
+
+
+@dataclass(eq=False)
+class Leafwise(Procedure):
+    """An operator that applies a primitive to each number of the state, and to its term."""
+
+    primitives: Sequence[str]
+
+    def call(self, builder: Builder, arguments: Sequence[Value]) -> Value:
+        state, terms = map(builder.leaves, arguments)
+        return builder.values(*map(builder.primitive, self.primitives, state, terms))
 
 
 @dataclass(eq=False)
@@ -45,7 +62,41 @@ class CountedLoop(Procedure):
     passed: list[Var]
 
     def initial(self, builder: Builder) -> Value:
-        return builder.values(*(self.loop.initial[each] for each in self.state))
+        return builder.values(*(builder.cast(self.loop.initial[each], each.type) for each in self.state))
+
+    def regrouped(self) -> Leafwise | None:
+        """The operator, if it can be so simple. Then `passed` is made one term for each variable."""
+        steps = {step.statement for step in self.updating}
+
+        def unconverted(number: Scalar) -> Scalar:
+            while isinstance(number, Var) and (let := number.definition) in steps and let:
+                # Until it has settled, a variable has the type of its first value. A conversion to an integer
+                # that the user wrote has a check, which stays among the steps.
+                source = let.operands[0].type
+                if let.op != "convert" or (source not in (FLONUM, S64) and source.size > number.type.size):
+                    break
+                steps.remove(let)
+                number = let.operands[0]
+            return number
+
+        primitives, terms = [], []
+        for variable in self.state:
+            result = unconverted(self.loop.repeats[0].values[variable])
+            update = result.definition if isinstance(result, Var) else None
+            if update is None or update not in steps or update.op not in _PRIMITIVES:
+                return None
+            steps.remove(update)
+            own, term = map(unconverted, update.operands)
+            if term is variable and update.op != "sub":
+                own, term = term, own
+            if own is not variable or not isinstance(term, Var) or term not in self.passed or term.exactness:
+                return None
+            primitives.append(_PRIMITIVES[update.op])
+            terms.append(term)
+        if steps:
+            return None
+        self.passed = terms
+        return Leafwise(primitives)
 
     def element(self, builder: Builder, k: Scalar) -> Value:
         kept = slicing.needed(self.reading, self.passed, [step for step in self.reading if step.acts])
@@ -60,8 +111,9 @@ class CountedLoop(Procedure):
 
     def skip(self, builder: Builder, total: Value) -> None:
         """Replaces the loop by what follows its last turn, which has left this state."""
-        # The others hold the exactness of floats, which `lifting` has found not to matter.
-        values = self.loop.initial | dict(zip(self.state, builder.leaves(total), strict=False))
+        # The others hold the exactness of floats. If that matters, `lifting` has found the terms inexact.
+        values: dict[Var, Scalar] = dict.fromkeys(self.loop.initial, INEXACT)
+        values.update(zip(self.state, builder.leaves(total), strict=False))
         values[self.counter] = self.limit
         *steps, last = self.ending
         if isinstance(last, ir.Exit):
@@ -123,9 +175,35 @@ def _counted(at: int, block: ir.Block, loop: ir.Loop) -> CountedLoop | None:
     )
 
 
+def _promote_cells(block: ir.Block, loop: ir.Loop) -> ir.Body:
+    """Makes loop variables of the cells that each turn assigns once. Gives the reads that go before."""
+    *_, branch = loop.body
+    if len(loop.repeats) != 1 or not isinstance(branch, ir.If):
+        return []
+    turn, ending = sorted((branch.then, branch.otherwise), key=lambda arm: arm[-1:] != loop.repeats)
+    repeated = [*ir.walk(loop.body[:-1]), *ir.walk(turn)]
+    cells = [each.cell for each in repeated if isinstance(each, ir.Assign)]
+    before: ir.Body = []
+    for update in [each for each in turn if isinstance(each, ir.Assign) and cells.count(each.cell) == 1]:
+        cell, at = update.cell, repeated.index(update)
+        reads = [each for each in repeated if isinstance(each, ir.Let) and cell in each.operands]
+        if turn[-1:] != loop.repeats or not reads or repeated.index(reads[-1]) > at:
+            continue
+        first, variable = Var(cell.type), Var(cell.type, cell.name)
+        first.definition = ir.Let(block.position, first, "copy", (cell,), "reads")
+        before.append(first.definition)
+        for read in reads:
+            read.op, read.operands, read.effect = "convert", (variable,), "pure"
+        turn.remove(update)
+        loop.initial[variable], loop.repeats[0].values[variable] = first, update.value
+        ending.insert(0, ir.Assign(update.position, cell, variable))
+    return before
+
+
 def first_loop(body: ir.Body, start: int) -> CountedLoop | None:
     """The first loop from `start` on that is outside all branches, if it is a fold."""
     for at, block in enumerate(body[start:], start):
         if isinstance(block, ir.Block) and isinstance(loop := block.body[0], ir.Loop):
-            return _counted(at, block, loop)
+            body[at:at] = reads = _promote_cells(block, loop)
+            return _counted(at + len(reads), block, loop)
     return None

@@ -1,0 +1,70 @@
+"""A loop that only adds up a row, or finds its extremes, is shared among threads as a fold is."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+ROWS = "(define n (cadr (array-shape a))) (define (x i k) (array-ref a i k))"
+
+
+def for_rows(body):
+    return f"{ROWS} (array-generate (car (array-shape a)) (lambda (i) {body}))"
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("(do ((k 0 (+ k 1)) (s 0.0 (+ s (x i k)))) ((= k n) s))", lambda a: a.sum(1)),
+        ("(do ((k 0 (+ k 1)) (s 0 (- s (x i k)))) ((= k n) (/ s n)))", lambda a: -a.mean(1)),
+        ("(do ((k 0 (+ k 1)) (s 0 (+ s (* 0.0 (x i k))))) ((= k n) (/ 1 s)))", lambda a: np.inf + a[:, 0]),
+        (
+            """(let ((low +inf.0) (high -inf.0))
+                 (do ((k 0 (+ k 1))) ((>= k n)) (set! low (min low (x i k))) (set! high (max (x i k) high)))
+                 (- high low))""",
+            lambda a: np.ptp(a, 1),
+        ),
+    ],
+)
+def test_the_threads_of_a_team_share_the_loop(run, random, launched, body, expected):
+    a = random.integers(0, 100, (5, 64)).astype("f")
+    assert_array_equal(run(for_rows(body), a=a), expected(a))
+    assert launched == ["fold_short"]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("(do ((k 0 (+ k 1)) (s 0.0 (- (x i k) s))) ((= k n) s))", lambda a: (a[:, 1::2] - a[:, ::2]).sum(1)),
+        ("(do ((k 0 (+ k 1)) (s 0 (->s64 (+ s 0.5 (x i k))))) ((= k n) s))", lambda a: a.sum(1)),
+        (
+            "(do ((k 0 (+ k 1)) (s 1e10 (inexact (->f32 (+ s (->f64 (x i k))))))) ((= k n) s))",
+            lambda a: np.full(5, 1e10),
+        ),
+        (
+            """(let ((s 0.0) (t 0.0))
+                 (do ((k 0 (+ k 1))) ((= k n) t) (set! s (+ s (x i k))) (set! t (+ t s))))""",
+            lambda a: a.cumsum(1).sum(1),
+        ),
+        (
+            """(let ((s 0.0) (last 0.0))
+                 (do ((k 0 (+ k 1))) ((= k n) (+ s last))
+                   (set! s (+ s (x i k) last)) (set! last (x i k))))""",
+            lambda a: 2 * a.sum(1),
+        ),
+    ],
+)
+def test_other_updates_go_in_order(run, random, body, expected):
+    a = random.integers(0, 100, (5, 64)).astype("f")
+    assert_array_equal(run(for_rows(body), a=a), expected(a))
+
+
+def test_a_softmax_in_loops_takes_one_pass(run, random, launched):
+    text = f"""{ROWS}
+      (define (over i join start f) (do ((k 0 (+ k 1)) (s start (join s (f (x i k))))) ((= k n) s)))
+      (array-generate (array-shape a)
+                      (lambda (i j)
+                        (let ((top (over i max -inf.0 values)))
+                          (/ (exp (- (x i j) top)) (over i + 0.0 (lambda (v) (exp (- v top))))))))"""
+    a = random.random((9, 64), "f")
+    assert_allclose(run(text, a=a), np.exp(a) / np.exp(a).sum(1, keepdims=True), rtol=1e-5)
+    assert launched == ["rows"]
