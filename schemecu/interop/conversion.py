@@ -159,7 +159,8 @@ def _array_to_python(value: NumericVector | Array) -> object:
 
 def to_scheme(value: Any, is_lenient: bool = False, enclosing: set[int] | None = None) -> Any:
     """If `is_lenient`, an array that cannot be shared stays a Python object, and is not an error."""
-    if isinstance(value, np.generic | np.ndarray) and not value.ndim and value.dtype.kind in "biufcSU":
+    is_scalar = isinstance(value, np.generic | np.ndarray) and not value.ndim
+    if is_scalar and (value.dtype.kind in "biufcSU" or value.dtype.name == "bfloat16"):
         if np.ma.is_masked(value):
             return _wrapper(value)
         value = value.item()

@@ -27,9 +27,9 @@
   (import (schemecu numeric solvers))
   (export array-solve array-least-squares array-cholesky array-qr array-eigh array-svd)
 
-  (import (srfi 4) (schemecu intrinsics))
+  (import (schemecu numeric vectors) (schemecu intrinsics))
   (export ->f16 ->bf16 ->c64 ->c128 conjugate)
-  (include-library-declarations "../srfi/4/complex-and-half.scm")
+  (include-library-declarations "numeric/vector-exports.scm")
 
   (import (schemecu numeric mutable))
   (export make-mutable-array array->mutable mutable-array? array-set! array-copy! array-view

@@ -1,5 +1,5 @@
 ;;; The procedures on numeric vectors that call procedures. Each is written once, taking the name under
-;;; which it was called and the tag of its element type, and then defined for every type.
+;;; which it was called and the tag of its element type, and then defined for some types.
 
 (define (elements-at vectors index)
   (map (lambda (vector) (element-at vector index)) vectors))
@@ -86,11 +86,17 @@
         (let-values (((element state) (step index state)))
           (loop (+ index 1) state (cons element results))))))
 
-;; (define-for-each-type (map procedure ...)) defines f32vector-map and its kin as calls of generic-map.
-;; With the `...`, each takes one or more vectors after those parameters, and passes them as a list.
-(define-syntax define-for-each-type
+;; (define-procedures-for f32 ...) defines f32vector-map as a call of generic-map, and so on. With the `...`, a
+;; procedure takes one or more vectors after those parameters, and passes them as a list.
+(define-syntax define-procedures-for
   (er-macro-transformer
    (lambda (form rename compare)
+     (define signatures
+       '((map procedure ...) (map! procedure ...) (for-each procedure ...)
+         (fold combine seed ...) (fold-right combine seed ...)
+         (count wanted? ...) (index wanted? ...) (any wanted? ...) (every wanted? ...)
+         (filter wanted? vector) (remove unwanted? vector)
+         (cumulate combine seed vector) (unfold step count seed)))
      (define (joined . parts)
        (string->symbol (apply string-append (map symbol->string parts))))
      (define (definition tag signature)
@@ -100,19 +106,6 @@
              (let ((leading (reverse (cdr (reverse (cdr signature))))))
                `(define (,name ,@leading vector . others) (,@call ,@leading (cons vector others))))
              `(define (,name ,@(cdr signature)) (,@call ,@(cdr signature))))))
-     `(begin ,@(map (lambda (tag) (definition tag (cadr form)))
-                    '(s8 s16 s32 s64 u8 u16 u32 u64 f32 f64 f16 bf16 c64 c128))))))
-
-(define-for-each-type (map procedure ...))
-(define-for-each-type (map! procedure ...))
-(define-for-each-type (for-each procedure ...))
-(define-for-each-type (fold combine seed ...))
-(define-for-each-type (fold-right combine seed ...))
-(define-for-each-type (count wanted? ...))
-(define-for-each-type (index wanted? ...))
-(define-for-each-type (any wanted? ...))
-(define-for-each-type (every wanted? ...))
-(define-for-each-type (filter wanted? vector))
-(define-for-each-type (remove unwanted? vector))
-(define-for-each-type (cumulate combine seed vector))
-(define-for-each-type (unfold step count seed))
+     (define (definitions tag)
+       `(begin ,@(map (lambda (signature) (definition tag signature)) signatures)))
+     `(begin ,@(map definitions (cdr form))))))

@@ -1,4 +1,4 @@
-;;; SRFI 4, numeric vectors, with the most used procedures of SRFI 160, its complex types, and half types.
+;;; SRFI 4, numeric vectors, with the most used procedures of SRFI 160.
 (define-library (srfi 4)
   (export
     s8vector s8vector? make-s8vector s8vector-length s8vector-ref s8vector-set! s8vector->list
@@ -72,13 +72,5 @@
     f64vector-index f64vector-map f64vector-map! f64vector-remove f64vector-unfold
 
     bytevector-fill!)
-  (include-library-declarations "4/complex-and-half.scm")
-  (import (schemecu core) (only (schemecu syntax) er-macro-transformer) (schemecu higher-order))
-  (import-python "schemecu.scheme.builtins.arithmetic")
-  (import-python "schemecu.scheme.builtins.checks")
-  (import-python "schemecu.scheme.builtins.equivalence")
-  (import-python "schemecu.scheme.builtins.lists")
-  (import-python "schemecu.scheme.builtins.numeric_vectors")
-  (import-python "schemecu.scheme.builtins.strings")
-  (import-python "schemecu.scheme.builtins.symbols")
-  (include "4.scm"))
+  (include-library-declarations "4/procedures.scm")
+  (begin (define-procedures-for s8 s16 s32 s64 u8 u16 u32 u64 f32 f64)))

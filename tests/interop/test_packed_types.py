@@ -41,7 +41,7 @@ def test_the_procedures_of_vectors(s, tag):
 def test_numpy_shares_them(s, tag):
     s["v"] = given = np.arange(6).reshape(2, 3).astype(DTYPES[tag])
     doubled = np.asarray(s.eval(f"({tag}vector-set! v 0 7) (array-cast (array+ v v) '{tag})"))
-    assert given[0, 0] == 7
+    assert s.eval("(lambda (x) (+ x 1))")(given[0, 0]) == 8
     np.testing.assert_array_equal(doubled, given + given, strict=True)
     np.asarray(s.eval(f"(define own (make-{tag}vector 2)) own"))[1] = 3
     assert s.eval(f"({tag}vector-ref own 1)") == 3

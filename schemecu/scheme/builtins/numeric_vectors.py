@@ -35,18 +35,26 @@ if TYPE_CHECKING:
 primitives = Primitives()
 
 
-def _for_each_type(pattern: str, bytevector_name: str | None = None) -> Callable[[Maker], Maker]:
-    """Defines a procedure for each element type, whose tag replaces the @ in `pattern`."""
+_MAKERS: dict[str, Maker] = {}
 
-    def define(maker: Maker) -> Maker:
-        names = {pattern.replace("@", each.tag): each for each in ELEMENT_TYPES}
+
+def _for_each_type(pattern: str, bytevector_name: str | None = None) -> Callable[[Maker], Maker]:
+    """Enters a procedure for each element type, whose tag replaces the @ in `pattern`."""
+
+    def enter(maker: Maker) -> Maker:
+        _MAKERS[pattern] = maker
         if bytevector_name:
-            names[bytevector_name] = U8
-        for name, element_type in names.items():
-            primitives.define(name)(maker(name, element_type))
+            primitives.define(bytevector_name)(maker(bytevector_name, U8))
         return maker
 
-    return define
+    return enter
+
+
+def define_procedures(table: Primitives, element_types: Sequence[ScalarType]) -> None:
+    for pattern, maker in _MAKERS.items():
+        for element_type in element_types:
+            name = pattern.replace("@", element_type.tag)
+            table.define(name)(maker(name, element_type))
 
 
 def _vector(who: str, element_type: ScalarType, value: Any) -> NumericVector:
@@ -257,6 +265,9 @@ def _equal(who: str, element_type: ScalarType) -> Procedure:
         return TRUE if all(each == contents[0] for each in contents[1:]) else None
 
     return equal
+
+
+define_procedures(primitives, [each for each in ELEMENT_TYPES if not each.is_packed])
 
 
 # The rest is for the procedures written in Scheme, which pass their own name and their type's tag.

@@ -1,4 +1,4 @@
-;;; The vectors of complex and half types, which (schemecu numeric) exports too.
+;;; What (schemecu numeric vectors) exports, and so (schemecu numeric) too.
 (export
  f16vector f16vector? make-f16vector f16vector-length f16vector-ref f16vector-set! f16vector->list
  list->f16vector f16vector->vector vector->f16vector f16vector-append f16vector-concatenate

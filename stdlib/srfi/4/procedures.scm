@@ -1,0 +1,10 @@
+;;; Declarations for a library of numeric vectors, which names its types with define-procedures-for.
+(import (schemecu core) (only (schemecu syntax) er-macro-transformer) (schemecu higher-order))
+(import-python "schemecu.scheme.builtins.arithmetic")
+(import-python "schemecu.scheme.builtins.checks")
+(import-python "schemecu.scheme.builtins.equivalence")
+(import-python "schemecu.scheme.builtins.lists")
+(import-python "schemecu.scheme.builtins.numeric_vectors")
+(import-python "schemecu.scheme.builtins.strings")
+(import-python "schemecu.scheme.builtins.symbols")
+(include "../4.scm")
