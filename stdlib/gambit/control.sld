@@ -3,6 +3,8 @@
   (export
     void identity assert (rename force touch) ##first-argument ##namespace ##meta-info this-source-file
     ##global-var? ##global-var-ref (rename identity ##make-global-var) ##max-char ##max-char-code
+    (rename identity ##source-code) (rename identity ##source-strip) (rename identity ##desourcify)
+    (rename ##first-argument ##sourcify) (rename ##first-argument ##sourcify-deep) ##source?
     continuation? continuation-capture continuation-graft continuation-return)
   (import (scheme base) (scheme eval) (scheme lazy) (scheme repl) (only (gambit exception) unbound-global-exception?)
           (only (schemecu syntax) source-position))
@@ -34,6 +36,9 @@
          (let ((variable name))
            (guard (error ((unbound-global-exception? error) #!unbound))
              (eval variable (interaction-environment)))))))
+
+    ;; A macro's transformer is given plain data, where Gambit has source objects.
+    (define (##source? value) #f)
 
     (define ##max-char #x10ffff)
     (define (##max-char-code) ##max-char)

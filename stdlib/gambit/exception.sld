@@ -1,7 +1,8 @@
 ;;; Catching exceptions, and telling error objects apart.
 (define-library (gambit exception)
   (export
-    with-exception-catcher (rename raise abort) display-exception current-exception-handler
+    with-exception-catcher (rename raise abort) display-exception display-exception-in-context
+    current-exception-handler
     error-exception? (rename error-object-message error-exception-message)
     (rename error-object-irritants error-exception-parameters)
     type-exception? range-exception? divide-by-zero-exception? fixnum-overflow-exception?
@@ -30,4 +31,8 @@
       (display (if (error-object? raised) (error-object-message raised) "This object was raised:") port)
       (for-each (lambda (irritant) (display " " port) (write irritant port))
                 (if (error-object? raised) (error-object-irritants raised) (list raised)))
-      (newline port))))
+      (newline port))
+
+    (define (display-exception-in-context raised continuation #!optional (port (current-output-port)))
+      (display "*** ERROR -- " port)
+      (display-exception raised port))))

@@ -106,6 +106,7 @@ def test_a_type_is_extended_from_another_library(tmp_path):
         ("(begin (define (f) (+ 1 2)) (define-macro (+ a b) a)) (write (list (f) (+ 2 5)))", "(3 2)"),
         ("(begin (define (f) (assert 1)) (define-macro (assert a) a)) (write (f))", "1"),
         ("(define a 1) (write (map (lambda (s) (##global-var-ref s)) '(a b)))", "(1 #!unbound)"),
+        ("(define-syntax m (lambda (s) (##sourcify `',(##desourcify s) s))) (write (m a))", "(m a)"),
         ("(define-record-type box (box x) box? (x unbox)) (write (box 1))", "#<box x: 1>"),
     ],
 )  # fmt: skip

@@ -12,7 +12,7 @@ from schemecu.scheme.compiler.pipeline import compile_forms
 from schemecu.scheme.compiler.survey import Setting
 from schemecu.scheme.core_walk import variables_used
 from schemecu.scheme.expander import procedures
-from schemecu.scheme.expander.builtin import KEYWORDS, Use, special
+from schemecu.scheme.expander.builtin import KEYWORDS, Use, primitive, special
 from schemecu.scheme.expander.syntax import (
     IDENTIFIERS,
     Alias,
@@ -32,7 +32,7 @@ from schemecu.scheme.runtime.global_names import EVALUATOR_HOME
 from schemecu.scheme.runtime.namespace import Namespace
 from schemecu.toolchain.shipped import STDLIB
 from schemecu.values.atoms import Symbol, boolean, symbol
-from schemecu.values.data import Pair, Vector
+from schemecu.values.data import Pair, Vector, to_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.position import Position
 
@@ -200,10 +200,20 @@ def _misplaced_transformer(use: Use) -> core.Node:
     raise syntax_error(f"{use.keyword.name} has no value", use.position, hint="use it in define-syntax")
 
 
+def _of_whole_form(name: Identifier, procedure: Any) -> Any:
+    """Gambit's transformer of source objects, which here are plain data."""
+    operands = Symbol("operands")
+    whole = to_list([primitive("builtins.lists", "cons"), to_list([KEYWORDS["quote"], name]), operands])
+    wrapper = to_list([KEYWORDS["lambda"], operands, to_list([procedure, whole])])
+    return to_list([KEYWORDS["unhygienic-transformer"], wrapper])
+
+
 def _keyword_of(use: Use, name: Identifier, operand: Located, scope: Scope) -> Keyword:
     keyword, form, position = use.expander.expand_head(operand[0], scope, operand[1])
     if isinstance(form, IDENTIFIERS) and isinstance(other := resolve(form, scope), Keyword):
         return other
+    if keyword is KEYWORDS["lambda"] and scope.top.sees_gambit():
+        keyword, form, position = use.expander.expand_head(_of_whole_form(name, form), scope, position)
     if keyword is None or keyword.handler is not _misplaced_transformer:
         raise use.malformed("expected syntax-rules or er-macro-transformer, got", operand)
     kind = Rules if keyword is KEYWORDS["syntax-rules"] else Procedural
