@@ -52,6 +52,7 @@ CASES = [
 ]
 # These reach no other code in the engine, and run only with SCHEMECU_TEST_SEEDS.
 MORE_CASES = [
+    ("(array* (array-map > a 0) a)", lambda a: (a > 0) * a, "f4", 2, 0, None),
     ("(array/ a 2.0 (array-size a))", lambda a: a / 2 / a.size, "f4", 2, 1, None),
     ("(array-mean (array-map > a 0) -1)", lambda a: (a > 0).mean(-1), "i4", 2, 0, None),
     ("(array-variance a '(1 2))", lambda a: a.var((1, 2)), "f4", 3, 0, None),

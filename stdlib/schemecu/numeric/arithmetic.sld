@@ -1,22 +1,36 @@
 ;; The arithmetic operators, mapped.
 (define-library (schemecu numeric arithmetic)
   (export array+ array- array* array/)
-  (import (scheme base) (schemecu array) (schemecu numeric operands))
+  (import (scheme base) (scheme case-lambda) (schemecu array) (schemecu numeric operands))
   (begin
     (define (how-many holds? operands) (apply + (map (lambda (x) (if (holds? x) 1 0)) operands)))
 
-    (define (mapped operator . operands)
-      (cond ((zero? (how-many (lambda (x) (not (element? x))) operands)) (apply operator operands))
-            ((zero? (how-many ragged-array? operands)) (apply array-map operator operands))
-            (else (apply by-rows operator operands))))
+    (define (regular who operator operands)
+      (if (= (how-many element? operands) (length operands))
+          (apply operator operands)
+          (apply array-map operator (map (lambda (x) (operand who x)) operands))))
 
-    (define (by-rows operator . operands)
+    (define (by-rows who operator . operands)
       (apply array-map
              (lambda rows
-               (if (zero? (how-many ragged-array? rows))
-                   (apply array-map operator rows)
-                   (apply by-rows operator rows)))
+               (if (zero? (how-many ragged-array? rows)) (regular who operator rows) (apply by-rows who operator rows)))
              operands))
+
+    (define (mapped who operator operands)
+      (if (zero? (how-many ragged-array? operands))
+          (regular who operator operands)
+          (apply by-rows who operator operands)))
+
+    ;; The first clause takes half the host's time, which is all of the time for small arrays.
+    (define-syntax define-mapped
+      (syntax-rules ()
+        ((_ name operator)
+         (define name
+           (case-lambda
+             ((a b) (if (or (ragged-array? a) (ragged-array? b) (and (element? a) (element? b)))
+                        (mapped 'name operator (list a b))
+                        (array-map operator (operand 'name a) (operand 'name b))))
+             ((a . others) (mapped 'name operator (cons a others))))))))
 
     ;; No array holds a ratio.
     (define (divide first . others)
@@ -24,7 +38,7 @@
           (apply / (inexact first) others)
           (apply / first others)))
 
-    (define (array+ first . others) (apply mapped + first others))
-    (define (array- first . others) (apply mapped - first others))
-    (define (array* first . others) (apply mapped * first others))
-    (define (array/ first . others) (apply mapped divide first others))))
+    (define-mapped array+ +)
+    (define-mapped array- -)
+    (define-mapped array* *)
+    (define-mapped array/ divide)))

@@ -16,6 +16,7 @@
              (high (->f64 (array-ref sorted (min (+ below 1) last))))
              (value (cond ((nan? (array-ref sorted last)) +nan.0)
                           ((or (zero? share) (= low high)) low)
+                          ((infinite? (- high low)) (+ (* (- 1 share) low) (* share high)))
                           ((< share 0.5) (+ low (* share (- high low))))
                           (else (- high (* (- 1 share) (- high low)))))))
         (if (narrow-floats? sorted) (->f32 value) value)))

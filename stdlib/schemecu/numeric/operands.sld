@@ -4,15 +4,18 @@
 ;; memq outside the procedures of array operations, as those would make array-compile wait for its folds.
 (define-library (schemecu numeric operands)
   (export element? integer-element? element-kind as-integer shape-size require ranked-strings
-          numbers reals narrow-floats? last-extent all-elements along each-element)
+          numbers operand reals narrow-floats? last-extent all-elements along each-element)
   (import (scheme base) (schemecu array) (schemecu array axes))
   (import-python "schemecu.arrays.numeric.arguments")
   (begin
     ;; Booleans count as 0 and 1.
     (define (numbers who a)
       (let ((kind (element-kind who a)))
-        (require who (not (eq? kind 'record)) "expected numbers, got records; take a field with array-map")
-        (if (eq? kind 'bool) (array-cast a 'u8) a)))
+        (cond ((eq? kind 'bool) (array-cast a 'u8))
+              ((eq? kind 'record) (require who #f "expected numbers, got records; take a field with array-map"))
+              (else a))))
+
+    (define (operand who x) (if (element? x) x (numbers who x)))
 
     (define (reals who a)
       (require who (not (eq? (element-kind who a) 'complex)) "complex numbers have no order; take a part with array-map")

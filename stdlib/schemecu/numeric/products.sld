@@ -5,8 +5,6 @@
           (schemecu numeric arithmetic) (schemecu numeric operands))
   (import-python "schemecu.arrays.numeric.products")
   (begin
-    (define (factor who x) (if (element? x) x (numbers who x)))
-
     (define (contracted step . operands)
       (let* ((factors (apply einsum-factors step operands))
              (terms (if (null? (cdr factors)) (car factors) (apply array* factors))))
@@ -14,12 +12,12 @@
 
     (define (array-einsum subscripts first . others)
       (let ((steps (apply einsum-steps 'array-einsum subscripts first others))
-            (first (factor 'array-einsum first)))
+            (first (operand 'array-einsum first)))
         (if (null? others)
             (contracted (car steps) first)
             (fold (lambda (take-in so-far) (take-in so-far))
                   first
-                  (map (lambda (step next) (lambda (so-far) (contracted step so-far (factor 'array-einsum next))))
+                  (map (lambda (step next) (lambda (so-far) (contracted step so-far (operand 'array-einsum next))))
                        steps
                        others)))))
 
@@ -39,7 +37,7 @@
 
     ;; Unlike a batch, the leading axes of B all meet all those of A.
     (define (array-dot a b)
-      (cond ((or (scalar? a) (scalar? b)) (array* (factor 'array-dot a) (factor 'array-dot b)))
+      (cond ((or (scalar? a) (scalar? b)) (array* (operand 'array-dot a) (operand 'array-dot b)))
             ((<= (array-rank b) 2) (product 'array-dot a b))
             (else
              (require 'array-dot (= (last-extent a) (cadr (reverse (array-shape b)))) "the shapes {} and {} disagree" a b)

@@ -55,6 +55,8 @@
                 (apply array-ref a inner)
                 boundary)))
         (cond ((element? boundary)
+               (require 'array-pad (if (eq? kind 'bool) (boolean? boundary) (not (boolean? boundary)))
+                        "the boundary {} is not of the elements' kind" boundary)
                (let ((padded (array-generate shape framed)))
                  (if (eq? kind 'record) padded (array-cast padded (array-type a)))))
               (else
