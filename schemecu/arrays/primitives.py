@@ -279,9 +279,7 @@ def axes_last(who: object, array: object, axes: object) -> Array | Nested:
     if isinstance(array, Nested):
         require_innermost(name, chosen, array.nested_rank())
         return array
-    moved = shapes.moved_last(name, as_array(name, array), chosen)
-    kept = moved.shape[: len(moved.shape) - len(chosen)]
-    return shapes.reshape(moved, (*kept, prod(moved.shape[len(kept) :])))
+    return shapes.merged_last(name, as_array(name, array), chosen)
 
 
 @operation("last-axis-to")

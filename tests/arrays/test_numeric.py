@@ -137,6 +137,7 @@ def test_random_arrays_are_the_hosts_numbers_and_have_their_distribution(run):
     [
         ("(array-variance (array-reshape a -1))", ["fold_long"]),
         ("(array-variance a -1)", ["rows"]),
+        ("(array-mean a '(0 1))", ["fold_strided"]),
         ("(array-matmul a (array-row a 0))", ["contraction"]),
         ('(array-einsum "bik,bjk->bij" a a)', ["contraction"]),
     ],

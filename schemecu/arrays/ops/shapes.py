@@ -119,6 +119,18 @@ def moved_last(who: str, array: Array, axes: Sequence[int]) -> Array:
     return transpose(array, order_ending_in(who, axes, len(array.shape), f"the shape {spelled(array.shape)}"))
 
 
+def merged_last(who: str, array: Array, axes: Sequence[int]) -> Array:
+    """With those axes as one, the last. Neighbours merge before they move, so that their stride shows."""
+    shape, chosen = array.shape, sorted([axis_in(who, axis, array) for axis in axes])
+    if len(chosen) > 1 and chosen == list(range(first := chosen[0], end := chosen[-1] + 1)):
+        return moved_last(
+            who, reshape(array, (*shape[:first], prod(shape[first:end]), *shape[end:])), [first]
+        )
+    moved = moved_last(who, array, axes)
+    kept = moved.shape[: len(shape) - len(axes)]
+    return reshape(moved, (*kept, prod(moved.shape[len(kept) :])))
+
+
 def last_axis_to(who: str, array: Array, axis: int) -> Array:
     return transpose(array, order_with_last_at(axis_in(who, axis, array), len(array.shape)))
 
