@@ -68,3 +68,12 @@ def test_a_softmax_in_loops_takes_one_pass(run, random, launched):
     a = random.random((9, 64), "f")
     assert_allclose(run(text, a=a), np.exp(a) / np.exp(a).sum(1, keepdims=True), rtol=1e-5)
     assert launched == ["rows"]
+
+
+def test_the_loop_of_a_captured_array_is_not_taken_for_the_procedures_own(run, random):
+    text = f"""{ROWS}
+      (define (sum i count) (do ((k 0 (+ k 1)) (s 0.0 (+ s (x i k)))) ((= k count) s)))
+      (define heads (array-generate 5 (lambda (i) (sum i 3))))
+      (array-generate 5 (lambda (i) (let ((head (array-ref heads i))) (- (sum i n) head))))"""
+    a = random.integers(0, 100, (5, 64)).astype("f")
+    assert_array_equal(run(text, a=a), a[:, 3:].sum(1))

@@ -72,7 +72,10 @@ class Lifter:
     def totals(self, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]) -> Array | None:
         """For each call. None if the fold is best left in the procedure."""
         fold = self.fold
-        if self._calls.deferred and (self._may_nest or fold.is_conditional or fold.is_invariant):
+        # A written loop is found among the procedure's statements, which an operand's code would change.
+        if self._calls.deferred and (
+            self._may_nest or fold.is_conditional or fold.is_invariant or fold.is_written
+        ):
             raise OutOfStep(*range(self._calls.deferred))
         try:
             folded = fold.extents(*values)

@@ -69,6 +69,7 @@ class Liftable:
     cost: int
     extents: Callable[..., Shape]
     is_conditional: bool
+    is_written: bool
     # Whether every call folds the very same elements.
     is_invariant: bool
     # The coordinates that the elements depend on, if the procedure takes coordinates.
@@ -213,7 +214,8 @@ def _examine(trial: Trial, calls: Calls) -> Liftable:
     cost = measures.cost([*unit.functions["element"].body, *unit.functions["op"].body])
     turns = measures.turns(unit.functions["element"], range(calls.count), -1)
     reading = _reading(trial, calls, axes or (), len(folded)) if calls.deferred else Reading()
-    return Liftable(combiner, cost, extents, fold.is_conditional, is_invariant, axes, roles, turns, reading)
+    kind = fold.is_conditional, fold.written is not None, is_invariant
+    return Liftable(combiner, cost, extents, *kind, axes, roles, turns, reading)
 
 
 def liftable(trial: Trial, calls: Calls) -> Liftable | None:
