@@ -1,5 +1,6 @@
 // What run.py compares with: fused kernels as an expert would write them, and CUB. Sizes are multiples of 1024.
 #include <cub/block/block_reduce.cuh>
+#include <cub/device/device_histogram.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
@@ -66,4 +67,9 @@ REFERENCE(lower_half) {
   space_bytes -= 256;
   cub::DeviceSelect::If(count + 64, space_bytes, a, out, count, size, BelowHalf());
   return fetched(count);
+}
+
+REFERENCE(histogram) {
+  cub::DeviceHistogram::HistogramEven(space, space_bytes, a, (int *)out, 256 + 1, 0.0f, 1.0f, size);
+  return 0;
 }

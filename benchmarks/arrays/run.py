@@ -16,6 +16,7 @@ import tempfile
 import time
 from functools import cache, partial
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 
 from schemecu.device.current import runtime
@@ -27,6 +28,7 @@ from schemecu.settings import settings
 HERE = Path(__file__).parent
 SIZE = 1 << 28
 SIDE = 1 << 14
+ROW = 2048
 PRODUCT_SIDE = 2048
 HUGE = (1 << 32) + (1 << 20) + 5
 SMALL_CALLS = 2000
@@ -194,6 +196,20 @@ def grids(bench):
     bench.row("matrix times vector, nested", bench.ours("times-vector", a, v), lambda: x @ w, references)
 
 
+def rows(bench):
+    cupy = bench.cupy
+    a = bench.value(f"(random-array '({SIZE // ROW} {ROW}) 10)")
+    x, out = bench.view(a), cupy.empty(SIZE, "f")
+    references = [("device copy", lambda: out.data.copy_from_device_async(x.data, x.nbytes), 1.25)]
+    results = {
+        "softmax": lambda: cupy.exp(x) / cupy.exp(x).sum(1, keepdims=True),
+        "layer-norm": lambda: (x - x.mean(1, keepdims=True)) / cupy.sqrt(x.var(1, keepdims=True) + 1e-5),
+    }
+    for (name, expected), way in product(results.items(), ("by-axes", "by-rows", "by-loops")):
+        ours = bench.ours(f"(lambda (a) (array-force ({name}-{way} a)))", a)
+        bench.row(f"{name}, {way.replace('-', ' ')}", ours, expected, references, 1e-4)
+
+
 def vectors(bench):
     cupy = bench.cupy
     a, b = bench.value(f"(random-array {SIZE} 1)"), bench.value(f"(random-array {SIZE} 2)")
@@ -235,7 +251,11 @@ def scatters(bench):
             return cupy.bincount(cupy.minimum((x * cupy.float32(bins)).astype("i"), bins - 1), minlength=bins)
 
         title = f"scatter into {bins:,} counts"
-        bench.row(title, bench.ours("histogram", a, bins), counts, [("CuPy", counts, None)], 0)
+        has_twin = bins == 256 and bench.wanted(title)
+        twin = has_twin and bench.compiled("histogram", x, x, cupy.empty(bins, "i"))
+        bench.row(
+            title, bench.ours("histogram", a, bins), counts, [("CUB", twin, None), ("CuPy", counts, None)], 0
+        )
 
 
 def huge(bench):
@@ -259,7 +279,7 @@ def huge(bench):
 
 def main():
     bench = Bench(sys.argv[1:])
-    for part in (small, products, huge, vectors, grids, scatters):
+    for part in (small, products, huge, vectors, grids, rows, scatters):
         # As in a running Scheme program: entering Scheme from Python afresh would be timed with each call.
         deeply(partial(part, bench))
     print(

@@ -46,7 +46,9 @@ def covariance(xp, samples):
 
 @program([(8192, 24), (4096, 24)], [(30, 5), (20, 5)])
 def distances(xp, p, q):
-    return xp.sqrt(xp.sum((p[:, None] - q) ** 2, 2))
+    """By a product, which is how the peers do it fastest."""
+    squares = (p * p).sum(1)[:, None] + (q * q).sum(1) - 2 * (p @ q.T)
+    return xp.sqrt(xp.maximum(squares, 0))
 
 
 @program([(16384, 512), (512, 1024), (1024,), (1024, 10)], [(20, 9), (9, 16), (16,), (16, 3)])
