@@ -38,5 +38,5 @@
       (set! asian-squares (+ asian-squares (square (payoff average))))))
   (report "European call (7.13 by Black and Scholes)" european european-squares)
   (report "Asian call" asian asian-squares))
-;; => European call (7.13 by Black and Scholes): 7.14 +/- 0.04
-;; => Asian call: 3.47 +/- 0.02
+;; => European call (7.13 by Black and Scholes): 7.15 +/- 0.04
+;; => Asian call: 3.48 +/- 0.02

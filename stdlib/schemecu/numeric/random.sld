@@ -6,15 +6,17 @@
           (only (schemecu numeric functions) copysign) (schemecu numeric operands))
   (import-python "schemecu.arrays.numeric.normal")
   (begin
-    ;;; SplitMix64, from a state that the seed's hash chooses. The second mix keeps seeds that are close apart.
+    ;;; A counter that steps by the golden ratio, as in SplitMix64, from where the seed's hash says. Doug Lea's
+    ;;; mixer scrambles it, and suits a GPU, on which a shift by 32 is free.
 
     (define (u64 x) (wrap-integer 'u64 x))
-    (define (xor-shift x count) (bitwise-xor x (arithmetic-shift x (- count))))
-    (define (mix x) (xor-shift (u64 (* (xor-shift (u64 (* (xor-shift x 30) #xBF58476D1CE4E5B9)) 27) #x94D049BB133111EB)) 31))
-    (define (advanced state steps) (u64 (+ state (* steps #x9E3779B97F4A7C15))))
+    (define (xor-halves x) (bitwise-xor x (arithmetic-shift x -32)))
+    (define (stir x) (u64 (* (xor-halves x) #xDABA0B6EB09322E3)))
 
-    (define (state-of seed) (mix (advanced (u64 seed) 2)))
-    (define (bits-at state index) (mix (advanced state (u64 index))))
+    (define (bits-at state index) (xor-halves (stir (stir (u64 (+ (u64 state) (* (u64 index) #x9E3779B97F4A7C15)))))))
+
+    ;; It is signed, so that all seeds share a kernel.
+    (define (state-of who seed) (wrap-integer 's64 (bits-at #x6A09E667F3BCC908 (as-integer who seed))))
 
     ;; The sign is one bit, and the others give the probability of the tail, so both tails reach to 9 deviations.
     (define (deviate bits convert)
@@ -22,11 +24,17 @@
         (copysign (normal-quantile (* (abs signed) 5.421010862427522e-20)) signed)))
 
     (define (random-normal-at seed index)
-      (deviate (bits-at (state-of (as-integer 'random-normal-at seed)) (as-integer 'random-normal-at index)) ->f64))
+      (deviate (bits-at (state-of 'random-normal-at seed) (as-integer 'random-normal-at index)) ->f64))
 
-    (define (tabulated who seed shape element)
-      (as-integer who seed)
-      (array-reshape (array-generate (shape-size who shape) element) shape))
+    (define (tabulated who shape element) (array-reshape (array-generate (shape-size who shape) element) shape))
+
+    (define (of-bits who seed shape convert)
+      (let ((state (state-of who seed)))
+        (tabulated who shape (lambda (i) (convert (bits-at state i))))))
+
+    (define (of-uniform seed shape convert)
+      (as-integer 'array-random seed)
+      (tabulated 'array-random shape (lambda (i) (convert (random-at seed i)))))
 
     ;; 2 to the number of a float type's digits.
     (define (resolution who type)
@@ -39,17 +47,15 @@
     ;; Rounding to the nearest could give 1.
     (define array-random
       (case-lambda
-        ((seed shape) (tabulated 'array-random seed shape (lambda (i) (random-at seed i))))
+        ((seed shape) (of-uniform seed shape values))
         ((seed shape type)
          (let* ((steps (resolution 'array-random type)) (step (/ steps)))
-           (array-cast (tabulated 'array-random seed shape (lambda (i) (* step (floor (* steps (random-at seed i))))))
-                       type)))))
+           (array-cast (of-uniform seed shape (lambda (u) (* step (floor (* steps u))))) type)))))
 
     (define (normal-array seed shape type)
-      (resolution 'array-random-normal type)
-      (array-cast (tabulated 'array-random-normal seed shape
-                             (lambda (i) (deviate (bits-at (state-of seed) i) (if (eq? type 'f64) ->f64 ->f32))))
-                  type))
+      (let ((convert (if (eq? type 'f64) ->f64 ->f32)))
+        (resolution 'array-random-normal type)
+        (array-cast (of-bits 'array-random-normal seed shape (lambda (bits) (deviate bits convert))) type)))
 
     (define array-random-normal
       (case-lambda ((seed shape) (normal-array seed shape 'f64))
@@ -58,10 +64,10 @@
     (define (array-random-integers seed shape limit)
       (require 'array-random-integers (<= 1 (as-integer 'array-random-integers limit) 9223372036854775807)
                "expected a limit from 1 to 2^63 - 1, got {}" limit)
-      (tabulated 'array-random-integers seed shape
-                 (lambda (i) (->s64 (quotient (* (bits-at (state-of seed) i) (u64 limit)) 18446744073709551616)))))
+      (of-bits 'array-random-integers seed shape
+               (lambda (bits) (->s64 (quotient (* bits (u64 limit)) 18446744073709551616)))))
 
     ;; No two indices have the same bits.
     (define (array-random-permutation seed count)
-      (array-sort-indices (tabulated 'array-random-permutation seed (as-integer 'array-random-permutation count)
-                                     (lambda (i) (bits-at (state-of seed) i)))))))
+      (let ((who 'array-random-permutation))
+        (array-sort-indices (of-bits who seed (as-integer who count) values))))))
