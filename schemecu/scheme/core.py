@@ -111,7 +111,11 @@ class Sequence(Node):
 
 @dataclass(slots=True, eq=False)
 class Call(Node):
-    """`let-values` and its kin are calls of `call-with-values` on two `Lambda`s."""
+    """`let-values` and its kin are calls of `call-with-values` on two `Lambda`s.
+
+    Unless it `is_safe`, an `fx` or `fl` operation may do as the generic one does.
+    """
 
     operator: Node
     operands: tuple[Node, ...]
+    is_safe: bool = True

@@ -198,13 +198,13 @@ class Session:
 
     def load(self, text: str, name: str) -> Any:
         expander = self.expander
-        outer = expander.collections, self._pending
+        outer = expander.collections, self._pending, expander.top.is_safe
         expander.collections, self._pending = {}, []
         try:
             self._expand_file(text, name, is_program=False)
             self._catch_up()
         finally:
-            expander.collections, self._pending = outer
+            expander.collections, self._pending, expander.top.is_safe = outer
         return self._take_value()
 
     def _call_of_main(self, position: Position) -> core.Node:

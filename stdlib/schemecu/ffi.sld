@@ -4,7 +4,7 @@
           foreign? foreign-tags foreign-address foreign-released? foreign-release!
           cfun-conversion-exception? sfun-conversion-exception?
           make-will will? will-testator will-execute!)
-  (import (scheme base) (schemecu syntax))
+  (import (scheme base) (only (schemecu builtin) declare) (schemecu syntax))
   (import-python "schemecu.ffi.procedures")
   (import-python "schemecu.ffi.wills")
   (begin
@@ -21,11 +21,6 @@
     (define-c-form c-lambda)
     (define-c-form cuda-c-lambda)
     (define-c-form c-define-type)
-
-    ;; Bindings commonly start with advice to Gambit's compiler.
-    (define-syntax declare
-      (syntax-rules ()
-        ((_ (advice ...) ...) (begin))))
 
     (define-syntax c-define
       (syntax-rules ()

@@ -100,3 +100,15 @@ def test_reductions_and_folds(scheme):
 def test_errors_on_the_device(scheme, body, words):
     with pytest.raises(SchemeError, match=words):
         scheme(f"(array->list (array-map (lambda (x) {body}) (s64vector 2000000000)))")
+
+
+def test_a_check_is_dropped_only_after_the_same_check_or_on_request(scheme, failure):
+    scheme("""
+      (define (branching x first?) (if first? (fx< x 0) #f) (fx+ x 1))
+      (define (assigning x) (fx< x 0) (set! x .5) (fx+ x 1))
+      (define (looping x) (let loop ((x x)) (if (fx< x 1) x (loop (/ x 2.)))))
+      (define (deferring x) (let ((later (lambda () (fx< x 0)))) (cons (fx+ x 1) later)))
+      (define (trusting x) (declare (not safe)) (fx+ x 1))""")
+    for text in "(branching .5 #f)", "(assigning 1)", "(looping 4)", "(deferring .5)", "(trusting 'a)":
+        assert "expected a fixnum" in failure(text).message
+    assert scheme(f"(list (trusting .5) (##fx+ {GREATEST} 1))") == f"(1.5 {GREATEST + 1})"

@@ -15,6 +15,7 @@ from schemecu.scheme.compiler.inlines import inline
 from schemecu.scheme.compiler.letrec import fix_letrec
 from schemecu.scheme.compiler.linking import Linker, python_name
 from schemecu.scheme.compiler.primitives import inline_builtin, inline_record
+from schemecu.scheme.compiler.typed_inlines import inline_typed
 from schemecu.scheme.runtime.global_names import EVALUATOR_HOME
 from schemecu.toolchain.shipped import STDLIB
 from schemecu.values.atoms import symbol
@@ -291,7 +292,8 @@ class Lowering:
         self, variable: core.Global, call: core.Call, operands: list[ir.Node], places: ir.Places
     ) -> ir.Node | None:
         if variable.home.startswith(EVALUATOR_HOME):
-            return inline_builtin(variable.key, python_name(variable), operands, places)
+            parts = variable.key, python_name(variable), operands, places
+            return inline_builtin(*parts) or inline_typed(*parts, call.is_safe)
         if record := self.linker.record_fact(variable):
             return inline_record(record, python_name(variable), operands, places)
         procedure = self.linker.code_to_copy(variable, operands)

@@ -22,12 +22,13 @@ from schemecu.scheme.compiler.lower import Lowering
 from schemecu.scheme.compiler.normalize import normalize
 from schemecu.scheme.compiler.release import release_dead_values
 from schemecu.scheme.compiler.survey import Setting, Survey, is_inert
+from schemecu.scheme.compiler.typed_inlines import add_type_tests
 from schemecu.scheme.facts import MUTABLE
 from schemecu.scheme.runtime.global_names import TOP_HOME
 from schemecu.scheme.runtime.unit import FILE_PREFIX, Unit
 
 # They run between `Lowering` and `Emitter`.
-PASSES = (find_loops, find_effects, close, infer_kinds, normalize, release_dead_values)
+PASSES = (find_loops, find_effects, close, infer_kinds, add_type_tests, normalize, release_dead_values)
 
 
 @dataclass

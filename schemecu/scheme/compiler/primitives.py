@@ -14,7 +14,6 @@ from schemecu.scheme.compiler.inlines import (
     inline,
     operand_list,
 )
-from schemecu.scheme.compiler.typed_inlines import inline_typed
 from schemecu.scheme.runtime.global_names import EVALUATOR_HOME, variable_name
 from schemecu.values.atoms import NIL, TRUE, Char, Constant, Symbol
 from schemecu.values.data import Pair
@@ -127,7 +126,7 @@ def inline_builtin(name: str, real: str, operands: list[ir.Node], places: ir.Pla
         return ir.Prim(inline(f"Vector([{operand_list(count)}])"), operands, real)
     if name == "values":
         return ir.Prim(inline(f"MultipleValues(({operand_list(count)}))"), operands, real)
-    return inline_typed(name, real, operands, places)
+    return None
 
 
 def inline_record(fact: Any, real: str, operands: list[ir.Node], places: ir.Places) -> ir.Node | None:

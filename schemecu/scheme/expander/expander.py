@@ -162,7 +162,8 @@ class Expander:
                 blamed = NoExpression("unbound variable:", located[0][1], form.car, kind="unbound")
                 raise blamed from error.__cause__ or error
             raise
-        return core.Call(position, parts[0], tuple(parts[1:]))
+        is_safe = scope.is_safe and not (isinstance(form.car, IDENTIFIERS) and form.car.name.startswith("##"))
+        return core.Call(position, parts[0], tuple(parts[1:]), is_safe)
 
     def _atom(self, form: Any, scope: Scope, position: Position) -> core.Node:
         binding = resolve(form, scope) if isinstance(form, IDENTIFIERS) else form

@@ -1,4 +1,4 @@
-"""Forms about the source itself: `include`, `cond-expand`, `syntax-error`, positions and gathering."""
+"""Forms about the source itself: `include`, `cond-expand`, `declare`, `syntax-error` and the like."""
 
 from __future__ import annotations
 
@@ -103,6 +103,16 @@ def _include(use: Use) -> Any:
 @macro("cond-expand", "(REQUIREMENT FORM ...) ...", 0)
 def _cond_expand(use: Use) -> Any:
     return _begin(chosen_clause(use.expander, use.operands))
+
+
+@macro("declare", "(ADVICE ...) ...", 0)
+def _declare(use: Use) -> Any:
+    """Of the advice to Gambit's compiler, only `(safe)` and `(not safe)` have a meaning here."""
+    for each in use.operands:
+        words = [getattr(word, "name", None) for word, _ in use.parts(each, "a list")]
+        if words in (["safe"], ["not", "safe"]):
+            use.scope.is_safe = words == ["safe"]
+    return _begin([])
 
 
 @macro("syntax-error", "MESSAGE IRRITANT ...", 1)

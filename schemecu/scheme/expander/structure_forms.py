@@ -51,7 +51,8 @@ class _Field:
     @staticmethod
     def of_form(form: Any) -> _Field:
         name, slot, is_compared, is_printed, *initial = from_list("define-type", form)
-        return _Field(strip(name), is_compared is TRUE, is_printed is TRUE, *initial, slot=strip(slot))
+        flags = is_compared is TRUE, is_printed is TRUE
+        return _Field(strip(name), *flags, initial[0] if initial else ABSENT, slot=strip(slot))
 
 
 def _keyword(form: Any) -> str | None:
@@ -103,7 +104,7 @@ class _Type:
     def _field(self, spec: Located, traits: dict[str, bool]) -> _Field:
         first, *parts = self.use.parts(spec, "a field", 1) if isinstance(spec[0], Pair) else [spec]
         name, initial = strip(self.use.identifier(first)), ABSENT
-        given = []
+        given: list[Identifier | None] = []
         while parts and len(given) < 3 and not _keyword(parts[0][0]):
             given.append(None if parts[0][0] is None else self.use.identifier(parts[0]))
             del parts[0]

@@ -69,10 +69,11 @@ Binding: TypeAlias = core.Local | core.Global | Keyword
 
 
 class Scope:
-    __slots__ = ("bindings", "parent", "top")
+    __slots__ = ("bindings", "is_safe", "parent", "top")
 
     def __init__(self, parent: Scope) -> None:
         self.bindings: dict[Identifier, Binding] = {}
+        self.is_safe: bool = parent.is_safe
         self.parent = parent
         self.top: TopScope = parent.top
 
@@ -98,6 +99,7 @@ class TopScope(Scope):
 
     def __init__(self, home: str) -> None:
         self.bindings = {}
+        self.is_safe = True
         self.parent = self.top = self
         self.home = home
         self.imports: dict[str, Binding] = {}
