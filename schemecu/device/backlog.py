@@ -45,14 +45,14 @@ class Backlog:
         """The source's one kernel. If it does not compile, each launch of it gives the error."""
 
         def load_and_launch(*arguments: Any) -> None:
-            self._load(source, function)
-            function.launch(*arguments)
+            self._load(source, kernel)
+            kernel.launch(*arguments)
 
         limits = self.device.limits
         most = limits.threads_per_block, limits.shared_bytes
-        function = Function("", load_and_launch, None, *most, blocks_per_processor=lambda *_: 1)
-        self._compiling.append((source, function))
-        return function
+        kernel: Function = Function("", load_and_launch, None, *most, blocks_per_processor=lambda *_: 1)
+        self._compiling.append((source, kernel))
+        return kernel
 
     def _load(self, source: Source, promised: Function) -> None:
         loaded = self._runtime.load(source).functions[source.entries[0]]
