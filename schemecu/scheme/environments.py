@@ -70,12 +70,17 @@ def evaluate(form: object, where: object = ABSENT) -> Any:
 
 @primitives.define("load")
 def load(name: object, where: object = ABSENT) -> Any:
-    """A relative name is looked for in the current folder, then beside the file that calls `load`."""
+    """A relative name is looked for in the current folder, then beside the file that calls `load`.
+
+    As in Gambit, the name may lack its `.scm`.
+    """
     from schemecu.scheme.reader import load_text
 
     path = text_of("load", name)
     beside = os.path.join(os.path.dirname(calling_position().file), path)
-    path = beside if not os.path.exists(path) and os.path.exists(beside) else path
+    path = next(filter(os.path.exists, (path, beside)), path)
+    if not os.path.exists(path) or os.path.isdir(path):
+        path = next(filter(os.path.exists, (f"{path}.scm", f"{beside}.scm")), path)
     return _environment("load", where).session.load(load_text(path), path)
 
 

@@ -76,7 +76,8 @@ def test_records(scheme):
 
 def test_records_and_keywords_on_the_device(scheme, failure):
     scheme(PARAMETERS + "(define-type a extender: define-a x) (define-a b (y init: 2))")
-    body = "(let ((r (a-x-set (make-b 0) n))) (if (a? r) (apply + (a-x r) (b-y r) (keyed x: n)) 0))"
+    test = "(and (a? r) (equal? r (make-b n)))"
+    body = f"(let ((r (a-x-set (make-b 0) n))) (if {test} (apply + (a-x r) (b-y r) (keyed x: n)) 0))"
     assert scheme(f"(array->list (array-map (lambda (n) {body}) (array-iota 2)))") == "(2 6)"
     error = failure("(array->list (array-map (lambda (n) (car (keyed z: n))) (array-iota 2)))")
     assert "keyed: unknown keyword z:" in error.message
@@ -117,6 +118,12 @@ def test_programs_keep_their_own_meanings(text, expected, capsys):
 def test_a_keyword_is_an_unbound_variable_to_an_r7rs_program(capsys):
     with pytest.raises(SchemeError, match="unbound variable"):
         output_of("(import (scheme base)) (list size:)", capsys)
+
+
+def test_load_needs_no_extension(scheme, tmp_path):
+    (tmp_path / "part").mkdir()
+    (tmp_path / "part.scm").write_text("'loaded")
+    assert scheme(f'(load "{tmp_path}/part")') == "loaded"
 
 
 def test_a_script_has_its_main_called(command, tmp_path):

@@ -46,6 +46,8 @@ typedef int ___BOOL;
 #define ___CAST(type, value) ((type)(value))
 #define ___EXT(name) name
 #define ___HIDDEN static
+#define ___P(ansi, traditional) ansi
+#define ___PVOID (void)
 
 /* A scheme-object is a word. Its low two bits are 0 for a fixnum, 2 for a character or a constant,
    and 1 for the address of anything else. schemecu/ffi/words.py is the other side of this. */
@@ -68,6 +70,7 @@ typedef int ___BOOL;
 
 #define ___NO_ERR 0
 #define ___UNKNOWN_ERR (-1)
+#define ___HEAP_OVERFLOW_ERR (-2)
 
 #define ___BODY(object) ((___WORD *)___scheme->___body(object))
 #define ___BODY_AS(object, tag) ___BODY(object)
@@ -82,5 +85,6 @@ typedef int ___BOOL;
 #define ___release_string_list(strings) __builtin_free(strings)
 
 #include "objects.h"
+#include "counted.h"
 
 #endif

@@ -113,6 +113,16 @@ def _same_lists(builder: Builder, who: str, first: List, second: List) -> Scalar
     )
 
 
+def _compared_fields(first: Value, second: Value) -> list[tuple[Value, Value]] | None:
+    """None unless they are Gambit's records, of one type that is not opaque."""
+    if not (isinstance(first, Struct) and isinstance(second, Struct)):
+        return None
+    kind = first.record_type
+    if kind is None or kind is not second.record_type or kind.compared is None:
+        return None
+    return [(first.fields[index], second.fields[index]) for index in map(kind.slots.index, kind.compared)]
+
+
 def _no_identity(builder: Builder, who: str, value: Value) -> Refusal:
     return builder.refusal(
         f"{who} of {value.describe()} cannot run on the device, where it has no identity",
@@ -131,6 +141,8 @@ def _same(builder: Builder, who: str, first: Value, second: Value) -> Scalar:
             return builder.scalar(exactness.are_same(builder, who, first, second))
     if is_list(first) and is_list(second) and not (isinstance(first, Datum) and isinstance(second, Datum)):
         return _same_lists(builder, who, as_list(builder, who, first), as_list(builder, who, second))
+    if who == "equal?" and (pairs := _compared_fields(first, second)) is not None:
+        return numbers.all_of(builder, [builder.scalar(builder.primitive(who, *pair)) for pair in pairs])
     if any(isinstance(first, kind) and isinstance(second, kind) for kind in (Struct, Buffer, InMemory)):
         raise _no_identity(builder, who, first)
     if who == "equal?" and isinstance(first, Datum) and isinstance(second, Datum):

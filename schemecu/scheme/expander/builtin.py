@@ -12,6 +12,7 @@ from schemecu.scheme.expander.syntax import (
     Keyword,
     Located,
     Macro,
+    NoExpression,
     Scope,
     meaning,
     split,
@@ -44,6 +45,8 @@ class Use:
         self.position = position
         self.operands, tail = split(form.cdr, position)
         count = len(self.operands)
+        if tail is not NIL and not keyword.usage:
+            raise NoExpression(f"{keyword.name}: bad syntax in", position, form)
         if tail is not NIL or count < keyword.least or (keyword.most is not None and count > keyword.most):
             raise self.malformed()
 

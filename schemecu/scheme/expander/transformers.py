@@ -81,7 +81,7 @@ class Procedural(Macro):
             copies = _symbols_for_aliases(list(copies.values()))
             plain = copy_datum(form, copies)
         originals = {made: original for original, made in copies.items()}
-        expander.spend(10 * len(copies) + 400, self, position)
+        expander.spend(4 * len(copies) + 400, self, position)
         procedures.uses.append((originals, position))
         try:
             if self.renames:

@@ -55,3 +55,11 @@
 ((c-lambda () void "___raise_interrupt(___INTR_USER);"))
 (thread-sleep! .01)
 (check interrupted? => #t)
+
+(define holder
+  ((c-lambda (scheme-object) (pointer void #f "___release_rc")
+     "void *block = ___EXT(___alloc_rc)(8); ___set_data_rc(block, ___arg1); ___return(block);")
+   (list 'held)))
+(##gc)
+(check ((c-lambda ((pointer void #f)) scheme-object "___data_rc") holder) => '(held))
+(foreign-release! holder)
