@@ -61,6 +61,9 @@ def operation(let: ir.Let, operands: list[Expression], facts: Facts) -> Expressi
         return _conversion(operands[0], ranges[0], held) if ranges else cast(operands[0], held)
     if op == "within":
         return _within(operands[0], *ranges)
+    if op == "eq" and len(ranges) == 2 and ranges[0].low < ranges[0].high == ranges[1].low == ranges[1].high:
+        # A compiler merges a loop's `!=` with a `case` on the same counter, and then cannot count the turns.
+        op, operands, ranges = "le", operands[::-1], ranges[::-1]
     if op in (*_COMPARISONS, "below"):
         is_exact = len(ranges) == len(operands)
         return _test(op, _as(common_holder(ranges), operands) if is_exact else operands, is_exact)
@@ -184,7 +187,7 @@ def _on_integers(
         and ranges[0].is_within(_NARROW)
         and ranges[1].is_within(_PERIODS)
     ):
-        return cast(call("scm::narrow_modulo", [first, cast(operands[1], INT)], INT), type_)
+        return call("scm::narrow_modulo", [first, cast(operands[1], INT)], INT)
     if op in _DIVISIONS and all(each.low >= 0 for each in ranges):
         # Unsigned division is the cheaper, and by a power of two it is one instruction.
         unsigned = {INT: "unsigned", LONG: UNSIGNED_LONG}.get(type_, type_)

@@ -327,7 +327,7 @@ class BodyWriter:
             self._listing.prefix(start, f"{self._nest.labels[loop]}: ")
 
     def _is_worth_unrolling(self, loop: ir.Loop) -> bool:
-        """Whether it is straight arithmetic over a tile, or has few turns and a `case` on its counter.
+        """Whether it is straight arithmetic over a tile, or has few turns and looks its counter up.
 
         CUDA unrolls only shorter loops by itself.
         """
@@ -337,14 +337,16 @@ class BodyWriter:
         counters = {v: self._facts.ranges.get(v) for v, x in loop.initial.items() if isinstance(x, Const)}
         turns = {v: each.high - each.low for v, each in counters.items() if each}
         turns = {v: count for v, count in turns.items() if count * len(statements) <= _MOST_UNROLLED}
-        if branches == 1:
-            return not acts and any(count in _TILE_TURNS for count in turns.values())
-        tests = [each.operands for each in statements if isinstance(each, ir.Let) and each.op == "eq"]
-        is_innermost = not any(isinstance(each, ir.Loop) for each in statements)
-        cases = (sum(v in each for each in tests) for v, count in turns.items() if count <= _MOST_CASES)
+        if branches == 1 and not acts and any(count in _TILE_TURNS for count in turns.values()):
+            return True
         checks = sum(isinstance(each, ir.Check) and each in self._usage.live for each in statements)
-        # One of the tests may be that of the loop's end. Copies of many checks are slow to compile.
-        return is_innermost and checks <= 2 and max(cases, default=0) > 1
+        # Copies of many checks are slow to compile.
+        if checks > 2 or any(isinstance(each, ir.Loop) for each in statements):
+            return False
+        lets = [each for each in statements if isinstance(each, ir.Let) and each.op in ("eq", "load")]
+        uses = (sum(v in let.operands for let in lets) for v, count in turns.items() if count <= _MOST_CASES)
+        # One of them may be the test of the loop's end.
+        return max(uses, default=0) > 1
 
     def _as_while(self, loop: ir.Loop) -> tuple[Expression, ir.Body] | None:
         """The test and the rest, if the loop starts with a test on which it does nothing but end."""
