@@ -93,14 +93,13 @@ template <class T> SCM_INLINE T modulo(T x, T y) {
 // These two are for a positive period, and have no branch, which would keep a stencil's loads apart.
 // From -period up to twice the period.
 template <class T> SCM_INLINE T near_modulo(T x, T period) { return x < 0 ? x + period : x < period ? x : x - period; }
-// From -2^32 up to 2^32. The complement of a negative number is not negative, and counts from the other end.
-// All uses of one period share the division. The quotient that it gives is at most one short.
-template <class T> SCM_INLINE int narrow_modulo(T x, int period) {
-    const unsigned size = x < 0 ? ~unsigned(x) : unsigned(x), reciprocal = ~0u / unsigned(period);
-    const unsigned rough = size - __umulhi(size, reciprocal) * period, less = rough - period;
-    const int rest = less < rough ? less : rough;
-    return x < 0 ? period - 1 - rest : rest;
+// From -2^31 up to 2^32. All uses of one period share the division, whose quotients are at most one short.
+template <class T> SCM_INLINE int narrow_modulo(T x, int period, bool is_negative) {
+    const unsigned periods = ~0u / unsigned(period), natural = is_negative ? x + periods * period : x;
+    const unsigned rough = natural - __umulhi(natural, periods) * period, less = rough - period;
+    return less < rough ? less : rough;
 }
+template <class T> SCM_INLINE int narrow_modulo(T x, int period) { return narrow_modulo(x, period, x < 0); }
 template <class T> SCM_INLINE T floor_quotient(T x, T y) {
     return quotient(x, y) - rounds_up(remainder(x, y), y);
 }

@@ -6,16 +6,18 @@ SHIFTED = """
 (define (offset q) (case q ((0) -1) ((1) 1) (else 0)))
 (define far (s32vector -2147483648 -7 2147483647))
 (define (shifted start n)
-  (let ((out (make-mutable-array 's64 '(2 3 5))))
+  (let ((out (make-mutable-array 's64 '(3 3 5))))
     (parallel-for ((i start (+ start 5)))
       (do ((q 0 (+ q 1))) ((= q 3))
         (array-set! out 0 q (- i start) (modulo (+ i (offset q)) n))
-        (array-set! out 1 q (- i start) (modulo (- i (vector-ref far q)) n))))
+        (array-set! out 1 q (- i start) (modulo (- i (vector-ref far q)) n))
+        (array-set! out 2 q (- i start) (modulo (+ i (vector-ref far q)) n))))
     (array->list out)))"""
 
 
 def test_modulo_of_a_neighbour(scheme, sources):
     scheme(SHIFTED)
+    offsets = -1, 1, 0, 2**31, 7, 1 - 2**31, -(2**31), -7, 2**31 - 1
     for start, n in [
         (0, 5),
         (0, 3),
@@ -27,7 +29,7 @@ def test_modulo_of_a_neighbour(scheme, sources):
         (2**31 - 7, 2**31 - 1),
         (2**40, 7),
     ]:
-        rows = [[(i + by) % n for i in range(start, start + 5)] for by in (-1, 1, 0, 2**31, 7, 1 - 2**31)]
+        rows = [[(i + by) % n for i in range(start, start + 5)] for by in offsets]
         found = scheme(f"(shifted {start} {n})").replace("(", "").replace(")", "").split()
         assert list(map(int, found)) == [each for row in rows for each in row], (start, n)
     (source,) = sources

@@ -32,6 +32,8 @@ class Expression:
     literal: int | None = None
     # The int that this is a widening of.
     narrow: Expression | None = None
+    # For a wide sum of two ints, `text < 0` as a comparison of those.
+    is_negative: Expression | None = None
 
     def within(self, level: int) -> str:
         return self.text if self.level <= level else f"({self.text})"

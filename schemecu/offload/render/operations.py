@@ -42,7 +42,7 @@ _ARITHMETIC = (*_INFIX, *_BITWISE, *_DIVISIONS, "neg", "abs", "min", "max", "shl
 # No width holds all their results, so each has a function of its own that says whether one does.
 _UNBOUNDED = ("scm::shift", "scm::power")
 # The operands that `scm::narrow_modulo` takes.
-_NARROW, _PERIODS = Range(-(1 << 32), (1 << 32) - 1), Range(1, S32.high)
+_NARROW, _PERIODS = Range(S32.low, (1 << 32) - 1), Range(1, S32.high)
 
 
 def operation(let: ir.Let, operands: list[Expression], facts: Facts) -> Expression:
@@ -187,7 +187,8 @@ def _on_integers(
         and ranges[0].is_within(_NARROW)
         and ranges[1].is_within(_PERIODS)
     ):
-        return call("scm::narrow_modulo", [first, cast(operands[1], INT)], INT)
+        sign = [first.is_negative] if first.is_negative else []
+        return call("scm::narrow_modulo", [first, cast(operands[1], INT), *sign], INT)
     if op in _DIVISIONS and all(each.low >= 0 for each in ranges):
         # Unsigned division is the cheaper, and by a power of two it is one instruction.
         unsigned = {INT: "unsigned", LONG: UNSIGNED_LONG}.get(type_, type_)
@@ -198,5 +199,10 @@ def _on_integers(
         first, last = _as_few_casts([first, last])
         if op == "add" and last.type == INT and S32.low < (last.literal or 0) < 0:
             op, last = "sub", literal(Const(S64, -(last.literal or 0)))
-        return infix(first, _INFIX[op][0], last, _INFIX[op][1], type_)
+        made = infix(first, _INFIX[op][0], last, _INFIX[op][1], type_)
+        if op in ("add", "sub") and type_ == LONG and ranges[0].low >= 0 and all(x.fits(S32) for x in ranges):
+            index, offset = _as(INT, operands)
+            sides = (index, offset) if let.op == "sub" else (offset, _minus(index))
+            return replace(made, is_negative=infix(sides[0], "<", sides[1], COMPARISON, BOOL.c_name))
+        return made
     return call(f"scm::{op}", [first, last][: len(operands)], type_)
