@@ -108,6 +108,8 @@ def test_a_type_is_extended_from_another_library(tmp_path):
         ("(begin (define (f) (assert 1)) (define-macro (assert a) a)) (write (f))", "1"),
         ("(define a 1) (write (map (lambda (s) (##global-var-ref s)) '(a b)))", "(1 #!unbound)"),
         ("(define-syntax m (lambda (s) (##sourcify `',(##desourcify s) s))) (write (m a))", "(m a)"),
+        ("(define (f) (receive 1 2 3)) (define receive list) (write (f))", "(1 2 3)"),
+        ("(define (f) (receive 1)) (define-values (receive) list) (write (f))", "(1)"),
         ("(define-record-type box (box x) box? (x unbox)) (write (box 1))", "#<box x: 1>"),
     ],
 )  # fmt: skip

@@ -8,7 +8,7 @@ from typing import Any
 from schemecu.scheme import core
 from schemecu.scheme.compiler.survey import Setting
 from schemecu.scheme.expander.expander import Expander, Item
-from schemecu.scheme.expander.syntax import Binding, Keyword, TopScope, elements
+from schemecu.scheme.expander.syntax import Binding, Keyword, TopScope, elements, split
 from schemecu.scheme.expander.transformers import Procedural, Workshop
 from schemecu.scheme.libraries.building import build_inline
 from schemecu.scheme.libraries.declarations import head_name
@@ -87,13 +87,18 @@ class ProgramScope(TopScope):
         """Gives the imported binding, if no variable of the program's own can stand for it."""
         imported = self.imported(key)
         if isinstance(imported, Keyword):
-            return None if self.shadowed_later.get(key) and self.expander.procedure_depth else imported
+            is_shadowed = self.shadowed_later.get(key) or (key in self.shadowed_later and self.yields(key))
+            return None if is_shadowed and self.expander.procedure_depth else imported
         if isinstance(imported, core.Global) and key not in self.stand_ins:
             if self.world.is_mutable(imported):
                 return imported
             self.stand_ins[key] = imported
         self.mentioned.add(key)
         return None
+
+    def yields(self, name: str) -> bool:
+        """Whether it is one of Gambit's macros, whose names other programs take for variables."""
+        return self.has_defaults and default_index()[0].get(name, "").startswith(("gambit/", "srfi/8"))
 
     def is_unbound(self, name: Symbol) -> bool:
         return super().is_unbound(name) and name.name not in self.shadowed_later
@@ -152,8 +157,16 @@ class ProgramExpander(Expander):
         return name in self.top.bindings or default_index()[0].get(name.name, "").startswith("scheme/")
 
     def variable_instead(self, name: Any) -> core.Global | None:
-        is_defined_later = isinstance(name, Symbol) and name.name in self.scope.shadowed_later
-        return self.scope.own(name.name) if is_defined_later and self.procedure_depth else None
+        if not (isinstance(name, Symbol) and self.procedure_depth):
+            return None
+        may_be_defined = name.name in self.scope.shadowed_later or self.scope.yields(name.name)
+        return self.scope.own(name.name) if may_be_defined else None
+
+    def is_call(self, keyword: Keyword, form: Any, position: Position) -> bool:
+        """`(receive channel)` is too short for the macro, so some later form must define a procedure."""
+        if keyword.home != "srfi/8":
+            return False
+        return len(split(form, position)[0]) < 4 and self.variable_instead(form.car) is not None
 
     def declaration(self, form: Any, position: Position) -> list[Item] | None:
         name = head_name(form)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from schemecu.scheme.numerals import parse_number
 from schemecu.scheme.reader.files import normalized
-from schemecu.scheme.reader.scanner import Scanner, incomplete, read_error
-from schemecu.scheme.spelling import TYPOGRAPHIC_QUOTES, WHITESPACE
+from schemecu.scheme.reader.scanner import Scanner, incomplete, read_error, refuse_pasted_characters
+from schemecu.scheme.spelling import WHITESPACE
 from schemecu.values.atoms import EOF, KEY, NIL, OPTIONAL, REST, TRUE, UNBOUND, UNSPECIFIED, symbol
 from schemecu.values.data import Box, Pair, String, Vector, to_list
 from schemecu.values.position import Position
@@ -23,25 +23,8 @@ NESTING_LIMIT = 20_000
 _ABBREVIATIONS = {"'": "quote", "`": "quasiquote", ",": "unquote", ",@": "unquote-splicing", "#'": "syntax"}
 _CONSTANTS = {"#t": TRUE, "#true": TRUE, "#f": None, "#false": None, "#!void": UNSPECIFIED, "#!eof": EOF}
 _CONSTANTS |= {repr(each): each for each in (OPTIONAL, KEY, REST, UNBOUND)}
-_NUMERIC_OPENERS = frozenset(
-    f"#{tag}("
-    for tag in (
-        "s8",
-        "s16",
-        "s32",
-        "s64",
-        "u8",
-        "u16",
-        "u32",
-        "u64",
-        "f32",
-        "f64",
-        "f16",
-        "bf16",
-        "c64",
-        "c128",
-    )
-)
+_NUMERIC_TAGS = "s8 s16 s32 s64 u8 u16 u32 u64 f16 bf16 f32 f64 c64 c128"
+_NUMERIC_OPENERS = frozenset(f"#{tag}(" for tag in _NUMERIC_TAGS.split())
 _NUMBER_STARTS = frozenset("0123456789+-.")
 _NOT_ATOM_STARTS = frozenset("()[]\"|'`,#")
 # What scanning gives when the text held no datum, but a comment or the start of something.
@@ -147,7 +130,7 @@ class Reader(Scanner):
             if number is not None:
                 return number
         if self._source and not (token.isascii() and token.isprintable()):
-            _refuse_pasted_characters(token, position)
+            refuse_pasted_characters(token, position)
         return symbol(token.casefold() if self.fold_case else token)
 
     def _scan_marked(self, char: str, position: Position) -> Any:
@@ -302,21 +285,6 @@ class Reader(Scanner):
         return incomplete(
             f"unclosed bracket: this {innermost.opener} is never closed", innermost.position, hint
         )
-
-
-def _refuse_pasted_characters(token: str, position: Position) -> None:
-    """Left in an identifier, these would only show as a puzzling unbound variable."""
-    for offset, char in enumerate(token):
-        place = Position(position.file, position.line, position.column + offset)
-        code = f"U+{ord(char):04X}"
-        if char in TYPOGRAPHIC_QUOTES:
-            hint = "replace it with a straight " + ('"' if char >= "\u201c" else "'")
-            raise read_error(f"typographic quote {char} ({code}), as word processors write", place, hint)
-        if char == "\x1b":
-            raise read_error(f"a terminal's colour code ({code}) is in the source", place, "remove it")
-        if char < " " or char == "\x7f":
-            hint = "remove it, or save the file as UTF-8"
-            raise read_error(f"control character {code} is in the source", place, hint)
 
 
 def _numeric_vector(literal: _Unfinished) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from schemecu.scheme.spelling import CHAR_NAMES, DELIMITERS, ESCAPES, is_scalar_value
+from schemecu.scheme.spelling import CHAR_NAMES, DELIMITERS, ESCAPES, TYPOGRAPHIC_QUOTES, is_scalar_value
 from schemecu.values.atoms import CHARS, Char
 from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position, TextOrigin
@@ -36,6 +36,21 @@ def read_error(message: str, position: Position, hint: str | None = None) -> Sch
 
 def incomplete(message: str, position: Position, hint: str | None = None) -> IncompleteInput:
     return IncompleteInput(message, kind="read", hint=hint, position=position)
+
+
+def refuse_pasted_characters(token: str, position: Position) -> None:
+    """Left in an identifier, these would only show as a puzzling unbound variable."""
+    for offset, char in enumerate(token):
+        place = Position(position.file, position.line, position.column + offset)
+        code = f"U+{ord(char):04X}"
+        if char in TYPOGRAPHIC_QUOTES:
+            hint = "replace it with a straight " + ('"' if char >= "\u201c" else "'")
+            raise read_error(f"typographic quote {char} ({code}), as word processors write", place, hint)
+        if char == "\x1b":
+            raise read_error(f"a terminal's colour code ({code}) is in the source", place, "remove it")
+        if char < " " or char == "\x7f":
+            hint = "remove it, or save the file as UTF-8"
+            raise read_error(f"control character {code} is in the source", place, hint)
 
 
 def _char_of_hex(digits: str) -> str | None:
