@@ -25,7 +25,8 @@ SKELETON typename Source::Value fold_inputs(const Source &source, const typename
 // A team's first member gets the fold of the columns from `start` to `end`, of which there are some.
 // All teams of a warp must have as many; one that is not `active` only keeps the others company.
 // If the operator commutes, each member keeps a total of its own, and the team meets only at the end.
-template <int Width, int Chunks, bool Commutes = false, class Source, class Op>
+// Otherwise it meets for each chunk; or once for them all, if a member's chunks are Adjacent.
+template <int Width, int Chunks, bool Commutes = false, bool Adjacent = false, class Source, class Op>
 SKELETON typename Source::Value fold_range(const Source &source, Index row, Index start, Index end, int lanes,
                                            bool active, const Op &op) {
   using T = typename Source::Value;
@@ -44,20 +45,21 @@ SKELETON typename Source::Value fold_range(const Source &source, Index row, Inde
     if (active) {
 #pragma unroll
       for (int chunk = 0; chunk < Chunks; chunk++)
-        source.fetch(row, column + chunk * step + member * Width, inputs[chunk]);
+        source.fetch(row, column + (Adjacent ? member * Chunks + chunk : chunk * lanes + member) * Width, inputs[chunk]);
 #pragma unroll
       for (int chunk = 0; chunk < Chunks; chunk++) parts[chunk] = fold_inputs(source, inputs[chunk], op);
     }
-    if constexpr (!Commutes) {
+    if constexpr (!Commutes && !Adjacent) {
 #pragma unroll
       for (int chunk = 0; chunk < Chunks; chunk++)
         parts[chunk] = team_fold(parts[chunk], member, active ? lanes : 0, lanes, op);
     }
-    if (active && (Commutes || member == 0)) {
+    if (active && (Commutes || Adjacent || member == 0)) {
 #pragma unroll
       for (int chunk = 1; chunk < Chunks; chunk++) parts[0] = op(parts[0], parts[chunk]);
-      add(column, parts[0]);
     }
+    if constexpr (Adjacent) parts[0] = team_fold(parts[0], member, active ? lanes : 0, lanes, op);
+    if (active && (Commutes || member == 0)) add(column, parts[0]);
   }
 #pragma unroll 1
   for (; column < end; column += step) {
@@ -93,7 +95,7 @@ template <int Threads, class T, class Op> SKELETON T fold_warps(T value, int cou
 // Each row, not empty, is shared by `blocks` blocks, whose warps take `span` columns each. With more than
 // one, they leave their totals in `state`, and the last to arrive folds those. It starts with a counter for
 // each row, which is zero before and after.
-template <int Threads, int Width, int Chunks, bool Commutes, class Source, class Op, class Sink>
+template <int Threads, int Width, int Chunks, bool Commutes, bool Adjacent, class Source, class Op, class Sink>
 SKELETON void fold_long(Index rows, Index length, Index span, int blocks, unsigned *state,
                         const Source &source, const Op &op, typename Source::Value initial, const Sink &sink) {
   using T = typename Source::Value;
@@ -103,7 +105,7 @@ SKELETON void fold_long(Index rows, Index length, Index span, int blocks, unsign
   const Index block_start = block * WARPS * span, start = block_start + warp_index() * span;
   T total = {};
   if (start < length)
-    total = fold_range<Width, Chunks, Commutes>(source, row, start, least(start + span, length), WARP, true, op);
+    total = fold_range<Width, Chunks, Commutes, Adjacent>(source, row, start, least(start + span, length), WARP, true, op);
   total = fold_warps<Threads>(total, int(least<Index>(WARPS, pieces(length - block_start, span))), op);
 
   if (blocks > 1) {
@@ -130,12 +132,12 @@ SKELETON void fold_long(Index rows, Index length, Index span, int blocks, unsign
 }
 
 // Each row, not empty, is folded by a team of 2^lane_bits lanes.
-template <int Width, int Chunks, bool Commutes, class Source, class Op, class Sink>
+template <int Width, int Chunks, bool Commutes, bool Adjacent, class Source, class Op, class Sink>
 SKELETON void fold_short(Index rows, Index length, int lane_bits, const Source &source, const Op &op,
                          typename Source::Value initial, const Sink &sink) {
   const int lanes = 1 << lane_bits;
   const Index row = thread_index() >> lane_bits;
-  const auto total = fold_range<Width, Chunks, Commutes>(source, row, 0, length, lanes, row < rows, op);
+  const auto total = fold_range<Width, Chunks, Commutes, Adjacent>(source, row, 0, length, lanes, row < rows, op);
   if (row < rows && (threadIdx.x & (lanes - 1)) == 0) put(sink, row, op(initial, total));
 }
 

@@ -55,12 +55,14 @@ def _tile(job: Job) -> tuple[int, int]:
     return width_for(job, job.combiner.accumulator), 4 if is_light else 1
 
 
-def _layout(job: Job, width: int | None = None) -> str:
+def _layout(job: Job, width: int | None = None, aligned: bool = False) -> str:
     """The template arguments of `fold_range`."""
     usual_width, chunks = job.once(_tile)
     combiner = job.combiner
     commutes = isinstance(combiner, Separated) and set(combiner.algebra.monoids) == {SUM}
-    return f"{width or usual_width}, {chunks}, {flag(commutes)}"
+    # Adjacent chunks save shuffles, but scatter the loads. That pays for a wide total and wide loads.
+    is_adjacent = aligned and not commutes and size_of(combiner.accumulator) > 8
+    return f"{width or usual_width}, {chunks}, {flag(commutes)}, {flag(is_adjacent)}"
 
 
 def _strides(job: Job) -> tuple[int, int]:
@@ -93,7 +95,7 @@ def _compile_long(job: Job, aligned: bool) -> Kernel:
     program.takes_addresses = job.anchor.rule.details.to_host
     sizes, state = _sizes(program, "rows", "length", "span", "sharers"), program.vector("state", U32, "inout")
     arguments = f"{sizes}, {state}, {_parts(program, aligned)}, {program.sink()}"
-    return program.compile("fold", f"fold_long<{THREADS}, {_layout(job)}>({arguments});")
+    return program.compile("fold", f"fold_long<{THREADS}, {_layout(job, aligned=aligned)}>({arguments});")
 
 
 def _compile_short(job: Job, aligned: bool) -> Kernel:
@@ -101,7 +103,7 @@ def _compile_short(job: Job, aligned: bool) -> Kernel:
     arguments = (
         f"{_sizes(program, 'rows', 'length', 'lane_bits')}, {_parts(program, aligned)}, {program.sink()}"
     )
-    return program.compile("fold", f"fold_short<{_layout(job)}>({arguments});")
+    return program.compile("fold", f"fold_short<{_layout(job, aligned=aligned)}>({arguments});")
 
 
 def _compile_in_order(job: Job, aligned: bool) -> Kernel:
