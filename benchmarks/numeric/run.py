@@ -4,8 +4,8 @@
 
 A NAME picks the rows that start with it. Needs a GPU, CuPy, JAX, pandas and, for bf16, PyTorch. A time is the
 host's, from a call until its result is on an idle device: the median of several rounds in which the
-contenders take turns. No product uses TF32. With --check, any device will do, and the rows are only compared
-with NumPy at small sizes.
+contenders take turns, each after a call to warm up. No product uses TF32. With --check, any device will do,
+and the rows are only compared with NumPy at small sizes.
 """
 
 import argparse
@@ -26,6 +26,8 @@ SECONDS_A_ROW = 1.0
 
 
 def seconds(work):
+    """Of the second of two calls, so that no contender pays for the caches that another has cleared."""
+    work()
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
