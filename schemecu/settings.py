@@ -43,6 +43,14 @@ class Settings:
         return chosen
 
     @property
+    def native(self) -> str:
+        """When host loops are compiled to machine code: once they are hot, at once, or never."""
+        chosen = os.environ.get("SCHEMECU_NATIVE") or "auto"
+        if chosen not in ("auto", "eager", "off"):
+            raise _bad_variable("SCHEMECU_NATIVE", "auto, eager or off")
+        return chosen
+
+    @property
     def memory_limit(self) -> int | None:
         """The cap on device memory, in bytes."""
         text = os.environ.get("SCHEMECU_MEMORY_LIMIT", "").strip().upper()

@@ -1,9 +1,10 @@
-"""Times the programs in this folder as whole processes, beside Gambit's interpreter and Guile.
+"""Times the programs in this folder as whole processes, beside Gambit and C.
 
-    python benchmarks/host/compare.py [--runs N] [--clock wall|cpu] [NAME ...]
+    python benchmarks/host/compare.py [--runs N] [--clock wall|cpu] [--without SYSTEM] [NAME ...]
 
-Each system runs a program once unmeasured, which fills its cache, and then in turn with the others.
-The best time is shown. It fails if the systems print different results.
+Those in `numeric/` are compared with the same text compiled by `gsc`, and with their twins in C at -O2.
+The others are compared with Gambit's interpreter `gsi`. Each system runs a program unmeasured, which fills
+its cache, and then in turn with the others. The best time is shown. It fails if they print different results.
 """
 
 import argparse
@@ -11,17 +12,20 @@ import resource
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import geometric_mean
 
-FOLDER = Path(__file__).parent
-SYSTEMS = {
-    "schemecu": [sys.executable, "-m", "schemecu"],
-    "gsi": ["gsi"],
-    "guile": ["guile", "--r7rs", "-c", "(import (scheme base) (scheme char)) (load (cadr (command-line)))"],
-}
+from schemecu.native.requests import PENDING
+from schemecu.toolchain import cache
+
+FOLDER = Path(__file__).parent.resolve()
+SCHEMECU = [sys.executable, "-m", "schemecu"]
+DECLARATIONS = "(declare (standard-bindings) (extended-bindings))"
 START_UP_RUNS = 20
+LONGEST_COMPILE_SECONDS = 60
 
 
 def children_cpu_time():
@@ -29,15 +33,71 @@ def children_cpu_time():
     return usage.ru_utime + usage.ru_stime
 
 
+def output_of(command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def warm_up(command):
+    """Gives the output, once any compilation that the run has left behind is over."""
+    started = time.time()
+    output = output_of(command)
+    while time.time() < started + LONGEST_COMPILE_SECONDS and any(is_pending(started)):
+        time.sleep(0.05)
+    return output
+
+
+def is_pending(since):
+    for request in Path(cache.folder()).glob(f"{PENDING}*"):
+        yield (cache.stamp(str(request)) or (0,))[0] >= (since - 1) * 1e9
+
+
 def best_times(commands, runs, clock):
-    """Gives each command's best time and its output."""
-    times, outputs = {name: [] for name in commands}, {}
-    for _ in range(runs + 1):
+    outputs = {name: warm_up(command) for name, command in commands.items()}
+    if len(set(outputs.values())) != 1:
+        sys.exit(f"the results differ: {outputs}")
+    times = defaultdict(list)
+    for _ in range(runs):
         for name, command in commands.items():
             start = clock()
-            outputs[name] = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+            output_of(command)
             times[name].append(clock() - start)
-    return {name: min(each[1:]) for name, each in times.items()}, outputs
+    return {name: min(each) for name, each in times.items()}
+
+
+def rival(system, program, scratch):
+    """Its command, or None if it has no such program."""
+    product = f"{scratch}/{program.stem}-{system}"
+    if system == "gsi":
+        return ["gsi", str(program)]
+    if system == "gsc":
+        output_of(["gsc", "-prelude", DECLARATIONS, "-o", f"{product}.o1", shutil.copy(program, scratch)])
+        return ["gsi", f"{product}.o1"]
+    if not (twin := program.with_suffix(".c")).exists():
+        return None
+    output_of(["cc", "-O2", "-ffp-contract=off", "-o", product, str(twin), "-lm"])
+    return [product]
+
+
+def compare(programs, systems, runs, clock):
+    headings = [
+        "schemecu s",
+        *[f"{word}{name}{unit}" for name in systems for word, unit in (("", " s"), ("over ", ""))],
+    ]
+    print(f"{'program':16}" + "".join(f"{heading:>12}" for heading in headings))
+    ratios = defaultdict(list)
+    for program in programs:
+        with tempfile.TemporaryDirectory() as scratch:
+            commands = {name: command for name in systems if (command := rival(name, program, scratch))}
+            times = best_times({"schemecu": [*SCHEMECU, str(program)], **commands}, runs, clock)
+        row = f"{program.stem:16}{times['schemecu']:12.3f}"
+        for name in commands:
+            ratios[name].append(times["schemecu"] / times[name])
+            row += f"{times[name]:12.3f}{ratios[name][-1]:12.2f}"
+        print(row, flush=True)
+    print(
+        f"{'geometric mean':28}" + "".join(f"{geometric_mean(each):24.2f}" for each in ratios.values()),
+        end="\n\n",
+    )
 
 
 def main():
@@ -45,36 +105,26 @@ def main():
     parser.add_argument("names", nargs="*", metavar="NAME")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--clock", choices=["wall", "cpu"], default="wall")
-    parser.add_argument("--without", action="append", default=[], choices=["gsi", "guile"])
+    parser.add_argument("--without", action="append", default=[], choices=["gsi", "gsc", "C"])
     options = parser.parse_args()
     clock = time.perf_counter if options.clock == "wall" else children_cpu_time
-    systems = {name: each for name, each in SYSTEMS.items() if name not in options.without}
-    if missing := [name for name, command in systems.items() if not shutil.which(command[0])]:
-        sys.exit(f"not installed: {', '.join(missing)} (Debian's gambc and guile-3.0); or use --without")
+    if missing := [name for name in ("gsi", "gsc") if name not in options.without and not shutil.which(name)]:
+        sys.exit(f"not installed: {', '.join(missing)} (Debian's gambc); or use --without")
 
-    others = list(systems)[1:]
-    headings = [*[f"{name} s" for name in systems], *[f"over {name}" for name in others]]
-    print(f"{'program':16}" + "".join(f"{heading:>12}" for heading in headings))
-    ratios = {name: [] for name in others}
-    for program in [FOLDER / f"{name}.scm" for name in options.names] or sorted(FOLDER.glob("*.scm")):
-        commands = {name: [*command, str(program.resolve())] for name, command in systems.items()}
-        times, outputs = best_times(commands, options.runs, clock)
-        if len(set(outputs.values())) != 1:
-            sys.exit(f"{program.stem}: the results differ: {outputs}")
-        for name in others:
-            ratios[name].append(times["schemecu"] / times[name])
-        cells = [*times.values(), *[each[-1] for each in ratios.values()]]
-        print(f"{program.stem:16}" + "".join(f"{cell:12.3f}" for cell in cells), flush=True)
-    means = "".join(f"{geometric_mean(each):12.3f}" for each in ratios.values())
-    print(f"{'geometric mean':16}{'':{12 * len(systems)}}{means}")
+    for folder, systems in ((FOLDER / "numeric", ["gsc", "C"]), (FOLDER, ["gsi"])):
+        programs = [
+            each for each in sorted(folder.glob("*.scm")) if each.stem in (options.names or [each.stem])
+        ]
+        if programs:
+            compare(programs, [name for name in systems if name not in options.without], options.runs, clock)
 
     commands = {
-        "python": [sys.executable, "-c", "pass"],
-        "schemecu": [*SYSTEMS["schemecu"], "-e", "(display 1)"],
+        "python": [sys.executable, "-c", "print(1, end='')"],
+        "schemecu": [*SCHEMECU, "-e", "(display 1)"],
     }
-    times, _ = best_times(commands, START_UP_RUNS, clock)
+    times = best_times(commands, START_UP_RUNS, clock)
     ours, python = times["schemecu"], times["python"]
-    print(f"start-up: {ours * 1e3:.1f} ms, {ours / python:.2f} times python -c pass ({python * 1e3:.1f} ms)")
+    print(f"start-up: {ours * 1e3:.1f} ms, {ours / python:.2f} times that of Python ({python * 1e3:.1f} ms)")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 from schemecu import profiling
+from schemecu.native.report import hot_code
 from schemecu.profiling import Line, Profile, Timeline
 from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.settings import settings
@@ -41,4 +42,4 @@ def finish(waits: bool) -> None:
     if profile:
         table = profile.finish(waits)
         if settings.profile:
-            print(table, file=sys.stderr)
+            print(table, *hot_code(), sep="\n", file=sys.stderr)

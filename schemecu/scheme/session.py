@@ -25,7 +25,7 @@ from schemecu.scheme.reader import Reader
 from schemecu.scheme.runtime.continuations import run
 from schemecu.scheme.runtime.freezing import Unfreezable
 from schemecu.scheme.runtime.gathering import Collection
-from schemecu.scheme.runtime.global_names import EVALUATOR_HOME, TOP_HOME, variable_name
+from schemecu.scheme.runtime.global_names import DOOR, EVALUATOR_HOME, GATE, TOP_HOME, variable_name
 from schemecu.scheme.runtime.namespace import Namespace
 from schemecu.scheme.runtime.unit import Unit
 from schemecu.toolchain import cache
@@ -121,6 +121,9 @@ class Session:
         for compiled, forms in stale:
             unit = compile_forms(forms, self._setting(closed=False), replacing=compiled).unit
             unit.declare(self.namespace)
+            # Frames of the old code may still be running, and must not take it into the native tier.
+            for name in compiled.unit.gate_names(compiled.unit.code.co_filename):
+                self.namespace.variables[GATE + name] = self.namespace.variables[DOOR + name] = None
             replacements[compiled.unit.code.co_filename] = _code_by_line(unit.code, {})
         for each in gc.get_objects():
             if type(each) is FunctionType and (codes := replacements.get(each.__code__.co_filename)):

@@ -57,6 +57,7 @@ class TopLevel:
 
     def _running(self, work: Callable[[], T]) -> T:
         outer, registers.toplevel = registers.toplevel, self
+        registers.entries += 1
         try:
             return deeply(work)
         finally:

@@ -145,6 +145,16 @@ def folder() -> str:
     return _folders[chosen]
 
 
+def is_lasting() -> bool:
+    """Whether the entries outlive this process."""
+    return folder() != _folders.get("")
+
+
+def use_folder(path: str) -> None:
+    """For a process that works for another, whose `folder` this is."""
+    _folders[settings.cache_dir] = path
+
+
 def changed_files(files: dict[str, Any]) -> list[str]:
     """Those of some `Inputs.files` whose contents are no longer what they were."""
     return [

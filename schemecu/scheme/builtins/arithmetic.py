@@ -102,6 +102,12 @@ def divide_all(first: Any, second: Any = ABSENT, *others: Any) -> Any:
         raise SchemeError("/: division by zero, with the dividend", first, kind="division") from None
 
 
+@primitives.define("inexact-quotient")
+def inexact_quotient(dividend: Any, divisor: Any) -> Any:
+    """What `(inexact (/ a b))` compiles to, so that no ratio need be made."""
+    return inexact(divide_all(dividend, divisor))
+
+
 @primitives.define("=")
 def equal_numbers(first: Any, *others: Any) -> object:
     if type(first) not in NUMBER_TYPES:

@@ -119,7 +119,8 @@ def is_equal(first: Any, second: Any) -> bool:
 
 @primitives.define("eq?")
 def eq_p(first: object, second: object) -> object:
-    return TRUE if first is second or (type(first) is int is type(second) and first == second) else None
+    """Numbers have no identity, since native code keeps them unboxed."""
+    return eqv_p(first, second)
 
 
 @primitives.define("eqv?")

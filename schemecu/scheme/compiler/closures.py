@@ -33,8 +33,10 @@ def _find_free(function: ir.Function) -> None:
 def _box(node: ir.Node) -> ir.Node:
     if type(node) is ir.Ref and node.var.boxed:
         if node.var.checked:
-            return ir.Prim(inline("a[0]"), [node, ir.Const(symbol(node.var.spelling))], "unbox", node.places)
-        return ir.Prim(inline("a[0]"), [node], "unbox")
+            return ir.Prim(
+                inline("a[0]", "unbox"), [node, ir.Const(symbol(node.var.spelling))], "unbox", node.places
+            )
+        return ir.Prim(inline("a[0]", "unbox"), [node], "unbox")
     if type(node) is ir.Fix:
         outside = {var for kid in node.kids[:-1] for var in kid.free if not var.hoisted}  # type: ignore[attr-defined]
         for var in node.variables:
@@ -42,11 +44,14 @@ def _box(node: ir.Node) -> ir.Node:
     node.kids = [_box(kid) for kid in node.kids]
     if type(node) is ir.Let and node.var.boxed:
         node.kids[0] = (
-            ir.Prim(inline("[]"), []) if node.var.checked else ir.Prim(inline("[a]"), node.kids[:1])
+            ir.Prim(inline("[]", "box"), [])
+            if node.var.checked
+            else ir.Prim(inline("[a]", "box"), node.kids[:1])
         )
     elif type(node) is ir.Set and node.var.boxed:
         return ir.Prim(
-            inline("a[:] = (b,)" if node.var.checked else "a[0] = b"), [ir.Ref(node.var), *node.kids]
+            inline("a[:] = (b,)" if node.var.checked else "a[0] = b", "set-box!"),
+            [ir.Ref(node.var), *node.kids],
         )
     return node
 

@@ -20,11 +20,12 @@ from typing import Any
 from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.expressions import LOAD, STORE, Expressions
 from schemecu.scheme.runtime import faults
+from schemecu.scheme.runtime.global_names import DOOR, GATE
 from schemecu.values.atoms import UNSPECIFIED
 
 # Where a value goes, if not to a variable.
 _RETURN, _DISCARD = "<return>", "<discard>"
-_SCRATCH, _TEST = ".result", ".test"
+_SCRATCH, _TEST, _STATE = ".result", ".test", ".state"
 _NO_TYPE_PARAMETERS: dict[str, Any] = {"type_params": []} if sys.version_info >= (3, 12) else {}
 
 
@@ -38,9 +39,17 @@ class _OpenLoop:
         self.exits: list[tuple[list[ast.stmt], int, tuple[Any, ir.Loop]]] = []
 
 
+def _captured(names: list[str], functions: list[ir.Function]) -> list[str]:
+    free = [var.name for function in functions for var in function.free if not var.hoisted]
+    return [name for name in dict.fromkeys(free) if name not in names]
+
+
 class Emitter(Expressions):
-    def __init__(self, prefix: str, constants: dict[str, Any], scopes: ir.Scopes) -> None:
+    def __init__(self, prefix: str, file: str, constants: dict[str, Any], scopes: ir.Scopes) -> None:
         super().__init__(prefix, constants, scopes)
+        self.file = file
+        # For each gate, the number of its function and its places.
+        self.gates: list[tuple[int, ir.Places]] = []
         self.module: list[ast.stmt] = []
         # By their numbers, which are their lines.
         self.functions: dict[int, ir.Function] = {}
@@ -60,13 +69,16 @@ class Emitter(Expressions):
     # Functions
 
     def _number(self, function: ir.Function) -> int:
-        self.functions[len(self.functions) + 2] = function
-        return len(self.functions) + 1
+        function.number = len(self.functions) + 2
+        self.functions[function.number] = function
+        return function.number
 
     def _function(self, function: ir.Function, name: str) -> Any:
         outer = self.line, self.loops, self.assigned_globals
         self.line, self.loops, self.assigned_globals = self._number(function), [], {}
         body: list[ast.stmt] = []
+        if function.gate:
+            self._gate(function.gate, body)
         self.emit(function.kids[0], _RETURN, None, body)
         if self.assigned_globals:
             body.insert(0, self.make(ast.Global, list(self.assigned_globals)))
@@ -82,22 +94,26 @@ class Emitter(Expressions):
         return definition
 
     def hoist(self, function: ir.Function, name: str = "") -> str:
-        name = name or f"{self.prefix}function{len(self.functions)}"
+        name = function.python_name = name or f"{self.prefix}function{len(self.functions)}"
         self.module.append(self._function(function, name))
         return name
 
     def _closures(self, names: list[str], functions: list[Any]) -> ast.expr:
         """An expression that makes a group of closures; several come as a tuple."""
-        free = [var.name for function in functions for var in function.free if not var.hoisted]
-        captured = [name for name in dict.fromkeys(free) if name not in names]
         factory = f"{self.prefix}factory{len(self.functions)}"
+        for function in functions:
+            function.factory = factory
         line, self.line = self.line, self._number(ir.Function("factory"))
         body = [self._function(function, name) for name, function in zip(names, functions, strict=True)]
         made = [self.name(name) for name in names]
         body.append(self.make(ast.Return, made[0] if len(made) == 1 else self.make(ast.Tuple, made, LOAD)))
-        self.module.append(self._define(factory, captured, None, body))
+        self.module.append(self._define(factory, _captured(names, functions), None, body))
         self.line = line
-        return self.call(self.name(factory), [self.name(name) for name in captured])
+        return self._from_factory(names, functions)
+
+    def _from_factory(self, names: list[str], functions: list[Any]) -> ast.expr:
+        captured = [self.name(name) for name in _captured(names, functions)]
+        return self.call(self.name(functions[0].factory), captured)
 
     def _closure(self, function: ir.Function) -> ast.expr:
         if all(var.hoisted for var in function.free):
@@ -115,6 +131,40 @@ class Emitter(Expressions):
         targets = [self.make(ast.Name, name, STORE) for name in names]
         target = targets[0] if len(names) == 1 else self.make(ast.Tuple, targets, STORE)
         out.append(self.make(ast.Assign, [target], self._closures(names, node.kids[:-1])))
+
+    # Gates
+
+    def _is_due(self, gate: ir.Gate) -> list[ast.expr]:
+        """A gate's global is None while it is closed, and otherwise an iterator that counts down."""
+        is_open = self.make(ast.Compare, self.name(GATE + gate.name), [ast.IsNot()], [self.literal(None)])
+        return [is_open, self.call(self.name("next"), [self.name(GATE + gate.name), self.literal(True)])]
+
+    def _gate(self, gate: ir.Gate, out: list[ast.stmt]) -> None:
+        """The door gives the function's result, or else the list that it was given.
+
+        if gate is not None and next(gate, True):
+            state = [i, v]; v = None
+            state = door(state)
+            if type(state) is not list: return state
+            i, v = state
+        """
+        gate.name = f"{len(self.gates)} {self.file}"
+        self.gates.append((self.line, gate.places))
+        state = self.name(_STATE)
+        body = [self._assign(_STATE, self.make(ast.List, [self.name(var.name) for var in gate.live], LOAD))]
+        if gate.held:
+            held = [self.make(ast.Name, var.name, STORE) for var in gate.held]
+            body.append(self.make(ast.Assign, held, self.literal(None)))
+        body.append(self._assign(_STATE, self.call(self.name(DOOR + gate.name), [state])))
+        is_done = self.make(
+            ast.Compare, self.call(self.name("type"), [state]), [ast.IsNot()], [self.name("list")]
+        )
+        body.append(self.make(ast.If, is_done, [self.make(ast.Return, state)], []))
+        names = [var.name if var in gate.held else _STATE for var in gate.live]
+        restored = [self.make(ast.Name, name, STORE) for name in names]
+        body.append(self.make(ast.Assign, [self.make(ast.Tuple, restored, STORE)], state))
+        body.append(self._assign(_STATE, self.literal(None)))
+        out.append(self.make(ast.If, self.make(ast.BoolOp, ast.And(), self._is_due(gate)), body, []))
 
     # Statements
 
@@ -284,6 +334,8 @@ class Emitter(Expressions):
         body: list[ast.stmt] = []
         opened = _OpenLoop(node, target, None if target == _RETURN else leave or node)
         self.loops.append(opened)
+        if node.gate:
+            self._gate(node.gate, body)
         self.emit(node.kids[-1], target, opened.leave, body)
         self.loops.pop()
         out.append(self.make(ast.While, self.literal(True), body, []))

@@ -59,7 +59,7 @@ class Expressions:
         self.sites.append((places, operation, shown))
         return len(self.sites) - 1
 
-    def _constant_name(self, value: Any) -> str | None:
+    def constant_name(self, value: Any) -> str | None:
         """None for a value that Python can spell."""
         if value is None or type(value) in (int, float, str):
             return None
@@ -80,7 +80,7 @@ class Expressions:
         if type(node) is ir.GlobalRef:
             return faults.GLOBAL, node.name
         if type(node) is ir.Const:
-            name = self._constant_name(node.value)
+            name = self.constant_name(node.value)
             return (faults.LITERAL, node.value) if name is None else (faults.GLOBAL, name)
         if node.description is None:
             head = (faults.PRIMITIVE, node.real) if type(node) is ir.Prim else (faults.CHOICE,)
@@ -91,7 +91,7 @@ class Expressions:
         if type(node) is ir.Ref:
             return self.name(node.var.name)
         if type(node) is ir.Const:
-            name = self._constant_name(node.value)
+            name = self.constant_name(node.value)
             return self.literal(node.value) if name is None else self.name(name)
         if type(node) is ir.GlobalRef:
             return self.name(node.name, self.site(node.places) if node.places else 0)

@@ -16,6 +16,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cache, cached_property
 from itertools import product
+from typing import Any
 
 from schemecu.scheme.compiler.ir import ANYTHING, FLOAT, INTEGER, NATURAL, NUMBER, OTHER
 from schemecu.values.scalars import ELEMENT_TYPES
@@ -34,6 +35,7 @@ class Inline:
     """`kind` is that of the result, or a function of the operands' kinds. A `test` gives a Python bool.
 
     One that `mixes` makes floats of its two operands if either is one; one that `stores_float`, of its last.
+    One that is not simply a primitive has a `name`, with any details, by which the native tier knows it.
     """
 
     def __init__(
@@ -43,7 +45,9 @@ class Inline:
         test: bool = False,
         mixes: bool = False,
         stores_float: bool = False,
+        name: tuple[Any, ...] = (),
     ) -> None:
+        self.name = name
         self.template = template
         self.kind = OTHER if test else kind
         self.test = test
@@ -121,6 +125,9 @@ INLINES: dict[tuple[str, int], Inline] = {
         f" else a // b if {_INTEGERS} and positive(b) and not a % b else slow",
         _float_if_float,
     ),
+    ("inexact-quotient", 2): Inline(
+        f"a / b if {_INTEGERS} and positive(b) and 0 <= a < {_EXACT_AS_FLOAT} else slow", NUMBER
+    ),
     ("square", 1): Inline("a * a", _closed),
     ("abs", 1): Inline("-a if a < 0 else a + 0", _closed),
     ("=", 2): _test("number(a) == number(b)"),
@@ -153,10 +160,12 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("number?", 1): _test("type(a) in NUMBER_TYPES"),
     ("integer?", 1): _test("is_int(a) or slow is not None"),
     ("exact-integer?", 1): _test("type(a) is int"),
-    ("eq?", 2): _test("a is b or (is_int(a) and is_int(b) and a == b)"),
-    ("eqv?", 2): _test(
-        f"a is b or (a == b if {_INTEGERS} else type(a) in NUMBER_TYPES and slow is not None)"
-    ),
+    **{
+        (name, 2): _test(
+            f"a is b or type(a) in NUMBER_TYPES and (a == b if {_INTEGERS} else slow is not None)"
+        )
+        for name in ("eq?", "eqv?")
+    },
     ("equal?", 2): _test(
         f"a is b or (a == b if {_INTEGERS} else type(a) is not Symbol and slow is not None)"
     ),
@@ -216,14 +225,14 @@ INLINES["bytevector-u8-set!", 3] = INLINES["u8vector-set!", 3]
 # With more operands, these associate to the left.
 FOLDED = frozenset(("+", "*", "-", "/", "min", "max", "bitwise-and", "bitwise-ior", "bitwise-xor"))
 
-IDENTICAL = _test("a is b")
+IDENTICAL = Inline("a is b", test=True, name=("identical?",))
 SAME_INTEGER = _test("is_int(a) and a == b")
 
 
 @cache
-def inline(template: str, test: bool = False) -> Inline:
+def inline(template: str, *name: Any, test: bool = False) -> Inline:
     """An operation that the compiler itself needs."""
-    return Inline(template, test=test)
+    return Inline(template, test=test, name=name)
 
 
 def operand_list(count: int) -> str:

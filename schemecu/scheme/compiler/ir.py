@@ -50,6 +50,16 @@ class Var:
         self.function: Function | None = None
 
 
+@dataclass
+class Gate:
+    """A way into native code, which takes the `live` variables. The frame lets go of those `held`."""
+
+    live: list[Var]
+    held: list[Var]
+    name: str = ""
+    places: Places = ()
+
+
 class Node:
     kids: list[Node]
     # What `normalize` and `Expressions.describe` have found out about an expression, once they have.
@@ -142,6 +152,10 @@ class Function(Node, Callee):
         self.result = Var()
         # For a variable that may be redefined: its name, and another that keeps this definition.
         self.names_itself: tuple[str, str] | None = None
+        self.gate: Gate | None = None
+        # Once it is emitted: its number, and the global that holds it or else the one that makes it.
+        self.number = 0
+        self.python_name = self.factory = ""
 
     def takes(self, call: Call) -> bool:
         return self.rest is None and len(self.parameters) == len(call.kids) - 1
@@ -167,10 +181,12 @@ class Call(Node):
         self.dead: list[Var] = []
         # Arguments that the frame gives up as it passes them.
         self.moved: list[Var] = []
+        # The callee, once the call has been unpacked and its operator no longer tells.
+        self.known: Callee | None = None
 
     @property
     def callee(self) -> Callee | None:
-        return callee_of(self.kids[0])
+        return self.known or callee_of(self.kids[0])
 
     @property
     def effect(self) -> int:
@@ -195,6 +211,7 @@ class Loop(Node):
         self.parameters = parameters
         self.kids = kids
         self.is_escaped = False
+        self.gate: Gate | None = None
 
 
 class Jump(Node):

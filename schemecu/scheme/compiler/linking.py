@@ -88,7 +88,7 @@ class Linker:
             self.meets_devices |= not variable.home.startswith(_HOST_HOMES)
             fact = self.setting.fact_of(variable)
             if fact == MUTABLE:
-                return ir.Prim(inline("a[b]"), _cell(variable), "variable_of", places)
+                return ir.Prim(inline("a[b]", "variable"), _cell(variable), "variable_of", places)
             reference = ir.GlobalRef(python_name(variable), places)
             reference.callee = _callee(fact)
             return reference
@@ -104,7 +104,7 @@ class Linker:
 
     def assignment(self, variable: core.Global, value: ir.Node, places: ir.Places) -> ir.Node:
         if not self.is_own(variable):
-            return ir.Prim(inline("a[b] = c"), [*_cell(variable), value])
+            return ir.Prim(inline("a[b] = c", "set-variable!"), [*_cell(variable), value])
         assignment = ir.SetGlobal(python_name(variable), value)
         if variable.key in self.survey.defined:
             return assignment

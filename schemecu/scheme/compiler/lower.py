@@ -212,16 +212,22 @@ class Lowering:
         if node.rest:
             function.rest = ir.Var("arguments")
             names.append(node.rest)
-            values.append(ir.Prim(inline("rest_list(a) if a else NIL"), [ir.Ref(function.rest)], "to_list"))
+            values.append(
+                ir.Prim(
+                    inline("rest_list(a) if a else NIL", "items->list", 0), [ir.Ref(function.rest)], "to_list"
+                )
+            )
         function.kids = [self._bind(tuple(names), values, node.body)]
 
     def _spread(self, items: ir.Var, clause: core.Lambda) -> ir.Node:
         """Binds a clause's parameters to the items of a Python tuple, and lowers its body."""
         count = len(clause.parameters)
-        values: list[ir.Node] = [ir.Prim(inline(f"a[{index}]"), [ir.Ref(items)]) for index in range(count)]
+        values: list[ir.Node] = [
+            ir.Prim(inline(f"a[{index}]", "item", index), [ir.Ref(items)]) for index in range(count)
+        ]
         if clause.rest is None:
             return self._bind(clause.parameters, values, clause.body)
-        values.append(ir.Prim(inline(f"rest_list(a[{count}:])"), [ir.Ref(items)]))
+        values.append(ir.Prim(inline(f"rest_list(a[{count}:])", "items->list", count), [ir.Ref(items)]))
         return self._bind((*clause.parameters, clause.rest), values, clause.body)
 
     def _dispatch(self, node: core.CaseLambda, arguments: ir.Var) -> ir.Node:
@@ -233,7 +239,8 @@ class Lowering:
         ]
         result: ir.Node = ir.Prim(inline("r = no_clause(a, b, c)"), report)
         for clause in reversed(node.clauses):
-            test = inline(f"len(a) {'>=' if clause.rest else '=='} {len(clause.parameters)}", True)
+            relation = f"{'>=' if clause.rest else '=='} {len(clause.parameters)}"
+            test = inline(f"len(a) {relation}", "item-count?", relation, test=True)
             result = ir.If(ir.Prim(test, [ir.Ref(arguments)]), self._spread(arguments, clause), result)
         return result
 
@@ -244,10 +251,8 @@ class Lowering:
         template = (
             f"a.values if type(a) is MultipleValues and len(a.values) == {count} else unpack(a, {count})"
         )
-        template = f"unpack(a, {count}, TRUE)" if consumer.rest else template
-        values = ir.Prim(
-            inline(template), [self.lower(producer.body)], places=self._places(producer.position)
-        )
+        unpack = inline(f"unpack(a, {count}, TRUE)") if consumer.rest else inline(template, "unpack", count)
+        values = ir.Prim(unpack, [self.lower(producer.body)], places=self._places(producer.position))
         return ir.Let(items, values, self._spread(items, consumer))
 
     def _unaliased(self, node: core.Node) -> core.Node:

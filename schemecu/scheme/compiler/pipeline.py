@@ -14,12 +14,14 @@ from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.closures import close
 from schemecu.scheme.compiler.effects import find_effects
 from schemecu.scheme.compiler.emit import Emitter
+from schemecu.scheme.compiler.gates import place_gates
 from schemecu.scheme.compiler.inlinable import exported_clauses
 from schemecu.scheme.compiler.kinds import infer_kinds
 from schemecu.scheme.compiler.linking import Linker
 from schemecu.scheme.compiler.loops import find_loops
-from schemecu.scheme.compiler.lower import Lowering
+from schemecu.scheme.compiler.lower import TOP_LEVEL, Lowering
 from schemecu.scheme.compiler.normalize import normalize
+from schemecu.scheme.compiler.packing import pack
 from schemecu.scheme.compiler.release import release_dead_values
 from schemecu.scheme.compiler.survey import Setting, Survey, is_inert
 from schemecu.scheme.compiler.typed_inlines import add_type_tests
@@ -28,7 +30,16 @@ from schemecu.scheme.runtime.global_names import TOP_HOME
 from schemecu.scheme.runtime.unit import FILE_PREFIX, Unit
 
 # They run between `Lowering` and `Emitter`.
-PASSES = (find_loops, find_effects, close, infer_kinds, add_type_tests, normalize, release_dead_values)
+PASSES = (
+    find_loops,
+    find_effects,
+    close,
+    infer_kinds,
+    add_type_tests,
+    normalize,
+    release_dead_values,
+    place_gates,
+)
 
 
 @dataclass
@@ -61,6 +72,24 @@ def _with_scheme_names(code: CodeType, functions: dict[int, ir.Function]) -> Cod
     return code.replace(co_consts=tuple(constants), co_name=name, co_qualname=name)
 
 
+def module_code(emitter: Emitter) -> CodeType:
+    with warnings.catch_warnings():
+        # Python warns of what will fail at run time, such as `(car 1)`.
+        warnings.simplefilter("ignore", SyntaxWarning)
+        code = compile(ast.Module(emitter.module, []), emitter.file, "exec", dont_inherit=True, optimize=0)
+    return _with_scheme_names(code, emitter.functions)
+
+
+def _trees(emitter: Emitter) -> dict[int, Any]:
+    """Those that native code may run: of a top-level form, only if it has a gate."""
+    gated = {number for number, _ in emitter.gates}
+    return {
+        number: pack(function, emitter.constant_name, emitter.scopes)
+        for number, function in emitter.functions.items()
+        if function.kids and (function.name != TOP_LEVEL or number in gated)
+    }
+
+
 def _facts(survey: Survey, linker: Linker) -> dict[str, Any]:
     facts: dict[str, Any] = dict.fromkeys(survey.assigned, MUTABLE)
     for key, known in survey.known.items():
@@ -84,19 +113,15 @@ def compile_forms(forms: list[core.Node], setting: Setting, replacing: Compiled 
     program = ir.Program(steps, linker.meets_devices, is_sealed)
     for each in PASSES:
         each(program)
-    emitter = Emitter(prefix, replacing.unit.constants if replacing else {}, lowering.scopes)
+    file = f"{FILE_PREFIX}{prefix}{'again' if replacing else ''}>"
+    emitter = Emitter(prefix, file, replacing.unit.constants if replacing else {}, lowering.scopes)
     names = [emitter.hoist(step) for step in steps]
-
-    with warnings.catch_warnings():
-        # Python warns of what will fail at run time, such as `(car 1)`.
-        warnings.simplefilter("ignore", SyntaxWarning)
-        file = f"{FILE_PREFIX}{prefix}{'again' if replacing else ''}>"
-        code = compile(ast.Module(emitter.module, []), file, "exec", dont_inherit=True, optimize=0)
+    code = module_code(emitter)
     procedures = {
         line: (function.source, {var.local: (var.name, var.boxed) for var in function.free if var.local})
         for line, function in emitter.functions.items()
         if function.source
     }
-    code = _with_scheme_names(code, emitter.functions)
-    unit = Unit(code, emitter.constants, names, linker.fallbacks, emitter.sites, procedures)
+    tables = emitter.sites, procedures, emitter.gates, _trees(emitter)
+    unit = Unit(code, emitter.constants, names, linker.fallbacks, *tables)
     return Compiled(unit, _facts(survey, linker), survey.changed, linker.assumed, prefix)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeGuard
 
 from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.inlines import (
@@ -26,6 +26,7 @@ _VARIADIC = {
     variable_name("append", _LISTS),
     variable_name("string-append", f"{_BUILTINS}.strings"),
 }
+_INEXACT_QUOTIENT = variable_name("inexact-quotient", f"{_BUILTINS}.arithmetic")
 _MOST_ELEMENTS = 12
 _WIDEST_SHIFT = 64
 _SEARCHES = ("memq", "memv", "member")
@@ -62,6 +63,10 @@ def _search(item: ir.Node, items: Any) -> ir.Node | None:
     return result
 
 
+def _is_quotient(node: ir.Node) -> TypeGuard[ir.Prim]:
+    return type(node) is ir.Prim and node.inline is INLINES["/", 2]
+
+
 def _small_index(node: ir.Node) -> int | None:
     is_small = isinstance(node, ir.Const) and type(node.value) is int and 0 <= node.value < _MOST_ELEMENTS
     return node.value if is_small else None  # type: ignore[attr-defined]
@@ -92,6 +97,8 @@ def inline_builtin(name: str, real: str, operands: list[ir.Node], places: ir.Pla
     count = len(operands)
     if name in _COMPARISONS and count == 2 and (special := _comparison(operands, real)):
         return special
+    if name == "inexact" and count == 1 and _is_quotient(quotient := operands[0]):
+        return ir.Prim(INLINES["inexact-quotient", 2], quotient.kids, _INEXACT_QUOTIENT, quotient.places)
     if (name, count) in INLINES:
         return ir.Prim(INLINES[name, count], operands, real, places)
     if name == "not" and count == 1:
@@ -134,13 +141,16 @@ def inline_record(fact: Any, real: str, operands: list[ir.Node], places: ir.Plac
     role, record_class, *slots = fact
     count = len(operands)
     if role == "record-accessor" and count == 1:
-        return ir.Prim(inline(f"a.{slots[0]}"), operands, real, places)
+        return ir.Prim(inline(f"a.{slots[0]}", "field", record_class, slots[0]), operands, real, places)
     if role == "record-modifier" and count == 2:
-        return ir.Prim(inline(f"a.{slots[0]}; a.{slots[0]} = b"), operands, real, places)
+        modifier = inline(f"a.{slots[0]}; a.{slots[0]} = b", "set-field!", record_class, slots[0])
+        return ir.Prim(modifier, operands, real, places)
     if role == "record-predicate" and count == 1:
-        return ir.Prim(inline("type(a) is b", True), [*operands, ir.GlobalRef(record_class)], "is_instance")
+        predicate = inline("type(a) is b", "instance?", test=True)
+        return ir.Prim(predicate, [*operands, ir.GlobalRef(record_class)], "is_instance")
     if role == "record-constructor" and count == len(slots[0]):
         lines = [f"r = _{count}()", *[f"r.{slot} = _{index}" for index, slot in enumerate(slots[0])]]
         lines += [f"r.{slot} = UNSPECIFIED" for slot in slots[1]]
-        return ir.Prim(inline("; ".join(lines)), [*operands, ir.GlobalRef(record_class)])
+        constructor = inline("; ".join(lines), "record", record_class, (*slots[0], *slots[1]))
+        return ir.Prim(constructor, [*operands, ir.GlobalRef(record_class)])
     return None

@@ -3,16 +3,16 @@
     v = make(); n = total(v); m = other()    =>    v = make(); n = total(v); v = None; m = other()
 
 Where devices may be in use, a frame also gives up a dying argument as it passes it, which costs more.
-Sets of variables are integers, with one bit for each.
 """
 
 from __future__ import annotations
 
 from schemecu.scheme.compiler import ir
+from schemecu.scheme.compiler.liveness import Liveness, variables_of
 from schemecu.scheme.facts import CAPTURES, QUIET
 
 
-class _Release:
+class _Release(Liveness):
     def __init__(self, function: ir.Function, moves: bool) -> None:
         nodes = list(ir.walk(function, into_functions=False))
         self.calls = {node for node in nodes if type(node) is ir.Call and _may_need_memory(node)}
@@ -23,75 +23,16 @@ class _Release:
             for kid in node.kids
             if type(kid) is ir.Ref
         }
-        binders = [node for node in nodes if node is function or type(node) is not ir.Function]
-        self.variables = [
-            var
-            for var in dict.fromkeys([var for node in binders for var in ir.bound_by(node)])
-            if var.kind & ir.OTHER and var not in numbers and not var.hoisted
-        ]
-        self.bits = {var: 1 << index for index, var in enumerate(self.variables)}
-        self.live_after: dict[ir.Node, int] = {}
-        # What is live at the start of each loop, and after it.
-        self.heads: dict[ir.Loop, int] = {}
-        self.ends: dict[ir.Loop, int] = {}
+        super().__init__(
+            [var for var in variables_of(function) if var.kind & ir.OTHER and var not in numbers]
+        )
         self.moves = moves
         # The loops that contain one of the calls.
-        self.busy: set[ir.Loop] = set()
-
-    def mask(self, variables: list[ir.Var]) -> int:
-        result = 0
-        for var in variables:
-            result |= self.bits.get(var, 0)
-        return result
-
-    def members(self, mask: int) -> list[ir.Var]:
-        found = []
-        while mask:
-            found.append(self.variables[mask.bit_length() - 1])
-            mask ^= 1 << (mask.bit_length() - 1)
-        return found
-
-    def _used(self, node: ir.Node) -> int:
-        if type(node) is ir.Function:
-            return self.mask(node.free)
-        return self.bits.get(node.var, 0) if isinstance(node, (ir.Ref, ir.Set)) else 0
-
-    def live(self, node: ir.Node, after: int) -> int:
-        """What is live before a node, given what is live after it."""
-        if type(node) is ir.Function or (not node.kids and type(node) is not ir.Jump):
-            return after | self._used(node)
-        if type(node) is ir.If:
-            return self.live(node.kids[0], self.live(node.kids[1], after) | self.live(node.kids[2], after))
-        kids = node.kids
-        if type(node) is ir.Loop:
-            after, kids = self._live_in_loop(node, after), kids[:-1]
-        elif type(node) is ir.Jump:
-            after = self.heads[node.loop]
-        elif type(node) is ir.Escape:
-            after = self.ends[node.loop]
-        elif type(node) is ir.Let:
-            after, kids = self.live(kids[1], after) & ~self.bits.get(node.var, 0), kids[:1]
-        self.live_after[node] = after
-        after |= self._used(node)
-        for kid in reversed(kids):
-            after = self.live(kid, after)
-        return after & ~self.mask(node.variables) if type(node) is ir.Fix else after
-
-    def _live_in_loop(self, loop: ir.Loop, after: int) -> int:
-        self.ends[loop] = after
-        used, bound = 0, self.mask(loop.parameters)
-        for node in ir.walk(ir.Seq(loop.kids[-1:]), into_functions=False):
-            used |= self._used(node)
-            bound |= self.mask(ir.bound_by(node))
-            if node in self.calls:
-                self.busy.add(loop)
-            elif type(node) is ir.Jump:
-                used |= self.heads.get(node.loop, 0)
-            elif type(node) is ir.Escape:
-                used |= self.ends.get(node.loop, 0)
-        head = self.heads[loop] = (used & ~bound) | after
-        self.live(loop.kids[-1], after)
-        return head
+        self.busy = {
+            node
+            for node in nodes
+            if type(node) is ir.Loop and not self.calls.isdisjoint(ir.walk(node, into_functions=False))
+        }
 
     def _last_uses(self, call: ir.Call, dying: int) -> list[ir.Var]:
         used = [node.var for node in ir.walk(call) if type(node) is ir.Ref]
@@ -101,9 +42,9 @@ class _Release:
     def clear(self, node: ir.Node, held: int) -> int:
         """Marks what to clear, given what may hold a value before a node. Gives what may after it."""
         if type(node) is ir.Call and node in self.calls:
-            needed = self.live(ir.Seq(node.kids), self.live_after[node])
+            needed = self.live(ir.Seq(node.kids), self.after[node])
             if self.moves and (node.effect == CAPTURES or type(node.callee) is ir.Function):
-                node.moved = self._last_uses(node, needed & ~self.live_after[node])
+                node.moved = self._last_uses(node, needed & ~self.after[node])
             node.dead = self.members(held & ~needed)
             return held & needed & ~self.mask(node.moved)
         if type(node) is ir.Jump:

@@ -288,6 +288,7 @@ def run(call: Any, is_form: bool = False, isolated: bool = False, leaving: Base 
     base.handlers = handlers = registers.handlers
     base.outer = registers.base
     registers.base = base
+    registers.entries += 1
     registers.handlers = None if isolated or handlers is None else (None, handlers)
     try:
         while True:

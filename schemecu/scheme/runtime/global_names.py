@@ -6,6 +6,8 @@ from schemecu.values.atoms import symbol
 from schemecu.values.errors import SchemeError
 
 VARIABLE, SYMBOL, CHARACTER = "=", "'", "\\"
+# Followed by a gate's number, a space and its unit's file: its counter, and what enters native code.
+GATE, DOOR = "?", "!"
 # A home is "top", a library's name such as "scheme/base", or this followed by a Python module's name.
 PYTHON_HOME = "python:"
 # How the homes of the evaluator's own modules start.

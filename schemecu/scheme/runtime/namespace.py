@@ -9,15 +9,19 @@ from __future__ import annotations
 
 import builtins
 import sys
+from itertools import repeat
 
 from schemecu.scheme.runtime.global_names import (
     CHARACTER,
+    DOOR,
+    GATE,
     PYTHON_HOME,
     SYMBOL,
     VARIABLE,
     unbound,
     variable_parts,
 )
+from schemecu.settings import settings
 from schemecu.values.atoms import CHARS, symbol
 
 TYPE_CHECKING = False
@@ -26,6 +30,10 @@ if TYPE_CHECKING:
 
     from schemecu.scheme.libraries.world import World
     from schemecu.scheme.runtime.unit import Unit
+
+# It is a layer above, and loads when a gate first counts down.
+_NATIVE_TIER = "schemecu.native.gates"
+_TURNS_BEFORE_DOOR = {"auto": 2000, "eager": 0, "off": None}
 
 
 def python_primitives(home: str) -> dict[str, Any]:
@@ -65,6 +73,12 @@ class Namespace(dict[str, "Any"]):
             return symbol(name[1:])
         if kind == CHARACTER:
             return CHARS[chr(int(name[1:]))]
+        if kind == GATE:
+            turns = _TURNS_BEFORE_DOOR[settings.native]
+            return None if turns is None else repeat(None, turns)
+        if kind == DOOR:
+            __import__(_NATIVE_TIER)
+            return sys.modules[_NATIVE_TIER].door(self, name[1:])
         if kind != VARIABLE:
             from schemecu.scheme.runtime import support
 

@@ -21,7 +21,7 @@ class Wind:
 
 
 class Registers:
-    __slots__ = ("base", "command_line", "copies", "final_status", "handlers", "toplevel", "winds")
+    __slots__ = ("base", "command_line", "copies", "entries", "final_status", "handlers", "toplevel", "winds")
 
     def __init__(self) -> None:
         self.winds: Any = None
@@ -31,6 +31,8 @@ class Registers:
         self.base: Any = None
         # How many times the stack has been copied for a continuation.
         self.copies = 0
+        # How many times Python has entered Scheme, or changed its variables.
+        self.entries = 0
         self.toplevel: Any = None
         self.command_line = ["schemecu"]
         # The exit status of a program that runs to its end.

@@ -6,6 +6,7 @@ import marshal
 
 from schemecu.scheme.runtime.continuations import run
 from schemecu.scheme.runtime.freezing import freeze, thaw
+from schemecu.scheme.runtime.global_names import DOOR, GATE
 from schemecu.values.atoms import UNSPECIFIED
 
 TYPE_CHECKING = False
@@ -22,10 +23,10 @@ class Unit:
     """Running `code` defines functions; `steps` names those that are top-level forms, in order.
 
     An instruction's column is an index into `sites`, and a function's first line is a key of `procedures`.
-    Those two stay frozen until they are needed.
+    Those tables and the native tier's stay frozen until they are needed.
     """
 
-    __slots__ = ("_procedures", "_sites", "code", "constants", "fallbacks", "steps")
+    __slots__ = ("_gates", "_procedures", "_sites", "_trees", "code", "constants", "fallbacks", "steps")
 
     def __init__(
         self,
@@ -35,6 +36,8 @@ class Unit:
         fallbacks: dict[str, str],
         sites: Any,
         procedures: Any,
+        gates: Any,
+        trees: Any,
     ) -> None:
         self.code = code
         self.constants = constants
@@ -42,6 +45,8 @@ class Unit:
         self.fallbacks = fallbacks
         self._sites = sites
         self._procedures = procedures
+        self._gates = gates
+        self._trees = trees
 
     @property
     def sites(self) -> Any:
@@ -59,9 +64,30 @@ class Unit:
             self._procedures = thaw(self._procedures)
         return self._procedures
 
+    @property
+    def gates(self) -> Any:
+        """For each gate: the number of its function, and the place of the next operation, if any."""
+        if type(self._gates) is bytes:
+            self._gates = marshal.loads(self._gates)
+        return self._gates
+
+    @property
+    def trees(self) -> Any:
+        """For each function, by its number: what `compiler.packing` makes of it."""
+        if type(self._trees) is bytes:
+            self._trees = marshal.loads(self._trees)
+        return self._trees
+
+    def gate_names(self, file: str) -> list[str]:
+        return [f"{index} {file}" for index in range(len(self.gates))]
+
     def frozen(self) -> tuple[Any, ...]:
         """Something that `marshal` takes. Raises Unfreezable if a constant has no stored form."""
-        tables = marshal.dumps(self.sites), freeze(self.procedures)
+        tables = (
+            marshal.dumps(self.sites),
+            freeze(self.procedures),
+            *map(marshal.dumps, (self.gates, self.trees)),
+        )
         return self.code, freeze(self.constants), self.steps, self.fallbacks, *tables
 
     @staticmethod
@@ -94,6 +120,9 @@ class Unit:
         del namespace.units[file]
         for name in self.constants:
             del namespace.variables[name]
+        for name in self.gate_names(file):
+            namespace.variables.pop(GATE + name, None)
+            namespace.variables.pop(DOOR + name, None)
 
     def run(self, namespace: Namespace) -> Any:
         """Runs the forms, and gives the value of the last. A form's continuation ends with that form."""

@@ -1,0 +1,145 @@
+/* Vectors, strings, pairs and records. Results are borrowed, unless they are new objects. */
+#pragma once
+
+#include "values.h"
+
+/* `long long` is not `long`, so the compiler knows that storing an element changes no `Value`. */
+typedef int8_t s8; typedef int16_t s16; typedef int32_t s32; typedef long long s64;
+typedef uint8_t u8; typedef uint16_t u16; typedef uint32_t u32; typedef unsigned long long u64;
+typedef float f32; typedef double f64;
+
+#define ELEMENT(type, view, index) (((type *)(view).items)[index])
+#define EMPTY_VIEW ((View){NULL, 0})
+
+/* A view is found when an index first falls outside it, so emptying it is enough to have it found again. */
+#define REACHES(view, index, find) \
+  (likely((unsigned long)(index) < (view).length) || (unsigned long)(index) < ((view) = (find)).length)
+
+/* While the host's copy is stale or must not be written, the slot holds a residency instead of memory. */
+INLINE View numeric_view(Object *vector, int element, int size, int slot) {
+  if (vector->type != host.numeric[element]) return EMPTY_VIEW;
+  Memory *memory = (Memory *)SLOT(vector, slot);
+  if (memory->head.type != &PyMemoryView_Type || memory->released) return EMPTY_VIEW;
+  if (slot == NUMERIC_WRITE && memory->buffer.read_only) return EMPTY_VIEW;
+  return (View){memory->buffer.data, (unsigned long)memory->buffer.length / size};
+}
+
+INLINE View list_view(Object *list) { return (View){((List *)list)->items, SIZE(list)}; }
+
+INLINE View vector_view(Object *vector) {
+  return vector->type == host.vector ? list_view(SLOT(vector, VECTOR_ITEMS)) : EMPTY_VIEW;
+}
+
+INLINE bool is_ascii(Object *text) {
+  return text->type == &PyUnicode_Type && ((Text *)text)->compact && ((Text *)text)->ascii;
+}
+
+INLINE View ascii_view(Object *string) {
+  if (string->type != host.string) return EMPTY_VIEW;
+  Object *chars = SLOT(string, STRING_CHARS);
+  return is_ascii(chars) ? (View){(char *)chars + ASCII_START, SIZE(chars)} : EMPTY_VIEW;
+}
+
+INLINE bool any_vector_length(Object *vector, long *length) {
+  if (likely(vector->type == host.vector)) return *length = SIZE(SLOT(vector, VECTOR_ITEMS)), true;
+  for (int element = 0; element < ELEMENT_TYPES; element++)
+    if (vector->type == host.numeric[element]) return unbox_integer(object_value(SLOT(vector, NUMERIC_LENGTH)), length);
+  return false;
+}
+
+INLINE bool numeric_length(Object *vector, int element, long *length) {
+  return vector->type == host.numeric[element] && unbox_integer(object_value(SLOT(vector, NUMERIC_LENGTH)), length);
+}
+
+/* The code at an index of any string, or -1. */
+long string_code(Object *string, long index) __attribute__((pure));
+bool string_set(Object *string, long index, long code);
+
+/* For a numeric vector of any type. `element_at` gives an object if it fails. */
+Value element_at(Object *vector, long index) __attribute__((pure));
+bool set_element_at(Object *vector, long index, Value);
+
+INLINE bool any_vector_ref(Object *vector, long index, Value *element) {
+  View view = vector_view(vector);
+  if ((unsigned long)index < view.length) return *element = object_value(ELEMENT(Object *, view, index)), true;
+  return (*element = element_at(vector, index)).tag != OBJECT;
+}
+
+INLINE bool any_vector_set(Object *vector, long index, Value element) {
+  View view = vector_view(vector);
+  if ((unsigned long)index >= view.length) return set_element_at(vector, index, element);
+  return store(&ELEMENT(Object *, view, index), element), true;
+}
+
+INLINE Object *cons(Value first, Value rest) {
+  Object *car = box(retain_value(first)), *cdr = box(retain_value(rest)), *pair = new_instance(host.pair);
+  CAR(pair) = car;
+  CDR(pair) = cdr;
+  return pair;
+}
+
+/* `path` has a bit for each step, set for cdr, with the first step lowest and a 1 above the last. */
+INLINE bool follow(Object *pair, int path, Object **part) {
+#pragma GCC unroll 4
+  for (; path > 1; path >>= 1) {
+    if (unlikely(pair->type != host.pair)) return false;
+    pair = path & 1 ? CDR(pair) : CAR(pair);
+  }
+  return *part = pair, true;
+}
+
+INLINE bool list_tail(Object *list, long count, Object **tail) {
+  if ((unsigned long)count >> 24) return false;
+  for (; count; count--, list = CDR(list))
+    if (list->type != host.pair) return false;
+  return *tail = list, true;
+}
+
+/* A variable that closures share is a list, which is empty until the variable is defined. */
+#define BOXED(list) (((List *)(list))->items[0])
+
+void define_box(Object *list, Value);
+
+INLINE void set_box(Object *list, Value value) {
+  if (likely(SIZE(list))) store(&BOXED(list), value);
+  else define_box(list, value);
+}
+
+INLINE Object *new_record(Object *type, int count, const Value *fields) {
+  Object *record = new_instance(type);
+  for (int index = 0; index < count; index++) SLOT(record, FIRST_SLOT + 8 * index) = box(retain_value(fields[index]));
+  return record;
+}
+
+/* Whether two values are the same, or UNKNOWN. */
+enum { DIFFERENT, SAME, UNKNOWN };
+int compare_eqv(Value, Value) __attribute__((pure));
+int compare_equal(Value, Value) __attribute__((pure));
+
+INLINE bool is_eqv(Value a, Value b, bool *result) {
+  if (a.tag == b.tag && a.bits == b.bits) return *result = true;
+  long left, right;
+  if (a.tag == INTEGER || b.tag == INTEGER)
+    return *result = unbox_integer(a, &left) && unbox_integer(b, &right) && left == right, true;
+  if (object_in(a)->type == host.symbol || object_in(b)->type == host.symbol) return *result = false, true;
+  int verdict = compare_eqv(a, b);
+  return *result = verdict == SAME, verdict != UNKNOWN;
+}
+
+INLINE bool is_equal(Value a, Value b, bool *result) {
+  if (a.tag != OBJECT || b.tag != OBJECT) return is_eqv(a, b, result);
+  int verdict = compare_equal(a, b);
+  return *result = verdict == SAME, verdict != UNKNOWN;
+}
+
+/* These give NULL, or -1, for a list that is improper or so long that it may be circular. */
+long list_length(Object *list) __attribute__((pure));
+Object *reversed(Object *list);
+Object *appended(Object *front, Value back);
+Object *search(Value item, Object *list, bool by_key, bool by_contents) __attribute__((pure));
+
+Object *items_to_list(Object *tuple, long from);
+Object *tuple_of(int count, const Value *items);
+Object *new_vector(int count, const Value *items);
+Object *new_box(int count, const Value *items);
+Object *new_values(int count, const Value *items);

@@ -1,0 +1,132 @@
+/* The Python module through which native code is entered, and the library that generated code links with. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "allocation.c"
+#include "data.c"
+#include "calls.c"
+
+Object *PyException_GetTraceback(Object *);
+
+/* What is left of a thread's stack for the primitives that the deepest frame calls. */
+enum { STACK_MARGIN = 1 << 20 };
+
+struct Host host;
+
+static char *find_stack_limit(void) {
+  static __thread char *limit;
+  pthread_attr_t attributes;
+  size_t size;
+  if (limit || pthread_getattr_np(pthread_self(), &attributes)) return limit;
+  pthread_attr_getstack(&attributes, (void **)&limit, &size);
+  pthread_attr_destroy(&attributes);
+  /* A stack with no limit may be as large as memory. */
+  if (size > 1 << 28) limit += size - (1 << 28);
+  return limit += size > 2 * STACK_MARGIN ? STACK_MARGIN : size / 2;
+}
+
+static bool passes(Object *object, Guard guard, Object **links, Value *value) {
+  return object && admit(object, guard.kinds, guard.link < 0 ? NULL : links[guard.link], value);
+}
+
+static bool read_globals(const Module *module, Object **links) {
+  for (int index = 0; index < module->global_count; index++) {
+    const Global *global = &module->globals[index];
+    Object *object = PyDict_GetItem(links[global->variables], links[global->name]);
+    if (!passes(object, global->guard, links, &module->values[index])) return false;
+  }
+  for (int index = 0; index < module->global_count; index++)
+    module->stored[index] = retain_value(retain_value(module->values[index]));
+  return true;
+}
+
+static void finish_run(void) {
+  Object *type, *error, *traceback;
+  PyErr_Fetch(&type, &error, &traceback);
+  write_globals();
+  for (int index = 0; index < running->global_count; index++) {
+    release_value(running->values[index]);
+    release_value(running->stored[index]);
+  }
+  forget_callees();
+  release(entries);
+  running = NULL;
+  PyErr_Restore(type, error, traceback);
+}
+
+/* enter(module, links, counts, state) runs a module on the variables in the list `state`, which it empties.
+
+   It gives the result; or a new list, of frames; or `state` itself, if the module was compiled for other values; or
+   False, if no module can run now. To `counts` go the work done, in turns and calls, and the reason for leaving. */
+static Object *enter(Object *self, Object *const *given, ssize_t count) {
+  const Module *module = PyLong_AsVoidPtr(given[0]);
+  Object **links = &ITEM(given[1], 0), *state = given[3];
+  long *counts = ((Memory *)given[2])->buffer.data;
+  Value arguments[module->argument_count + 1];
+  if (running || !(host.stack_limit = find_stack_limit()) || !keep_reserve()) return retain(Py_False);
+  for (int index = 0; index < module->argument_count; index++)
+    if (!passes(((List *)state)->items[index], module->arguments[index], links, &arguments[index])) return retain(state);
+  if (!read_globals(module, links)) return retain(state);
+
+  running = module;
+  *module->links = links;
+  entries = retain(SLOT(host.registers, REGISTERS_ENTRIES));
+  for (int index = 0; index < module->argument_count; index++) {
+    retain_value(arguments[index]);
+    replace(&((List *)state)->items[index], retain(Py_None));
+  }
+  host.budget = POLL_PERIOD;
+  spent = 0;
+  Value result = module->run(arguments);
+  counts[0] += spent + POLL_PERIOD - host.budget;
+  counts[1] = host.missed;
+  Object *outcome = result.tag == LEFT ? host.frames : box(result);
+  host.frames = NULL;
+  finish_run();
+  if (!PyErr_Occurred()) return outcome;
+  release(outcome);
+  return NULL;
+}
+
+/* open(path) gives the address of a generated library's module. */
+static Object *open_module(Object *self, Object *path) {
+  char *name;
+  ssize_t size;
+  if (PyBytes_AsStringAndSize(path, &name, &size)) return NULL;
+  void *library = dlopen(name, RTLD_NOW), *module = library ? dlsym(library, "module") : NULL;
+  return module ? PyLong_FromVoidPtr(module) : PyErr_Format(PyExc_OSError, "%s", dlerror());
+}
+
+/* reraise(error) raises it again, without a frame of its own in the traceback. */
+static Object *reraise(Object *self, Object *error) {
+  PyErr_Restore(retain(error->type), retain(error), PyException_GetTraceback(error));
+  return NULL;
+}
+
+/* `samples` are those of schemecu/native/loading.py. */
+static bool has_layouts(Object *samples) {
+  Object *closure = ITEM(samples, 0), *memory = ITEM(samples, 2), *text = ITEM(samples, 3), *list = ITEM(samples, 4);
+  long small, large;
+  return code_of(closure) == ITEM(samples, 1) && ((Function *)closure)->cells == ITEM(samples, 5) &&
+         CAPTURED(closure, 0) == list && !((Memory *)memory)->released && ((Memory *)memory)->buffer.length == 3 &&
+         is_ascii(text) && !is_ascii(ITEM(samples, 6)) && !strcmp((char *)text + ASCII_START, "text") &&
+         SIZE(list) == 3 && unbox_integer(object_value(((List *)list)->items[0]), &small) && small == -7 &&
+         unbox_integer(object_value(((List *)list)->items[1]), &large) && large == 3l << 40 &&
+         ((Float *)((List *)list)->items[2])->value == 0.5 && SIZE(ITEM(samples, 7)) == 2;
+}
+
+/* start(objects, samples) says whether this Python lays out its objects as objects.h has them. */
+static Object *start(Object *self, Object *const *given, ssize_t count) {
+  if (!has_layouts(given[1])) return retain(Py_False);
+  memcpy(&host, &ITEM(retain(given[0]), 0), SIZE(given[0]) * sizeof(Object *));
+  for (int index = 0; index < SMALL_INTEGERS; index++) host.integers[index] = new_integer(index);
+  for (int code = 0; code < SMALL_CHARS; code++) host.characters[code] = character(code);
+  return retain(Py_True);
+}
+
+static PyMethodDef methods[] = {{"start", start, METH_FASTCALL}, {"open", open_module, METH_O},
+                                {"enter", enter, METH_FASTCALL}, {"reraise", reraise, METH_O}, {NULL}};
+static PyModuleDef definition = {.head = {1}, .name = "schemecu_native", .methods = methods};
+
+Object *PyInit_schemecu_native(void) { return PyModuleDef_Init(&definition); }

@@ -1,0 +1,117 @@
+"""The worker. `python -m schemecu.native.building CACHE REQUEST ...` stores a version for each request."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from typing import Any
+
+from schemecu.native import loading
+from schemecu.native.program import Program
+from schemecu.native.requests import FAILED, NO_COMPILER
+from schemecu.native.sampling import slots_in_order
+from schemecu.scheme.runtime.registers import Registers
+from schemecu.toolchain import cache, host
+from schemecu.toolchain.python_abi import build_extension
+from schemecu.toolchain.shipped import CUDA_KERNELS
+from schemecu.values.atoms import Char
+from schemecu.values.data import Pair, String, Vector
+from schemecu.values.errors import SchemeError
+from schemecu.values.fixnums import WIDTH
+from schemecu.values.numbers import Ratio
+from schemecu.values.numeric_vectors import NumericVector
+
+# Floats must round as Python's do, one operation at a time.
+_OPTIONS = (
+    "-O2",
+    "-std=gnu11",
+    "-w",
+    "-fno-plt",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    f"-I{CUDA_KERNELS}",
+)
+# The slots that C reads, by the prefix of their offsets' names.
+_SLOTS = {
+    "PAIR": (Pair, "car cdr"),
+    "VECTOR": (Vector, "items"),
+    "STRING": (String, "chars"),
+    "CHAR": (Char, "code text"),
+    "RATIO": (Ratio, "numerator denominator"),
+    "NUMERIC": (NumericVector, "length read write"),
+    "REGISTERS": (Registers, "copies entries"),
+}
+# A compiler takes about a second for each of these thousands.
+_MOST_LINES = 30_000
+
+
+def _layout_options() -> list[str]:
+    numbers = {
+        "PYTHON_MINOR": sys.version_info.minor,
+        "TUPLE_ITEMS": tuple.__basicsize__,
+        "ASCII_START": "".__sizeof__() - 1,
+        "FIXNUM_WIDTH": WIDTH,
+    }
+    for prefix, (kind, slots) in _SLOTS.items():
+        order = slots_in_order(kind)
+        numbers |= {
+            f"{prefix}_{slot}".upper(): object.__basicsize__ + 8 * order.index(slot) for slot in slots.split()
+        }
+    return [f"-D{name}={number}" for name, number in numbers.items()]
+
+
+def _version(request: dict[str, Any]) -> dict[str, Any]:
+    program = Program(request)
+    text, reasons = program.text(), list(program.reasons)
+    if not program.repeats and not request["is_eager"]:
+        return {
+            "refusal": reasons[program.obstacles[0]][:2] if program.obstacles else ("it does not repeat", ())
+        }
+    if text.count("\n") > _MOST_LINES:
+        return {"refusal": ("it reaches too much code", ())}
+    options = _layout_options()
+    runtime = build_extension(
+        "the native tier", "native/runtime.c", [*options, "-w", "-ffp-contract=off"], ["-ldl", "-pthread"]
+    )
+    library = host.build_library("a hot loop", text, "c", [*_OPTIONS, *options], [runtime, "-lm"]).path
+    return {
+        "paths": (runtime, library),
+        "links": list(program.links),
+        "exits": list(program.exits),
+        "reasons": reasons,
+    }
+
+
+def build(request: dict[str, Any]) -> int:
+    """Gives an exit status."""
+    if all(each["digest"] != request["digest"] for each in loading.stored_versions(request["key"])):
+        try:
+            version = _version(request)
+        except host.CompilerMissing:
+            return NO_COMPILER
+        loading.store_version(
+            request["key"], version | {name: request[name] for name in ("digest", "missed")}
+        )
+    return 0
+
+
+def main(folder: str, *names: str) -> int:
+    # Whoever waits for the end of the program's output must not wait for this too.
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+    cache.use_folder(folder)
+    status = 0
+    for name in names:
+        try:
+            if request := cache.load(name):
+                status = build(request)
+        except SchemeError:
+            status = FAILED
+        finally:
+            with suppress(OSError):
+                os.unlink(os.path.join(folder, name))
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,188 @@
+"""The C frame of one specialised function: its variables, and the exits by which it leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, NoReturn
+
+from schemecu.native.operands import Operand, by_representation, c_type
+from schemecu.native.types import NOTHING, Type
+from schemecu.scheme.compiler import ir
+from schemecu.scheme.compiler.liveness import Liveness, frame_liveness
+
+if TYPE_CHECKING:
+    from schemecu.native.program import Program
+    from schemecu.native.types import FunctionKey
+
+
+class Unreachable(Exception):
+    """No code follows on this path."""
+
+
+class Source:
+    """An unpacked function. A node is known to Python by its index."""
+
+    def __init__(self, key: FunctionKey, function: ir.Function) -> None:
+        self.key = key
+        self.function = function
+        self.indices = {node: index for index, node in enumerate(ir.walk(function))}
+        # In the order of a closure's cells.
+        self.captured = sorted(function.free, key=lambda var: var.name)
+
+    @cached_property
+    def liveness(self) -> Liveness:
+        return frame_liveness(self.function)
+
+    def needed(self, node: ir.Node, is_calling: bool) -> list[ir.Var]:
+        """What Python needs to run a statement or, if it `is_calling`, to go on after the call."""
+        liveness = self.liveness
+        return liveness.members(liveness.after[node] if is_calling else liveness.before[node])
+
+    def gate(self, name: str) -> tuple[ir.Gate, ir.Node]:
+        """The gate of that name, and the statement that follows it."""
+        owners = [node for node in self.indices if isinstance(node, (ir.Function, ir.Loop))]
+        return next((node.gate, node.kids[-1]) for node in owners if node.gate and node.gate.name == name)
+
+    def path_to(self, target: ir.Node) -> list[ir.Node]:
+        """From the function down to a node."""
+        parents = {kid: node for node in self.indices for kid in node.kids}
+        path = [target]
+        while path[-1] in parents:
+            path.append(parents[path[-1]])
+        return path[::-1]
+
+
+@dataclass(eq=False)
+class Instance:
+    """A function for some types of arguments, and what passes over it have learned so far.
+
+    One that `starts` at a node is entered there, with a gate's variables for its parameters.
+    """
+
+    source: Source
+    parameters: dict[ir.Var, Type]
+    name: str
+    starts: ir.Node | None = None
+    # Of each variable, and of each node whose value needs one.
+    types: dict[Hashable, Type] = field(default_factory=dict)
+    result: Type = NOTHING
+    # Whether it may return a tail call.
+    defers: bool = False
+    repeated_loops: set[ir.Loop] = field(default_factory=set)
+    # By the variable that is viewed, and the C that finds the view.
+    views: dict[tuple[str, str], str] = field(default_factory=dict)
+
+
+class Frame:
+    """One pass over a function. Each variable owns its object, as in a Python frame."""
+
+    def __init__(self, program: Program, instance: Instance) -> None:
+        self.program = program
+        self.instance = instance
+        self.source = instance.source
+        self.lines: list[str] = []
+        # The statement that Python would run again, if native code left now.
+        self.statement: ir.Node = self.source.function.kids[0]
+        self.names: dict[Hashable, str] = {}
+        # These belong to the closure, which outlives the call.
+        self.borrowed: set[Hashable] = set() if instance.starts else set(self.source.captured)
+        self._exits: dict[tuple[ir.Node, bool], str] = {}
+        self._serial = 0
+
+    def emit(self, line: str) -> None:
+        self.lines.append(f"  {line}")
+
+    def fresh(self, stem: str) -> str:
+        self._serial += 1
+        return f"{stem}{self._serial}"
+
+    def temporary(self, declared: str, value: str = "") -> str:
+        name = self.fresh("t")
+        self.emit(f"{declared} {name} = {value};" if value else f"{declared} {name};")
+        return name
+
+    def label(self, name: str) -> None:
+        self.lines.append(f"{name}:;")
+
+    # Variables
+
+    def name_of(self, holder: Hashable) -> str:
+        return self.names.setdefault(holder, f"v{len(self.names)}")
+
+    def read(self, holder: Hashable) -> Operand:
+        if holder not in self.instance.types:
+            raise Unreachable
+        return Operand(self.name_of(holder), self.instance.types[holder], name=self.name_of(holder))
+
+    def admit(self, holder: Hashable, operand: Operand) -> Type:
+        """Widens a variable's type to take an operand."""
+        type_ = self.instance.types.get(holder, NOTHING)
+        type_ = self.instance.types[holder] = self.program.joined(type_, operand.type)
+        return type_
+
+    def assign(self, holder: Hashable, operand: Operand) -> None:
+        type_, name = self.admit(holder, operand), self.name_of(holder)
+        replace = by_representation(type_, "replace")
+        self.emit(
+            f"{replace}(&{name}, {operand.owned(type_)});" if replace else f"{name} = {operand.owned(type_)};"
+        )
+        self.forget_views(name)
+
+    def clear(self, variables: list[ir.Var]) -> None:
+        for var in variables:
+            if var in self.instance.types and var not in self.borrowed:
+                type_, name = self.instance.types[var], self.name_of(var)
+                if replace := by_representation(type_, "replace"):
+                    self.emit(f"{replace}(&{name}, ({c_type(type_)}){{0}});")
+
+    def releases(self) -> list[str]:
+        owned = [
+            (holder, type_) for holder, type_ in self.instance.types.items() if holder not in self.borrowed
+        ]
+        functions = [(by_representation(type_, "release"), self.name_of(holder)) for holder, type_ in owned]
+        return [f"{release}({name});" for release, name in functions if release]
+
+    def view(self, operand: Operand, find: str) -> str:
+        if operand.name is None:
+            return self.temporary("View", "EMPTY_VIEW")
+        views = self.instance.views
+        if (operand.name, find) not in views:
+            views[operand.name, find] = f"view{len(views)}"
+            self.program.has_changed = True
+        return views[operand.name, find]
+
+    def forget_views(self, name: str | None = None) -> None:
+        """Those of a variable that has been assigned; or all, when other code has run."""
+        if views := [view for (viewed, _), view in self.instance.views.items() if name in (None, viewed)]:
+            self.emit(" = ".join([f"{view}.length" for view in views]) + " = 0;")
+
+    # Leaving
+
+    def exit(self, is_calling: bool = False) -> str:
+        return self._exits.setdefault((self.statement, is_calling), f"exit{len(self._exits)}")
+
+    def miss(self, node: ir.Node, reason: str, is_curable: bool = False) -> str:
+        """A statement that leaves. The reason `is_curable` if a later version could do without it."""
+        places = getattr(node, "places", ()) or getattr(self.statement, "places", ())
+        cure = (self.source.key, self.source.indices[node]) if is_curable else None
+        return f"MISS({self.program.reason(reason, places, cure)}, {self.exit()});"
+
+    def give_up(self, node: ir.Node, reason: str) -> NoReturn:
+        self.emit(self.miss(node, reason))
+        self.program.obstacles.append(self.program.reason(reason, getattr(node, "places", ()), None))
+        raise Unreachable
+
+    def write_exit(self, node: ir.Node, is_calling: bool, values: list[str]) -> None:
+        number = self.program.exit(self.source.key, self.source.indices[node], is_calling)
+        self.emit(f"leave({', '.join([str(number), str(len(values)), *values])});")
+        self.emit("goto left;")
+
+    def write_exits(self) -> None:
+        for (node, is_calling), label in self._exits.items():
+            self.label(label)
+            needed, known = self.source.needed(node, is_calling), self.instance.types
+            self.write_exit(
+                node, is_calling, [self.read(v).value if v in known else "(Value){0}" for v in needed]
+            )

@@ -1,0 +1,221 @@
+"""What a worker must know to compile a gate: the types of the values that it can reach, as they are now.
+
+Nothing here is trusted. Native code checks each type where it takes a value from Python.
+"""
+
+from __future__ import annotations
+
+from types import FunctionType
+
+from schemecu.native.types import CLASS, CLOSURE, EXOTIC, FLOAT, FOREIGN, INTEGER, OBJECT, PRIMITIVE, Type
+from schemecu.scheme.libraries.world import SHIPPED
+from schemecu.scheme.runtime.global_names import (
+    EVALUATOR_HOME,
+    PYTHON_HOME,
+    TOP_HOME,
+    VARIABLE,
+    variable_name,
+    variable_parts,
+)
+from schemecu.scheme.runtime.namespace import Namespace, python_primitives
+from schemecu.scheme.runtime.registers import registers
+from schemecu.scheme.runtime.support import arity
+from schemecu.values.data import Pair, Vector
+from schemecu.values.numbers import NUMBER_TYPES
+from schemecu.values.precision import DECLARED
+from schemecu.values.records import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from schemecu.native.types import FunctionKey
+
+# Their primitives look at no frame, and call Scheme only by entering it afresh.
+_SELF_CONTAINED = tuple(
+    f"schemecu.scheme.{name}"
+    for name in ("builtins.", "runtime.conditions", "runtime.control", "runtime.records")
+)
+_MOST_FUNCTIONS = 120
+# How many objects are searched for procedures, and how far into one vector.
+_MOST_SEARCHED, _MOST_ITEMS = 1500, 32
+
+
+def is_constant(name: str) -> bool:
+    """Whether a global has one value for good."""
+    return name[0] != VARIABLE or variable_parts(name)[1].startswith(PYTHON_HOME)
+
+
+def is_callable(callee: Any, count: int | None = None) -> bool:
+    """Whether native code may call it without leaving. No continuation can then include a C frame."""
+    if type(callee) is not FunctionType:
+        return False
+    is_primitive = getattr(callee, "tail_calls", True) is False and callee.__module__.startswith(
+        _SELF_CONTAINED
+    )
+    if not (is_primitive or hasattr(callee, "record_role")):
+        return False
+    least, most = arity(callee)
+    return count is None or least <= count <= (count if most is None else most)
+
+
+def slots_in_order(kind: type) -> tuple[str, ...]:
+    """CPython lays out those of each class by name, after those of its parent."""
+    own = [sorted(set(vars(each).get("__slots__", ())) - {"__weakref__"}) for each in reversed(kind.__mro__)]
+    return tuple([slot for slots in own for slot in slots])
+
+
+def _type_of_datum(value: Any) -> Type:
+    if type(value) is int and -(1 << 63) <= value < 1 << 63:
+        return Type(INTEGER)
+    if type(value) is float:
+        return Type(OBJECT if id(value) in DECLARED else FLOAT)
+    if isinstance(value, type) and issubclass(value, Record):
+        return Type(OBJECT, (CLASS, slots_in_order(value)))
+    return Type(OBJECT | EXOTIC if type(value) in NUMBER_TYPES else OBJECT)
+
+
+def primitive_named(name: str) -> Any:
+    """The value of a Python module's variable, or None unless the module is the evaluator's."""
+    key, home = variable_parts(name)
+    return python_primitives(home)[key] if home.startswith(EVALUATOR_HOME) else None
+
+
+def type_of_primitive(name: str) -> Type:
+    key, value = variable_parts(name)[0], primitive_named(name)
+    if is_callable(value):
+        return Type(OBJECT, (PRIMITIVE, name))
+    is_datum = value is not None and (key == "apply" or not callable(value))
+    return _type_of_datum(value) if is_datum else Type(OBJECT, (FOREIGN, key))
+
+
+class Homes:
+    """The namespaces that a gate's code may reach. No library is loaded for it."""
+
+    def __init__(self, namespace: Namespace) -> None:
+        self.own = namespace
+        self.top = (
+            namespace
+            if namespace.home == TOP_HOME or not registers.toplevel
+            else registers.toplevel.namespace
+        )
+
+    def get(self, home: str) -> Namespace | None:
+        if home in (self.own.home, self.top.home):
+            return self.own if home == self.own.home else self.top
+        library = self.top.world.libraries.get(home) or SHIPPED.libraries.get(home)
+        return library.namespace if library else None
+
+
+class Sample:
+    def __init__(self, homes: Homes) -> None:
+        self._homes = homes
+        self.trees: dict[FunctionKey, bytes] = {}
+        self.globals: dict[str, Type] = {}
+        self.integers: dict[str, int] = {}
+        self.captured: dict[tuple[FunctionKey, str], Type] = {}
+        self.escaped: dict[FunctionKey, None] = {}
+        # Compounds and closures that have been met, and those of them that have not been searched.
+        self._seen: set[int] = set()
+        self._unsearched: list[Any] = []
+        self._unread: list[tuple[Namespace, FunctionKey]] = []
+
+    def add_function(self, namespace: Namespace, file: str, number: int) -> FunctionKey | None:
+        key = namespace.home, file, number
+        if key not in self.trees:
+            unit = namespace.units.get(file)
+            is_reachable = unit is not None and self._homes.get(namespace.home) is namespace
+            if not is_reachable or len(self.trees) >= _MOST_FUNCTIONS or number not in unit.trees:  # type: ignore[union-attr]
+                return None
+            self.trees[key] = namespace.units[file].trees[number][2]
+            self._unread.append((namespace, key))
+        return key
+
+    def type_of(self, value: Any) -> Type:
+        kind = type(value)
+        is_compound = kind in (Pair, Vector, FunctionType, list) or isinstance(value, Record)
+        if is_compound and id(value) not in self._seen and len(self._seen) < _MOST_SEARCHED:
+            self._seen.add(id(value))
+            self._unsearched.append(value)
+        if not callable(value) or isinstance(value, type):
+            return _type_of_datum(value)
+        if kind is FunctionType and isinstance(namespace := value.__builtins__, Namespace):
+            key = self.add_function(namespace, value.__code__.co_filename, value.__code__.co_firstlineno)
+            return Type(OBJECT, key and (CLOSURE, key))
+        name = getattr(value, "primitive_name", None)
+        if (
+            name
+            and is_callable(value)
+            and python_primitives(home := PYTHON_HOME + value.__module__).get(name) is value
+        ):
+            return Type(OBJECT, (PRIMITIVE, variable_name(name, home)))
+        is_foreign = not is_callable(value) and name != "apply"
+        return Type(OBJECT, (FOREIGN, str(getattr(value, "__name__", "a procedure"))) if is_foreign else None)
+
+    def add_escaped(self, value: Any) -> None:
+        if key := self.type_of(value).known_as(CLOSURE):
+            self.escaped[key] = None
+
+    def complete(self) -> None:
+        searched = 0
+        while self._unread or searched < len(self._unsearched):
+            if self._unread:
+                self._read(*self._unread.pop(0))
+            else:
+                self._search(self._unsearched[searched])
+                searched += 1
+
+    def _read(self, namespace: Namespace, key: FunctionKey) -> None:
+        names, closures, _ = namespace.units[key[1]].trees[key[2]]
+        for number in closures:
+            self.add_function(namespace, key[1], number)
+        for name in names:
+            holder = self._homes.get(variable_parts(name)[1]) if name[0] == VARIABLE else namespace
+            if (
+                name not in self.globals
+                and holder is not None
+                and name in holder.variables
+                and name[0] in "=."
+            ):
+                value = holder.variables[name]
+                self.globals[name] = self.type_of(value)
+                if self.globals[name].kinds == INTEGER and value > 0:
+                    self.integers[name] = value
+
+    def _search(self, value: Any) -> None:
+        if type(value) is FunctionType:
+            if key := self.type_of(value).known_as(CLOSURE):
+                for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
+                    self._add_captured(key, name, self.type_of(cell.cell_contents))
+            return
+        if isinstance(value, Record):
+            parts = value.record_type.values_of(value)
+        else:
+            parts = (
+                [value.car, value.cdr]
+                if type(value) is Pair
+                else value.items
+                if type(value) is Vector
+                else value
+            )
+        for part in parts[:_MOST_ITEMS]:
+            self.add_escaped(part)
+
+    def _add_captured(self, key: FunctionKey, name: str, type_: Type) -> None:
+        old = self.captured.get((key, name), type_)
+        self.captured[key, name] = old.join(type_)
+        if old != type_:
+            self.escaped.update(
+                {each.known_as(CLOSURE): None for each in (old, type_) if each.known_as(CLOSURE)}
+            )
+
+    def as_request(self, state: list[Type]) -> dict[str, Any]:
+        """Something that `marshal` takes."""
+        return {
+            "state": [tuple(each) for each in state],
+            "trees": self.trees,
+            "globals": {name: tuple(each) for name, each in self.globals.items()},
+            "integers": self.integers,
+            "captured": {key: tuple(each) for key, each in self.captured.items()},
+            "escaped": list(self.escaped),
+        }

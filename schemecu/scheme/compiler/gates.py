@@ -1,0 +1,87 @@
+"""Puts gates where a frame may pass into native code: at the head of loops, and of procedures that may recur.
+
+A gate counts how often it is reached. `schemecu.native` describes what lies behind it.
+"""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from schemecu.scheme.compiler import ir
+from schemecu.scheme.compiler.graphs import components
+from schemecu.scheme.compiler.liveness import frame_liveness, variables_of
+from schemecu.scheme.runtime.global_names import EVALUATOR_HOME, PYTHON_HOME, VARIABLE, variable_parts
+
+
+def _module_called(call: ir.Call) -> str | None:
+    operator = call.kids[0]
+    if type(operator) is not ir.GlobalRef or operator.name[0] != VARIABLE:
+        return None
+    home = variable_parts(operator.name)[1]
+    return home if home.startswith(PYTHON_HOME) else None
+
+
+def _completes(node: ir.Node, reached: list[ir.Node]) -> bool:
+    """Whether some path through a node calls no primitive of the devices or the like.
+
+    The calls and jumps on such paths are added to `reached`.
+    """
+    while isinstance(node, (ir.Let, ir.Seq, ir.Fix)):
+        if type(node) is not ir.Fix and not _completes(node.kids[0], reached):
+            return False
+        node = node.kids[-1]
+    if type(node) is ir.If:
+        return _completes(node.kids[1], reached) | _completes(node.kids[2], reached)
+    if type(node) is ir.Loop:
+        return _completes(node.kids[-1], reached) or node.is_escaped
+    if type(node) is ir.Call and not (_module_called(node) or EVALUATOR_HOME).startswith(EVALUATOR_HOME):
+        return False
+    if isinstance(node, (ir.Call, ir.Jump)):
+        reached.append(node)
+    return True
+
+
+def _first_place(function: ir.Function, owner: ir.Node) -> ir.Places:
+    nodes = ir.walk(owner.kids[-1], into_functions=False)
+    found = [
+        *islice((node.places for node in nodes if isinstance(node, (ir.Prim, ir.Call)) and node.places), 1)
+    ]
+    return tuple([(function.name, *places[-1][1:]) for places in found])
+
+
+def _gate(function: ir.Function, owner: ir.Node, live: list[ir.Var], bound: list[ir.Var]) -> ir.Gate:
+    held = [var for var in bound if var.kind & ir.OTHER and (not var.is_shown or var in live)]
+    return ir.Gate(live, held, places=_first_place(function, owner))
+
+
+def _gate_loops(function: ir.Function, loops: list[ir.Loop]) -> None:
+    liveness = None
+    for loop in loops:
+        reached: list[ir.Node] = []
+        _completes(loop.kids[-1], reached)
+        if any(type(node) is ir.Jump and node.loop is loop for node in reached):
+            liveness = liveness or frame_liveness(function)
+            live = liveness.members(liveness.before[loop.kids[-1]])
+            loop.gate = _gate(function, loop, live, variables_of(function))
+
+
+def place_gates(program: ir.Program) -> None:
+    callees: dict[object, list[object]] = {}
+    pending = list(program.steps)
+    while pending:
+        function = pending.pop()
+        nodes = list(ir.walk(function, into_functions=False))[1:]
+        pending += [node for node in nodes if type(node) is ir.Function]
+        _gate_loops(function, [node for node in nodes if type(node) is ir.Loop])
+        if function.source and not (type(body := function.kids[0]) is ir.Loop and body.gate):
+            reached: list[ir.Node] = []
+            _completes(body, reached)
+            calls = [node for node in reached if type(node) is ir.Call and not _module_called(node)]
+            # An unknown procedure may call this one back.
+            callees[function] = [call.callee or function for call in calls]
+    for group in components(callees):
+        for each in group:
+            if isinstance(each, ir.Function) and (len(group) > 1 or each in callees.get(each, ())):
+                given = ir.bound_by(each)
+                captured = [var for var in each.free if not var.hoisted]
+                each.gate = _gate(each, each, [*given, *captured], given)

@@ -1,0 +1,87 @@
+"""The tier as a user meets it: in the background, from the cache, and not at all."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from schemecu.native.requests import PENDING
+
+SUM = "(do ((i 0 (+ i 1)) (sum 0 (+ sum (modulo i 7)))) ((= i 700000) (display sum)))"
+
+
+@pytest.fixture
+def program(tmp_path):
+    """A path that no cache has seen."""
+    return tmp_path / "hot.scm"
+
+
+def pending():
+    return set(Path(os.environ["SCHEMECU_CACHE_DIR"]).glob(f"*/{PENDING}*"))
+
+
+def hot_code(done):
+    return [" ".join(line.split()) for line in done.stderr.partition("hot code")[2].splitlines()[1:]]
+
+
+def test_a_short_program_compiles_nothing(command, program):
+    program.write_text(SUM.replace("700000", "700"))
+    done = command("--profile", program)
+    assert (done.stdout, hot_code(done)) == ("2100", [])
+
+
+def test_the_next_run_finds_the_code_that_one_left_compiling(command, program):
+    program.write_text(SUM)
+    before = pending()
+    assert command(program).stdout == "2100000"
+    deadline = time.time() + 120
+    while pending() - before and time.time() < deadline:
+        time.sleep(0.05)
+    done = command("--profile", program, env={"CC": "/nowhere/cc"})
+    assert (done.stdout, hot_code(done)) == ("2100000", ["native 698000 top level hot.scm:1"])
+
+
+def test_without_a_compiler_everything_runs(command, program):
+    program.write_text(SUM)
+    done = command("--profile", program, env={"CC": "/nowhere/cc", "SCHEMECU_NATIVE": "eager"})
+    assert (done.stdout, hot_code(done)) == (
+        "2100000",
+        ["Python top level hot.scm:1: there is no C compiler"],
+    )
+
+
+def test_the_profile_says_why_a_loop_leaves(command, program):
+    program.write_text("(define (f n)\n(do ((i 0 (+ i 1))) ((= i n))\n(call/cc values)))\n(f 100)")
+    (line,) = hot_code(command("--profile", program, env={"SCHEMECU_NATIVE": "eager"}))
+    assert line.endswith("f hot.scm:2; leaves when it uses call-with-current-continuation, at hot.scm:3")
+
+
+def test_ctrl_c_stops_native_code_and_finds_its_writes(program):
+    program.write_text("""
+        (define count 0)
+        (dynamic-wind values
+                      (lambda () (let spin () (set! count (+ count 1))
+                                   (when (= count 1000) (display "going") (newline) (flush-output-port))
+                                   (spin)))
+                      (lambda () (display (>= count 1000))))""")
+    environment = os.environ | {"SCHEMECU_NATIVE": "eager"}
+    with subprocess.Popen(
+        [sys.executable, "-m", "schemecu", program], stdout=subprocess.PIPE, env=environment
+    ) as child:
+        try:
+            assert child.stdout.readline() == b"going\n"
+            time.sleep(0.05)
+            child.send_signal(signal.SIGINT)
+            assert (child.wait(30), child.stdout.read()) == (130, b"#t")
+        finally:
+            child.kill()
+
+
+def test_a_bad_setting_is_refused(command):
+    done = command("-e", SUM, env={"SCHEMECU_NATIVE": "yes"})
+    assert done.returncode == 2
+    assert "auto, eager or off" in done.stderr
