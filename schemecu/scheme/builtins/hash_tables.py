@@ -62,6 +62,8 @@ def _equal_key(value: Any) -> object:
         return _eqv_key(value)
     parts: list[object] = []
     pending: list[Any] = [value]
+    # The parts of a table do not tell it from every other.
+    has_aggregate = False
     while pending:
         part = pending.pop()
         if type(part) is int or part is NIL:
@@ -75,14 +77,12 @@ def _equal_key(value: Any) -> object:
             parts += (Vector, len(part.items))
             pending += part.items
         elif isinstance(part, Aggregate):
-            # Its parts may not tell it from every unequal value.
-            atoms = [
-                _equal_key(each) for each in part.parts() if not isinstance(each, (Pair, Vector, Aggregate))
-            ]
-            parts.append(_LargeKey(part, (type(part), *atoms)))
+            parts.append(type(part))
+            pending += part.parts()
+            has_aggregate = True
         else:
             parts.append(_equal_key(part))
-    return tuple(parts)
+    return _LargeKey(value, tuple(parts)) if has_aggregate else tuple(parts)
 
 
 def _number_key(value: Any) -> object:

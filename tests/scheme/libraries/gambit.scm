@@ -15,6 +15,7 @@
 (table-set! digits 2 'a)
 (table-set! digits 12 'b)
 (test-equal '(b 1 2) (list (table-ref digits 102) (table-length digits) (table-search (lambda (k v) k) digits)))
+(test-assert (not (= (equal?-hash (box '(1))) (equal?-hash (box '(2))))))
 (define weak (make-table weak-keys: #t))
 (for-each (lambda (key) (table-set! weak key key)) (list table 1 (list 2) (make-table)))
 (##gc)
