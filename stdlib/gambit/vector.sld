@@ -19,11 +19,17 @@
     vector-sort vector-sort! vector-inc! vector-cas!
     vector-any vector-every vector-fold vector-fold-right vector-cumulate vector-swap!
     vector-unfold vector-unfold-right)
-  (import (scheme base) (only (srfi 132) vector-sort vector-sort!)
+  (import (scheme base) (only (srfi 132) vector-sort!)
           (only (srfi 133) vector-any vector-every vector-fold vector-fold-right vector-cumulate vector-swap!
                 vector-unfold vector-unfold-right))
   (import-python "schemecu.scheme.builtins.subvectors")
   (begin
+    ;; Unlike SRFI 132's, it keeps what is outside the range.
+    (define (vector-sort less? vector . range)
+      (let ((copy (vector-copy vector)))
+        (apply vector-sort! less? copy range)
+        copy))
+
     (define (vector-inc! vector index #!optional (step 1))
       (let ((sum (+ (vector-ref vector index) step)))
         (vector-set! vector index sum)

@@ -32,6 +32,7 @@
 (test-equal #u8(1 1 7 1 1) (append-u8vectors (list bytes bytes) #u8(7)))
 (test-error range-exception? (u8vector-ref bytes 2))
 (test-error range-exception? (subvector #(1) 0 2))
+(test-equal #(3 1 2) (vector-sort < #(3 2 1) 1))
 (test-equal "a, b" (string-concatenate '("a" "b") ", "))
 
 (test-equal '(3 9 10) (list (integer-sqrt 15) (integer-nth-root 999 3) (integer-nth-root 1000 3)))
