@@ -10,6 +10,7 @@ procedure captured. From the top down:
     nested       ragged arrays, and flattening
     inner        what the operations mean inside a procedure
     ops          what they mean on the host
+    tracing      the collective statements that a procedure has before it is flattened
     run          when an array is computed, and the cache of schedules
     passes       from a graph of arrays to launches
     kernels      a planner for each skeleton of cuda_kernels/skeletons

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from schemecu.arrays.array import Array
 from schemecu.arrays.kernels.expression import Key, count_of, stage
@@ -101,3 +101,20 @@ def _assemble(key: Key | Deferred, parts: list[Any]) -> Staged:
 
 register_capture(_Unit, lambda _: (None, ()), lambda *_: ONE)
 register_capture(Array, _split, _assemble, is_immutable=True)
+
+
+class Fused(NamedTuple):
+    """An array of which each element is read about once, so that it need not be stored."""
+
+    array: Array
+
+
+def _split_fused(fused: Fused) -> tuple[Key | Deferred, Any]:
+    array = fused.array
+    if array.vectors is not None or array.uses or array.rule.cost >= LOOP or not _can_be_code(array):
+        return _split(array)
+    outline = fusion.Outline(array)
+    return outline.key, list(_grouped(outline.key, outline.inputs))
+
+
+register_capture(Fused, _split_fused, _assemble, is_immutable=True)

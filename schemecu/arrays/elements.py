@@ -134,7 +134,7 @@ def checked_leaves(who: str, type_: Type, item: object) -> list[Any]:
 def pack(who: str, type_: Type, items: Sequence[object]) -> tuple[NumericVector, ...]:
     """Host values, checked, in new vectors."""
     vectors = tuple(make_vector(leaf, len(items)) for leaf in storage_types(type_))
-    for vector, column in zip(vectors, _columns(who, type_, items), strict=True):
+    for vector, column in zip(vectors, _columns(who, type_, items), strict=True) if items else ():
         memory = vector.writable()
         for index, leaf in enumerate(column):
             memory[index] = leaf

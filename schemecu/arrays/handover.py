@@ -6,7 +6,7 @@ it returns arrays, calls itself outside tail position, or scans, filters, sorts 
 
 from __future__ import annotations
 
-from schemecu.offload.refusals import ChangingArray, DottedPair, NonTailRecursion, Refusal
+from schemecu.offload.refusals import ChangingArray, NonTailRecursion, Refusal
 from schemecu.values.compounds import Delayed
 
 
@@ -34,4 +34,4 @@ class Irregular(Refusal):
     """This needs flattening. Where there is none, as in a kernel's body, the user sees it as an error."""
 
 
-NEEDS_FLATTENING = (Irregular, NonTailRecursion, ChangingArray, DottedPair)
+NEEDS_FLATTENING = (Irregular, NonTailRecursion, ChangingArray)

@@ -14,7 +14,7 @@ from schemecu.offload.builder import Builder, Operand
 from schemecu.offload.capture import capture, freeze, register_capture
 from schemecu.offload.ir import Buffer, Value
 from schemecu.offload.shapes import Shape as Captured
-from schemecu.offload.staged import Procedure, Struct, options_of
+from schemecu.offload.staged import PAIR, Procedure, Struct, options_of
 from schemecu.offload.types import Type
 from schemecu.offload.unit import Unit
 from schemecu.values.errors import wrong_type
@@ -72,7 +72,7 @@ def as_element(builder: Builder, value: Value) -> Value:
     if is_array(value):
         raise builder.refusal("the procedure returns arrays, so the result is ragged", kind=Irregular)
     if isinstance(value, Struct):
-        if value.record_type is None:
+        if value.record_type in (None, PAIR):
             raise builder.refusal(f"the procedure returns {value.describe()}", "return one record instead")
         for field in value.fields:
             as_element(builder, field)

@@ -40,7 +40,7 @@ def foreign_number(number: object) -> Foreign | None:
 
 def _is_reportable(value: Value) -> bool:
     if isinstance(value, Struct):
-        return value.record_type is not None and all(map(_is_reportable, value.fields))
+        return value.record_type not in (None, staged.PAIR) and all(map(_is_reportable, value.fields))
     return isinstance(value, Scalar)
 
 
@@ -48,7 +48,7 @@ class Builder(Emitter):
     def __init__(self, unit: Unit, lessons: Lessons) -> None:
         super().__init__(unit.what, lessons)
         self.unit = unit
-        self._specialiser = Specialiser(self)
+        self.specialiser = Specialiser(self)
         # Lists made by `list`, which are refused unless something takes them apart at compile time.
         self.unread_lists: dict[Items, Refusal] = {}
         # In a loop, emits the number of the iteration, which stands for that of the thread.
@@ -159,7 +159,7 @@ class Builder(Emitter):
 
     def call(self, procedure: Value, *operands: Operand) -> Value:
         arguments = [self.value(operand) for operand in operands]
-        return Join(self).run(lambda join: self._specialiser.apply(procedure, arguments, join))
+        return Join(self).run(lambda join: self.specialiser.apply(procedure, arguments, join))
 
     def primitive(self, name: str, *operands: Operand) -> Value:
         return self.call(Primitive(name), *operands)

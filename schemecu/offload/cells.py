@@ -3,24 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from typing import TYPE_CHECKING, NamedTuple
 
 from schemecu.offload import ir, staged
-from schemecu.offload.emitter import FALSE, Emitter, exactness_of
+from schemecu.offload.emitter import FALSE, exactness_of
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.refusals import ChangingArray, Refusal
 from schemecu.offload.staged import Choice, alike, leaves, options_of
 from schemecu.offload.types import FLONUM
 from schemecu.values.scalars import BOOL, S64
 
+if TYPE_CHECKING:
+    from schemecu.offload.builder import Builder
+
+
+class _Token(NamedTuple):
+    number: int
+
+
+def _is_token(value: Value) -> bool:
+    return isinstance(value, staged.Datum) and isinstance(value.value, _Token)
+
+
+def _is_lasting(value: Value) -> bool:
+    """Whether it is alike in all passes."""
+    if isinstance(value, staged.Struct):
+        return all(map(_is_lasting, value.fields))
+    lasting = Scalar | ir.Buffer | staged.Datum | staged.Primitive | staged.RecordProcedure
+    return isinstance(value, lasting) or (isinstance(value, staged.Closure) and value.captured)
+
 
 class Cell(Value):
-    """A variable that `set!` names. It has variables for each kind of value that it ever holds."""
+    """A variable that `set!` names. It has variables for each kind of value that it ever holds.
 
-    def __init__(self, emitter: Emitter, place: Hashable, name: str, initial: Value) -> None:
+    A value that lasts for one pass only, as an array does, is kept aside, and a numbered token stands for it.
+    """
+
+    def __init__(self, emitter: Builder, name: str, initial: Value, place: Hashable) -> None:
         self._emitter = emitter
         self._place = place
-        self._name = name
-        self._loops = emitter.scope.loops
+        self.name = name
+        self.loops = emitter.scope.loops
+        self._aside: dict[Value, Value] = {}
+        self._is_set_in_loop = False
+        initial = self._with_tokens(initial)
         self._kinds = emitter.lessons.cells.setdefault(place, [])
         self._admit(initial)
         self._stores = [
@@ -39,7 +65,7 @@ class Cell(Value):
         self.write(initial)
 
     def describe(self) -> str:
-        return f"the variable {self._name}"
+        return f"the variable {self.name}"
 
     def read(self) -> Value:
         def copy(cell: Scalar) -> Scalar:
@@ -48,12 +74,43 @@ class Cell(Value):
                 value.exactness = copy(self._exactness[cell])
             return value
 
-        if len(self._stores) == 1:
-            return staged.map_leaves(self._stores[0][1], copy)
-        return Choice(tuple((copy(flag), staged.map_leaves(store, copy)) for flag, store in self._stores))
+        def held(store: Value) -> Value:
+            return self._aside[store] if _is_token(store) else staged.map_leaves(store, copy)
+
+        stores = [each for each in self._stores if self._may_hold(each[1])] or self._stores[:1]
+        if len(stores) == 1:
+            return held(stores[0][1])
+        return Choice(tuple((copy(flag), held(store)) for flag, store in stores))
+
+    def _may_hold(self, store: Value) -> bool:
+        scope = self._emitter.scope
+        if not _is_token(store) and (not self._aside or self._is_set_in_loop or scope.loops > self.loops):
+            return True
+        return any(alike(store, each) for each in scope.latest.get(self, ()))
+
+    def _with_tokens(self, value: Value) -> Value:
+        def kept(option: Value) -> Value:
+            if _is_lasting(option):
+                return option
+            if self._emitter.scope.loops > self.loops or not self._emitter.unit.rules.assigns_anything:
+                raise self._emitter.refusal(
+                    f"{self.name} is assigned with set!, so on the device it cannot hold {option.describe()}",
+                    hint="bind that with let, or pass it as an argument of a loop",
+                    kind=ChangingArray if option.is_code or self._emitter.unit.rules.has_lists else Refusal,
+                )
+            token = staged.Datum(_Token(len(self._aside)))
+            self._aside[token] = option
+            return token
+
+        if isinstance(value, Choice):
+            return Choice(tuple((flag, kept(option)) for flag, option in value.options))
+        return kept(value)
 
     def write(self, value: Value) -> None:
+        value = self._with_tokens(value)
         self._refuse_if_reused(value)
+        self._is_set_in_loop |= self._emitter.scope.loops > self.loops
+        self._emitter.scope.latest[self] = tuple(option for _, option in options_of(value))
         self._emitter.lessons.changed |= self._admit(value)
         for flag, store in self._stores:
             chosen, option = next(
@@ -76,7 +133,7 @@ class Cell(Value):
                 )
 
     def _new_store(self, kind: Value) -> Value:
-        names = iter(staged.leaf_names(self._name, kind))
+        names = iter(staged.leaf_names(self.name, kind))
         return staged.map_leaves(kind, lambda leaf: Var(leaf.type, next(names)))
 
     def _admit(self, value: Value) -> bool:
@@ -85,7 +142,6 @@ class Cell(Value):
         for _, option in options_of(value):
             index = next((i for i, kind in enumerate(self._kinds) if alike(kind, option)), None)
             if index is None:
-                self._refuse_if_fleeting(option)
                 self._kinds.append(option)
                 grown = True
                 continue
@@ -100,21 +156,8 @@ class Cell(Value):
         for _, option in options_of(value):
             for part in option.fields if isinstance(option, staged.Struct) else ():
                 self._refuse_if_reused(part)
-            if isinstance(option, ir.Buffer) and min(option.loops, self._emitter.scope.loops) > self._loops:
+            if isinstance(option, ir.Buffer) and min(option.loops, self._emitter.scope.loops) > self.loops:
                 raise self._emitter.refusal(
-                    f"{self._name} would keep {option.describe()}, whose memory the next turn takes over",
+                    f"{self.name} would keep {option.describe()}, whose memory the next turn takes over",
                     hint="make both vectors before the loop, and swap them",
                 )
-
-    def _refuse_if_fleeting(self, value: Value) -> None:
-        if isinstance(value, staged.Struct):
-            for part in value.fields:
-                self._refuse_if_fleeting(part)
-            return
-        lasting = Scalar | ir.Buffer | staged.Datum | staged.Primitive | staged.RecordProcedure
-        if not isinstance(value, lasting) and not (isinstance(value, staged.Closure) and value.captured):
-            raise self._emitter.refusal(
-                f"{self._name} is assigned with set!, so on the device it cannot hold {value.describe()}",
-                hint="bind that with let, or pass it as an argument of a loop",
-                kind=ChangingArray if value.is_code else Refusal,
-            )

@@ -18,7 +18,7 @@ from schemecu.offload.types import FLONUM
 from schemecu.values.scalars import BOOL, S64
 
 
-def _possible(emitter: Emitter, choice: Choice) -> Sequence[tuple[Scalar, Value]]:
+def possible(emitter: Emitter, choice: Choice) -> Sequence[tuple[Scalar, Value]]:
     """The alternatives that the tests made so far leave open."""
     options = [option for option in choice.options if emitter.decided(option[0]) != FALSE]
     return [option for option in options if emitter.decided(option[0]) == TRUE] or options or choice.options
@@ -42,7 +42,7 @@ class Join:
 
     def leave(self, value: Value) -> None:
         emitter = self._emitter
-        if isinstance(value, Choice) and len(options := _possible(emitter, value)) < len(value.options):
+        if isinstance(value, Choice) and len(options := possible(emitter, value)) < len(value.options):
             value = Choice(tuple(options)) if len(options) > 1 else options[0][1]
         if isinstance(value, Scalar):
             value = emitter.decided(value)
@@ -65,6 +65,9 @@ class Join:
         for arrival in self._arrivals:
             arrival.scope.body.append(arrival.exit)
             start.written |= arrival.scope.written
+        for cell in start.latest:
+            given = (value for arrival in self._arrivals for value in arrival.scope.latest[cell])
+            start.latest[cell] = tuple({id(value): value for value in given}.values())
         branching = start.body.pop()
         start.body.append(ir.Block(branching.position, self._results, [branching]))
         start.known = _common([arrival.scope.known for arrival in self._arrivals])
@@ -181,7 +184,7 @@ def distribute(emitter: Emitter, choice: Choice, path: Callable[[Value], None]) 
         else:
             fork(emitter, options[0][0], lambda: take(*options[0]), lambda: choose(options[1:]))
 
-    choose(_possible(emitter, choice))
+    choose(possible(emitter, choice))
 
 
 def for_each_option(emitter: Emitter, value: Value, use: Callable[[Value], Value]) -> Value:
@@ -215,9 +218,9 @@ class Cycle:
         }
         seen = [self._constants.get(index, variable) for index, variable in enumerate(self._variables)]
         self.state = staged.with_leaves(initial, seen)
-        self._loop = ir.Loop(emitter.position, self._assignments(initial), [])
-        emitter.scope.body.append(self._loop)
-        emitter.scope = emitter.scope.nested(self._loop.body)
+        self.loop = ir.Loop(emitter.position, self._assignments(initial), [])
+        emitter.scope.body.append(self.loop)
+        emitter.scope = emitter.scope.nested(self.loop.body)
         emitter.scope.loops += 1
         # What one turn writes before it repeats has been written when the next begins.
         self._writes = emitter.lessons.loop_writes.setdefault(self._key, set())
@@ -239,8 +242,8 @@ class Cycle:
         if emitter.has_delayed_code and not written <= self._writes:
             self._writes.update(written)
             emitter.lessons.changed = True
-        repeat = ir.Repeat(emitter.position, self._loop, self._assignments(state), dict(emitter.scope.known))
-        self._loop.repeats.append(repeat)
+        repeat = ir.Repeat(emitter.position, self.loop, self._assignments(state), dict(emitter.scope.known))
+        self.loop.repeats.append(repeat)
         emitter.scope.body.append(repeat)
 
     def _assignments(self, state: Value) -> dict[Var, Scalar]:

@@ -92,9 +92,12 @@ class Scope:
     loops: int = 0
     # The number of the last write of each vector that may have been made on the way to it.
     written: Counter[Buffer] = field(default_factory=Counter)
+    # For each variable that `set!` names, the values that it may have been given last.
+    latest: dict[Value, tuple[Value, ...]] = field(default_factory=dict)
 
     def nested(self, body: ir.Body) -> Scope:
-        return Scope(body, dict(self.computed), dict(self.known), self.loops, self.written.copy())
+        written, latest = self.written.copy(), dict(self.latest)
+        return Scope(body, dict(self.computed), dict(self.known), self.loops, written, latest)
 
 
 @dataclass

@@ -5,6 +5,8 @@ only a cell, which stands for a variable that `set!` names, is assigned.
 
 Control has the shape of Scheme's tail calls. A `Block` holds one `If` or `Loop`, and every path through it
 ends with an `Exit` from that block, a `Repeat` of a loop inside it, or a `Check` that always fails.
+
+A procedure that is to be flattened also has `Collective` statements, which no kernel may have.
 """
 
 from __future__ import annotations
@@ -78,6 +80,8 @@ class Var(Scalar):
     definition: Let | None = field(default=None, repr=False)
     implies: dict[bool, Known] | None = field(default=None, repr=False)
     exactness: Scalar | None = field(default=None, repr=False)
+    # Whether it is the length of a row of a ragged array.
+    is_row_length: bool = field(default=False, repr=False)
 
 
 @dataclass(eq=False)
@@ -198,6 +202,27 @@ class Repeat(Statement):
 
 
 @dataclass(eq=False)
+class Region:
+    """Code within a statement, which may use the variables around it. Without `results` it always fails."""
+
+    parameters: tuple[Var, ...]
+    body: Body
+    results: tuple[Scalar, ...] | None
+
+
+@dataclass(eq=False, kw_only=True)
+class Collective(Statement):
+    """An array statement: one that all calls of a procedure make together. `arrays.tracing` has the kinds.
+
+    Its `results` are memory, and numbers that are the same for all the calls.
+    """
+
+    operands: tuple[Scalar | Buffer, ...] = ()
+    results: tuple[Var | Buffer, ...] = ()
+    regions: dict[str, Region] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
 class Function:
     """`parameters` and `results` are the leaves of values of the given types."""
 
@@ -218,6 +243,36 @@ def walk(body: Body) -> Iterator[Statement]:
             yield from walk(statement.otherwise)
         elif isinstance(statement, Block | Loop):
             yield from walk(statement.body)
+
+
+def operands_of(statement: Statement) -> Sequence[Scalar | Buffer]:
+    """What it uses itself, apart from the statements within it."""
+    match statement:
+        case Let():
+            return (*statement.operands, statement.buffer) if statement.buffer else statement.operands
+        case Assign():
+            return (statement.value,)
+        case Check():
+            return (statement.test, *statement.values)
+        case If() | Assume():
+            return (statement.test,)
+        case Exit(values=values) | Repeat(values=values) | Loop(initial=values):
+            return tuple(values.values())
+        case Collective():
+            return statement.operands
+    return ()
+
+
+def before_repeat(loop: Loop, body: Body | None = None) -> Iterator[Statement]:
+    """The statements of a loop that another turn may follow."""
+    body = loop.body if body is None else body
+    if any(isinstance(each, Repeat) and each.loop is loop for each in walk(body[-1:])):
+        yield from walk(body[:-1])
+        match body[-1]:
+            case If(then=then, otherwise=otherwise):
+                yield from (*before_repeat(loop, then), *before_repeat(loop, otherwise))
+            case Loop() as inner:
+                yield from (*before_repeat(inner), *before_repeat(loop, inner.body))
 
 
 def consequences(test: Var, truth: bool) -> Known:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from schemecu.offload import ir
-from schemecu.offload.ir import Const, Scalar, Var
+from schemecu.offload.ir import Buffer, Const, Scalar, Var
 
 
 def printed(function: ir.Function, marked: ir.Statement | None = None) -> str:
@@ -20,20 +20,20 @@ def printed(function: ir.Function, marked: ir.Statement | None = None) -> str:
 class _Printer:
     def __init__(self, marked: ir.Statement | None) -> None:
         self._marked = marked
-        self._names: dict[Scalar, str] = {}
+        self._names: dict[Scalar | Buffer, str] = {}
         self._namesakes: Counter[str] = Counter()
 
-    def name(self, scalar: Scalar) -> str:
+    def name(self, scalar: Scalar | Buffer) -> str:
         if isinstance(scalar, Const):
             return f"{scalar.value}:{scalar.type}"
-        assert isinstance(scalar, Var)
+        assert isinstance(scalar, Var | Buffer)
         if scalar not in self._names:
             stem, earlier = scalar.name, self._namesakes[scalar.name]
             self._namesakes[stem] += 1
             self._names[scalar] = f"%{stem}.{earlier}" if stem and earlier else f"%{stem or earlier}"
         return self._names[scalar]
 
-    def listed(self, scalars: Iterable[Scalar]) -> str:
+    def listed(self, scalars: Iterable[Scalar | Buffer]) -> str:
         return ", ".join(map(self.name, scalars))
 
     def declared(self, variables: Iterable[Var]) -> str:
@@ -49,14 +49,25 @@ class _Printer:
                 yield from self.lines(statement.otherwise, depth + 1)
             elif isinstance(statement, ir.Block | ir.Loop):
                 yield from self.lines(statement.body, depth + 1)
+            elif isinstance(statement, ir.Collective):
+                for name, region in statement.regions.items():
+                    yield f"{'  ' * (depth + 1)}{name}({self.declared(region.parameters)}):"
+                    yield from self.lines(region.body, depth + 2)
+                    if region.results:
+                        yield f"{'  ' * (depth + 2)}return {self.listed(region.results)}"
 
     def _heading(self, statement: ir.Statement) -> str:
         match statement:
             case ir.Let():
                 target = f"{self.declared([statement.target])} = " if statement.target else ""
-                buffer = [statement.buffer.name] if statement.buffer else []
+                buffer = [self.name(statement.buffer)] if statement.buffer else []
                 operands = ", ".join([*buffer, *map(self.name, statement.operands)])
                 return f"{target}{'exact ' if statement.overflow else ''}{statement.op} {operands}".rstrip()
+            case ir.Collective():
+                results = f"{self.listed(statement.results)} = " if statement.results else ""
+                return (
+                    f"{results}{type(statement).__name__.lower()} {self.listed(statement.operands)}".rstrip()
+                )
             case ir.Assign():
                 return f"set {self._bound({statement.cell: statement.value})}"
             case ir.Check():

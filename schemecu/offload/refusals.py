@@ -15,12 +15,8 @@ class NonTailRecursion(Refusal):
     """A procedure calls itself, and has work left to do afterwards."""
 
 
-class DottedPair(Refusal):
-    """A pair would be made that is no list."""
-
-
 class ChangingArray(Refusal):
-    """A variable that `set!` names would have to hold arrays."""
+    """A variable that `set!` names would have to hold arrays, lists or procedures."""
 
 
 RATIO_HINT = "use quotient for an integer result, or make an operand a float with inexact or ->f32"

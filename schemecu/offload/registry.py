@@ -18,6 +18,9 @@ class Lowering:
     fewest: int
     most: int | None
 
+    def takes(self, count: int) -> bool:
+        return self.fewest <= count and (self.most is None or count <= self.most)
+
 
 LOWERINGS: dict[str, Lowering] = {}
 # What some of those emit instead if an argument is a complex number.

@@ -22,7 +22,7 @@ from schemecu.offload.free_variables import free_in, is_shipped
 from schemecu.offload.ir import Value
 from schemecu.offload.lowering import exactness, numbers, ratios
 from schemecu.offload.lowering.list_walks import spread
-from schemecu.offload.refusals import NonTailRecursion, Refusal, explain
+from schemecu.offload.refusals import ChangingArray, NonTailRecursion, Refusal, explain
 from schemecu.offload.registry import COMPLEX_LOWERINGS, LOWERINGS
 from schemecu.offload.staged import UNSPECIFIED, Choice, Closure, Environment, Items, Primitive, Struct
 from schemecu.scheme import core
@@ -52,6 +52,10 @@ class _Activation:
     join: Join
     place: Hashable
     cycle: Cycle | None
+    # Names the call, in any pass.
+    call: Hashable
+    # How many loops its body lies in.
+    loops: int
 
 
 class Specialiser:
@@ -113,7 +117,7 @@ class Specialiser:
     def _bind(self, variable: core.Local, value: Value, environment: Environment) -> None:
         builder = self._builder
         if variable.assigned:
-            value = Cell(builder, builder.place(variable), variable.name, value)
+            value = Cell(builder, variable.name, value, builder.place(variable))
         else:
             staged.give_name(variable.name, value)
         environment[variable] = value
@@ -144,8 +148,17 @@ class Specialiser:
             raise self._refusal(node, message, self._builder.unit.rules.assignment_hint.format(name=name))
         value = self.evaluate(node.value, environment)
         self._move_to(node)
-        cell.write(value)
+        self.assign(cell, value)
         return UNSPECIFIED
+
+    def assign(self, cell: Cell, value: Value) -> None:
+        try:
+            cell.write(value)
+        except ChangingArray:
+            for each in reversed(self._active):
+                if each.cycle and each.loops > cell.loops:
+                    self._builder.unit.outline(each.call)
+            raise
 
     def _call(self, node: core.Call, environment: Environment, join: Join) -> None:
         builder = self._builder
@@ -171,6 +184,8 @@ class Specialiser:
         builder = self._builder
         if isinstance(operator, Choice):
             distribute(builder, operator, lambda chosen: self.apply(chosen, arguments, join))
+            return
+        if builder.unit.takes_call(builder, operator, arguments, join):
             return
         if self._needs_plain_arguments(operator):
             for index, argument in enumerate(arguments):
@@ -286,7 +301,9 @@ class Specialiser:
             message = f"the code is too large for the device: it inlines over {_MOST_INLINED} calls"
             raise TooLarge(builder.refusal(message, "replace repeated calls by a loop"))
         place, cycle, values = builder.place(code), None, arguments.fields
-        is_loop = _calls_itself(closure) or place in builder.lessons.loops
+        is_loop = (
+            _calls_itself(closure) and not builder.unit.is_outlined(closure)
+        ) or place in builder.lessons.loops
         if is_loop:
             pairs = zip(variables, values, strict=True)
             names = [name for variable, value in pairs for name in staged.leaf_names(variable.name, value)]
@@ -294,16 +311,28 @@ class Specialiser:
             assert isinstance(cycle.state, Struct)
             values = cycle.state.fields
         name = closure.code.name if closure.captured or not is_loop else None
-        self._active.append(_Activation(closure, code, arguments, join, place, cycle))
+        call = builder.path, closure.code
+        self._active.append(
+            _Activation(closure, code, arguments, join, place, cycle, call, builder.scope.loops)
+        )
         builder.calls.append(CallRecord(name, builder.position, is_shipped(code)))
         try:
             environment = dict(closure.environment)
             for variable, value in zip(variables, values, strict=True):
                 self._bind(variable, value, environment)
             self._tail(code.body, environment, join)
+            if cycle:
+                builder.unit.note_loop(call, cycle.loop)
         finally:
             self._active.pop()
             builder.calls.pop()
+
+    def is_turn(self, closure: Closure, arguments: Sequence[Value], join: Join) -> bool:
+        """Whether a call can become a jump."""
+        given = Struct(None, tuple(arguments))
+        return any(
+            x.closure is closure and x.join is join and staged.alike(x.arguments, given) for x in self._active
+        )
 
     def _repeats(self, closure: Closure, code: core.Lambda, arguments: Struct, join: Join) -> bool:
         """Turns a call of a procedure that is being inlined, with like arguments, into a jump."""
@@ -321,6 +350,7 @@ class Specialiser:
             return True
         is_endless = len(same_code) >= _MOST_NESTED and not self._descends(same_code[-1], closure, arguments)
         if again or (is_endless and same_code[0].join is not join):
+            builder.unit.outline((again or same_code)[0].call)
             raise builder.refusal(
                 f"{name} calls itself outside tail position, and the device has no stack for such recursion",
                 "pass the partial result along as an argument, or keep a stack in a local-vector",
@@ -330,6 +360,7 @@ class Specialiser:
             raise builder.refusal(f"{name} passes itself a new ratio each time", "start it with a float")
         is_growing = len(same_code) >= _MOST_NESTED_ARRAYS and any(each.is_code for each in arguments.fields)
         if is_endless or (is_growing and _calls_itself(closure)):
+            builder.unit.outline(next((x for x in same_code if x.closure is closure), same_code[0]).call)
             message = f"{name} passes itself a new procedure, list or array each time, which needs allocation"
             hint = "let a loop change only numbers, booleans and records of them"
             raise builder.refusal(message, hint, NonTailRecursion)

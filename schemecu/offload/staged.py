@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
 
 
+# A pair that is no list is a record of this type.
+PAIR = RecordType("pair", ("car", "cdr"), ("car", "cdr"))
+
+
 @dataclass(eq=False)
 class Struct(Value):
     """A record or, without a `record_type`, multiple values."""
@@ -26,6 +30,8 @@ class Struct(Value):
     fields: tuple[Value, ...]
 
     def describe(self) -> str:
+        if self.record_type is PAIR:
+            return "a pair"
         return f"a {self.record_type.name} record" if self.record_type else f"{len(self.fields)} values"
 
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from schemecu.launch.stubs import define
 from schemecu.offload import domains, growth, ir, shapes, staged
 from schemecu.offload.builder import Builder, Operand
+from schemecu.offload.control import Join
 from schemecu.offload.emitter import DeadEnd, Lessons
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.lowering import (  # noqa: F401 (they fill the registry)
@@ -43,6 +45,8 @@ class Rules:
     has_threads: bool = False
     writes_captured: bool = True
     has_lists: bool = False
+    # Whether `set!` may give a variable an array, a list or a procedure, outside loops.
+    assigns_anything: bool = False
 
     def require_threads(self, builder: Builder, who: str) -> None:
         if not self.has_threads:
@@ -219,12 +223,44 @@ class Unit:
     def is_good_for(self, sample: dict[str, Any]) -> bool:
         return not (self.pinned and eval(self.mismatch, sample))
 
+    def spelling(self, number: Scalar) -> str | None:
+        """An integer as a Python expression over the inputs. None unless they alone decide it."""
+        if isinstance(number, Const):
+            return str(number.value)
+        assert isinstance(number, Var)
+        let = number.definition
+        if number in self.spelled or not let or let.op not in ("add", "sub", "mul", "min", "max", *DIVISIONS):
+            return self.spelled.get(number)
+        operands = list(filter(None, map(self.spelling, let.operands)))
+        return f"exactly[{let.op!r}]({', '.join(operands)})" if len(operands) == len(let.operands) else None
+
+    def of_inputs(self, expression: str, **names: Any) -> Callable[..., Any]:
+        """A Python expression, as a function of the inputs."""
+        inputs = ", ".join(f"i{index}" for index in range(len(self.inputs)))
+        return define("inputs", [f"def stub({inputs}): return {expression}"], {"exactly": EXACTLY, **names})
+
     def original_of(self, buffer: Buffer) -> Buffer | None:
         """A vector that the launch does not write, with the contents of a numeric one that it is given."""
         if type(buffer) is Buffer and any(each.value is buffer for each in self.inputs):
             unwritten = Buffer(f"{buffer.name}-before", buffer.element, buffer.length, writable=False)
             return self.originals.setdefault(buffer, unwritten)
         return None
+
+    # What only a unit that is flattened can do.
+
+    def takes_call(self, builder: Builder, operator: Value, arguments: Sequence[Value], join: Join) -> bool:
+        """Whether it has emitted a call in the specialiser's place."""
+        return False
+
+    def is_outlined(self, closure: staged.Closure) -> bool:
+        """Whether its calls of itself are calls of a function."""
+        return False
+
+    def outline(self, call: Hashable) -> None:
+        """Hears of a call that cannot be inlined, before that is refused."""
+
+    def note_loop(self, call: Hashable, loop: ir.Loop) -> None:
+        """Hears of a call that has become a loop."""
 
     # Functions.
 
@@ -239,6 +275,18 @@ class Unit:
 
         `build(builder, *parameters)` emits its body. It is run until the types of variables settle.
         """
+        function = self.functions[name] = self.specialised(name, parameter_types, build, result)
+        if self.checked:
+            domains.place_checks(function)
+        return function.result_type
+
+    def specialised(
+        self,
+        name: str,
+        parameter_types: Sequence[Type],
+        build: Callable[..., Operand | None],
+        result: Type | None = None,
+    ) -> ir.Function:
         lessons = Lessons()
         for _ in range(_MOST_PASSES):
             lessons.changed = lessons.guessed = False
@@ -256,10 +304,7 @@ class Unit:
                 continue
             for refusal in (*builder.refused, *builder.unread_lists.values()):
                 raise refusal
-            if self.checked:
-                domains.place_checks(function)
-            self.functions[name] = function
-            return function.result_type
+            return function
         raise builder.refusal(
             "the types of its variables do not settle", "give each variable one kind of value"
         )

@@ -83,10 +83,23 @@ class _Verifier:
                 self._test(statement.test, available)
             case ir.Block():
                 return self._block(statement, available)
+            case ir.Collective():
+                self._collective(statement, available)
             case _:
                 self._end_path(statement, available)
                 return None
         return available
+
+    def _collective(self, statement: ir.Collective, available: set[Var]) -> None:
+        """The numbers that it gives are among the function's inputs."""
+        self.use([each for each in statement.operands if isinstance(each, Scalar)], available)
+        outer, self._blocks, self._loops = (self._blocks, self._loops), [], []
+        for region in statement.regions.values():
+            self._define(region.parameters, inner := set(available))
+            after, self.statement = self.follow(region.body, inner), statement
+            self.require((after is None) == (region.results is None), "a region's end and results disagree")
+            self.use(region.results or (), after or set())
+        self._blocks, self._loops = outer
 
     def _block(self, block: ir.Block, available: set[Var]) -> set[Var] | None:
         is_one = len(block.body) == 1 and isinstance(block.body[0], ir.If | ir.Loop)

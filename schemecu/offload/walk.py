@@ -31,7 +31,7 @@ from schemecu.offload.refusals import Refusal, reason_for
 from schemecu.offload.registry import LOWERINGS
 from schemecu.offload.shapes import DeviceScalar, Refused, Shape
 from schemecu.offload.specialise import CONTROL_PRIMITIVES
-from schemecu.offload.staged import Datum, Primitive, RecordProcedure
+from schemecu.offload.staged import PAIR, Datum, Primitive, RecordProcedure
 from schemecu.offload.types import (
     COMPLEX_FLONUM,
     DEEPEST,
@@ -120,13 +120,17 @@ def _short_list(value: Any) -> list[Any] | None:
     return items if value is NIL else None
 
 
+def _is_dotted(pair: Pair) -> bool:
+    return pair.cdr is not NIL and not isinstance(pair.cdr, Pair)
+
+
 def _refused(value: Any) -> Refused | None:
     """Why a value cannot be captured, if it cannot."""
     if value is UNBOUND:
         return Refused("unbound", "define it, or import the library that does")
     if foreign := foreign_number(value):
         return Refused(foreign.description, foreign.hint, foreign.exponent)
-    if isinstance(value, Pair) and _short_list(value) is None:
+    if isinstance(value, Pair) and _short_list(value) is None and not _is_dotted(value):
         hint = (
             f"a list may bring {_LONGEST_LIST} numbers; put more in a numeric vector, as list->f64vector does"
         )
@@ -252,6 +256,11 @@ class Walk:
         if isinstance(value, Symbol | Char | Constant | RecordType):
             self._require(f"{held} is {self._constant(value)}")
             return shapes.Fixed(Datum(value))
+        if isinstance(value, Pair) and _is_dotted(value):
+            self._require(
+                f"isinstance({held}, {self._constant(Pair)}) and {self._constant(_is_dotted)}({held})"
+            )
+            return self._fields(PAIR, [(f"{held}.car", value.car, name), (f"{held}.cdr", value.cdr, name)])
         if isinstance(value, Pair):
             return self._list(held, _short_list(value) or [], name)
         self._require(f"type({held}) is {self._constant(type(value))}")

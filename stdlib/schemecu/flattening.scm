@@ -1,12 +1,4 @@
-(define (fill-with-arrays shape element . type)
-  (let ((element (if (null? type) element (array-cast element (car type)))))
-    (array-generate shape (lambda at element))))
-
-(define (cast-each rows type) (array-map (lambda (row) (array-cast row type)) rows))
-
-(define (stencil-by-index procedure boundary a)
-  (array-generate (array-shape a)
-                  (lambda centre (procedure (lambda offsets (neighbour a boundary centre offsets))))))
+(define (each-cast rows type) (array-map (lambda (row) (array-cast row type)) rows))
 
 (define (split-by-scan elements lengths)
   (let ((shortest (array-fold min 0 lengths))
@@ -38,38 +30,22 @@
 
 ;;; Along the innermost axis of nested arrays, and along the last axis of a regular one.
 
-(define (fold-flattened op init a) (array-fold-all op init (array-flatten a)))
-(define (vector-of-flattened a) (array->vector (array-flatten a)))
-(define (fold-each op init rows) (array-map (lambda (row) (array-fold op init row)) rows))
-(define (scan-each op init rows) (array-map (lambda (row) (array-scan op init row)) rows))
-(define (prescan-each op init rows) (array-map (lambda (row) (array-prescan op init row)) rows))
-(define (fold-left-each op init rows) (array-map (lambda (row) (array-fold-left op init row)) rows))
-(define (scan-left-each op init rows) (array-map (lambda (row) (array-scan-left op init row)) rows))
-(define (sort-each rows) (array-map array-sort rows))
-(define (sort-indices-each rows) (array-map array-sort-indices rows))
+(define (flattened-fold op init a) (array-fold-all op init (array-flatten a)))
+(define (each-fold op init rows) (array-map (lambda (row) (array-fold op init row)) rows))
+(define (each-scan op init rows) (array-map (lambda (row) (array-scan op init row)) rows))
+(define (each-prescan op init rows) (array-map (lambda (row) (array-prescan op init row)) rows))
+(define (each-fold-left op init rows) (array-map (lambda (row) (array-fold-left op init row)) rows))
+(define (each-scan-left op init rows) (array-map (lambda (row) (array-scan-left op init row)) rows))
+(define (each-sum rows) (array-map (lambda (row) (array-sum row -1)) rows))
+(define (each-sort rows) (array-map array-sort rows))
+(define (each-sort-indices rows) (array-map array-sort-indices rows))
 
 (define (shaped-as a rows) (array-reshape (array-flatten rows) (array-shape a)))
-(define (fold-last-axis op init a) (fold-each op init (last-axis-rows a)))
-(define (scan-last-axis op init a) (shaped-as a (scan-each op init (last-axis-rows a))))
-(define (prescan-last-axis op init a) (shaped-as a (prescan-each op init (last-axis-rows a))))
-(define (fold-left-last-axis op init a) (fold-left-each op init (last-axis-rows a)))
-(define (scan-left-last-axis op init a) (shaped-as a (scan-left-each op init (last-axis-rows a))))
-(define (sort-last-axis a) (shaped-as a (sort-each (last-axis-rows a))))
-(define (sort-indices-last-axis a) (shaped-as a (sort-indices-each (last-axis-rows a))))
-
-;;; Along a given axis.
-
-(define (fold-along op init a axes) (array-fold op init (axes-last 'array-fold a axes)))
-(define (fold-left-along op init a axes) (array-fold-left op init (axes-last 'array-fold-left a axes)))
-(define (sum-along a axes) (array-fold + 0 (axes-last 'array-sum a axes)))
-(define (count-true a . axes) (apply array-sum (array-cast a 'u8) axes))
-
-(define (scan-along op init a axis) (last-axis-to (array-scan op init (axes-last 'array-scan a axis)) axis))
-(define (prescan-along op init a axis) (last-axis-to (array-prescan op init (axes-last 'array-prescan a axis)) axis))
-(define (scan-left-along op init a axis)
-  (last-axis-to (array-scan-left op init (axes-last 'array-scan-left a axis)) axis))
-(define (sort-along a axis) (last-axis-to (array-sort (axes-last 'array-sort a axis)) axis))
-(define (sort-indices-along a axis) (last-axis-to (array-sort-indices (axes-last 'array-sort-indices a axis)) axis))
+(define (last-axis-scan op init a) (shaped-as a (each-scan op init (last-axis-rows a))))
+(define (last-axis-prescan op init a) (shaped-as a (each-prescan op init (last-axis-rows a))))
+(define (last-axis-scan-left op init a) (shaped-as a (each-scan-left op init (last-axis-rows a))))
+(define (last-axis-sort a) (shaped-as a (each-sort (last-axis-rows a))))
+(define (last-axis-sort-indices a) (shaped-as a (each-sort-indices (last-axis-rows a))))
 
 ;;; For an operator that one thread cannot run, such as one on arrays: a level for each halving.
 
@@ -144,7 +120,7 @@
     (require-associative who (or passes? (<= (array-size a) 4096)))
     passes?))
 
-(define (fold-by-halves who op init a)
+(define (halving-fold who op init a)
   (if (zero? (array-size a))
       init
       (let* ((all (flat a))
@@ -154,31 +130,31 @@
                     (may-regroup? who drift-of-states op init all total)
                     (may-regroup? who drift-of-pairs op init all total)))
             total
-            (fold-left-by-halves op init all)))))
+            (halving-fold-left op init all)))))
 
-(define (scan-by-halves who op init a)
+(define (halving-scan who op init a)
   (let ((states (running-states op init a)))
     (if (or (not who) (may-regroup? who drift-of-states op init a states))
         states
-        (scan-left-by-halves op init a))))
+        (halving-scan-left op init a))))
 
-(define (prescan-by-halves who op init a)
-  (let ((totals (scan-by-halves who op init a)))
+(define (halving-prescan who op init a)
+  (let ((totals (halving-scan who op init a)))
     (array-generate (array-size a) (lambda (i) (if (zero? i) init (array-ref totals (- i 1)))))))
 
 ;; These go in order. They halve only to keep the recursion shallow.
-(define (fold-left-by-halves op init a)
+(define (halving-fold-left op init a)
   (let* ((n (array-size a)) (half (quotient n 2)))
     (cond ((zero? n) init)
           ((= n 1) (op init (array-ref a 0)))
-          (else (fold-left-by-halves op (fold-left-by-halves op init (array-slice a 0 half)) (array-slice a half n))))))
+          (else (halving-fold-left op (halving-fold-left op init (array-slice a 0 half)) (array-slice a half n))))))
 
-(define (scan-left-by-halves op init a)
+(define (halving-scan-left op init a)
   (let* ((n (array-size a)) (half (quotient n 2)))
     (if (<= n 1)
         (array-map (lambda (x) (op init x)) a)
-        (let ((early (scan-left-by-halves op init (array-slice a 0 half))))
-          (array-append early (scan-left-by-halves op (array-ref early (- half 1)) (array-slice a half n)))))))
+        (let ((early (halving-scan-left op init (array-slice a 0 half))))
+          (array-append early (halving-scan-left op (array-ref early (- half 1)) (array-slice a half n)))))))
 
 ;;; Scatters whose operator differs from lane to lane, works on arrays, or must meet the values in order.
 
@@ -208,10 +184,6 @@
 
 ;;; Lists whose lengths differ from lane to lane. Where `apply` is given one, LEADING has the arguments before it.
 
-(define (map-by-index procedure . lists)
-  (list-tabulate (apply min (map length lists))
-                 (lambda (i) (apply procedure (map (lambda (items) (list-ref items i)) lists)))))
-
 (define (filter-by-index keep? items)
   (map (lambda (i) (list-ref items i))
        (array->list (array-filter (lambda (i) (keep? (list-ref items i))) (array-iota (length items))))))
@@ -222,20 +194,29 @@
 (define (filter-map-by-appending procedure . lists)
   (apply append-map-by-appending (lambda items (cond ((apply procedure items) => list) (else '()))) lists))
 
-(define (fold-right-by-recursion procedure initial . lists)
-  (if (zero? (apply min (map length lists)))
+(define (any-null? lists) (and (pair? lists) (or (null? (car lists)) (any-null? (cdr lists)))))
+
+(define (recursive-fold procedure state . lists)
+  (if (any-null? lists)
+      state
+      (apply recursive-fold procedure (apply procedure (append (map car lists) (list state))) (map cdr lists))))
+
+(define (recursive-fold-right procedure initial . lists)
+  (if (any-null? lists)
       initial
       (apply procedure
-             (append (map car lists) (list (apply fold-right-by-recursion procedure initial (map cdr lists)))))))
+             (append (map car lists) (list (apply recursive-fold-right procedure initial (map cdr lists)))))))
 
-(define (apply-by-folding op leading items) (array-fold op (apply op leading) (array-of-items items)))
+(define (recursive-reduce procedure if-empty items)
+  (if (null? items) if-empty (recursive-fold procedure (car items) (cdr items))))
 
-(define (reduce-by-folding op if-empty items) (if (null? items) if-empty (apply-by-folding op '() items)))
+(define (recursive-count test . lists)
+  (apply + (apply map (lambda items (if (apply test items) 1 0)) lists)))
 
-(define (apply-extreme op leading items)
-  (let ((all (append leading items)))
-    (when (null? all) (error "apply: min and max take at least 1 argument, and got 0"))
-    (array-fold op (car all) (array-of-items all))))
+(define (recursive-for-each procedure . lists)
+  (unless (any-null? lists)
+    (apply procedure (map car lists))
+    (apply recursive-for-each procedure (map cdr lists))))
 
 (define (joined-by-halves op items)
   (let ((half (quotient (length items) 2)))

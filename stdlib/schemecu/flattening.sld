@@ -2,17 +2,16 @@
 ;;; common ones.
 ;;; These procedures never run on the host: they are flattened along with the code that uses them.
 (define-library (schemecu flattening)
-  (export fill-with-arrays cast-each stencil-by-index split-by-scan stack-if-alike stack-from-within
-          filter-by-flags vector-of-flattened drift-of-arrays rounding-slack-of-arrays
-          fold-left-each scan-left-each fold-left-last-axis scan-left-last-axis fold-left-by-halves scan-left-by-halves
-          fold-flattened fold-each scan-each prescan-each sort-each sort-indices-each
-          fold-last-axis scan-last-axis prescan-last-axis sort-last-axis sort-indices-last-axis
-          fold-along fold-left-along sum-along count-true scan-along prescan-along scan-left-along
-          sort-along sort-indices-along
-          fold-by-halves scan-by-halves prescan-by-halves scatter-rows scatter-by-sorting
-          map-by-index filter-by-index remove-by-index
-          append-map-by-appending filter-map-by-appending fold-right-by-recursion
-          apply-by-folding reduce-by-folding apply-extreme apply-by-halves apply-append apply-ragged-array)
-  (import (scheme base) (only (srfi 1) list-tabulate take) (schemecu array) (schemecu array axes))
-  (import-python "schemecu.arrays.nested.library")
+  (export each-cast split-by-scan stack-if-alike stack-from-within filter-by-flags
+          drift-of-arrays rounding-slack-of-arrays
+          flattened-fold each-fold each-fold-left each-scan each-prescan each-scan-left
+          each-sum each-sort each-sort-indices
+          last-axis-scan last-axis-prescan last-axis-scan-left last-axis-sort last-axis-sort-indices
+          halving-fold halving-fold-left halving-scan halving-prescan halving-scan-left
+          scatter-rows scatter-by-sorting
+          filter-by-index remove-by-index append-map-by-appending filter-map-by-appending
+          recursive-fold recursive-fold-right recursive-reduce recursive-count recursive-for-each
+          apply-by-halves apply-append apply-ragged-array)
+  (import (scheme base) (only (srfi 1) take) (schemecu array))
+  (import-python "schemecu.arrays.tracing.library")
   (include "flattening.scm"))

@@ -128,7 +128,10 @@ def test_a_local_vector_across_a_fold(scheme):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("(let ((v (local-vector 's64 2))) (vector-fill! v 3) (array-sort v))", "belongs to one thread"),
+        (
+            "(let ((v (local-vector 's64 2))) (let f ((k 2)) (if (= k 0) v (running (f (- k 1))))))",
+            "one thread",
+        ),
         ("(array-sum (if (long? a) a 5))", "array-sum: expected an array"),
         ("(let tree ((k (array-size a))) (and (> k 0) (make-point (tree (- k 1)) k)))", "linked data"),
         ("(if (long? a) (array-map odd? a) a)", "no common type"),

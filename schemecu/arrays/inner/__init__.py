@@ -4,4 +4,4 @@ There an array is never stored. It is its extents and the code for an element, a
 Importing this enters the operations in `offload`'s registry.
 """
 
-from schemecu.arrays.inner import folds, lists, maps, reading, shapes, vectors  # noqa: F401
+from schemecu.arrays.inner import folds, lists, maps, ragged, reading, selection, shapes, vectors  # noqa: F401

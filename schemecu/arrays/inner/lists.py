@@ -2,45 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
 from math import prod
 
 from schemecu.arrays.elements import TYPE_WANTED, blank_records, is_named, storage_types, tag_name
-from schemecu.arrays.handover import Irregular
 from schemecu.arrays.inner.arguments import checked_array, checked_element, equality, joined_type
 from schemecu.arrays.inner.maps import as_stored
+from schemecu.arrays.inner.ragged import require_flattened
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ZERO, Extents, Staged, calculate, stored, zero_of
+from schemecu.arrays.tracing import library
+from schemecu.arrays.tracing.kinds import picked
+from schemecu.arrays.tracing.lanes import is_flattened
+from schemecu.arrays.tracing.lists import depth_of, list_of
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
-from schemecu.offload.delays import aside
-from schemecu.offload.emitter import DeadEnd
-from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
-from schemecu.offload.lowering.lists import LONGEST_UNROLLED, List, as_list, is_list, item_at, length_of
+from schemecu.offload.ir import Buffer, Const, Value
+from schemecu.offload.lowering.lists import LONGEST_UNROLLED, as_list, is_list, item_at, length_of
 from schemecu.offload.registry import lowering
-from schemecu.offload.staged import Choice, Datum, Items, ListView, Struct
+from schemecu.offload.staged import Choice, Datum, ListView, Struct
 from schemecu.values.scalars import BY_SPELLING, S64
 
 _WHO = "list->array"
 _DISAGREEING = "list->array: the shapes ({}) and ({}) of two lists disagree"
-
-
-@dataclass(eq=False)
-class _Elements(ListView):
-    def total(self, builder: Builder, operator: Value, initial: Value) -> Value:
-        """As a fold of an array, which threads may share."""
-        return builder.primitive("array-fold", operator, initial, array_of(builder, self))
-
-
-def list_of(length: Scalar, item: Callable[[Builder, Scalar], Value]) -> ListView:
-    return _Elements(item, ZERO, length)
-
-
-def array_of(builder: Builder, items: List) -> Staged:
-    """The array of rank 1 that has a list's elements, as they are."""
-    return views.indexed((length_of(builder, items),), lambda b, at: item_at(b, items, at[0]))
 
 
 def _listed(builder: Builder, value: Value, room: int = LONGEST_UNROLLED) -> Value:
@@ -98,25 +81,16 @@ def _known_layout(builder: Builder, value: Value) -> tuple[list[int], list[Value
 
 def _tabled(builder: Builder, shape: list[int], elements: list[Value]) -> Staged:
     type_ = joined_type(builder, _WHO, [builder.type_of(each) for each in elements])
+    extents = tuple(Const(S64, extent) for extent in shape)
+    if is_flattened(builder):
+        # Other threads may read it.
+        items = [builder.convert(each, type_, False) for each in elements]
+        return Staged(extents, lambda b, place: picked(b, place.flat(b, extents), items))
     tables = [builder.local_vector(leaf, len(elements)) for leaf in storage_types(type_)]
     for index, element in enumerate(elements):
         for table, leaf in zip(tables, builder.leaves(builder.convert(element, type_, False)), strict=True):
             builder.store(table, index, leaf)
-    return stored(type_, tuple(Const(S64, extent) for extent in shape), tables)
-
-
-def depth_of(builder: Builder, value: Value) -> int:
-    """How deeply lists are nested in it."""
-    if isinstance(value, Choice):
-        return max(depth_of(builder, option) for _, option in value.options)
-    if not is_list(value):
-        return 0
-    items = as_list(builder, _WHO, value)
-    if isinstance(items, Items):
-        return 1 + max((depth_of(builder, each) for each in builder.items(_WHO, items)), default=0)
-    with aside(builder), suppress(DeadEnd):
-        return 1 + depth_of(builder, items.item(builder, Var(S64)))
-    return 1
+    return stored(type_, extents, tables)
 
 
 def _extents(builder: Builder, value: Value, rank: int) -> Extents:
@@ -167,5 +141,7 @@ def _from_list(builder: Builder, tag: Value, nested: Value) -> Value:
 
 @lowering("filter", "remove", "filter-map", "append-map", named=True)
 def _irregular(builder: Builder, who: str, *arguments: Value) -> Value:
-    hint = "call it outside, or in the procedure of array-map or array-generate"
-    raise builder.refusal(f"{who} needs memory for its result, so one thread cannot run it", hint, Irregular)
+    require_flattened(builder, who)
+    return library.call(
+        builder, f"{who}-by-{'index' if who in ('filter', 'remove') else 'appending'}", *arguments
+    )

@@ -12,12 +12,15 @@ from schemecu.arrays.inner.arguments import (
     element_type_of,
     joined_type,
 )
+from schemecu.arrays.inner.axes import any_row
 from schemecu.arrays.inner.broadcasting import broadcast
 from schemecu.arrays.inner.repetition import watched
-from schemecu.arrays.procedures import as_element
+from schemecu.arrays.procedures import as_element, is_array
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.neighbours import BOUNDARY_RULES, BOUNDARY_WANTED, stencilled
 from schemecu.arrays.staging.places import Place, Staged
+from schemecu.arrays.tracing import collectives, library
+from schemecu.arrays.tracing.lanes import is_flattened
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import as_now, unchanging
 from schemecu.offload.ir import Const, Scalar, Value
@@ -28,11 +31,15 @@ from schemecu.offload.types import settled
 
 def as_stored(builder: Builder, value: Value) -> Value:
     """As it would be after being stored."""
+    if is_flattened(builder):
+        return collectives.as_stored(builder, value)
     return builder.convert(value, settled(builder.type_of(as_element(builder, value))), checked=False)
 
 
 def computed(builder: Builder, who: str, array: Staged) -> Staged:
     """An array whose elements a procedure gives."""
+    if is_flattened(builder):
+        return collectives.computed(builder, Staged(array.extents, unchanging(builder, who, array.element)))
 
     def element(builder: Builder, place: Place) -> Value:
         return as_stored(builder, array.element(builder, place))
@@ -53,7 +60,9 @@ def _iota(builder: Builder, count: Value) -> Value:
 
 @lowering("array-fill", named=True)
 def _fill(builder: Builder, who: str, shape: Value, value: Value, tag: Value | None = None) -> Value:
-    if tag is not None:
+    if tag is not None and is_flattened(builder) and is_array(value):
+        value = builder.primitive("array-cast", value, tag)
+    elif tag is not None:
         value = checked_element(builder, who, as_element(builder, value), checked_type(builder, who, tag))
     element = as_stored(builder, value)
     return Staged(checked_shape(builder, who, shape), lambda *_: element)
@@ -61,6 +70,8 @@ def _fill(builder: Builder, who: str, shape: Value, value: Value, tag: Value | N
 
 @lowering("array-cast", named=True)
 def _cast(builder: Builder, who: str, array: Value, tag: Value) -> Value:
+    if is_flattened(builder) and any_row(builder, checked_array(builder, who, array)):
+        return library.call(builder, "each-cast", array, tag)
     source = views.mapped(checked_array(builder, who, array), as_element)
     return views.cast(who, source, checked_type(builder, who, tag), builder.position)
 

@@ -9,9 +9,12 @@ from schemecu.arrays.inner.mutable import element_of
 from schemecu.arrays.inner.shapes import reshape
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.balance import LaneUnit
+from schemecu.arrays.staging.balance import RowUnit
 from schemecu.arrays.staging.places import ZERO, Place, Staged, product
 from schemecu.arrays.staging.strided import Strided
+from schemecu.arrays.tracing import collectives
+from schemecu.arrays.tracing.kinds import kind_as_array
+from schemecu.arrays.tracing.lanes import is_flattened
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import aside
 from schemecu.offload.ir import Buffer, Scalar, Value
@@ -54,9 +57,11 @@ def _array_type(builder: Builder, who: str, array: Value) -> Value:
 
 @lowering("array-force", named=True)
 def _force(builder: Builder, who: str, array: Value) -> Value:
-    """Nothing is stored. The elements are computed for their errors, as a fold, which threads may share."""
+    """One thread stores nothing. It computes the elements for their errors, as a fold."""
     source = checked_array(builder, who, array)
-    if isinstance(builder.unit, LaneUnit):
+    if is_flattened(builder):
+        return collectives.materialised(builder, source, kind_as_array(builder, who, source))
+    if isinstance(builder.unit, RowUnit):
         raise builder.refusal(f"{who} in flattened code stores its array", kind=Irregular)
 
     def verdict(builder: Builder, place: Place) -> Value:
@@ -76,7 +81,7 @@ def _to_vector(builder: Builder, who: str, array: Value) -> Value:
     source = checked_array(builder, who, array)
     flat, element = views.reshaped(source, (product(builder, source.extents),)), sample_of(builder, source)
     if element and is_array(element):
-        raise builder.refusal(f"{who} of a ragged array is not work for one thread", kind=Irregular)
+        return builder.primitive(who, builder.primitive("array-flatten", source))
     if isinstance(element, Struct):
         raise builder.refusal(
             f"{who}: an array of {builder.type_of(element)} records has no single numeric vector",

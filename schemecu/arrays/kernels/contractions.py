@@ -24,7 +24,6 @@ from schemecu.arrays.staging.measures import HEAVY
 from schemecu.arrays.staging.places import ONE
 from schemecu.caches import MOST_ENTRIES
 from schemecu.device import current
-from schemecu.launch.stubs import define
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value, Var
@@ -204,8 +203,7 @@ def _runs(job: Job) -> list[tuple[int, Callable[..., bool]]]:
         test, width = "False", ACCESS_BYTES // fit.size
         if load and not unit.pinned:
             test = run_test(unit.functions[name], load.operands[0], coordinate, width, unit.spelled)
-        inputs = ", ".join(f"i{nth}" for nth in range(len(unit.inputs)))
-        found.append((axis, define("runs", [f"def stub({inputs}): return {test}"], {})))
+        found.append((axis, unit.of_inputs(test)))
     return found
 
 

@@ -1,20 +1,13 @@
 """Ragged arrays, and the flattening of procedures that one thread cannot run.
 
-All calls of a mapped procedure run together, each in a *lane*. A value is then a `Column`, which has a
-number, a record or an array for each lane. From the top down:
+`arrays.tracing` gives such a procedure's IR, in which each call is a *lane*. From the top down:
 
-    primitives, entry, ragged       Scheme's side: the operations that regular arrays hand over
+    primitives, entry               Scheme's side: the operations that regular arrays hand over
     regular_rows, generated_rows    make regular operations of a map over rows of one shape
-    interpreter, calls, bindings    run core code once for all lanes
-    recursion, passing, loops       gather the calls of a level; skip the turns that one thread can take
-    operations, list_operations     beyond thread code, with `folds`, `elementwise`, `operation_calls`
-                                    and `library`
-    branches, merging, choices      split and merge the lanes at an `if`
-    whole_expressions               offers each expression to the next two, before it is taken apart
-    fold_code                       thread code with long folds in it, each of which is one pass
-    thread_code                     compiles, through `offload`, whatever one thread can do for one lane:
-                                    `staging` leads into that code, and `outputs` out of it
-    storage, launching              fuse the delayed columns behind a result into one launch,
-                                    of `lane_kernels` or of `element_kernels`, with `passed_checks`
-    values, columns, kinds          the interpreter's values, the delayed graph, and the types in it
+    recursion                       runs the steps of functions, with all the calls at one depth as one
+    steps, kernels                  what each kind of step launches, with `passed_checks`
+    ragged                          the ragged array, and the way between tables and the host's arrays
+    replay                          copies a slice into a kernel
+    flatten                         the pass: a function -> steps, each with the slices that its kernel runs
+    ordering, slices, dependence    the order of the steps; what each must run; what each statement needs
 """

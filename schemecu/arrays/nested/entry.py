@@ -2,39 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from math import prod
-from typing import Any
+from typing import Any, NoReturn
 
 from schemecu.arrays import capturing, inner  # noqa: F401
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.kernels.job import Vectors
-from schemecu.arrays.nested import branches, columns, fold_code, frames, regular_rows, storage
-from schemecu.arrays.nested.columns import Column, Form
-from schemecu.arrays.nested.interpreter import Interpreter
-from schemecu.arrays.nested.kinds import ArrayKind, innermost
-from schemecu.arrays.nested.launching import WHO
-from schemecu.arrays.nested.ragged import (
-    Ragged,
-    array_of_lanes,
-    column_of,
-    failed,
-    flat_column,
-    items,
-    row_shape_in_lane,
-    shape_in_lane,
-)
-from schemecu.arrays.nested.tasks import Lanes, Level, Unreached
-from schemecu.arrays.nested.values import Host, Lifted
+from schemecu.arrays.nested import ragged, regular_rows
+from schemecu.arrays.nested.ragged import Column, DelayedRows, Operand, Ragged
+from schemecu.arrays.nested.recursion import Program
 from schemecu.arrays.ops import make, shapes
 from schemecu.arrays.ops.arguments import as_array, as_shape, call_site
 from schemecu.arrays.ops.broadcasting import broadcast, is_element, stretched, with_elements_bound
 from schemecu.arrays.ops.reading import to_vector
+from schemecu.arrays.procedures import Native, take
 from schemecu.arrays.run import evaluation
+from schemecu.arrays.staging import measures
+from schemecu.arrays.staging.places import Place
+from schemecu.arrays.tracing import collectives
+from schemecu.arrays.tracing.functions import Tracer
+from schemecu.arrays.tracing.kinds import ArrayKind, Kind, array_argument, as_data, innermost
+from schemecu.arrays.tracing.lanes import WHO, collectives_in, frame_of, trial
+from schemecu.arrays.tracing.statements import LaneFunction
+from schemecu.arrays.tracing.tables import Run
+from schemecu.caches import MOST_ENTRIES, Cache
 from schemecu.device import current
+from schemecu.offload.builder import Builder
+from schemecu.offload.emitter import CallRecord
+from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.refusals import Refusal
+from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import settled
+from schemecu.offload.variants import sample_of
+from schemecu.offload.walk import Taken
 from schemecu.scheme import reflect
 from schemecu.values.atoms import symbol
 from schemecu.values.data import to_list
@@ -42,26 +45,122 @@ from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.position import Position
 from schemecu.values.scalars import S64
 
+# A longer chain of delayed maps is cut.
+_MOST_FUSED = 8
+# Code that makes an array runs again for each element that a later map reads, so it must cost no more.
+_MOST_REPEATED = 40
+_MOST_PINNED = 8
+
 
 def any_array(who: str, value: object) -> Array | Ragged:
     return value if type(value) is Ragged else as_array(who, value)
 
 
-def _flattened(procedure: object, arguments: Sequence[Any], count: int, position: Position) -> Column:
-    interpreter = Interpreter()
-    call = [each if type(each) is Column else interpreter.hosts.of(each) for each in (procedure, *arguments)]
-    lanes = Lanes(count, position, Level(0))
-    return _as_elements(partial(interpreter.run, call, lanes), lanes)
+@dataclass
+class _Compiled:
+    """A procedure of a lane's index. If it is `thread_code`, that is the cost of an element of its result."""
+
+    program: Program
+    kind: Kind = S64
+    thread_code: int | None = None
 
 
-def _as_elements(work: Callable[[], Lifted], lanes: Lanes) -> Column:
-    try:
-        result = work()
-    except Unreached:
-        return columns.empty(S64)
-    column = branches.as_column(lanes, result)
-    frames.require_element(column, lanes)
-    return column
+_compiled: Cache[Hashable, list[_Compiled]] = Cache()
+
+
+def _traced(captured: Captured, values: Sequence[Any], is_single: bool) -> _Compiled:
+    tracer, main = Tracer(), LaneFunction("main")
+    procedure, compiled = tracer.captured(captured, values), _Compiled(Program(tracer, main))
+
+    def build(builder: Builder) -> None:
+        main.results, compiled.kind, compiled.thread_code = (), S64, None
+        value, kind = as_data(builder, builder.call(procedure, main.frame.lane))
+        compiled.kind, body = kind if isinstance(kind, ArrayKind) else settled(kind), builder.scope.body
+        if not (collectives_in(body) or builder.vectors):
+            compiled.thread_code = _cost(builder, value, kind)
+        main.results = [collectives.stored(builder, value, compiled.kind)]
+
+    tracer.traced(main, build, is_single)
+    return compiled
+
+
+def _cost(builder: Builder, value: Value, kind: Kind) -> int | None:
+    if not isinstance(kind, ArrayKind):
+        return 0
+    with trial(builder) as element:
+        array_argument(builder, WHO, value).read(builder, Place(None, Var(S64)))
+    return collectives.element_cost(element) if measures.cost(builder.scope.body) <= _MOST_REPEATED else None
+
+
+def _program_for(captured: Captured, values: Sequence[Any], is_single: bool = False) -> _Compiled:
+    known = _compiled.get((captured, is_single), [])
+    for each in known:
+        if not each.program.tracer.pinned or each.program.tracer.is_good_for(sample_of(values)):
+            return each
+    _compiled[captured, is_single] = [made := _traced(captured, values, is_single), *known][:_MOST_PINNED]
+    return made
+
+
+# How a lane gets an argument from an operand.
+
+
+def _as_it_is(builder: Builder, operand: Value, lane: Scalar) -> Sequence[Value]:
+    return [operand]
+
+
+def _its_element(builder: Builder, operand: Any, lane: Scalar) -> Sequence[Value]:
+    is_rows = isinstance(operand, Run) and lane is frame_of(builder).lane
+    return [collectives.own(builder, operand.table) if is_rows else operand.read(builder, Place(None, lane))]
+
+
+def _its_value(builder: Builder, operand: Value, lane: Scalar) -> Sequence[Value]:
+    return [builder.call(operand, lane)]
+
+
+def _its_coordinates(builder: Builder, shape: Value, lane: Scalar) -> Sequence[Value]:
+    return Place(None, lane).coordinates(builder, tuple(map(builder.scalar, builder.items(WHO, shape))))
+
+
+_Getter = Callable[[Builder, Any, Scalar], Sequence[Value]]
+
+
+@lru_cache(MOST_ENTRIES)
+def _emitter(getters: tuple[_Getter, ...], position: Position, name: str | None) -> Callable[..., Value]:
+    def emit(builder: Builder, procedure: Value, *given: Any) -> Value:
+        outer, builder.calls = builder.calls, [CallRecord(name, position, False)] if name else []
+        try:
+            with builder.at(position):
+                pairs = zip(getters, given, strict=False)
+                value = builder.call(
+                    procedure, *(x for get, each in pairs for x in get(builder, each, given[-1]))
+                )
+                value, kind = as_data(builder, value)
+                return (
+                    _placed(builder, array_argument(builder, WHO, value))
+                    if isinstance(kind, ArrayKind)
+                    else value
+                )
+        finally:
+            builder.calls = outer
+
+    return emit
+
+
+def _placed(builder: Builder, array: Any) -> Value:
+    """An array whose elements, when they are emitted later, report errors at the place that made it."""
+    if isinstance(array, Run):
+        return array
+    position, calls, element = builder.position, builder.calls[:], array.element
+
+    def placed(builder: Builder, place: Place) -> Value:
+        outer, builder.calls = builder.calls, calls[:]
+        try:
+            with builder.at(position):
+                return element(builder, place)  # type: ignore[no-any-return]
+        finally:
+            builder.calls = outer
+
+    return replace(array, element=placed)  # type: ignore[no-any-return]
 
 
 def _position_in(procedure: object) -> tuple[Position, str | None]:
@@ -70,53 +169,91 @@ def _position_in(procedure: object) -> tuple[Position, str | None]:
     return (code.position, None if code.name else "lambda") if code else (call_site(), None)
 
 
+def _taken(procedure: object, operands: Sequence[tuple[_Getter, object]]) -> tuple[Captured, tuple[Any, ...]]:
+    emit = _emitter(tuple([get for get, _ in operands]), *_position_in(procedure))
+    return take(Native(emit, procedure, *[operand for _, operand in operands]))
+
+
+def _operand(array: Array | Ragged) -> tuple[_Getter, object]:
+    """What is used again is not computed each time, unless that is cheap."""
+    if isinstance(array, Array):
+        return _its_element, array
+    array.uses += 1
+    delayed = array.delayed
+    if (
+        delayed
+        and delayed.procedure
+        and delayed.depth < _MOST_FUSED
+        and (delayed.is_cheap or array.uses == 1)
+    ):
+        return _its_value, delayed.procedure
+    return _its_element, Operand(array, array.uses == 1)
+
+
 def _by_rows(
-    procedure: Host, arrays: Sequence[Array], values: Sequence[object] = ()
+    procedure: object, arrays: Sequence[Array], values: Sequence[object] = ()
 ) -> Array | Ragged | None:
     """`values` are all the operands, if some may be elements."""
-    bound = (
-        Host(with_elements_bound(WHO, procedure.value, values)) if len(values) > len(arrays) else procedure
-    )
-    result = regular_rows.mapped(bound, arrays, _position_in(procedure.value)[0])
+    bound = with_elements_bound(WHO, procedure, values)
+    result = regular_rows.mapped(bound, arrays, _position_in(procedure)[0])
     return Ragged(result) if result and len(result.shape) > 1 else result
 
 
-def _host_procedure(who: str, procedure: object) -> Host:
+def _require_procedure(who: str, procedure: object) -> None:
     if not callable(procedure):
         raise wrong_type(who, "a procedure", procedure)
     current.runtime().refuse_while_recording(f"{who} of ragged or recursive work")
-    return Host(procedure)
 
 
-def _mapped(who: str, procedure: Host, arguments: Sequence[Any], shape: Shape) -> Array | Ragged:
+def mapped(
+    who: str, procedure: object, operands: Sequence[tuple[_Getter, object]], shape: Shape, depth: int = 0
+) -> Array | Ragged:
     """An element's error waits for a reader, as it does in a regular array."""
-    count, runtime = prod(shape), current.runtime()
-    position, name = _position_in(procedure.value)
-    lanes = Lanes(count, position, Level(0), name)
-    call = [procedure, *(each if type(each) is Column else Host(each) for each in arguments)]
-    work = fold_code.usable(call, lanes) if count else None
-    if work is None:
-        # What goes wrong from here on is this operation's own.
-        runtime.synchronize()
+    count, runtime, site = prod(shape), current.runtime(), call_site()
+    captured, values = _taken(procedure, operands)
     try:
-        column = (
-            _as_elements(work, lanes) if work else _flattened(procedure.value, arguments, count, call_site())
-        )
+        compiled = _program_for(captured, values)
     except SchemeError as error:
-        is_ordinary = type(error) is SchemeError and not runtime.lost
-        if work and is_ordinary and not evaluation.is_own(error, work):
-            raise
-        _add_call(error, who, call_site())
-        if not is_ordinary:
-            raise
-        empty = [columns.empty(each.kind) if type(each) is Column else each for each in arguments]
-        sample = _flattened(procedure.value, empty, 0, call_site())
-        column = failed(sample.kind, count, error.with_traceback(None))
-    if column.doubtful and not isinstance(column.kind, ArrayKind):
-        return evaluation.postponed(
-            WHO, settled(column.kind), shape, _stored, (column, count, who, call_site())
-        )
-    return array_of_lanes(column, shape)
+        _add_call(error, who, site)
+        raise
+    work: Callable[[], Column] = partial(_results, compiled.program, values, count, who, site)
+    kind, cost = compiled.kind, compiled.thread_code
+    if cost is None or not count:
+        if len(compiled.program.steps_of(compiled.program.main)) > 1:
+            # What goes wrong from here on is this operation's own.
+            runtime.synchronize()
+        try:
+            return ragged.shaped(work(), shape)
+        except SchemeError as error:
+            if type(error) is not SchemeError or runtime.lost or not _is_own(compiled.program, error, work):
+                raise
+            work = partial(_fail, error.with_traceback(None))
+    if not isinstance(kind, ArrayKind):
+        return evaluation.postponed(WHO, kind, shape, _vectors, (work,))
+    code = None if cost is None else Taken(captured, values)
+    return ragged.shaped(
+        Ragged(DelayedRows(count, kind, work, code, (cost or 0) <= collectives.CHEAP, depth)), shape
+    )
+
+
+def _is_own(program: Program, error: SchemeError, work: Callable[[], object]) -> bool:
+    return len(program.steps_of(program.main)) > 1 or evaluation.is_own(error, work)
+
+
+def _results(program: Program, values: Sequence[Any], count: int, who: str, site: Position) -> Column:
+    try:
+        return program.run(values, count)
+    except SchemeError as error:
+        _add_call(error, who, site)
+        raise
+
+
+def _fail(error: SchemeError) -> NoReturn:
+    raise error
+
+
+def _vectors(work: Callable[[], Array]) -> Vectors:
+    return evaluation.force(work())
 
 
 def _add_call(error: SchemeError, who: str, position: Position) -> None:
@@ -124,12 +261,11 @@ def _add_call(error: SchemeError, who: str, position: Position) -> None:
     error.backtrace = [*(frame for frame in error.backtrace if frame[0] != WHO), (who, position)]
 
 
-def _stored(column: Column, count: int, who: str, position: Position) -> Vectors:
-    try:
-        return storage.vectors_of(columns.spread(column, count))
-    except SchemeError as error:
-        _add_call(error, who, position)
-        raise
+def map_over(who: str, procedure: object, values: Sequence[object], shape: Shape) -> Array | Ragged:
+    """The values are elements, and arrays of the shape."""
+    depth = max((x.delayed.depth + 1 for x in values if isinstance(x, Ragged) and x.delayed), default=0)
+    operands = [_operand(x) if isinstance(x, Array | Ragged) else (_as_it_is, x) for x in values]
+    return mapped(who, procedure, operands, shape, depth % (_MOST_FUSED + 1))
 
 
 def _of_one_shape(who: str, arrays: Sequence[Array | Ragged]) -> tuple[Shape, list[Array | Ragged]]:
@@ -150,47 +286,36 @@ def _of_one_shape(who: str, arrays: Sequence[Array | Ragged]) -> tuple[Shape, li
 
 def _map(who: str, procedure: object, *values: object) -> object:
     given = [any_array(who, value) for value in values if not is_element(value)]
-    host = _host_procedure(who, procedure)
+    _require_procedure(who, procedure)
     if not given:
-        return in_one_lane(host.value, values)
+        return in_one_lane(who, procedure, values)
     shape, arrays = _of_one_shape(who, given)
     regular = [each for array in arrays if (each := array.regular if isinstance(array, Ragged) else array)]
-    if len(shape) == 1 and len(regular) == len(arrays) and (result := _by_rows(host, regular, values)):
+    if len(shape) == 1 and len(regular) == len(arrays) and (result := _by_rows(procedure, regular, values)):
         return result
-    rest = map(column_of, arrays)
-    return _mapped(who, host, [value if is_element(value) else next(rest) for value in values], shape)
-
-
-_COORDINATE = Form(
-    lambda b, lane, stride, extent: b.emit("remainder", S64, b.emit("quotient", S64, lane, stride), extent),
-    (S64, S64),
-    cost=4,
-)
+    rest = iter(arrays)
+    return map_over(who, procedure, [value if is_element(value) else next(rest) for value in values], shape)
 
 
 def _generate(who: str, given: object, procedure: object) -> Array | Ragged:
     shape = as_shape(who, given)
     evaluation.check_size(who, shape)
-    host = _host_procedure(who, procedure)
-    if len(shape) == 1 and (result := _by_rows(host, [make.iota(*shape)])):
+    _require_procedure(who, procedure)
+    if len(shape) == 1 and (result := _by_rows(procedure, [make.iota(*shape)])):
         return result
-    form, count = columns.LANE if len(shape) == 1 else _COORDINATE, prod(shape)
-    steps = [(prod(shape[axis + 1 :]), extent)[: len(form.inputs)] for axis, extent in enumerate(shape)]
-    return _mapped(who, host, [Column(form, S64, count, inputs) for inputs in steps], shape)
+    return mapped(who, procedure, [(_its_coordinates, to_list(shape))], shape)
 
 
-def in_one_lane(procedure: Callable[..., Any], arguments: Sequence[object]) -> object:
+def in_one_lane(who: str, procedure: object, arguments: Sequence[object]) -> object:
     """An operation on whole arrays, as if it stood in a procedure that is called once."""
-    current.runtime().refuse_while_recording(procedure.__name__)
+    current.runtime().refuse_while_recording(who)
+    captured, values = _taken(procedure, [(_as_it_is, each) for each in arguments])
     try:
-        column = columns.spread(_flattened(procedure, arguments, 1, call_site()), 1)
+        column = _program_for(captured, values, is_single=True).program.run(values, 1)
     except Refusal as refusal:
-        who = f"{procedure.__name__}: "
-        refusal.message = who + refusal.message.removeprefix(f"{WHO}: ").removeprefix(who)
+        refusal.message = f"{who}: " + refusal.message.removeprefix(f"{WHO}: ").removeprefix(f"{who}: ")
         raise
-    if not isinstance(column.kind, ArrayKind):
-        return items(storage.store(column))[0]
-    return array_of_lanes(flat_column(column), shape_in_lane(column, 0), row_shape_in_lane(column, 0))
+    return column.row(0) if isinstance(column, Ragged) else ragged.items(column)[0]
 
 
 def _row(who: str, array: Ragged, *indices: object) -> object:
@@ -219,8 +344,8 @@ _READERS: dict[str, Callable[..., object]] = {
     "array-rank": lambda _, array: 1,
     "array-size": lambda _, array: array.size,
     "array-type": lambda _, array: symbol(str(innermost(array.kind))),
-    "array-force": lambda _, array: array.stored() and array,
-    "array->list": lambda _, array: to_list(items(array.stored())),
+    "array-force": lambda _, array: array.stored(),
+    "array->list": lambda _, array: to_list(ragged.items(array.stored())),
     "array->vector": _to_vector,
     "array-ref": _row,
     "array-row": _row,
@@ -235,4 +360,4 @@ def flattened(primitive: Callable[..., Any], arguments: Sequence[Any]) -> object
         return _generate(who, *arguments)
     if who in _READERS and type(arguments[0]) is Ragged:
         return _READERS[who](who, *arguments)
-    return in_one_lane(primitive, arguments)
+    return in_one_lane(who, primitive, arguments)

@@ -16,14 +16,14 @@ from typing import Any
 
 from schemecu.arrays.array import Array, Shape
 from schemecu.arrays.handover import NEEDS_FLATTENING
-from schemecu.arrays.nested.kinds import ArrayKind, conformed, kind_of
-from schemecu.arrays.nested.launching import WHO
 from schemecu.arrays.ops import maps
 from schemecu.arrays.ops.lifting import evaluator
 from schemecu.arrays.procedures import Native, Trial, as_element, take
 from schemecu.arrays.staging import fission, measures, views
 from schemecu.arrays.staging.folds import NotLiftable
 from schemecu.arrays.staging.places import Extents, Staged
+from schemecu.arrays.tracing.kinds import ArrayKind, conformed, kind_of
+from schemecu.arrays.tracing.lanes import WHO
 from schemecu.caches import MOST_ENTRIES, Cache
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value

@@ -10,41 +10,36 @@ from schemecu.arrays import speculation
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.elements import describe, pack, telling_types
 from schemecu.arrays.inner.arguments import check_alike
-from schemecu.arrays.nested import columns, storage, thread_code
-from schemecu.arrays.nested.columns import Segments
-from schemecu.arrays.nested.entry import any_array, in_one_lane
-from schemecu.arrays.nested.kinds import ArrayKind, described, join_kinds
-from schemecu.arrays.nested.ragged import (
-    Ragged,
-    array_of_lanes,
-    column_of,
-    row_shape_in_lane,
-    shape_in_lane,
-    shapes_column,
-)
-from schemecu.arrays.nested.tasks import Lanes, Level
-from schemecu.arrays.nested.values import LIST, Bundle, Host
+from schemecu.arrays.nested import ragged
+from schemecu.arrays.nested.entry import any_array, in_one_lane, map_over
+from schemecu.arrays.nested.ragged import Column, CutRows, Ragged
 from schemecu.arrays.ops import shapes
-from schemecu.arrays.ops.arguments import as_array, call_site
-from schemecu.arrays.ops.make import from_tagged_items
+from schemecu.arrays.ops.arguments import as_array
+from schemecu.arrays.ops.make import from_items, from_tagged_items
+from schemecu.arrays.procedures import Native
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import Staged, calculate
+from schemecu.arrays.staging.places import Staged, calculate, product
+from schemecu.arrays.tracing.kinds import ArrayKind, described, join_kinds
+from schemecu.arrays.tracing.tables import Cuts
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Value
+from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.staged import Struct
 from schemecu.offload.types import StructType
 from schemecu.values.atoms import NIL
 from schemecu.values.data import Pair, from_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.primitives import Primitives
+from schemecu.values.records import RecordType
 from schemecu.values.scalars import S64
 
 primitives = Primitives()
 
 _DEEPEST = 64
+_NOTHING = RecordType("nothing", (), ())
 # Arrays that are split by the same array of lengths share their segments, and so are known to be alike.
-_segments: WeakKeyDictionary[NumericVector, Segments] = WeakKeyDictionary()
+_segments: WeakKeyDictionary[NumericVector, Cuts] = WeakKeyDictionary()
 
 
 def _ragged(who: str, value: object) -> Ragged:
@@ -55,9 +50,9 @@ def _ragged(who: str, value: object) -> Ragged:
     return value
 
 
-def _host_segments(lengths: Sequence[int]) -> Segments:
+def _host_segments(lengths: Sequence[int]) -> Cuts:
     offsets = list(accumulate(lengths, initial=0))
-    return Segments(len(lengths), offsets[-1], pack("ragged-array", S64, offsets)[0])
+    return Cuts(len(lengths), offsets[-1], pack("ragged-array", S64, offsets)[0])
 
 
 def _common_kind(who: str, rows: Sequence[Array | Ragged]) -> ArrayKind:
@@ -84,24 +79,27 @@ def ragged_array(*values: object) -> Ragged:
     who = "ragged-array"
     rows = [any_array(who, value) for value in values]
     if not rows:
-        return Ragged(columns.empty(ArrayKind(1, S64)))
+        return Ragged(CutRows(Cuts(0, 0, ragged.one_zero(S64)), from_items(who, S64, (0,), [])))
     kind, sizes = _common_kind(who, rows), [row.size for row in rows]
     segments, arrays = _host_segments(sizes), [row for row in rows if isinstance(row, Array)]
     if not arrays:
-        inner = columns.concatenate(kind.element, list(map(column_of, rows)), sizes)
+        inner = ragged.concatenated(rows, kind.element)
         known = [row.row_shape for row in rows if isinstance(row, Ragged)]
         rank = kind.row_rank
-        inner_shapes = shapes_column(rank, [each or (0,) * rank for each in known]) if any(known) else None
-        return Ragged(columns.rows(segments, inner, row_shapes=inner_shapes))
+        inner_shapes = (
+            ragged.listed_shapes(rank, [each or (0,) * rank for each in known]) if any(known) else None
+        )
+        return Ragged(CutRows(segments, inner, row_shapes=inner_shapes))
     elements = shapes.append([shapes.reshape(row, (row.size,)) for row in arrays])
-    row_shapes = None if kind.rank == 1 else shapes_column(kind.rank, [row.shape for row in arrays])
-    return Ragged(columns.rows(segments, column_of(elements), row_shapes))
+    row_shapes = None if kind.rank == 1 else ragged.listed_shapes(kind.rank, [row.shape for row in arrays])
+    return Ragged(CutRows(segments, elements, row_shapes))
 
 
 def _row_of_length(builder: Builder, length: Value) -> Value:
     size = builder.cast(builder.integer("array-split", length), S64)
     builder.check(calculate(builder, "<=", 0, size), "array-split: the length {} is negative", size)
-    return views.iota((size,))
+    # Its elements take no memory.
+    return Staged((size,), lambda *_: Struct(_NOTHING, ()))
 
 
 @primitives.define("array-split")
@@ -115,8 +113,8 @@ def array_split(given: object, given_lengths: object) -> object:
         )
     (vector,) = force(lengths)
     if vector not in _segments:
-        lanes = Lanes(lengths.size, call_site(), Level(0))
-        _segments[vector] = storage.segments_of(thread_code.call(lanes, _row_of_length, column_of(lengths)))
+        rows = map_over(who, Native(_row_of_length), [lengths], lengths.shape)
+        _segments[vector] = _ragged(who, rows).rows().cuts
     speculation.note_recall()
     segments = _segments[vector]
     count = values.size if isinstance(values, Ragged) else shapes.require_axis(who, values)
@@ -124,30 +122,34 @@ def array_split(given: object, given_lengths: object) -> object:
         total = segments.total if segments.total < 1 << 61 else "over 2^61"
         raise SchemeError(f"{who}: the lengths add up to {total}, but there are {count} values")
     if isinstance(values, Array) and len(values.shape) > 1:
-        return in_one_lane(array_split, (values, lengths))
-    return Ragged(columns.rows(segments, column_of(values, may_fuse=True)))
+        return in_one_lane(who, array_split, (values, lengths))
+    return Ragged(CutRows(segments, values))
 
 
 @primitives.define("list->ragged-array")
 def list_to_ragged_array(tag: object, lists: object) -> Ragged:
     who = "list->ragged-array"
-    level, levels = from_list(who, lists), list[Segments]()
+    level, levels = from_list(who, lists), list[Cuts]()
     while not levels or any(item is NIL or isinstance(item, Pair) for item in level):
         rows = [from_list(who, item) for item in level]
         levels.append(_host_segments(list(map(len, rows))))
         level = [item for row in rows for item in row]
         if len(levels) > _DEEPEST:
             raise SchemeError(f"{who}: the lists are nested more than {_DEEPEST} deep")
-    column = column_of(from_tagged_items(who, tag, (len(level),), level))
+    column: Column = from_tagged_items(who, tag, (len(level),), level)
     for segments in reversed(levels):
-        column = columns.rows(segments, column)
-    return Ragged(column)
+        column = Ragged(CutRows(segments, column))
+    return _ragged(who, column)
+
+
+def _size(builder: Builder, row: Staged) -> Value:
+    return product(builder, row.extents)
 
 
 @primitives.define("array-lengths")
 def array_lengths(value: object) -> object:
-    segments = _ragged("array-lengths", value).segments()
-    return array_of_lanes(columns.lengths(segments), (segments.count,))
+    array = _ragged("array-lengths", value)
+    return map_over("array-lengths", Native(_size), [array], (array.size,))
 
 
 @primitives.define("array-flatten")
@@ -164,23 +166,20 @@ def array_rows(value: object) -> object:
     return Ragged(array, array.shape[1:])
 
 
-def _check_extent(builder: Builder, row: Staged, first: Value) -> Value:
-    wanted = views.iota(tuple(map(builder.scalar, builder.items("array-stack", first))))
-    check_alike(builder, "array-stack", wanted, row)
-    return row
+def _check_extents(builder: Builder, row: Staged, *first: Scalar) -> Value:
+    check_alike(builder, "array-stack", views.iota(first), row)
+    return Struct(_NOTHING, ())
 
 
 def _common_shape(array: Ragged) -> Shape:
-    column, width = array.use(), array.segments().width
     if array.row_shape:
         return array.row_shape
-    if array.kind.rank == 1 and width >= 0:
+    if array.kind.rank == 1 and (width := array.rows().cuts.width) >= 0:
         return (width,)
     if not array.size:
         return (0,) * array.kind.rank
-    shape = shape_in_lane(column, 0)
-    lanes = Lanes(array.size, call_site(), Level(0))
-    storage.check(thread_code.call(lanes, _check_extent, column, Bundle(LIST, list(map(Host, shape)))))
+    shape = array.shape_of_row(0)
+    map_over("array-stack", Native(_check_extents), [array, *shape], (array.size,)).materialise()
     return shape
 
 
@@ -188,7 +187,7 @@ def _rows_of_rows(array: Ragged) -> Array | Ragged:
     """One level flatter. If no rows are left, the first array that had none tells their shape."""
     flat = array.flattened()
     if isinstance(flat, Ragged) and array.size and not flat.size:
-        flat.row_shape = row_shape_in_lane(array.use(), 0)
+        return _ragged("array-stack", array.row(0)) if array.kind.rank == 1 else flat
     return flat
 
 

@@ -19,25 +19,25 @@ from typing import Any, NamedTuple
 from schemecu.arrays.array import Array, Input, Reach, Rule
 from schemecu.arrays.kernels.folds import FoldDetails
 from schemecu.arrays.nested import generated_rows
-from schemecu.arrays.nested.kinds import ArrayKind, conformed, kind_of
-from schemecu.arrays.nested.launching import WHO
-from schemecu.arrays.nested.values import Host
 from schemecu.arrays.operators.algebra import any_value
 from schemecu.arrays.ops.lifting import evaluator
 from schemecu.arrays.ops.shapes import replicate, reshape
-from schemecu.arrays.procedures import as_element
+from schemecu.arrays.procedures import as_element, take
 from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import fission, measures, views
-from schemecu.arrays.staging.balance import LaneUnit, UnevenFold
+from schemecu.arrays.staging.balance import RowUnit, UnevenFold
 from schemecu.arrays.staging.fission import Route, SharedFold
 from schemecu.arrays.staging.folds import NotLiftable, Reduction, call_with_totals, handed_over
 from schemecu.arrays.staging.places import Place, Staged, zero_of
+from schemecu.arrays.tracing.kinds import ArrayKind, conformed, kind_of
+from schemecu.arrays.tracing.lanes import WHO
 from schemecu.caches import Cache
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.refusals import Refusal
+from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import Type, leaf_types, settled
 from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.numeric_vectors import NumericVector
@@ -79,15 +79,17 @@ class _Mapping:
     and the totals so far. Its values are the procedure's, the extents of the rows, and its own shape.
     """
 
-    def __init__(self, procedure: Host, arguments: Sequence[_Argument], position: Position) -> None:
+    def __init__(
+        self, captured: Captured, values: Sequence[Any], arguments: Sequence[_Argument], position: Position
+    ) -> None:
         self._arguments, self._position = arguments, position
         self._axes = sum(each.rank for each in arguments)
-        self._inputs: tuple[Input, ...] = (procedure.taken()[0], *[S64] * self._axes)
+        self._inputs: tuple[Input, ...] = (captured, *[S64] * self._axes)
         self._folds: list[SharedFold] = []
         self._stages: list[_Stage] = []
         self._result_extents: Sequence[Scalar] = ()
-        unit = LaneUnit(WHO)
-        staged = unit.captured(*procedure.taken())
+        unit = RowUnit(WHO)
+        staged = unit.captured(captured, values)
         extents = [unit.scalar("n", S64, 0, LONGEST_VECTOR) for _ in range(self._axes)]
         unit.function("trial", (), partial(self._try, staged, extents))
         if not self._stages or unit.pinned or not all(fold.has_uniform_operator for fold in self._folds):
@@ -293,19 +295,19 @@ def _stage(type_: Type, body: ir.Body, own: ir.Body, index: Var) -> _Stage:
 _mappings: Cache[Hashable, _Mapping | type[Exception]] = Cache()
 
 
-def mapped(procedure: Host, arrays: Sequence[Array], position: Position) -> Array | None:
+def mapped(procedure: object, arrays: Sequence[Array], position: Position) -> Array | None:
     """The results for the first axis of some arrays, stacked. None if they cannot be had in this way."""
     if any(0 in array.shape for array in arrays):
         return None
-    captured, values = procedure.taken()
+    captured, values = take(procedure)
     arguments = [_Argument(array.type, len(array.shape) - 1) for array in arrays]
     key = (captured, position, *arguments)
     if key not in _mappings:
         try:
-            _mappings[key] = _Mapping(procedure, arguments, position)
+            _mappings[key] = _Mapping(captured, values, arguments, position)
         except (Refusal, NotLiftable) as error:
             _mappings[key] = type(error)
     mapping = _mappings[key]
     if mapping is UnevenFold and any(each.rank for each in arguments):
-        return generated_rows.mapped(procedure.value, arrays, position)
+        return generated_rows.mapped(procedure, arrays, position)
     return mapping.applied(values, arrays) if isinstance(mapping, _Mapping) else None

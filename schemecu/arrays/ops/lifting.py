@@ -14,11 +14,9 @@ from schemecu.arrays.procedures import Trial
 from schemecu.arrays.staging import factors, measures, slicing
 from schemecu.arrays.staging.folds import InnerFold, NotLiftable, call_with_totals, next_fold, without_prefix
 from schemecu.arrays.staging.places import ZERO, Extents
-from schemecu.launch.stubs import define
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Const, Scalar, Value, Var
-from schemecu.offload.lowering.numbers import DIVISIONS, EXACTLY
+from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.ranges.analysis import analyse
 from schemecu.offload.ranges.assumptions import Assumptions
 from schemecu.offload.render.usage import Usage
@@ -86,27 +84,11 @@ def spread(axes: Sequence[int], rank: int, at: Sequence[Scalar]) -> Extents:
     return tuple(at[axes.index(axis)] if axis in axes else ZERO for axis in range(rank))
 
 
-def _spelling(unit: Unit, number: Scalar) -> str:
-    """An integer that is the same for a whole launch, as a Python expression over the unit's inputs."""
-    if isinstance(number, Const):
-        return str(number.value)
-    assert isinstance(number, Var)
-    if number in unit.spelled:
-        return unit.spelled[number]
-    let = number.definition
-    if let is None or let.op not in ("add", "sub", "mul", "min", "max", *DIVISIONS):
-        raise NotLiftable
-    return f"exactly[{let.op!r}]({', '.join(_spelling(unit, operand) for operand in let.operands)})"
-
-
-def _of_inputs(unit: Unit, expression: str, **names: Any) -> Callable[..., Any]:
-    inputs = ", ".join(f"i{index}" for index in range(len(unit.inputs)))
-    return define("lifting", [f"def stub({inputs}): return {expression}"], names)
-
-
 def evaluator(unit: Unit, numbers: Sequence[Scalar]) -> Callable[..., Shape]:
     """Computes, from the unit's inputs, some integers that are the same for a whole launch."""
-    return _of_inputs(unit, f"({''.join(f'{_spelling(unit, each)}, ' for each in numbers)})", exactly=EXACTLY)
+    if None in (spellings := list(map(unit.spelling, numbers))):
+        raise NotLiftable
+    return unit.of_inputs(f"({''.join(f'{each}, ' for each in spellings)})")
 
 
 def _with_totals(builder: Builder, calls: Calls, at: Extents) -> list[Value]:
@@ -277,4 +259,4 @@ def harmless(calls: Calls, fold: Liftable, values: Sequence[Any], shape: Shape) 
     if combiner.can_fail or may_not_end or Usage(function, analyse(unit, assumptions)).checks:
         return lambda *_: False
     holds = lru_cache(maxsize=64)(assumptions.guard())
-    return _of_inputs(unit, f"holds({', '.join(assumptions.spellings)})", holds=holds)
+    return unit.of_inputs(f"holds({', '.join(assumptions.spellings)})", holds=holds)

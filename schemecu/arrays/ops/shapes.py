@@ -198,7 +198,7 @@ def _append_rule(type_: Type, count: int, axis: int) -> Rule:
     return Rule("array-append", type_, (S64,), reach, lambda n, *x: views.appended(x, n, axis), cost=count)
 
 
-def _copied_together(*parts: Array) -> Vectors:
+def copied_together(*parts: Array) -> Vectors:
     outputs, at = allocate(parts[0].type, sum(part.size for part in parts)), 0
     for part in parts:
         for output, vector in zip(outputs, force(part), strict=True):
@@ -226,6 +226,6 @@ def append(arrays: Sequence[Array], axis: int = 0, who: str = "array-append") ->
     if len(parts) <= _MOST_APPENDED:
         return delayed(_append_rule(type_, len(parts), axis), shape, (shape[axis],), parts)
     if not axis:
-        return postponed(who, type_, shape, _copied_together, (), *parts)
+        return postponed(who, type_, shape, copied_together, (), *parts)
     swap = (axis, *range(1, axis), 0, *range(axis + 1, len(shape)))
     return transpose(append([transpose(part, swap) for part in parts], 0, who), swap)

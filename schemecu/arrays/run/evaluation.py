@@ -198,9 +198,3 @@ def _store_a_part(array: Array, room: int | None) -> bool:
     if part:
         force(part)
     return part is not None
-
-
-def store_producers(array: Array) -> None:
-    """Leaves only what any kernel could take in."""
-    while array.weight > 1 and (apart := fusion.to_store_first(array, fusion.usual_room(), by_rows=False)):
-        _store_once(apart)

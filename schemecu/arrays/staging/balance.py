@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections import Counter
 from typing import TypeAlias
-from weakref import WeakSet
 
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.procedures import TrialUnit, is_array
@@ -15,15 +14,12 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value, Var
 
 _LONGEST_LOOP = 64
-# The variables that hold the lengths of ragged arrays' rows.
-row_lengths: WeakSet[Var] = WeakSet()
-
 # The coefficients of a sum of products, each of one unknown and any factors that all calls share.
 _Terms: TypeAlias = Counter[tuple[Scalar, ...]]
 
 
-class LaneUnit(TrialUnit):
-    """Its code is flattened already, so any fold that is not known to be short may as well be shared out."""
+class RowUnit(TrialUnit):
+    """Its code is for the rows of regular arrays, so any fold that may be long is to be shared out."""
 
 
 class UnevenFold(Irregular):
@@ -35,7 +31,7 @@ def is_short(length: Scalar) -> bool:
 
 
 def require_balanced(builder: Builder, length: Scalar) -> None:
-    if isinstance(builder.unit, LaneUnit):
+    if isinstance(builder.unit, RowUnit):
         is_uneven = not is_short(length)
     elif isinstance(builder.unit, TrialUnit) and builder.what in ("array-map", "array-generate"):
         # Flattening a loop takes launches for each of its turns, which only a ragged array's rows are worth.
@@ -57,7 +53,7 @@ def _is_row_length(number: Scalar) -> bool:
     if not isinstance(number, Var):
         return False
     let = number.definition
-    return number in row_lengths or bool(
+    return number.is_row_length or bool(
         let and let.effect == "pure" and any(map(_is_row_length, let.operands))
     )
 

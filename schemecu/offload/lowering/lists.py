@@ -8,15 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, TypeAlias
 
+from schemecu.offload.control import for_each_option
 from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.lowering.numbers import ONE, ZERO, compare, compute, negation
-from schemecu.offload.refusals import DottedPair, explain
+from schemecu.offload.refusals import explain
 from schemecu.offload.registry import lowering
-from schemecu.offload.staged import Datum, Items, ListView
+from schemecu.offload.staged import PAIR, Datum, Items, ListView, Struct
 from schemecu.scheme.builtins.lists import list_end
 from schemecu.values.atoms import NIL
 from schemecu.values.data import Pair, from_list
@@ -117,10 +119,17 @@ def _has_items(builder: Builder, items: List) -> Scalar:
     return compare(builder, "pair?", "lt", items.start, items.end)
 
 
+def _halves(builder: Builder, value: Value) -> Sequence[Value] | None:
+    """The car and the cdr of a pair that is no list."""
+    if isinstance(value, Datum) and isinstance(pair := value.value, Pair) and list_end(pair) is not NIL:
+        return builder.lift(pair.car), builder.lift(pair.cdr)
+    return value.fields if isinstance(value, Struct) and value.record_type is PAIR else None
+
+
 @lowering("pair?", "null?", "list?", named=True)
 def _has_form(builder: Builder, who: str, value: Value) -> Value:
     if not is_list(value):
-        return Const(BOOL, False)
+        return Const(BOOL, who == "pair?" and _halves(builder, value) is not None)
     if who == "list?":
         return Const(BOOL, not isinstance(value, Datum) or list_end(value.value) is NIL)
     is_pair = (
@@ -156,13 +165,19 @@ def tail_of(builder: Builder, items: List, count: Scalar) -> List:
 
 @lowering(*_PATHS, named=True)
 def _part(builder: Builder, who: str, value: Value) -> Value:
-    opened(builder, who, value)
-    for step in reversed(who[1:-1]):
+    def half(step: str, value: Value) -> Value:
+        if halves := _halves(builder, value):
+            return builder.unit.resolve(halves[step == "d"])
         items = as_list(builder, who, value)
         if isinstance(items, Items) and not items.values:
             raise builder.refusal(f"{who}: the list has too few elements")
         builder.check(_has_items(builder, items), f"{who}: the list has too few elements")
-        value = item_at(builder, items, ZERO) if step == "a" else tail_of(builder, items, ONE)
+        return item_at(builder, items, ZERO) if step == "a" else tail_of(builder, items, ONE)
+
+    if not _are_open(builder, [value]):
+        raise builder.refusal(*explain(who))
+    for step in reversed(who[1:-1]):
+        value = for_each_option(builder, value, partial(half, step))
     return value
 
 
@@ -190,7 +205,8 @@ def _list(builder: Builder, *values: Value) -> Value:
 @lowering("cons", named=True)
 def _cons(builder: Builder, who: str, first: Value, rest: Value) -> Value:
     if not is_list(rest):
-        raise builder.refusal(*explain(who), DottedPair)
+        opened(builder, who)
+        return Struct(PAIR, (first, rest))
     return _append(builder, who, Items((first,), open=False), rest)
 
 

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from typing import TypeAlias
 
 from schemecu.arrays.elements import describe
-from schemecu.arrays.staging.places import ZERO, Extents, Place, Staged, stored
+from schemecu.arrays.staging.places import ZERO, Extents, Place, Staged, calculate, stored
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
+from schemecu.offload.delays import aside
 from schemecu.offload.emitter import DeadEnd
-from schemecu.offload.ir import Body, Buffer, Scalar, Value, Var
+from schemecu.offload.ir import Buffer, Scalar, Value, Var
 from schemecu.offload.plain_vectors import PlainBuffer
-from schemecu.offload.staged import Choice, Struct
+from schemecu.offload.staged import PAIR, Choice, Datum, Struct, options_of
 from schemecu.offload.types import StructType, Type, join, leaf_types, settled
-from schemecu.values.scalars import S64
+from schemecu.values.scalars import BOOL, S64
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +40,7 @@ Kind: TypeAlias = Type | ArrayKind
 
 @dataclass(eq=False)
 class Rows(Staged):
-    """What `array-rows` gives. It has the shape of its rows, which they cannot tell if there are none."""
+    """It may know the shape of its rows, which they cannot tell if there are none, as `array-rows` does."""
 
     row_shape: Extents
 
@@ -100,42 +102,38 @@ def blank(builder: Builder, kind: Kind) -> Value:
     return builder.assemble(kind, [builder.cast(ZERO, leaf) for leaf in leaf_types(kind)])
 
 
-def _is_empty(value: Value) -> bool:
+def is_empty(value: Value) -> bool:
     return isinstance(value, Staged) and value.extents == (ZERO,)
 
 
-def _common_kind(builder: Builder, options: Sequence[Value], aside: Body | None) -> Kind | None:
+def _common_kind(builder: Builder, options: Sequence[Value]) -> Kind | None:
     """An array that is known to be empty gives way to arrays of any other elements."""
-    kinds = [kind_of(builder, option, aside) for option in options]
-    telling = [kind for kind, option in zip(kinds, options, strict=True) if not _is_empty(option)]
+    kinds = [kind_of(builder, option) for option in options]
+    telling = [kind for kind, option in zip(kinds, options, strict=True) if not is_empty(option)]
     if (kind := reduce(join_kinds, kinds)) or not telling:
         return kind
     kind = reduce(join_kinds, telling)
     return kind if isinstance(kind, ArrayKind) and kind.rank == 1 else None
 
 
-def kind_of(builder: Builder, value: Value, aside: Body | None = None) -> Kind | None:
-    """None if a column cannot hold the value. To find out, an array's element is emitted `aside`."""
+def kind_of(builder: Builder, value: Value) -> Kind | None:
+    """None if a table cannot hold the value."""
     if isinstance(value, Scalar):
         return value.type
     if isinstance(value, Choice):
-        return _common_kind(builder, [option for _, option in value.options], aside)
+        return _common_kind(builder, [option for _, option in value.options])
     if isinstance(value, Struct):
-        kinds = [kind_of(builder, field, aside) for field in value.fields]
+        kinds = [kind_of(builder, field) for field in value.fields]
         fields = tuple(kind for kind in kinds if kind is not None and not isinstance(kind, ArrayKind))
-        return StructType(value.record_type, fields) if len(fields) == len(kinds) else None
+        is_data = len(fields) == len(kinds) and value.record_type is not PAIR
+        return StructType(value.record_type, fields) if is_data else None
     array = as_staged(value)
     if array is None:
         return None
-    outer = builder.scope
-    builder.scope = outer.nested([] if aside is None else aside)
-    try:
-        element = kind_of(builder, array.at(builder, *_any_shape(len(array.extents))), aside)
-    except DeadEnd:
-        element = S64
-    finally:
-        builder.scope = outer
-    has_row_shape = isinstance(array, Rows) and isinstance(element, ArrayKind)
+    element: Kind | None = S64
+    with aside(builder), suppress(DeadEnd):
+        element = kind_of(builder, array.at(builder, *_any_shape(len(array.extents))))
+    has_row_shape = isinstance(array, Rows) and bool(array.row_shape) and isinstance(element, ArrayKind)
     return element and array_of(element, len(array.extents), has_row_shape)
 
 
@@ -151,7 +149,7 @@ def conformed(builder: Builder, value: Value, kind: Kind) -> Value:
 
     def element(builder: Builder, place: Place) -> Value:
         def read(option: Value) -> Value:
-            if _is_empty(option):
+            if is_empty(option):
                 return blank(builder, kind.element)
             # What was emitted for one alternative is of no use to the next.
             own = Place(place.given_coordinates, place.given_flat) if option is not value else place
@@ -168,3 +166,70 @@ def conformed(builder: Builder, value: Value, kind: Kind) -> Value:
     if kind.has_row_shape:
         return Rows(extents, element, chosen(lambda each: row_shape_of(each, kind.row_rank)))
     return Staged(extents, element)
+
+
+def kind_as_array(builder: Builder, who: str, value: Value) -> ArrayKind:
+    kind = kind_of(builder, value)
+    if kind is None and as_staged(value):
+        raise builder.refusal(*_not_data(value))
+    if not isinstance(kind, ArrayKind):
+        raise builder.wrong_type(who, "an array or a numeric vector", value)
+    return kind
+
+
+def row_kind(builder: Builder, who: str, value: Value) -> ArrayKind:
+    row = kind_as_array(builder, who, value).element
+    if not isinstance(row, ArrayKind):
+        raise builder.refusal(f"{who}: expected a ragged array, got an array of {described(row)}")
+    return row
+
+
+def array_argument(builder: Builder, who: str, value: Value) -> Staged:
+    array = as_staged(value) or conformed(builder, value, kind_as_array(builder, who, value))
+    assert isinstance(array, Staged)
+    return array
+
+
+def picked(builder: Builder, index: Scalar, values: Sequence[Value], first: int = 0) -> Value:
+    if len(values) == 1:
+        return values[0]
+    half = len(values) // 2
+    return builder.branch(
+        calculate(builder, "<", index, first + half),
+        lambda: picked(builder, index, values[:half], first),
+        lambda: picked(builder, index, values[half:], first + half),
+    )
+
+
+def _not_data(value: Value) -> tuple[str, str]:
+    if all(as_staged(option) for _, option in options_of(value)):
+        hint = "give them one depth and rank, and make all numbers, all booleans or all records of one type"
+        return "the elements of an array have no common type", hint
+    return (
+        f"expected a number, a boolean, a record of them or an array, got {value.describe()}",
+        "give every branch a value, and all of them the same kind of value",
+    )
+
+
+def _stands_for_none(value: Value) -> bool:
+    return isinstance(value, Datum) or (isinstance(value, Scalar) and value.type is BOOL)
+
+
+def as_data(builder: Builder, value: Value) -> tuple[Value, Kind]:
+    """A procedure's result, as an array's element. A #f beside something else is an error if it comes."""
+    message, hint = _not_data(value)
+
+    def checked(option: Value) -> Value:
+        if _stands_for_none(option):
+            builder.check(False, f"{builder.what}: {message}", hint=hint)
+            raise DeadEnd
+        return option
+
+    kind = kind_of(builder, value)
+    if kind is None and not all(_stands_for_none(option) for _, option in options_of(value)):
+        kind = kind_of(builder, value := for_each_option(builder, value, checked))
+    if kind is None:
+        raise builder.refusal(message, hint)
+    if isinstance(kind, StructType) and kind.record_type is None:
+        raise builder.refusal(f"the procedure returns {len(kind.fields)} values", "return one record instead")
+    return value, kind

@@ -7,16 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from schemecu.arrays.nested import thread_code
-from schemecu.arrays.nested.kinds import ArrayKind, Kind, join_kinds, kind_of, stand_in
-from schemecu.arrays.nested.tasks import Lanes
-from schemecu.arrays.nested.values import Lifted
 from schemecu.arrays.operators.algebra import examine
 from schemecu.arrays.operators.monoids import PRODUCT
 from schemecu.arrays.staging.places import Place, Staged
+from schemecu.arrays.tracing.kinds import ArrayKind, Kind, join_kinds, kind_of, stand_in
+from schemecu.arrays.tracing.lanes import collectives_in, trial
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value, Var
-from schemecu.offload.staged import Datum
 from schemecu.values.scalars import S64
 
 
@@ -41,21 +38,18 @@ class _OnElements(Value):
         return self.result.read(builder, self._place)
 
 
-def _examined(builder: Builder, who: str, operator: Value, initial: Value, element: Kind) -> Value:
+def is_associative(builder: Builder, who: str, operator: Value, initial: Value, element: Kind) -> bool:
     kind = join_kinds(kind_of(builder, initial), element)
     if not isinstance(kind, ArrayKind) or isinstance(kind.element, ArrayKind):
-        return Datum(False)
-    scalar = _OnElements(builder, operator, kind)
-    if not isinstance(scalar.result, Staged) or scalar.result.extents != scalar.operands[0].extents:
-        return Datum(False)
-    state = stand_in(builder, kind.element)
-    algebra = examine(builder, who, scalar, state, lambda: state)
-    # A product may overflow in one grouping alone.
-    return Datum(
-        bool(algebra and algebra.is_separable and algebra.is_direct and PRODUCT not in algebra.monoids)
-    )
-
-
-def is_associative(lanes: Lanes, who: str, operator: Lifted, initial: Lifted, element: Kind) -> bool:
-    trial, _ = thread_code.compiled_call((_examined, who, operator, initial, element), lanes)
-    return bool(not trial.refusal and trial.result and trial.result.value)
+        return False
+    with trial(builder) as body:
+        scalar = _OnElements(builder, operator, kind)
+        is_alike = isinstance(scalar.result, Staged) and scalar.result.extents == scalar.operands[0].extents
+        if is_alike and not collectives_in(body):
+            state = stand_in(builder, kind.element)
+            algebra = examine(builder, who, scalar, state, lambda: state)
+            # A product may overflow in one grouping alone.
+            return bool(
+                algebra and algebra.is_separable and algebra.is_direct and PRODUCT not in algebra.monoids
+            )
+    return False

@@ -1,0 +1,133 @@
+"""Filters, sorts and scatters of inner arrays. All need flattening."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from schemecu.arrays.array import Array, stored
+from schemecu.arrays.inner.arguments import check_alike, checked_array
+from schemecu.arrays.inner.axes import merged_last
+from schemecu.arrays.inner.ragged import require_flattened
+from schemecu.arrays.operators.algebra import any_value, examine, with_law
+from schemecu.arrays.operators.combiners import scattering
+from schemecu.arrays.ops import scatter, select
+from schemecu.arrays.procedures import Native
+from schemecu.arrays.run.evaluation import force
+from schemecu.arrays.staging import views
+from schemecu.arrays.staging.places import ZERO, Place, Staged, calculate
+from schemecu.arrays.tracing import collectives, library
+from schemecu.arrays.tracing.folds import is_for_one_thread
+from schemecu.arrays.tracing.kinds import ArrayKind, array_of, kind_as_array
+from schemecu.arrays.tracing.lanes import frame_of, inputs_of
+from schemecu.arrays.tracing.selection import filtered
+from schemecu.arrays.tracing.tables import ElementTable, RowTable, Run, Table, new_elements
+from schemecu.offload.builder import Builder
+from schemecu.offload.delays import as_now
+from schemecu.offload.ir import Scalar, Value, Var
+from schemecu.offload.registry import lowering
+from schemecu.offload.staged import Closure
+from schemecu.offload.types import StructType
+from schemecu.values.scalars import S64, U32
+
+
+@lowering("array-filter", named=True)
+def _filter(builder: Builder, who: str, test: Value, array: Value) -> Value:
+    require_flattened(builder, who)
+    return filtered(builder, who, as_now(test), checked_array(builder, who, array))
+
+
+def _flat(rows: RowTable) -> tuple[ElementTable, Var]:
+    assert isinstance(rows.elements, ElementTable)
+    return rows.elements, rows.segments.total
+
+
+def _order(keys: Array, lanes: Array | None = None) -> list[Array]:
+    """The lane is the first key, so that each element stays in its own."""
+    if lanes:
+        keys = stored(StructType(None, (lanes.type, keys.type)), keys.shape, (*force(lanes), *force(keys)))
+    return [select.sort_indices(keys)]
+
+
+@lowering("array-sort", "array-sort-indices", named=True)
+def _sort(builder: Builder, who: str, array: Value, axis: Value | None = None) -> Value:
+    require_flattened(builder, who)
+    if axis is not None:
+        return builder.primitive(
+            "last-axis-to", _sort(builder, who, merged_last(builder, who, array, axis)), axis
+        )
+    source = checked_array(builder, who, array, 1)
+    kind = kind_as_array(builder, who, source)
+    if isinstance(kind.element, ArrayKind) or kind.rank != 1:
+        way = "each" if isinstance(kind.element, ArrayKind) else "last-axis"
+        return library.call(builder, f"{way}-{who.removeprefix('array-')}", source)
+    made: list[RowTable] = []
+
+    def work() -> Table:
+        keys, order = collectives.stored_rows(builder, source, kind), new_elements(S64)
+        lanes = [] if frame_of(builder).is_single else [collectives.owners(builder, keys.segments, U32)]
+        collectives.on_host(builder, _order, [_flat(keys), *((x, keys.segments.total) for x in lanes)], order)
+        made.append(keys)
+        return RowTable(array_of(S64), keys.segments, order)
+
+    order = collectives.shared(builder, [source], work, source.extents)
+    assert isinstance(order, Run)
+    if who == "array-sort":
+        return views.mapped(order, lambda b, index: made[0].elements.read(b, b.scalar(index)))
+    return views.mapped(order, lambda b, index: b.emit("sub", S64, b.scalar(index), order.start))
+
+
+def _targets(builder: Builder, base: Staged, indices: Staged, values: Staged, start: Scalar) -> Staged:
+    """For each of a scatter's values, its flat index in the base, checked, and counted from `start`."""
+    for extent in base.extents[1:]:
+        indices = views.replicated(indices, len(indices.extents), extent)
+    check_alike(builder, "array-scatter", indices, values)
+    position = builder.position
+
+    def element(builder: Builder, place: Place) -> Value:
+        return calculate(
+            builder, "+", start, views.scatter_target(builder, position, base.extents, indices, place)
+        )
+
+    return Staged(indices.extents, element)
+
+
+def _scattered(operator: Native, base: Array, targets: Array, values: Array) -> list[Array]:
+    return [scatter.scatter(operator, base, targets, values)]
+
+
+@lowering("array-scatter", named=True)
+def _scatter(builder: Builder, who: str, operator: Value, *arrays: Value) -> Value:
+    """It is one scatter of all lanes' elements, unless the lanes' operators differ, or the order matters."""
+    require_flattened(builder, who)
+    if len(arrays) != 3:
+        raise builder.refusal(f"{who}: expected 4 arguments, got {1 + len(arrays)}")
+    operator, (base, indices, values) = as_now(operator), (checked_array(builder, who, x) for x in arrays)
+    kind, given = (
+        kind_as_array(builder, who, checked_array(builder, who, base, 1)),
+        kind_as_array(builder, who, values),
+    )
+    if kind.rank != 1 and isinstance(given.element, ArrayKind):
+        return library.call(builder, "scatter-rows", operator, base, indices, values)
+    algebra = None
+    if not (isinstance(kind.element, ArrayKind) or isinstance(given.element, ArrayKind)):
+        old = any_value(builder, kind.element)
+        is_closed = all(isinstance(each, Closure) for each in inputs_of(builder, [operator]))
+        if is_closed and is_for_one_thread(builder, operator, old, given.element):
+            algebra = examine(builder, who, operator, old, partial(any_value, builder, given.element))
+    algebra = algebra and with_law(builder, who, operator, algebra, commutes=True)
+    if not algebra or not (scattering(algebra) or algebra.replaces):
+        targets = _targets(builder, base, indices, values, ZERO)
+        return library.call(builder, "scatter-by-sorting", operator, base, targets, values)
+
+    def work() -> Table:
+        rows, totals = collectives.stored_rows(builder, base, kind), new_elements(algebra.state)
+        targets = _targets(
+            builder, base, indices, values, rows.segments.start(builder, frame_of(builder).lane)
+        )
+        updates = (targets, array_of(S64, given.rank)), (values, given)
+        tables = [rows, *(collectives.stored_rows(builder, *each, exact=True) for each in updates)]
+        native = Native(lambda builder, x, y: builder.call(operator, x, y))
+        collectives.on_host(builder, partial(_scattered, native), list(map(_flat, tables)), totals)
+        return RowTable(array_of(algebra.state, kind.rank), rows.segments, totals, rows.shapes)
+
+    return collectives.shared(builder, [base, indices, values], work, base.extents)

@@ -1,0 +1,84 @@
+"""Orders a function's collective statements, so that as many calls as possible are made together.
+
+A statement's *stage* says how many recursive calls must have returned before it, one after another, and how
+many other calls since. Calls end their stage, and the recursive ones wait for all the others.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import groupby
+from math import inf
+from typing import NamedTuple, TypeAlias
+
+from schemecu.arrays.nested.dependence import Graph
+from schemecu.arrays.tracing.statements import Call, Frame, LaneFunction, Map
+from schemecu.offload import ir
+
+Stage: TypeAlias = tuple[float, float]
+
+_FIRST: Stage = (0, 0)
+
+
+class Group(NamedTuple):
+    """A statement, or some calls that one kernel makes. Without any, the frame's last checks are due."""
+
+    stage: Stage
+    frame: Frame
+    statements: list[ir.Collective]
+
+    @property
+    def makes_calls(self) -> bool:
+        return any(isinstance(each, Call) for each in self.statements)
+
+    @property
+    def is_recursive(self) -> bool:
+        return self.makes_calls and self.stage[1] == inf
+
+
+def _calls_in(body: ir.Body) -> Iterator[Call]:
+    for statement in ir.walk(body):
+        if isinstance(statement, Map):
+            yield from _calls_in(statement.frame.body)
+        elif isinstance(statement, Call):
+            yield statement
+
+
+def _leads_to(start: LaneFunction, goal: LaneFunction) -> bool:
+    found = [start]
+    for function in found:
+        found += {call.function for call in _calls_in(function.frame.body)}.difference(found)
+    return goal in found
+
+
+def ordered(function: LaneFunction, graph: Graph) -> list[Group]:
+    stages: dict[ir.Collective | Frame, Stage] = {}
+    # When each item's results are there, and when all of a frame's so far are.
+    after: dict[ir.Statement | Frame, Stage] = {}
+    latest: dict[Frame, Stage] = {}
+    checks = set(graph.checks)
+    for item in graph.order:
+        if isinstance(item, Frame):
+            owner = graph.maps.get(item)
+            stages[item] = after[item] = max(latest.get(item, _FIRST), after[owner]) if owner else (inf, inf)
+        elif isinstance(item, ir.Collective) or item in checks:
+            makers = [graph.makers[each] for each in graph.needs(item) if each in graph.makers]
+            makers += [each for each in graph.needs(item) if isinstance(each, Map) and each is not item]
+            recursions, others = after[item] = max([_FIRST, *(after[each] for each in makers)])
+            if isinstance(item, ir.Collective):
+                stages[item] = after[item]
+            if isinstance(item, Call) and _leads_to(item.function, function):
+                stages[item], after[item] = (recursions, inf), (recursions + 1, 0)
+            elif isinstance(item, Call):
+                after[item] = recursions, others + 1
+            latest[graph.frame_of[item]] = max(latest.get(graph.frame_of[item], _FIRST), after[item])
+
+    def kernel_of(item: ir.Collective | Frame) -> tuple[Stage, Frame, object]:
+        frame = item if isinstance(item, Frame) else graph.frame_of[item]
+        return stages[item], frame, Call if isinstance(item, Call) else item
+
+    items = sorted(stages, key=lambda item: (stages[item], isinstance(item, Call), graph.order[item]))
+    return [
+        Group(stage, frame, [each for each in group if not isinstance(each, Frame)])
+        for (stage, frame, _), group in groupby(items, kernel_of)
+    ]

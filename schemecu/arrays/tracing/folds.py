@@ -1,0 +1,314 @@
+"""Emits the folds and scans of all lanes' arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from schemecu.arrays.elements import needs_sign
+from schemecu.arrays.operators import chunks
+from schemecu.arrays.operators.algebra import Algebra, any_value, examine, is_data, with_law
+from schemecu.arrays.operators.combiners import Combiner, InOrder, regrouping
+from schemecu.arrays.operators.proofs import Law
+from schemecu.arrays.operators.serial import SerialFold
+from schemecu.arrays.staging import balance, views
+from schemecu.arrays.staging.places import ONE, ZERO, Place, Staged, calculate, product
+from schemecu.arrays.tracing import collectives, elementwise, library, statements
+from schemecu.arrays.tracing.collectives import measured, own, shared
+from schemecu.arrays.tracing.kinds import ArrayKind, array_of, kind_as_array, kind_of, stand_in
+from schemecu.arrays.tracing.lanes import collectives_in, emit, frame_of, region, trial
+from schemecu.arrays.tracing.tables import Cuts, ElementTable, RowTable, Segments, Table, new_elements
+from schemecu.offload.builder import Builder
+from schemecu.offload.emitter import FALSE
+from schemecu.offload.ir import Const, Region, Scalar, Value, Var
+from schemecu.offload.staged import Datum, Primitive
+from schemecu.offload.types import Type
+from schemecu.values.atoms import symbol
+from schemecu.values.scalars import BOOL, F64, S64, U64
+
+SCANS = ("array-scan", "array-prescan", "array-scan-left")
+_WHOLE = ("array-fold-all", "array-sum", "array-scatter")
+# The totals of chunks are cut into chunks in turn, this many times at most.
+_DEEPEST = 2
+
+# The host's part: the length of the longest row, and the largest of some numbers.
+Extremes = tuple[Callable[[Cuts], int], Callable[[Any], float]]
+
+
+def combined(
+    builder: Builder, who: str, operator: Value, initial: Value, source: Staged, extremes: Extremes
+) -> Value | None:
+    """A fold or scan, along the only axis or of all elements. None for a fold that is left to one thread."""
+    element, name = (
+        kind_as_array(builder, who, source).element,
+        "fold" if who in _WHOLE else who.removeprefix("array-"),
+    )
+    if isinstance(element, ArrayKind) and not isinstance(kind_of(builder, initial), ArrayKind):
+        return library.call(
+            builder, "flattened-fold" if who in _WHOLE else f"each-{name}", operator, initial, source
+        )
+    if len(source.extents) != 1 and who not in _WHOLE:
+        return library.call(builder, f"last-axis-{name}", operator, initial, source)
+    may_lack_sign = element is U64 and isinstance(initial, Scalar) and initial.type is S64
+    if may_lack_sign and needs_sign(builder.unit.pin(builder.scalar(initial), builder.lessons), element):
+        source, element = views.cast(who, source, S64, builder.position), S64
+    if isinstance(element, ArrayKind) or not is_for_one_thread(builder, operator, initial, element):
+        if who.endswith("-left"):
+            return library.call(builder, f"halving-{name}", operator, initial, source)
+        # The name is for the error of a test, which what is known to be associative is spared.
+        is_known = operator == Primitive("array-append") or elementwise.is_associative(
+            builder, who, operator, initial, element
+        )
+        tester = FALSE if is_known else Datum(symbol(who))
+        return library.call(builder, f"halving-{name}", tester, operator, initial, source)
+    if who not in SCANS and _stays_in_thread(builder, who, operator, initial, source):
+        return None
+    algebra = examine(builder, who, operator, initial, partial(any_value, builder, element))
+    if algebra is None:
+        raise builder.wrong_type(who, "an operator that returns", operator)
+    folding = _Folding(builder, who, with_law(builder, who, operator, algebra), operator, initial, extremes)
+    if folding.algebra.law is Law.TWO_TYPES and who not in SCANS:
+        return None
+    if collectives.sees_local_vector(builder, source):
+        source = _staged(
+            own(builder, collectives.stored_rows(builder, source, array_of(element)), source.extents)
+        )
+    flat = views.reshaped(source, (product(builder, source.extents),)) if len(source.extents) != 1 else source
+    return folding.value(flat)
+
+
+def _staged(value: Value) -> Staged:
+    assert isinstance(value, Staged)
+    return value
+
+
+def is_for_one_thread(builder: Builder, operator: Value, initial: Value, element: Type) -> bool:
+    if not is_data(initial):
+        return False
+    result = initial
+    with trial(builder) as body:
+        result = builder.call(
+            operator, any_value(builder, builder.type_of(initial)), stand_in(builder, element)
+        )
+    return not collectives_in(body) and not isinstance(kind_of(builder, result), ArrayKind)
+
+
+def _stays_in_thread(builder: Builder, who: str, operator: Value, initial: Value, source: Staged) -> bool:
+    # A loop that makes a collective statement becomes a recursion, to which no local vector can be passed.
+    is_in_loop = any(each.name and each.loops < builder.scope.loops for each in builder.vectors)
+    return (
+        who.endswith("-left")
+        or balance.is_short(product(builder, source.extents))
+        or is_in_loop
+        or collectives.sees_local_vector(builder, operator, source)
+    )
+
+
+@dataclass
+class _Folding:
+    """One operation, on arrays of rank 1."""
+
+    builder: Builder
+    who: str
+    algebra: Algebra
+    operator: Value
+    initial: Value
+    extremes: Extremes
+
+    def value(self, source: Staged) -> Value:
+        builder, is_scan = self.builder, self.who in SCANS
+        is_regrouped = self.algebra.is_associative and not self.who.endswith("-left")
+        work = partial(self.regrouped if is_regrouped else self._unproved, source)
+        result = shared(
+            builder, [self.operator, self.initial, source], work, source.extents if is_scan else None
+        )
+        return self._shifted(_staged(result)) if is_regrouped and self.who == "array-prescan" else result
+
+    def _combiner(self, kind: type[Combiner], algebra: Algebra | None = None) -> Combiner:
+        return kind(self.who, algebra or self.algebra, self.builder.position)
+
+    def _rows(self, segments: Segments, states: ElementTable) -> RowTable:
+        return RowTable(array_of(states.kind), segments, states)
+
+    def regrouped(self, source: Staged) -> Table:
+        builder, initial = self.builder, self.initial.value if isinstance(self.initial, Const) else None
+        segments, table = measured(builder, source.extents[0]), new_elements(self.algebra.state)
+        kinds = dict.fromkeys([regrouping(self.algebra, initial), regrouping(self.algebra)])
+        combiners, regions = list(map(self._combiner, kinds)), dict[str, Region]()
+        for nth, combiner in enumerate(combiners):
+            regions |= {f"{name} {nth}": x for name, x in self._regions(combiner, source, segments).items()}
+        parts: dict[str, Any] = {
+            "segments": segments,
+            "table": table,
+            "combiners": combiners,
+            "initial": initial,
+        }
+        parts |= {
+            "operands": segments.variables,
+            "results": table.buffers,
+            "regions": regions,
+            "length": source.extents[0],
+        }
+        if self.who not in SCANS:
+            emit(builder, statements.Fold(builder.position, **parts))
+            return table
+        emit(builder, statements.Scan(builder.position, **parts, to_end=self.who != "array-prescan"))
+        return self._rows(segments, table)
+
+    def _regions(self, combiner: Combiner, source: Staged, segments: Segments) -> dict[str, Region]:
+        builder, operator, type_ = self.builder, self.operator, combiner.accumulator
+        left, right = any_value(builder, type_), any_value(builder, type_)
+        parameters = [x for each in (left, right) for x in builder.leaves(each) if isinstance(x, Var)]
+
+        def accumulator(value: Value) -> Value:
+            return builder.convert(value, type_, checked=False)
+
+        return {
+            "element": collectives.element_region(
+                builder, source, segments, lambda x: accumulator(combiner.term(builder, operator, x))
+            ),
+            "combine": region(
+                builder, parameters, lambda: accumulator(combiner.combine(builder, operator, left, right))
+            ),
+            "initial": region(builder, (), lambda: accumulator(combiner.start(builder, self.initial))),
+        }
+
+    def _shifted(self, scanned: Staged) -> Staged:
+        """An exclusive scan, from the inclusive one."""
+
+        def element(builder: Builder, place: Place) -> Value:
+            index = place.flat(builder, scanned.extents)
+            return builder.branch(
+                calculate(builder, "=", index, ZERO),
+                lambda: builder.convert(self.initial, self.algebra.state, checked=False),
+                lambda: scanned.at(builder, builder.emit("sub", S64, index, ONE)),
+            )
+
+        return Staged(scanned.extents, element)
+
+    def _scanned_in_order(self, source: Staged, algebra: Algebra, inclusive: bool = True) -> RowTable:
+        """By a thread for each lane."""
+        builder, combiner, (length,) = self.builder, self._combiner(InOrder, algebra), source.extents
+        segments, table = measured(builder, length), new_elements(algebra.state)
+        start = segments.start(builder, frame_of(builder).lane)
+
+        def step(index: Scalar, state: Value) -> Value:
+            def following() -> Value:
+                return combiner.combine(builder, self.operator, state, source.at(builder, index))
+
+            if inclusive:
+                kept = after = following()
+            else:
+                is_last = builder.emit("eq", BOOL, builder.emit("add", S64, index, ONE), length)
+                kept, after = state, builder.branch(is_last, lambda: state, following)
+            collectives.store(builder, table, builder.emit("add", S64, start, index), kept)
+            return after
+
+        collectives.written(
+            builder,
+            table,
+            segments.total,
+            lambda: builder.loop(0, length, combiner.start(builder, self.initial), step),
+        )
+        return self._rows(segments, table)
+
+    # An operator that is not known to be associative, as `chunks` describes. The host takes each decision.
+
+    def _unproved(self, source: Staged) -> Table:
+        builder, inclusive, state = self.builder, self.who != "array-prescan", self.algebra.state
+        if self.who.endswith("-left") or self.algebra.law is Law.TWO_TYPES:
+            return self._scanned_in_order(source, self.algebra, inclusive)
+        longest, segments = Var(S64, "longest"), measured(builder, source.extents[0])
+
+        def find_longest(cuts: Cuts) -> list[int]:
+            return [
+                0 if chunks.goes_in_order(self.algebra, cuts.count, cuts.total) else self.extremes[0](cuts)
+            ]
+
+        collectives.on_host(builder, find_longest, [segments], longest)
+        is_short = self._decided(lambda length: chunks.goes_in_order(self.algebra, 1, length), longest)
+        if self.who in SCANS:
+            method = chunks.Row.running if inclusive else chunks.Row.preceding
+            states = self._either(
+                is_short,
+                source,
+                lambda: own(builder, self._scanned_in_order(source, self.algebra, inclusive), source.extents),
+                lambda: self._by_chunks(method, source, longest, 0),
+            )
+            return collectives.stored_rows(builder, states, array_of(state))
+        serial = SerialFold(
+            self.who, self.operator, self.initial, source.extents, lambda at: source.at(builder, *at)
+        )
+        total = builder.branch(
+            is_short,
+            lambda: builder.convert(serial.in_order(builder), state, checked=False),
+            lambda: self._row(builder).last(source, self._ends(source, longest, 0)),
+        )
+        return collectives.saved(builder, total, state)
+
+    def _decided(self, test: Callable[[Any], bool], argument: Any) -> Var:
+        verdict = Var(BOOL, "verdict")
+        collectives.on_host(self.builder, lambda value: [test(value)], [argument], verdict)
+        return verdict
+
+    def _either(self, test: Var, like: Staged, *ways: Callable[[], Value]) -> Staged:
+        """One of two arrays that have the extents of a third."""
+        made: list[Staged] = []
+        self.builder.branch(test, *(partial(lambda way: made.append(_staged(way())), way) for way in ways))
+        first, last = made[0], made[-1]
+
+        def element(builder: Builder, at: Place) -> Value:
+            index = at.flat(builder, like.extents)
+            return builder.branch(test, lambda: first.at(builder, index), lambda: last.at(builder, index))
+
+        return Staged(like.extents, element)
+
+    def _row(self, builder: Builder) -> chunks.Row:
+        return chunks.Row(builder, self._combiner(Combiner), self.operator, self.initial, ())
+
+    def _computed(self, length: Scalar, method: Callable[..., Value], *arrays: Staged) -> Staged:
+        """All its values are computed, so that their errors are raised."""
+        array = views.indexed((length,), lambda builder, at: method(self._row(builder), *at, *arrays))
+        kind = array_of(chunks.type_given_by(method, self.algebra))
+        return _staged(own(self.builder, collectives.stored_rows(self.builder, array, kind), (length,)))
+
+    def _by_chunks(self, method: Callable[..., Value], source: Staged, longest: Var, depth: int) -> Staged:
+        return self._computed(source.extents[0], method, source, self._ends(source, longest, depth))
+
+    def _ends(self, source: Staged, longest: Var, depth: int) -> Staged:
+        builder, algebra = self.builder, self.algebra.on_states()
+        count = chunks.staged_chunks_in(builder, source.extents[0])
+        totals = self._computed(count, chunks.Row.total, source)
+
+        def in_order(array: Staged) -> Staged:
+            return _staged(own(builder, self._scanned_in_order(array, algebra), array.extents))
+
+        if depth == _DEEPEST:
+            ends = in_order(totals)
+        else:
+            fewer = Var(S64, "longest")
+            collectives.on_host(builder, lambda length: [chunks.chunks_in(length)], [longest], fewer)
+            ends = self._either(
+                self._decided(lambda length: chunks.goes_in_order(algebra, 1, length), fewer),
+                totals,
+                lambda: in_order(totals),
+                lambda: self._by_chunks(chunks.Row.running, totals, fewer, depth + 1),
+            )
+        drifts = self._computed(count, chunks.Row.drift, source, totals, ends)
+        plus, zero = Primitive("+"), Const(F64, 0.0)
+        adding = examine(builder, "array-sum", plus, zero, partial(any_value, builder, F64))
+        assert adding
+        sums = _Folding(
+            builder, "array-sum", with_law(builder, "array-sum", plus, adding), plus, zero, self.extremes
+        )
+        is_near = self._decided(
+            lambda x: self.extremes[1](x) <= 1, (sums.regrouped(drifts), frame_of(builder).count)
+        )
+        return self._either(
+            is_near,
+            totals,
+            lambda: ends,
+            lambda: self._computed(count, chunks.Row.end, source, in_order(source)),
+        )
