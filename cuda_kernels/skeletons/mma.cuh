@@ -51,7 +51,17 @@ template <int N, class T> SKELETON void copy_later(T *to, const T *from, bool is
 SKELETON void end_copies() { asm volatile("cp.async.commit_group;"); }
 template <int Pending> SKELETON void await_copies() { asm volatile("cp.async.wait_group %0;" :: "n"(Pending) : "memory"); }
 
+SKELETON unsigned distance_to_aligned(const void *shared, unsigned alignment) {
+  return -unsigned(__cvta_generic_to_shared(shared)) % alignment;
+}
+
+// Tells the compiler that a number is the same in all lanes.
+SKELETON int uniform(int number) { return __shfl_sync(ALL_LANES, number, 0); }
+
 #else
+
+SKELETON unsigned distance_to_aligned(const void *, unsigned) { return 0; }
+SKELETON int uniform(int number) { return number; }
 
 template <int N, class T> SKELETON void copy_later(T *to, const T *from, bool is_wanted) {
   for (int nth = 0; nth < N && is_wanted; nth++) to[nth] = from[nth];

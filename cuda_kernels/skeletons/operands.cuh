@@ -36,13 +36,20 @@ struct Share {
   Index layer, batch, first_i, first_j, start, end;
 };
 
-template <int Rows, int Columns, int Depth, bool Splits>
-SKELETON Share share_of(Index height, Index width, Index length, Index parts) {
+// The nth of `count` shares. They go down a Band of rows of tiles before they go across.
+template <int Rows, int Columns, int Depth, bool Splits, int Band = 1>
+SKELETON Share share_of(Index height, Index width, Index length, Index parts, unsigned nth = blockIdx.x,
+                        unsigned count = gridDim.x) {
   const unsigned across = unsigned(pieces<Index>(width, Columns)), down = unsigned(pieces<Index>(height, Rows));
-  const unsigned layer = blockIdx.x / across / down;
-  const Index first_i = Index(blockIdx.x / across % down) * Rows, first_j = Index(blockIdx.x % across) * Columns;
+  const unsigned layer = nth / across / down;
+  unsigned i = nth / across % down, j = nth % across;
+  if constexpr (Band > 1) {
+    const unsigned top = i - i % Band, band = least<unsigned>(Band, down - top), within = i % Band * across + j;
+    i = top + within % band, j = within / band;
+  }
+  const Index first_i = Index(i) * Rows, first_j = Index(j) * Columns;
   if constexpr (!Splits) return {layer, layer, first_i, first_j, 0, length};
-  const unsigned batches = gridDim.x / across / down / unsigned(parts);
+  const unsigned batches = count / across / down / unsigned(parts);
   const Index part = layer / batches, slabs = pieces<Index>(length, Depth);
   const Index start = part * slabs / parts * Depth, end = least(length, (part + 1) * slabs / parts * Depth);
   return {layer, layer % batches, first_i, first_j, start, end};

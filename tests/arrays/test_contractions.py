@@ -19,7 +19,7 @@ def whole(random, *shapes, code="f"):
 @pytest.fixture(autouse=True)
 def tensor_cores(monkeypatch):
     """Sums of products take the way that they take on an H100."""
-    from schemecu.arrays.kernels.contractions import _TENSOR_TYPES
+    from schemecu.arrays.kernels.fitting import _TENSOR_TYPES
     from schemecu.device import current
 
     limits = current.runtime().device.limits
@@ -41,7 +41,7 @@ def tiles(monkeypatch):
 
 @pytest.mark.parametrize("code", "fd")
 def test_every_tile_of_the_tensor_cores(run, random, launched, tiles, code):
-    from schemecu.arrays.kernels.contractions import _TENSOR_TILES
+    from schemecu.arrays.kernels.fitting import _TENSOR_TILES
 
     for nth, tile in list(enumerate(_TENSOR_TILES))["fd".index(code) :: 2]:
         tiles(nth)

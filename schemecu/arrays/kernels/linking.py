@@ -58,6 +58,7 @@ class Text:
     waits: str = "True"
     # Of dynamic shared memory.
     shared_bytes: int = 0
+    options: tuple[str, ...] = ()
 
 
 def _checks(rendering: Rendering) -> int:
@@ -111,7 +112,7 @@ def link(unit: Unit, inputs: Sequence[Any], text: Text, trusts_inputs: bool) -> 
         names[name](*given)
 
     def launching(name: str) -> list[str]:
-        source = Source(what, with_headers(f"{head}\n{variants[name]}"), (f"{name}_kernel",))
+        source = Source(what, with_headers(f"{head}\n{variants[name]}"), (f"{name}_kernel",), text.options)
         if name == "assuming" or len(renderings) == 1:
             runtime.preload(source)
         names[name] = partial(load_and_launch, name, source)

@@ -34,6 +34,8 @@ class KernelWriter:
 
     # Whether it takes indices that earlier kernels have checked.
     trusts_inputs = False
+    # For the compiler.
+    options: tuple[str, ...] = ()
 
     def __init__(self, who: str, inputs: Sequence[Any], names: Sequence[str] | None = None) -> None:
         self.unit = Unit(who)
@@ -85,6 +87,6 @@ class KernelWriter:
         lines, own = [*self._lines, *statements], list(self._own.values())
         names = list(self._own) if self._names is None else self._names
         text = Text(
-            header, self._structs, lines, threads, resident, own, names, waits, shared_bytes=shared_bytes
+            header, self._structs, lines, threads, resident, own, names, waits, shared_bytes, self.options
         )
         return link(self.unit, self._inputs, text, self.trusts_inputs)

@@ -22,6 +22,7 @@ from schemecu.arrays.operators.combiners import InOrder
 from schemecu.arrays.staging.measures import HEAVY, LOOP, TRIVIAL, WORK_A_BYTE
 from schemecu.device import current
 from schemecu.values.numeric_vectors import NumericVector
+from schemecu.values.scalars import ScalarType
 
 # Storing an array that is costly for each element pays if it is ever used again, and costs next to nothing.
 _SHARE_OF_MEMORY_FOR_COSTLY = 64
@@ -174,6 +175,7 @@ class _Kernel:
             # A view passes the matter on to its operands. What has no room can only be computed again.
             price = self._prices[array]
             is_free = price.work <= TRIVIAL or (not is_repeated and _costs_a_read(array, price))
+            is_free &= not (is_repeated and _is_lighter_stored(array))
             return is_free or not rule.cost or array.nbytes > room
         return not (rule.cost >= LOOP and anchor and array.nbytes * _SHARE_OF_MEMORY_FOR_COSTLY <= room)
 
@@ -181,6 +183,11 @@ class _Kernel:
         return (
             not self._anchor and array.rule.skeleton != "host" and self._read_at[array] == {self._sites.top}
         )
+
+
+def _is_lighter_stored(array: Array) -> bool:
+    """Halves are computed from wider numbers, and reach the tensor cores fastest straight from memory."""
+    return isinstance(array.type, ScalarType) and array.type.is_half and array.nbytes >= _LAUNCH_BYTES
 
 
 def _costs_a_read(array: Array, price: _Price) -> bool:

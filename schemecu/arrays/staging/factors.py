@@ -18,6 +18,7 @@ from schemecu.arrays.staging.slicing import Step, Tags
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Value, Var
+from schemecu.values.scalars import ScalarType
 
 ROLES = ("batch", "i", "j", "k")
 # The role of each axis. Those of k come last, after one of j.
@@ -64,6 +65,21 @@ class Factors:
         )
         return bool(is_product) and types == {("float", self.result.type.size)}
 
+    @property
+    def half_type(self) -> ScalarType | None:
+        """The half type that both factors of a product have, if there is one."""
+        first, second = (before_promotion(each).type for each in (*self.left, *self.right))
+        return first if first is second and first.is_half else None
+
+
+def before_promotion(factor: Var) -> Var:
+    """The f16 or bf16 that a float was made from; or else the float."""
+    let = factor.definition
+    while let and (operand := _passed_on(let)):
+        let = operand.definition
+    source = let.operands[0] if let and let.op == "convert" else None
+    return source if isinstance(source, Var) and source.type.is_half else factor
+
 
 def _passed_on(let: ir.Let) -> Var | None:
     """The float that an operation gives unchanged."""
@@ -71,7 +87,7 @@ def _passed_on(let: ir.Let) -> Var | None:
     if let.op == "add":
         operands = [x for x in operands if not (isinstance(x, Const) and repr(x.value) == repr(SUM.neutral))]
     match let.op, operands, let.target:
-        case "add" | "convert" | "copy", [Var() as only], Var() as target:
+        case "add" | "convert" | "copy", [Var() as only], Var() as target if not target.type.is_half:
             return only if (only.type.kind, only.type.size) == ("float", target.type.size) else None
     return None
 
