@@ -159,3 +159,11 @@ def test_it_compiles_for_each_kind_of_tensor_core(run, random, monkeypatch, copy
         run, *whole(random, ml_dtypes.bfloat16, (32, 32), (32, 32)), element=f"(begin '{architecture} SUM)"
     )
     assert compile_cubin(replace(sources[-1], options=()), architecture).image
+
+
+def test_a_compiled_procedure_multiplies_new_operands(run, random, copy_engine):
+    copy_engine(1)
+    a, b, c = whole(random, np.float16, *[(48, 48)] * 3)
+    text = """(let ((times (array-compile (lambda (x y) (array-matmul x (array-transpose y))))))
+                (array+ (times a b) (times b c) (times c a)))"""
+    assert_array_equal(run(text, a=a, b=b, c=c), exact(a, b.T) + exact(b, c.T) + exact(c, a.T))
