@@ -95,6 +95,13 @@ def test_what_the_value_does_not_settle_is_an_error(failure):
     assert "division of 1.0+2.0i by zero" in message("(/ z k)", "1+2i")
 
 
+def test_an_exact_zero_is_no_divisor_after_a_recursion(scheme, failure):
+    scheme("(define (f z n) (case n ((0) 0) ((1) z) (else (+ (f z (- n 2)) (f z (- n 2))))))")
+    assert (
+        "by zero" in failure("(array->list (array-map (lambda (z n) (/ (f z n))) #c64(+i) #s32(4)))").message
+    )
+
+
 def test_a_loop_reduces_and_prints_them(scheme, capsys):
     assert scheme("""
       (let ((z #c64(1 0.5+2i 3-i 4)) (sum 0) (product 2) (rest 1+i) (unchanged 5))

@@ -319,8 +319,8 @@ class Passing:
     def _varying(self, value: Value) -> Layout | None:
         builder = self._builder
         if isinstance(value, Scalar):
-            builder.minds_widening |= value.type.kind == "float" and not isinstance(value, Const)
-            is_widened = value.type.kind == "float" and exactness_of(value) != INEXACT
+            builder.minds_widening |= value.type.is_inexact and not isinstance(value, Const)
+            is_widened = value.type.is_inexact and exactness_of(value) != INEXACT
             return Number(value.type, is_widened * (1 + builder.has_rounded))
         if isinstance(value, Datum) and is_list(value) and list_end(value.value) is NIL:
             return self._layout(as_list(builder, WHO, value), [], False)
