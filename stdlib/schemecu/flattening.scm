@@ -25,7 +25,7 @@
 
 (define (filter-by-flags keep? a)
   (let* ((all (flat a))
-         (flags (array-map (lambda (x) (if (keep? x) #t #f)) all)))
+         (flags (array-force (array-map (lambda (x) (if (keep? x) #t #f)) all))))
     (array-gather all (array-filter (lambda (i) (array-ref flags i)) (array-iota (array-size all))))))
 
 ;;; Along the innermost axis of nested arrays, and along the last axis of a regular one.

@@ -12,8 +12,8 @@ from schemecu.arrays.inner.maps import computed
 from schemecu.arrays.inner.ragged import require_flattened
 from schemecu.arrays.operators.serial import SerialFold
 from schemecu.arrays.ops import folds, maps, shapes
-from schemecu.arrays.staging import balance, fission, views
-from schemecu.arrays.staging.folds import InnerFold
+from schemecu.arrays.staging import balance, views
+from schemecu.arrays.staging.folds import InnerFold, fold_inside
 from schemecu.arrays.staging.places import ZERO, Extents, Staged
 from schemecu.arrays.tracing import library
 from schemecu.arrays.tracing.folds import SCANS, combined
@@ -60,7 +60,7 @@ def _total(builder: Builder, who: str, operator: Value, initial: Value, source: 
         fold = InnerFold(
             who, builder.position, operator, initial, source.extents, partial(source.at, builder)
         )
-        return fission.total_of(builder, fold, source)
+        return fold_inside(builder, fold)
 
     def element(at: Extents) -> Value:
         return balance.operand(builder, source.at(builder, *at))

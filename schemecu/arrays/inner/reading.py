@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from schemecu.arrays.handover import Irregular
 from schemecu.arrays.inner.arguments import InnerVector, can_fail, checked_array, sample_of
 from schemecu.arrays.inner.maps import computed
 from schemecu.arrays.inner.mutable import element_of
 from schemecu.arrays.inner.shapes import reshape
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.balance import RowUnit
 from schemecu.arrays.staging.places import ZERO, Place, Staged, product
 from schemecu.arrays.staging.strided import Strided
 from schemecu.arrays.tracing import collectives
@@ -61,8 +59,6 @@ def _force(builder: Builder, who: str, array: Value) -> Value:
     source = checked_array(builder, who, array)
     if is_flattened(builder):
         return collectives.materialised(builder, source, kind_as_array(builder, who, source))
-    if isinstance(builder.unit, RowUnit):
-        raise builder.refusal(f"{who} in flattened code stores its array", kind=Irregular)
 
     def verdict(builder: Builder, place: Place) -> Value:
         element = source.read(builder, place)

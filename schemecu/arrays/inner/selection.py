@@ -8,7 +8,7 @@ from schemecu.arrays.array import Array, stored
 from schemecu.arrays.inner.arguments import check_alike, checked_array
 from schemecu.arrays.inner.axes import merged_last
 from schemecu.arrays.inner.ragged import require_flattened
-from schemecu.arrays.operators.algebra import any_value, examine, with_law
+from schemecu.arrays.operators.algebra import any_value
 from schemecu.arrays.operators.combiners import scattering
 from schemecu.arrays.ops import scatter, select
 from schemecu.arrays.procedures import Native
@@ -16,7 +16,7 @@ from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ZERO, Place, Staged, calculate
 from schemecu.arrays.tracing import collectives, library
-from schemecu.arrays.tracing.folds import is_for_one_thread
+from schemecu.arrays.tracing.folds import algebra_of, is_for_one_thread
 from schemecu.arrays.tracing.kinds import ArrayKind, array_of, kind_as_array
 from schemecu.arrays.tracing.lanes import frame_of, inputs_of
 from schemecu.arrays.tracing.selection import filtered
@@ -113,8 +113,7 @@ def _scatter(builder: Builder, who: str, operator: Value, *arrays: Value) -> Val
         old = any_value(builder, kind.element)
         is_closed = all(isinstance(each, Closure) for each in inputs_of(builder, [operator]))
         if is_closed and is_for_one_thread(builder, operator, old, given.element):
-            algebra = examine(builder, who, operator, old, partial(any_value, builder, given.element))
-    algebra = algebra and with_law(builder, who, operator, algebra, commutes=True)
+            algebra = algebra_of(builder, who, operator, old, given.element, commutes=True)
     if not algebra or not (scattering(algebra) or algebra.replaces):
         targets = _targets(builder, base, indices, values, ZERO)
         return library.call(builder, "scatter-by-sorting", operator, base, targets, values)

@@ -146,8 +146,13 @@ class Graph:
         return self.uses(statement, free_in_region(statement.regions[region]))
 
     def _may_precede(self, first: ir.Statement, second: ir.Statement) -> bool:
-        is_in_one_loop = first in self._repeated and self.loop_of[first] is self.loop_of.get(second)
-        return is_in_one_loop or self.order[first] < self.order[second]
+        if first in self._repeated and self.loop_of[first] is self.loop_of.get(second):
+            return True
+        legs = zip(self.way_to(first), self.way_to(second), strict=False)
+        are_apart = any(
+            one.statement is other.statement and one.inner is not other.inner for one, other in legs
+        )
+        return self.order[first] < self.order[second] and not are_apart
 
     def way_to(self, statement: ir.Statement | None) -> list[Leg]:
         """From the start of the function."""

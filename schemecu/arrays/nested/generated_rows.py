@@ -19,7 +19,7 @@ from schemecu.arrays.handover import NEEDS_FLATTENING
 from schemecu.arrays.ops import maps
 from schemecu.arrays.ops.lifting import evaluator
 from schemecu.arrays.procedures import Native, Trial, as_element, take
-from schemecu.arrays.staging import fission, measures, views
+from schemecu.arrays.staging import measures, views
 from schemecu.arrays.staging.folds import NotLiftable
 from schemecu.arrays.staging.places import Extents, Staged
 from schemecu.arrays.tracing.kinds import ArrayKind, conformed, kind_of
@@ -36,6 +36,8 @@ from schemecu.values.scalars import S64
 # A fold may be left to one thread if there are this many, or if rows are no longer than this.
 _ENOUGH_THREADS = 1 << 14
 _SHORT_ROW = 256
+# What a call does before its result may be repeated for each element. This much hides behind reading one.
+MOST_REPEATED = 100
 
 # What gives the extents of a row's result, from the captured values.
 _extents: Cache[Captured, Callable[..., Shape] | None] = Cache()
@@ -63,7 +65,7 @@ def _extents_of_result(trial: Trial) -> Callable[..., Shape] | None:
         value = builder.call(trial.procedure, row)
         if not isinstance(value, Staged):
             as_element(builder, value)
-        elif not value.extents or measures.cost(builder.scope.body) > fission.MOST_REPEATED:
+        elif not value.extents or measures.cost(builder.scope.body) > MOST_REPEATED:
             raise NotLiftable
         found.append(value.extents if isinstance(value, Staged) else ())
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 from schemecu.arrays.elements import size_of, storage_types
@@ -12,7 +12,7 @@ from schemecu.arrays.kernels.job import THREADS
 from schemecu.arrays.kernels.writer import KernelWriter
 from schemecu.arrays.nested.flatten import Step
 from schemecu.arrays.nested.passed_checks import PassedChecks
-from schemecu.arrays.nested.replay import Replay
+from schemecu.arrays.nested.replay import Replay, parts_of
 from schemecu.arrays.staging.places import ZERO, zero_of
 from schemecu.arrays.tracing import statements
 from schemecu.arrays.tracing.functions import Tracer
@@ -20,7 +20,6 @@ from schemecu.arrays.tracing.lanes import WHO
 from schemecu.offload import ir, shapes
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Buffer, Scalar, Value, Var
-from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.ranges.analysis import analyse
 from schemecu.offload.ranges.assumptions import Assumptions
 from schemecu.offload.render.functions import Rendering
@@ -88,7 +87,7 @@ class StepKernel(KernelWriter):
         if isinstance(thing, Var) and (spelling := self._tracer.spelled.get(thing, "")).isdigit():
             return self.unit.known_at_launch(thing.name, spelling, thing.type)
         if thing not in self._declared:
-            self._declare(next((each for each in self._nodes if thing in _parts(each)), thing))
+            self._declare(next((each for each in self._nodes if thing in parts_of(each)), thing))
         return self._declared[thing]
 
     def _declare(self, key: Value) -> None:
@@ -100,7 +99,7 @@ class StepKernel(KernelWriter):
         else:
             assert isinstance(key, Var)
             made = unit.scalar(key.name, key.type, 0, LONGEST_VECTOR)
-        self._declared.update(zip(_parts(key), _parts(made), strict=True))
+        self._declared.update(zip(parts_of(key), parts_of(made), strict=True))
         self._keys.append(key)
         self._samples.append(now)
 
@@ -200,10 +199,8 @@ class StepKernel(KernelWriter):
             if not ending:
                 return total
             replay = self._replay(builder, "lane", lane)
-            replay.held = {
-                x: builder.cast(y, x.element)
-                for x, y in zip(table.buffers, builder.leaves(total), strict=True)
-            }
+            for buffer, leaf in zip(table.buffers, builder.leaves(total), strict=True):
+                replay.held[buffer] = partial(lambda held, *_: held, builder.cast(leaf, buffer.element))
             replay.run_frame(step.frame)
             return Struct(None, tuple(map(replay.of, ending.values)))
 
@@ -243,10 +240,3 @@ class StepKernel(KernelWriter):
         own = [self._segments(), self.vector("state", U64, "inout"), "functor", self._sink(result)]
         layout = f"{THREADS}, {items_for(type_)}, {flag(to_end)}, {c_type(type_)}"
         self._finish("nested-scan", "segmented_folds", f"skeleton::scan_rows<{layout}>({', '.join(own)});")
-
-
-def _parts(value: Value) -> tuple[Value, ...]:
-    """It, and what comes with it."""
-    if isinstance(value, PlainBuffer):
-        return value, value.length, value.tags
-    return (value, value.length) if isinstance(value, Buffer) else (value,)

@@ -13,10 +13,18 @@ from schemecu.arrays.tracing.statements import Frame, Measure
 from schemecu.arrays.tracing.tables import is_safe_load
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
-from schemecu.offload.emitter import FALSE, DeadEnd
+from schemecu.offload.emitter import FALSE, DeadEnd, Scope
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
+from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.types import Type
 from schemecu.values.scalars import BOOL, S64
+
+
+def parts_of(value: Value) -> tuple[Value, ...]:
+    """An input, and what comes with it."""
+    if isinstance(value, PlainBuffer):
+        return value, value.length, value.tags
+    return (value, value.length) if isinstance(value, Buffer) else (value,)
 
 
 class Replay:
@@ -27,8 +35,8 @@ class Replay:
     ) -> None:
         self._builder, self._given, self._slice, self._lane = builder, given, piece, lane
         self._copies: dict[object, Any] = {frame.lane: lane}
-        # What to use in the place of any load from a buffer.
-        self.held: dict[Buffer, Scalar] = {}
+        # For some buffers, what emits the value of a load, given that and its index.
+        self.held: dict[Buffer, Callable[[ir.Let, Scalar], Scalar]] = {}
         # The variables to store where they are defined; and the cell that takes what a `Measure` is given.
         self.saves: Mapping[Var, Buffer] = {}
         self.length = Var(S64, "length")
@@ -184,7 +192,14 @@ class Replay:
 
     def _let(self, let: ir.Let, out: ir.Body) -> None:
         if let.target and let.buffer in self.held:
-            self._copies[let.target] = self.held[let.buffer]
+            outer, self._builder.scope = self._builder.scope, Scope(out)
+            try:
+                value = self.held[let.buffer](let, self.of(let.operands[0]))
+            finally:
+                self._builder.scope = outer
+            self._copies[let.target] = (
+                value if isinstance(value, Var) else _let(out, "convert", value.type, value)
+            )
             return
         operands, buffer = tuple(map(self.of, let.operands)), let.buffer and self.of(let.buffer)
         if buffer and self._slice.is_bounded and not is_safe_load(let):

@@ -18,28 +18,16 @@ _LONGEST_LOOP = 64
 _Terms: TypeAlias = Counter[tuple[Scalar, ...]]
 
 
-class RowUnit(TrialUnit):
-    """Its code is for the rows of regular arrays, so any fold that may be long is to be shared out."""
-
-
-class UnevenFold(Irregular):
-    """A fold that threads are to share."""
-
-
 def is_short(length: Scalar) -> bool:
     return isinstance(length, Const) and length.value <= _LONGEST_LOOP
 
 
 def require_balanced(builder: Builder, length: Scalar) -> None:
-    if isinstance(builder.unit, RowUnit):
-        is_uneven = not is_short(length)
-    elif isinstance(builder.unit, TrialUnit) and builder.what in ("array-map", "array-generate"):
-        # Flattening a loop takes launches for each of its turns, which only a ragged array's rows are worth.
-        is_uneven = _is_row_length(length) if builder.scope.loops else any(_varying(builder, length).values())
-    else:
-        is_uneven = False
-    if is_uneven:
-        raise builder.refusal("a fold of rows of any lengths is not work for one thread", kind=UnevenFold)
+    if not isinstance(builder.unit, TrialUnit) or builder.what not in ("array-map", "array-generate"):
+        return
+    # Flattening a loop takes launches for each of its turns, which only a ragged array's rows are worth.
+    if _is_row_length(length) if builder.scope.loops else any(_varying(builder, length).values()):
+        raise builder.refusal("a fold of rows of any lengths is not work for one thread", kind=Irregular)
 
 
 def operand(builder: Builder, element: Value) -> Value:

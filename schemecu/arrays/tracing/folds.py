@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +18,15 @@ from schemecu.arrays.staging.places import ONE, ZERO, Place, Staged, calculate, 
 from schemecu.arrays.tracing import collectives, elementwise, library, statements
 from schemecu.arrays.tracing.collectives import measured, own, shared
 from schemecu.arrays.tracing.kinds import ArrayKind, array_of, kind_as_array, kind_of, stand_in
-from schemecu.arrays.tracing.lanes import collectives_in, emit, frame_of, region, trial
+from schemecu.arrays.tracing.lanes import (
+    are_uniform,
+    collectives_in,
+    emit,
+    frame_of,
+    region,
+    require_settled_types,
+    trial,
+)
 from schemecu.arrays.tracing.tables import Cuts, ElementTable, RowTable, Segments, Table, new_elements
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import FALSE
@@ -65,10 +73,9 @@ def combined(
         return library.call(builder, f"halving-{name}", tester, operator, initial, source)
     if who not in SCANS and _stays_in_thread(builder, who, operator, initial, source):
         return None
-    algebra = examine(builder, who, operator, initial, partial(any_value, builder, element))
-    if algebra is None:
-        raise builder.wrong_type(who, "an operator that returns", operator)
-    folding = _Folding(builder, who, with_law(builder, who, operator, algebra), operator, initial, extremes)
+    folding = _Folding(
+        builder, who, algebra_of(builder, who, operator, initial, element), operator, initial, extremes
+    )
     if folding.algebra.law is Law.TWO_TYPES and who not in SCANS:
         return None
     if collectives.sees_local_vector(builder, source):
@@ -77,6 +84,16 @@ def combined(
         )
     flat = views.reshaped(source, (product(builder, source.extents),)) if len(source.extents) != 1 else source
     return folding.value(flat)
+
+
+def algebra_of(
+    builder: Builder, who: str, operator: Value, initial: Value, element: Type, commutes: bool = False
+) -> Algebra:
+    require_settled_types(builder)
+    algebra = examine(builder, who, operator, initial, partial(any_value, builder, element))
+    require_settled_types(builder)
+    assert algebra
+    return with_law(builder, who, operator, algebra, commutes)
 
 
 def _staged(value: Value) -> Staged:
@@ -120,6 +137,15 @@ class _Folding:
     def value(self, source: Staged) -> Value:
         builder, is_scan = self.builder, self.who in SCANS
         is_regrouped = self.algebra.is_associative and not self.who.endswith("-left")
+        algebra = self.algebra
+        is_monoid = (
+            algebra.is_separable and algebra.is_direct and not (algebra.can_overflow or algebra.minds_nan)
+        )
+        if is_monoid and is_regrouped and not is_scan and not are_uniform(builder, [self.initial]):
+            # From the identity, the fold may be the same in all lanes, or at least start in the same way.
+            total = replace(self, initial=algebra.identity(builder)).value(source)
+            initial = builder.convert(self.initial, algebra.state, checked=False)
+            return builder.convert(builder.call(self.operator, initial, total), algebra.state, checked=False)
         work = partial(self.regrouped if is_regrouped else self._unproved, source)
         result = shared(
             builder, [self.operator, self.initial, source], work, source.extents if is_scan else None
@@ -298,11 +324,8 @@ class _Folding:
             )
         drifts = self._computed(count, chunks.Row.drift, source, totals, ends)
         plus, zero = Primitive("+"), Const(F64, 0.0)
-        adding = examine(builder, "array-sum", plus, zero, partial(any_value, builder, F64))
-        assert adding
-        sums = _Folding(
-            builder, "array-sum", with_law(builder, "array-sum", plus, adding), plus, zero, self.extremes
-        )
+        adding = algebra_of(builder, "array-sum", plus, zero, F64)
+        sums = _Folding(builder, "array-sum", adding, plus, zero, self.extremes)
         is_near = self._decided(
             lambda x: self.extremes[1](x) <= 1, (sums.regrouped(drifts), frame_of(builder).count)
         )

@@ -24,6 +24,7 @@ from schemecu.arrays.tracing.lanes import (
     is_unguarded,
     new_frame,
     region,
+    require_settled_types,
 )
 from schemecu.arrays.tracing.layouts import Layout, Passing
 from schemecu.arrays.tracing.selection import as_run
@@ -263,8 +264,7 @@ class Tracer(LaneUnit):
         value = self._released(builder, builder.call(*call.fields))
         passing = Passing(builder, Struct(None, (value, *(cell.read() for cell in cells))), cells)
         layout = passing.layout(is_result=True)
-        if builder.lessons.changed:
-            return
+        require_settled_types(builder)
         if not version.result or layouts.joined(version.result, layout, is_result=True) != version.result:
             version.result, version.changes = layout, version.changes + 1
             if layouts.is_linked(layout) or version.changes > _MOST_RESULTS:
@@ -295,6 +295,7 @@ class Tracer(LaneUnit):
         return for_each_option(builder, value, early) if recurs and isinstance(value, Choice) else value
 
     def _call(self, builder: Builder, key: _Key, passing: Passing) -> Value:
+        require_settled_types(builder)
         version = self._version(builder, key, passing.layout(is_result=False))
         result, frame = version.result, frame_of(builder)
         kinds, returned = layouts.slots_of(version.arguments), layouts.slots_of(result) if result else [S64]

@@ -30,6 +30,8 @@ class Retrace(Exception):
 class LaneUnit(Unit):
     """Its functions may have collective statements."""
 
+    stores_what_is_reused = True
+
     def __init__(self) -> None:
         super().__init__(WHO, replace(ARRAY_RULES, assigns_anything=True))
         self.frames: list[Frame] = []
@@ -86,6 +88,12 @@ def emit(builder: Builder, statement: ir.Collective) -> None:
     builder.scope.body.append(statement)
 
 
+def require_settled_types(builder: Builder) -> None:
+    """Ends a pass in which a type has changed, since what follows would fix a type that is too wide."""
+    if builder.lessons.changed:
+        raise DeadEnd
+
+
 def collectives_in(body: ir.Body) -> list[ir.Collective]:
     return [each for each in ir.walk(body) if isinstance(each, ir.Collective)]
 
@@ -100,7 +108,7 @@ def inner_body(builder: Builder, loops: int = 1) -> Iterator[ir.Body]:
     try:
         with suppress(DeadEnd):
             yield builder.scope.body
-        for array in reversed(unit.costly) if not unit.trials else ():
+        for array in reversed(unit.costly) if unit.stores_what_is_reused and not unit.trials else ():
             place, earlier = unit.costly[array]
             unit.costly[array] = place, earlier + unit.reads[array]
             if earlier + unit.reads[array] > 1:
