@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import codecs
+import gc
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -96,8 +98,14 @@ def _read_source(path: str) -> Source:
 
 def _strings(path: str, distinct: list[str], indices: NDArray[Any]) -> Vector:
     """Equal cells are one string, which is a constant as a literal is."""
-    origin = TextOrigin(Position(path, 1, 1))
-    strings = np.fromiter((String(each, origin) for each in distinct), object, len(distinct))
+    origin, was_collecting = TextOrigin(Position(path, 1, 1)), gc.isenabled()
+    # Collections among a million new strings would take five times as long as making them.
+    gc.disable()
+    try:
+        strings = np.fromiter(map(String, distinct, repeat(origin)), object, len(distinct))
+    finally:
+        if was_collecting:
+            gc.enable()
     return Vector(strings[indices].tolist())
 
 
