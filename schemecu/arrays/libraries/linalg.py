@@ -1,11 +1,14 @@
 """The arithmetic of the solvers. `xp` is NumPy or CuPy, and the arrays are its own.
 
-A matrix may be a stack of them. Each function gives a sequence of results, or raises `LinAlgError`.
+A matrix may be a stack of them. Each function gives a sequence of results, or raises `LinAlgError`
+or `NotFinite`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,23 @@ _PROBES = 2
 # A matrix is singular if rounding its elements could change a product with it by this part of the product.
 _MOST_LOST = 1 / 32
 _MOST_RESCALINGS = 2
+
+
+class NotFinite(Exception):
+    """The matrix has a NaN or an infinity."""
+
+
+def _require_finite(xp: Any, matrix: Any) -> None:
+    if not xp.isfinite(matrix).all():
+        raise NotFinite
+
+
+@contextmanager
+def _checked(xp: Any, matrix: Any) -> Iterator[None]:
+    """An iteration may never end on a NaN. CuPy ignores a routine's status unless it is told otherwise."""
+    _require_finite(xp, matrix)
+    with nullcontext() if xp is np else import_module("cupyx").errstate(linalg="raise"):
+        yield
 
 
 def solve(xp: Any, matrix: Any, right: Any) -> Sequence[Any]:
@@ -37,27 +57,32 @@ def solve(xp: Any, matrix: Any, right: Any) -> Sequence[Any]:
         if (terms * float(np.finfo(matrix.dtype).eps / _MOST_LOST) < scales).all():
             return [solution[..., 0] if is_vector else solution[..., :count]]
         scales = xp.maximum(scales, terms)
+    _require_finite(xp, matrix)
     raise np.linalg.LinAlgError
 
 
 def least_squares(xp: Any, matrix: Any, right: Any) -> Sequence[Any]:
     """In single precision, the cut-off for singular values would discard much of a tall matrix."""
     double = np.promote_types(matrix.dtype, np.float64)
-    solution: Sequence[Any] = xp.linalg.lstsq(xp.asarray(matrix, double), xp.asarray(right, double))[:1]
-    return solution
+    with _checked(xp, matrix):
+        return [xp.linalg.lstsq(xp.asarray(matrix, double), xp.asarray(right, double))[0]]
 
 
 def cholesky(xp: Any, matrix: Any) -> Sequence[Any]:
-    return [xp.linalg.cholesky(matrix)]
+    with _checked(xp, matrix):
+        return [xp.linalg.cholesky(matrix)]
 
 
 def qr(xp: Any, matrix: Any, is_complete: bool) -> Sequence[Any]:
-    return tuple(xp.linalg.qr(matrix, "complete" if is_complete else "reduced"))
+    with _checked(xp, matrix):
+        return tuple(xp.linalg.qr(matrix, "complete" if is_complete else "reduced"))
 
 
 def eigh(xp: Any, matrix: Any) -> Sequence[Any]:
-    return tuple(xp.linalg.eigh(matrix))
+    with _checked(xp, matrix):
+        return tuple(xp.linalg.eigh(matrix))
 
 
 def svd(xp: Any, matrix: Any, is_complete: bool) -> Sequence[Any]:
-    return tuple(xp.linalg.svd(matrix, full_matrices=is_complete))
+    with _checked(xp, matrix):
+        return tuple(xp.linalg.svd(matrix, full_matrices=is_complete))

@@ -39,10 +39,10 @@ def _routine(frame: Frame, work: Callable[..., Sequence[Any]], operands: int, *o
     type_, shape = frame.layouts[0]
     subject = f"{frame.who}: {'a matrix of the stack' if len(shape) > 2 else 'the matrix'}"
     with frame.arrays() as (xp, arrays):
-        if not xp.isfinite(arrays[0]).all():
-            raise SchemeError(f"{subject} has an element that is NaN or infinite")
         try:
             results = work(xp, *arrays[:operands], *options)
+        except linalg.NotFinite:
+            raise SchemeError(f"{subject} has an element that is NaN or infinite") from None
         except np.linalg.LinAlgError:
             fault, hint = _FAILURES.get(work, _NO_CONVERGENCE)
             raise SchemeError(f"{subject} {fault.format(type_)}", hint=hint) from None

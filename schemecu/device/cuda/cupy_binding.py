@@ -51,21 +51,17 @@ def view(cupy: Any, address: int, shape: tuple[int, ...], dtype: np.dtype[Any]) 
 
 @contextmanager
 def session(who: str, queue: Queue, workspace: Workspace) -> Iterator[Any]:
-    """Gives the module. Its arrays must not outlive the workspace, and its solvers raise errors."""
+    """Gives the module. Its arrays must not outlive the workspace."""
 
     def allocate(nbytes: int) -> Any:
         lease = workspace.take(nbytes) if nbytes else None
         return _pointer(cupy, lease.address if lease else 0, nbytes, lease)
 
     try:
-        cupy, cupyx = importlib.import_module("cupy"), importlib.import_module("cupyx")
+        cupy = importlib.import_module("cupy")
         if int(cupy.__version__.partition(".")[0]) < _OLDEST:
             raise _missing(who, f"this is {cupy.__version__}")
-        with (
-            _stream_of(cupy, int(queue)),
-            cupy.cuda.using_allocator(allocate),
-            cupyx.errstate(linalg="raise"),
-        ):
+        with _stream_of(cupy, int(queue)), cupy.cuda.using_allocator(allocate):
             yield cupy
     except ImportError as error:
         # Each of CUDA's libraries is loaded when it is first called.

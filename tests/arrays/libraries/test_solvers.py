@@ -105,6 +105,7 @@ def test_a_badly_scaled_matrix_is_not_singular(run, dtype):
         ("(array-cholesky (matrix '(((1)) ((0)))))", "a matrix of the stack is not positive definite"),
         ("(array-svd (matrix '((1 +inf.0))))", "has an element that is NaN or infinite"),
         ("(array-solve (matrix '((+nan.0))) (f64vector 1))", "has an element that is NaN or infinite"),
+        ("(array-solve (matrix '((1 0) (0 +inf.0))) (f64vector 1 1))", "NaN or infinite"),
         ("(array-eigh (matrix '((1 2))))", "expected a square matrix, got the shape (1 2)"),
         ("(array-qr (f64vector 1))", "expected a matrix, got the shape (1)"),
         ("(array-qr (matrix '((1))) 'thin)", "expected the symbol reduced or complete"),
