@@ -6,8 +6,10 @@ or `NotFinite`.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -17,6 +19,8 @@ _PROBES = 2
 # A matrix is singular if rounding its elements could change a product with it by this part of the product.
 _MOST_LOST = 1 / 32
 _MOST_RESCALINGS = 2
+# By the bits of a real number: the part of a matrix's largest element that counts as small.
+_SUSPECT = {32: 5e-3, 64: 1e-7}
 
 
 class NotFinite(Exception):
@@ -36,29 +40,49 @@ def _checked(xp: Any, matrix: Any) -> Iterator[None]:
         yield
 
 
-def solve(xp: Any, matrix: Any, right: Any) -> Sequence[Any]:
+def _solve_with_probes(xp: Any, matrix: Any, solver: Callable[[Any], Any], right: Any) -> Any:
     """LAPACK reports only a pivot of exactly zero, and rounding seldom leaves a singular matrix with one.
 
     So this also solves A z = p for a few arbitrary p, with each row of p as large as that of A. If |A| |z| is
     larger than p by 1 / epsilon, then A z has cancelled to nothing, and z is a null vector as far as the type
     can tell. Columns of very different scales can look the same, but not once p is as large as |A| |z|.
     """
-    is_vector = right.ndim == 1
-    right = right[:, None] if is_vector else right
     size, count = right.shape[-2:]
-    stack = np.broadcast_shapes(matrix.shape[:-2], right.shape[:-2])
-    matrix, right = (xp.broadcast_to(each, stack + each.shape[-2:]) for each in (matrix, right))
     magnitudes = abs(matrix)
     probes = xp.asarray(np.random.default_rng(0).uniform(-1, 1, (size, _PROBES)).astype(magnitudes.dtype))
     scales = magnitudes.max(axis=-1, keepdims=True)
     for _ in range(1 + _MOST_RESCALINGS):
-        solution = xp.linalg.solve(matrix, xp.concatenate([right, scales * probes], axis=-1))
+        solution = solver(xp.concatenate([right, scales * probes], axis=-1))
         terms = (magnitudes @ abs(solution[..., count:])).max(axis=-1, keepdims=True)
         if (terms * float(np.finfo(matrix.dtype).eps / _MOST_LOST) < scales).all():
-            return [solution[..., 0] if is_vector else solution[..., :count]]
+            return solution[..., :count]
         scales = xp.maximum(scales, terms)
     _require_finite(xp, matrix)
     raise np.linalg.LinAlgError
+
+
+def _solve_one(xp: Any, matrix: Any, right: Any) -> Any:
+    """Probes would add a fifth to the time, so they are kept for a small pivot or a large solution."""
+    lapack = import_module("scipy.linalg" if xp is np else "cupyx.scipy.linalg")
+    small = abs(matrix).max() * _SUSPECT[np.finfo(matrix.dtype).bits]
+    with warnings.catch_warnings(action="ignore"):  # Of a pivot of zero.
+        factors = lapack.lu_factor(matrix, check_finite=False)
+    solver = partial(lapack.lu_solve, factors, check_finite=False)
+    solution = solver(right)
+    is_modest = (small * abs(solution).max(axis=0) <= abs(right).max(axis=0)).all()
+    if not is_modest & (small < abs(factors[0].diagonal()).min()):
+        _solve_with_probes(xp, matrix, solver, right[:, :0])
+    return solution
+
+
+def solve(xp: Any, matrix: Any, right: Any) -> Sequence[Any]:
+    columns = right[:, None] if right.ndim == 1 else right
+    if stack := np.broadcast_shapes(matrix.shape[:-2], columns.shape[:-2]):
+        matrix, columns = (xp.broadcast_to(each, stack + each.shape[-2:]) for each in (matrix, columns))
+        solution = _solve_with_probes(xp, matrix, partial(xp.linalg.solve, matrix), columns)
+    else:
+        solution = _solve_one(xp, matrix, columns)
+    return [solution[..., 0] if right.ndim == 1 else solution]
 
 
 def least_squares(xp: Any, matrix: Any, right: Any) -> Sequence[Any]:

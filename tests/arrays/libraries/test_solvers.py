@@ -86,8 +86,9 @@ def test_a_singular_matrix_is_an_error_even_if_rounding_hides_it(run, normal, dt
     deficient = [normal((n, n - 1), dtype) @ normal((n - 1, n), dtype) for n in (2, 3, 10, 60, 300)]
     stack = np.stack([np.eye(3), np.arange(1, 10).reshape(3, 3) / 10])
     for a in [np.zeros((2, 2)), np.ones((2, 2)), np.arange(1, 10).reshape(3, 3), stack, *deficient]:
-        with pytest.raises(SchemeError, match=r"array-solve: .* is singular"):
-            run("(array-solve a b)", a=a.astype(dtype), b=np.ones(a.shape[-1], dtype))
+        for b in (np.ones(a.shape[-1]), np.zeros(a.shape[-1]), a[..., :1]):
+            with pytest.raises(SchemeError, match=r"array-solve: .* is singular"):
+                run("(array-solve a b)", a=a.astype(dtype), b=b.astype(dtype))
 
 
 @types
