@@ -18,7 +18,8 @@ from schemecu.values.errors import SchemeError
 _SEPARATORS = "\t;,|"
 _SAMPLED_ROWS = 100
 _LONGEST_CELL = (1 << 31) - 1
-_NUMERAL = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?|nan?|n/a", re.IGNORECASE)
+_NUMERAL = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_GAPS = ("", "NA", "N/A", "n/a", "NaN", "nan")
 _YEAR = re.compile(r"(19|20)\d\d")
 _HEADER_HINT = "give the line of the names, as in (load-csv FILE 'header 3), or 'header #f if there are none"
 
@@ -114,22 +115,30 @@ def _find_separator(source: Source, first_line: int) -> str:
     return max(found, key=found.__getitem__, default=",")
 
 
+def _is_title(above: Sequence[Row], header: Row, below: Sequence[Row]) -> bool:
+    """Whether neither the rows above nor the header could be data. A note may be a name and a value."""
+    if sum(row.width > 2 for row in above) > 1 or any(_is_numbers(row) for row in above if row.width > 1):
+        return False
+    is_set_apart = above[-1].last_line + 1 < header.line
+    names = [cell for cell in header.cells[: header.width] if not (is_set_apart and _YEAR.fullmatch(cell))]
+    if any(name in _GAPS or _NUMERAL.fullmatch(name) for name in names):
+        return False
+    return is_set_apart or any(_NUMERAL.fullmatch(cell) for row in below for cell in row.cells)
+
+
+def _is_numbers(row: Row) -> bool:
+    return all(map(_NUMERAL.fullmatch, filter(None, row.cells)))
+
+
 def _find_header(source: Source, rows: Sequence[Row]) -> Row:
-    """The first row that is as wide as the table. Narrower ones above it are a title, if that is clear."""
+    """The first row that is as wide as the table."""
     length = _usual_length(rows)
     width = max(row.width for row in rows if len(row.cells) == length)
     at, header = next((at, row) for at, row in enumerate(rows) if row.width >= width)
+    if at and not _is_title(rows[:at], header, rows[at + 1 :]):
+        message = f"the row has {header.width} cells, and line {rows[at - 1].line} has {rows[at - 1].width}"
+        raise source.error(header.line, message, f"quote a cell that holds a separator, or {_HEADER_HINT}")
     numerals = [cell for cell in header.cells if _NUMERAL.fullmatch(cell)]
-    if at:
-        is_set_apart = rows[at - 1].last_line + 1 < header.line
-        has_numbers = any(_NUMERAL.fullmatch(cell) for row in rows[at + 1 :] for cell in row.cells)
-        if numerals or not all(header.cells[:width]) or not (is_set_apart or has_numbers):
-            message = (
-                f"the row has {header.width} cells, and line {rows[at - 1].line} has {rows[at - 1].width}"
-            )
-            raise source.error(
-                header.line, message, f"put a cell that holds a separator in quotes, or {_HEADER_HINT}"
-            )
     # A column for each year is common.
     if numerals and (len(numerals) == width or not all(map(_YEAR.fullmatch, numerals))):
         message = f"expected the names of the columns, got the number {numerals[0]}"
