@@ -15,6 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from schemecu.device.cuda import cusolver
+
 _PROBES = 2
 # A matrix is singular if rounding its elements could change a product with it by this part of the product.
 _MOST_LOST = 1 / 32
@@ -61,16 +63,23 @@ def _solve_with_probes(xp: Any, matrix: Any, solver: Callable[[Any], Any], right
     raise np.linalg.LinAlgError
 
 
-def _solve_one(xp: Any, matrix: Any, right: Any) -> Any:
-    """Probes would add a fifth to the time, so they are kept for a small pivot or a large solution."""
-    lapack = import_module("scipy.linalg" if xp is np else "cupyx.scipy.linalg")
-    small = abs(matrix).max() * _SUSPECT[np.finfo(matrix.dtype).bits]
+def _factorise(xp: Any, matrix: Any) -> tuple[Any, Callable[[Any], Any]]:
+    """L and U in one matrix, and what solves with them."""
+    if xp is not np:
+        return cusolver.factorise(xp, matrix)
+    lapack = import_module("scipy.linalg")
     with warnings.catch_warnings(action="ignore"):  # Of a pivot of zero.
         factors = lapack.lu_factor(matrix, check_finite=False)
-    solver = partial(lapack.lu_solve, factors, check_finite=False)
+    return factors[0], partial(lapack.lu_solve, factors, check_finite=False)
+
+
+def _solve_one(xp: Any, matrix: Any, right: Any) -> Any:
+    """Probes would add a fifth to the time, so they are kept for a small pivot or a large solution."""
+    factors, solver = _factorise(xp, matrix)
     solution = solver(right)
+    small = abs(matrix).max() * _SUSPECT[np.finfo(matrix.dtype).bits]
     is_modest = (small * abs(solution).max(axis=0) <= abs(right).max(axis=0)).all()
-    if not is_modest & (small < abs(factors[0].diagonal()).min()):
+    if not is_modest & (small < abs(factors.diagonal()).min()):
         _solve_with_probes(xp, matrix, solver, right[:, :0])
     return solution
 

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
 from schemecu.arrays import capturing, printing  # noqa: F401
-from schemecu.arrays.array import Array
 from schemecu.arrays.elements import describe
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.registry import lowering
-from schemecu.offload.types import complex_of
+from schemecu.offload.types import Type, complex_of
 from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import Primitives
 from schemecu.values.scalars import F32, F64, ScalarType
@@ -32,11 +31,10 @@ def library_operation(primitives: Primitives, who: str) -> Callable[[F], F]:
     return primitives.define(who)
 
 
-def working_type(who: str, *arrays: Array) -> ScalarType:
+def working_type(who: str, *types: Type) -> ScalarType:
     """Single or double precision. Integers and booleans count as f64, and half types as f32."""
     is_complex = is_double = False
-    for array in arrays:
-        type_ = array.type
+    for type_ in types:
         if not isinstance(type_, ScalarType):
             raise SchemeError(
                 f"{who}: expected numbers, got {describe(type_)}", hint="take one field with array-map"

@@ -67,7 +67,7 @@ def _operands(who: str, *given: object, is_square: bool = False) -> list[Array]:
     shape = arrays[0].shape
     if len(shape) < 2 or (is_square and shape[-2] != shape[-1]):
         raise SchemeError(f"{who}: expected a {'square ' * is_square}matrix, got the shape {spelled(shape)}")
-    type_ = working_type(who, *arrays)
+    type_ = working_type(who, *(each.type for each in arrays))
     return [cast(each, type_, who) for each in arrays]
 
 
