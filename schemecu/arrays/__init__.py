@@ -6,10 +6,9 @@ procedure captured. From the top down:
     compiled     `array-compile`
     libraries    solvers and transforms, which are cuSOLVER's and cuFFT's, or NumPy's
     numeric      the primitives behind `(schemecu numeric)`
-    primitives   the operations under their Scheme names; what is irregular leaves through `dispatch`
-    nested       ragged arrays, and flattening
-    inner        what the operations mean inside a procedure
-    ops          what they mean on the host
+    primitives   each operation's record: its parameters, and its rules for the host and for procedures
+    nested       ragged arrays and the flattening pass; what is irregular comes here through `dispatch`
+    ops          the delayed arrays that the rules for the host make
     tracing      the collective statements that a procedure has before it is flattened
     run          when an array is computed, and the cache of schedules
     passes       from a graph of arrays to launches

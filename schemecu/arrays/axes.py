@@ -26,6 +26,14 @@ def new_axis(who: str, axis: int, rank: int, array: str) -> int:
     return axis % (rank + 1)
 
 
+def transposition(order: Sequence[int] | None, rank: int, array: str) -> tuple[int, ...]:
+    """By default, the axes are reversed."""
+    if order is not None and sorted(order) != list(range(rank)):
+        message = f"array-transpose: ({' '.join(map(str, order))}) is not an order of the axes of {array}"
+        raise SchemeError(message, hint="name each axis once, counting from 0")
+    return tuple(reversed(range(rank)) if order is None else order)
+
+
 def order_ending_in(who: str, axes: Sequence[int], rank: int, array: str) -> tuple[int, ...]:
     """The order for a transposition that moves some axes behind the others."""
     last = sorted(axis_of(who, axis, rank, array) for axis in axes)

@@ -6,14 +6,31 @@ it returns arrays, calls itself outside tail position, or scans, filters, sorts 
 
 from __future__ import annotations
 
+from typing import Any
+
 from schemecu.offload.refusals import ChangingArray, NonTailRecursion, Refusal
+from schemecu.offload.types import Type
 from schemecu.values.compounds import Delayed
 
 
 class Nested(Delayed):
     """The base class of arrays whose elements are arrays."""
 
-    __slots__ = ()
+    __slots__ = ("size",)
+
+    size: int
+
+    @property
+    def type(self) -> Type:
+        """Of its innermost elements."""
+        raise NotImplementedError
+
+    def row(self, index: int) -> object:
+        raise NotImplementedError
+
+    def items(self) -> list[Any]:
+        """Its rows, as lists."""
+        raise NotImplementedError
 
     def flattened(self) -> object:
         """Its rows, end to end."""

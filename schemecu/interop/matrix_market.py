@@ -12,7 +12,7 @@ import numpy as np
 from scipy.io import mminfo, mmread
 from scipy.sparse import csr_array
 
-from schemecu.arrays.nested.primitives import array_split
+from schemecu.arrays.primitives.ragged import split_rows
 from schemecu.interop.file_access import file_errors
 from schemecu.interop.npy_files import array_of
 from schemecu.values.data import MultipleValues, text_of
@@ -50,4 +50,4 @@ def load_matrix_market(file: Any) -> MultipleValues:
         matrix.sum_duplicates()
     lengths = array_of(who, np.diff(matrix.indptr).astype(np.int64))
     parts = matrix.indices.astype(np.int64), matrix.data
-    return MultipleValues(tuple(array_split(array_of(who, each), lengths) for each in parts))
+    return MultipleValues(tuple(split_rows(who, array_of(who, each), lengths) for each in parts))

@@ -49,3 +49,13 @@ def lowering(*names: str, named: bool = False, of_complex: bool = False) -> Call
 
 def _with_name(emit: Callable[..., Value], name: str) -> Callable[..., Value]:
     return lambda builder, *arguments: emit(builder, name, *arguments)
+
+
+def arity_problem(who: str, count: int, fewest: int, most: int | None) -> str:
+    if most is None:
+        wanted = f"at least {fewest}"
+    else:
+        wanted = (
+            f"{fewest} to {most}" if most > fewest + 1 else " or ".join(map(str, range(fewest, most + 1)))
+        )
+    return f"{who}: expected {wanted} argument{'s' * ((most or fewest) != 1)}, got {count}"

@@ -23,7 +23,7 @@ from schemecu.offload.ir import Value
 from schemecu.offload.lowering import exactness, numbers, ratios
 from schemecu.offload.lowering.list_walks import spread
 from schemecu.offload.refusals import ChangingArray, NonTailRecursion, Refusal, explain
-from schemecu.offload.registry import COMPLEX_LOWERINGS, LOWERINGS
+from schemecu.offload.registry import COMPLEX_LOWERINGS, LOWERINGS, arity_problem
 from schemecu.offload.staged import UNSPECIFIED, Choice, Closure, Environment, Items, Primitive, Struct
 from schemecu.scheme import core
 
@@ -270,12 +270,7 @@ class Specialiser:
 
     def _check_count(self, name: str, count: int, fewest: int, most: int | None) -> None:
         if count < fewest or (most is not None and count > most):
-            wanted = (
-                f"{fewest}" if most == fewest else f"{fewest} to {most}" if most else f"at least {fewest}"
-            )
-            raise self._builder.refusal(
-                f"{name}: expected {wanted} argument{'s' * (wanted != '1')}, got {count}"
-            )
+            raise self._builder.refusal(arity_problem(name, count, fewest, most))
 
     def _clause(self, closure: Closure, count: int) -> core.Lambda:
         code = closure.code

@@ -11,7 +11,7 @@
           array-compile array-plan)
   (import (only (scheme base) begin define newline write-string))
   (import-python "schemecu.arrays.compiled.procedure")
-  (import-python "schemecu.arrays.nested.primitives")
+  (import-python "schemecu.arrays.primitives.ragged")
   (import-python "schemecu.arrays.primitives")
   (import-python "schemecu.arrays.report")
   (begin

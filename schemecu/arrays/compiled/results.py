@@ -10,7 +10,6 @@ from schemecu.arrays.array import Array, stored
 from schemecu.arrays.compiled.schedule import File
 from schemecu.arrays.handover import Nested
 from schemecu.arrays.ops.scalars import DeviceNumber
-from schemecu.arrays.primitives import array_force
 from schemecu.arrays.run.evaluation import force
 from schemecu.offload.walk import Walk
 from schemecu.values.atoms import Char, Constant, Symbol
@@ -30,7 +29,7 @@ def compute(value: object) -> None:
     """Launches all that is still delayed in it."""
     for leaf in contents(value):
         if isinstance(leaf, Array | Nested):
-            array_force(leaf)
+            leaf.materialise()
         elif isinstance(leaf, DeviceNumber):
             leaf.vector()
         elif callable(leaf):

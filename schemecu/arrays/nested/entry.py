@@ -8,23 +8,21 @@ from functools import lru_cache, partial
 from math import prod
 from typing import Any, NoReturn
 
-from schemecu.arrays import capturing, inner  # noqa: F401
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.nested import ragged, regular_rows
 from schemecu.arrays.nested.ragged import Column, DelayedRows, Operand, Ragged
 from schemecu.arrays.nested.recursion import Program
-from schemecu.arrays.ops import make, shapes
+from schemecu.arrays.ops import make
 from schemecu.arrays.ops.arguments import as_array, as_shape, call_site
 from schemecu.arrays.ops.broadcasting import broadcast, is_element, stretched, with_elements_bound
-from schemecu.arrays.ops.reading import to_vector
 from schemecu.arrays.procedures import Native, take
 from schemecu.arrays.run import evaluation
 from schemecu.arrays.staging import measures
 from schemecu.arrays.staging.places import Place
 from schemecu.arrays.tracing import collectives
 from schemecu.arrays.tracing.functions import Tracer
-from schemecu.arrays.tracing.kinds import ArrayKind, Kind, array_argument, as_data, innermost
+from schemecu.arrays.tracing.kinds import ArrayKind, Kind, array_argument, as_data
 from schemecu.arrays.tracing.lanes import WHO, collectives_in, frame_of, trial
 from schemecu.arrays.tracing.statements import LaneFunction
 from schemecu.arrays.tracing.tables import Run
@@ -39,7 +37,6 @@ from schemecu.offload.types import settled
 from schemecu.offload.variants import sample_of
 from schemecu.offload.walk import Taken
 from schemecu.scheme import reflect
-from schemecu.values.atoms import symbol
 from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.position import Position
@@ -318,46 +315,10 @@ def in_one_lane(who: str, procedure: object, arguments: Sequence[object]) -> obj
     return column.row(0) if isinstance(column, Ragged) else ragged.items(column)[0]
 
 
-def _row(who: str, array: Ragged, *indices: object) -> object:
-    if len(indices) != 1:
-        raise SchemeError(
-            f"{who}: expected one index for a ragged array, got {len(indices)}",
-            hint="take the row, and index that",
-        )
-    (index,) = indices
-    if type(index) is not int:
-        raise wrong_type(who, "an exact integer", index)
-    shapes.check_index(who, index, 0, (array.size,))
-    return array.row(index)
-
-
-def _to_vector(who: str, array: Ragged) -> object:
-    flat: Array | Ragged = array
-    while isinstance(flat, Ragged):
-        flat = flat.flattened()
-    return to_vector(flat)
-
-
-# For a ragged array as the first argument.
-_READERS: dict[str, Callable[..., object]] = {
-    "array-shape": lambda _, array: to_list([array.size]),
-    "array-rank": lambda _, array: 1,
-    "array-size": lambda _, array: array.size,
-    "array-type": lambda _, array: symbol(str(innermost(array.kind))),
-    "array-force": lambda _, array: array.stored(),
-    "array->list": lambda _, array: to_list(ragged.items(array.stored())),
-    "array->vector": _to_vector,
-    "array-ref": _row,
-    "array-row": _row,
-}
-
-
 def flattened(primitive: Callable[..., Any], arguments: Sequence[Any]) -> object:
     who = primitive.__name__
     if who == "array-map":
         return _map(who, *arguments)
     if who == "array-generate":
         return _generate(who, *arguments)
-    if who in _READERS and type(arguments[0]) is Ragged:
-        return _READERS[who](who, *arguments)
     return in_one_lane(who, primitive, arguments)

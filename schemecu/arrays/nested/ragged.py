@@ -13,11 +13,10 @@ from schemecu.arrays.array import Array, Shape, stored
 from schemecu.arrays.capturing import Fused
 from schemecu.arrays.elements import pack, storage_types
 from schemecu.arrays.handover import Nested
-from schemecu.arrays.inner.ragged import rows_of
 from schemecu.arrays.ops import make, maps, reading, shapes
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging.places import ZERO
-from schemecu.arrays.tracing.kinds import ArrayKind, Kind, innermost
+from schemecu.arrays.tracing.kinds import ArrayKind, Kind, innermost, rows_of
 from schemecu.arrays.tracing.lanes import WHO
 from schemecu.arrays.tracing.tables import (
     Cuts,
@@ -31,7 +30,7 @@ from schemecu.arrays.tracing.tables import (
 )
 from schemecu.offload.capture import register_capture
 from schemecu.offload.ir import Buffer, Const, Value
-from schemecu.offload.types import settled
+from schemecu.offload.types import Type, settled
 from schemecu.offload.walk import Taken
 from schemecu.scheme.builtins import arithmetic
 from schemecu.values.numeric_vectors import NumericVector, make_vector
@@ -72,7 +71,7 @@ class Ragged(Nested):
     One with no rows may have a `row_shape`: that of the regular array that it was made from.
     """
 
-    __slots__ = ("_rows", "delayed", "kind", "regular", "row_shape", "size", "uses")
+    __slots__ = ("_rows", "delayed", "kind", "regular", "row_shape", "uses")
 
     def __init__(self, source: CutRows | DelayedRows | Array, row_shape: Shape = ()) -> None:
         self.regular = source if isinstance(source, Array) else None
@@ -111,6 +110,13 @@ class Ragged(Nested):
         _ = force(elements) if isinstance(elements, Array) else elements.stored()
         return self
 
+    @property
+    def type(self) -> Type:
+        return innermost(self.kind)
+
+    def items(self) -> list[Any]:
+        return items(self)
+
     def flattened(self) -> Column:
         return shapes.reshape(self.regular, (self.regular.size,)) if self.regular else self.rows().elements
 
@@ -131,7 +137,7 @@ class Ragged(Nested):
         return shaped(part, shape, _in_row(row_shapes, index) if row_shapes else ())
 
     def __repr__(self) -> str:
-        return f"#<ragged-array {innermost(self.kind)} ({self.size}) {_shown(self)}>"
+        return f"#<ragged-array {self.type} ({self.size}) {_shown(self)}>"
 
 
 def kind_in(column: Column) -> Kind:

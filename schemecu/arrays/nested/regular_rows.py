@@ -231,7 +231,7 @@ class _Mapping:
                 here = {table: each.read(builder, place) for table, each in tables}
 
                 def fetch(table: ElementTable, nth: int, load: ir.Let, index: Scalar) -> Scalar:
-                    at = self._tables.index(table) if table in self._tables else None
+                    at = self._tables.index(table) if table in self._tables else -1
                     is_here = table in here and (at not in anywhere or _is_in_step(load))
                     value = here[table] if is_here else anywhere[at].at(builder, row, index)
                     return builder.cast(builder.leaves(value)[nth], table.buffers[nth].element)

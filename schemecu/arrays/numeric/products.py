@@ -6,12 +6,11 @@ from functools import lru_cache
 
 from schemecu.arrays.array import Axes, Shape, spelled
 from schemecu.arrays.elements import tag_name
-from schemecu.arrays.inner.arguments import check_shapes, checked_array, equality
-from schemecu.arrays.inner.axes import refusing
-from schemecu.arrays.inner.broadcasting import broadcast
 from schemecu.arrays.numeric.subscripts import Step, steps_of
 from schemecu.arrays.ops.arguments import as_array, shape_of
 from schemecu.arrays.ops.broadcasting import is_element, spread
+from schemecu.arrays.primitives.broadcasting import broadcast
+from schemecu.arrays.primitives.checks import check_shapes, checked_array, equality, refusing
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.run.evaluation import check_size
 from schemecu.arrays.staging import views

@@ -20,6 +20,8 @@ from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.position import Position
 from schemecu.values.scalars import BY_SPELLING, ScalarType
 
+EXTENT_WANTED = "an extent: an exact integer from 0 to 2^47"
+
 _position = lru_cache(MOST_ENTRIES)(Position)
 
 
@@ -59,7 +61,7 @@ def as_integer(who: str, value: object) -> int:
 
 def as_extent(who: str, value: object) -> int:
     if type(value) is not int or value < 0:
-        raise wrong_type(who, "an extent: an exact integer that is not negative", value)
+        raise wrong_type(who, EXTENT_WANTED, value)
     return value
 
 

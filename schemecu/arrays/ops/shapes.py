@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
 from math import prod
 from typing import Any
 
 from schemecu.arrays.array import Array, Reach, Rule, Shape, Turn, spelled, stored
-from schemecu.arrays.axes import axis_of, new_axis, order_ending_in, order_with_last_at, range_bounds
+from schemecu.arrays.axes import (
+    axis_of,
+    new_axis,
+    order_ending_in,
+    order_with_last_at,
+    range_bounds,
+    transposition,
+)
 from schemecu.arrays.elements import common_type, telling_types
 from schemecu.arrays.kernels.job import Vectors, allocate
 from schemecu.arrays.kernels.tiles import is_worth_turning
@@ -37,10 +44,13 @@ def axis_in(who: str, axis: int, array: Array) -> int:
     return axis_of(who, axis, len(array.shape), f"the shape {spelled(array.shape)}")
 
 
+def _extent(shape: Shape, axis: int) -> str:
+    return f"length {shape[0]}" if len(shape) == 1 else f"axis {axis} of the shape {spelled(shape)}"
+
+
 def check_index(who: str, index: int, axis: int, shape: Shape) -> None:
     if not 0 <= index < shape[axis]:
-        where = f"length {shape[0]}" if len(shape) == 1 else f"axis {axis} of the shape {spelled(shape)}"
-        raise SchemeError(f"{who}: index {index} is out of range for {where}")
+        raise SchemeError(f"{who}: index {index} is out of range for {_extent(shape, axis)}")
 
 
 @cache
@@ -96,15 +106,9 @@ def completed(who: str, old: Shape, new: Shape) -> Shape:
 @lru_cache(MOST_ENTRIES)
 def _transposition(type_: Type, old: Shape, order: tuple[int, ...] | None) -> tuple[Rule | None, Shape]:
     """There is no rule if no axis moves."""
-    axes = tuple(range(len(old)))
-    order = axes[::-1] if order is None else order
-    if tuple(sorted(order)) != axes:
-        raise SchemeError(
-            f"array-transpose: {spelled(order)} is not an order of the axes of {spelled(old)}",
-            hint="name each axis once, counting from 0",
-        )
+    order = transposition(order, len(old), f"the shape {spelled(old)}")
     shape = tuple(old[axis] for axis in order)
-    if order == axes:
+    if order == tuple(range(len(old))):
         return None, shape
     return _view_rule("array-transpose", type_, (order, is_worth_turning(shape, order, type_))), shape
 
@@ -158,8 +162,7 @@ def slice_length(who: str, shape: Shape, axis: int, start: int, end: int, step: 
     low, high = range_bounds(start, end, step)
     if not 0 <= low <= high <= shape[axis]:
         span = f"{start} to {end}" if step > 0 else f"{start} down to {end}"
-        where = f"{f'axis {axis} of ' * bool(axis)}the shape {spelled(shape)}"
-        raise SchemeError(f"{who}: {span} is out of range for {where}")
+        raise SchemeError(f"{who}: {span} is out of range for {_extent(shape, axis)}")
     return len(range(start, end, step))
 
 
@@ -229,3 +232,10 @@ def append(arrays: Sequence[Array], axis: int = 0, who: str = "array-append") ->
         return postponed(who, type_, shape, copied_together, (), *parts)
     swap = (axis, *range(1, axis), 0, *range(axis + 1, len(shape)))
     return transpose(append([transpose(part, swap) for part in parts], 0, who), swap)
+
+
+def along(who: str, operate: Callable[[Array], Array], array: Array, axis: int | None) -> Array:
+    """`operate` works along the last axis, and keeps the shape."""
+    return (
+        operate(array) if axis is None else last_axis_to(who, operate(moved_last(who, array, [axis])), axis)
+    )

@@ -9,6 +9,7 @@ from functools import reduce
 from typing import TypeAlias
 
 from schemecu.arrays.elements import describe
+from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ZERO, Extents, Place, Staged, calculate, stored
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
@@ -233,3 +234,15 @@ def as_data(builder: Builder, value: Value) -> tuple[Value, Kind]:
     if isinstance(kind, StructType) and kind.record_type is None:
         raise builder.refusal(f"the procedure returns {len(kind.fields)} values", "return one record instead")
     return value, kind
+
+
+@dataclass(eq=False)
+class RowsOf(Rows):
+    """It remembers the whole, so that one thread can stack it again."""
+
+    whole: Staged
+
+
+def rows_of(source: Staged) -> Staged:
+    rows = views.indexed(source.extents[:1], lambda _, at: views.row(source, at[0]))
+    return RowsOf(rows.extents, rows.element, source.extents[1:], source)

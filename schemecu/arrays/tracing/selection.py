@@ -123,3 +123,12 @@ def as_run(builder: Builder, array: Staged, kind: ArrayKind) -> Run:
     run = collectives.materialised(builder, array, kind)
     assert isinstance(run, Run)
     return run
+
+
+def joined_rows(builder: Builder, who: str, source: Staged) -> Staged:
+    """The rows of a ragged array, end to end."""
+    run = as_run(builder, source, kind_as_array(builder, who, source))
+    assert isinstance(run.table, RowTable)
+    ends = run.start, builder.emit("add", S64, run.start, product(builder, source.extents))
+    start, end = (run.table.segments.start(builder, each, is_safe=False) for each in ends)
+    return run_of(run.table.elements, start, (builder.emit("sub", S64, end, start),))

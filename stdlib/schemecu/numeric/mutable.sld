@@ -5,7 +5,7 @@
           u8vector-view u16vector-view u32vector-view u64vector-view f32vector-view f64vector-view
           f16vector-view bf16vector-view c64vector-view c128vector-view)
   (import (scheme base) (schemecu parallel))
-  (import-python "schemecu.arrays.mutable_primitives")
+  (import-python "schemecu.arrays.primitives.mutable")
   (begin
     (define (array-copy! target source)
       (for-each (lambda (loop)

@@ -1,16 +1,17 @@
-"""Filters, sorts and scatters of inner arrays. All need flattening."""
+"""Operations that pick and move elements by their values. All but a gather are flattened."""
 
 from __future__ import annotations
 
 from functools import partial
 
 from schemecu.arrays.array import Array, stored
-from schemecu.arrays.inner.arguments import check_alike, checked_array
-from schemecu.arrays.inner.axes import merged_last
-from schemecu.arrays.inner.ragged import require_flattened
 from schemecu.arrays.operators.algebra import any_value
 from schemecu.arrays.operators.combiners import scattering
-from schemecu.arrays.ops import scatter, select
+from schemecu.arrays.ops import scatter, select, shapes
+from schemecu.arrays.primitives.checks import check_alike, require_flattened
+from schemecu.arrays.primitives.operation import Operation
+from schemecu.arrays.primitives.parameters import ARRAY, PROCEDURE, ROWS, STATIC
+from schemecu.arrays.primitives.staged_axes import merged_last
 from schemecu.arrays.procedures import Native
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views
@@ -22,18 +23,36 @@ from schemecu.arrays.tracing.lanes import frame_of, inputs_of
 from schemecu.arrays.tracing.selection import filtered
 from schemecu.arrays.tracing.tables import ElementTable, RowTable, Run, Table, new_elements
 from schemecu.offload.builder import Builder
-from schemecu.offload.delays import as_now
 from schemecu.offload.ir import Scalar, Value, Var
-from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Closure
 from schemecu.offload.types import StructType
 from schemecu.values.scalars import S64, U32
 
+_gather = Operation("array-gather", ROWS, ARRAY)
 
-@lowering("array-filter", named=True)
-def _filter(builder: Builder, who: str, test: Value, array: Value) -> Value:
+
+@_gather.on_host
+def _(who: str, source: Array, indices: Array) -> object:
+    return select.gather(source, indices)
+
+
+@_gather.lowered
+def _(builder: Builder, who: str, source: Staged, indices: Staged) -> Value:
+    return views.gathered(source, indices, builder.position)
+
+
+_filter = Operation("array-filter", PROCEDURE, ARRAY)
+
+
+@_filter.on_host
+def _(who: str, test: object, source: Array) -> object:
+    return select.filter_array(test, source)
+
+
+@_filter.lowered
+def _(builder: Builder, who: str, test: Value, source: Staged) -> Value:
     require_flattened(builder, who)
-    return filtered(builder, who, as_now(test), checked_array(builder, who, array))
+    return filtered(builder, who, test, source)
 
 
 def _flat(rows: RowTable) -> tuple[ElementTable, Var]:
@@ -48,14 +67,21 @@ def _order(keys: Array, lanes: Array | None = None) -> list[Array]:
     return [select.sort_indices(keys)]
 
 
-@lowering("array-sort", "array-sort-indices", named=True)
-def _sort(builder: Builder, who: str, array: Value, axis: Value | None = None) -> Value:
+_sort = Operation("array-sort array-sort-indices", ROWS, STATIC)
+
+
+@_sort.on_host
+def _(who: str, source: Array, axis: int | None = None) -> object:
+    return shapes.along(who, select.sort if who == "array-sort" else select.sort_indices, source, axis)
+
+
+@_sort.lowered
+def _(builder: Builder, who: str, source: Staged, axis: int | None = None) -> Value:
     require_flattened(builder, who)
     if axis is not None:
         return builder.primitive(
-            "last-axis-to", _sort(builder, who, merged_last(builder, who, array, axis)), axis
+            "last-axis-to", builder.primitive(who, merged_last(builder, who, source, [axis])), axis
         )
-    source = checked_array(builder, who, array, 1)
     kind = kind_as_array(builder, who, source)
     if isinstance(kind.element, ArrayKind) or kind.rank != 1:
         way = "each" if isinstance(kind.element, ArrayKind) else "last-axis"
@@ -95,17 +121,19 @@ def _scattered(operator: Native, base: Array, targets: Array, values: Array) -> 
     return [scatter.scatter(operator, base, targets, values)]
 
 
-@lowering("array-scatter", named=True)
-def _scatter(builder: Builder, who: str, operator: Value, *arrays: Value) -> Value:
+_scatter = Operation("array-scatter", PROCEDURE, ROWS, ARRAY, ARRAY)
+
+
+@_scatter.on_host
+def _(who: str, operator: object, base: Array, indices: Array, values: Array) -> object:
+    return scatter.scatter(operator, base, indices, values)
+
+
+@_scatter.lowered
+def _(builder: Builder, who: str, operator: Value, base: Staged, indices: Staged, values: Staged) -> Value:
     """It is one scatter of all lanes' elements, unless the lanes' operators differ, or the order matters."""
     require_flattened(builder, who)
-    if len(arrays) != 3:
-        raise builder.refusal(f"{who}: expected 4 arguments, got {1 + len(arrays)}")
-    operator, (base, indices, values) = as_now(operator), (checked_array(builder, who, x) for x in arrays)
-    kind, given = (
-        kind_as_array(builder, who, checked_array(builder, who, base, 1)),
-        kind_as_array(builder, who, values),
-    )
+    kind, given = kind_as_array(builder, who, base), kind_as_array(builder, who, values)
     if kind.rank != 1 and isinstance(given.element, ArrayKind):
         return library.call(builder, "scatter-rows", operator, base, indices, values)
     algebra = None

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from schemecu.arrays.axes import RANKS_HINT, has_mixed_ranks
-from schemecu.arrays.inner.arguments import check_shapes, equality, is_at_most
+from schemecu.arrays.primitives.checks import check_shapes, equality, is_at_most
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ONE, ZERO, Extents, Staged, calculate, product
 from schemecu.offload.builder import Builder

@@ -1,13 +1,23 @@
-"""Inner arrays from lists, and lists from them."""
+"""Arrays from lists, and lists from them."""
 
 from __future__ import annotations
 
 from math import prod
 
 from schemecu.arrays.elements import TYPE_WANTED, blank_records, is_named, storage_types, tag_name
-from schemecu.arrays.inner.arguments import checked_array, checked_element, equality, joined_type
-from schemecu.arrays.inner.maps import as_stored
-from schemecu.arrays.inner.ragged import require_flattened
+from schemecu.arrays.handover import Nested
+from schemecu.arrays.ops import make, reading
+from schemecu.arrays.ops.arguments import as_array
+from schemecu.arrays.primitives.checks import (
+    checked_array,
+    checked_element,
+    equality,
+    joined_type,
+    require_flattened,
+)
+from schemecu.arrays.primitives.elements import as_stored
+from schemecu.arrays.primitives.operation import Operation, Parameter
+from schemecu.arrays.primitives.parameters import ANY
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ZERO, Extents, Staged, calculate, stored, zero_of
 from schemecu.arrays.tracing import library
@@ -20,9 +30,13 @@ from schemecu.offload.ir import Buffer, Const, Value
 from schemecu.offload.lowering.lists import LONGEST_UNROLLED, as_list, is_list, item_at, length_of
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Choice, Datum, ListView, Struct
+from schemecu.values.data import to_list
+from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import BY_SPELLING, S64
 
 _WHO = "list->array"
+
+
 _DISAGREEING = "list->array: the shapes ({}) and ({}) of two lists disagree"
 
 
@@ -42,9 +56,19 @@ def _listed(builder: Builder, value: Value, room: int = LONGEST_UNROLLED) -> Val
     return list_of(count, lambda b, index: _listed(b, views.row(array, index), 0))
 
 
-@lowering("array->list", named=True)
-def _to_list(builder: Builder, who: str, array: Value) -> Value:
-    return _listed(builder, checked_array(builder, who, array))
+_to_list = Operation("array->list", Parameter(None, checked_array))
+
+
+@_to_list.on_host
+def _(who: str, array: object) -> object:
+    if isinstance(array, NumericVector) and not array.extents:
+        return to_list(array.readable().tolist())
+    return to_list(array.items()) if isinstance(array, Nested) else reading.nested_list(as_array(who, array))
+
+
+@_to_list.lowered
+def _(builder: Builder, who: str, source: Staged) -> Value:
+    return _listed(builder, source)
 
 
 def _element(builder: Builder, tag: Datum, value: Value) -> Value:
@@ -128,8 +152,16 @@ def _viewed(builder: Builder, tag: Datum, nested: Value) -> Staged:
     return views.indexed(extents, lambda b, at: as_stored(b, descend(b, nested, at)))
 
 
-@lowering(_WHO)
-def _from_list(builder: Builder, tag: Value, nested: Value) -> Value:
+_from_list = Operation("list->array", ANY, ANY)
+
+
+@_from_list.on_host
+def _(who: str, tag: object, nested: object) -> object:
+    return make.from_lists(tag, nested)
+
+
+@_from_list.lowered
+def _(builder: Builder, who: str, tag: Value, nested: Value) -> Value:
     if not isinstance(tag, Datum):
         raise builder.wrong_type(_WHO, TYPE_WANTED, tag)
     layout = _known_layout(builder, as_list(builder, _WHO, nested))
@@ -140,7 +172,7 @@ def _from_list(builder: Builder, tag: Value, nested: Value) -> Value:
 
 
 @lowering("filter", "remove", "filter-map", "append-map", named=True)
-def _irregular(builder: Builder, who: str, *arguments: Value) -> Value:
+def _select(builder: Builder, who: str, *arguments: Value) -> Value:
     require_flattened(builder, who)
     return library.call(
         builder, f"{who}-by-{'index' if who in ('filter', 'remove') else 'appending'}", *arguments

@@ -1,13 +1,16 @@
-"""Checks of the operations' arguments: while compiling if that can be done, and otherwise on the device."""
+"""Checks inside a procedure: while compiling if that can be done, and otherwise on the device."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from schemecu.arrays.elements import SCALAR_TYPE_WANTED, common_type, tag_name
+from schemecu.arrays.handover import Irregular
+from schemecu.arrays.ops.arguments import EXTENT_WANTED
 from schemecu.arrays.staging.places import Extents, Staged, calculate, stored
 from schemecu.arrays.staging.strided import Strided
+from schemecu.arrays.tracing.lanes import is_flattened
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import aside, unchanging
 from schemecu.offload.emitter import DeadEnd
@@ -74,7 +77,7 @@ def equality(builder: Builder, first: Scalar, second: Scalar) -> list[Scalar]:
 def checked_extent(builder: Builder, who: str, value: Value) -> Scalar:
     extent = integer(builder, who, value)
     is_extent = is_at_most(builder, extent, Const(S64, LONGEST_VECTOR))
-    builder.check(is_extent, f"{who}: {{}} cannot be an extent", extent)
+    builder.check(is_extent, f"{who}: expected {EXTENT_WANTED}, got", extent)
     return extent
 
 
@@ -128,8 +131,23 @@ def element_type_of(builder: Builder, array: Staged) -> Type | None:
     return builder.type_of(element) if isinstance(element, Scalar | Struct) else None
 
 
-def joined_type(builder: Builder, who: str, types: Sequence[Type]) -> Type:
+@contextmanager
+def refusing(builder: Builder) -> Iterator[None]:
+    """For a rule that the host shares. Its errors become refusals."""
     try:
-        return settled(common_type(who, types))
+        yield
     except SchemeError as error:
         raise builder.refusal(error.message, error.hint) from None
+
+
+def joined_type(builder: Builder, who: str, types: Sequence[Type]) -> Type:
+    with refusing(builder):
+        return settled(common_type(who, types))
+
+
+def require_flattened(builder: Builder, who: str) -> None:
+    if not is_flattened(builder):
+        hint = "call it outside, or in the procedure of array-map or array-generate"
+        raise builder.refusal(
+            f"{who} needs memory for its result, so one thread cannot run it", hint, Irregular
+        )

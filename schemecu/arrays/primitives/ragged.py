@@ -1,4 +1,4 @@
-"""The procedures of `(schemecu array)` that make ragged arrays and take them apart."""
+"""Making ragged arrays, and taking them apart."""
 
 from __future__ import annotations
 
@@ -9,22 +9,40 @@ from weakref import WeakKeyDictionary
 from schemecu.arrays import speculation
 from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.elements import describe, pack, telling_types
-from schemecu.arrays.inner.arguments import check_alike
 from schemecu.arrays.nested import ragged
 from schemecu.arrays.nested.entry import any_array, in_one_lane, map_over
 from schemecu.arrays.nested.ragged import Column, CutRows, Ragged
 from schemecu.arrays.ops import shapes
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.ops.make import from_items, from_tagged_items
+from schemecu.arrays.primitives.checks import check_alike, refusing, require_flattened
+from schemecu.arrays.primitives.operation import Operation, Parameter
+from schemecu.arrays.primitives.parameters import ANY
+from schemecu.arrays.primitives.staged_axes import any_row
 from schemecu.arrays.procedures import Native
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import Staged, calculate, product
-from schemecu.arrays.tracing.kinds import ArrayKind, described, join_kinds
+from schemecu.arrays.staging.places import ZERO, Staged, calculate, product
+from schemecu.arrays.tracing import library
+from schemecu.arrays.tracing.kinds import (
+    ArrayKind,
+    RowsOf,
+    array_argument,
+    conformed,
+    described,
+    join_kinds,
+    kind_as_array,
+    picked,
+    row_kind,
+    rows_of,
+)
+from schemecu.arrays.tracing.lists import array_of_items, depth_of
+from schemecu.arrays.tracing.selection import joined_rows
 from schemecu.arrays.tracing.tables import Cuts
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Scalar, Value
-from schemecu.offload.staged import Struct
+from schemecu.offload.control import for_each_option
+from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.staged import Choice, ListView, Struct
 from schemecu.offload.types import StructType
 from schemecu.values.atoms import NIL
 from schemecu.values.data import Pair, from_list
@@ -37,7 +55,11 @@ from schemecu.values.scalars import S64
 primitives = Primitives()
 
 _DEEPEST = 64
+
+
 _NOTHING = RecordType("nothing", (), ())
+
+
 # Arrays that are split by the same array of lengths share their segments, and so are known to be alike.
 _segments: WeakKeyDictionary[NumericVector, Cuts] = WeakKeyDictionary()
 
@@ -55,14 +77,8 @@ def _host_segments(lengths: Sequence[int]) -> Cuts:
     return Cuts(len(lengths), offsets[-1], pack("ragged-array", S64, offsets)[0])
 
 
-def _common_kind(who: str, rows: Sequence[Array | Ragged]) -> ArrayKind:
-    telling = telling_types([(row.type, not row.size) for row in rows if isinstance(row, Array)])
-    kind, *others = [
-        ArrayKind(1, row.kind)
-        if isinstance(row, Ragged)
-        else ArrayKind(len(row.shape), row.type if row.type in telling else telling[0])
-        for row in rows
-    ]
+def _joined(who: str, kinds: Sequence[ArrayKind]) -> ArrayKind:
+    kind, *others = kinds
     for other in others:
         joined = join_kinds(kind, other)
         if not isinstance(joined, ArrayKind):
@@ -74,10 +90,24 @@ def _common_kind(who: str, rows: Sequence[Array | Ragged]) -> ArrayKind:
     return kind
 
 
-@primitives.define("ragged-array")
-def ragged_array(*values: object) -> Ragged:
-    who = "ragged-array"
-    rows = [any_array(who, value) for value in values]
+def _common_kind(who: str, rows: Sequence[Array | Ragged]) -> ArrayKind:
+    telling = telling_types([(row.type, not row.size) for row in rows if isinstance(row, Array)])
+    kinds = [
+        ArrayKind(1, row.kind)
+        if isinstance(row, Ragged)
+        else ArrayKind(len(row.shape), row.type if row.type in telling else telling[0])
+        for row in rows
+    ]
+    return _joined(who, kinds)
+
+
+_EITHER = Parameter(any_array, array_argument)
+
+_of_rows = Operation("ragged-array", Parameter(any_array), table=primitives)
+
+
+@_of_rows.on_host
+def _(who: str, *rows: Array | Ragged) -> object:
     if not rows:
         return Ragged(CutRows(Cuts(0, 0, ragged.one_zero(S64)), from_items(who, S64, (0,), [])))
     kind, sizes = _common_kind(who, rows), [row.size for row in rows]
@@ -95,6 +125,17 @@ def ragged_array(*values: object) -> Ragged:
     return Ragged(CutRows(segments, elements, row_shapes))
 
 
+@_of_rows.lowered
+def _(builder: Builder, who: str, *rows: Value) -> Value:
+    kinds = [kind_as_array(builder, who, row) for row in rows] or [ArrayKind(1, S64)]
+    with refusing(builder):
+        kind = _joined(who, kinds)
+    options = rows or [views.iota((ZERO,))]
+    return views.indexed(
+        (Const(S64, len(rows)),), lambda b, at: conformed(b, picked(b, at[0], options), kind)
+    )
+
+
 def _row_of_length(builder: Builder, length: Value) -> Value:
     size = builder.cast(builder.integer("array-split", length), S64)
     builder.check(calculate(builder, "<=", 0, size), "array-split: the length {} is negative", size)
@@ -102,10 +143,11 @@ def _row_of_length(builder: Builder, length: Value) -> Value:
     return Staged((size,), lambda *_: Struct(_NOTHING, ()))
 
 
-@primitives.define("array-split")
-def array_split(given: object, given_lengths: object) -> object:
-    who = "array-split"
-    values, lengths = any_array(who, given), as_array(who, given_lengths)
+_split = Operation("array-split", Parameter(any_array), Parameter(as_array), table=primitives)
+
+
+@_split.on_host
+def split_rows(who: str, values: Array | Ragged, lengths: Array) -> object:
     if isinstance(lengths.type, StructType) or not lengths.type.is_integer or len(lengths.shape) != 1:
         raise SchemeError(
             f"{who}: expected integers in an array of rank 1 as lengths, "
@@ -122,13 +164,21 @@ def array_split(given: object, given_lengths: object) -> object:
         total = segments.total if segments.total < 1 << 61 else "over 2^61"
         raise SchemeError(f"{who}: the lengths add up to {total}, but there are {count} values")
     if isinstance(values, Array) and len(values.shape) > 1:
-        return in_one_lane(who, array_split, (values, lengths))
+        return in_one_lane(who, primitives["array-split"], (values, lengths))
     return Ragged(CutRows(segments, values))
 
 
-@primitives.define("list->ragged-array")
-def list_to_ragged_array(tag: object, lists: object) -> Ragged:
-    who = "list->ragged-array"
+@_split.lowered
+def _(builder: Builder, who: str, values: Value, lengths: Value) -> Value:
+    require_flattened(builder, who)
+    return library.call(builder, "split-by-scan", values, lengths)
+
+
+_from_lists = Operation("list->ragged-array", ANY, ANY, table=primitives)
+
+
+@_from_lists.on_host
+def _(who: str, tag: object, lists: object) -> object:
     level, levels = from_list(who, lists), list[Cuts]()
     while not levels or any(item is NIL or isinstance(item, Pair) for item in level):
         rows = [from_list(who, item) for item in level]
@@ -142,28 +192,74 @@ def list_to_ragged_array(tag: object, lists: object) -> Ragged:
     return _ragged(who, column)
 
 
+@_from_lists.lowered
+def _(builder: Builder, who: str, tag: Value, lists: Value) -> Value:
+    def made(builder: Builder, value: Value, depth: int) -> Value:
+        if depth == 1:
+            return builder.primitive("list->array", tag, value)
+        if isinstance(value, Choice):
+            return for_each_option(builder, value, lambda each: made(builder, each, depth))
+        if not isinstance(value, ListView):
+            return builder.primitive(
+                "ragged-array", *(made(builder, each, depth - 1) for each in builder.items(who, value))
+            )
+        rows = array_of_items(builder, value)
+        return Staged(rows.extents, lambda b, place: made(b, rows.read(b, place), depth - 1))
+
+    return made(builder, lists, max(2, depth_of(builder, lists)))
+
+
 def _size(builder: Builder, row: Staged) -> Value:
     return product(builder, row.extents)
 
 
-@primitives.define("array-lengths")
-def array_lengths(value: object) -> object:
-    array = _ragged("array-lengths", value)
-    return map_over("array-lengths", Native(_size), [array], (array.size,))
+_lengths = Operation("array-lengths", Parameter(_ragged, array_argument), table=primitives)
 
 
-@primitives.define("array-flatten")
-def array_flatten(value: object) -> object:
-    array = any_array("array-flatten", value)
+@_lengths.on_host
+def _(who: str, array: Ragged) -> object:
+    return map_over(who, Native(_size), [array], (array.size,))
+
+
+@_lengths.lowered
+def _(builder: Builder, who: str, source: Staged) -> Value:
+    kind = row_kind(builder, who, source)
+    return views.mapped(source, lambda b, row: _size(b, array_argument(b, who, conformed(b, row, kind))))
+
+
+def _whole(source: Staged) -> Staged:
+    return source.whole if isinstance(source, RowsOf) else source
+
+
+_flatten = Operation("array-flatten", _EITHER, table=primitives)
+
+
+@_flatten.on_host
+def _(who: str, array: Array | Ragged) -> object:
     return shapes.reshape(array, (array.size,)) if isinstance(array, Array) else array.flattened()
 
 
-@primitives.define("array-rows")
-def array_rows(value: object) -> object:
-    array = any_array("array-rows", value)
+@_flatten.lowered
+def _(builder: Builder, who: str, source: Staged) -> Value:
+    if not any_row(builder, whole := _whole(source)):
+        return views.reshaped(whole, (product(builder, whole.extents),))
+    require_flattened(builder, who)
+    return joined_rows(builder, who, whole)
+
+
+_rows = Operation("array-rows", _EITHER, table=primitives)
+
+
+@_rows.on_host
+def _(who: str, array: Array | Ragged) -> object:
     if isinstance(array, Ragged) or len(array.shape) < 2:
         return array
     return Ragged(array, array.shape[1:])
+
+
+@_rows.lowered
+def _(builder: Builder, who: str, source: Staged) -> Value:
+    return source if len(source.extents) < 2 else rows_of(source)
 
 
 def _check_extents(builder: Builder, row: Staged, *first: Scalar) -> Value:
@@ -191,11 +287,12 @@ def _rows_of_rows(array: Ragged) -> Array | Ragged:
     return flat
 
 
-@primitives.define("array-stack")
-def array_stack(value: object) -> object:
+_stack = Operation("array-stack", _EITHER, table=primitives)
+
+
+@_stack.on_host
+def _(who: str, array: Array | Ragged) -> object:
     """Every level of nesting becomes an axis."""
-    who = "array-stack"
-    array = any_array(who, value)
     if isinstance(array, Ragged) and array.regular:
         return array.regular
     shape = [array.size] if isinstance(array, Ragged) else array.shape
@@ -203,3 +300,14 @@ def array_stack(value: object) -> object:
         shape = [*shape, *_common_shape(array)]
         array = _rows_of_rows(array)
     return shapes.reshape(array, tuple(shape))
+
+
+@_stack.lowered
+def _(builder: Builder, who: str, source: Staged) -> Value:
+    row = kind_as_array(builder, who, whole := _whole(source)).element
+    if not isinstance(row, ArrayKind):
+        return whole
+    require_flattened(builder, who)
+    return library.call(
+        builder, "stack-from-within" if isinstance(row.element, ArrayKind) else "stack-if-alike", whole
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from schemecu.arrays.inner.arguments import InnerVector, element_type_of
+from schemecu.arrays.primitives.checks import InnerVector, element_type_of
 from schemecu.arrays.staging.places import Staged
 from schemecu.arrays.staging.views import checked_index
 from schemecu.offload.builder import Builder

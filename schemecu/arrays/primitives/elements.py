@@ -1,0 +1,61 @@
+"""Arrays inside a procedure whose elements are computed.
+
+One thread cannot store such an array, so each read repeats the code for an element. Along a chain of them the
+repeats multiply, and then the procedure is flattened, which stores what is read too often.
+"""
+
+from __future__ import annotations
+
+from itertools import count
+
+from schemecu.arrays.handover import Irregular
+from schemecu.arrays.operators.algebra import is_sampling
+from schemecu.arrays.procedures import TrialUnit, as_element
+from schemecu.arrays.staging.places import Place, Staged
+from schemecu.arrays.tracing import collectives
+from schemecu.arrays.tracing.lanes import is_flattened
+from schemecu.offload import ir
+from schemecu.offload.builder import Builder
+from schemecu.offload.delays import unchanging
+from schemecu.offload.ir import Value
+from schemecu.offload.types import settled
+
+_MOST_COPIES = 64
+
+
+def as_stored(builder: Builder, value: Value) -> Value:
+    """As it would be after being stored."""
+    if is_flattened(builder):
+        return collectives.as_stored(builder, value)
+    return builder.convert(value, settled(builder.type_of(as_element(builder, value))), checked=False)
+
+
+def computed(builder: Builder, who: str, array: Staged) -> Staged:
+    """An array whose elements a procedure gives."""
+    if is_flattened(builder):
+        return collectives.computed(builder, Staged(array.extents, unchanging(builder, who, array.element)))
+
+    def element(builder: Builder, place: Place) -> Value:
+        return as_stored(builder, array.element(builder, place))
+
+    return _watched(builder, Staged(array.extents, unchanging(builder, who, element)))
+
+
+def _watched(builder: Builder, array: Staged) -> Staged:
+    """The same array. It refuses too many copies of its code, and a loop that would run again and again."""
+    if not isinstance(builder.unit, TrialUnit):
+        return array
+    copies = count(1)
+    # A loop for each axis reads each element once.
+    most_loops = builder.scope.loops + len(array.extents)
+
+    def element(builder: Builder, place: Place) -> Value:
+        scope, start = builder.scope, len(builder.scope.body)
+        if is_sampling(builder) or next(copies) <= _MOST_COPIES:
+            value = array.element(builder, place)
+            emitted = ir.walk(scope.body[start:])
+            if scope.loops <= most_loops or not any(isinstance(each, ir.Loop) for each in emitted):
+                return value
+        raise builder.refusal("an array is read so often that it must be stored", kind=Irregular)
+
+    return Staged(array.extents, element)

@@ -1,0 +1,44 @@
+"""The kinds of argument that array operations take."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from schemecu.arrays.array import Array
+from schemecu.arrays.ops import shapes
+from schemecu.arrays.ops.arguments import as_array, as_axes, as_extent, as_integer, as_scalar_type, as_shape
+from schemecu.arrays.primitives.checks import (
+    checked_array,
+    checked_extent,
+    checked_shape,
+    checked_type,
+    integer,
+)
+from schemecu.arrays.primitives.operation import Parameter
+from schemecu.offload.builder import Builder
+from schemecu.offload.delays import as_now
+from schemecu.offload.ir import Scalar, Value
+
+
+def _with_axis(who: str, value: object) -> Array:
+    shapes.require_axis(who, array := as_array(who, value))
+    return array
+
+
+def static_integers(builder: Builder, who: str, value: Value) -> list[int]:
+    items = [value] if isinstance(value, Scalar) else builder.items(who, value)
+    return [builder.static_integer(who, each) for each in items]
+
+
+ANY = Parameter()
+# It sees the variables that `set!` names as they are at the call.
+PROCEDURE = Parameter(None, lambda builder, who, value: as_now(value))
+ARRAY = Parameter(as_array, checked_array)
+ROWS = Parameter(_with_axis, partial(checked_array, least_rank=1))
+INTEGER = Parameter(as_integer, integer)
+EXTENT = Parameter(as_extent, checked_extent)
+SHAPE = Parameter(as_shape, checked_shape)
+TYPE = Parameter(as_scalar_type, checked_type)
+# These must be known when a procedure is compiled: an integer, and one or a list of them.
+STATIC = Parameter(as_integer, Builder.static_integer)
+AXES = Parameter(as_axes, static_integers)

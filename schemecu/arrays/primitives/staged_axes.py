@@ -1,0 +1,111 @@
+"""The axes of arrays inside a procedure, which are known when it is compiled, and slices along them."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+
+from schemecu.arrays.axes import axis_of, order_ending_in, order_with_last_at, require_innermost
+from schemecu.arrays.primitives.checks import checked_array, is_at_most, refusing, sample_of
+from schemecu.arrays.procedures import is_array
+from schemecu.arrays.staging import views
+from schemecu.arrays.staging.places import ONE, ZERO, Staged, calculate, product
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Const, Scalar, Var
+from schemecu.offload.ranges.polynomials import Polynomial, Unknown
+from schemecu.offload.staged import options_of
+from schemecu.values.scalars import S64
+
+_RING: dict[str, Callable[..., Polynomial]] = {
+    name: getattr(operator, name) for name in ("add", "sub", "mul", "neg")
+}
+
+
+# How far an index is multiplied out.
+_DEEPEST, _LARGEST = 6, 32
+
+
+def checked_axis(builder: Builder, who: str, source: Staged, axis: int) -> int:
+    with refusing(builder):
+        return axis_of(who, axis, len(source.extents), source.describe())
+
+
+def any_row(builder: Builder, source: Staged) -> Staged | None:
+    """If the array is ragged. Its code is thrown away."""
+    sample = sample_of(builder, source)
+    rows = [option for _, option in options_of(sample) if is_array(option)] if sample else []
+    return checked_array(builder, "array-ref", rows[0]) if rows else None
+
+
+def _nested_rank(builder: Builder, source: Staged | None) -> int:
+    return len(source.extents) + _nested_rank(builder, any_row(builder, source)) if source else 0
+
+
+def merged_last(builder: Builder, who: str, source: Staged, chosen: Sequence[int]) -> Staged:
+    """With some axes as one, the last."""
+    rank = _nested_rank(builder, source)
+    with refusing(builder):
+        if rank > len(source.extents):
+            require_innermost(who, chosen, rank)
+        order = order_ending_in(who, chosen, rank, source.describe())
+    moved = source if order == tuple(range(rank)) else views.permuted(source, order)
+    kept = moved.extents[: len(moved.extents) - len(chosen)]
+    length = product(builder, moved.extents[len(kept) :])
+    return moved if len(chosen) == 1 else views.reshaped(moved, (*kept, length))
+
+
+def last_axis_to(builder: Builder, who: str, source: Staged, axis: int) -> Staged:
+    if any_row(builder, source):
+        return source
+    return views.permuted(
+        source, order_with_last_at(checked_axis(builder, who, source, axis), len(source.extents))
+    )
+
+
+def slice_length(
+    builder: Builder, who: str, extent: Scalar, start: Scalar, end: Scalar, step: Scalar
+) -> Scalar:
+    def length(low: Scalar, high: Scalar, stride: Scalar, word: str) -> Scalar:
+        span = _difference(builder, high, low)
+        for number in (low, high, span):
+            message = f"{who}: {{}} {word} {{}} is out of range for length {{}}"
+            builder.check(is_at_most(builder, number, extent), message, start, end, extent)
+        if stride == ONE:
+            return span
+        return calculate(builder, "quotient", calculate(builder, "+", span, stride, -1), stride)
+
+    def downward() -> Scalar:
+        builder.check(calculate(builder, "<", step, 0), f"{who}: the step is 0")
+        low, high = (calculate(builder, "+", each, 1) for each in (end, start))
+        return length(low, high, calculate(builder, "-", step), "down to")
+
+    is_upward = calculate(builder, "<", 0, step)
+    return builder.scalar(builder.branch(is_upward, lambda: length(start, end, step, "to"), downward))
+
+
+def _polynomial(number: Scalar, unknowns: dict[Scalar, Unknown], depth: int = _DEEPEST) -> Polynomial:
+    """An integer modulo 2^64, in terms of those that are not sums or products."""
+    if isinstance(number, Const):
+        return Polynomial({(): int(number.value)})
+    let = number.definition if isinstance(number, Var) and number.type is S64 and depth else None
+    if let and let.op in _RING:
+        whole = _RING[let.op](*(_polynomial(each, unknowns, depth - 1) for each in let.operands))
+        if whole.size <= _LARGEST:
+            return whole
+    return Polynomial({(unknowns.setdefault(number, Unknown(str(len(unknowns)), "", 0, 0)),): 1})
+
+
+def _difference(builder: Builder, end: Scalar, start: Scalar) -> Scalar:
+    """Without what the two have in common. However they are spelled, a window from `(* i w)` to
+    `(* (+ i 1) w)` is `w` long for every `i`, which lets a fold over it be lifted."""
+    unknowns: dict[Scalar, Unknown] = {}
+    terms = (_polynomial(end, unknowns) - (first := _polynomial(start, unknowns))).terms
+    if all(term in terms for term in first.terms if term) or any(abs(x) > S64.high for x in terms.values()):
+        return calculate(builder, "-", end, start)
+    numbers = {unknown: builder.cast(number, S64) for number, unknown in unknowns.items()}
+    total: Scalar = ZERO
+    for term, factor in terms.items():
+        total = calculate(
+            builder, "+", total, calculate(builder, "*", factor, *map(numbers.__getitem__, term))
+        )
+    return total

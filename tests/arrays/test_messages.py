@@ -1,0 +1,45 @@
+"""An operation's errors read the same on the host, in one thread and in flattened code."""
+
+import pytest
+
+from schemecu.scheme.printer import written
+
+GIVEN = """
+(define a (array-force (array-iota 3)))
+(define rows (list->ragged-array 's64 '((0 1 2))))
+"""
+# Each is an expression of the array `a` and of a `k` that is 0.
+WRONG = [
+    "(array-ref a (+ k 3))",
+    "(array-row a (- k 1))",
+    "(array-slice a 1 (+ k 4))",
+    "(array-slice a 0 2 k)",
+    "(array-iota (- k 1))",
+    "(array-replicate a 0 (- k 2))",
+    "(array-gather a (array-fill 1 (+ k 3)))",
+    "(array-map + a (array-iota (+ k 2)))",
+    "(array-cast a 'f128)",
+    "(array-reverse a a)",
+    "(array-slice a)",
+    "(array-transpose a '(0) 1)",
+]
+
+
+def shown(error):
+    return " ".join([error.message, *map(written, error.irritants)])
+
+
+@pytest.mark.parametrize("text", WRONG)
+def test_one_message(scheme, failure, text):
+    scheme(GIVEN)
+    use = f"(let ((x {text})) (if (array? x) (array-sum x) x))"
+    host, thread, flattened = (
+        shown(failure(program))
+        for program in (
+            f"(let ((k 0)) {use})",
+            f"(array-generate 1 (lambda (k) {use}))",
+            f"(array-map (lambda (a k) {use}) rows (s64vector 0))",
+        )
+    )
+    assert thread.removeprefix("array-generate: ") == host
+    assert flattened in (host, f"array-map: {host}")
