@@ -11,7 +11,7 @@ from schemecu.scheme.builtins.numeric_vectors import checked_element
 from schemecu.values.atoms import TRUE, Symbol
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector, make_vector
-from schemecu.values.records import Record, RecordType
+from schemecu.values.records import Record, RecordType, record_types
 from schemecu.values.scalars import BOOL, S64, U8, U64, ScalarType
 
 ELEMENT_WANTED = "a number, a boolean or a record of them"
@@ -76,7 +76,7 @@ def is_named(record_type: RecordType, tag: object) -> bool:
 
 def blank_records(tag: object) -> StructType | None:
     """The type of an empty list's records. Their fields are integers, which give way to other numbers."""
-    known = (each.record_type for each in reversed(Record.__subclasses__()) if hasattr(each, "record_type"))
+    known = reversed(record_types())
     found = next((each for each in known if tag_name(tag) != "record" and is_named(each, tag)), None)
     return StructType(found, (S64,) * len(found.fields)) if found else None
 

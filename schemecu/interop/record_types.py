@@ -7,7 +7,7 @@ from functools import cache
 
 from schemecu.arrays.elements import is_named
 from schemecu.values.errors import SchemeError, wrong_type
-from schemecu.values.records import Record, RecordType
+from schemecu.values.records import RecordType, record_types
 
 _STAND_IN = "record"
 
@@ -20,7 +20,7 @@ def _stand_in(fields: tuple[str, ...]) -> RecordType:
 
 def _defined() -> list[RecordType]:
     """The latest definition of each name and fields, oldest first."""
-    types = (each.record_type for each in Record.__subclasses__())
+    types = record_types()
     return list({(each.name, each.fields): each for each in types if each.name != _STAND_IN}.values())
 
 

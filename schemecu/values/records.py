@@ -62,6 +62,12 @@ class RecordType:
         return [getattr(record, slot) for slot in self.slots]
 
 
+def record_types(base: type[Record] = Record) -> list[RecordType]:
+    """All that are alive. Of those with one base, the oldest is first."""
+    found = [base.record_type] if hasattr(base, "record_type") else []
+    return found + [each for derived in base.__subclasses__() for each in record_types(derived)]
+
+
 class RecordRole:
     """What a procedure made by `define-record-type` does, kept in its attribute `record_role`.
 
