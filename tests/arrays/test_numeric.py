@@ -103,6 +103,22 @@ def test_a_value_on_an_edge_is_in_the_bin_that_it_starts(agrees):
         agrees("(array-histogram a 49 0 0.7)", np.histogram(a, 49, (0, 0.7))[0], a=a)
 
 
+def test_a_float_margin_does_not_round_integers(agrees):
+    a = np.array([2**53 + 1])
+    agrees("(array-pad a 1 0.0)", np.pad(a, 1), "inside", a=a)
+
+
+def test_ratios_and_booleans_meet_integers(agrees):
+    a = np.arange(3)
+    agrees("(array+ (array* a 1/2) #t)", a / 2 + 1, "inside", a=a)
+
+
+def test_ragged_rows_keep_their_type_and_can_be_searched_for(scheme):
+    scheme("(define rows (list->ragged-array 'u8 '((1 3) (2 2 8))))")
+    assert scheme("(array-max rows -1)") == "#<array u8 (2) (3 8)>"
+    assert scheme("(array->list (array-search-sorted #f64(1 2 3) rows))") == "((0 2) (1 1 3))"
+
+
 def test_groups(scheme):
     scheme("""(define (groups keys items)
                 (let-values (((distinct rows) (array-group keys items)))
@@ -175,6 +191,11 @@ def test_a_chain_of_thin_products_is_not_cut_at_their_terms(scheme):
         ("(array-pad m 1 'edge)", "array-pad: expected clamp, mirror, wrap or an element"),
         ("(array-quantile m 50)", "array-quantile: expected a share from 0 to 1, got 50"),
         ("(array-histogram m 4 1 0)", "array-histogram: expected a finite range"),
+        ("(array-histogram m 4 'low 1)", "array-histogram: expected a real number"),
+        ("(array-pad m 1 0.5)", "array-pad: the boundary 0.5 is not of the elements' kind"),
+        ("(array-linspace m 1 2)", "array-linspace: expected numbers as the two ends"),
+        ("(array-fft-frequencies 4 0)", "array-fft-frequencies: the spacing is 0"),
+        ("(array-search-sorted #f64(1) '(1))", "array-search-sorted: expected an array"),
         ("(array-group (s64vector 1) m)", "the shapes (1) of the keys and (2 3) of the values disagree"),
         ("(array-random 1.5 3)", "array-random: expected an exact integer"),
         ("(array-random 1 3 's32)", "array-random: expected f64, f32, f16 or bf16"),

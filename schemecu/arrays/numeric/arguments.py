@@ -16,17 +16,18 @@ from schemecu.arrays.staging.places import product
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import FALSE, DeadEnd
 from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.lowering.numbers import number
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Datum, Fraction, Struct
 from schemecu.offload.types import StructType, Type
 from schemecu.scheme.printer import written
-from schemecu.values.atoms import UNSPECIFIED, Symbol, boolean, symbol
+from schemecu.values.atoms import TRUE, UNSPECIFIED, Symbol, boolean, symbol
 from schemecu.values.data import String, Vector, text_of, to_list
 from schemecu.values.errors import SchemeError, wrong_type
-from schemecu.values.numbers import Deferred
+from schemecu.values.numbers import REAL_TYPES, Deferred, Ratio
 from schemecu.values.numeric_vectors import NumericVector, make_vector
 from schemecu.values.primitives import Primitives
-from schemecu.values.scalars import S64, U64
+from schemecu.values.scalars import BOOL, S64, U64
 
 primitives = Primitives()
 
@@ -92,6 +93,33 @@ def _as_integer(builder: Builder, who: Value, value: Value) -> Value:
     return builder.integer(who.describe(), value)
 
 
+@primitives.define("as-real")
+def as_real(who: object, value: object) -> object:
+    if not (type(value) in REAL_TYPES or (isinstance(value, Deferred) and not value.is_complex)):
+        raise wrong_type(tag_name(who), "a real number", value)
+    return value
+
+
+@lowering("as-real")
+def _as_real(builder: Builder, who: Value, value: Value) -> Value:
+    return value if isinstance(value, Fraction) else number(builder, who.describe(), value)
+
+
+@primitives.define("as-term")
+def as_term(element: object) -> object:
+    """For arithmetic with an array: a boolean is 0 or 1, and a ratio, which no array holds, a flonum."""
+    if element is None or element is TRUE:
+        return int(element is TRUE)
+    return float(element) if type(element) is Ratio else element
+
+
+@lowering("as-term")
+def _as_term(builder: Builder, element: Value) -> Value:
+    if isinstance(element, Scalar) and element.type is BOOL:
+        return builder.cast(element, S64)
+    return element.real if isinstance(element, Fraction) else element
+
+
 @primitives.define("shape-size")
 def shape_size(who: object, shape: object) -> int:
     return prod(as_shape(tag_name(who), shape))
@@ -119,7 +147,7 @@ def _require(builder: Builder, who: Value, test: Value, message: Value, *irritan
     shapes = [checked_array(builder, name, x).extents if is_array(x) else None for x in irritants]
     blanks = ["{}" if shape is None else spelled(["{}"] * len(shape)) for shape in shapes]
     pairs = zip(irritants, shapes, strict=True)
-    numbers = [number for irritant, shape in pairs for number in ((irritant,) if shape is None else shape)]
+    numbers = [each for irritant, shape in pairs for each in ((irritant,) if shape is None else shape)]
     builder.check(test, f"{name}: {text_of(name, message.value).format(*blanks)}", *numbers)
     if test == FALSE:
         raise DeadEnd

@@ -3,8 +3,8 @@
 ;; All of this library's code runs on the host, in device code and in flattened code. It avoids number?, case and
 ;; memq outside the procedures of array operations, as those would make array-compile wait for its folds.
 (define-library (schemecu numeric operands)
-  (export element? integer-element? element-kind as-integer shape-size require ranked-strings
-          numbers operand reals narrow-floats? last-extent all-elements along each-element)
+  (export element? integer-element? element-kind as-integer as-real shape-size require ranked-strings
+          numbers operand reals narrow-floats? last-extent all-elements along each-element each-innermost)
   (import (scheme base) (schemecu array) (schemecu array axes))
   (import-python "schemecu.arrays.numeric.arguments")
   (begin
@@ -15,7 +15,7 @@
               ((eq? kind 'record) (require who #f "expected numbers, got records; take a field with array-map"))
               (else a))))
 
-    (define (operand who x) (if (element? x) x (numbers who x)))
+    (define (operand who x) (if (element? x) (as-term x) (numbers who x)))
 
     (define (reals who a)
       (require who (not (eq? (element-kind who a) 'complex)) "complex numbers have no order; take a part with array-map")
@@ -36,12 +36,13 @@
         (if (ragged-array? inner) (innermost-elements inner) inner)))
 
     ;; COLLAPSE works along the last axis of a regular array.
-    (define (along who collapse a axes)
-      (let ((rows (axes-last who a axes)))
-        (if (ragged-array? rows) (innermost-rows collapse rows) (collapse rows))))
+    (define (along who collapse a axes) (each-innermost collapse (axes-last who a axes)))
 
-    (define (innermost-rows collapse rows)
-      (array-map (lambda (row) (if (ragged-array? row) (innermost-rows collapse row) (collapse row))) rows))
+    ;; PROCEDURE of a regular array, or of each of those in a ragged one.
+    (define (each-innermost procedure a) (if (ragged-array? a) (innermost-rows procedure a) (procedure a)))
+
+    (define (innermost-rows procedure rows)
+      (array-map (lambda (row) (if (ragged-array? row) (innermost-rows procedure row) (procedure row))) rows))
 
     ;; Like array-map, but what a fold gave to the host as a number stays there.
     (define (each-element procedure totals)

@@ -42,6 +42,11 @@
             (else (let ((k (modulo i (max 1 (* 2 (- n 1))))))
                     (if (< k n) k (- (* 2 (- n 1)) k))))))
 
+    (define (fits-kind? boundary kind)
+      (cond ((eq? kind 'bool) (boolean? boundary))
+            ((eq? kind 'integer) (or (integer-element? boundary) (integer? boundary)))
+            (else (not (boolean? boundary)))))
+
     (define (array-pad a widths boundary)
       (let* ((kind (element-kind 'array-pad a))
              (sides (margins widths a))
@@ -53,9 +58,10 @@
           (let ((inner (map - at befores)))
             (if (fold (lambda (i n inside?) (and inside? (< -1 i n))) #t inner (array-shape a))
                 (apply array-ref a inner)
-                boundary)))
+                ;; A float would round the integers that met it.
+                (if (eq? kind 'integer) (exact boundary) boundary))))
         (cond ((element? boundary)
-               (require 'array-pad (if (eq? kind 'bool) (boolean? boundary) (not (boolean? boundary)))
+               (require 'array-pad (fits-kind? boundary kind)
                         "the boundary {} is not of the elements' kind" boundary)
                (let ((padded (array-generate shape framed)))
                  (if (eq? kind 'record) padded (array-cast padded (array-type a)))))
@@ -68,6 +74,7 @@
 
     (define (array-linspace from to count)
       (require 'array-linspace (>= (as-integer 'array-linspace count) 0) "the count {} is negative" count)
+      (require 'array-linspace (and (element? from) (element? to)) "expected numbers as the two ends")
       (let* ((from (inexact from))
              (to (inexact to))
              (steps (max 1 (- count 1)))

@@ -6,12 +6,13 @@
   (begin
     (define-syntax define-statistic
       (syntax-rules ()
-        ((_ (name a) body)
+        ((_ (name a) body) (define-statistic (name a) body (lambda (found array) found)))
+        ((_ (name a) body finish)
          (define name
            (let ((collapse (lambda (a) body)))
              (define name
                (case-lambda ((array) (collapse (all-elements 'name array)))
-                            ((array axes) (along 'name collapse array axes))))
+                            ((array axes) (finish (along 'name collapse array axes) array))))
              name)))))
 
     ;;; Moments.
@@ -66,9 +67,11 @@
             ((eq? (element-kind 'array-min a) 'integer) 9223372036854775807)
             (else +inf.0)))
 
-    (define (extreme choose bound a)
-      (let ((found (array-fold choose (bound a) a)))
-        (if (element? found) found (array-cast found (array-type a)))))
+    (define (extreme choose bound a) (array-fold choose (bound a) a))
+
+    ;; A fold widens narrow elements.
+    (define (narrowed found a)
+      (if (element? found) found (array-cast found (if (eq? (array-type a) 'bool) 'u8 (array-type a)))))
 
     (define-record-type entry (make-entry value index) entry? (value entry-value) (index entry-index))
 
@@ -79,8 +82,8 @@
                                 (make-entry (bound a) 0)
                                 (array-map make-entry a (array-iota (last-extent a))))))
 
-    (define-statistic (array-min a) (extreme min upper-bound (candidates 'array-min a)))
-    (define-statistic (array-max a) (extreme max lower-bound (candidates 'array-max a)))
+    (define-statistic (array-min a) (extreme min upper-bound (candidates 'array-min a)) narrowed)
+    (define-statistic (array-max a) (extreme max lower-bound (candidates 'array-max a)) narrowed)
     (define-statistic (array-argmin a) (index-of-extreme <= upper-bound (candidates 'array-argmin a)))
     (define-statistic (array-argmax a) (index-of-extreme >= lower-bound (candidates 'array-argmax a)))
 
