@@ -6,6 +6,7 @@ GIVEN = """
 (import (only (srfi 1) filter fold iota))
 (define rows (list->ragged-array 's64 '((3 1 2) () (4 -4 4 7) (9))))
 (define table (list->array 's64 '(5 1 4 2 8 9 7)))
+(define weights (s64vector 4 6))
 (define (running a) (array-scan + 0 a))
 (define (rest a) (array-slice a 1 (array-size a)))
 (define (leaves f n) (if (< n 2) (f n) (+ (leaves f (- n 1)) (leaves f (- n 2)))))
@@ -39,6 +40,9 @@ BODIES = {
     "a fold that builds a list": "(length (fold cons '() (array->list a)))",
     "a scan of captured values that would fail, where no lane comes": """
         (if (> (array-size a) 9) (array-sum (running (array-gather table table))) 0)""",
+    "the length of a captured vector, after its last element is read": """
+        (+ (array-sum (running (array-map (lambda (e) (+ e (vector-ref weights 0))) a)))
+           (vector-length weights))""",
     "a filter that sees a local vector": """
         (let ((v (local-vector 's64 3)))
           (vector-set! v 0 5)
@@ -106,3 +110,8 @@ def test_the_ir_can_be_printed():
     text = printing.printed(ir.Function("main", (), (), main.frame.body, NOTHING, ()))
     assert "= measure %lane" in text
     assert "= fold " in text
+
+
+def test_a_scatter_of_vectors_by_an_operator_that_goes_in_order(scheme):
+    text = "(array-scatter (lambda (a b) (- (* 2 a) b)) (f32vector 1 2) (s32vector 0 0) (f32vector 9 1))"
+    assert scheme(f"(array->list {text})") == "(-15.0 2.0)"

@@ -66,8 +66,9 @@ class Calls:
     is_recursive: bool
 
 
-def flattened(function: LaneFunction) -> list[Step | Calls]:
-    return _Flattener(function).run()
+def flattened(function: LaneFunction, inputs: Iterable[Node]) -> list[Step | Calls]:
+    """The `inputs` are never spent: a late step may want no more of one than its length."""
+    return _Flattener(function).run(inputs)
 
 
 class _Flattener(Slicer):
@@ -86,7 +87,7 @@ class _Flattener(Slicer):
         self._results = [each for table in function.results for each in table.variables]
         self._last_use.update(dict.fromkeys(self._results, len(self._groups)))
 
-    def run(self) -> list[Step | Calls]:
+    def run(self, inputs: Iterable[Node]) -> list[Step | Calls]:
         for _, stage in groupby(enumerate(self._groups), lambda each: each[1].stage):
             for self._now, group in stage:
                 self._add_group(group)
@@ -100,7 +101,7 @@ class _Flattener(Slicer):
             x for each in self._program for x in (each.steps if isinstance(each, Calls) else [each])
         ):
             last.update(dict.fromkeys([*self._inputs(step), *step.results], step))
-        for node in last.keys() - {*self._results, self._function.frame.count}:
+        for node in last.keys() - {*inputs, *self._results, self._function.frame.count}:
             last[node].spent.append(node)
         return self._program
 

@@ -12,7 +12,6 @@ from weakref import ref
 
 from schemecu.arrays import speculation
 from schemecu.device import current
-from schemecu.launch.stubs import define
 from schemecu.offload import ir
 from schemecu.offload.render.usage import Usage
 from schemecu.offload.unit import Unit
@@ -34,7 +33,7 @@ def _deciding(function: ir.Function, usage: Usage) -> set[ir.Var]:
 
 def _case_finder(
     unit: Unit, usages: Mapping[str, Usage], indices: Collection[ir.Var]
-) -> Callable[[Sequence[Any]], tuple[Any, ...]] | None:
+) -> Callable[..., tuple[Any, ...]] | None:
     vectors = {each.value: at for at, each in enumerate(unit.inputs) if type(each.value) is ir.Buffer}
     spellings: set[str] = set()
     for name, usage in usages.items():
@@ -51,12 +50,7 @@ def _case_finder(
                 spellings.add(f"ref(i{vectors[let.buffer]})")
             elif let and let.effect != "pure" and let.op != "copy":
                 return None
-    lines = [
-        "def stub(inputs):",
-        f"    [{', '.join(f'i{at}' for at in range(len(unit.inputs)))}] = inputs",
-        f"    return ({''.join(f'{each}, ' for each in sorted(spellings))})",
-    ]
-    return define("case", lines, {"ref": ref})
+    return unit.of_inputs(f"({''.join(f'{each}, ' for each in sorted(spellings))})", ref=ref)
 
 
 class PassedChecks:
@@ -77,4 +71,4 @@ class PassedChecks:
 
     def case_of(self, inputs: Sequence[Any], geometry: object) -> object:
         """A launch cannot fail if this equals that of the `last` which did not. It keeps no vector alive."""
-        return (geometry, self._find_case(inputs)) if self._find_case else object()
+        return (geometry, self._find_case(*inputs)) if self._find_case else object()

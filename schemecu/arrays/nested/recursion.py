@@ -41,7 +41,7 @@ class Program:
 
     def steps_of(self, function: LaneFunction) -> list[Step | Calls]:
         if function not in self._steps:
-            self._steps[function] = flattened(function)
+            self._steps[function] = flattened(function, self.tracer.nodes)
         return self._steps[function]
 
     def run(self, values: Sequence[Any], count: int) -> Column:
