@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import errno
 import io
 import os
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from schemecu.values.atoms import Symbol
+from schemecu.values.atoms import NIL, Symbol
 from schemecu.values.data import Pair, String, from_list
 from schemecu.values.errors import SchemeError, wrong_type
 
@@ -24,6 +25,14 @@ def file_errors(who: str, path: str, *others: type[Exception]) -> Iterator[None]
     except kinds as error:
         cause = getattr(error, "strerror", None) or error
         raise SchemeError(f"{who}: {path}: {cause}", kind="file") from error
+
+
+def read_lines(stream: IO[bytes] | io.BufferedIOBase) -> bytes:
+    """All of a text file, with no byte-order mark, and with LF at the end of each line."""
+    contents = stream.read().removeprefix(codecs.BOM_UTF8)
+    if b"\r" in contents:
+        contents = contents.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return contents if contents.endswith(b"\n") else contents + b"\n"
 
 
 def write_whole(path: str, write: Callable[[IO[bytes]], None]) -> None:
@@ -52,6 +61,8 @@ def write_whole(path: str, write: Callable[[IO[bytes]], None]) -> None:
 
 def named_entries(who: str, table: object) -> dict[str, object]:
     """Of an association list whose keys are strings or symbols."""
+    if not (isinstance(table, Pair) or table is NIL):
+        raise wrong_type(who, "a list of pairs, each of a name and its contents", table)
     entries: dict[str, object] = {}
     for entry in from_list(who, table):
         if not isinstance(entry, Pair) or not isinstance(entry.car, String | Symbol):

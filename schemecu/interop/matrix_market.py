@@ -13,7 +13,7 @@ from scipy.io import mminfo, mmread
 from scipy.sparse import csr_array
 
 from schemecu.arrays.primitives.ragged import split_rows
-from schemecu.interop.file_access import file_errors
+from schemecu.interop.file_access import file_errors, read_lines
 from schemecu.interop.npy_files import array_of
 from schemecu.values.data import MultipleValues, text_of
 from schemecu.values.primitives import Primitives
@@ -23,14 +23,14 @@ primitives = Primitives()
 _INDEX = rb"\d++"
 _REAL = rb"-?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf(?:inity)?|nan)"
 _FIELDS = {"pattern": [], "integer": [rb"-?\d++"], "unsigned-integer": [_INDEX], "complex": [_REAL, _REAL]}
-_PREAMBLE = re.compile(rb"(?:[ \t\r]*+(?:%.*+)?\n)*+.*+")
+_PREAMBLE = re.compile(rb"(?:[ \t]*+(?:%.*+)?\n)*+.*+")
 
 
 def _check_entries(contents: bytes) -> None:
     """SciPy reads as much of a number as it can and drops the rest of the line, so 1,5 would be 1."""
     *_, layout, field, _ = mminfo(io.BytesIO(contents))
     parts = [_INDEX, _INDEX] * (layout == "coordinate") + _FIELDS.get(field, [_REAL])
-    wrong = re.compile(rb"(?im)\n(?![ \t]*+(?:%s)?[ \t\r]*+$)(.*)" % rb"[ \t]++".join(parts))
+    wrong = re.compile(rb"(?im)\n(?![ \t]*+(?:%s)?[ \t]*+$)(.*)" % rb"[ \t]++".join(parts))
     preamble = _PREAMBLE.match(contents)
     assert preamble
     if found := wrong.search(contents, preamble.end()):
@@ -44,7 +44,7 @@ def load_matrix_market(file: Any) -> MultipleValues:
     path = text_of(who, file)
     with file_errors(who, path, zlib.error, OverflowError):
         with gzip.open(path) if path.lower().endswith(".gz") else open(path, "rb") as stream:
-            contents = stream.read().removeprefix(b"\xef\xbb\xbf") + b"\n"
+            contents = read_lines(stream)
         _check_entries(contents)
         matrix = csr_array(mmread(io.BytesIO(contents), spmatrix=False))
         matrix.sum_duplicates()

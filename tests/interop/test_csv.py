@@ -27,6 +27,7 @@ SAVED_OTHERWISE = {
     "a separator at each end": CLEAN.replace("\n", ",\n"),
     "one at the end of rows alone": CLEAN.replace("\n", ",\n").replace("n,\n", "n\n"),
     "a title": "Sales, 2026\n" + CLEAN,
+    "comments": "# by a tool, in metres, today\n# a, b, c, d\n" + CLEAN,
     "a padded title": "Sales;;\nBy;me;\n;;\n" + SEMICOLONS,
     "decimal commas": SEMICOLONS.replace(".", ","),
     "points between thousands": SEMICOLONS.replace(".", ",")
@@ -81,6 +82,8 @@ def test_every_way_of_saving_gives_one_table(load, text):
         ("x,y\na,2\n7,8\n", "'header 2", "#<array s64 (1) (7)>"),
         ("Source,Census\n\nland,2020,2021\nx,1,2\n", "", '#("x")'),
         (",2020,2021\nx,1,2\n", "", '#("x")'),
+        ("# x,y\n1,2\n", "", "#<array s64 (1) (1)>"),
+        ("net sales\n1 200\n", "'separator #\\,", "#<array s64 (1) (1200)>"),
         ("5,6\n", "'header #f", "#<array s64 (1) (5)>"),
     ],
 )
@@ -99,6 +102,12 @@ def test_a_column_takes_the_type_that_loses_nothing(load, text, options, column)
         ("1.5,2\n3,4\n", "line 1: expected the names of the columns, got the number 1.5"),
         ('a\n1\n""\n\n2\nx\n', 'line 6: "x" in the column "a" is not a number'),
         ("a,b\n1,2\n\nx,y,z\n1,2,3\n4,5,6\n", "line 4: the row has 3 cells, and line 2 has 2"),
+        ("Sales, by city\ncity,n\nOslo,2\n", 'line 2: "n" in the column "by city" is not a number'),
+        (
+            "Sales, by city\n\ncity,land\nOslo,Norway\n",
+            "line 1: this could be the names of the columns, or a",
+        ),
+        ("x y\n1 200\n3 400\n", "line 1: the columns seem to have only spaces between them"),
         ("a,,b\n1,2,3\n", "line 1: column 2 has no name"),
         ("a,a\n1,2\n", 'line 1: two columns are named "a"'),
         ('a,b\n"x\ny",1\n\nz,2\nw,#DIV/0!\n', 'line 6: "#DIV/0!" in the column "b" is not a number'),
@@ -169,6 +178,7 @@ def test_no_saved_text_is_a_formula(scheme, load):
         ("'((a 1) (a 2))", "given twice"),
         ("'((a (1)))", 'in the column "a"'),
         ("`((a . ,(array-fill '(2 2) 0)))", "has the shape (2 2)"),
+        ("(array-iota 2)", "a list of pairs"),
         ("'()", "no columns"),
         ("'(1)", "a pair of a name"),
     ],

@@ -95,6 +95,7 @@ def test_a_sparse_matrix_has_all_its_rows_in_order(s, symmetry):
     ("kind", "body", "outcome"),
     [
         ("coordinate pattern", "2 3 1\n2 3", [[[], [2]], [[], [1.0]]]),
+        ("coordinate real", "1 1 1\r1 1 2.5\r", [[[0]], [[2.5]]]),
         ("coordinate integer", "1 1 2\n1 1 2\n1 1 3", [[[0]], [[5]]]),
         ("array real", "2 1\n0\n1.5", [[[], [0]], [[], [1.5]]]),
         ("coordinate real", "1 1 1\n1 1 1,5", 'line 3: "1 1 1,5" is no real entry'),

@@ -89,7 +89,8 @@ class _Column:
         return self.layout.error(index, f'"{cell[:60]}" in the column "{self.name}" {fault}', hint)
 
     def is_mostly_numbers(self) -> bool:
-        return not self.sample or 2 * pc.sum(_matches(self.sample, _ANY_NUMERAL)).as_py() > len(self.sample)
+        """Half is enough."""
+        return not self.sample or 2 * pc.sum(_matches(self.sample, _ANY_NUMERAL)).as_py() >= len(self.sample)
 
     def has_codes(self) -> bool:
         """Whether it has whole numbers, of which some would not be the same as numbers."""
@@ -110,11 +111,13 @@ class _Column:
                 return _converted(pc.replace_substring(plain, ",", "."))
         is_wrong = pc.invert(_matches(plain, _NUMERALS[mark]))
         if _any(is_wrong):
-            raise self.error(
-                is_wrong,
-                f"is not a number{' with a decimal comma' * (mark == ',')}, as the others are",
-                f"""mend it or leave it empty; or read the column as strings, with 'text '("{self.name}")""",
+            fault = f"is not a number{' with a decimal comma' * (mark == ',')}, as the others are"
+            hint = (
+                f"""mend it or leave it empty; or read the column as strings, with 'text '("{self.name}")"""
             )
+            if is_wrong[0].as_py():
+                hint += "; or if this line has the names, give its number after 'header"
+            raise self.error(is_wrong, fault, hint)
         for old, new in [("," if mark == "." else ".", ""), (",", "."), (_MINUS, "-")]:
             plain = pc.replace_substring(plain, old, new)
         return _converted(pc.replace_substring_regex(plain, rf"^\+|[{_SPACES}]", ""))

@@ -9,7 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from schemecu.values.errors import SchemeError
@@ -130,8 +130,40 @@ def _is_numbers(row: Row) -> bool:
     return all(map(_NUMERAL.fullmatch, filter(None, row.cells)))
 
 
+def _is_names(row: Row, below: Sequence[Row]) -> bool:
+    """Whether it has only words, and stands over some numbers."""
+    is_words = not any(cell in _GAPS or _NUMERAL.fullmatch(cell) for cell in row.cells[: row.width])
+    return is_words and any(_NUMERAL.fullmatch(cell) for each in below for cell in each.cells)
+
+
+def _past_comments(rows: Sequence[Row]) -> Sequence[Row]:
+    """A last comment may be the header itself, as `numpy.savetxt` writes it."""
+    others = list(dropwhile(lambda row: row.cells[0].startswith("# "), rows))
+    return others if others and _is_names(others[0], others[1:]) else rows
+
+
+def _refuse_sentence(source: Source, header: Row, below: Sequence[Row]) -> None:
+    """The comma in a title may make it as wide as the table, and over text nothing else would show that."""
+    if len(below) < 2 or not (header.last_line + 1 < below[0].line == below[1].line - 1):
+        return
+    lines = source.contents.split(b"\n", below[0].line)
+    if b", " in lines[header.line - 1] and b", " not in lines[below[0].line - 1]:
+        message = f"this could be the names of the columns, or a title above those in line {below[0].line}"
+        raise source.error(header.line, message, _HEADER_HINT)
+
+
+def _refuse_spaced_columns(source: Source, header: Row, below: Sequence[Row]) -> None:
+    """As one column, 1 200 would be a number."""
+    count = len(header.cells[0].split())
+    split = [row.cells[0].split() for row in below]
+    if count > 1 and split and all(len(x) == count and all(map(_NUMERAL.fullmatch, x)) for x in split):
+        hint = r"put commas between them; or if it is one column, give 'separator #\,"
+        raise source.error(header.line, "the columns seem to have only spaces between them", hint)
+
+
 def _find_header(source: Source, rows: Sequence[Row]) -> Row:
     """The first row that is as wide as the table."""
+    rows = _past_comments(rows)
     length = _usual_length(rows)
     width = max(row.width for row in rows if len(row.cells) == length)
     at, header = next((at, row) for at, row in enumerate(rows) if row.width >= width)
@@ -143,6 +175,7 @@ def _find_header(source: Source, rows: Sequence[Row]) -> Row:
     if numerals and (len(numerals) == width or not all(map(_YEAR.fullmatch, numerals))):
         message = f"expected the names of the columns, got the number {numerals[0]}"
         raise source.error(header.line, message, _HEADER_HINT)
+    _refuse_sentence(source, header, rows[at + 1 :])
     return header
 
 
@@ -163,7 +196,7 @@ def find_layout(source: Source, separator: str | None, header_line: int | None) 
     # Excel's way to name the separator.
     if declared := re.match(rb"sep=([\t -~])\n", source.contents):
         separator, first_line = separator or declared[1].decode(), max(first_line, 2)
-    separator = separator or _find_separator(source, first_line)
+    is_told, separator = bool(separator), separator or _find_separator(source, first_line)
     rows = _sample(source, separator, first_line)
     if not any(row.width for row in rows) or (header_line and rows[0].line != header_line):
         raise source.error(first_line, "there is no table", "it needs a row of names, and then its rows")
@@ -173,6 +206,8 @@ def find_layout(source: Source, separator: str | None, header_line: int | None) 
     else:
         header = rows[0] if header_line else _find_header(source, rows)
         names, start = _names(source, header), header.last_line
+        if len(names) == 1 and not is_told:
+            _refuse_spaced_columns(source, header, [row for row in rows if row.line > start])
     return Layout(
         source, separator, names, max(len(names), _usual_length([x for x in rows if x.line > start])), start
     )

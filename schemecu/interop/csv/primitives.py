@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import gc
 from collections.abc import Sequence
 from itertools import repeat
@@ -17,7 +16,7 @@ from schemecu.interop.csv.cells import read_cells
 from schemecu.interop.csv.columns import typed_columns
 from schemecu.interop.csv.layout import Layout, Source, find_layout
 from schemecu.interop.csv.writing import inert, write_table
-from schemecu.interop.file_access import file_errors, named_entries, write_whole
+from schemecu.interop.file_access import file_errors, named_entries, read_lines, write_whole
 from schemecu.interop.npy_files import array_of, elements_to_save
 from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, Char, Constant, Symbol
 from schemecu.values.data import Pair, String, Vector, cons, from_list, text_of, to_list
@@ -80,10 +79,7 @@ def _column_names(layout: Layout, value: object) -> list[str]:
 
 def _read_source(path: str) -> Source:
     with open(path, "rb") as file:
-        contents = file.read().removeprefix(codecs.BOM_UTF8)
-    if b"\r" in contents:
-        contents = contents.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    source = Source(path, contents if contents.endswith(b"\n") else contents + b"\n")
+        source = Source(path, contents := read_lines(file))
     try:
         _ = contents.isascii() or contents.decode()
     except UnicodeDecodeError as error:
