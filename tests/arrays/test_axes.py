@@ -61,6 +61,30 @@ def test_ragged_arrays_have_their_innermost_axis(scheme):
     assert scheme("(array->list (array-map array-fill (array-lengths rows) 7))") == "((7 7) () (7))"
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("(array-slice rows 0 1 1 -1)", "((3) (5))"),
+        ("(array-slice rows 0 1 1 -2)", "((3 1))"),
+        ("(array-roll rows 1 -1)", "((1 3) (5))"),
+        ("(array-concatenate 1 rows rows)", "((3 1 3 1) (5 5))"),
+        ("(array-expand rows -1)", "(((3) (1)) ((5)))"),
+    ],
+)
+def test_an_axis_means_the_same_when_a_ragged_array_is_rearranged(text, expected, scheme):
+    scheme("(define rows (list->ragged-array 's64 '((3 1) (5))))")
+    assert scheme(f"(array->list {text})") == expected
+
+
+def test_a_ratio_that_meets_floats_may_start_a_fold_or_be_a_boundary(agrees):
+    a = np.arange(6, dtype="f4").reshape(2, 3)
+    agrees("(array-fold + 1/2 a)", a.sum(1) + 0.5, "inside", a=a)
+    agrees("(array-scan + 1/2 a)", a.cumsum(1) + 0.5, "inside", a=a)
+    shifted = np.pad(a[:, 1:], ((0, 0), (0, 1)), constant_values=0.5)
+    agrees("(array-stencil (lambda (at) (at 0 1)) 1/2 a)", shifted, "inside", a=a)
+    agrees("(array-quantile a '(1/4 1/2))", np.quantile(a, [0.25, 0.5]).astype("f4"), "inside", a=a)
+
+
 def test_broadcast_totals_stay_in_their_rows_kernel(run, launched):
     a = np.ones((300, 64), np.float32)
     assert (run("(array-map / a (array-expand (array-sum a 1) 1))", a=a) == 1 / 64).all()

@@ -6,6 +6,7 @@ from functools import cache
 
 from schemecu.arrays.array import Array, Reach, Rule
 from schemecu.arrays.ops.shapes import axis_in
+from schemecu.arrays.primitives.elements import by_rows
 from schemecu.arrays.primitives.operation import Operation
 from schemecu.arrays.primitives.parameters import ARRAY, INTEGER, STATIC
 from schemecu.arrays.primitives.staged_axes import checked_axis
@@ -50,6 +51,9 @@ def _(who: str, source: Array, shift: int, axis: int) -> object:
 
 
 @_roll.lowered
-def _(builder: Builder, who: str, source: Staged, shift: Scalar, axis: int) -> Value:
-    period = calculate(builder, "max", source.extents[along := checked_axis(builder, who, source, axis)], ONE)
+def _rolled(builder: Builder, who: str, source: Staged, shift: Scalar, axis: int) -> Value:
+    along = checked_axis(builder, who, source, axis)
+    if (within := along - len(source.extents)) >= 0:
+        return by_rows(builder, who, lambda b, row: _rolled(b, who, row, shift, within), source)
+    period = calculate(builder, "max", source.extents[along], ONE)
     return _rotated(source, calculate(builder, "modulo", shift, period), along)

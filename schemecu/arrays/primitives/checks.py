@@ -16,7 +16,7 @@ from schemecu.offload.delays import aside, unchanging
 from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.ir import Buffer, Check, Const, Scalar, Value, Var, walk
 from schemecu.offload.plain_vectors import PlainBuffer
-from schemecu.offload.staged import Datum, Struct
+from schemecu.offload.staged import Datum, Fraction, Struct
 from schemecu.offload.types import Type, settled
 from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.errors import SchemeError
@@ -56,6 +56,8 @@ def checked_type(builder: Builder, who: str, tag: Value) -> ScalarType:
 
 def checked_element(builder: Builder, who: str, value: Value, type_: ScalarType) -> Value:
     """As a vector of the type would take it."""
+    if isinstance(value, Fraction) and type_.is_inexact:
+        value = value.real
     if not isinstance(value, Scalar) or (type_ is BOOL) != (value.type is BOOL):
         raise builder.wrong_type(who, type_.wanted, value)
     return builder.convert(value, type_, who=who)

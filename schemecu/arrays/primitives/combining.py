@@ -7,12 +7,13 @@ from typing import Any
 
 from schemecu.arrays import speculation
 from schemecu.arrays.array import Array, stored
+from schemecu.arrays.elements import meeting
 from schemecu.arrays.handover import Nested
 from schemecu.arrays.operators.serial import SerialFold
 from schemecu.arrays.ops import cast, folds, maps, scalars, shapes
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.primitives.checks import checked_array, require_flattened
-from schemecu.arrays.primitives.elements import computed
+from schemecu.arrays.primitives.elements import computed, meeting_elements
 from schemecu.arrays.primitives.operation import Operation, Parameter
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, AXES, PROCEDURE, ROWS, STATIC
 from schemecu.arrays.primitives.staged_axes import any_row, merged_last
@@ -35,6 +36,7 @@ _PLUS = arithmetic.primitives["+"]
 
 
 def _host_total(who: str, operator: object, initial: object, array: Array) -> object:
+    initial = meeting(initial, array.type)
     if speculation.defers_numbers():
         return scalars.deferred(folds.total(operator, initial, array, who))
     return folds.fold_all(operator, initial, array, who)
@@ -49,7 +51,7 @@ def _host_fold(
         count = len(axes) or 1
     if len(array.shape) == count:
         return _host_total(who, operator, initial, array)
-    return folds.fold(operator, initial, array, who, count)
+    return folds.fold(operator, meeting(initial, array.type), array, who, count)
 
 
 def _longest(cuts: Cuts) -> int:
@@ -76,6 +78,7 @@ def _in_all_lanes(
 
 def _total(builder: Builder, who: str, operator: Value, initial: Value, source: Staged) -> Value:
     """Of all elements."""
+    initial = meeting_elements(builder, initial, source)
     if total := _in_all_lanes(builder, who, operator, initial, source):
         return total
     if not who.endswith("-left"):
@@ -156,6 +159,7 @@ _scan = Operation("array-scan array-prescan array-scan-left", PROCEDURE, ANY, RO
 
 @_scan.on_host
 def _(who: str, operator: object, initial: object, array: Array, axis: int | None = None) -> object:
+    initial = meeting(initial, array.type)
     return shapes.along(who, lambda source: folds.scan(operator, initial, source, who), array, axis)
 
 
@@ -165,6 +169,6 @@ def _(
 ) -> Value:
     require_flattened(builder, who)
     source = array if axis is None else merged_last(builder, who, array, [axis])
-    scanned = _in_all_lanes(builder, who, operator, initial, source)
+    scanned = _in_all_lanes(builder, who, operator, meeting_elements(builder, initial, source), source)
     assert scanned
     return scanned if axis is None else builder.primitive("last-axis-to", scanned, axis)

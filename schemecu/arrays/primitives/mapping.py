@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from schemecu.arrays.array import Array
-from schemecu.arrays.elements import holds, tag_name
+from schemecu.arrays.elements import holds, meeting, tag_name
 from schemecu.arrays.ops import cast, maps, stencils
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.ops.broadcasting import is_element, with_elements_bound
 from schemecu.arrays.primitives.broadcasting import broadcast
 from schemecu.arrays.primitives.checks import checked_array, element_type_of, joined_type
-from schemecu.arrays.primitives.elements import as_stored, computed
+from schemecu.arrays.primitives.elements import as_stored, computed, meeting_elements
 from schemecu.arrays.primitives.operation import Operation
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, PROCEDURE, TYPE
 from schemecu.arrays.primitives.reading import element_on_host
@@ -85,6 +85,7 @@ _stencil = Operation("array-stencil", PROCEDURE, ANY, ARRAY)
 
 @_stencil.on_host
 def _(who: str, procedure: object, boundary: object, source: Array) -> object:
+    boundary = meeting(boundary, source.type)
     if isinstance(boundary, Symbol) and boundary.name in BOUNDARY_RULES:
         boundary = boundary.name
     elif type_of_host(boundary) is None:
@@ -96,6 +97,7 @@ def _(who: str, procedure: object, boundary: object, source: Array) -> object:
 def _(builder: Builder, who: str, procedure: Value, boundary: Value, source: Staged) -> Value:
     if isinstance(boundary, Datum) and (rule := tag_name(boundary.value)) in BOUNDARY_RULES:
         return computed(builder, who, stencilled(procedure, rule, source))
+    boundary = meeting_elements(builder, boundary, source)
     if not isinstance(boundary, Scalar | Struct):
         raise builder.wrong_type(who, BOUNDARY_WANTED, boundary)
     type_ = element_type_of(builder, source)

@@ -20,6 +20,7 @@ from schemecu.arrays.primitives.checks import (
     joined_type,
     refusing,
 )
+from schemecu.arrays.primitives.elements import by_rows
 from schemecu.arrays.primitives.operation import Operation, Parameter
 from schemecu.arrays.primitives.parameters import (
     ANY,
@@ -32,7 +33,13 @@ from schemecu.arrays.primitives.parameters import (
     static_integers,
 )
 from schemecu.arrays.primitives.reading import element_on_host, ragged_row
-from schemecu.arrays.primitives.staged_axes import checked_axis, last_axis_to, merged_last, slice_length
+from schemecu.arrays.primitives.staged_axes import (
+    checked_axis,
+    last_axis_to,
+    merged_last,
+    nested_rank,
+    slice_length,
+)
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ONE, ZERO, Extents, Staged, calculate, product
 from schemecu.offload.builder import Builder
@@ -90,9 +97,13 @@ def _(who: str, source: Array, axis: int, count: int) -> object:
 
 
 @_replicate.lowered
-def _(builder: Builder, who: str, source: Staged, axis: int, count: Scalar) -> Value:
+def _replicated(builder: Builder, who: str, source: Staged, axis: int, count: Scalar) -> Value:
+    rank = len(source.extents) if 0 <= axis <= len(source.extents) else nested_rank(builder, source)
     with refusing(builder):
-        return views.replicated(source, new_axis(who, axis, len(source.extents), source.describe()), count)
+        place = new_axis(who, axis, rank, source.describe())
+    if (within := place - len(source.extents)) > 0:
+        return by_rows(builder, who, lambda b, row: _replicated(b, who, row, within, count), source)
+    return views.replicated(source, place, count)
 
 
 _expand = Operation("array-expand", ARRAY, STATIC)
@@ -105,8 +116,7 @@ def _(who: str, source: Array, axis: int) -> object:
 
 @_expand.lowered
 def _(builder: Builder, who: str, source: Staged, axis: int) -> Value:
-    with refusing(builder):
-        return views.replicated(source, new_axis(who, axis, len(source.extents), source.describe()), ONE)
+    return _replicated(builder, who, source, axis, ONE)
 
 
 _row = Operation("array-row", Parameter(None, ROWS.lowered), Parameter(as_integer))
@@ -136,7 +146,7 @@ def _(who: str, source: Array, start: int, end: int | None = None, step: int = 1
 
 
 @_slice.lowered
-def _(
+def _sliced(
     builder: Builder,
     who: str,
     source: Staged,
@@ -145,7 +155,10 @@ def _(
     step: Scalar = ONE,
     axis: int = 0,
 ) -> Value:
-    extent = source.extents[along := checked_axis(builder, who, source, axis)]
+    along = checked_axis(builder, who, source, axis)
+    if (within := along - len(source.extents)) >= 0:
+        return by_rows(builder, who, lambda b, row: _sliced(b, who, row, start, end, step, within), source)
+    extent = source.extents[along]
     return views.sliced(
         source, start, slice_length(builder, who, extent, start, end or extent, step), step, along
     )
@@ -162,6 +175,8 @@ def _(who: str, axis: int, first: Array, *others: Array) -> object:
 @_concatenate.lowered
 def _concatenated(builder: Builder, who: str, given: int, *sources: Staged) -> Value:
     axis = checked_axis(builder, who, sources[0], given)
+    if (within := axis - len(sources[0].extents)) >= 0:
+        return by_rows(builder, who, lambda b, *rows: _concatenated(b, who, within, *rows), *sources)
     for other in sources[1:]:
         check_alike(builder, who, sources[0], other, but=axis)
     parts = [source for source in sources if source.extents[axis] != ZERO] or sources[:1]

@@ -26,8 +26,13 @@ _DEEPEST, _LARGEST = 6, 32
 
 
 def checked_axis(builder: Builder, who: str, source: Staged, axis: int) -> int:
+    """Counted from 0. The axes of a ragged array's rows follow its own."""
+    if 0 <= axis < len(source.extents):
+        return axis
+    rank = nested_rank(builder, source)
+    what = source.describe() if rank == len(source.extents) else f"a ragged array of {rank} axes"
     with refusing(builder):
-        return axis_of(who, axis, len(source.extents), source.describe())
+        return axis_of(who, axis, rank, what)
 
 
 def any_row(builder: Builder, source: Staged) -> Staged | None:
@@ -37,13 +42,13 @@ def any_row(builder: Builder, source: Staged) -> Staged | None:
     return checked_array(builder, "array-ref", rows[0]) if rows else None
 
 
-def _nested_rank(builder: Builder, source: Staged | None) -> int:
-    return len(source.extents) + _nested_rank(builder, any_row(builder, source)) if source else 0
+def nested_rank(builder: Builder, source: Staged | None) -> int:
+    return len(source.extents) + nested_rank(builder, any_row(builder, source)) if source else 0
 
 
 def merged_last(builder: Builder, who: str, source: Staged, chosen: Sequence[int]) -> Staged:
     """With some axes as one, the last."""
-    rank = _nested_rank(builder, source)
+    rank = nested_rank(builder, source)
     with refusing(builder):
         if rank > len(source.extents):
             require_innermost(who, chosen, rank)
