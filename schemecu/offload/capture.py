@@ -1,6 +1,6 @@
 """Splits a procedure into its shape and its captured values, quickly enough to do at every launch.
 
-The first time, `walk` goes through the procedure and all that it reaches. After that, its matcher is enough.
+The first time, `walk` goes through the procedure and all that it reaches. After that, a matcher is enough.
 """
 
 from __future__ import annotations
@@ -13,11 +13,13 @@ from weakref import WeakValueDictionary
 from schemecu.caches import Cache
 from schemecu.device import current
 from schemecu.offload import shapes
+from schemecu.offload.capturable import EXTENSIONS, Split
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.lowering import ratios
+from schemecu.offload.matchers import Matcher
 from schemecu.offload.shapes import Shape
 from schemecu.offload.staged import Fraction
-from schemecu.offload.walk import EXTENSIONS, Matcher, Split, Walk
+from schemecu.offload.walk import Walk
 from schemecu.scheme import reflect
 from schemecu.values.data import Vector
 from schemecu.values.numbers import Ratio
@@ -64,8 +66,8 @@ def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
     nodes = tuple(walk.nodes)
     shape = _shapes.setdefault(nodes, Shape(nodes))
     table = value.__globals__.setdefault(_MATCHERS, Cache()) if reflect.core_of(value) else _matchers
-    table[root] = [(shape, walk.matcher()), *known][:_MOST_SHAPES_A_ROOT]
-    return shape, tuple(walk.values)
+    table[root] = [(shape, walk.matcher.finish()), *known][:_MOST_SHAPES_A_ROOT]
+    return shape, tuple(walk.matcher.values)
 
 
 def matcher_of(procedure: Any, shape: Shape) -> Matcher:

@@ -28,8 +28,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from schemecu.launch.stubs import define
+from schemecu.offload.matchers import Matcher, MatcherSource
 from schemecu.offload.variants import Stub
-from schemecu.offload.walk import Matcher, MatcherSource
 
 
 def fused(

@@ -19,11 +19,11 @@ from schemecu.offload.failures import WORD, allocate_for_good, clear
 from schemecu.offload.fusing import fused
 from schemecu.offload.loop_bodies import LoopBody
 from schemecu.offload.loop_limits import iteration_space
+from schemecu.offload.matchers import Matcher
 from schemecu.offload.reduction_words import MOST_WIDE_TERMS
 from schemecu.offload.render.functions import kernel_heading
 from schemecu.offload.types import leaf_types
 from schemecu.offload.variants import GEOMETRY, Launch, Variant, Variants, sample_of
-from schemecu.offload.walk import Matcher
 from schemecu.values.scalars import S32, S64
 
 _SKELETON = '#include "offload/parallel_for.cuh"\n'

@@ -10,11 +10,11 @@ from schemecu.device import current
 from schemecu.offload.failures import failures_of
 from schemecu.offload.loop_bodies import Clauses, LoopBody
 from schemecu.offload.loop_kernels import LoopKernel
+from schemecu.offload.matchers import Matcher
 from schemecu.offload.races import search
 from schemecu.offload.races.verdicts import Verdicts
 from schemecu.offload.shapes import Shape
 from schemecu.offload.variants import sample_of
-from schemecu.offload.walk import Matcher
 
 
 class LoopPlan:
