@@ -13,8 +13,8 @@ import gc
 from collections.abc import Callable
 from functools import partial
 
+from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.device.calls import Call, Copy, Fill, merged
-from schemecu.device.memory import OutOfDeviceMemory
 from schemecu.device.protocol import Queue
 from schemecu.device.residency import DeviceCopy
 from schemecu.device.runtime import Runtime

@@ -1,15 +1,15 @@
-"""Finds room on the device for the vectors that a call needs, and takes it back from those that died."""
+"""The vectors that are on the device: readying them for a call, making and copying them, and their deaths."""
 
 from __future__ import annotations
 
-import gc
 import weakref
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from schemecu.device.allocator import Allocator
 from schemecu.device.calls import Copy, Fill, Use, merged
 from schemecu.device.pinning import PinnedMemory
-from schemecu.device.pool import Block, Pool, aligned
+from schemecu.device.pool import Block, Pool
 from schemecu.device.residency import DeviceCopy
 from schemecu.device.views import of_bases
 from schemecu.values.errors import SchemeError
@@ -19,20 +19,9 @@ from schemecu.values.scalars import ScalarType
 if TYPE_CHECKING:
     from schemecu.device.runtime import Runtime
 
-# After full collections that free nothing, up to this many evictions go by without one.
-_LONGEST_PAUSE = 255
-# Young garbage is also collected whenever live memory doubles beyond this, to leave room for other programs.
-_FREE_GROWTH_BYTES = 1 << 30
 # Snapshots take no memory, so a loop of them would never come to a sweep by itself.
 _MOST_UNSWEPT = 16
 _new_object = object.__new__
-
-
-class OutOfDeviceMemory(SchemeError):
-    """The vectors of one call do not fit on the device."""
-
-    def of(self, who: str) -> OutOfDeviceMemory:
-        return OutOfDeviceMemory(f"{who}: {self.message}", hint=self.hint)
 
 
 class Memory:
@@ -44,8 +33,7 @@ class Memory:
         # A vector may die at any moment, so its death is only noted, and dealt with by `sweep`.
         self._dead: list[weakref.ref[Any]] = []
         self._note_death = self._dead.append
-        self._pause = self._pause_left = 0
-        self._collect_at = _FREE_GROWTH_BYTES
+        self.allocator = Allocator(runtime, pool, self._copies.values(), self.sweep)
 
     def copy_of(self, vector: NumericVector) -> DeviceCopy:
         if vector.residency is HOST_ONLY:
@@ -81,7 +69,9 @@ class Memory:
         for copy, mode, _ in needs:
             if copy.failure and mode == "in":
                 raise copy.failure()
-        self._find_room(needs)
+        if self._dead:
+            self.sweep()
+        self.allocator.find_room(needs)
         for copy, mode, shared in needs:
             copy.used = now
             if block := copy.block:
@@ -171,7 +161,7 @@ class Memory:
     def _vector_in_new_block(self, element_type: ScalarType, length: int) -> NumericVector:
         runtime = self._runtime
         runtime.refuse_if_lost()
-        block = self._take(length * element_type.size)
+        block = self.allocator.take(length * element_type.size)
         vector = self.vector_in(block, element_type, length)
         block.write_on(runtime.stream, runtime.device)
         vector.residency.readable_on = vector.residency.writable_on = runtime.stream.queue
@@ -208,7 +198,7 @@ class Memory:
         if copy.loans:
             made = self.unfilled_vector(vector.element_type, vector.length)
             if not self.copy(made, 0, vector, 0, vector.length):
-                raise self._no_room(2 * vector.nbytes)
+                raise self.allocator.no_room(2 * vector.nbytes)
             return made
         copy.writable_on = None
         copy.block.holders += 1
@@ -267,7 +257,7 @@ class Memory:
         return [vector for reference in self._copies if (vector := reference()) is not None]
 
     def fits(self, *sizes: int) -> bool:
-        return sum(map(aligned, sizes)) <= self.pool.limit
+        return self.allocator.fits(*sizes)
 
     def sweep(self) -> bool:
         """Takes back what dead vectors held, and says whether there were any."""
@@ -293,126 +283,3 @@ class Memory:
         copy.block, copy.address, copy.device_valid = block, block.address, True
         copy.used = self._runtime.stats.launches
         return vector
-
-    def _find_room(self, needs: list[tuple[DeviceCopy, str, bool]]) -> None:
-        """Gives each vector a block, of its own if it is to be written."""
-        if self._dead:
-            self.sweep()
-        fresh = [
-            copy
-            for copy, mode, shared in needs
-            if copy.nbytes
-            and (
-                not copy.block
-                or (
-                    copy.block.holders > 1
-                    and (mode != "in" or shared or copy.is_dirty or not copy.device_valid)
-                )
-            )
-        ]
-        if not fresh:
-            return
-        keep = [copy for copy, _, _ in needs]
-        if not self.fits(*(copy.nbytes for copy in keep)):
-            raise self._no_room(sum(copy.nbytes for copy in keep))
-        self._sweep_before_taking(sum(copy.nbytes for copy in fresh))
-        for copy in fresh:
-            self._move_to_new_block(copy, keep)
-
-    def _move_to_new_block(self, copy: DeviceCopy, keep: list[DeviceCopy]) -> None:
-        runtime, old = self._runtime, copy.block
-        # Making room may evict or collect the other holders, which leaves the old block to this vector.
-        block = self._try_take(copy.nbytes, keep, unless_sole_holder_of=old)
-        if block is None:
-            if old and old.holders == 1:
-                return
-            raise self._no_room(sum(each.nbytes for each in keep))
-        copy.readable_on = copy.writable_on = None
-        if old and copy.device_valid:
-            try:
-                old.read_on(runtime.stream, runtime.device)
-                block.write_on(runtime.stream, runtime.device)
-                runtime.device.copy(block.address, old.address, copy.nbytes, runtime.stream.queue)
-            except BaseException:
-                self.pool.release(block)
-                raise
-        copy.block, copy.address, copy.recycled = block, block.address, not copy.device_valid
-        if old:
-            self.pool.release(old)
-
-    def _take(self, nbytes: int) -> Block:
-        self._sweep_before_taking(nbytes)
-        block = self.pool.take(nbytes, self._runtime.stream)
-        if not block and not (self.fits(nbytes) and (block := self._try_take(nbytes, ()))):
-            raise self._no_room(nbytes)
-        return block
-
-    def take_beside(self, nbytes: int, in_use: Collection[int], held: Collection[Block]) -> Block:
-        """A block for work that has begun on the vectors at some addresses, and has `held` blocks already."""
-        if block := self.pool.take(nbytes, self._runtime.stream):
-            return block
-        keep = [copy for copy in self._copies.values() if copy.block and copy.address in in_use]
-        sizes = [nbytes, *(each.nbytes for each in held), *{x.address: x.nbytes for x in keep}.values()]
-        if self.fits(*sizes) and (block := self._try_take(nbytes, keep)):
-            return block
-        raise self._no_room(sum(sizes))
-
-    def _sweep_before_taking(self, nbytes: int) -> None:
-        if self._dead:
-            self.sweep()
-        stats = self._runtime.stats
-        if stats.live_bytes + nbytes > self._collect_at:
-            gc.collect(1)
-            self.sweep()
-            self._collect_at = max(_FREE_GROWTH_BYTES, 2 * (stats.live_bytes + nbytes))
-
-    def _try_take(
-        self, nbytes: int, keep: Collection[DeviceCopy], unless_sole_holder_of: Block | None = None
-    ) -> Block | None:
-        for _ in self._reclaim(keep):
-            if unless_sole_holder_of and unless_sole_holder_of.holders == 1:
-                return None
-            if block := self.pool.take(nbytes, self._runtime.stream):
-                return block
-        return None
-
-    def _reclaim(self, keep: Collection[DeviceCopy]) -> Iterator[None]:
-        """Frees memory in steps of rising cost, and yields after each."""
-        yield
-        gc.collect(1)
-        if self.sweep():
-            yield
-        if self._pause_left:
-            self._pause_left -= 1
-        else:
-            gc.collect()
-            found = self.sweep()
-            self._pause = self._pause_left = 0 if found else min(2 * self._pause + 1, _LONGEST_PAUSE)
-            yield
-        resident = [copy for copy in self._copies.values() if copy.block and not copy.loans]
-        for copy in sorted(resident, key=lambda copy: (copy.device_valid, copy.used)):
-            if copy not in keep:
-                self._evict(copy)
-                yield
-
-    def _evict(self, copy: DeviceCopy) -> None:
-        vector = copy.vector()
-        if vector is None:
-            self.sweep()
-            return
-        if not copy.host_valid:
-            copy.download()
-        assert copy.block
-        copy.readable_on = copy.writable_on = None
-        copy.device_valid = False
-        copy.forget_pieces()
-        block, copy.block, copy.address = copy.block, None, 0
-        self.pool.release(block)
-
-    def _no_room(self, nbytes: int) -> SchemeError:
-        limited = self.pool.limit < self._runtime.device.memory_bytes
-        return OutOfDeviceMemory(
-            f"out of device memory: this call needs {nbytes} bytes at once, and the device has room for "
-            + (f"{self.pool.limit}" if not self.fits(nbytes) else f"less, of its {self.pool.limit}"),
-            hint="work on the data in parts" + (", or raise SCHEMECU_MEMORY_LIMIT" if limited else ""),
-        )

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.device.cuda import cupy_binding
-from schemecu.device.memory import OutOfDeviceMemory
 from schemecu.device.profile import ProfiledDevice
 from schemecu.device.protocol import Dim3, Function, Queue
 from schemecu.device.runtime import Runtime

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Protocol, cast
 
+from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.device.backlog import Backlog
 from schemecu.device.calls import GUARD_BYTES, Call, Use
-from schemecu.device.memory import Memory, OutOfDeviceMemory
+from schemecu.device.memory import Memory
 from schemecu.device.native import Dispatch
 from schemecu.device.pool import Pool
 from schemecu.device.protocol import Device, DeviceLost, Function, Module, Queue

@@ -34,7 +34,7 @@ class Workspace:
         runtime, blocks = self._runtime, self._blocks
         for dropped in [each for each in blocks if each() is None]:
             runtime.memory.pool.release(blocks.pop(dropped))
-        block = runtime.memory.take_beside(nbytes, self._in_use, blocks.values())
+        block = runtime.memory.allocator.take_beside(nbytes, self._in_use, blocks.values())
         lease = Lease(block.address)
         blocks[weakref.ref(lease)] = block
         block.write_on(runtime.stream, runtime.device)

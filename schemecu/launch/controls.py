@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from schemecu.device import current
+from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.device.graphs import Graph, Recording
-from schemecu.device.memory import OutOfDeviceMemory
 from schemecu.device.residency import DeviceCopy
 from schemecu.device.streams import Stream
 from schemecu.values.atoms import UNSPECIFIED, Constant, Symbol, boolean, symbol

@@ -27,7 +27,7 @@ from functools import partial
 from typing import Any
 
 from schemecu.device import current
-from schemecu.device.memory import OutOfDeviceMemory
+from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.launch import arguments
 from schemecu.launch.geometry import count
 from schemecu.launch.kernel import Kernel, Plan

@@ -18,7 +18,7 @@ from schemecu.arrays.tracing.lanes import WHO
 from schemecu.arrays.tracing.statements import Call, LaneFunction
 from schemecu.arrays.tracing.tables import Table
 from schemecu.device import current
-from schemecu.device.memory import OutOfDeviceMemory
+from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
 

@@ -13,7 +13,7 @@ from schemecu.arrays.kernels.job import Plan, Vectors
 from schemecu.arrays.passes import fusion
 from schemecu.arrays.run.schedules import schedule_of
 from schemecu.device import current
-from schemecu.device.memory import OutOfDeviceMemory
+from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.offload.types import Type
 from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.errors import SchemeError

@@ -10,7 +10,7 @@ from schemecu.arrays.array import Array, stored
 from schemecu.arrays.run.evaluation import check_size, force
 from schemecu.caches import MOST_ENTRIES
 from schemecu.device import current
-from schemecu.device.memory import OutOfDeviceMemory
+from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.device.routines import Layout, routine_function
 from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Launcher, Parameter

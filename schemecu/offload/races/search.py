@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from schemecu.device import current
+from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.device.graphs import Recording
-from schemecu.device.memory import OutOfDeviceMemory
 from schemecu.offload import ir
 from schemecu.offload.failures import WORD
 from schemecu.offload.indexing.accesses import Access, Accesses

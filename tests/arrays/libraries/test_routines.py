@@ -69,7 +69,7 @@ import numpy as np
 from schemecu.arrays.array import stored
 from schemecu.arrays.run.routines import run_routine
 from schemecu.device import current
-from schemecu.device.memory import OutOfDeviceMemory
+from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.device.routines import Layout
 from schemecu.values.numeric_vectors import vector_from_bytes
 from schemecu.values.scalars import U8
