@@ -10,6 +10,7 @@ Object *PyDict_GetItem(Object *, Object *key);
 int PyDict_SetItem(Object *, Object *key, Object *value);
 Object *PyUnicode_FromOrdinal(int);
 int PyDict_Contains(Object *, Object *key);
+void _Py_Dealloc(Object *);
 _Noreturn void Py_FatalError(const char *);
 
 /* Generated code does not test what it allocates. When memory runs out, address space that was kept in reserve
@@ -41,6 +42,44 @@ Object *new_instance(Object *type) { return allocated(PyType_GenericAlloc(type, 
 Object *new_list(long length) { return allocated(PyList_New(length)); }
 Object *new_tuple(long length) { return allocated(PyTuple_New(length)); }
 
+/* Pairs that have died during this run, linked by their cdrs. To Python they are alive, and have no car. */
+enum { MOST_SPARE_PAIRS = 1 << 15, DEEPEST_DISPOSAL = 50 };
+static Object *spare_pairs;
+static int spare_count, disposal_depth;
+
+Object *new_pair(void) {
+  Object *pair = spare_pairs;
+  if (!pair) return new_instance(host.pair);
+  spare_pairs = CDR(pair);
+  CDR(pair) = NULL;
+  spare_count--;
+  return pair;
+}
+
+void dispose(Object *object) {
+  while (object->type == host.pair && spare_count < MOST_SPARE_PAIRS && disposal_depth < DEEPEST_DISPOSAL) {
+    Object *first = CAR(object), *rest = CDR(object);
+    REFERENCES(object) = 1;
+    CAR(object) = NULL;
+    CDR(object) = spare_pairs;
+    spare_pairs = object;
+    spare_count++;
+    disposal_depth++;
+    release(first);
+    disposal_depth--;
+    if (!rest || !IS_COUNTED(rest) || --REFERENCES(rest)) return;
+    object = rest;
+  }
+  _Py_Dealloc(object);
+}
+
+static void free_spare_pairs(void) {
+  while (spare_pairs) {
+    Object *pair = new_pair();
+    if (!--REFERENCES(pair)) _Py_Dealloc(pair);
+  }
+}
+
 /* Its cells are empty. */
 Object *new_closure(Object *code, Object *variables, int count) {
   Object *closure = allocated(PyFunction_New(code, variables));
@@ -70,16 +109,6 @@ bool is_declared(Object *flonum) {
   bool is_there = PyDict_Contains(host.declared, address);
   release(address);
   return is_there;
-}
-
-Value long_integer(Object *object) {
-  Integer *integer = (Integer *)object;
-  long digits = signed_digits(integer);
-  if (digits == 2 || digits == -2)
-    return integer_value(digits / 2 * ((long)integer->digits[1] << DIGIT_BITS | integer->digits[0]));
-  int overflow;
-  long value = PyLong_AsLongLongAndOverflow(object, &overflow);
-  return overflow ? object_value(object) : integer_value(value);
 }
 
 Value ratio_as_real(Object *ratio) {

@@ -4,6 +4,7 @@
    numbers below, and a list of values. schemecu/native/resuming.py is the other side. */
 #include <stdarg.h>
 
+#include "data.h"
 #include "numbers.h"
 
 enum { GIVE = -1, RAISE = -2, BOUNCE = -3 };
@@ -156,12 +157,23 @@ static bool spread(void) {
   return true;
 }
 
-/* The commonest primitives to be passed as procedures. */
+/* These two stand for the primitives that are most often passed as procedures. */
+static bool inspect(Object *callee, Object *object, Value *result) {
+  bool is_pair = object->type == host.pair;
+  Object *found = callee == host.is_null          ? boolean(object == host.nil)
+                  : callee == host.is_pair        ? boolean(is_pair)
+                  : callee == host.car && is_pair ? CAR(object)
+                  : callee == host.cdr && is_pair ? CDR(object)
+                                                  : NULL;
+  return found && (*result = object_value(retain(found)), true);
+}
+
 static bool combine(Object *callee, Value first, Value second, Value *result) {
   Number a, b, c;
+  if (callee == host.cons) return *result = object_value(cons(first, second)), true;
   if (!unbox_number(first, &a) || !unbox_number(second, &b)) return false;
-  if (callee == host.less || callee == host.greater) {
-    bool holds = callee == host.less ? COMPARE(a, <, b) : COMPARE(a, >, b);
+  if (callee == host.less || callee == host.greater || callee == host.equal) {
+    bool holds = callee == host.less ? COMPARE(a, <, b) : callee == host.equal ? COMPARE(a, ==, b) : COMPARE(a, >, b);
     return are_comparable(a, b) && (*result = object_value(retain(boolean(holds))), true);
   }
   bool is_done = callee == host.add ? add(a, b, &c)
@@ -174,10 +186,11 @@ Value call_other(Object *callee) {
   if (callee == host.apply && spread()) return (Value){TAIL_CALL};
   int count = host.call.count;
   Value result, *arguments = host.call.arguments;
-  if (count == 2 && combine(callee, arguments[0], arguments[1], &result)) {
-  } else if (is_callable(callee, count)) {
+  bool is_done = count == 1 ? inspect(callee, object_in(arguments[0]), &result)
+                            : count == 2 && combine(callee, arguments[0], arguments[1], &result);
+  if (!is_done && is_callable(callee, count)) {
     result = perform(callee, count, arguments);
-  } else {
+  } else if (!is_done) {
     Object *call = new_tuple(count + 3);
     ITEM(call, 0) = new_integer(count);
     ITEM(call, 1) = new_tuple(0);

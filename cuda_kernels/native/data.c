@@ -8,14 +8,7 @@ uint32_t PyUnicode_ReadChar(Object *, ssize_t);
 /* Ctrl-C waits for a walk along a list, so Python makes the longer ones. */
 enum { LONGEST_WALK = 1 << 22, MOST_COMPARED = 20000, DEEPEST_COMPARED = 200 };
 
-long string_code(Object *string, long index) {
-  if (string->type != host.string) return -1;
-  Object *chars = SLOT(string, STRING_CHARS);
-  if ((unsigned long)index >= SIZE(chars)) return -1;
-  if (chars->type != &PyList_Type) return PyUnicode_ReadChar(chars, index);
-  Object *text = ((List *)chars)->items[index];
-  return is_ascii(text) ? ((uint8_t *)text)[ASCII_START] : PyUnicode_ReadChar(text, 0);
-}
+long text_code(Object *text, long index) { return PyUnicode_ReadChar(text, index); }
 
 /* A string's first change turns its text into a list, which is left to Python. */
 bool string_set(Object *string, long index, long code) {
@@ -105,7 +98,7 @@ long list_length(Object *list) {
 
 /* Takes over the reference to `rest`. */
 static Object *prepended(Object *first, Object *rest) {
-  Object *pair = new_instance(host.pair);
+  Object *pair = new_pair();
   CAR(pair) = retain(first);
   CDR(pair) = rest;
   return pair;

@@ -10,10 +10,10 @@ typedef float f32; typedef double f64;
 
 #define ELEMENT(type, view, index) (((type *)(view).items)[index])
 #define EMPTY_VIEW ((View){NULL, 0})
+#define IS_WITHIN(view, index) likely((unsigned long)(index) < (view).length)
 
 /* A view is found when an index first falls outside it, so emptying it is enough to have it found again. */
-#define REACHES(view, index, find) \
-  (likely((unsigned long)(index) < (view).length) || (unsigned long)(index) < ((view) = (find)).length)
+#define REACHES(view, index, find) (IS_WITHIN(view, index) || IS_WITHIN((view) = (find), index))
 
 /* While the host's copy is stale or must not be written, the slot holds a residency instead of memory. */
 INLINE View numeric_view(Object *vector, int element, int size, int slot) {
@@ -51,8 +51,18 @@ INLINE bool numeric_length(Object *vector, int element, long *length) {
   return vector->type == host.numeric[element] && unbox_integer(object_value(SLOT(vector, NUMERIC_LENGTH)), length);
 }
 
-/* The code at an index of any string, or -1. */
-long string_code(Object *string, long index) __attribute__((pure));
+long text_code(Object *text, long index) __attribute__((pure));
+
+/* The code at an index of any string, or -1. One that has been changed is a list of texts. */
+INLINE long string_code(Object *string, long index) {
+  if (string->type != host.string) return -1;
+  Object *chars = SLOT(string, STRING_CHARS);
+  if ((unsigned long)index >= SIZE(chars)) return -1;
+  if (chars->type != &PyList_Type) return text_code(chars, index);
+  Object *text = ((List *)chars)->items[index];
+  return likely(((Text *)text)->ascii && ((Text *)text)->compact) ? ((uint8_t *)text)[ASCII_START] : text_code(text, 0);
+}
+
 bool string_set(Object *string, long index, long code);
 
 /* For a numeric vector of any type. `element_at` gives an object if it fails. */
@@ -72,7 +82,7 @@ INLINE bool any_vector_set(Object *vector, long index, Value element) {
 }
 
 INLINE Object *cons(Value first, Value rest) {
-  Object *car = box(retain_value(first)), *cdr = box(retain_value(rest)), *pair = new_instance(host.pair);
+  Object *car = box(retain_value(first)), *cdr = box(retain_value(rest)), *pair = new_pair();
   CAR(pair) = car;
   CDR(pair) = cdr;
   return pair;

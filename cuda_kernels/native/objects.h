@@ -8,21 +8,32 @@
 
 #include "python_abi.h"
 
+#ifndef __has_builtin
+#define __has_builtin(name) 0
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 #define COLD __attribute__((cold, noinline))
-#define likely(test) __builtin_expect(!!(test), 1)
-#define unlikely(test) __builtin_expect(!!(test), 0)
+/* With the usual nine in ten, a loop of many checks would be taken for a cold one, and be given no registers. */
+#if __has_builtin(__builtin_expect_with_probability)
+#define expect(test, truth) __builtin_expect_with_probability(!!(test), truth, 0.9995)
+#else
+#define expect(test, truth) __builtin_expect(!!(test), truth)
+#endif
+#define likely(test) expect(test, 1)
+#define unlikely(test) expect(test, 0)
 
 typedef PyObject Object;
 typedef struct { Object head; double value; } Float;
-typedef struct { Object head; ssize_t size; uint32_t digits[2]; } Integer;
+typedef struct { Object head; ssize_t size; uint32_t digits[3]; } Integer;
 typedef struct { Object head; ssize_t size; Object **items; } List;
 typedef struct { Object head; ssize_t length, hash; unsigned interned : 2, kind : 3, compact : 1, ascii : 1; } Text;
 typedef struct { Object head; ssize_t size; void *managed; ssize_t hash; int released : 1; ssize_t exports; Py_buffer buffer; } Memory;
 typedef struct { Object head; Object *globals, *builtins, *name, *qualified_name, *code, *defaults, *keywords, *cells; } Function;
 
 extern Object PyList_Type, PyUnicode_Type, PyMemoryView_Type, PyFunction_Type, _Py_EllipsisObject;
-void _Py_Dealloc(Object *);
+/* Frees an object whose last reference has gone. */
+void dispose(Object *);
 
 enum { DIGIT_BITS = 30, FIRST_SLOT = sizeof(Object) };
 
@@ -52,7 +63,7 @@ INLINE Object *retain(Object *object) {
 }
 
 INLINE void release(Object *object) {
-  if (object && IS_COUNTED(object) && unlikely(!--REFERENCES(object))) _Py_Dealloc(object);
+  if (object && IS_COUNTED(object) && unlikely(!--REFERENCES(object))) dispose(object);
 }
 
 /* Takes over the reference to `object`. */

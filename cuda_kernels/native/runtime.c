@@ -1,30 +1,15 @@
 /* The Python module through which native code is entered, and the library that generated code links with. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <pthread.h>
 
 #include "allocation.c"
 #include "data.c"
 #include "calls.c"
+#include "stack.c"
 
 Object *PyException_GetTraceback(Object *);
 
-/* What is left of a thread's stack for the primitives that the deepest frame calls. */
-enum { STACK_MARGIN = 1 << 20 };
-
 struct Host host;
-
-static char *find_stack_limit(void) {
-  static __thread char *limit;
-  pthread_attr_t attributes;
-  size_t size;
-  if (limit || pthread_getattr_np(pthread_self(), &attributes)) return limit;
-  pthread_attr_getstack(&attributes, (void **)&limit, &size);
-  pthread_attr_destroy(&attributes);
-  /* A stack with no limit may be as large as memory. */
-  if (size > 1 << 28) limit += size - (1 << 28);
-  return limit += size > 2 * STACK_MARGIN ? STACK_MARGIN : size / 2;
-}
 
 static bool passes(Object *object, Guard guard, Object **links, Value *value) {
   return object && admit(object, guard.kinds, guard.link < 0 ? NULL : links[guard.link], value);
@@ -51,11 +36,13 @@ static void finish_run(void) {
   }
   forget_callees();
   release(entries);
+  free_spare_pairs();
   running = NULL;
   PyErr_Restore(type, error, traceback);
 }
 
-/* enter(module, links, counts, state) runs a module on the variables in the list `state`, which it empties.
+/* enter(module, links, counts, state) runs a module on the variables in the list `state`, which it empties. With
+   a closure and a count as well, it calls that on so many items of the list, as it would an unknown procedure.
 
    It gives the result; or a new list, of frames; or `state` itself, if the module was compiled for other values; or
    False, if no module can run now. To `counts` go the work done, in turns and calls, and the reason for leaving. */
@@ -63,22 +50,25 @@ static Object *enter(Object *self, Object *const *given, ssize_t count) {
   const Module *module = PyLong_AsVoidPtr(given[0]);
   Object **links = &ITEM(given[1], 0), *state = given[3];
   long *counts = ((Memory *)given[2])->buffer.data;
-  Value arguments[module->argument_count + 1];
+  Object *closure = count > 4 ? given[4] : NULL;
+  int argument_count = closure ? PyLong_AsLong(given[5]) : module->argument_count;
+  Value own[module->argument_count + 1], *arguments = closure ? host.call.arguments : own;
   if (running || !(host.stack_limit = find_stack_limit()) || !keep_reserve()) return retain(Py_False);
-  for (int index = 0; index < module->argument_count; index++)
-    if (!passes(((List *)state)->items[index], module->arguments[index], links, &arguments[index])) return retain(state);
+  for (int index = 0; index < argument_count; index++) {
+    Guard guard = closure ? (Guard){MAY_BE_OBJECT, -1} : module->arguments[index];
+    if (!passes(((List *)state)->items[index], guard, links, &arguments[index])) return retain(state);
+  }
   if (!read_globals(module, links)) return retain(state);
 
   running = module;
   *module->links = links;
   entries = retain(SLOT(host.registers, REGISTERS_ENTRIES));
-  for (int index = 0; index < module->argument_count; index++) {
-    retain_value(arguments[index]);
-    replace(&((List *)state)->items[index], retain(Py_None));
-  }
+  for (int index = 0; index < argument_count; index++) retain_value(arguments[index]);
+  for (int index = 0; index < SIZE(state); index++) replace(&((List *)state)->items[index], retain(Py_None));
+  if (closure) host.call.callee = retain(closure), host.call.places = NULL, host.call.count = argument_count;
   host.budget = POLL_PERIOD;
   spent = 0;
-  Value result = module->run(arguments);
+  Value result = run_on_stack(closure ? module->call : module->run, arguments);
   counts[0] += spent + POLL_PERIOD - host.budget;
   counts[1] = host.missed;
   Object *outcome = result.tag == LEFT ? host.frames : box(result);

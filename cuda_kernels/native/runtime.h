@@ -25,7 +25,7 @@ typedef struct { Guard guard; int variables, name; bool is_assigned; } Global;
 
 /* Each generated library defines one, named `module`. `stored` has the globals' values as Python last saw them. */
 typedef struct {
-  Value (*run)(Value *arguments);
+  Value (*run)(Value *arguments), (*call)(Value *unused);
   Object ***links;
   int argument_count, global_count;
   const Guard *arguments;
@@ -42,7 +42,7 @@ enum { TURNS = 4096 };
 extern struct Host {
   Object *true_value, *nil, *unspecified, *pair, *vector, *string, *character, *symbol, *ratio, *values;
   Object *registers, *declared, *chars, *error, *poll, *is_callable, *numeric[ELEMENT_TYPES];
-  Object *apply, *add, *subtract, *multiply, *less, *greater;
+  Object *apply, *add, *subtract, *multiply, *less, *greater, *equal, *car, *cdr, *cons, *is_null, *is_pair;
   Object *integers[SMALL_INTEGERS], *characters[SMALL_CHARS], *frames;
   /* Turns and calls until the next `poll`. */
   long budget;
@@ -62,6 +62,7 @@ COLD void leave_tail_call(Object *places);
 Object *new_integer(long);
 Object *new_float(double);
 Object *new_instance(Object *type);
+Object *new_pair(void);
 Object *new_list(long length);
 Object *new_tuple(long length);
 Object *new_closure(Object *code, Object *variables, int cells);
@@ -76,7 +77,6 @@ Value call_other(Object *callee);
 Object *rest_arguments(int from);
 void define(Object *variables, Object *name, Value);
 
-bool is_declared(Object *flonum) __attribute__((pure));
-/* These give a `Value` of an object, which is unboxed if they can. */
-Value long_integer(Object *integer) __attribute__((pure));
-Value ratio_as_real(Object *ratio) __attribute__((pure));
+bool is_declared(Object *flonum) __attribute__((pure, cold));
+/* Gives the ratio back, if its terms are too long. */
+Value ratio_as_real(Object *ratio) __attribute__((pure, cold));

@@ -59,7 +59,13 @@ INLINE bool unbox_integer(Value value, long *integer) {
     Integer *object = (Integer *)value.bits;
     if (unlikely(object->head.type != &PyLong_Type)) return false;
     long digits = signed_digits(object);
-    value = likely(digits + 1ul <= 2) ? integer_value(digits * object->digits[0]) : long_integer(&object->head);
+    if (likely(digits + 1ul <= 2)) return *integer = digits * object->digits[0], true;
+    bool has_three = digits == 3 || digits == -3;
+    if (digits + 3ul > 6 || (has_three && object->digits[2] > 8)) return false;
+    unsigned long size = object->digits[0] | (unsigned long)object->digits[1] << DIGIT_BITS;
+    if (has_three) size |= (unsigned long)object->digits[2] << 2 * DIGIT_BITS;
+    *integer = digits < 0 ? -size : size;
+    return (*integer < 0) == (digits < 0);
   }
   *integer = value.bits;
   return value.tag == INTEGER;

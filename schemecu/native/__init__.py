@@ -21,7 +21,8 @@ In the worker:
 
     building    a request -> a shared library in the cache
     program     specialises each function to its arguments' `types`, until no type changes
-    statements  a function -> C, by way of `calls`, `expressions` and `frames`
+    functions   a function -> C, by way of `statements`, `calls`, `expressions` and `frames`
+    loops       a second, faster copy of each loop, by way of `hoisting` and `inlining`
     operations  the primitives that have C of their own, which is in `cuda_kernels/native/`
 
 An operation that keeps missing, as when integers grow into bignums, calls its primitive in the next version.

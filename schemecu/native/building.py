@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import suppress
 from typing import Any
 
 from schemecu.native import loading
 from schemecu.native.program import Program
-from schemecu.native.requests import FAILED, NO_COMPILER
+from schemecu.native.requests import FAILED, NO_COMPILER, withdraw
 from schemecu.native.sampling import slots_in_order
 from schemecu.scheme.runtime.registers import Registers
 from schemecu.toolchain import cache, host
@@ -80,6 +79,7 @@ def _version(request: dict[str, Any]) -> dict[str, Any]:
         "links": list(program.links),
         "exits": list(program.exits),
         "reasons": reasons,
+        "lent": program.lent,
     }
 
 
@@ -108,8 +108,7 @@ def main(folder: str, *names: str) -> int:
         except SchemeError:
             status = FAILED
         finally:
-            with suppress(OSError):
-                os.unlink(os.path.join(folder, name))
+            withdraw([name])
     return status
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from schemecu.native.expressions import Expressions, spelled, values_of
-from schemecu.native.frames import Source, Unreachable
+from schemecu.native.frames import Instance, Source, Unreachable
 from schemecu.native.operands import Operand, c_type, unpacked
 from schemecu.native.sampling import is_callable, primitive_named
 from schemecu.native.types import ANYTHING, CLOSURE, FOREIGN, OBJECT, PRIMITIVE, Type
@@ -38,6 +38,7 @@ class Calls(Expressions):
             if is_bounded and takes(source.function, len(operands)):
                 return self._call_native(node, source, operator, operands)
         if primitive and not node.deferred and is_callable(primitive_named(primitive), len(operands)):
+            self.runs_python()
             self.program.escape(operands)
             return self._result(node, f"perform({operator.text}, {values_of(operands)})", Type(OBJECT))
         if (node.callee and not node.callee.bounces) or len(operands) > MOST_ARGUMENTS:
@@ -48,7 +49,9 @@ class Calls(Expressions):
         """`apply` of a primitive that has no effect."""
         return self.operate(node, "apply", [self.operand(kid) for kid in node.kids[1:]], "spread")
 
-    def _result(self, node: ir.Call, call: str, type_: Type, may_defer: bool = False) -> Operand:
+    def _result(
+        self, node: ir.Call, call: str, type_: Type, may_defer: bool = False, is_quiet: bool = False
+    ) -> Operand:
         result = self.temporary("Value", call)
         if may_defer and not node.tail:
             self.emit(f"if ({result}.tag == TAIL_CALL) {result} = finish_call();")
@@ -56,7 +59,8 @@ class Calls(Expressions):
         if may_defer and node.tail:
             self.emit(f"if ({result}.tag == TAIL_CALL) {{ result = {result}; goto done; }}")
             self._defers()
-        self.forget_views()
+        if not is_quiet:
+            self.forget_views()
         if not type_.kinds:
             raise Unreachable
         return Operand(unpacked(result, type_), type_, is_new=True)
@@ -75,6 +79,24 @@ class Calls(Expressions):
             self.program.escape(extra)
             operands.append(Operand(f"tuple_of({values_of(extra)})", Type(OBJECT), is_new=True))
         callee = self.program.instance(source, [operand.type for operand in operands])
+        self._note_callee(callee)
+        return self._call_instance(node, callee, operator, operands)
+
+    def _note_callee(self, callee: Instance) -> None:
+        reached = {callee, *callee.callees}
+        self.program.has_changed |= not reached <= self.instance.callees
+        self.instance.callees |= reached
+        if not callee.is_quiet or callee in callee.callees:
+            self.runs_python()
+        self.note_check(callee.checks_after_writing)
+
+    def _call_instance(
+        self, node: ir.Call, callee: Instance, operator: Operand, operands: list[Operand]
+    ) -> Operand:
+        source = callee.source
+        for written in list(callee.writes):
+            self.note_write(written)
+            self.expose(with_operands=True)
         pairs = zip(operands, callee.parameters.values(), strict=True)
         arguments = [self.temporary(c_type(type_), operand.owned(type_)) for operand, type_ in pairs]
         # The callee borrows what its closure holds.
@@ -83,23 +105,28 @@ class Calls(Expressions):
             closure = self.temporary("Object *", f"retain({operator.text})")
         elif source.captured:
             if type(node.kids[0]) is not ir.Ref:
+                self.own([(node, "callee")])
                 self.assign((node, "callee"), operator)
             closure = operator.text
         call = f"{callee.name}({', '.join([closure, *arguments])})"
         if not node.deferred:
             self.clear([*node.dead, *node.moved])
-            return self._result(node, call, callee.result, callee.defers)
+            result = self._result(node, call, callee.result, callee.defers, callee.is_quiet)
+            for written in callee.writes if callee.is_quiet else ():
+                self.forget_views(written)
+            return result
         # In Python this frame would be gone, and its caller would be making the call.
-        self.clear(list(self.instance.types))  # type: ignore[arg-type]
-        result = self.temporary("Value", call)
+        self.clear(self.instance.types)
+        returned = self.temporary("Value", call)
         self.emit(f"release({closure});")
         places = self.program.link("datum", node.places)
-        self.emit(f"if (unlikely({result}.tag == LEFT)) {{ leave_tail_call({places}); goto left; }}")
+        self.emit(f"if (unlikely({returned}.tag == LEFT)) {{ leave_tail_call({places}); goto left; }}")
         if not callee.result.kinds:
             raise Unreachable
-        return Operand(unpacked(result, callee.result), callee.result, is_new=True)
+        return Operand(unpacked(returned, callee.result), callee.result, is_new=True)
 
     def _call_unknown(self, node: ir.Call, operator: Operand, operands: list[Operand]) -> Operand:
+        self.runs_python()
         self.program.escape([operator, *operands])
         self.program.dispatches()
         self.emit(f"host.call.callee = box(retain_value({operator.value}));")
@@ -125,6 +152,14 @@ class Calls(Expressions):
         code, variables = self.program.link("code", *key), self.program.link("variables", key[0])
         closure = self.temporary("Object *", f"new_closure({code}, {variables}, {len(function.free)})")
         return Operand(closure, Type(OBJECT, (CLOSURE, key)), is_new=True)
+
+    def cell(self, var: ir.Var, index: int, closure: str, miss: str) -> Operand:
+        """A variable that the function being written has captured."""
+        type_, value = self.program.captured(self.source.key, var.name), self.temporary("Value")
+        kinds, link = self.program.guard(type_)
+        known = "NULL" if link < 0 else f"links[{link}]"
+        self.check(f"admit(CAPTURED({closure}, {index}), {kinds}, {known}, &{value})", miss)
+        return Operand(unpacked(value, type_), type_)
 
     def fill_cells(self, function: ir.Function, closure: str) -> None:
         key = (*self.source.key[:2], function.number)

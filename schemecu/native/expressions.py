@@ -110,6 +110,7 @@ class Expressions(Frame):
 
     def write_global(self, name: str, operand: Operand) -> Operand:
         self.emit(self.program.write_global(name, operand))
+        self.note_write(name)
         self.forget_views(name)
         return _UNSPECIFIED
 
@@ -188,6 +189,7 @@ class Expressions(Frame):
         return self._computed(node, name, real, operands, BOOLEAN if is_test else OBJECT)
 
     def _computed(self, node: ir.Node, name: str, real: str, operands: list[Operand], kinds: int) -> Operand:
+        self.runs_python()
         self.program.escape(operands)
         result, primitive = self.temporary("Value"), self.program.link("name", self.source.key[0], real)
         self.emit(f"if (!compute(&{result}, {primitive}, {values_of(operands)}))")
@@ -208,6 +210,11 @@ class Expressions(Frame):
         if not (real and (form.falls_back or (may_widen and (is_exotic or self.has_missed(node))))):
             miss = self.miss(node, f"{name} meets a value that it was not compiled for", may_widen)
             return self._fast(form, operands, miss)
+        return self._with_slow_path(node, name, form, operands, real)
+
+    def _with_slow_path(
+        self, node: ir.Node, name: str, form: Operation, operands: list[Operand], real: str
+    ) -> Operand:
         slow, end = self.fresh("slow"), self.fresh("computed")
         self.assign(form_holder := (node, "result"), self._fast(form, operands, f"goto {slow};"))
         self.emit(f"goto {end};")
@@ -221,9 +228,9 @@ class Expressions(Frame):
     def _fast(self, form: Operation, operands: list[Operand], miss: str) -> Operand:
         if form.selects:
             for operand in [each for each in operands if each.type.kinds & OBJECT]:
-                self.emit(f"if (unlikely(!is_plain({operand.value}))) {miss}")
+                self.check(f"is_plain({operand.value})", miss)
         pairs = zip(form.parameters.lower(), operands, strict=True)
-        texts = [self._converted(letter, operand, form, miss) for letter, operand in pairs]
+        texts = [self._converted(letter, operand, miss) for letter, operand in pairs]
         type_ = Type(form.result)
         fields = {"all": ", ".join(texts)}
         if form.parameters.endswith("d"):
@@ -231,23 +238,32 @@ class Expressions(Frame):
         if "{r}" in form.guard:
             fields["r"] = self.temporary(c_type(type_))
         if form.view:
-            fields |= {"object": operands[0].object, "find": form.view.format(operands[0].object)}
+            fields["object"], must_reach = texts[0], "{object}" not in form.guard
+            texts[0], fields["reaches"] = self._viewed(
+                form.view, operands[0], operands[1], texts[1], must_reach
+            )
         if form.guard:
-            self.emit(f"if (unlikely(!({form.guard.format(*texts, **fields)}))) {miss}")
+            self.check(form.guard.format(*texts, **fields), miss)
         value = form.value.format(*texts, **fields)
         if not form.result:
             self.emit(f"{value};")
+            self.note_write(form.touches)
             return _UNSPECIFIED
         return Operand(self.temporary(c_type(type_), value) if value else fields["r"], type_, form.is_new)
 
-    def _converted(self, letter: str, operand: Operand, form: Operation, miss: str) -> str:
-        if letter in "ov":
+    def _viewed(
+        self, find: str, vector: Operand, index: Operand, position: str, must_reach: bool
+    ) -> tuple[str, str]:
+        """A view, and the test that an index is within it. `position` is the index as an integer."""
+        view = self.view(vector, find)
+        return view, f"REACHES({view}, {position}, {find.format(vector.object)})"
+
+    def _converted(self, letter: str, operand: Operand, miss: str) -> str:
+        if letter in "ovw":
             return operand.value if letter == "v" else operand.object
-        if letter == "w":
-            return self.view(operand, form.view)
         ready, declared, unbox = _UNBOXINGS["i" if letter == "d" else letter]
         if operand.type.kinds in ready:
             return operand.widened(Type(NUMBER)) if letter == "n" else operand.text
         name = self.temporary(declared)
-        self.emit(f"if (unlikely(!{unbox}({operand.value}, &{name}))) {miss}")
+        self.check(f"{unbox}({operand.value}, &{name})", miss)
         return name

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING, NoReturn
 
 from schemecu.native.operands import Operand, by_representation, c_type
@@ -15,6 +16,8 @@ from schemecu.scheme.compiler.liveness import Liveness, frame_liveness
 if TYPE_CHECKING:
     from schemecu.native.program import Program
     from schemecu.native.types import FunctionKey
+
+_TYPE_TESTS = ("type(a) i", "a is NIL")
 
 
 class Unreachable(Exception):
@@ -30,6 +33,15 @@ class Source:
         self.indices = {node: index for index, node in enumerate(ir.walk(function))}
         # In the order of a closure's cells.
         self.captured = sorted(function.free, key=lambda var: var.name)
+        # The variables whose types are tested, and so are unlikely always to be what a sample was.
+        tests = [
+            node
+            for node in self.indices
+            if type(node) is ir.Prim and node.inline.template.startswith(_TYPE_TESTS)
+        ]
+        self.inspected = {test.kids[0].var for test in tests if type(test.kids[0]) is ir.Ref}
+        self.has_loop_gates = any(type(node) is ir.Loop and node.gate for node in self.indices)
+        self.assigned: set[Hashable] = {node.var for node in self.indices if type(node) is ir.Set}
 
     @cached_property
     def liveness(self) -> Liveness:
@@ -67,16 +79,30 @@ class Instance:
     starts: ir.Node | None = None
     # Of each variable, and of each node whose value needs one.
     types: dict[Hashable, Type] = field(default_factory=dict)
+    # The variables that are live where a reference may be dropped; and those that own their objects, which
+    # are those and the ones that are given new objects. The rest borrow.
+    exposed: set[Hashable] = field(default_factory=set)
+    owners: set[Hashable] = field(default_factory=set)
     result: Type = NOTHING
     # Whether it may return a tail call.
     defers: bool = False
     repeated_loops: set[ir.Loop] = field(default_factory=set)
+    # One that is quiet soon returns, and runs no Python code. It may write globals and parts of the heap.
+    is_quiet: bool = True
+    writes: set[Hashable] = field(default_factory=set)
+    checks_after_writing: bool = False
+    callees: set[Instance] = field(default_factory=set)
+    # For the fast copies of loops: what each writes, the types that turns give their parameters, and the
+    # variables for the results of inlined calls.
+    turn_types: dict[ir.Var, Type] = field(default_factory=dict)
+    loop_writes: dict[ir.Loop, set[Hashable]] = field(default_factory=dict)
+    results: dict[Hashable, ir.Var] = field(default_factory=dict)
     # By the variable that is viewed, and the C that finds the view.
     views: dict[tuple[str, str], str] = field(default_factory=dict)
 
 
 class Frame:
-    """One pass over a function. Each variable owns its object, as in a Python frame."""
+    """One pass over a function."""
 
     def __init__(self, program: Program, instance: Instance) -> None:
         self.program = program
@@ -86,17 +112,18 @@ class Frame:
         # The statement that Python would run again, if native code left now.
         self.statement: ir.Node = self.source.function.kids[0]
         self.names: dict[Hashable, str] = {}
-        # These belong to the closure, which outlives the call.
-        self.borrowed: set[Hashable] = set() if instance.starts else set(self.source.captured)
         self._exits: dict[tuple[ir.Node, bool], str] = {}
-        self._serial = 0
+        self.serials = count()
+        self._has_written = False
 
     def emit(self, line: str) -> None:
         self.lines.append(f"  {line}")
 
+    def check(self, test: str, otherwise: str) -> None:
+        self.emit(f"if (unlikely(!({test}))) {otherwise}")
+
     def fresh(self, stem: str) -> str:
-        self._serial += 1
-        return f"{stem}{self._serial}"
+        return f"{stem}{next(self.serials)}"
 
     def temporary(self, declared: str, value: str = "") -> str:
         name = self.fresh("t")
@@ -124,22 +151,40 @@ class Frame:
 
     def assign(self, holder: Hashable, operand: Operand) -> None:
         type_, name = self.admit(holder, operand), self.name_of(holder)
-        replace = by_representation(type_, "replace")
-        self.emit(
-            f"{replace}(&{name}, {operand.owned(type_)});" if replace else f"{name} = {operand.owned(type_)};"
-        )
+        if operand.is_new or holder in self.instance.exposed:
+            self.own([holder])
+        if holder in self.instance.owners and (replace := by_representation(type_, "replace")):
+            self.emit(f"{replace}(&{name}, {operand.owned(type_)});")
+        else:
+            self.emit(f"{name} = {operand.widened(type_)};")
         self.forget_views(name)
 
-    def clear(self, variables: list[ir.Var]) -> None:
-        for var in variables:
-            if var in self.instance.types and var not in self.borrowed:
-                type_, name = self.instance.types[var], self.name_of(var)
-                if replace := by_representation(type_, "replace"):
-                    self.emit(f"{replace}(&{name}, ({c_type(type_)}){{0}});")
+    def own(self, holders: Iterable[Hashable]) -> None:
+        count = len(self.instance.owners)
+        self.instance.owners.update(holders)
+        self.program.has_changed |= len(self.instance.owners) > count
+
+    def expose(self, with_operands: bool = False) -> None:
+        """The statement may drop a reference, so no variable that outlives it can borrow its object."""
+        source, exposed = self.instance.source, self.instance.exposed
+        count = len(exposed)
+        exposed.update(source.needed(self.statement, is_calling=not with_operands))
+        self.program.has_changed |= len(exposed) > count
+
+    def clear(self, holders: Iterable[Hashable]) -> None:
+        for holder in holders:
+            type_ = self.instance.types.get(holder, NOTHING)
+            if (
+                holder in self.instance.owners
+                and type_.kinds
+                and (replace := by_representation(type_, "replace"))
+            ):
+                self.expose(with_operands=True)
+                self.emit(f"{replace}(&{self.name_of(holder)}, ({c_type(type_)}){{0}});")
 
     def releases(self) -> list[str]:
         owned = [
-            (holder, type_) for holder, type_ in self.instance.types.items() if holder not in self.borrowed
+            (holder, type_) for holder, type_ in self.instance.types.items() if holder in self.instance.owners
         ]
         functions = [(by_representation(type_, "release"), self.name_of(holder)) for holder, type_ in owned]
         return [f"{release}({name});" for release, name in functions if release]
@@ -153,14 +198,34 @@ class Frame:
             self.program.has_changed = True
         return views[operand.name, find]
 
-    def forget_views(self, name: str | None = None) -> None:
+    def forget_views(self, name: Hashable = None) -> None:
         """Those of a variable that has been assigned; or all, when other code has run."""
         if views := [view for (viewed, _), view in self.instance.views.items() if name in (None, viewed)]:
             self.emit(" = ".join([f"{view}.length" for view in views]) + " = 0;")
 
+    # Effects
+
+    def note_write(self, written: Hashable) -> None:
+        self.program.has_changed |= written not in self.instance.writes
+        self.instance.writes.add(written)
+        self._has_written = True
+        self.expose()
+
+    def runs_python(self) -> None:
+        """Or may: to call a primitive, or to poll."""
+        self.program.has_changed |= self.instance.is_quiet
+        self.instance.is_quiet = False
+        self.expose(with_operands=True)
+
+    def note_check(self, is_after_write: bool = False) -> None:
+        if (self._has_written or is_after_write) and not self.instance.checks_after_writing:
+            self.program.has_changed = self.instance.checks_after_writing = True
+
     # Leaving
 
     def exit(self, is_calling: bool = False) -> str:
+        if not is_calling:
+            self.note_check()
         return self._exits.setdefault((self.statement, is_calling), f"exit{len(self._exits)}")
 
     def miss(self, node: ir.Node, reason: str, is_curable: bool = False) -> str:
@@ -175,7 +240,7 @@ class Frame:
         raise Unreachable
 
     def write_exit(self, node: ir.Node, is_calling: bool, values: list[str]) -> None:
-        number = self.program.exit(self.source.key, self.source.indices[node], is_calling)
+        number = self.program.exit(self.source, self.source.indices[node], is_calling)
         self.emit(f"leave({', '.join([str(number), str(len(values)), *values])});")
         self.emit("goto left;")
 

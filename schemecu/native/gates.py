@@ -16,9 +16,10 @@ from schemecu.toolchain import cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Container
     from typing import Any
 
+    from schemecu.native.types import FunctionKey
     from schemecu.scheme.runtime.namespace import Namespace
 
 # Python runs so many turns between looks at the clock, and a turn counts for at most so many seconds.
@@ -47,13 +48,24 @@ _DUE = iter(())
 hot_gates: list[Gate] = []
 
 
+class _Shared:
+    """What the gates of one program learn from each other."""
+
+    def __init__(self) -> None:
+        self.missed: set[tuple[FunctionKey, int | None]] = set()
+        # By the name of a gate: a version of another that it can borrow.
+        self.lent: dict[str, Version] = {}
+        # The function that each request in progress at a procedure's start is for, and those that it reaches.
+        self.pending: dict[Gate, tuple[FunctionKey, Container[FunctionKey]]] = {}
+
+
 class Gate:
     """It counts in a global of its namespace, which compiled code reads: see `Emitter._gate`."""
 
     def __init__(self, namespace: Namespace, name: str) -> None:
         self._namespace, self._name, self._homes = namespace, name, Homes(namespace)
         index, self._file = name.split(" ", 1)
-        self._number, self.places = namespace.units[self._file].gates[int(index)]
+        self._number, self._is_loop, self.places = namespace.units[self._file].gates[int(index)]
         # A library's loop is compiled with the procedures that a program passes it.
         program = None if self._homes.top is namespace else next(iter(self._homes.top.units), None)
         self._key = loading.cache_key("gate", name, program, settings.native)
@@ -63,7 +75,10 @@ class Gate:
         # The digests of the versions that have been loaded, and of the requests that have been made.
         self._loaded: set[str] = set()
         self._requested: set[str] = set()
-        self._missed = {miss for each in self._stored for miss in each["missed"]}
+        self._shared: _Shared = self._homes.top.variables.setdefault("__native__", _Shared())
+        self._shared.missed.update([miss for each in self._stored for miss in each["missed"]])
+        # The gates that wait for this one's request, which may make theirs needless.
+        self._followers: list[Gate] = []
         # The procedures that native code has failed to call.
         self._callees: dict[Any, Any] = {}
         self._heat, self._since, self._rests = 0.0, perf_counter(), 0
@@ -86,7 +101,7 @@ class Gate:
         if self._wants_version or self._has_news:
             self._catch_up(state)
         for version in self._versions:
-            outcome = version.runtime.enter(version.module, version.links, version.counts, state)
+            outcome = version.enter(state)
             if outcome is False:
                 self._count_down(_BATCH)
                 return state
@@ -125,8 +140,16 @@ class Gate:
                 continue
             except ImportError as error:
                 self.reason = str(error), ()
+            else:
+                self._shared.lent.update(dict.fromkeys(stored["lent"].values(), self._versions[0]))
             self._loaded.add(stored["digest"])
             self._note_hot()
+        if (lent := self._shared.lent.get(self._name)) and lent.stored["digest"] not in self._loaded:
+            self._loaded.add(lent.stored["digest"])
+            self._note_hot()
+            self._versions.append(
+                lent.borrowed_for((self._namespace.home, self._file, self._number), self._homes)
+            )
         return len(self._versions) > count
 
     def _note_hot(self) -> None:
@@ -158,7 +181,7 @@ class Gate:
         return len(self._versions) > count
 
     def _request(self, state: list[Any]) -> bool:
-        """Says whether it made one."""
+        """Says whether there is any hope of another version."""
         self._note_hot()
         if self.is_waiting or len(self._requested) >= _MOST_VERSIONS:
             return False
@@ -170,17 +193,31 @@ class Gate:
                 return False
         if digest in self._requested:
             return False
+        # Procedures that call each other would each be compiled with all the others.
+        own = request["function"]
+        for other, (function, theirs) in list(self._shared.pending.items()):
+            if own in theirs and function in request["referenced"]:
+                self._wait()
+                other._followers.append(self)
+                if not other.is_waiting:
+                    self._on_built(0)
+                return True
         self._requested.add(digest)
         if self._is_eager:
             self._build_now(request)
             return True
         from schemecu.native import requests
 
+        self._wait()
+        if not self._is_loop:
+            self._shared.pending[self] = own, request["referenced"]
+        requests.submit(request, self._on_built)
+        return True
+
+    def _wait(self) -> None:
         self.is_waiting = True
         if not self._versions:
             self._set(None)
-        requests.submit(request, self._on_built)
-        return True
 
     def _sample(self, state: list[Any]) -> dict[str, Any]:
         sample = Sample(self._homes)
@@ -189,7 +226,7 @@ class Gate:
         for callee in self._callees.values():
             sample.add_escaped(callee)
         sample.complete()
-        missed = set(self._missed)
+        missed = {miss for miss in self._shared.missed if miss[0] in sample.trees}
         if len(self._requested) >= _GENERAL_FROM:
             for value in state:
                 sample.add_escaped(value)
@@ -213,8 +250,11 @@ class Gate:
 
         if status:
             self.reason = "there is no C compiler" if status == NO_COMPILER else "the C compiler failed", ()
-        self._has_news, self.is_waiting = True, False
+        self._shared.pending.pop(self, None)
+        self._has_news, self.is_waiting, self._since = True, False, perf_counter()
         self._set(_DUE)
+        while self._followers:
+            self._followers.pop()._on_built(status)
 
     # Judging versions
 
@@ -235,7 +275,7 @@ class Gate:
         cost = version.entries * _ENTRY_COST + version.exits * _EXIT_COST + version.frames * _FRAME_COST
         if version.exits >= _EXITS_JUDGED and work < version.exits * _RARE:
             reasons = version.stored["reasons"]
-            self._missed.update([cure for miss in misses if miss >= 0 and (cure := reasons[miss][2])])
+            self._shared.missed.update([cure for miss in misses if miss >= 0 and (cure := reasons[miss][2])])
             self._wants_version = True
         if misses:
             commonest = max(misses, key=misses.__getitem__)

@@ -9,10 +9,10 @@ import _imp
 import os
 import sys
 from _frozen_importlib import ModuleSpec
-from types import CodeType
+from types import CellType, CodeType, FunctionType
 
 from schemecu.native.sampling import is_callable
-from schemecu.scheme.builtins import arithmetic
+from schemecu.scheme.builtins import arithmetic, lists
 from schemecu.scheme.runtime.control import apply
 from schemecu.scheme.runtime.registers import registers
 from schemecu.toolchain import cache
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from schemecu.native.sampling import Homes
+    from schemecu.native.types import FunctionKey
 
 # In the order of runtime.h.
 ELEMENT_TYPES = [
@@ -68,7 +69,8 @@ def _shared_objects() -> tuple[Any, ...]:
     classes = Pair, Vector, String, Char, Symbol, Ratio, MultipleValues
     services = registers, DECLARED, CHARS, SchemeError, _must_leave, is_callable
     numeric = [VECTOR_CLASSES[each] for each in ELEMENT_TYPES]
-    passed = [arithmetic.primitives[name] for name in "+-*<>"]
+    passed = [arithmetic.primitives[name] for name in "+-*<>="]
+    passed += [lists.primitives[name] for name in ("car", "cdr", "cons", "null?", "pair?")]
     return TRUE, NIL, UNSPECIFIED, *classes, *services, *numeric, apply, *passed
 
 
@@ -118,10 +120,27 @@ class Version:
             self.module = self.runtime.open(os.fsencode(stored["paths"][1]))
         except OSError as error:
             raise ImportError(str(error)) from None
+        self.remainders: dict[int, Any] = {}
+        # For a gate that borrows the version: the code of its function, which the version can call.
+        self.code: CodeType | None = None
         # What `enter` in runtime.c counts, and what the gate has counted since it last looked.
         self.counts = memoryview(bytearray(16)).cast("q")
         self.entries = self.exits = self.frames = 0
         self.misses: dict[int, int] = {}
+
+    def borrowed_for(self, function: FunctionKey, homes: Homes) -> Version:
+        version = Version(self.stored, homes)
+        version.code = version._linked("code", *function)
+        return version
+
+    def enter(self, state: list[Any]) -> Any:
+        """See runtime.c. A function's gate has its parameters, and then what it has captured."""
+        if self.code is None:
+            return self.runtime.enter(self.module, self.links, self.counts, state)
+        count = self.code.co_argcount
+        cells = tuple(map(CellType, state[count:]))
+        closure = FunctionType(self.code, self.homes.own.variables, None, None, cells)
+        return self.runtime.enter(self.module, self.links, self.counts, state, closure, count)
 
     def _linked(self, kind: str, first: Any, *rest: Any) -> Any:
         if kind in ("datum", "text"):

@@ -29,7 +29,8 @@ def by_representation(type_: Type, template: str) -> str | None:
 class Operand:
     """Its text has no effect, and cannot fail. Unless it `is_new`, it borrows any object.
 
-    It has a `name` if it is a variable, and is `likely` to be that integer if it is a global.
+    It has a `name` if it is a variable, and is `likely` to be that integer if it is a global. In a loop's
+    fast copy it may be invariant, or move by equal steps between two `ends`.
     """
 
     text: str
@@ -37,6 +38,8 @@ class Operand:
     is_new: bool = False
     name: str | None = None
     likely: int | None = None
+    is_invariant: bool = False
+    ends: tuple[str, str] | None = None
 
     @property
     def value(self) -> str:

@@ -10,10 +10,13 @@ from typing import Any
 from schemecu.native.loading import ELEMENT_TYPES
 from schemecu.native.types import BOOLEAN, CHARACTER, FLOAT, INTEGER, NUMBER, OBJECT, VALUE
 
+ANYTHING = "any part of the heap"
+
 
 @dataclass(frozen=True)
 class Operation:
     """In `guard` and `value`, `{0}` is an operand, `{all}` all of them, and `{r}` a variable for the result.
+    With a `view`, `{reaches}` tests that the second operand is an index into the first.
 
     Each letter of `parameters` says what an operand is converted to, which may miss:
 
@@ -36,6 +39,12 @@ class Operation:
     may_widen: bool = True
     # Whether it may give back an operand, and so must keep that flonum's identity.
     selects: bool = False
+    # The part of the heap that it reads or, with no result, writes; if it does, and that is known.
+    part: str = ""
+
+    @property
+    def touches(self) -> str:
+        return self.part or (ANYTHING if set(self.parameters) & set("ovw") or not self.parameters else "")
 
 
 # By name and number of operands, in order of preference.
@@ -185,22 +194,28 @@ for _name, _value in (
 ):
     _test(f"char-{_name}?", "c", _value, "{0} < 128", falls_back=True)
 _test("char-whitespace?", "c", "{0} <= ' '", "{0} == '\\n' || {0} - ' ' + 0ul < 96", falls_back=True)
-_define("string-length", "o", INTEGER, "SIZE(SLOT({0}, STRING_CHARS))", "{0}->type == host.string")
-_REACHES = "REACHES({0}, {1}, {find})"
+_define(
+    "string-length", "o", INTEGER, "SIZE(SLOT({0}, STRING_CHARS))", "{0}->type == host.string", part="lengths"
+)
+_REACHES = "{reaches}"
 _ANY_CODE = f"({{r}} = {_REACHES} ? ELEMENT(u8, {{0}}, {{1}}) : string_code({{object}}, {{1}})) >= 0"
-_define("string-ref", "wi", CHARACTER, guard=_ANY_CODE, view="ascii_view({})", may_widen=False)
-_define("string-set!", "oic", 0, guard="string_set({all})", falls_back=True)
+_define(
+    "string-ref", "wi", CHARACTER, guard=_ANY_CODE, view="ascii_view({})", part="strings", may_widen=False
+)
+_define("string-set!", "oic", 0, guard="string_set({all})", part="strings", falls_back=True)
 
 # Vectors
 
 _LIST_ITEM = "ELEMENT(Object *, {0}, {1})"
-_define("vector-ref", "wi", OBJECT, _LIST_ITEM, _REACHES, view="vector_view({})")
-_define("vector-set!", "wiv", 0, f"store(&{_LIST_ITEM}, {{2}})", _REACHES, view="vector_view({})")
-_define("vector-length", "o", INTEGER, guard="any_vector_length({0}, &{r})", may_widen=False)
+_define("vector-ref", "wi", OBJECT, _LIST_ITEM, _REACHES, view="vector_view({})", part="vectors")
+_define(
+    "vector-set!", "wiv", 0, f"store(&{_LIST_ITEM}, {{2}})", _REACHES, view="vector_view({})", part="vectors"
+)
+_define("vector-length", "o", INTEGER, guard="any_vector_length({0}, &{r})", part="lengths", may_widen=False)
 WIDER["vector-ref", 2] = Operation("oi", VALUE, guard="any_vector_ref({all}, &{r})", may_widen=False)
 WIDER["vector-set!", 3] = Operation("oiv", 0, guard="any_vector_set({all})", may_widen=False)
 OPERATIONS["element-at", 2].append(replace(WIDER["vector-ref", 2], may_widen=True))
-_define("set-element-at!", "voiv", 0, guard="set_element_at({1}, {2}, {3})")
+_define("set-element-at!", "voiv", 0, guard="set_element_at({1}, {2}, {3})", part="numbers")
 
 for _type in ELEMENT_TYPES:
     _tag, _is_bytes = _type.tag, _type.tag == "u8"
@@ -209,13 +224,22 @@ for _type in ELEMENT_TYPES:
     _names = f"{_tag}vector-ref" + " bytevector-u8-ref" * _is_bytes
     _guard = f"{_REACHES} && (long){_element} >= 0" if _tag == "u64" else _REACHES
     _kind = INTEGER if _type.is_integer else FLOAT
-    _define(_names, "wi", _kind, _element, _guard, view=f"{_view}READ)", may_widen=_tag == "u64")
+    _define(
+        _names, "wi", _kind, _element, _guard, view=f"{_view}READ)", part="numbers", may_widen=_tag == "u64"
+    )
     _fits = "{2} >= 0" if _tag == "u64" else f"({_tag}){{2}} == {{2}}"
     _parameters, _guard = ("wii", f"{_fits} && {_REACHES}") if _type.is_integer else ("wir", _REACHES)
     _names = _names.replace("-ref", "-set!")
-    _define(_names, _parameters, 0, f"{_element} = {{2}}", _guard, view=f"{_view}WRITE)")
+    _define(_names, _parameters, 0, f"{_element} = {{2}}", _guard, view=f"{_view}WRITE)", part="numbers")
     _names = f"{_tag}vector-length" + " bytevector-length" * _is_bytes
-    _define(_names, "o", INTEGER, guard=f"numeric_length({{0}}, {_tag.upper()}, &{{r}})", may_widen=False)
+    _define(
+        _names,
+        "o",
+        INTEGER,
+        guard=f"numeric_length({{0}}, {_tag.upper()}, &{{r}})",
+        part="lengths",
+        may_widen=False,
+    )
     _test(f"{_tag}vector?" + " bytevector?" * _is_bytes, "o", f"{{0}}->type == host.numeric[{_tag.upper()}]")
 
 # Pairs, and values of any type
@@ -238,10 +262,17 @@ _define("stack-copies", "", OBJECT, "SLOT(host.registers, REGISTERS_COPIES)")
 _define("cons", "vv", OBJECT, "cons({all})", is_new=True)
 for _part in ("car", "cdr"):
     _value = f"store(&{_part.upper()}({{0}}), {{1}})"
-    _define(f"set-{_part}!", "ov", 0, _value, "{0}->type == host.pair", may_widen=False)
+    _define(f"set-{_part}!", "ov", 0, _value, "{0}->type == host.pair", part="pairs", may_widen=False)
 for _letters in [each for length in range(1, 5) for each in product("ad", repeat=length)]:
     _path = int("".join(["1", *_letters]).replace("a", "0").replace("d", "1"), 2)
-    _define(f"c{''.join(_letters)}r", "o", OBJECT, guard=f"follow({{0}}, {_path}, &{{r}})", may_widen=False)
+    _define(
+        f"c{''.join(_letters)}r",
+        "o",
+        OBJECT,
+        guard=f"follow({{0}}, {_path}, &{{r}})",
+        part="pairs",
+        may_widen=False,
+    )
 _IS_LISTED = "list_tail({all}, &{r}) && {r}"
 _define("list-ref", "oi", OBJECT, "CAR({r})", f"{_IS_LISTED}->type == host.pair", falls_back=True)
 _define("list-tail", "oi", OBJECT, guard=f"{_IS_LISTED} != &_Py_EllipsisObject", falls_back=True)
@@ -269,9 +300,9 @@ def constructor(name: str, count: int) -> Operation | None:
 def internal(name: str, *details: Any) -> Operation | None:
     """One that the compiler made for a shared variable, a rest parameter or multiple values."""
     if name == "unbox":
-        return Operation("o", OBJECT, "BOXED({0})", "SIZE({0})", may_widen=False)
+        return Operation("o", OBJECT, "BOXED({0})", "SIZE({0})", part="boxes", may_widen=False)
     if name == "set-box!":
-        return Operation("ov", 0, "set_box({all})")
+        return Operation("ov", 0, "set_box({all})", part="boxes")
     if name == "item":
         return Operation("o", OBJECT, f"ITEM({{0}}, {details[0]})")
     if name == "item-count?":
@@ -295,5 +326,5 @@ def of_record(name: str, slots: tuple[str, ...], detail: Any, count: int) -> Ope
         return Operation("v" * (count - 1) + "o", OBJECT, value, is_new=True)
     field = f"SLOT({{0}}, FIRST_SLOT + {8 * slots.index(detail)})"
     if name == "field":
-        return Operation("oo", OBJECT, field, "{0}->type == {1}", may_widen=False)
-    return Operation("ovo", 0, f"store(&{field}, {{1}})", "{0}->type == {2}", may_widen=False)
+        return Operation("oo", OBJECT, field, "{0}->type == {1}", part=detail, may_widen=False)
+    return Operation("ovo", 0, f"store(&{field}, {{1}})", "{0}->type == {2}", part=detail, may_widen=False)

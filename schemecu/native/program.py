@@ -9,9 +9,9 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from schemecu.native.frames import Instance, Source
+from schemecu.native.functions import Function, signature
 from schemecu.native.operands import Operand, unpacked
 from schemecu.native.sampling import is_constant, type_of_primitive
-from schemecu.native.statements import Statements, signature
 from schemecu.native.types import (
     ANYTHING,
     CLOSURE,
@@ -56,15 +56,18 @@ class Program:
         self._captured = {key: Type(*each) for key, each in request["captured"].items()}
         # The functions that an unknown call may reach.
         self._escaped: dict[FunctionKey, None] = dict.fromkeys(request["escaped"])
+        self._called_unknown: set[FunctionKey] = set()
         self.has_changed = True
         self._reset()
 
     def _reset(self) -> None:
         self.links: dict[tuple[Any, ...], int] = {}
-        self.exits: dict[tuple[FunctionKey, int, bool], int] = {}
+        self.exits: dict[tuple[FunctionKey, int, bool, bool], int] = {}
         self.reasons: dict[tuple[str, ir.Places, Any], int] = {}
         # The reasons for which some path always leaves, and whether any path loops or calls.
         self.obstacles: list[int] = []
+        # The gates at the start of functions that an unknown call may reach, which can borrow this code.
+        self.lent: dict[FunctionKey, str] = {}
         self.repeats = self._dispatches = False
         self._globals: dict[str, int] = {}
         self._assigned: set[str] = set()
@@ -75,8 +78,8 @@ class Program:
     def link(self, *what: Any) -> str:
         return f"links[{_number(self.links, what)}]"
 
-    def exit(self, key: FunctionKey, index: int, is_calling: bool) -> int:
-        return _number(self.exits, (key, index, is_calling))
+    def exit(self, source: Source, index: int, is_calling: bool) -> int:
+        return _number(self.exits, (source.key, index, is_calling, source.has_loop_gates))
 
     def reason(self, text: str, places: ir.Places, cure: tuple[FunctionKey, int] | None) -> int:
         return _number(self.reasons, (text, places[:1], cure))
@@ -141,7 +144,9 @@ class Program:
     def captured(self, key: FunctionKey, name: str) -> Type:
         """What a closure's cell is expected to hold. It is checked at each call."""
         type_ = self._captured.get((key, name), NOTHING)
-        if (type_.known or type_.kinds in (INTEGER, FLOAT)) and not self.has_missed(key, 0):
+        # Closures that are called from data, as an interpreter's are, capture many different ones.
+        is_likely = key not in self._called_unknown if type_.known else type_.kinds in (INTEGER, FLOAT)
+        if is_likely and not self.has_missed(key, 0):
             return type_
         self._escape(type_)
         return Type(type_.kinds & ~VALUE | OBJECT)
@@ -184,6 +189,10 @@ class Program:
         assert source is not None
         gate, statement = source.gate(request["gate"])
         parameters = dict(zip(gate.live, [Type(*each) for each in request["state"]], strict=True))
+        for var in source.inspected.intersection(parameters):
+            parameters[var] = (
+                self.joined(parameters[var], Type(OBJECT)) if not parameters[var].known else parameters[var]
+            )
         return Instance(source, parameters, "entered", statement)
 
     def _returning(self, instance: Instance, closure: str, arguments: list[str]) -> str:
@@ -198,6 +207,10 @@ class Program:
     def _dispatcher(self) -> str:
         lines = ["static Value dispatch(Object *callee) {", "  Object *code = code_of(callee);"]
         for source in filter(None, map(self.source, list(self._escaped) if self._dispatches else [])):
+            self.has_changed |= source.key not in self._called_unknown
+            self._called_unknown.add(source.key)
+            if source.function.gate and not source.function.rest:
+                self.lent[source.key] = source.function.gate.name
             count, rest = len(source.function.parameters), source.function.rest is not None
             instance = self.instance(source, [*[ANYTHING] * count, *[Type(OBJECT)] * rest])
             arguments = [f"host.call.arguments[{index}]" for index in range(count)]
@@ -227,7 +240,7 @@ class Program:
             "  return result.tag == TAIL_CALL ? finish_call() : result;\n}\n\n"
             f"static const Guard arguments[] = {{{', '.join(arguments)}}};\n"
             f"static const Global variables[] = {{{', '.join(variables)}}};\n"
-            f"const Module module = {{run, &links, {len(types)}, {len(variables)},\n"
+            f"const Module module = {{run, call, &links, {len(types)}, {len(variables)},\n"
             "                       arguments, variables, globals, stored};"
         )
 
@@ -239,7 +252,7 @@ class Program:
             self._reached.append(entry)
             functions: list[str] = []
             while len(functions) < len(self._reached):
-                functions.append(Statements(self, self._reached[len(functions)]).text())
+                functions.append(Function(self, self._reached[len(functions)]).text())
                 if len(functions) == len(self._reached):
                     dispatcher = self._dispatcher()
             module = self._module(entry)

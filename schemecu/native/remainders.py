@@ -76,7 +76,7 @@ def _from(path: list[ir.Node], rest: ir.Node, flag: ir.Var) -> ir.Node:
 
 
 def compile_remainder(tree: bytes, file: str, where: int | str, is_calling: bool) -> tuple[Any, Any]:
-    """The code of a function of (values, callee, argument), and its sites. It empties the list `values`.
+    """The code of a function, and its sites. It empties its list of values, a callee and an argument.
 
     `where` is a gate, or a statement's index. If that `is_calling`, its call is made to `callee` instead.
     """
@@ -100,13 +100,16 @@ def compile_remainder(tree: bytes, file: str, where: int | str, is_calling: bool
         call = ir.Call([ir.Ref(callee), ir.Ref(argument)], statement.places)
         call.known, call.tail, call.moved = statement.known, statement.tail, [argument]
         rest = ir.If(ir.Ref(flag), ir.Seq([arrived, call]), statement)
-    taken = [(var, ir.Prim(inline("r = a.pop()"), [ir.Ref(values)])) for var in reversed(needed)]
+    taken = [
+        (var, ir.Prim(inline("r = a.pop()"), [ir.Ref(values)]))
+        for var in (argument, callee, *reversed(needed))
+    ]
     # A backtrace leaves out a variable that holds an empty box.
     unset = [(var, ir.Prim(inline("[]", "box"), []) if var.is_shown else ir.Const(None)) for var in others]
     start: list[tuple[ir.Var, ir.Node]] = [*taken, *unset, (flag, ir.Const(TRUE))]
 
     remainder = ir.Function(function.name)
-    remainder.parameters, remainder.kids = [values, callee, argument], [_lets(start, _from(path, rest, flag))]
+    remainder.parameters, remainder.kids = [values], [_lets(start, _from(path, rest, flag))]
     emitter.hoist(remainder, "remainder")
     (code,) = [each for each in module_code(emitter).co_consts if hasattr(each, "co_code")]
     return code, emitter.sites

@@ -1,7 +1,7 @@
 """Runs the worker that compiles, one at a time, so that the program loses no time to it.
 
 A worker is left to finish when the program ends, since the next run will want its code. It holds none of the
-program's files open, and is in a session of its own, out of Ctrl-C's way.
+program's files open, and is in a process group of its own, out of Ctrl-C's way.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import _thread
 import atexit
 import os
 import sys
+from contextlib import suppress
 
 from schemecu.toolchain import cache
 
@@ -30,8 +31,14 @@ def _spawn(names: list[str]) -> int:
     command = [sys.executable, "-P", "-m", "schemecu.native.building", cache.folder(), *names]
     silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
     return os.posix_spawn(
-        sys.executable, command, {**os.environ, "PYTHONPATH": path}, file_actions=silence, setsid=True
+        sys.executable, command, {**os.environ, "PYTHONPATH": path}, file_actions=silence, setpgroup=0
     )
+
+
+def withdraw(names: list[str]) -> None:
+    for name in names:
+        with suppress(OSError):
+            os.unlink(os.path.join(cache.folder(), name))
 
 
 class _Queue:
@@ -41,6 +48,7 @@ class _Queue:
         self._waiting: list[tuple[str, Callable[[int], None]]] = []
         self._is_served = False
         self._worker = 0
+        self._has_compiler = True
 
     def add(self, name: str, on_end: Callable[[int], None]) -> None:
         with self._lock:
@@ -57,27 +65,29 @@ class _Queue:
                     self._is_served = False
                     return
                 name, on_end = self._waiting.pop(0)
-                try:
-                    self._worker = _spawn([name])
-                except (OSError, ValueError):
-                    on_end(FAILED)
-                    continue
+                with suppress(OSError, ValueError):
+                    self._worker = self._has_compiler and _spawn([name])
+            if not self._worker:
+                withdraw([name])
+                on_end(FAILED if self._has_compiler else NO_COMPILER)
+                continue
             try:
                 status = os.waitstatus_to_exitcode(os.waitpid(self._worker, 0)[1])
             except ChildProcessError:
                 status = 0  # Something else has reaped it.
+            self._has_compiler = status != NO_COMPILER
             on_end(status)
 
     def hand_over(self) -> None:
         with self._lock:
             names, self._waiting = [name for name, _ in self._waiting], []
-            try:
-                if cache.is_lasting() and names:
-                    _spawn(names)
-                elif not cache.is_lasting() and self._worker:
+            with suppress(OSError, ValueError):
+                if not cache.is_lasting() and self._worker:
                     os.killpg(self._worker, _SIGKILL)
-            except (OSError, ValueError):
-                pass
+                elif cache.is_lasting() and self._has_compiler and names:
+                    _spawn(names)
+                    return
+            withdraw(names)
 
 
 _queue = _Queue()

@@ -56,26 +56,27 @@ def continuation_of(version: Version, frames: list[Any]) -> list[Any]:
         elif number == BOUNCE:
             callee, argument = _given, [(1, values[0], callee, argument)]
         else:
-            (home, file, function), index, is_calling = version.stored["exits"][number]
+            (home, file, function), index, is_calling, has_gates = version.stored["exits"][number]
             namespace = version.homes.get(home)
             assert namespace is not None
-            resume = remainder(namespace, file, function, index, is_calling)
-            callee, argument = finish, [resume, values, callee, argument]
+            if (resume := version.remainders.get(number)) is None:
+                resume = version.remainders[number] = remainder(namespace, file, function, index, is_calling)
+            values += (callee, argument, resume) if has_gates else (callee, argument)
+            callee, argument = finish if has_gates else resume, values
     return [callee, argument]
 
 
 @resumable
 def finish(rest: list[Any]) -> Any:
-    """Runs a remainder, given it and its arguments. At a gate it returns here, or the stack would grow."""
+    """Runs the remainder at the end of a list. At a gate that returns here, or the stack would grow."""
     while True:
-        resume = rest.pop(0)
-        result = resume(rest.pop(0), rest.pop(0), rest.pop())
+        result = rest.pop()(rest)
         if type(result) is not list:
             return result
         gate = result.pop(0).__self__
         rest = gate.attempt(result)
         if rest is result:
-            rest = [gate.remainder(), result, None, None]
+            rest += None, None, gate.remainder()
         elif type(rest) is not list:
             return rest
         elif rest[0] is finish:

@@ -37,8 +37,8 @@ _SELF_CONTAINED = tuple(
     for name in ("builtins.", "runtime.conditions", "runtime.control", "runtime.records")
 )
 _MOST_FUNCTIONS = 120
-# How many objects are searched for procedures, and how far into one vector.
-_MOST_SEARCHED, _MOST_ITEMS = 1500, 32
+# How many objects are searched for procedures: until one is found, and in all. Then how far into one vector.
+_FIRST_SEARCHED, _MOST_SEARCHED, _MOST_ITEMS = 100, 1000, 32
 
 
 def is_constant(name: str) -> bool:
@@ -118,6 +118,8 @@ class Sample:
         # Compounds and closures that have been met, and those of them that have not been searched.
         self._seen: set[int] = set()
         self._unsearched: list[Any] = []
+        # The functions that have been met as values.
+        self.referenced: set[FunctionKey] = set()
         self._unread: list[tuple[Namespace, FunctionKey]] = []
 
     def add_function(self, namespace: Namespace, file: str, number: int) -> FunctionKey | None:
@@ -134,13 +136,15 @@ class Sample:
     def type_of(self, value: Any) -> Type:
         kind = type(value)
         is_compound = kind in (Pair, Vector, FunctionType, list) or isinstance(value, Record)
-        if is_compound and id(value) not in self._seen and len(self._seen) < _MOST_SEARCHED:
+        most = _MOST_SEARCHED if self.escaped or kind is FunctionType else _FIRST_SEARCHED
+        if is_compound and id(value) not in self._seen and len(self._seen) < most:
             self._seen.add(id(value))
             self._unsearched.append(value)
         if not callable(value) or isinstance(value, type):
             return _type_of_datum(value)
         if kind is FunctionType and isinstance(namespace := value.__builtins__, Namespace):
             key = self.add_function(namespace, value.__code__.co_filename, value.__code__.co_firstlineno)
+            self.referenced.update([key] if key else ())
             return Type(OBJECT, key and (CLOSURE, key))
         name = getattr(value, "primitive_name", None)
         if (
@@ -164,6 +168,18 @@ class Sample:
             else:
                 self._search(self._unsearched[searched])
                 searched += 1
+                if searched == len(self._unsearched):
+                    self._add_siblings()
+
+    def _add_siblings(self) -> None:
+        """A procedure that has put several kinds of closure in data will put its others there too."""
+        for home, file in {key[:2] for key in self.escaped}:
+            namespace = self._homes.get(home)
+            assert namespace is not None
+            for _, made, _ in namespace.units[file].trees.values():
+                if sum([(home, file, number) in self.escaped for number in made]) > 1:
+                    keys = [self.add_function(namespace, file, number) for number in made]
+                    self.escaped.update(dict.fromkeys(filter(None, keys)))
 
     def _read(self, namespace: Namespace, key: FunctionKey) -> None:
         names, closures, _ = namespace.units[key[1]].trees[key[2]]
@@ -218,4 +234,5 @@ class Sample:
             "integers": self.integers,
             "captured": {key: tuple(each) for key, each in self.captured.items()},
             "escaped": list(self.escaped),
+            "referenced": self.referenced | set(self.escaped),
         }

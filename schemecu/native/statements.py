@@ -1,4 +1,4 @@
-"""C for a whole function. Its control is all labels, so that it can start in the middle of a loop."""
+"""C for statements. Control is all labels, so that a function can start in the middle of a loop."""
 
 from __future__ import annotations
 
@@ -7,19 +7,16 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from schemecu.native.calls import Calls
 from schemecu.native.frames import Instance, Unreachable
-from schemecu.native.operands import Operand, by_representation, c_type, unpacked
+from schemecu.native.operands import Operand, by_representation, c_type
+from schemecu.native.types import NOTHING, Type
 from schemecu.scheme.compiler import ir
 
 if TYPE_CHECKING:
     from schemecu.native.program import Program
 
-# Where a value goes.
-Target: TypeAlias = ir.Var | Literal["return", "discard"]
-
-
-def signature(instance: Instance) -> str:
-    parameters = [f"{c_type(type_)} a{index}" for index, type_ in enumerate(instance.parameters.values())]
-    return f"static Value {instance.name}({', '.join(['Object *closure', *parameters])})"
+# Where a value goes. The last three are for `loops`: to a variable that gets no other value; to the end of a
+# turn; nowhere, as the statement is left to the general copy.
+Target: TypeAlias = ir.Var | Literal["return", "discard"] | tuple[ir.Var] | Literal["turn", "general"]
 
 
 class Statements(Calls):
@@ -28,59 +25,9 @@ class Statements(Calls):
         self._path = set(self.source.path_to(instance.starts)) if instance.starts else set()
         self._targets: dict[ir.Loop, Target] = {}
         self._escaped: set[ir.Loop] = set()
-        self._has_loops = False
 
-    def text(self) -> str:
-        instance, function = self.instance, self.source.function
-        for index, (var, type_) in enumerate(instance.parameters.items()):
-            self.assign(var, Operand(f"a{index}", type_, is_new=True))
-        if instance.starts:
-            self.emit("goto start;")
-        else:
-            self._start()
-        self._statement(function.kids[0], "return", not instance.starts)
-        self.write_exits()
-        if not instance.starts:
-            self._write_early_exit()
-        self.label("left")
-        self.emit("result = (Value){LEFT};")
-        self.label("done")
-        ending = [*self.releases(), *["host.budget -= TURNS - turns;"] * self._has_loops, "return result;"]
-        variables = [
-            f"{c_type(type_)} {self.name_of(each)} = {{0}};" for each, type_ in instance.types.items()
-        ]
-        variables += [f"View {view} = EMPTY_VIEW;" for view in instance.views.values()]
-        head = ["Value result;", *["long turns = TURNS;"] * self._has_loops, *variables]
-        lines = [*[f"  {line}" for line in head], *self.lines, *[f"  {line}" for line in ending]]
-        return "\n".join([f"{signature(instance)} {{", *lines, "}"])
-
-    def _start(self) -> None:
-        source = self.source
-        if any(isinstance(node, (ir.Call, ir.Loop)) for node in source.indices):
-            self.emit("if (!MAY_START()) goto early_exit;")
-        for index, var in enumerate(source.captured):
-            type_ = self.program.captured(source.key, var.name)
-            kinds, known = self.program.guard(type_)
-            value = self.temporary("Value")
-            cure = source.key, 0
-            reason = self.program.reason("a captured variable has another type", (), cure)
-            known_object = "NULL" if known < 0 else f"links[{known}]"
-            admit = f"admit(CAPTURED(closure, {index}), {kinds}, {known_object}, &{value})"
-            self.emit(f"if (unlikely(!{admit}))")
-            self.emit(f"  MISS({reason}, early_exit);")
-            operand = Operand(unpacked(value, type_), type_)
-            self.emit(f"{self.name_of(var)} = {operand.widened(self.admit(var, operand))};")
-
-    def _write_early_exit(self) -> None:
-        body, captured = self.source.function.kids[0], self.source.captured
-        self.label("early_exit")
-        values = [
-            f"object_value(CAPTURED(closure, {captured.index(var)}))"
-            if var in captured
-            else self.read(var).value
-            for var in self.source.needed(body, False)
-        ]
-        self.write_exit(body, False, values)
+    def label_of(self, statement: ir.Node) -> str:
+        return f"at{self.source.indices[statement]}"
 
     def _statement(self, node: ir.Node, target: Target, is_reached: bool) -> bool:
         """Says whether control may come out at its end."""
@@ -90,6 +37,7 @@ class Statements(Calls):
                 is_reached = True
             if not is_reached and node not in self._path:
                 return False
+            self.label(self.label_of(node))
             if isinstance(node, (ir.Let, ir.Seq)):
                 first: Target = node.var if isinstance(node, ir.Let) else "discard"
                 is_reached = self._statement(node.kids[0], first, is_reached)
@@ -138,7 +86,9 @@ class Statements(Calls):
             self.fill_cells(node, closure.text)
             return closure
         if type(node) is ir.Set:
+            self.own([node.var])
             self.assign(node.var, self._value(node.kids[0]))
+            self.expose()
             return self.read_global(node, "UNSPECIFIED")
         if type(node) is ir.SetGlobal:
             return self.write_global(node.name, self.held(node, self._value(node.kids[0])))
@@ -156,10 +106,14 @@ class Statements(Calls):
             self.emit(f"{release}({operand.text});")
 
     def _if(self, node: ir.If, target: Target, is_reached: bool) -> bool:
-        otherwise, end, truth = self.fresh("otherwise"), self.fresh("end"), None
-        self.statement = node
+        self.statement, truth = node, None
         with suppress(Unreachable):
             truth = self.operand(node.kids[0]).truth if is_reached else None
+        return self.branch(node, target, truth)
+
+    def branch(self, node: ir.If, target: Target, truth: str | None) -> bool:
+        """With no `truth`, control can come in only by a label."""
+        otherwise, end = self.fresh("otherwise"), self.fresh("end")
         if truth:
             self.emit(f"if (!({truth})) goto {otherwise};")
         goes_on = self._statement(node.kids[1], target, truth not in (None, "false"))
@@ -171,12 +125,13 @@ class Statements(Calls):
 
     # Loops
 
-    def _assign_all(self, loop: ir.Loop, nodes: list[ir.Node]) -> None:
-        """No variable changes until every value has been found."""
+    def _assign_all(self, loop: ir.Loop, nodes: list[ir.Node]) -> dict[ir.Var, Type]:
+        """No variable changes until every value has been found. Gives the types of the values."""
         pairs = zip(loop.parameters, nodes, strict=True)
         changed = [(var, node) for var, node in pairs if type(node) is not ir.Ref or node.var is not var]
         operands = [(var, self.operand(node)) for var, node in changed]
         copies = []
+        self.expose()
         for var, operand in operands:
             type_ = self.admit(var, operand)
             copies.append(
@@ -184,25 +139,41 @@ class Statements(Calls):
             )
         for var, copy in copies:
             self.assign(var, copy)
+        return {var: operand.type for var, operand in operands}
 
     def _jump(self, node: ir.Jump) -> None:
-        self._assign_all(node.loop, node.kids)
+        types = self.instance.turn_types
+        for var, type_ in self._assign_all(node.loop, node.kids).items():
+            types[var] = self.program.joined(types.get(var, NOTHING), type_)
         self.clear(node.dead)
         self.program.has_changed |= node.loop not in self.instance.repeated_loops
         self.instance.repeated_loops.add(node.loop)
-        self.program.repeats = self._has_loops = True
-        self.statement = node.loop.kids[-1]
+        self.program.repeats = True
+        self.runs_python()
+        self.repeat(node.loop)
+        raise Unreachable
+
+    def repeat(self, loop: ir.Loop) -> None:
+        self.statement = loop.kids[-1]
         self.emit("if (MUST_POLL()) {")
         self.emit(f"if (!poll_python()) goto {self.exit()};")
         self.forget_views()
         self.emit("}")
-        self.emit(f"goto loop{self.source.indices[node.loop]};")
-        raise Unreachable
+        self.emit(f"goto loop{self.source.indices[loop]};")
+
+    def _loop_head(self, loop: ir.Loop) -> None:
+        """What each turn starts with. It ends by going to the body, if it has to."""
+        raise NotImplementedError
 
     def _loop(self, node: ir.Loop, target: Target, is_reached: bool) -> bool:
         is_reached = is_reached and self._attempt(node, target)
         self._targets[node] = target
-        self.label(f"loop{self.source.indices[node]}")
+        index = self.source.indices[node]
+        self.emit(f"goto loop{index};")
+        self.label(f"general{index}")
         goes_on = self._statement(node.kids[-1], target, is_reached or node in self.instance.repeated_loops)
-        self.label(f"after{self.source.indices[node]}")
+        self.emit(f"goto after{index};")
+        self.label(f"loop{index}")
+        self._loop_head(node)
+        self.label(f"after{index}")
         return goes_on or node in self._escaped

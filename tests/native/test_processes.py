@@ -55,7 +55,9 @@ def test_without_a_compiler_everything_runs(command, program):
 
 
 def test_the_profile_says_why_a_loop_leaves(command, program):
-    program.write_text("(define (f n)\n(do ((i 0 (+ i 1))) ((= i n))\n(call/cc values)))\n(f 100)")
+    program.write_text(
+        "(define (f n)\n(do ((i 0 (+ i 1))) ((= i n))\n(when (odd? i) (call/cc values))))\n(f 100)"
+    )
     (line,) = hot_code(command("--profile", program, env={"SCHEMECU_NATIVE": "eager"}))
     assert line.endswith("f hot.scm:2; leaves when it uses call-with-current-continuation, at hot.scm:3")
 

@@ -13,7 +13,7 @@ from schemecu.scheme.runtime.global_names import TOP_HOME, variable_name
 from schemecu.scheme.toplevel import TopLevel
 from schemecu.values.errors import SchemeError
 
-SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", "6")))
+SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", "4")))
 SURPRISES = [
     "4611686018427387904",
     "-9223372036854775808",
@@ -146,6 +146,71 @@ class Generator(random.Random):
             (define last (work))"""
 
 
+class CountedGenerator(Generator):
+    """Loops that have a fast copy: counters and their indices, invariants, and helpers that are inlined."""
+
+    def index(self):
+        return self.choice(
+            ["i", "i", "i", "(- 7 i)", "(+ i a)", "(* 2 (quotient i 2))", "(- (* 2 i) i)", "3", "j"]
+        )
+
+    def number(self, depth=2):
+        if depth == 0:
+            return self.choice(["i", "x", "y", "total", "0.5", "(vector-ref plain 2)", "(cell-value held)"])
+        return self.pick(
+            *[
+                "(+ {n} {n})",
+                "(* {n} 0.75)",
+                "(- {n} a)",
+                "(if {test} {n} {n})",
+                "(at {index})",
+                "(pick {n} {n})",
+            ],
+            *[
+                "(f64vector-ref floats {index})",
+                "(vector-ref plain {index})",
+                "(s16vector-ref shorts {index})",
+            ],
+            *[
+                "(vector-ref (vector-ref rows 1) 1)",
+                "(car (boxed {n}))",
+                "(+ (car (boxed 1.5)) (car (boxed {n})))",
+            ],
+            *["(put! {index} {n})", "(let ((old (at {index}))) (put! {index} {n}) old)", "(swap! 1 {index})"],
+            **self.parts(depth - 1),
+        )
+
+    def statement(self):
+        return self.pick(
+            *["(f64vector-set! floats {index} {n})", "(vector-set! plain {index} {n})", "(set! y {n})"],
+            *["(set! total {n})", "(set-cell-value! held {n})", "(vector-set! rows 1 (vector 0 {n}))"],
+            "(let ((r (vector-ref rows 1))) (vector-set! rows 1 (vector 1 {n})) (set! y (vector-ref r 1)))",
+            *["(when {test} (set! plain (vector-copy plain)))", "(when (> i 0) (set! y (at (- i 1))))"],
+            "(s16vector-set! shorts {index} (* i 3))",
+            **self.parts(2),
+        )
+
+    def loop(self):
+        start, test, step = self.choice(
+            [(0, "(= i 8)", "(+ i 1)"), (0, "(>= i n)", "(+ 2 i)"), (7, "(< i 0)", "(- i 1)")] * 2
+            + [(1, "(< n i)", "(+ i stride)"), (7, "(<= i a)", "(- i stride)"), (0, "(= i 7.0)", "(+ i 1)")]
+        )
+        return f"""
+            (let ((y 1.5) (n (vector-length plain)) (stride 3) (a {self.choice([0, 0, 0, 1])}))
+              (define (at k) (vector-ref plain (+ k a)))
+              (define (pick p q) (if (< p q) p q))
+              (define (boxed p) (list (+ p 2000.5) n))
+              (define (put! k p) (vector-set! plain k (+ p 0.25)) p)
+              (define (swap! k l) (let ((p (at k))) (vector-set! plain k (at l)) (vector-set! plain l p) p))
+              (set! trail (list (at 0) (pick 1 2) (boxed 1) (put! 0 1) (swap! 0 1)))
+              (set! trail (list (at 0) (pick 1 2) (boxed 1) (put! 0 1) (swap! 0 1) trail))
+              (do ((round 0 (+ round 1))
+                   (z 0 (do ((i {start} {step}) (j 0 (+ j 1)) (x z {self.number(1)}))
+                            ({test} x)
+                          {self.statement()} {self.statement()} {self.statement()})))
+                  ((= round 3) (list y z))))"""
+
+
 def outcome(text, is_whole):
     top, failure = TopLevel(), None
     try:
@@ -159,8 +224,9 @@ def outcome(text, is_whole):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_tier_changes_nothing(seed, hot, monkeypatch):
-    text, is_whole = Generator(seed).program(), seed % 3 > 0
+@pytest.mark.parametrize("generator", [Generator, CountedGenerator])
+def test_the_tier_changes_nothing(generator, seed, hot, monkeypatch):
+    text, is_whole = generator(seed).program(), seed % 3 > 0
     native = outcome(text, is_whole)
     assert any(gate.total_work() for gate in hot)
     monkeypatch.setenv("SCHEMECU_NATIVE", "off")

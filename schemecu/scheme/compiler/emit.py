@@ -48,8 +48,8 @@ class Emitter(Expressions):
     def __init__(self, prefix: str, file: str, constants: dict[str, Any], scopes: ir.Scopes) -> None:
         super().__init__(prefix, constants, scopes)
         self.file = file
-        # For each gate, the number of its function and its places.
-        self.gates: list[tuple[int, ir.Places]] = []
+        # For each gate, the number of its function, whether it is in a loop, and its places.
+        self.gates: list[tuple[int, bool, ir.Places]] = []
         self.module: list[ast.stmt] = []
         # By their numbers, which are their lines.
         self.functions: dict[int, ir.Function] = {}
@@ -149,7 +149,7 @@ class Emitter(Expressions):
             i, v = state
         """
         gate.name = f"{len(self.gates)} {self.file}"
-        self.gates.append((self.line, gate.places))
+        self.gates.append((self.line, bool(self.loops), gate.places))
         state = self.name(_STATE)
         body = [self._assign(_STATE, self.make(ast.List, [self.name(var.name) for var in gate.live], LOAD))]
         if gate.held:

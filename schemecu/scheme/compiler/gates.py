@@ -10,7 +10,16 @@ from itertools import islice
 from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.graphs import components
 from schemecu.scheme.compiler.liveness import frame_liveness, variables_of
-from schemecu.scheme.runtime.global_names import EVALUATOR_HOME, PYTHON_HOME, VARIABLE, variable_parts
+from schemecu.scheme.facts import CAPTURES
+from schemecu.scheme.runtime.global_names import (
+    EVALUATOR_HOME,
+    PYTHON_HOME,
+    VARIABLE,
+    variable_name,
+    variable_parts,
+)
+
+_APPLY = variable_name("apply", f"{EVALUATOR_HOME}runtime.control")
 
 
 def _module_called(call: ir.Call) -> str | None:
@@ -21,8 +30,16 @@ def _module_called(call: ir.Call) -> str | None:
     return home if home.startswith(PYTHON_HOME) else None
 
 
+def _is_foreign(call: ir.Call) -> bool:
+    """Whether only Python can make it: the primitive may use a device, or capture the continuation."""
+    module = _module_called(call)
+    if module is None or call.kids[0].name == _APPLY:  # type: ignore[attr-defined]
+        return False
+    return call.effect == CAPTURES or not module.startswith(EVALUATOR_HOME)
+
+
 def _completes(node: ir.Node, reached: list[ir.Node]) -> bool:
-    """Whether some path through a node calls no primitive of the devices or the like.
+    """Whether some path through a node makes no foreign call.
 
     The calls and jumps on such paths are added to `reached`.
     """
@@ -34,7 +51,7 @@ def _completes(node: ir.Node, reached: list[ir.Node]) -> bool:
         return _completes(node.kids[1], reached) | _completes(node.kids[2], reached)
     if type(node) is ir.Loop:
         return _completes(node.kids[-1], reached) or node.is_escaped
-    if type(node) is ir.Call and not (_module_called(node) or EVALUATOR_HOME).startswith(EVALUATOR_HOME):
+    if type(node) is ir.Call and _is_foreign(node):
         return False
     if isinstance(node, (ir.Call, ir.Jump)):
         reached.append(node)
@@ -83,5 +100,5 @@ def place_gates(program: ir.Program) -> None:
         for each in group:
             if isinstance(each, ir.Function) and (len(group) > 1 or each in callees.get(each, ())):
                 given = ir.bound_by(each)
-                captured = [var for var in each.free if not var.hoisted]
+                captured = sorted([var for var in each.free if not var.hoisted], key=lambda var: var.name)
                 each.gate = _gate(each, each, [*given, *captured], given)

@@ -46,6 +46,7 @@ class Liveness:
 
     def live(self, node: ir.Node, after: int) -> int:
         """What is live before a node, given what is live after it."""
+        self.after[node] = after
         before = self.before[node] = self._live(node, after)
         return before
 

@@ -82,7 +82,7 @@ def module_code(emitter: Emitter) -> CodeType:
 
 def _trees(emitter: Emitter) -> dict[int, Any]:
     """Those that native code may run: of a top-level form, only if it has a gate."""
-    gated = {number for number, _ in emitter.gates}
+    gated = {number for number, *_ in emitter.gates}
     return {
         number: pack(function, emitter.constant_name, emitter.scopes)
         for number, function in emitter.functions.items()

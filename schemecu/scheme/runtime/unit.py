@@ -66,7 +66,7 @@ class Unit:
 
     @property
     def gates(self) -> Any:
-        """For each gate: the number of its function, and the place of the next operation, if any."""
+        """For each gate: its function's number, whether it is a loop's, and its place if it has one."""
         if type(self._gates) is bytes:
             self._gates = marshal.loads(self._gates)
         return self._gates
