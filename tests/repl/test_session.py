@@ -30,8 +30,8 @@ def test_help_comes_from_the_manual_or_from_the_value(ask):
 
 
 def test_help_covers_the_libraries_that_are_not_imported(ask):
-    assert ask(",help vector-cumulate").startswith(
-        "(vector-cumulate COMBINE SEED VECTOR)\nTo use vector-cumulate, first (import (srfi 133))."
+    assert ask(",help vector-partition").startswith(
+        "(vector-partition WANTED? VECTOR)\nTo use vector-partition, first (import (srfi 133))."
     )
     assert "(import (srfi 69)) or (import (srfi 125))" in ask(",help hash-table-walk")
     assert "(stream-cons element rest)" in ask(",help stream-cons")
