@@ -42,11 +42,14 @@ def order_ending_in(who: str, axes: Sequence[int], rank: int, array: str) -> tup
     return (*(axis for axis in range(rank) if axis not in last), *last)
 
 
-def require_innermost(who: str, axes: Sequence[int], rank: int) -> None:
-    """Of a ragged array, which has so many axes at all its levels."""
-    if [axis_of(who, axis, rank, f"a ragged array of {rank} axes") for axis in axes] != [rank - 1]:
+def innermost_axes(who: str, axes: Sequence[int], ranks: Sequence[int]) -> list[int]:
+    """Counted back from the last. `ranks` are those of a ragged array's levels, from the outermost."""
+    rank = sum(ranks)
+    back = [axis_of(who, axis, rank, f"a ragged array of {rank} axes") - rank for axis in axes]
+    if any(axis < -ranks[-1] for axis in back):
         hint = "give -1 for the innermost rows, or make it regular with array-stack"
-        raise SchemeError(f"{who}: a ragged array has only its last axis to go along", hint=hint)
+        raise SchemeError(f"{who}: a ragged array has only its innermost rows' axes to go along", hint=hint)
+    return back
 
 
 def order_with_last_at(axis: int, rank: int) -> tuple[int, ...]:

@@ -36,8 +36,8 @@ class Nested(Delayed):
         """Its rows, end to end."""
         raise NotImplementedError
 
-    def nested_rank(self) -> int:
-        """The number of its axes and of all those within it."""
+    def ranks(self) -> list[int]:
+        """Its own, its rows', and so on inward."""
         raise NotImplementedError
 
     def stored(self) -> object:

@@ -76,6 +76,13 @@ def test_an_axis_means_the_same_when_a_ragged_array_is_rearranged(text, expected
     assert scheme(f"(array->list {text})") == expected
 
 
+def test_groups_of_rows_have_their_rows_axes(scheme):
+    scheme("(define groups (array-split (list->array 's64 '((1 2) (5 6) (3 4))) #s64(1 2)))")
+    assert scheme("(array->list (array-mean groups 1))") == "((1.0 2.0) (4.0 5.0))"
+    assert scheme("(array->list (array-sum groups '(1 2)))") == "(3 18)"
+    assert scheme("(array->list (array-sort groups -2))") == "(((1 2)) ((3 4) (5 6)))"
+
+
 def test_a_ratio_that_meets_floats_may_start_a_fold_or_be_a_boundary(agrees):
     a = np.arange(6, dtype="f4").reshape(2, 3)
     agrees("(array-fold + 1/2 a)", a.sum(1) + 0.5, "inside", a=a)
@@ -107,7 +114,7 @@ def test_broadcast_totals_stay_in_their_rows_kernel(run, launched):
         ("(array-slice m 3 0 -1 1)", "array-slice: 3 down to 0 is out of range", None),
         ("(array-reshape m '(-1 4))", "the shapes (2 3) and (-1 4) disagree", "(2 3) and (1 4) disagree"),
         ("(array-concatenate 1 m (array-transpose m))", "the shapes (2 3) and (3 2) disagree", None),
-        ("(array-sum (array-rows m) 0)", "array-sum: a ragged array has only its last axis", None),
+        ("(array-sum (array-rows m) 0)", "array-sum: a ragged array has only its innermost rows", None),
     ],
 )
 def test_errors_show_both_sides_at_their_line(text, on_host, inside, scheme, failure):

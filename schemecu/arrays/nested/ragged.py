@@ -120,11 +120,11 @@ class Ragged(Nested):
     def flattened(self) -> Column:
         return shapes.reshape(self.regular, (self.regular.size,)) if self.regular else self.rows().elements
 
-    def nested_rank(self) -> int:
-        rank, kind = 1, self.kind
-        while isinstance(kind.element, ArrayKind):
-            rank, kind = rank + kind.rank, kind.element
-        return rank + kind.rank
+    def ranks(self) -> list[int]:
+        kinds = [self.kind]
+        while isinstance(inner := kinds[-1].element, ArrayKind):
+            kinds.append(inner)
+        return [1, *(kind.rank for kind in kinds)]
 
     def shape_of_row(self, index: int) -> Shape:
         cuts, _, extents, _ = self.rows()

@@ -9,8 +9,7 @@ from schemecu.arrays.array import spelled
 from schemecu.arrays.elements import tag_name
 from schemecu.arrays.ops import broadcasting
 from schemecu.arrays.ops.arguments import as_array, as_shape, shape_of
-from schemecu.arrays.primitives.checks import checked_array, checked_shape, element_type_of
-from schemecu.arrays.primitives.staged_axes import any_row
+from schemecu.arrays.primitives.checks import any_row, checked_array, checked_shape, element_type_of
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.staging.places import product
 from schemecu.offload.builder import Builder

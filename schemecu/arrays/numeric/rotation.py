@@ -6,10 +6,9 @@ from functools import cache
 
 from schemecu.arrays.array import Array, Reach, Rule
 from schemecu.arrays.ops.shapes import axis_in
-from schemecu.arrays.primitives.elements import by_rows
 from schemecu.arrays.primitives.operation import Operation
 from schemecu.arrays.primitives.parameters import ARRAY, INTEGER, STATIC
-from schemecu.arrays.primitives.staged_axes import checked_axis
+from schemecu.arrays.primitives.staged_axes import by_rows, checked_axis
 from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ONE, ZERO, Extents, Staged, calculate, moved

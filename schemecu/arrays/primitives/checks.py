@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from schemecu.arrays.elements import SCALAR_TYPE_WANTED, common_type, tag_name
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.ops.arguments import EXTENT_WANTED
+from schemecu.arrays.procedures import is_array
 from schemecu.arrays.staging.places import Extents, Staged, calculate, stored
 from schemecu.arrays.staging.strided import Strided
 from schemecu.arrays.tracing.lanes import is_flattened
@@ -16,7 +17,7 @@ from schemecu.offload.delays import aside, unchanging
 from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.ir import Buffer, Check, Const, Scalar, Value, Var, walk
 from schemecu.offload.plain_vectors import PlainBuffer
-from schemecu.offload.staged import Datum, Fraction, Struct
+from schemecu.offload.staged import Datum, Fraction, Struct, options_of
 from schemecu.offload.types import Type, settled
 from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.errors import SchemeError
@@ -117,6 +118,13 @@ def sample_of(builder: Builder, array: Staged) -> Value | None:
     with aside(builder), suppress(DeadEnd):
         return array.at(builder, *(Var(S64) for _ in array.extents))
     return None
+
+
+def any_row(builder: Builder, source: Staged) -> Staged | None:
+    """If the array is ragged. Its code is thrown away."""
+    sample = sample_of(builder, source)
+    rows = [option for _, option in options_of(sample) if is_array(option)] if sample else []
+    return checked_array(builder, "array-ref", rows[0]) if rows else None
 
 
 def can_fail(builder: Builder, array: Staged) -> bool:

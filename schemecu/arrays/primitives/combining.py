@@ -12,11 +12,11 @@ from schemecu.arrays.handover import Nested
 from schemecu.arrays.operators.serial import SerialFold
 from schemecu.arrays.ops import cast, folds, maps, scalars, shapes
 from schemecu.arrays.ops.arguments import as_array
-from schemecu.arrays.primitives.checks import checked_array, require_flattened
+from schemecu.arrays.primitives.checks import any_row, checked_array, require_flattened
 from schemecu.arrays.primitives.elements import computed, meeting_elements
 from schemecu.arrays.primitives.operation import Operation, Parameter
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, AXES, PROCEDURE, ROWS, STATIC
-from schemecu.arrays.primitives.staged_axes import any_row, merged_last
+from schemecu.arrays.primitives.staged_axes import merged_last
 from schemecu.arrays.staging import balance, views
 from schemecu.arrays.staging.folds import InnerFold, fold_inside
 from schemecu.arrays.staging.places import ZERO, Extents, Staged

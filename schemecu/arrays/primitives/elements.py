@@ -6,16 +6,13 @@ repeats multiply, and then the procedure is flattened, which stores what is read
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from itertools import count
 
 from schemecu.arrays.handover import Irregular
 from schemecu.arrays.operators.algebra import is_sampling
-from schemecu.arrays.primitives.checks import check_alike, checked_array, element_type_of
-from schemecu.arrays.primitives.staged_axes import any_row
+from schemecu.arrays.primitives.checks import any_row, element_type_of
 from schemecu.arrays.procedures import TrialUnit, as_element
-from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import Extents, Place, Staged
+from schemecu.arrays.staging.places import Place, Staged
 from schemecu.arrays.tracing import collectives
 from schemecu.arrays.tracing.lanes import is_flattened
 from schemecu.offload import ir
@@ -65,17 +62,6 @@ def _watched(builder: Builder, array: Staged) -> Staged:
         raise builder.refusal("an array is read so often that it must be stored", kind=Irregular)
 
     return Staged(array.extents, element)
-
-
-def by_rows(builder: Builder, who: str, rule: Callable[..., Value], *sources: Staged) -> Value:
-    """For an axis that lies within the rows of ragged arrays: `rule(builder, *rows)` at each index."""
-    for other in sources[1:]:
-        check_alike(builder, who, sources[0], other)
-
-    def element(builder: Builder, at: Extents) -> Value:
-        return rule(builder, *(checked_array(builder, who, each.at(builder, *at)) for each in sources))
-
-    return computed(builder, who, views.indexed(sources[0].extents, element))
 
 
 def meeting_elements(builder: Builder, value: Value, array: Staged) -> Value:

@@ -10,12 +10,11 @@ from schemecu.arrays.ops import cast, maps, stencils
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.ops.broadcasting import is_element, with_elements_bound
 from schemecu.arrays.primitives.broadcasting import broadcast
-from schemecu.arrays.primitives.checks import checked_array, element_type_of, joined_type
+from schemecu.arrays.primitives.checks import any_row, checked_array, element_type_of, joined_type
 from schemecu.arrays.primitives.elements import as_stored, computed, meeting_elements
 from schemecu.arrays.primitives.operation import Operation
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, PROCEDURE, TYPE
 from schemecu.arrays.primitives.reading import element_on_host
-from schemecu.arrays.primitives.staged_axes import any_row
 from schemecu.arrays.procedures import as_element
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.neighbours import BOUNDARY_RULES, BOUNDARY_WANTED, stencilled

@@ -15,10 +15,9 @@ from schemecu.arrays.nested.ragged import Column, CutRows, Ragged
 from schemecu.arrays.ops import shapes
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.ops.make import from_items, from_tagged_items
-from schemecu.arrays.primitives.checks import check_alike, refusing, require_flattened
+from schemecu.arrays.primitives.checks import any_row, check_alike, refusing, require_flattened
 from schemecu.arrays.primitives.operation import Operation, Parameter
 from schemecu.arrays.primitives.parameters import ANY
-from schemecu.arrays.primitives.staged_axes import any_row
 from schemecu.arrays.procedures import Native
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views

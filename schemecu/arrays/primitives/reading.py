@@ -13,6 +13,7 @@ from schemecu.arrays.ops import reading, scalars, shapes
 from schemecu.arrays.ops.arguments import as_array, as_integer, shape_of
 from schemecu.arrays.primitives.checks import (
     InnerVector,
+    any_row,
     can_fail,
     checked_array,
     require_flattened,
@@ -21,7 +22,6 @@ from schemecu.arrays.primitives.checks import (
 from schemecu.arrays.primitives.mutable import element_of
 from schemecu.arrays.primitives.operation import Operation, Parameter
 from schemecu.arrays.primitives.parameters import ANY
-from schemecu.arrays.primitives.staged_axes import any_row
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views

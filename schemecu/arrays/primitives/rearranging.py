@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from schemecu.arrays.array import Array, Shape
-from schemecu.arrays.axes import new_axis, require_innermost, transposition
+from schemecu.arrays.axes import innermost_axes, new_axis, transposition
 from schemecu.arrays.elements import tag_name, telling_types
 from schemecu.arrays.handover import Nested
 from schemecu.arrays.ops import shapes
@@ -20,7 +20,6 @@ from schemecu.arrays.primitives.checks import (
     joined_type,
     refusing,
 )
-from schemecu.arrays.primitives.elements import by_rows
 from schemecu.arrays.primitives.operation import Operation, Parameter
 from schemecu.arrays.primitives.parameters import (
     ANY,
@@ -34,10 +33,11 @@ from schemecu.arrays.primitives.parameters import (
 )
 from schemecu.arrays.primitives.reading import element_on_host, ragged_row
 from schemecu.arrays.primitives.staged_axes import (
+    by_rows,
     checked_axis,
     last_axis_to,
     merged_last,
-    nested_rank,
+    ranks_of,
     slice_length,
 )
 from schemecu.arrays.staging import views
@@ -98,7 +98,7 @@ def _(who: str, source: Array, axis: int, count: int) -> object:
 
 @_replicate.lowered
 def _replicated(builder: Builder, who: str, source: Staged, axis: int, count: Scalar) -> Value:
-    rank = len(source.extents) if 0 <= axis <= len(source.extents) else nested_rank(builder, source)
+    rank = len(source.extents) if 0 <= axis <= len(source.extents) else sum(ranks_of(builder, source))
     with refusing(builder):
         place = new_axis(who, axis, rank, source.describe())
     if (within := place - len(source.extents)) > 0:
@@ -221,8 +221,7 @@ _axes_last = Operation("axes-last", ANY, ANY, ANY)
 @_axes_last.on_host
 def _(who: str, name: object, array: object, axes: object) -> object:
     chosen = as_axes(who := tag_name(name), axes)
-    if isinstance(array, Nested):
-        require_innermost(who, chosen, array.nested_rank())
+    if isinstance(array, Nested) and innermost_axes(who, chosen, array.ranks()) == [-1]:
         return array
     return shapes.merged_last(who, as_array(who, array), chosen)
 

@@ -5,15 +5,20 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 
-from schemecu.arrays.axes import axis_of, order_ending_in, order_with_last_at, require_innermost
-from schemecu.arrays.primitives.checks import checked_array, is_at_most, refusing, sample_of
-from schemecu.arrays.procedures import is_array
+from schemecu.arrays.axes import axis_of, innermost_axes, order_ending_in, order_with_last_at
+from schemecu.arrays.primitives.checks import (
+    any_row,
+    check_alike,
+    checked_array,
+    is_at_most,
+    refusing,
+)
+from schemecu.arrays.primitives.elements import computed
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import ONE, ZERO, Staged, calculate, product
+from schemecu.arrays.staging.places import ONE, ZERO, Extents, Staged, calculate, product
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Const, Scalar, Var
+from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.ranges.polynomials import Polynomial, Unknown
-from schemecu.offload.staged import options_of
 from schemecu.values.scalars import S64
 
 _RING: dict[str, Callable[..., Polynomial]] = {
@@ -29,29 +34,44 @@ def checked_axis(builder: Builder, who: str, source: Staged, axis: int) -> int:
     """Counted from 0. The axes of a ragged array's rows follow its own."""
     if 0 <= axis < len(source.extents):
         return axis
-    rank = nested_rank(builder, source)
+    rank = sum(ranks_of(builder, source))
     what = source.describe() if rank == len(source.extents) else f"a ragged array of {rank} axes"
     with refusing(builder):
         return axis_of(who, axis, rank, what)
 
 
-def any_row(builder: Builder, source: Staged) -> Staged | None:
-    """If the array is ragged. Its code is thrown away."""
-    sample = sample_of(builder, source)
-    rows = [option for _, option in options_of(sample) if is_array(option)] if sample else []
-    return checked_array(builder, "array-ref", rows[0]) if rows else None
+def ranks_of(builder: Builder, source: Staged | None) -> list[int]:
+    """Its own and, if it is ragged, its rows', and so on inward."""
+    return [len(source.extents), *ranks_of(builder, any_row(builder, source))] if source else []
 
 
-def nested_rank(builder: Builder, source: Staged | None) -> int:
-    return len(source.extents) + nested_rank(builder, any_row(builder, source)) if source else 0
+def by_rows(builder: Builder, who: str, rule: Callable[..., Value], *sources: Staged) -> Staged:
+    """For an axis that lies within the rows of ragged arrays: `rule(builder, *rows)` at each index."""
+    for other in sources[1:]:
+        check_alike(builder, who, sources[0], other)
+
+    def element(builder: Builder, at: Extents) -> Value:
+        return rule(builder, *(checked_array(builder, who, each.at(builder, *at)) for each in sources))
+
+    return computed(builder, who, views.indexed(sources[0].extents, element))
+
+
+def _within_rows(builder: Builder, who: str, source: Staged, axes: Sequence[int]) -> list[int]:
+    """Axes of a ragged array's innermost rows, counted back from the last."""
+    ranks = ranks_of(builder, source)
+    with refusing(builder):
+        return innermost_axes(who, axes, ranks)
 
 
 def merged_last(builder: Builder, who: str, source: Staged, chosen: Sequence[int]) -> Staged:
     """With some axes as one, the last."""
-    rank = nested_rank(builder, source)
+    if any_row(builder, source):
+        back = _within_rows(builder, who, source, chosen)
+        if back == [-1]:
+            return source
+        return by_rows(builder, who, lambda b, row: merged_last(b, who, row, back), source)
+    rank = len(source.extents)
     with refusing(builder):
-        if rank > len(source.extents):
-            require_innermost(who, chosen, rank)
         order = order_ending_in(who, chosen, rank, source.describe())
     moved = source if order == tuple(range(rank)) else views.permuted(source, order)
     kept = moved.extents[: len(moved.extents) - len(chosen)]
@@ -61,10 +81,12 @@ def merged_last(builder: Builder, who: str, source: Staged, chosen: Sequence[int
 
 def last_axis_to(builder: Builder, who: str, source: Staged, axis: int) -> Staged:
     if any_row(builder, source):
-        return source
-    return views.permuted(
-        source, order_with_last_at(checked_axis(builder, who, source, axis), len(source.extents))
-    )
+        [back] = _within_rows(builder, who, source, [axis])
+        if back == -1:
+            return source
+        return by_rows(builder, who, lambda b, row: last_axis_to(b, who, row, back), source)
+    along = checked_axis(builder, who, source, axis)
+    return views.permuted(source, order_with_last_at(along, len(source.extents)))
 
 
 def slice_length(
