@@ -25,7 +25,7 @@ Shape: TypeAlias = tuple[int, ...]
 # For each coordinate at which an operation reads an operand: which of its own it is, or None for 0.
 Axes: TypeAlias = tuple[int | None, ...]
 # See `schedules`.
-Schedule: TypeAlias = Callable[["Array", Callable[..., Any]], Any]
+GraphSchedule: TypeAlias = Callable[["Array", Callable[..., Any]], Any]
 
 
 class Reach(Enum):
@@ -80,7 +80,7 @@ class Rule:
     # How many reads of an operand the code for an element has, at most.
     reads: int = 1
     # The last few that computed such an array.
-    schedules: tuple[Schedule, ...] = field(default=(), repr=False)
+    schedules: tuple[GraphSchedule, ...] = field(default=(), repr=False)
     # If its last operand has the totals of a fold in its procedure: the rule that makes the fold itself.
     unlifted: Rule | None = field(default=None, repr=False)
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from schemecu.arrays.array import Array
 from schemecu.arrays.kernels.expression import Key, count_of, stage
 from schemecu.arrays.ops import deferring
-from schemecu.arrays.ops.deferring import Deferred
+from schemecu.arrays.ops.deferring import DeferredOperand
 from schemecu.arrays.passes import fusion
 from schemecu.arrays.run.evaluation import attempt, has_room
 from schemecu.arrays.staging.measures import LOOP
@@ -73,7 +73,7 @@ def _with_units(array: Array, parts: Sequence[Any]) -> Sequence[Any]:
     return [_Unit() if type(part) is int and part == 1 else part for part in parts]
 
 
-def _split(array: Array) -> tuple[Key | Deferred, Any]:
+def _split(array: Array) -> tuple[Key | DeferredOperand, Any]:
     if (capture := deferring.captures[-1]) and (deferred := capture.key_of(array)):
         return deferred, _with_units(array, array.shape)
     if array.as_captured:
@@ -92,8 +92,8 @@ def _split(array: Array) -> tuple[Key | Deferred, Any]:
     return array.as_captured
 
 
-def _assemble(key: Key | Deferred, parts: list[Any]) -> Staged:
-    if isinstance(key, Deferred):
+def _assemble(key: Key | DeferredOperand, parts: list[Any]) -> Staged:
+    if isinstance(key, DeferredOperand):
         return deferring.placeholder(key, tuple(parts))
     rest = iter(parts)
     return stage(key, lambda _: next(rest))[-1]
@@ -109,7 +109,7 @@ class Fused(NamedTuple):
     array: Array
 
 
-def _split_fused(fused: Fused) -> tuple[Key | Deferred, Any]:
+def _split_fused(fused: Fused) -> tuple[Key | DeferredOperand, Any]:
     array = fused.array
     if array.vectors is not None or array.uses or array.rule.cost >= LOOP or not _can_be_code(array):
         return _split(array)

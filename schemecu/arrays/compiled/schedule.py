@@ -24,7 +24,7 @@ File: TypeAlias = list[Any]
 DISCARDED = 0
 
 
-class Step(NamedTuple):
+class Instruction(NamedTuple):
     """`file[target] = function(*operands(file))`."""
 
     target: int
@@ -33,12 +33,12 @@ class Step(NamedTuple):
 
 
 @dataclass
-class Block:
+class Stretch:
     """Steps that end with the `result`, or else with a test of the vector in the slot `test`."""
 
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Instruction] = field(default_factory=list)
     test: int = DISCARDED
-    successors: dict[bool, Block] = field(default_factory=dict)
+    successors: dict[bool, Stretch] = field(default_factory=dict)
     result: Callable[[File], object] | None = None
     # Whether a launch on the way to its end can fail.
     can_fail: bool = False
@@ -56,12 +56,12 @@ class Schedule:
     """A tree of blocks, which has a path for each call that was recorded."""
 
     def __init__(self) -> None:
-        self.root: Block | None = None
+        self.root: Stretch | None = None
         self.size = 0
         self._constants: File = [None]
         self._registers = 0
         self._slots: dict[Hashable, int] = {}
-        self._steps: dict[Hashable, Step] = {}
+        self._steps: dict[Hashable, Instruction] = {}
         self._launchers: dict[Function, Launcher] = {}
 
     def constant(self, value: Any) -> int:
@@ -79,15 +79,15 @@ class Schedule:
             self._launchers[call.function] = launcher(call.function, call.parameters)
         return self._launchers[call.function]
 
-    def step(self, target: int, function: Callable[..., Any], *slots: int) -> Step:
+    def step(self, target: int, function: Callable[..., Any], *slots: int) -> Instruction:
         """There is one object for each, so the turns of a loop share theirs, and blocks can be compared."""
         key = target, function, slots
         if key not in self._steps:
             operands = itemgetter(*slots) if len(slots) > 1 else lambda file: [file[slot] for slot in slots]
-            self._steps[key] = Step(target, function, operands)
+            self._steps[key] = Instruction(target, function, operands)
         return self._steps[key]
 
-    def add(self, path: Block, registers: int) -> None:
+    def add(self, path: Stretch, registers: int) -> None:
         """Takes a chain of blocks. If it leaves the tree other than at a test, it replaces the tree."""
         self._registers = max(self._registers, registers)
         old, new = self.root, path
@@ -115,7 +115,7 @@ class Schedule:
         raise Untrodden
 
 
-def _size(chain: Block | None) -> int:
+def _size(chain: Stretch | None) -> int:
     size = 0
     while chain:
         size += 1 + len(chain.steps)

@@ -51,7 +51,7 @@ def is_effect(node: Node) -> bool:
     return isinstance(node, ir.Let) and node.effect == "acts" and not node.buffer
 
 
-class Graph:
+class LaneGraph:
     """Its leaves are the lanes, the inputs, and the results of collective statements."""
 
     def __init__(self, root: Frame) -> None:

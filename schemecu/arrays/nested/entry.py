@@ -12,7 +12,7 @@ from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.nested import ragged, regular_rows
 from schemecu.arrays.nested.ragged import Column, DelayedRows, Operand, Ragged
-from schemecu.arrays.nested.recursion import Program
+from schemecu.arrays.nested.recursion import LaneProgram
 from schemecu.arrays.ops import make
 from schemecu.arrays.ops.arguments import as_array, as_shape, call_site
 from schemecu.arrays.ops.broadcasting import broadcast, is_element, stretched, with_elements_bound
@@ -20,7 +20,7 @@ from schemecu.arrays.procedures import Native, take
 from schemecu.arrays.run import evaluation
 from schemecu.arrays.staging import measures
 from schemecu.arrays.staging.places import Place
-from schemecu.arrays.tracing import collectives
+from schemecu.arrays.tracing import collectives, mapping
 from schemecu.arrays.tracing.functions import Tracer
 from schemecu.arrays.tracing.kinds import ArrayKind, Kind, array_argument, as_data
 from schemecu.arrays.tracing.lanes import WHO, collectives_in, frame_of, trial
@@ -57,7 +57,7 @@ def any_array(who: str, value: object) -> Array | Ragged:
 class _Compiled:
     """A procedure of a lane's index. If it is `thread_code`, that is the cost of an element of its result."""
 
-    program: Program
+    program: LaneProgram
     kind: Kind = S64
     thread_code: int | None = None
 
@@ -67,7 +67,7 @@ _compiled: Cache[Hashable, list[_Compiled]] = Cache()
 
 def _traced(captured: Captured, values: Sequence[Any], is_single: bool) -> _Compiled:
     tracer, main = Tracer(), LaneFunction("main")
-    procedure, compiled = tracer.captured(captured, values), _Compiled(Program(tracer, main))
+    procedure, compiled = tracer.captured(captured, values), _Compiled(LaneProgram(tracer, main))
 
     def build(builder: Builder) -> None:
         main.results, compiled.kind, compiled.thread_code = (), S64, None
@@ -86,7 +86,7 @@ def _cost(builder: Builder, value: Value, kind: Kind) -> int | None:
         return 0
     with trial(builder) as element:
         array_argument(builder, WHO, value).read(builder, Place(None, Var(S64)))
-    return collectives.element_cost(element) if measures.cost(builder.scope.body) <= _MOST_REPEATED else None
+    return mapping.element_cost(element) if measures.cost(builder.scope.body) <= _MOST_REPEATED else None
 
 
 def _program_for(captured: Captured, values: Sequence[Any], is_single: bool = False) -> _Compiled:
@@ -229,15 +229,15 @@ def mapped(
         return evaluation.postponed(WHO, kind, shape, _vectors, (work,))
     code = None if cost is None else Taken(captured, values)
     return ragged.shaped(
-        Ragged(DelayedRows(count, kind, work, code, (cost or 0) <= collectives.CHEAP, depth)), shape
+        Ragged(DelayedRows(count, kind, work, code, (cost or 0) <= mapping.CHEAP, depth)), shape
     )
 
 
-def _is_own(program: Program, error: SchemeError, work: Callable[[], object]) -> bool:
+def _is_own(program: LaneProgram, error: SchemeError, work: Callable[[], object]) -> bool:
     return len(program.steps_of(program.main)) > 1 or evaluation.is_own(error, work)
 
 
-def _results(program: Program, values: Sequence[Any], count: int, who: str, site: Position) -> Column:
+def _results(program: LaneProgram, values: Sequence[Any], count: int, who: str, site: Position) -> Column:
     try:
         return program.run(values, count)
     except SchemeError as error:

@@ -21,7 +21,7 @@ from math import inf
 from typing import Any
 
 from schemecu.arrays.elements import storage_types
-from schemecu.arrays.nested.dependence import Graph, Leg, Node
+from schemecu.arrays.nested.dependence import LaneGraph, Leg, Node
 from schemecu.arrays.nested.ordering import Group, ordered
 from schemecu.arrays.nested.slices import Slice, Slicer, Verdicts, cost_of, guards_of_elements, guards_on
 from schemecu.arrays.staging import measures
@@ -37,7 +37,7 @@ _MOST_REPEATED = 64
 
 
 @dataclass(eq=False)
-class Step:
+class LaneStep:
     """Without `statements` it only checks, and stores the variables that it `saves`. Several are calls."""
 
     frame: Frame
@@ -59,25 +59,25 @@ class Step:
 
 
 @dataclass
-class Calls:
+class CallSteps:
     """Steps that make calls together."""
 
-    steps: list[Step]
+    steps: list[LaneStep]
     is_recursive: bool
 
 
-def flattened(function: LaneFunction, inputs: Iterable[Node]) -> list[Step | Calls]:
+def flattened(function: LaneFunction, inputs: Iterable[ir.Value]) -> list[LaneStep | CallSteps]:
     """The `inputs` are never spent: a late step may want no more of one than its length."""
     return _Flattener(function).run(inputs)
 
 
 class _Flattener(Slicer):
     def __init__(self, function: LaneFunction) -> None:
-        super().__init__(Graph(function.frame))
+        super().__init__(LaneGraph(function.frame))
         self._function, self._groups = function, ordered(function, self.graph)
-        self._program: list[Step | Calls] = []
+        self._program: list[LaneStep | CallSteps] = []
         # The steps of calls, which join the program when their stage ends.
-        self._calling: list[Step] = []
+        self._calling: list[LaneStep] = []
         # For each node, the number of the last group that needs it; and that of the group in hand.
         self._last_use: dict[Node, int] = {}
         self._now = 0
@@ -87,25 +87,25 @@ class _Flattener(Slicer):
         self._results = [each for table in function.results for each in table.variables]
         self._last_use.update(dict.fromkeys(self._results, len(self._groups)))
 
-    def run(self, inputs: Iterable[Node]) -> list[Step | Calls]:
+    def run(self, inputs: Iterable[ir.Value]) -> list[LaneStep | CallSteps]:
         for _, stage in groupby(enumerate(self._groups), lambda each: each[1].stage):
             for self._now, group in stage:
                 self._add_group(group)
             if self._calling:
                 for step in self._calling:
                     self._note_made(step)
-                self._program.append(Calls(self._calling, group.is_recursive))
+                self._program.append(CallSteps(self._calling, group.is_recursive))
                 self._calling = []
-        last: dict[Node, Step] = {}
+        last: dict[Node, LaneStep] = {}
         for step in (
-            x for each in self._program for x in (each.steps if isinstance(each, Calls) else [each])
+            x for each in self._program for x in (each.steps if isinstance(each, CallSteps) else [each])
         ):
             last.update(dict.fromkeys([*self._inputs(step), *step.results], step))
         for node in last.keys() - {*inputs, *self._results, self._function.frame.count}:
             last[node].spent.append(node)
         return self._program
 
-    def _inputs(self, step: Step) -> list[Node]:
+    def _inputs(self, step: LaneStep) -> list[Node]:
         found: list[Node] = [step.frame.count, *(test for test, _ in step.verdicts)]
         found += [x for each in step.statements for x in each.operands if isinstance(x, Var | Buffer)]
         for each in step.slices.values():
@@ -118,7 +118,7 @@ class _Flattener(Slicer):
         tests = [leg for leg in self.graph.way_to(statement) if isinstance(leg.statement, ir.If)]
         return frozenset((leg.test, leg.truth) for leg in tests if leg.test in self.graph.makers)
 
-    def _append(self, step: Step) -> None:
+    def _append(self, step: LaneStep) -> None:
         for node in self._inputs(step):
             maker = self.graph.makers.get(node)
             if node not in self.made and isinstance(maker, OverElements) and maker.is_optional:
@@ -129,7 +129,7 @@ class _Flattener(Slicer):
             self._program.append(step)
             self._note_made(step)
 
-    def _note_made(self, step: Step) -> None:
+    def _note_made(self, step: LaneStep) -> None:
         self.made.update(step.results)
         self.checked.update(dict.fromkeys(step.checks, step.verdicts))
         self.saved.update((variable, (buffer, step.verdicts)) for variable, buffer in step.saves.items())
@@ -152,7 +152,7 @@ class _Flattener(Slicer):
             variables = [each.target for each in wanted if each.target]
             self._add_lane_step(frame, group.statements, limit, self._verdicts(first), variables)
         else:
-            self._append(Step(frame, [first], self._verdicts(first)))
+            self._append(LaneStep(frame, [first], self._verdicts(first)))
 
     # A thread for each lane.
 
@@ -180,7 +180,7 @@ class _Flattener(Slicer):
             x for x in graph.frame_of if isinstance(x, Var) and x in found.kept and self._ends_loop(x, frame)
         ]
         buffers = {x: new_buffer(x.name or "saved", *storage_types(settled(x.type))) for x in saves}
-        self._append(Step(frame, statements, verdicts, {"lane": found}, buffers, ready))
+        self._append(LaneStep(frame, statements, verdicts, {"lane": found}, buffers, ready))
 
     def _ends_loop(self, variable: Var, frame: Frame) -> bool:
         """Whether a loop gives it, which a later step would run again."""
@@ -211,7 +211,7 @@ class _Flattener(Slicer):
 
     # A thread for each few elements.
 
-    def _element_step(self, statement: OverElements) -> Step:
+    def _element_step(self, statement: OverElements) -> LaneStep:
         graph, way, verdicts = self.graph, self.graph.way_to(statement), self._verdicts(statement)
         guards = guards_on(way) if len(statement.regions) > 1 else guards_of_elements(way, statement)
         roots = [each for name in statement.regions for each in graph.used_by(statement, name)]
@@ -219,12 +219,12 @@ class _Flattener(Slicer):
             roots += [statement, *(leg.test for leg in guards)]
         self._spare_repeats(way, roots, verdicts)
         slices = {name: self.of_region(statement, name, verdicts) for name in statement.regions}
-        step = Step(graph.frame_of[statement], [statement], verdicts, slices)
+        step = LaneStep(graph.frame_of[statement], [statement], verdicts, slices)
         if isinstance(statement, Fold) and not verdicts:
             self._fuse_ending(step)
         return step
 
-    def _fuse_ending(self, step: Step) -> None:
+    def _fuse_ending(self, step: LaneStep) -> None:
         """Has a fold's kernel go on to the end of its frame, if nothing else needs its totals."""
         graph, frame, totals = self.graph, step.frame, set(step.results)
         save = next(iter(self._groups[self._now + 1].statements), None)

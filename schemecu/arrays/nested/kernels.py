@@ -10,7 +10,7 @@ from schemecu.arrays.kernels import glue
 from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import THREADS
 from schemecu.arrays.kernels.writer import KernelWriter
-from schemecu.arrays.nested.flatten import Step
+from schemecu.arrays.nested.flatten import LaneStep
 from schemecu.arrays.nested.passed_checks import PassedChecks
 from schemecu.arrays.nested.replay import Replay, parts_of
 from schemecu.arrays.staging.places import ZERO, zero_of
@@ -68,7 +68,7 @@ class StepKernel(KernelWriter):
 
     trusts_inputs = True
 
-    def __init__(self, step: Step, tracer: Tracer, memory: Memory) -> None:
+    def __init__(self, step: LaneStep, tracer: Tracer, memory: Memory) -> None:
         self._samples: list[Any] = []
         super().__init__(WHO, self._samples)
         self._step, self._tracer, self._nodes, self._memory = step, tracer, tracer.nodes, memory

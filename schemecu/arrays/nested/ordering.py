@@ -11,7 +11,7 @@ from itertools import groupby
 from math import inf
 from typing import NamedTuple, TypeAlias
 
-from schemecu.arrays.nested.dependence import Graph
+from schemecu.arrays.nested.dependence import LaneGraph
 from schemecu.arrays.tracing.statements import Call, Frame, LaneFunction, Map
 from schemecu.offload import ir
 
@@ -51,7 +51,7 @@ def _leads_to(start: LaneFunction, goal: LaneFunction) -> bool:
     return goal in found
 
 
-def ordered(function: LaneFunction, graph: Graph) -> list[Group]:
+def ordered(function: LaneFunction, graph: LaneGraph) -> list[Group]:
     stages: dict[ir.Collective | Frame, Stage] = {}
     # When each item's results are there, and when all of a frame's so far are.
     after: dict[ir.Statement | Frame, Stage] = {}

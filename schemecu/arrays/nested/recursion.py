@@ -10,7 +10,7 @@ from typing import Any
 from schemecu.arrays.array import stored
 from schemecu.arrays.elements import pack
 from schemecu.arrays.nested import ragged
-from schemecu.arrays.nested.flatten import Calls, Step, flattened
+from schemecu.arrays.nested.flatten import CallSteps, LaneStep, flattened
 from schemecu.arrays.nested.ragged import Column
 from schemecu.arrays.nested.steps import Runner
 from schemecu.arrays.tracing.functions import Tracer
@@ -32,14 +32,14 @@ class TooDeep(SchemeError):
     """Unlike an element's error, this does not wait for the result to be read."""
 
 
-class Program:
+class LaneProgram:
     """The functions of one trace. Each is flattened when it is first run."""
 
     def __init__(self, tracer: Tracer, main: LaneFunction) -> None:
         self.tracer, self.main = tracer, main
-        self._steps: dict[LaneFunction, list[Step | Calls]] = {}
+        self._steps: dict[LaneFunction, list[LaneStep | CallSteps]] = {}
 
-    def steps_of(self, function: LaneFunction) -> list[Step | Calls]:
+    def steps_of(self, function: LaneFunction) -> list[LaneStep | CallSteps]:
         if function not in self._steps:
             self._steps[function] = flattened(function, self.tracer.nodes)
         return self._steps[function]
@@ -55,18 +55,20 @@ class Program:
 
 
 class _Activation(Runner):
-    def __init__(self, program: Program, values: Sequence[Any], function: LaneFunction, count: int) -> None:
+    def __init__(
+        self, program: LaneProgram, values: Sequence[Any], function: LaneFunction, count: int
+    ) -> None:
         super().__init__(program.tracer, values)
         self.program, self.function, self.count = program, function, count
         self.memory[function.frame.count] = count
-        self._steps: Iterator[Step | Calls] = iter(program.steps_of(function))
-        self.waiting: Calls | None = None
+        self._steps: Iterator[LaneStep | CallSteps] = iter(program.steps_of(function))
+        self.waiting: CallSteps | None = None
 
     def advance(self) -> None:
         """As far as its next calls."""
         self.waiting = None
         for step in self._steps:
-            if isinstance(step, Calls):
+            if isinstance(step, CallSteps):
                 self.waiting = step
                 return
             self.run(step)

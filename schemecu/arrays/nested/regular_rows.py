@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from schemecu.arrays.array import Array, Input, Reach, Rule
 from schemecu.arrays.kernels.folds import FoldDetails
 from schemecu.arrays.nested import generated_rows
-from schemecu.arrays.nested.dependence import Graph
+from schemecu.arrays.nested.dependence import LaneGraph
 from schemecu.arrays.nested.replay import Replay, parts_of
 from schemecu.arrays.nested.slices import Slice, Slicer, cost_of, statements_in
 from schemecu.arrays.ops.shapes import replicate, reshape
@@ -151,7 +151,7 @@ class _Mapping:
     def _examine(self, type_: Type, extents: Sequence[Scalar], result: ir.Region) -> None:
         tracer, body = self._tracer, self._main.frame.body
         body.append(end := ir.Collective(None, regions={"element": result}))
-        slicer, found = Slicer(graph := Graph(self._main.frame)), collectives_in(body[:-1])
+        slicer, found = Slicer(graph := LaneGraph(self._main.frame)), collectives_in(body[:-1])
         self._folds = [each for each in found if isinstance(each, Fold)]
         self.has_inner_folds = any(isinstance(each, Map) or each in graph.loop_of for each in found)
         spellings = list(map(tracer.spelling, (*(fold.length for fold in self._folds), *extents)))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from schemecu.arrays.nested.dependence import Graph, Leg, Node, is_effect, relies_on_checks
+from schemecu.arrays.nested.dependence import LaneGraph, Leg, Node, is_effect, relies_on_checks
 from schemecu.arrays.staging import measures
 from schemecu.arrays.tracing.statements import Frame, Map, OverElements
 from schemecu.arrays.tracing.tables import is_safe_load
@@ -86,7 +86,7 @@ def guards_of_elements(way: Sequence[Leg], statement: OverElements) -> list[Leg]
 class Slicer:
     """It knows what the steps so far have done. One that may be skipped counts under its verdicts."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: LaneGraph) -> None:
         self.graph = graph
         self.made: set[Node] = set()
         self.saved: dict[Var, tuple[Buffer, Verdicts]] = {}

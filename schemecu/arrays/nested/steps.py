@@ -13,7 +13,7 @@ from schemecu.arrays.kernels.compaction import shortened
 from schemecu.arrays.kernels.job import THREADS, pieces, scratch
 from schemecu.arrays.kernels.scans import chain_cells
 from schemecu.arrays.nested import ragged
-from schemecu.arrays.nested.flatten import Step
+from schemecu.arrays.nested.flatten import LaneStep
 from schemecu.arrays.nested.kernels import ITEMS, Memory, StepKernel, items_for
 from schemecu.arrays.operators.combiners import regrouping
 from schemecu.arrays.tracing import statements
@@ -77,7 +77,7 @@ class Runner:
         self.memory: Memory = dict(zip(tracer.nodes, values, strict=True))
         self._even_tiles: dict[Cuts, _Tiles] = {}
 
-    def run(self, step: Step) -> None:
+    def run(self, step: LaneStep) -> None:
         memory = self.memory
         if not memory[step.frame.count] or any(memory[test] != truth for test, truth in step.verdicts):
             self.leave_empty(step.results)
@@ -87,7 +87,7 @@ class Runner:
             self.each_lane(step)
         self.free(step)
 
-    def free(self, step: Step) -> None:
+    def free(self, step: LaneStep) -> None:
         for node in step.spent:
             self.memory.pop(node, None)
 
@@ -101,7 +101,7 @@ class Runner:
         return list(made.values())
 
     def _kernel(
-        self, step: Step, compile: Callable[..., None], *details: Hashable
+        self, step: LaneStep, compile: Callable[..., None], *details: Hashable
     ) -> tuple[StepKernel, list[Any]]:
         """With its inputs."""
         kernel = step.kernels.get(details)
@@ -116,20 +116,20 @@ class Runner:
 
     # A thread for each lane.
 
-    def each_lane(self, step: Step) -> None:
+    def each_lane(self, step: LaneStep) -> None:
         count = self.memory[step.frame.count]
         self.allocate(step.saves.values(), count)
         kernel, inputs = self._kernel(step, StepKernel.each_lane)
         kernel(pieces(count, THREADS), inputs, count)
 
-    def _write(self, step: Step, write: statements.Write) -> None:
+    def _write(self, step: LaneStep, write: statements.Write) -> None:
         size = int(write.size.value) if isinstance(write.size, Const) else self.memory[write.size]
         for vector in self.allocate(write.results, size):
             if write.is_zeroed:
                 vector.fill(0, 0, size)
         self.each_lane(step)
 
-    def _measure(self, step: Step, measure: statements.Measure) -> None:
+    def _measure(self, step: LaneStep, measure: statements.Measure) -> None:
         count = self.memory[step.frame.count]
         if measure.spelling:
             if not step.kernels:
@@ -148,13 +148,13 @@ class Runner:
 
     # No launch of their own.
 
-    def _map(self, step: Step, statement: statements.Map) -> None:
+    def _map(self, step: LaneStep, statement: statements.Map) -> None:
         self.memory[statement.frame.count] = self.memory[statement.count]
 
-    def _empty(self, step: Step, statement: ir.Collective) -> None:
+    def _empty(self, step: LaneStep, statement: ir.Collective) -> None:
         self.leave_empty(statement.results)
 
-    def _host(self, step: Step, host: statements.Host) -> None:
+    def _host(self, step: LaneStep, host: statements.Host) -> None:
         memory = self.memory
 
         def value(argument: Any) -> Any:
@@ -191,7 +191,7 @@ class Runner:
             known[size] = table
         return tiles, cuts.count, cuts.total, cuts.width, offsets, table
 
-    def _generate(self, step: Step, generate: statements.Generate) -> None:
+    def _generate(self, step: LaneStep, generate: statements.Generate) -> None:
         cuts = ragged.cuts_in(self.memory, generate.segments)
         if not cuts.total:
             self.leave_empty(generate.results)
@@ -200,7 +200,7 @@ class Runner:
         kernel, inputs = self._kernel(step, StepKernel.copy, generate.table.kind)
         kernel(tiles, inputs, *tiled, *self.allocate(generate.results, cuts.total))
 
-    def _filter(self, step: Step, statement: statements.Filter, room: int | None = None) -> None:
+    def _filter(self, step: LaneStep, statement: statements.Filter, room: int | None = None) -> None:
         """Memory is taken for all elements, or for `room` of them. If more are kept, it runs once more."""
         cuts, marked = (
             ragged.cuts_in(self.memory, statement.segments),
@@ -222,7 +222,7 @@ class Runner:
         self._set(statement.kept, Cuts(cuts.count, kept, offsets))
         self.memory.update(zip(statement.table.buffers, [shortened(x, kept) for x in outputs], strict=True))
 
-    def _size_if_repeated(self, step: Step, total: int) -> int | None:
+    def _size_if_repeated(self, step: LaneStep, total: int) -> int | None:
         """The size of the memory that a kernel reads, if its lanes read that many times over."""
         if total < _FEWEST_REPEATED:
             return None
@@ -239,7 +239,7 @@ class Runner:
         nth = 0 if is_first else len(statement.combiners) - 1
         return nth, statement.combiners[nth].accumulator
 
-    def _fold(self, step: Step, fold: statements.Fold) -> None:
+    def _fold(self, step: LaneStep, fold: statements.Fold) -> None:
         cuts = ragged.cuts_in(self.memory, fold.segments)
         nth, type_ = self._combiner(fold, cuts)
         (tiles, *tiled), known = self._tiled(cuts, items_for(type_)), self._tiles_of(cuts)
@@ -255,7 +255,7 @@ class Runner:
             kernel(pieces(tiles, THREADS), inputs, *tiled, known.edges, *outputs, is_safe, 0, not is_safe)
         passed.note(case)
 
-    def _scan(self, step: Step, scan: statements.Scan) -> None:
+    def _scan(self, step: LaneStep, scan: statements.Scan) -> None:
         cuts = ragged.cuts_in(self.memory, scan.segments)
         if not cuts.total:
             self.leave_empty(scan.results)
@@ -267,7 +267,7 @@ class Runner:
         kernel(tiles, inputs, *tiled, state, *self.allocate(scan.results, cuts.total))
 
 
-_RUNNERS: dict[type, Callable[[Runner, Step, Any], None]] = {
+_RUNNERS: dict[type, Callable[[Runner, LaneStep, Any], None]] = {
     statements.Measure: Runner._measure,
     statements.Write: Runner._write,
     statements.Save: Runner._write,

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from schemecu.arrays.array import Axes, Shape, spelled
 from schemecu.arrays.elements import tag_name
-from schemecu.arrays.numeric.subscripts import Step, steps_of
+from schemecu.arrays.numeric.subscripts import EinsumStep, steps_of
 from schemecu.arrays.ops.arguments import as_array, shape_of
 from schemecu.arrays.ops.broadcasting import is_element, spread
 from schemecu.arrays.primitives.broadcasting import broadcast
@@ -31,12 +31,12 @@ def _shape(who: str, operand: object) -> Shape:
     return () if is_element(operand) else shape_of(who, operand)
 
 
-def _step(value: Value) -> Step:
-    assert isinstance(value, Datum) and isinstance(value.value, Step)
+def _step(value: Value) -> EinsumStep:
+    assert isinstance(value, Datum) and isinstance(value.value, EinsumStep)
     return value.value
 
 
-def _hint(step: Step, label: str | int) -> str:
+def _hint(step: EinsumStep, label: str | int) -> str:
     if isinstance(label, int):
         return "the axes of a batch are matched from their last, and each extent must be the other's or 1"
     if step.who == "array-einsum":
@@ -62,7 +62,7 @@ def _einsum_steps(builder: Builder, who: Value, subscripts: Value, *operands: Va
 
 
 @primitives.define("summed-axes")
-def summed_axes(step: Step) -> object:
+def summed_axes(step: EinsumStep) -> object:
     return to_list(range(len(step.kept), len(step.joint)))
 
 
@@ -72,7 +72,7 @@ def _summed_axes(builder: Builder, step: Value) -> Value:
 
 
 @lru_cache(MOST_ENTRIES)
-def _layout(step: Step, *shapes: Shape) -> tuple[Shape, list[Axes]]:
+def _layout(step: EinsumStep, *shapes: Shape) -> tuple[Shape, list[Axes]]:
     """The product's shape, and which of its axes each operand's run along."""
     found: dict[str | int, tuple[int, Shape]] = {}
     for labels, shape in zip(step.operands, shapes, strict=True):
@@ -96,7 +96,7 @@ def _layout(step: Step, *shapes: Shape) -> tuple[Shape, list[Axes]]:
 
 
 @primitives.define("einsum-factors")
-def einsum_factors(step: Step, *operands: object) -> object:
+def einsum_factors(step: EinsumStep, *operands: object) -> object:
     """The operands of a step, as views that have the product's shape. Numbers stay as they are."""
     joint, axes = _layout(step, *[_shape(step.who, each) for each in operands])
     pairs = zip(operands, axes, strict=True)

@@ -21,7 +21,7 @@ _DOTS = "..."
 
 
 @dataclass(frozen=True)
-class Step:
+class EinsumStep:
     """The product has the axes `kept`, and then those that are `summed`."""
 
     who: str
@@ -72,7 +72,7 @@ def _result(who: str, text: str, term: str | None, operands: list[Labels]) -> La
 
 
 @lru_cache(MOST_ENTRIES)
-def steps_of(who: str, text: str, ranks: tuple[int, ...]) -> tuple[Step, ...]:
+def steps_of(who: str, text: str, ranks: tuple[int, ...]) -> tuple[EinsumStep, ...]:
     """From left to right. Each but the first takes the result of the one before it, and one more operand."""
     inputs, arrow, output = "".join(text.split()).partition("->")
     terms = inputs.split(",")
@@ -80,11 +80,11 @@ def steps_of(who: str, text: str, ranks: tuple[int, ...]) -> tuple[Step, ...]:
         raise _error(who, text, f"there are letters for {len(terms)} arrays, and {len(ranks)} are given")
     operands = [_operand(who, text, term, rank) for term, rank in zip(terms, ranks, strict=True)]
     result = _result(who, text, output if arrow else None, operands)
-    steps: list[Step] = []
+    steps: list[EinsumStep] = []
     while not steps or len(operands) > 1:
         taken, later = operands[:2], operands[2:]
         present = dict.fromkeys(label for operand in taken for label in operand)
         kept = tuple(x for x in present if any(x in each for each in (result, *later))) if later else result
-        steps.append(Step(who, tuple(taken), kept, tuple(x for x in present if x not in kept)))
+        steps.append(EinsumStep(who, tuple(taken), kept, tuple(x for x in present if x not in kept)))
         operands = [kept, *later]
     return tuple(steps)

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol, TypeAlias, TypeVar
+from typing import Literal, TypeAlias
 
 from schemecu.arrays.operators import comparison
 from schemecu.arrays.operators.algebra import Algebra, labelled_loop
@@ -26,11 +26,9 @@ from schemecu.offload.staged import Struct
 from schemecu.offload.types import Type, leaf_types
 from schemecu.values.scalars import BOOL, F64, S64
 
-A = TypeVar("A")
-
 CHUNK = 16
 # One thread takes about 0.1 ms for a row this long. And this many rows fill a device, however long they are.
-_LONGEST_IN_ORDER = 4096
+LONGEST_IN_ORDER = 4096
 _ROWS_TO_FILL = 1 << 14
 # Below this, an operator that a NaN would upset goes in order too.
 _LONGEST_TINY = 32
@@ -40,7 +38,7 @@ def goes_in_order(algebra: Algebra, rows: int, length: int) -> bool:
     """Whether rows that are at most so long are best left to a thread each."""
     if algebra.is_associative:
         return algebra.law is Law.ASSOCIATIVE_IF_ORDERED and rows * length <= _LONGEST_TINY
-    return algebra.law is Law.TWO_TYPES or length <= _LONGEST_IN_ORDER or rows >= _ROWS_TO_FILL
+    return algebra.law is Law.TWO_TYPES or length <= LONGEST_IN_ORDER or rows >= _ROWS_TO_FILL
 
 
 def chunks_in(length: int) -> int:
@@ -179,32 +177,3 @@ Each: TypeAlias = Literal["chunk", "element", "row"]
 
 def type_given_by(method: Callable[..., Value], algebra: Algebra) -> Type:
     return F64 if method is Row.drift else algebra.state
-
-
-class Arrays(Protocol[A]):
-    """Where the steps run: on regular arrays, or on the rows of all lanes."""
-
-    def computed(self, each: Each, method: Callable[..., Value], source: A, *others: A) -> A:
-        """All its values are computed, so that their errors are raised."""
-
-    def scanned_in_order(self, source: A) -> A: ...
-
-    def largest_sum(self, numbers: A) -> float:
-        """Of the sums of the rows."""
-
-
-def _ends(arrays: Arrays[A], source: A, longest: int) -> A:
-    totals, count = arrays.computed("chunk", Row.total, source), chunks_in(longest)
-    ends = arrays.scanned_in_order(totals) if count <= _LONGEST_IN_ORDER else scan(arrays, totals, count)
-    if arrays.largest_sum(arrays.computed("chunk", Row.drift, source, totals, ends)) <= 1:
-        return ends
-    return arrays.computed("chunk", Row.end, source, arrays.scanned_in_order(source))
-
-
-def scan(arrays: Arrays[A], source: A, longest: int, inclusive: bool = True) -> A:
-    method = Row.running if inclusive else Row.preceding
-    return arrays.computed("element", method, source, _ends(arrays, source, longest))
-
-
-def fold(arrays: Arrays[A], source: A, longest: int) -> A:
-    return arrays.computed("row", Row.last, source, _ends(arrays, source, longest))

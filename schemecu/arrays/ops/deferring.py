@@ -30,7 +30,7 @@ from schemecu.offload.types import Type
 from schemecu.values.scalars import S64
 
 
-class Deferred(NamedTuple):
+class DeferredOperand(NamedTuple):
     """What a procedure's shape has for the array that is its operand at some position."""
 
     position: int
@@ -44,7 +44,7 @@ class _Placeholder(Staged):
     position: int
 
 
-def placeholder(key: Deferred, extents: Extents) -> Staged:
+def placeholder(key: DeferredOperand, extents: Extents) -> Staged:
     buffers = [Buffer("data", leaf, Var(S64), writable=False) for leaf in storage_types(key.type)]
     return _Placeholder(extents, places.stored(key.type, extents, buffers).element, key.position)
 
@@ -83,7 +83,7 @@ class Capture:
     met: dict[Array, int]
     operands: list[Array]
 
-    def key_of(self, array: Array) -> Deferred | None:
+    def key_of(self, array: Array) -> DeferredOperand | None:
         shape, own, rule = self.shape, array.shape, array.rule
         if array.vectors is None:
             is_work = rule.skeleton != "host" and (rule.cost or rule.skeleton)
@@ -94,7 +94,7 @@ class Capture:
             return None
         if array not in self.operands:
             self.operands.append(array)
-        return Deferred(self.operands.index(array), array.type)
+        return DeferredOperand(self.operands.index(array), array.type)
 
 
 # The innermost is the one that is going on, or None while that has other arrays computed.

@@ -152,6 +152,7 @@ class _Chunked:
     def computed(
         self, each: chunks.Each, method: Callable[..., Value], source: Array, *others: Array
     ) -> Array:
+        """All its values are computed, so that their errors are raised."""
         *outer, length = source.shape
         shape = (*outer, *{"chunk": [chunks.chunks_in(length)], "element": [length], "row": []}[each])
         rule = _chunk_rule(self.operator, self.site, method, len(shape), each != "row", 1 + len(others))
@@ -163,9 +164,21 @@ class _Chunked:
             delayed(_scan_rule(self.operator, combiner, True), source.shape, self.values, (source,))
         )
 
-    def largest_sum(self, numbers: Array) -> float:
-        sums = fold(arithmetic.primitives["+"], 0.0, numbers)
-        return float(fold_all(arithmetic.primitives["max"], 0.0, sums))
+    def ends(self, source: Array) -> Array:
+        """The state after each chunk."""
+        totals = self.computed("chunk", chunks.Row.total, source)
+        is_short = totals.shape[-1] <= chunks.LONGEST_IN_ORDER
+        ends = self.scanned_in_order(totals) if is_short else self.scanned(True, totals)
+        drifts = fold(
+            arithmetic.primitives["+"], 0.0, self.computed("chunk", chunks.Row.drift, source, totals, ends)
+        )
+        if fold_all(arithmetic.primitives["max"], 0.0, drifts) <= 1:
+            return ends
+        return self.computed("chunk", chunks.Row.end, source, self.scanned_in_order(source))
+
+    def scanned(self, inclusive: bool, source: Array) -> Array:
+        method = chunks.Row.running if inclusive else chunks.Row.preceding
+        return self.computed("element", method, source, self.ends(source))
 
 
 def _stored(array: Array) -> Array:
@@ -174,11 +187,11 @@ def _stored(array: Array) -> Array:
 
 
 def _fold_by_chunks(arrays: _Chunked, source: Array) -> Vectors:
-    return force(chunks.fold(arrays, source, source.shape[-1]))
+    return force(arrays.computed("row", chunks.Row.last, source, arrays.ends(source)))
 
 
 def _scan_by_chunks(arrays: _Chunked, inclusive: bool, source: Array) -> Vectors:
-    return force(chunks.scan(arrays, source, source.shape[-1], inclusive))
+    return force(arrays.scanned(inclusive, source))
 
 
 def _folded(

@@ -53,10 +53,10 @@ class Calls:
         return len(self.parameters) - len(self.earlier)
 
     def call(self, builder: Builder, procedure: Value, given: Sequence[Value]) -> Value:
-        return call_with_totals(builder, procedure, given[: self.count], given[self.count :], anywhere=True)
+        return call_with_totals(builder, procedure, given[: self.count], given[self.count :])
 
     def reach(self, builder: Builder, procedure: Value, given: Sequence[Value]) -> InnerFold:
-        return next_fold(builder, procedure, given[: self.count], given[self.count :], anywhere=True)
+        return next_fold(builder, procedure, given[: self.count], given[self.count :])
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from schemecu.arrays.operators.algebra import is_sampling
 from schemecu.arrays.primitives.checks import any_row, element_type_of
 from schemecu.arrays.procedures import TrialUnit, as_element
 from schemecu.arrays.staging.places import Place, Staged
-from schemecu.arrays.tracing import collectives
+from schemecu.arrays.tracing import mapping
 from schemecu.arrays.tracing.lanes import is_flattened
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
@@ -29,14 +29,14 @@ _MOST_COPIES = 64
 def as_stored(builder: Builder, value: Value) -> Value:
     """As it would be after being stored."""
     if is_flattened(builder):
-        return collectives.as_stored(builder, value)
+        return mapping.as_stored(builder, value)
     return builder.convert(value, settled(builder.type_of(as_element(builder, value))), checked=False)
 
 
 def computed(builder: Builder, who: str, array: Staged) -> Staged:
     """An array whose elements a procedure gives."""
     if is_flattened(builder):
-        return collectives.computed(builder, Staged(array.extents, unchanging(builder, who, array.element)))
+        return mapping.computed(builder, Staged(array.extents, unchanging(builder, who, array.element)))
 
     def element(builder: Builder, place: Place) -> Value:
         return as_stored(builder, array.element(builder, place))

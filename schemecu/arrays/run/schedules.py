@@ -19,7 +19,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any
 
-from schemecu.arrays.array import Array, Schedule
+from schemecu.arrays.array import Array, GraphSchedule
 from schemecu.arrays.elements import storage_types
 from schemecu.arrays.kernels.job import Plan
 from schemecu.arrays.passes import fusion
@@ -29,10 +29,10 @@ from schemecu.launch.stubs import define
 
 _MOST_AT_HAND = 4
 
-_schedules: Cache[tuple[Any, ...], Schedule] = Cache()
+_schedules: Cache[tuple[Any, ...], GraphSchedule] = Cache()
 
 
-def schedule_of(root: Array, room: int | None, force: Callable[[Array], object]) -> Schedule:
+def schedule_of(root: Array, room: int | None, force: Callable[[Array], object]) -> GraphSchedule:
     """With a `room`, the schedule is a makeshift, and is not kept. `force` is for the steps with no plan."""
     outline = fusion.Outline(root)
     if room is not None:
@@ -83,7 +83,9 @@ def _guard(arrays: Sequence[Array], names: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _generated(arrays: Sequence[Array], steps: Sequence[Step], force: Callable[[Array], object]) -> Schedule:
+def _generated(
+    arrays: Sequence[Array], steps: Sequence[Step], force: Callable[[Array], object]
+) -> GraphSchedule:
     root = len(arrays) - 1
     names: dict[str, Any] = {"force": force, "again": _compiled_again, "run": Plan.run}
     lines = _guard(arrays, names)

@@ -116,19 +116,18 @@ class NotLiftable(Exception):
 class Watch:
     """Folds made in `scope`, outside all loops, get the `totals`. The next one may stop it.
 
-    Those in its branches count only if it watches `anywhere`. Then loops count too, after all folds.
+    Those in its branches count too, and so do loops, after all folds.
     """
 
     scope: Scope
     totals: list[Value]
     stops: bool
-    anywhere: bool
 
     def way_to(self, body: ir.Body) -> list[ir.Body] | None:
         """The unfinished lists of statements from its own to another, if folds count there."""
         way = [self.scope.body]
         while way[-1] is not body:
-            if not (self.anywhere and way[-1] and isinstance(last := way[-1][-1], ir.If)):
+            if not (way[-1] and isinstance(last := way[-1][-1], ir.If)):
                 return None
             way.append(last.otherwise if last.otherwise or last.otherwise is body else last.then)
         return way
@@ -170,7 +169,7 @@ def _disguised(builder: Builder, argument: Value) -> Value:
 def _watched(builder: Builder, watch: Watch | None, procedure: Value, arguments: Sequence[Value]) -> Value:
     outer, scope, known = _watches.get(builder), builder.scope, builder.scope.known
     _watches[builder] = watch
-    if watch and watch.anywhere:
+    if watch:
         # Folds are told apart by their order, so every call must have the same branches.
         scope.known, arguments = {}, [_disguised(builder, each) for each in arguments]
     try:
@@ -182,13 +181,9 @@ def _watched(builder: Builder, watch: Watch | None, procedure: Value, arguments:
 
 
 def call_with_totals(
-    builder: Builder,
-    procedure: Value,
-    arguments: Sequence[Value],
-    totals: Sequence[Value],
-    anywhere: bool = False,
+    builder: Builder, procedure: Value, arguments: Sequence[Value], totals: Sequence[Value]
 ) -> Value:
-    watch, start = Watch(builder.scope, list(totals), False, anywhere), len(builder.scope.body)
+    watch, start = Watch(builder.scope, list(totals), False), len(builder.scope.body)
     result = _watched(builder, watch if totals else None, procedure, arguments)
     _skip_loops(builder, start, watch.totals)
     return result
@@ -201,21 +196,17 @@ def _skip_loops(builder: Builder, start: int, totals: list[Value]) -> None:
 
 
 def next_fold(
-    builder: Builder,
-    procedure: Value,
-    arguments: Sequence[Value],
-    totals: Sequence[Value],
-    anywhere: bool = False,
+    builder: Builder, procedure: Value, arguments: Sequence[Value], totals: Sequence[Value]
 ) -> InnerFold:
     """Emits the procedure as far as the first fold that has no total yet."""
     scope, start, computed = builder.scope, len(builder.scope.body), dict(builder.scope.computed)
-    watch, known = Watch(scope, list(totals), True, anywhere), dict(scope.known)
+    watch, known = Watch(scope, list(totals), True), dict(scope.known)
     try:
         _watched(builder, watch, procedure, arguments)
     except FoldReached as reached:
         return reached.fold
     _skip_loops(builder, start, watch.totals)
-    if not anywhere or watch.totals or not (loop := first_loop(scope.body, start)):
+    if watch.totals or not (loop := first_loop(scope.body, start)):
         raise NotLiftable
     scope.body[loop.at :], scope.computed, scope.known = loop.preamble, computed, known
     operator = loop.regrouped() or loop

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from schemecu.arrays.staging import slicing
 from schemecu.arrays.staging.places import ONE, ZERO
-from schemecu.arrays.staging.slicing import Step
+from schemecu.arrays.staging.slicing import Footprint
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import INEXACT
@@ -57,8 +57,8 @@ class CountedLoop(Procedure):
     ending: ir.Body
     state: list[Var]
     # The statements of a turn that do not use the state, those that do, and what passes between the two.
-    reading: list[Step]
-    updating: list[Step]
+    reading: list[Footprint]
+    updating: list[Footprint]
     passed: list[Var]
 
     def initial(self, builder: Builder) -> Value:

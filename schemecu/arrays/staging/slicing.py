@@ -20,7 +20,7 @@ Tags: TypeAlias = frozenset[str]
 
 
 @dataclass(eq=False)
-class Step:
+class Footprint:
     """`state` has the assigned variables and local vectors that it touches. One that `acts` may fail."""
 
     statement: ir.Statement
@@ -61,8 +61,8 @@ def bindings(variables: Iterable[Var], values: Iterable[Scalar]) -> ir.Body:
     return body
 
 
-def _step(statement: ir.Statement, cells: set[Var]) -> Step:
-    step = Step(statement)
+def _step(statement: ir.Statement, cells: set[Var]) -> Footprint:
+    step = Footprint(statement)
     used: list[Scalar] = []
     for part in ir.walk([statement]):
         match part:
@@ -86,7 +86,7 @@ def _step(statement: ir.Statement, cells: set[Var]) -> Step:
     return step
 
 
-def steps_of(body: ir.Body, seeds: Mapping[Var, str]) -> tuple[list[Step], dict[Var, Tags]]:
+def steps_of(body: ir.Body, seeds: Mapping[Var, str]) -> tuple[list[Footprint], dict[Var, Tags]]:
     """The statements with their tags, and the tags of the variables."""
     cells = {each.cell for each in ir.walk(body) if isinstance(each, ir.Assign)}
     steps = [_step(statement, cells) for statement in body]
@@ -105,7 +105,7 @@ def steps_of(body: ir.Body, seeds: Mapping[Var, str]) -> tuple[list[Step], dict[
     return steps, {variable: found for variable, found in tags.items() if isinstance(variable, Var)}
 
 
-def needed(steps: list[Step], results: Iterable[Scalar], wanted: Iterable[Step]) -> list[Step]:
+def needed(steps: list[Footprint], results: Iterable[Scalar], wanted: Iterable[Footprint]) -> list[Footprint]:
     """The wanted steps, and those that they or the results come from, in order."""
     live: set[Scalar | Buffer] = set(results)
     kept = set(wanted)
@@ -116,6 +116,6 @@ def needed(steps: list[Step], results: Iterable[Scalar], wanted: Iterable[Step])
     return [step for step in steps if step in kept]
 
 
-def keep_only(builder: Builder, steps: Iterable[Step]) -> None:
+def keep_only(builder: Builder, steps: Iterable[Footprint]) -> None:
     """Ends the emitting of a function, by dropping its other statements."""
     builder.scope.body[:] = [step.statement for step in steps]

@@ -15,8 +15,9 @@ cannot do becomes a collective statement, which leaves its result in a *table* w
 From the top down:
 
     functions, lists    a recursion becomes functions and calls; lists of any length become arrays
-    layouts             how any value passes into a function, and out of it
+    passing, layouts    how any value passes into a function, and out of it
     folds, selection    emit folds and scans; filters, sorts and scatters
+    mapping             decides where the elements of a map are computed
     collectives         emits the statements that measure, store and map, which the others build on
     library             the rarer cases of the operations, in Scheme
     lanes               the state of a trace

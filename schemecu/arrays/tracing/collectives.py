@@ -7,14 +7,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from schemecu.arrays.elements import storage_types
-from schemecu.arrays.staging import balance, measures, views
+from schemecu.arrays.staging import balance
 from schemecu.arrays.staging.places import ONE, ZERO, Extents, Place, Staged, product
-from schemecu.arrays.staging.slicing import is_global_load
 from schemecu.arrays.tracing import statements
-from schemecu.arrays.tracing.kinds import ArrayKind, Kind, as_data, conformed, picked, row_shape_of
+from schemecu.arrays.tracing.kinds import ArrayKind, Kind, as_data, conformed, row_shape_of
 from schemecu.arrays.tracing.lanes import (
     are_uniform,
-    collectives_in,
     emit,
     frame_of,
     free_in_body,
@@ -24,8 +22,6 @@ from schemecu.arrays.tracing.lanes import (
     is_unguarded,
     new_frame,
     region,
-    trial,
-    unit_of,
 )
 from schemecu.arrays.tracing.tables import (
     ElementTable,
@@ -51,13 +47,8 @@ from schemecu.offload.types import StructType, Type, settled
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import S64, ScalarType
 
-# An element that costs no more than this is computed again in preference to being stored.
-CHEAP = 8
-# So many copies of an element's code may stand in one kernel.
-_MOST_COPIES = 64
 # Idle lanes are given arrays this short too, which spares measuring them.
 _LONGEST_IDLE = 64
-_MOST_UNROLLED = 4
 
 LOCAL_HINT = "fill the vector in a procedure of its own, which may return it as an array"
 LOCAL_PROBLEM = "a local-vector belongs to one thread, which must run all the code that sees it"
@@ -236,7 +227,7 @@ def sees_local_vector(builder: Builder, *values: Value) -> bool:
 
 def _elements(builder: Builder, array: Staged, segments: Segments, kind: Kind) -> Table:
     if isinstance(kind, ArrayKind):
-        return _mapped(builder, array, segments, kind)
+        return mapped_in_lanes(builder, array, segments, kind)
     if not sees_local_vector(builder, array):
         return _generated(builder, array, segments, kind)
     table, start = new_elements(kind), segments.start(builder, frame_of(builder).lane)
@@ -250,7 +241,7 @@ def _elements(builder: Builder, array: Staged, segments: Segments, kind: Kind) -
     return table
 
 
-def _with_shapes(
+def with_shapes(
     builder: Builder, array: Staged, kind: ArrayKind, segments: Segments, elements: Table
 ) -> RowTable:
     def table(extents: Extents) -> ElementTable:
@@ -278,7 +269,7 @@ def stored_rows(builder: Builder, value: Value, kind: ArrayKind, exact: bool = F
     segments = measured(
         builder, product(builder, array.extents), exact or isinstance(kind.element, ArrayKind)
     )
-    return _with_shapes(builder, array, kind, segments, _elements(builder, array, segments, kind.element))
+    return with_shapes(builder, array, kind, segments, _elements(builder, array, segments, kind.element))
 
 
 def stored(builder: Builder, value: Value, kind: Kind) -> Table:
@@ -327,7 +318,7 @@ def _frame(
     )
 
 
-def _mapped(builder: Builder, array: Staged, segments: Segments, kind: Kind) -> Table:
+def mapped_in_lanes(builder: Builder, array: Staged, segments: Segments, kind: Kind) -> Table:
     """A table of the elements of all lanes' arrays, each of which is computed in a lane of its own."""
     start, width = segments.start(builder, frame_of(builder).lane), segments.cuts
     lanes = owners(builder, segments) if isinstance(width, Buffer) else None
@@ -376,68 +367,3 @@ def shared(
     if table is None:
         raise builder.fail("no lane gets here", [once.end])
     return _read(builder, table, ZERO, extents)
-
-
-# Arrays whose elements a procedure gives.
-
-
-def element_cost(body: ir.Body) -> int:
-    """Without its loads, which reading a stored copy would take too."""
-    return measures.cost(body) - measures.cost([each for each in ir.walk(body) if is_global_load(each)])
-
-
-def computed(builder: Builder, array: Staged) -> Staged:
-    """The array, with code for an element that one thread can run."""
-    unit, size, kind = unit_of(builder), product(builder, array.extents), None
-    with trial(builder) as body:
-        _, kind = as_data(builder, array.read(builder, Place(None, Var(S64))))
-    kind = S64 if kind is None else kind if isinstance(kind, ArrayKind) else settled(kind)
-    whole, found = ArrayKind(len(array.extents), kind), {type(each) for each in collectives_in(body)}
-    is_few = isinstance(size, Const) and 0 < size.value <= _MOST_UNROLLED
-    if is_few and statements.Call in found:
-        # The calls then share their lanes' ranks, and their results need not be copied.
-        places = [Place(None, Const(S64, index)) for index in range(int(size.value))]  # type: ignore[attr-defined]
-        items = [as_data(builder, array.read(builder, place))[0] for place in places]
-        return Staged(
-            array.extents, lambda b, at: conformed(b, picked(b, at.flat(b, array.extents), items), kind)
-        )
-    if found:
-        segments = measured(builder, size, exact=True)
-        table = _with_shapes(builder, array, whole, segments, _mapped(builder, array, segments, kind))
-        result = own(builder, table, array.extents)
-    elif builder.position in unit.stored_at:
-        result = materialised(builder, views.mapped(array, as_stored), whole)
-    else:
-        result = _watched(builder, views.mapped(array, as_stored), body)
-    assert isinstance(result, Staged)
-    return result
-
-
-def as_stored(builder: Builder, element: Value) -> Value:
-    """As it would be after being stored."""
-    value, kind = as_data(builder, element)
-    if isinstance(kind, ArrayKind):
-        return value if isinstance(value, Staged) else conformed(builder, value, kind)
-    return conformed(builder, value, settled(kind))
-
-
-def _watched(builder: Builder, array: Staged, element_code: ir.Body) -> Staged:
-    """The same array. It is stored in the next try if it turns out to be computed over and over."""
-    unit, place, frame = unit_of(builder), builder.position, frame_of(builder)
-    # A loop for each axis reads each element once.
-    most_loops = builder.scope.loops + max(len(array.extents), 1)
-    has_loop = any(isinstance(each, ir.Loop) for each in ir.walk(element_code))
-
-    def element(builder: Builder, at: Place) -> Value:
-        unit.reads[watched] += 1
-        is_repeated = has_loop and builder.scope.loops > most_loops and not unit.trials
-        if unit.reads[watched] > _MOST_COPIES or is_repeated:
-            raise unit.store_from_now_on(place)
-        return array.element(builder, at)
-
-    watched = Staged(array.extents, element)
-    # Arrays that are as long as stored ones take no more memory than is in use already.
-    is_laid_out = (frame.lane, product(builder, array.extents)) in known_segments(builder)
-    if is_laid_out and builder.scope.loops == frame.loops and element_cost(element_code) > CHEAP:
-        unit.costly[watched] = place, 0
-    return watched

@@ -26,7 +26,8 @@ from schemecu.arrays.tracing.lanes import (
     region,
     require_settled_types,
 )
-from schemecu.arrays.tracing.layouts import Layout, Passing
+from schemecu.arrays.tracing.layouts import Layout
+from schemecu.arrays.tracing.passing import Passing, rebuilt
 from schemecu.arrays.tracing.selection import as_run
 from schemecu.arrays.tracing.statements import Call, LaneFunction
 from schemecu.arrays.tracing.tables import Table, new_elements, new_table, run_of
@@ -258,7 +259,7 @@ class Tracer(LaneUnit):
             return run_of(next(sources), start, tuple(extents[: kind.rank]), tuple(extents[kind.rank :]))
 
         seen: list[Value] = []
-        call = layouts.rebuilt(builder, version.arguments, map(slot, kinds), seen)
+        call = rebuilt(builder, version.arguments, map(slot, kinds), seen)
         assert isinstance(call, Struct)
         cells, self._is_entering = [each for each in seen if isinstance(each, Cell)], True
         value = self._released(builder, builder.call(*call.fields))
@@ -368,7 +369,7 @@ class Tracer(LaneUnit):
         slots = (
             next(arrays if isinstance(kind, ArrayKind) else numbers) for kind in layouts.slots_of(layout)
         )
-        result = layouts.rebuilt(builder, layout, slots, list(cells))
+        result = rebuilt(builder, layout, slots, list(cells))
         assert isinstance(result, Struct)
         for cell, contents in zip(cells, result.fields[1:], strict=True):
             builder.specialiser.assign(cell, contents)

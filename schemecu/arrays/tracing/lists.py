@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ZERO, Staged
-from schemecu.arrays.tracing import collectives, library
+from schemecu.arrays.tracing import library, mapping
 from schemecu.arrays.tracing.lanes import WHO, collectives_in, trial
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
@@ -98,7 +98,7 @@ def _map(builder: Builder, who: str, arguments: Sequence[Value]) -> Value:
         depth = depth_of(builder, items)
     arrays = as_arrays(builder, items, depth)
     assert isinstance(arrays, Staged)
-    return as_lists(builder, collectives.computed(builder, arrays), depth)
+    return as_lists(builder, mapping.computed(builder, arrays), depth)
 
 
 def _walk(builder: Builder, who: str, arguments: Sequence[Value]) -> Value | None:
