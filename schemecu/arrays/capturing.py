@@ -53,6 +53,17 @@ def _store_all_but_views(array: Array, depth: int, as_code: set[Array]) -> None:
         _store_all_but_views(operand, depth + 1, as_code)
 
 
+def _store(array: Array) -> set[Array]:
+    """It gives those that could not be stored."""
+    as_code: set[Array] = set()
+    try:
+        deferring.captures.append(None)
+        _store_all_but_views(array, 0, as_code)
+    finally:
+        deferring.captures.pop()
+    return as_code
+
+
 def _grouped(key: Key, inputs: Sequence[Any]) -> Iterator[Any]:
     """One part for each input of each rule."""
     rest = iter(inputs)
@@ -78,13 +89,7 @@ def _split(array: Array) -> tuple[Key | DeferredOperand, Any]:
         return deferred, _with_units(array, array.shape)
     if array.as_captured:
         return array.as_captured
-    as_code: set[Array] = set()
-    if array.vectors is None:
-        try:
-            deferring.captures.append(None)
-            _store_all_but_views(array, 0, as_code)
-        finally:
-            deferring.captures.pop()
+    as_code = array.vectors is None and _store(array)
     key, inputs = fusion.key_and_inputs(array)
     if as_code:
         return key, _with_units(array, list(_grouped(key, inputs)))
@@ -109,10 +114,19 @@ class Fused(NamedTuple):
     array: Array
 
 
+def _store_what_cannot_fuse(array: Array) -> None:
+    for operand in array.operands:
+        if operand.rule.skeleton or operand.rule.cost >= LOOP or operand.uses > 1:
+            _store(operand)
+        else:
+            _store_what_cannot_fuse(operand)
+
+
 def _split_fused(fused: Fused) -> tuple[Key | DeferredOperand, Any]:
     array = fused.array
     if array.vectors is not None or array.uses or array.rule.cost >= LOOP or not _can_be_code(array):
         return _split(array)
+    _store_what_cannot_fuse(array)
     outline = fusion.Outline(array)
     return outline.key, list(_grouped(outline.key, outline.inputs))
 

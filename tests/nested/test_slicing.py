@@ -115,3 +115,11 @@ def test_the_ir_can_be_printed():
 def test_a_scatter_of_vectors_by_an_operator_that_goes_in_order(scheme):
     text = "(array-scatter (lambda (a b) (- (* 2 a) b)) (f32vector 1 2) (s32vector 0 0) (f32vector 9 1))"
     assert scheme(f"(array->list {text})") == "(-15.0 2.0)"
+
+
+@pytest.mark.parametrize(
+    "elements",
+    ["(array-map - (running table))", "(array-reverse (array-map + table (running (array-sort table))))"],
+)
+def test_rows_of_a_delayed_array_with_a_scan_behind_it(agree, elements):
+    agree(f"(array-map array-sum (array-split {elements} (list->array 's64 '(3 0 4))))", GIVEN)
