@@ -19,6 +19,7 @@ template <class T> SCM_INLINE bool is_whole(T x) { return is_finite(x) && x == t
 // Where sqrt, log, asin and acos, and pow have real results. That of a NaN is a NaN on the host too.
 template <class T> SCM_INLINE bool is_not_negative(T x) { return !(x < 0); }
 template <class T> SCM_INLINE bool has_no_minus(T x) { return !signbit(x) || is_nan(x); }
+template <class T> SCM_INLINE bool is_at_least_one(T x) { return !(x < 1); }
 template <class T> SCM_INLINE bool is_sine(T x) { return !(fabs(x) > 1); }
 template <class T> SCM_INLINE bool has_real_power(T x, T y) { return !(x < 0) || !is_finite(y) || y == trunc(y); }
 

@@ -23,6 +23,8 @@ TESTS = {
     "log": "scm::has_no_minus",
     "asin": "scm::is_sine",
     "acos": "scm::is_sine",
+    "acosh": "scm::is_at_least_one",
+    "atanh": "scm::is_sine",
     "pow": "scm::has_real_power",
 }
 _DEEPEST = 16
@@ -32,7 +34,9 @@ _ANY, _NOT_NEGATIVE, _PLUS = range(3)
 
 def is_surely_real(function: str, operands: Sequence[Scalar]) -> bool:
     first, last = operands[0], operands[-1]
-    if function in ("asin", "acos"):
+    if function == "acosh":
+        return isinstance(first, Const) and first.value >= 1
+    if function in ("asin", "acos", "atanh"):
         return isinstance(first, Const) and abs(first.value) <= 1
     is_whole_power = function == "pow" and isinstance(last, Const) and last.value % 1 == 0
     return is_whole_power or _sign(first, _DEEPEST, {}) >= (_PLUS if function == "log" else _NOT_NEGATIVE)

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 EDGES = "0.0 -0.0 1e-300 0.25 -0.5 1.0 -1.0 2.0 -2.0 -2.5 27.0 171.0 172.0 800.0 -800.0 +inf.0 -inf.0 +nan.0"
-UNARY = "sinh cosh tanh asinh acosh atanh erf erfc gamma log-gamma log1p expm1 cbrt".split()  # noqa: SIM905
+UNARY = "sinh cosh tanh asinh erf erfc gamma log-gamma log1p expm1 cbrt".split()  # noqa: SIM905
+INVERSES = ["(acosh (+ 1 (abs x)))", "(atanh (max -1 (min x 1)))"]
 FORMS = [*(f"({name} x)" for name in UNARY), "(hypot x 3 +nan.0)", "(copysign 2 x)", "(fma x x -1)"]
+FORMS += INVERSES
 
 
 def floats(text):
@@ -57,6 +59,15 @@ def test_special_functions_agree_with_each_other_and_with_numpy_at_the_edges(sch
 )
 def test_values(scheme, form, value):
     assert scheme(form) == value
+
+
+@pytest.mark.parametrize(("name", "x"), [("acosh", 0), ("acosh", -2), ("atanh", 2), ("atanh", -2)])
+def test_inverses_outside_their_real_domain(scheme, failure, name, x):
+    value = getattr(np, f"arc{name[1:]}")(complex(x, -0.0 if x > 1 else 0.0))
+    parts = floats(scheme(f"(list (real-part ({name} {x})) (imag-part ({name} {x})))"))
+    np.testing.assert_allclose(parts, [value.real, value.imag])
+    error = failure(f"(array->list (array-map {name} (f64vector {x})))")
+    assert f"{name}: the result is complex" in error.message
 
 
 @pytest.mark.parametrize("form", ["(erf 'a)", "(gamma +i)", "(hypot 1 #f)", '(fma 1 2 "3")'])

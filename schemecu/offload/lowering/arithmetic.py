@@ -262,7 +262,7 @@ def _real(builder: Builder, who: str, function: str, *operands: Scalar) -> Scala
     return result
 
 
-@lowering("sqrt", "exp", "sin", "cos", "tan", "asin", "acos", named=True)
+@lowering("sqrt", "exp", "sin", "cos", "tan", "asin", "acos", "acosh", "atanh", named=True)
 def _transcendental(builder: Builder, who: str, value: Value) -> Value:
     # The root of a square is an integer on the host.
     builder.has_widened |= who == "sqrt" and not is_float(number(builder, who, value))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import reduce
 from typing import TYPE_CHECKING
 
+from schemecu.offload import domains
 from schemecu.offload.ir import Value
 from schemecu.offload.lowering.numbers import c_math, floats
 from schemecu.offload.registry import lowering
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
 
 
-@lowering(*UNARY, named=True)
+@lowering(*[name for name in UNARY if name not in domains.TESTS], named=True)
 def _unary(builder: Builder, who: str, value: Value) -> Value:
     return c_math(builder, UNARY[who], *floats(builder, who, (value,)))
 

@@ -1,4 +1,4 @@
-"""The special functions. On real numbers they are C's, as on the device, so a result is never complex."""
+"""The special functions. Where the result is real they are C's, as on the device."""
 
 from __future__ import annotations
 
@@ -52,7 +52,11 @@ def _define_unary(who: str, c_name: str) -> None:
             # Python raises where C gives an infinity or a NaN.
             if type(number) is Complex and who in _HYPERBOLIC:
                 return through_complex(getattr(cmath, who), number.real, number.imag)
-            return _on_reals(who, _in_c(c_name, 1), number)
+            result = _on_reals(who, _in_c(c_name, 1), number)
+            if who in _HYPERBOLIC and type(result) is float and math.isnan(result):
+                # On its cut beyond 1, atanh is continuous with the lower half-plane, as asin is.
+                return through_complex(getattr(cmath, who), number, -0.0 if number > 1 else 0.0)
+            return result
 
 
 for _names in UNARY.items():
