@@ -21,7 +21,13 @@ _UNSUPPORTED = (
         r"(##)?((make-|current-|define-type-of-)?(thread|mutex|condition-variable)([-?].*)?|future)",
         "Gambit's threads are not supported; for parallel work, use parallel-for or arrays",
     ),
-    (r"namespace", "Gambit's namespaces are not supported; use define-library"),
+    (r"(##)?namespace", "Gambit's namespaces are not supported in a body or a library; use define-library"),
+    (
+        r"object->u8vector|u8vector->object|open-(file|string|directory|.*(put-vector|pipe))|.*-port-timeout-set!"
+        r"|(.*-)?readtable.*|compile-file|display-continuation-.*|.*-exception-(procedure|arguments|arg-num)",
+        "this part of Gambit is not supported; the manual's from-gambit.md lists what is",
+    ),
+    (r"(un)?trace", "at the REPL, use ,trace"),
     (r"(##)?(open-(tcp|udp).*|(tcp|udp|tty)-.*)", "Gambit's network and terminal ports are not supported"),
     (r"fluid-let", "no library has this macro; use make-parameter and parameterize"),
     (r"(with-|quasi)?syntax(-case)?", "syntax-case is not supported; use er-macro-transformer"),

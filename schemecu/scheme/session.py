@@ -17,6 +17,7 @@ from schemecu.scheme.compiler.pipeline import Compiled, compile_forms
 from schemecu.scheme.compiler.survey import Setting, is_inert
 from schemecu.scheme.core_walk import walk
 from schemecu.scheme.expander.builtin import primitive, sequence
+from schemecu.scheme.expander.prefixes import Prefixes
 from schemecu.scheme.expander.program import ProgramExpander
 from schemecu.scheme.formulas import as_formula
 from schemecu.scheme.libraries.declarations import head_name
@@ -135,8 +136,18 @@ class Session:
         forms, self._pending = self._pending, []
         if forms:
             self._value = UNSPECIFIED
-            self._value = self.compile(forms).run(self.namespace)
+            with self._under(None):
+                self._value = self.compile(forms).run(self.namespace)
         return self.namespace
+
+    @contextmanager
+    def _under(self, prefixes: Prefixes | None) -> Iterator[None]:
+        scope = self.expander.scope
+        outer, scope.prefixes = scope.prefixes, prefixes
+        try:
+            yield
+        finally:
+            scope.prefixes = outer
 
     def _take_value(self) -> Any:
         value, self._value = self._value, UNSPECIFIED
@@ -173,6 +184,7 @@ class Session:
     def _expand_file(self, text: str, name: str, is_program: bool) -> None:
         """Forms wait in `_pending`, unless one may define macros for those after it."""
         scope = self.expander.scope
+        outer = scope.shadowed_later
         scope.shadowed_later = {name: bool(head or tail) for head, name, tail in _DEFINITION.findall(text)}
         reader, runs_at_once, collections = Reader(text, name), False, self.expander.collections
         is_leading = is_program
@@ -195,7 +207,7 @@ class Session:
             self._catch_up()
             raise
         finally:
-            scope.shadowed_later = {}
+            scope.shadowed_later = outer
         for collection in collections.values():
             collection.foresee([])
 
@@ -204,7 +216,8 @@ class Session:
         outer = expander.collections, self._pending, expander.top.is_safe
         expander.collections, self._pending = {}, []
         try:
-            self._expand_file(text, name, is_program=False)
+            with self._under(Prefixes()):
+                self._expand_file(text, name, is_program=False)
             self._catch_up()
         finally:
             expander.collections, self._pending, expander.top.is_safe = outer
@@ -220,8 +233,10 @@ class Session:
         """Compiles a program as one whole, and caches it, unless part of it had to run in the meantime."""
         self._is_whole = True
         is_script = bool(_GAMBIT_SCRIPT.match(text))
-        self.expander.scope.is_gambit = is_script
-        self._expand_file(text, name, is_program=True)
+        if is_script:
+            self.expander.scope.features.append("gambit")
+        with self._under(Prefixes()):
+            self._expand_file(text, name, is_program=True)
         if is_script and symbol("main") in self.expander.top.bindings:
             self._pending.append(self._call_of_main(Position(name, 1, 1)))
         if not self._is_whole:

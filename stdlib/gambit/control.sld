@@ -1,13 +1,13 @@
 ;;; Continuations as objects, and small change.
 (define-library (gambit control)
   (export
-    void identity assert (rename force touch) ##first-argument ##namespace ##meta-info this-source-file
+    void identity assert (rename force touch) ##first-argument ##meta-info this-source-file define-cond-expand-feature
     ##global-var? ##global-var-ref (rename identity ##make-global-var) ##max-char ##max-char-code
     (rename identity ##source-code) (rename identity ##source-strip) (rename identity ##desourcify)
     (rename ##first-argument ##sourcify) (rename ##first-argument ##sourcify-deep) ##source?
     continuation? continuation-capture continuation-graft continuation-return)
   (import (scheme base) (scheme eval) (scheme lazy) (scheme repl) (only (gambit exception) unbound-global-exception?)
-          (only (schemecu syntax) source-position))
+          (only (schemecu builtin) define-cond-expand-feature source-position))
   (import-python "schemecu.scheme.builtins.checks")
   (import-python "schemecu.scheme.builtins.positions")
   (begin
@@ -17,11 +17,6 @@
 
     (define (assert holds? . details)
       (unless holds? (apply error "assertion failed" details)))
-
-    (define-syntax ##namespace
-      (syntax-rules ()
-        ((_ . clauses)
-         (syntax-error "##namespace: Gambit's namespaces are not supported; use define-library"))))
 
     (define-syntax ##meta-info
       (syntax-rules ()

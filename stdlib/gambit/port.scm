@@ -37,13 +37,13 @@
   (with-input-from-port (open-input-string (or (initial-contents 'with-input-from-string settings) "")) thunk))
 
 (define (open-input-u8vector #!optional (settings '()))
-  (open-input-bytevector (or (initial-contents 'open-input-u8vector settings) (bytevector))))
+  (taking-text-too (open-input-bytevector (or (initial-contents 'open-input-u8vector settings) (bytevector)))))
 
 (define (call-with-input-u8vector settings procedure) (procedure (open-input-u8vector settings)))
 (define (with-input-from-u8vector settings thunk) (with-input-from-port (open-input-u8vector settings) thunk))
 
 (define (open-output-u8vector #!optional (settings '()))
-  (let ((port (open-output-bytevector)))
+  (let ((port (taking-text-too (open-output-bytevector))))
     (write-bytevector (or (initial-contents 'open-output-u8vector settings) (bytevector)) port)
     port))
 

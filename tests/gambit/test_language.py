@@ -106,6 +106,15 @@ def test_a_type_is_extended_from_another_library(tmp_path):
          "(define (iota n) n) (write (f))", "(5 1 2)"),
         ("(begin (define (f) (+ 1 2)) (define-macro (+ a b) a)) (write (list (f) (+ 2 5)))", "(3 2)"),
         ("(begin (define (f) (assert 1)) (define-macro (assert a) a)) (write (f))", "1"),
+        ("(write (list (symbol? a:) (keyword->string a:)))", '(#f "a")'),
+        ("#!/usr/bin/env gsi-script\n(write (symbol? a:))", "#f"),
+        ("(write (list (cond-expand (guile 1) (gambit 2)) (cond-expand (gambit 1) (else 2))))", "(2 2)"),
+        ("(define-cond-expand-feature fast) (write (cond-expand (fast 1) (else 2)))", "1"),
+        ("(define (namespace x) (write x)) (namespace (+ 1 2))", "3"),
+        ("(write (with-output-to-u8vector (lambda () (write-u8 1) (display 'λ))))", "#u8(1 206 187)"),
+        ("(define p (open-input-u8vector #u8(255 49 10 7)))"
+         "(write (list (read-u8 p) (read-line p) (read-u8 p)))",
+         '(255 "1" 7)'),
         ("(define a 1) (write (map (lambda (s) (##global-var-ref s)) '(a b)))", "(1 #!unbound)"),
         ("(define-syntax m (lambda (s) (##sourcify `',(##desourcify s) s))) (write (m a))", "(m a)"),
         ("(define (f) (receive 1 2 3)) (define receive list) (write (f))", "(1 2 3)"),
@@ -120,6 +129,32 @@ def test_programs_keep_their_own_meanings(text, expected, capsys):
 def test_a_keyword_is_an_unbound_variable_to_an_r7rs_program(capsys):
     with pytest.raises(SchemeError, match="unbound variable"):
         output_of("(import (scheme base)) (list size:)", capsys)
+
+
+def test_files_keep_their_private_names(tmp_path, capsys):
+    for name in "ab":
+        (tmp_path / f"{name}#.scm").write_text(f'(##namespace ("{name}#" get-{name} (also-{name} level)))')
+        (tmp_path / f"{name}.scm").write_text(
+            f'(##namespace ("{name}#")) (##include "~~lib/gambit#.scm") (##include "{name}#.scm")\n'
+            f"(define-macro (twice x) `(list ,x ,x)) (define-type cell v) (define level '{name})\n"
+            f"(define (get-{name} #!key by) (cond (by => sort) (else (eval 'level))))\n"
+            f"(define (sort by) (twice (cell-v (make-cell level))))"
+        )
+    text = f"""(define level 'top) (load "{tmp_path}/a.scm")
+        (begin (define (mine) level) (include "{tmp_path}/b.scm") (##namespace ("")))
+        (include "{tmp_path}/a#.scm")
+        (write (list (get-a by: 1) (b#get-b by: 1) (get-a) (mine) also-a (sort '(2 1) <)))"""
+    assert output_of(text, capsys) == "((a a) (b b) top top a (1 2))"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['(##namespace ("p#")) (define x 1)', '(define (f) (##namespace ("" car)) 1) (f)', "(namespace (p))"],
+)
+def test_other_uses_of_namespaces_are_refused_by_name(command, text):
+    done = command("-e", text)
+    assert done.returncode == 70
+    assert "namespaces are not supported" in done.stderr or "##namespace: expected" in done.stderr
 
 
 def test_load_needs_no_extension(scheme, tmp_path):

@@ -6,7 +6,15 @@ import io
 
 from schemecu.scheme.builtins.checks import checked, checked_length, checked_range
 from schemecu.scheme.builtins.input import is_ready
-from schemecu.scheme.builtins.port_types import BinaryInput, BinaryOutput, Port, TextInput, open_port
+from schemecu.scheme.builtins.port_types import (
+    BinaryInput,
+    BinaryOutput,
+    MixedInput,
+    MixedOutput,
+    Port,
+    TextInput,
+    open_port,
+)
 from schemecu.scheme.builtins.ports import current_input_port, current_output_port
 from schemecu.scheme.builtins.strings import bytes_between
 from schemecu.values.atoms import ABSENT, EOF, UNSPECIFIED
@@ -71,6 +79,12 @@ def open_input_bytevector(bytevector: object) -> Port:
 @primitives.define("open-output-bytevector")
 def open_output_bytevector() -> Port:
     return BinaryOutput("bytevector", io.BytesIO())
+
+
+@primitives.define("taking-text-too")
+def taking_text_too(port: Port) -> Port:
+    """In place of a new binary port, one like Gambit's."""
+    return (MixedInput if isinstance(port, BinaryInput) else MixedOutput)(port.name, port.stream)
 
 
 @primitives.define("get-output-bytevector")

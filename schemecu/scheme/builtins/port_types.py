@@ -116,27 +116,42 @@ class TextInput(InputPort):
         return bool(added)
 
 
-class StandardInput(TextInput, BinaryInput):
+class MixedInput(TextInput, BinaryInput):
+    """Gives text and bytes in any order, from a stream of bytes. It decodes a line at a time."""
+
+    __slots__ = ()
+
+    def byte_stream(self) -> Any:
+        return self.stream
+
+    def next_lines(self) -> str:
+        return str(self.byte_stream().readline(), "utf-8")
+
+    def take_bytes(self, count: int, peek: bool) -> bytes:
+        """The rest of a line that was begun as text comes first."""
+        held = self.text[self.index :].encode()
+        if peek:
+            return held or bytes(self.byte_stream().peek(count))
+        taken = held[:count]
+        self.text, self.index = held[count:].decode("utf-8", "replace"), 0
+        return taken + bytes(self.byte_stream().read(count - len(taken)))
+
+
+class StandardInput(MixedInput):
     """Takes one line at a time, so that a REPL can share the stream."""
 
     __slots__ = ()
+
+    def byte_stream(self) -> Any:
+        return _bytes_of(sys.stdin)
 
     def next_lines(self) -> str:
         if sys.stdout:
             sys.stdout.flush()
         if hasattr(sys.stdin, "buffer"):
             # Python's text layer would read ahead, and keep the rest from whoever reads bytes.
-            return sys.stdin.buffer.readline().decode().removeprefix("\ufeff")
+            return super().next_lines().removeprefix("\ufeff")
         return sys.stdin.readline() if sys.stdin else ""
-
-    def take_bytes(self, count: int, peek: bool) -> bytes:
-        """The rest of a line that was begun as text comes first."""
-        held = self.text[self.index :].encode()
-        if peek:
-            return held or bytes(_bytes_of(sys.stdin).peek(count))
-        taken = held[:count]
-        self.text, self.index = held[count:].decode("utf-8", "replace"), 0
-        return taken + bytes(_bytes_of(sys.stdin).read(count - len(taken)))
 
     def drop_blank_rest(self) -> None:
         """Forgets the end of the line on which a datum was typed."""
@@ -167,6 +182,15 @@ class TextOutput(OutputPort):
 
     def put(self, text: str) -> None:
         self.stream.write(text)
+
+
+class MixedOutput(TextOutput, BinaryOutput):
+    """Takes text and bytes in any order, into a stream of bytes."""
+
+    __slots__ = ()
+
+    def put(self, text: str) -> None:
+        self.stream.write(text.encode())
 
 
 class StandardOutput(TextOutput, BinaryOutput):

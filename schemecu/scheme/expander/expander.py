@@ -79,6 +79,12 @@ class Item:
         return core.Definition(self.position, self.variable, self.value)
 
 
+def expand_now(items: list[Item]) -> None:
+    """Before names change their meaning, for the forms above in the same `begin` or included file."""
+    for item in items:
+        item.expanded()
+
+
 class Expander:
     """Expands the forms of one library or top level. `inputs` has the files that the result depends on."""
 
@@ -193,13 +199,9 @@ class Expander:
             elif keyword is not None and keyword.name in ("define-syntax", "define-infix-syntax"):
                 use = Use(keyword, self, form, scope, position)
                 if scope is self.top and self.is_taken(use.operands[0][0]):
-                    # The forms above it, in the same `begin` or included file, have the old meaning.
-                    for item in items:
-                        item.expanded()
+                    expand_now(items)
                 define_syntax(use)
-            elif isinstance(scope, TopScope) and (declared := self.declaration(form, position)) is not None:
-                items += declared
-            else:
+            elif not (isinstance(scope, TopScope) and self.declaration(form, position, items)):
                 items.append(self._expression(keyword, form, scope, position))
 
     def is_taken(self, name: Any) -> bool:
@@ -214,9 +216,9 @@ class Expander:
         """The variable meant by a keyword's name that stands where a value is needed."""
         return None
 
-    def declaration(self, form: Any, position: Position) -> list[Item] | None:
-        """A program's top level also takes `import` and `define-library`."""
-        return None
+    def declaration(self, form: Any, position: Position, items: list[Item]) -> bool:
+        """Takes the form, if it is one that only a program's top level has, such as `import`."""
+        return False
 
     def _expression(self, keyword: Builtin | None, form: Any, scope: Scope, position: Position) -> Item:
         return Item(None, lambda: self._finish(keyword, form, scope, position), position)

@@ -7,8 +7,9 @@ from typing import Any
 
 from schemecu.scheme import core
 from schemecu.scheme.compiler.survey import Setting
-from schemecu.scheme.expander.expander import Expander, Item
-from schemecu.scheme.expander.syntax import Binding, Keyword, TopScope, elements, split
+from schemecu.scheme.expander.expander import Expander, Item, expand_now
+from schemecu.scheme.expander.prefixes import Prefixes, unsupported
+from schemecu.scheme.expander.syntax import Binding, Identifier, Keyword, TopScope, elements, split
 from schemecu.scheme.expander.transformers import Procedural, Workshop
 from schemecu.scheme.libraries.building import build_inline
 from schemecu.scheme.libraries.declarations import head_name
@@ -19,6 +20,9 @@ from schemecu.scheme.runtime.global_names import EVALUATOR_HOME, TOP_HOME
 from schemecu.scheme.runtime.namespace import Namespace
 from schemecu.values.atoms import Symbol, symbol
 from schemecu.values.position import Position
+
+_DECLARATIONS = ("import", "define-library", "##namespace", "namespace")
+_OF_KEYWORDS = ("keyword?", "keyword->string", "string->keyword")
 
 
 class ProgramScope(TopScope):
@@ -38,6 +42,8 @@ class ProgramScope(TopScope):
         # The names that the file being read defines, and whether each is a procedure. Inside procedures,
         # such a name means the file's variable even before its definition, and not a default macro.
         self.shadowed_later: dict[str, bool] = {}
+        # Those of the file being expanded. The REPL and `eval` have none.
+        self.prefixes: Prefixes | None = None
         self.expander: Expander
         self._has_used_index = False
 
@@ -58,15 +64,45 @@ class ProgramScope(TopScope):
         return syntax_of(library)[1][name]
 
     def settle_symbols(self) -> None:
-        """To a program that asks for Gambit's `keyword?`, a keyword is no symbol. To any other, it is one."""
-        asked, standard = self.stand_ins.get("keyword?"), self.stand_ins.get("symbol?")
-        is_own = symbol("keyword?") in self.bindings or "keyword?" in self.shadowed_later
-        if asked and standard and not is_own and asked.home.startswith(EVALUATOR_HOME):
+        """A keyword is no symbol to a script, or to a program that uses Gambit's procedures on keywords."""
+        is_script = self.has_defaults and "gambit" in self.features
+        if self._uses_builtin("symbol?") and (is_script or any(map(self._uses_builtin, _OF_KEYWORDS))):
             gambits = self._export_of("gambit/symbol", "symbol?")
             assert isinstance(gambits, core.Global)
-            self.stand_ins["symbol?"] = gambits if standard.home.startswith(EVALUATOR_HOME) else standard
+            self.stand_ins["symbol?"] = gambits
+
+    def _uses_builtin(self, name: str) -> bool:
+        if name not in self.stand_ins or symbol(name) in self.bindings or name in self.shadowed_later:
+            return False
+        return self.stand_ins[name].home.startswith(EVALUATOR_HOME)
+
+    def _qualified(self, name: Symbol) -> Symbol:
+        """Under a file's prefix, an imported name stays what it is, unless the file defines it."""
+        if self.prefixes is None or self.prefixes.is_empty:
+            return name
+        if listed := self.prefixes.listed(name):
+            return listed
+        private = self.prefixes.private(name)
+        is_own = private in self.bindings or name.name in self.shadowed_later
+        return private if is_own or not self.imported(name.name) else name
+
+    def _to_be_bound(self, name: Identifier) -> Identifier:
+        if self.prefixes is None or not isinstance(name, Symbol):
+            return name
+        return self.prefixes.listed(name) or self.prefixes.private(name)
+
+    def bind(self, name: Identifier, binding: Binding) -> None:
+        super().bind(self._to_be_bound(name), binding)
+
+    def define(self, name: Identifier) -> core.Variable:
+        return super().define(self._to_be_bound(name))
+
+    def spare_standard_names(self) -> None:
+        if self.prefixes:
+            self.prefixes.spares_standard_names = True
 
     def lookup(self, name: Symbol) -> Binding:
+        name = self._qualified(name)
         key = name.name
         binding = self.bindings.get(name)
         if binding is not None:
@@ -104,7 +140,7 @@ class ProgramScope(TopScope):
         return super().is_unbound(name) and name.name not in self.shadowed_later
 
     def sees_gambit(self) -> bool:
-        return self.is_gambit or self.has_defaults
+        return self.has_defaults or super().sees_gambit()
 
     def meaning(self, binding: Binding) -> Binding | str:
         found = super().meaning(binding)
@@ -168,19 +204,27 @@ class ProgramExpander(Expander):
             return False
         return len(split(form, position)[0]) < 4 and self.variable_instead(form.car) is not None
 
-    def declaration(self, form: Any, position: Position) -> list[Item] | None:
+    def declaration(self, form: Any, position: Position, items: list[Item]) -> bool:
         name = head_name(form)
-        if name not in ("import", "define-library") or symbol(name) in self.top.bindings:
-            return None
+        if name not in _DECLARATIONS or symbol(name) in self.top.bindings:
+            return False
         code: list[core.Node] = []
-        if name == "define-library":
+        if name.endswith("namespace"):
+            if not self.scope.sees_gambit() or self.scope.imported(name):
+                return False
+            if self.scope.prefixes is None:
+                raise unsupported(position)
+            expand_now(items)
+            self.scope.prefixes.declare(form.cdr, position)
+        elif name == "define-library":
             self.inputs.known = False
             build_inline(self.world, form, position)
         else:
             for each, at in elements(form.cdr, position):
                 self.add_imports(import_set(self, each, at, code), at, code)
                 self.import_sets.append((each, at))
-        return [Item(None, lambda node=node: node, position) for node in code]  # type: ignore[misc]
+        items += [Item(None, lambda node=node: node, position) for node in code]  # type: ignore[misc]
+        return True
 
     def add_imports(self, bindings: dict[str, Binding], position: Position, code: list[core.Node]) -> None:
         """An import replaces what a name meant before, in earlier code too."""

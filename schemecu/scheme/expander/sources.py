@@ -21,7 +21,7 @@ from schemecu.values.position import Position
 if TYPE_CHECKING:
     from schemecu.scheme.expander.expander import Expander
 
-# These only put Gambit's standard names in the one namespace that there is here.
+# These only take the standard names out from under a file's prefix.
 _GAMBIT_HEADERS = [
     f"~~{folder}/{name}#.scm" for folder in ("lib", "/lib") for name in ("gambit", "r5rs", "r4rs")
 ]
@@ -44,6 +44,7 @@ def included(expander: Expander, names: list[Located], fold_case: bool) -> list[
         if not isinstance(name, String):
             raise syntax_error("include: expected a file name as a string, got", position, name)
         if name.text in _GAMBIT_HEADERS:
+            expander.top.spare_standard_names()
             continue
         if name.text.startswith("~~"):
             raise syntax_error("include: Gambit's own files are not supported:", position, name)
@@ -59,30 +60,38 @@ def included(expander: Expander, names: list[Located], fold_case: bool) -> list[
     return forms
 
 
-def _holds(expander: Expander, requirement: Located) -> bool:
+def _holds(expander: Expander, requirement: Located, features: list[str]) -> bool:
     form, position = requirement
     if isinstance(form, IDENTIFIERS):
-        return form.name in (*FEATURES, "else") or (form.name == "gambit" and expander.top.is_gambit)
+        return form.name in features
     parts = elements(form, position, "a feature requirement")
     operator = getattr(parts[0][0], "name", None) if parts else None
     if operator in ("and", "or"):
-        return (all if operator == "and" else any)([_holds(expander, each) for each in parts[1:]])
+        return (all if operator == "and" else any)([_holds(expander, each, features) for each in parts[1:]])
     if operator == "not" and len(parts) == 2:
-        return not _holds(expander, parts[1])
+        return not _holds(expander, parts[1], features)
     if operator == "library" and len(parts) == 2:
         return expander.world.has_library(home_of(strip(parts[1][0]), position), expander.inputs)
     raise syntax_error("cond-expand: expected a feature, and, or, not or library, got", position, form)
 
 
-def chosen_clause(expander: Expander, clauses: list[Located]) -> list[Located]:
-    """The forms of the first clause of a `cond-expand` whose requirement holds."""
+def _first_clause(expander: Expander, clauses: list[Located], features: list[str]) -> list[Located] | None:
     for clause, position in clauses:
         if not isinstance(clause, Pair):
             raise syntax_error("cond-expand: expected (REQUIREMENT FORM ...), got", position, clause)
         requirement, *forms = elements(clause, position)
-        if _holds(expander, requirement):
+        if _holds(expander, requirement, features):
             return forms
-    return []
+    return None
+
+
+def chosen_clause(expander: Expander, clauses: list[Located]) -> list[Located]:
+    """The forms of a `cond-expand` that apply. If Gambit's language is seen, its clause is a last resort."""
+    features = [*FEATURES, *expander.top.features, "else"]
+    forms = _first_clause(expander, clauses, features)
+    if forms is None and expander.top.sees_gambit():
+        forms = _first_clause(expander, clauses, [*features, "gambit"])
+    return forms or []
 
 
 def _begin(forms: list[Located]) -> Any:
@@ -103,6 +112,12 @@ def _include(use: Use) -> Any:
 @macro("cond-expand", "(REQUIREMENT FORM ...) ...", 0)
 def _cond_expand(use: Use) -> Any:
     return _begin(chosen_clause(use.expander, use.operands))
+
+
+@macro("define-cond-expand-feature", "NAME ...", 0)
+def _define_feature(use: Use) -> Any:
+    use.expander.top.features += [use.identifier(each).name for each in use.operands]
+    return _begin([])
 
 
 @macro("declare", "(ADVICE ...) ...", 0)

@@ -95,7 +95,7 @@ class Scope:
 class TopScope(Scope):
     """The top level of a library. A name that is neither defined nor imported is a variable of its own."""
 
-    __slots__ = ("hidden_count", "home", "imports", "is_gambit", "keywords", "local_names", "searched")
+    __slots__ = ("features", "hidden_count", "home", "imports", "keywords", "local_names", "searched")
 
     def __init__(self, home: str) -> None:
         self.bindings = {}
@@ -104,8 +104,8 @@ class TopScope(Scope):
         self.home = home
         self.imports: dict[str, Binding] = {}
         self.keywords: list[Keyword] = []
-        # Whether it has asked for Gambit's language, by importing from it or as a script.
-        self.is_gambit = False
+        # What `cond-expand` finds only here. A script, or an import from Gambit's language, adds `gambit`.
+        self.features: list[str] = []
         # The symbols that some inner scope binds. The others need not be looked for there.
         self.local_names: dict[Symbol, None] = {}
         self.hidden_count = 0
@@ -123,7 +123,10 @@ class TopScope(Scope):
         return name not in self.bindings and name.name not in self.imports
 
     def sees_gambit(self) -> bool:
-        return self.is_gambit
+        return "gambit" in self.features
+
+    def spare_standard_names(self) -> None:
+        """What including `gambit#.scm` does, where there are namespaces."""
 
     def meaning(self, binding: Binding) -> Binding | str:
         """What to compare, to see whether two identifiers are the same. An unbound one has its spelling."""

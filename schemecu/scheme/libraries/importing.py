@@ -63,7 +63,8 @@ def _library_exports(
         variables = core.Reference(position, core.Global(home, library.home, ""))
         code.append(core.Sequence(position, (variables, core.Constant(position, UNSPECIFIED))))
     exports = syntax_of(library)[1]
-    expander.top.is_gambit |= home == GAMBIT_HOME or home.startswith("gambit/")
+    if home == GAMBIT_HOME or home.startswith("gambit/"):
+        expander.top.features.append("gambit")
     # To Gambit, ##car is the standard car, whatever the program has made of that name.
     reserved = {f"##{name}": each for name, each in exports.items()} if home == GAMBIT_HOME else {}
     return reserved | exports
