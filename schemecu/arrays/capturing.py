@@ -19,7 +19,8 @@ from schemecu.arrays.ops.deferring import DeferredOperand
 from schemecu.arrays.passes import fusion
 from schemecu.arrays.run.evaluation import attempt, has_room
 from schemecu.arrays.staging.measures import LOOP
-from schemecu.arrays.staging.places import ONE, Staged
+from schemecu.arrays.staging.places import Staged
+from schemecu.offload.capturable import with_units
 from schemecu.offload.capture import register_capture
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.walk import Taken
@@ -74,14 +75,8 @@ def _grouped(key: Key, inputs: Sequence[Any]) -> Iterator[Any]:
             )
 
 
-class _Unit:
-    """An extent of 1 that is compiled in, so that it can stretch."""
-
-
 def _with_units(array: Array, parts: Sequence[Any]) -> Sequence[Any]:
-    if 1 not in array.shape or len(array.shape) == 1:
-        return parts
-    return [_Unit() if type(part) is int and part == 1 else part for part in parts]
+    return with_units(parts) if 1 in array.shape and len(array.shape) > 1 else parts
 
 
 def _split(array: Array) -> tuple[Key | DeferredOperand, Any]:
@@ -104,7 +99,6 @@ def _assemble(key: Key | DeferredOperand, parts: list[Any]) -> Staged:
     return stage(key, lambda _: next(rest))[-1]
 
 
-register_capture(_Unit, lambda _: (None, ()), lambda *_: ONE)
 register_capture(Array, _split, _assemble, is_immutable=True)
 
 

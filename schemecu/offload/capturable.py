@@ -27,6 +27,15 @@ UNBOUND = object()
 EXTENSIONS: dict[type, tuple[Split, Callable[..., Value], bool]] = {}
 
 
+class UnitExtent:
+    """An extent of 1 that is compiled in, so that it can stretch."""
+
+
+def with_units(parts: Sequence[Any]) -> list[Any]:
+    """Of an array of several axes."""
+    return [UnitExtent() if type(part) is int and part == 1 else part for part in parts]
+
+
 def _is_listable(item: Any) -> bool:
     is_data = (
         isinstance(item, int | float | Complex | Pair | Record | NumericVector) or type(item) in EXTENSIONS

@@ -13,9 +13,10 @@ from weakref import WeakValueDictionary
 from schemecu.caches import Cache
 from schemecu.device import current
 from schemecu.offload import shapes
-from schemecu.offload.capturable import EXTENSIONS, Split
+from schemecu.offload.capturable import EXTENSIONS, Split, UnitExtent
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.lowering import ratios
+from schemecu.offload.lowering.numbers import ONE
 from schemecu.offload.matchers import Matcher
 from schemecu.offload.shapes import Shape
 from schemecu.offload.staged import Fraction
@@ -46,6 +47,7 @@ def register_capture(
     EXTENSIONS[kind] = split, assemble, is_immutable
 
 
+register_capture(UnitExtent, lambda _: (None, ()), lambda *_: ONE)
 register_capture(Ratio, ratios.split, lambda _, parts: Fraction(*cast("list[Scalar]", parts)))
 
 

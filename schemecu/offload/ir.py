@@ -99,7 +99,7 @@ class Buffer(Value):
     extents: tuple[Scalar, ...] = ()
 
     def describe(self) -> str:
-        return f"the {self.element.tag}vector {self.name}"
+        return f"the {self.element.tag}vector {self.name}".rstrip()
 
 
 @dataclass(frozen=True)

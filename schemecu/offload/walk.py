@@ -9,7 +9,7 @@ from typing import Any
 
 from schemecu.launch.plain_vectors import kinds_in
 from schemecu.offload import shapes
-from schemecu.offload.capturable import EXTENSIONS, UNBOUND, is_dotted, refusal_of, short_list
+from schemecu.offload.capturable import EXTENSIONS, UNBOUND, is_dotted, refusal_of, short_list, with_units
 from schemecu.offload.emitter import EXACT
 from schemecu.offload.free_variables import free_in, is_shipped
 from schemecu.offload.ir import Buffer, Value, Var
@@ -230,16 +230,23 @@ class Walk:
             return flat
         self.matcher.require(f"len({held}.extents) == {len(vector.extents)} and not {held}.residency.base")
         self.nodes.append(flat)
-        parts = len(self.nodes) - 1, *self._parts(f"{held}.extents", vector.extents, f"{name}-extent")
+        parts = len(self.nodes) - 1, *self._extents(held, vector, name)
         return shapes.Extension(_with_extents, None, parts)
 
     def _view(self, held: str, view: NumericVector, name: str) -> shapes.Node:
         """Its base is what is captured, so that views of one vector are one memory."""
         self.matcher.require(f"{held}.residency.base and len({held}.extents) == {len(view.extents)}")
         base = self.visit(self.matcher.hold(f"{held}.residency.base"), view.whole, name)
-        numbers = self.matcher.hold(f"({held}.residency.start, {held}.length, *{held}.extents)")
-        parts = self._parts(numbers, (view.residency.start, view.length, *view.extents), f"{name}-extent")
-        return shapes.Extension(_as_view, None, (base, *parts))
+        numbers = self.matcher.hold(f"({held}.residency.start, {held}.length)")
+        parts = self._parts(numbers, (view.residency.start, view.length), f"{name}-extent")
+        return shapes.Extension(_as_view, None, (base, *parts, *self._extents(held, view, name)))
+
+    def _extents(self, held: str, vector: NumericVector, name: str) -> tuple[int, ...]:
+        if 1 in vector.extents:
+            held = self.matcher.hold(f"{self.matcher.constant(with_units)}({held}.extents)")
+            return self._parts(held, with_units(vector.extents), f"{name}-extent")
+        self.matcher.require(f"1 not in {held}.extents")
+        return self._parts(f"{held}.extents", vector.extents, f"{name}-extent")
 
     def _parts(self, sequence: str, parts: Sequence[Any], name: str) -> tuple[int, ...]:
         return tuple(

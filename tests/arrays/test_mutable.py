@@ -224,3 +224,18 @@ def test_a_step_in_array_style_copies_nothing(scheme):
     counts = "(map device-stat '(launches uploaded-bytes downloaded-bytes))"
     assert scheme(f"(let ((before {counts})) (step!) (map - {counts} before))") == "(1 0 0)"
     assert scheme("(array-ref u 5)") == "4.0"
+
+
+def test_a_captured_extent_of_one_stretches(scheme, run):
+    scheme(f"""{GRID}
+              (define (total x) (array-ref (array-generate 1 (lambda (i) (array-sum (array* m x)))) 0))""")
+    assert scheme("(map total (list m (array->mutable (array-view m 1)) (array-view m 2 3 1 1) m))") == (
+        "(55 64 66 55)"
+    )
+    stretched = "(array-generate 1 (lambda (i) (array-sum (array+ a b))))"
+    assert run(stretched, a=np.ones((2, 3)), b=np.ones((1, 3))) == [12]
+
+
+def test_a_procedure_may_return_a_mutable_array_of_its_own(scheme):
+    made = "(let ((q (make-mutable-array 's64 2))) (array-set! q i 5) q)"
+    assert scheme(f"(array->list (array-generate 2 (lambda (i) {made})))") == "((5 0) (0 5))"

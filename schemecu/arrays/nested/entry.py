@@ -19,7 +19,8 @@ from schemecu.arrays.ops.broadcasting import broadcast, is_element, stretched, w
 from schemecu.arrays.procedures import Native, take
 from schemecu.arrays.run import evaluation
 from schemecu.arrays.staging import measures
-from schemecu.arrays.staging.places import Place
+from schemecu.arrays.staging.places import Place, Staged
+from schemecu.arrays.staging.strided import Strided
 from schemecu.arrays.tracing import collectives, mapping
 from schemecu.arrays.tracing.functions import Tracer
 from schemecu.arrays.tracing.kinds import ArrayKind, Kind, array_argument, as_data
@@ -157,6 +158,8 @@ def _placed(builder: Builder, array: Any) -> Value:
         finally:
             builder.calls = outer
 
+    if isinstance(array, Strided):
+        return Staged(array.extents, placed)
     return replace(array, element=placed)  # type: ignore[no-any-return]
 
 

@@ -14,6 +14,7 @@ from schemecu.arrays.staging.places import ONE
 from schemecu.arrays.staging.strided import Layout, Strided
 from schemecu.device import current
 from schemecu.offload.builder import Builder
+from schemecu.offload.capturable import with_units
 from schemecu.offload.capture import register_capture
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.types import Type, leaf_types
@@ -29,7 +30,8 @@ def _split(array: MutableArray) -> tuple[Key, Sequence[Any]]:
     if array.is_whole:
         return (array.type, None), array.vectors
     rank, is_unit = len(array.shape), array.strides[-1:] == (1,)
-    layout = array.offset, *array.shape, *array.strides[: rank - is_unit]
+    extents = with_units(array.shape) if rank > 1 and 1 in array.shape else array.shape
+    layout = array.offset, *extents, *array.strides[: rank - is_unit]
     return (array.type, (rank, is_unit)), (*array.vectors, *layout)
 
 
