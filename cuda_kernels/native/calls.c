@@ -93,7 +93,9 @@ static Object *call_python(Object *callee, int count, const Value *arguments) {
 }
 
 bool compute(Value *result, Object *primitive, int count, const Value *arguments) {
-  Object *object = call_python(primitive, count, arguments);
+  Object *object;
+  if (PyErr_Occurred()) return false;
+  if (!compute_exactly(&object, primitive, count, arguments)) object = call_python(primitive, count, arguments);
   if (object) return *result = object_value(object), true;
   /* Python will meet the error again, in its place. */
   if (PyErr_ExceptionMatches(host.error)) PyErr_Clear();
@@ -127,6 +129,7 @@ static bool has_callees;
 static bool is_callable(Object *callee, int count) {
   __auto_type kept = &callable[((unsigned long)callee >> 4) * 0x9E3779B97F4A7C15 >> 58];
   if (kept->callee == callee && kept->count == count) return true;
+  if (PyErr_Occurred()) return false;
   Object *answer = call_python(host.is_callable, 2, (Value[]){object_value(callee), integer_value(count)});
   release(answer);
   if (answer != Py_True) return false;

@@ -5,8 +5,15 @@ int PyList_Append(Object *, Object *);
 int PyUnicode_Compare(Object *, Object *);
 uint32_t PyUnicode_ReadChar(Object *, ssize_t);
 
-/* Ctrl-C waits for a walk along a list, so Python makes the longer ones. */
-enum { LONGEST_WALK = 1 << 22, MOST_COMPARED = 20000, DEEPEST_COMPARED = 200 };
+/* Python makes the longer walks, since it can tell a circular list. */
+enum { LONG_WALK = 1 << 10, LONGEST_WALK = 1 << 22, MOST_COMPARED = 20000, DEEPEST_COMPARED = 200 };
+
+/* Turns that each walk a long list would keep Ctrl-C waiting for the next poll. */
+static bool is_interrupted_after(long steps) {
+  if (steps < LONG_WALK) return false;
+  host.budget -= steps;
+  return PyErr_Occurred() || PyErr_CheckSignals();
+}
 
 long text_code(Object *text, long index) { return PyUnicode_ReadChar(text, index); }
 
@@ -87,13 +94,14 @@ static int compare_parts(Object *a, Object *b, int *steps, int depth) {
 
 int compare_equal(Value a, Value b) {
   int steps = MOST_COMPARED;
-  return compare_parts(object_in(a), object_in(b), &steps, 0);
+  int verdict = compare_parts(object_in(a), object_in(b), &steps, 0);
+  return is_interrupted_after(MOST_COMPARED - steps) ? UNKNOWN : verdict;
 }
 
 long list_length(Object *list) {
   long length = 0;
   for (; list->type == host.pair && length < LONGEST_WALK; length++) list = CDR(list);
-  return list == host.nil ? length : -1;
+  return list == host.nil && !is_interrupted_after(length) ? length : -1;
 }
 
 /* Takes over the reference to `rest`. */
@@ -126,6 +134,7 @@ Object *appended(Object *front, Value back) {
 Object *search(Value item, Object *list, bool by_key, bool by_contents) {
   for (long steps = 0; list->type == host.pair && steps < LONGEST_WALK; list = CDR(list), steps++) {
     Object *element = CAR(list);
+    if (steps == LONG_WALK && is_interrupted_after(steps)) return NULL;
     if (by_key && element->type != host.pair) return NULL;
     Value other = object_value(by_key ? CAR(element) : element);
     bool is_found;
@@ -133,6 +142,18 @@ Object *search(Value item, Object *list, bool by_key, bool by_contents) {
     if (is_found) return by_key ? element : list;
   }
   return list == host.nil ? Py_None : NULL;
+}
+
+Object *list_to_vector(Object *list, bool is_reversed) {
+  long length = list_length(list);
+  if (length < 0) return NULL;
+  Object *items = PyList_New(length);
+  if (!items) return PyErr_Clear(), NULL;
+  for (long index = 0; index < length; index++, list = CDR(list))
+    ((List *)items)->items[is_reversed ? length - 1 - index : index] = retain(CAR(list));
+  Object *vector = new_instance(host.vector);
+  SLOT(vector, VECTOR_ITEMS) = items;
+  return vector;
 }
 
 Object *items_to_list(Object *tuple, long from) {

@@ -99,7 +99,7 @@ INLINE bool follow(Object *pair, int path, Object **part) {
 }
 
 INLINE bool list_tail(Object *list, long count, Object **tail) {
-  if ((unsigned long)count >> 24) return false;
+  if ((unsigned long)count >> 14) return false;
   for (; count; count--, list = CDR(list))
     if (list->type != host.pair) return false;
   return *tail = list, true;
@@ -124,7 +124,7 @@ INLINE Object *new_record(Object *type, int count, const Value *fields) {
 /* Whether two values are the same, or UNKNOWN. */
 enum { DIFFERENT, SAME, UNKNOWN };
 int compare_eqv(Value, Value) __attribute__((pure));
-int compare_equal(Value, Value) __attribute__((pure));
+int compare_equal(Value, Value);
 
 INLINE bool is_eqv(Value a, Value b, bool *result) {
   if (a.tag == b.tag && a.bits == b.bits) return *result = true;
@@ -142,11 +142,13 @@ INLINE bool is_equal(Value a, Value b, bool *result) {
   return *result = verdict == SAME, verdict != UNKNOWN;
 }
 
-/* These give NULL, or -1, for a list that is improper or so long that it may be circular. */
-long list_length(Object *list) __attribute__((pure));
+/* These give NULL, or -1, for a list that is improper or so long that it may be circular, and after Ctrl-C. */
+long list_length(Object *list);
 Object *reversed(Object *list);
 Object *appended(Object *front, Value back);
-Object *search(Value item, Object *list, bool by_key, bool by_contents) __attribute__((pure));
+Object *search(Value item, Object *list, bool by_key, bool by_contents);
+
+Object *list_to_vector(Object *list, bool is_reversed);
 
 Object *items_to_list(Object *tuple, long from);
 Object *tuple_of(int count, const Value *items);

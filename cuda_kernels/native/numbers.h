@@ -76,6 +76,14 @@ INLINE long floor_remainder(long a, long b) {
 
 INLINE long floor_quotient(long a, long b) { return a / b - (a % b && (a ^ b) < 0); }
 
+/* What is left of a * b + c, which may take 128 bits, after a division by a positive number. */
+INLINE long wide_remainder(long a, long b, long c, long divisor, bool floors) {
+  __int128 total = (__int128)a * b + c;
+  if (!(divisor & (divisor - 1)) && (floors || total >= 0)) return total & (divisor - 1);
+  long rest = total == (long)total ? (long)total % divisor : total % divisor;
+  return floors && rest < 0 ? rest + divisor : rest;
+}
+
 /* The sign of the NaN is Python's. */
 INLINE double divide_floats(double a, double b) {
   return unlikely(b == 0) && (a == 0 || a != a) ? __builtin_nan("") : a / b;

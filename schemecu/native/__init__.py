@@ -21,6 +21,7 @@ In the worker:
 
     building    a request -> a shared library in the cache
     program     specialises each function to its arguments' `types`, until no type changes
+    sources     a function's tree, with its liveness
     functions   a function -> C, by way of `statements`, `calls`, `expressions` and `frames`
     loops       a second, faster copy of each loop, by way of `hoisting` and `inlining`
     operations  the primitives that have C of their own, which is in `cuda_kernels/native/`

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from schemecu.native.expressions import Expressions, spelled, values_of
-from schemecu.native.frames import Instance, Source, Unreachable
+from schemecu.native.expressions import Expressions, values_of
+from schemecu.native.frames import Instance, Unreachable
 from schemecu.native.operands import Operand, c_type, unpacked
+from schemecu.native.operations import of_role
 from schemecu.native.sampling import is_callable, primitive_named
-from schemecu.native.types import ANYTHING, CLOSURE, FOREIGN, OBJECT, PRIMITIVE, Type
+from schemecu.native.sources import Source, spelled
+from schemecu.native.types import ANYTHING, CLOSURE, FOREIGN, OBJECT, PRIMITIVE, RECORD, Type
 from schemecu.scheme.compiler import ir
 
 # As in runtime.h.
@@ -31,6 +33,12 @@ class Calls(Expressions):
         if primitive and spelled(primitive) in _RAISING:
             self.give_up(node, "it raises an error")
         operands = [self.operand(kid) for kid in node.kids[1:]]
+        record = operator.type.known_as(RECORD)
+        if record and not self.has_missed(node) and (form := of_role(record[2], len(operands))):
+            record_class = Operand(self.program.link("class", *record), Type(OBJECT), is_invariant=True)
+            self.program.escape(operands)
+            miss = self.miss(node, f"{spelled(record[1])} meets a record of another type", is_curable=True)
+            return self._fast(form, [*operands, record_class], miss)
         if primitive and self.form_of(spelled(primitive), operands):
             return self.operate(node, spelled(primitive), operands, primitive)
         if (key := operator.type.known_as(CLOSURE)) and (source := self.program.source(key)):

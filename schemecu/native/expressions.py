@@ -7,7 +7,8 @@ import math
 from schemecu.native import operations
 from schemecu.native.frames import Frame, Unreachable
 from schemecu.native.operands import Operand, c_type, unpacked
-from schemecu.native.operations import OPERATIONS, WIDER, Operation
+from schemecu.native.operations import OF_PRODUCTS, OPERATIONS, WIDER, Operation
+from schemecu.native.sources import product_parts, spelled
 from schemecu.native.types import (
     BOOLEAN,
     CHARACTER,
@@ -22,7 +23,7 @@ from schemecu.native.types import (
 )
 from schemecu.scheme.compiler import ir
 from schemecu.scheme.runtime import global_names
-from schemecu.scheme.runtime.global_names import VARIABLE, spelling_of, variable_name, variable_parts
+from schemecu.scheme.runtime.global_names import VARIABLE, variable_name
 
 _UNSPECIFIED = Operand("host.unspecified", Type(OBJECT))
 _CONSTANTS = {
@@ -41,11 +42,6 @@ _UNBOXINGS = {
     "c": ((CHARACTER,), "long", "unbox_character"),
 }
 _INEXACT_QUOTIENT = variable_name("inexact-quotient", f"{global_names.EVALUATOR_HOME}builtins.arithmetic")
-
-
-def spelled(name: str) -> str:
-    """A global's name, for people."""
-    return spelling_of(variable_parts(name)[0]) if name[:1] == VARIABLE else name
 
 
 def values_of(operands: list[Operand]) -> str:
@@ -149,6 +145,12 @@ class Expressions(Frame):
             return self._apply(node, spelled(node.real) or name, form, operands, None)
         if own := operations.internal(name, *details):
             return self._apply(node, name, own, [*map(self.operand, node.kids[: len(own.parameters)])], None)
+        if name in OF_PRODUCTS and (parts := product_parts(node.kids[0])) and not self.has_missed(node):
+            factors, overflows = parts
+            if any(map(self.has_missed, overflows)):
+                operands = [self.operand(each) for each in (*factors, node.kids[1])]
+                miss = self.miss(node, f"{name} meets a value that it was not compiled for", is_curable=True)
+                return self._fast(OF_PRODUCTS[name], operands, miss)
         real = node.real if node.real[:1] == VARIABLE and not node.inline.name else None
         return self.operate(node, name, self._operands(node, name), real, node.inline.test)
 

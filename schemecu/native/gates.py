@@ -16,7 +16,7 @@ from schemecu.toolchain import cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container
+    from collections.abc import Callable, Container, Iterable
     from typing import Any
 
     from schemecu.native.types import FunctionKey
@@ -33,8 +33,10 @@ _ENTRY_COST, _EXIT_COST, _FRAME_COST = 3, 30, 12
 _RARE = 20_000
 # One that does not pay rests for so many turns, and is dropped when that has happened so often.
 _REST, _MOST_RESTS = 100_000, 3
-# From the first of these many versions, one assumes as little as it can. There is none after the second.
-_GENERAL_FROM, _MOST_VERSIONS = 3, 6
+# After so many versions of the same functions, one assumes as little as it can; and then there are no more.
+_GENERAL_FROM, _MOST_ALIKE = 3, 6
+# Passing other procedures, or redefining some, makes versions of other functions.
+_MOST_VERSIONS = 16
 # As in calls.c.
 _REASONS = {
     -1: "it is being traced",
@@ -72,9 +74,9 @@ class Gate:
         self._is_eager = settings.native == "eager"
         self._stored = loading.stored_versions(self._key)
         self._versions: list[Version] = []
-        # The digests of the versions that have been loaded, and of the requests that have been made.
+        # The digests of the versions that have been loaded, and of the requests, with their functions.
         self._loaded: set[str] = set()
-        self._requested: set[str] = set()
+        self._requested: dict[str, set[FunctionKey]] = {}
         self._shared: _Shared = self._homes.top.variables.setdefault("__native__", _Shared())
         self._shared.missed.update([miss for each in self._stored for miss in each["missed"]])
         # The gates that wait for this one's request, which may make theirs needless.
@@ -191,7 +193,7 @@ class Gate:
             if stored["digest"] == digest:
                 self.reason = stored.get("refusal", self.reason)
                 return False
-        if digest in self._requested:
+        if digest in self._requested or self._count_alike(request["trees"]) >= _MOST_ALIKE:
             return False
         # Procedures that call each other would each be compiled with all the others.
         own = request["function"]
@@ -202,7 +204,7 @@ class Gate:
                 if not other.is_waiting:
                     self._on_built(0)
                 return True
-        self._requested.add(digest)
+        self._requested[digest] = set(request["trees"])
         if self._is_eager:
             self._build_now(request)
             return True
@@ -213,6 +215,9 @@ class Gate:
             self._shared.pending[self] = own, request["referenced"]
         requests.submit(request, self._on_built)
         return True
+
+    def _count_alike(self, functions: Iterable[FunctionKey]) -> int:
+        return list(self._requested.values()).count(set(functions))
 
     def _wait(self) -> None:
         self.is_waiting = True
@@ -227,7 +232,7 @@ class Gate:
             sample.add_escaped(callee)
         sample.complete()
         missed = {miss for miss in self._shared.missed if miss[0] in sample.trees}
-        if len(self._requested) >= _GENERAL_FROM:
+        if self._count_alike(sample.trees) >= _GENERAL_FROM or len(self._requested) >= _MOST_VERSIONS - 2:
             for value in state:
                 sample.add_escaped(value)
             types = [ANYTHING._replace(kinds=ANYTHING.kinds | each.kinds & EXOTIC) for each in types]

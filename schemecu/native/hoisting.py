@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NoReturn
 
-from schemecu.native.frames import Source, Unreachable
+from schemecu.native.frames import Unreachable
 from schemecu.native.operands import Operand, by_representation, c_type
 from schemecu.native.operations import ANYTHING, Operation
+from schemecu.native.sources import Source
 from schemecu.native.statements import Statements
 from schemecu.native.types import FLOAT, INTEGER, Type
 from schemecu.scheme.compiler import ir

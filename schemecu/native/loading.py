@@ -11,8 +11,8 @@ import sys
 from _frozen_importlib import ModuleSpec
 from types import CellType, CodeType, FunctionType
 
-from schemecu.native.sampling import is_callable
-from schemecu.scheme.builtins import arithmetic, lists
+from schemecu.native.sampling import is_callable, role_of
+from schemecu.scheme.builtins import arithmetic, bitwise, integers, lists
 from schemecu.scheme.runtime.control import apply
 from schemecu.scheme.runtime.registers import registers
 from schemecu.toolchain import cache
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 ELEMENT_TYPES = [
     BY_SPELLING[tag] for tag in ("s8", "s16", "s32", "s64", "u8", "u16", "u32", "u64", "f32", "f64")
 ]
-_MOST_STORED = 12
+_MOST_STORED = 20
 
 _runtimes: dict[str, Any] = {}
 _fingerprint: list[str] = []
@@ -69,8 +69,12 @@ def _shared_objects() -> tuple[Any, ...]:
     classes = Pair, Vector, String, Char, Symbol, Ratio, MultipleValues
     services = registers, DECLARED, CHARS, SchemeError, _must_leave, is_callable
     numeric = [VECTOR_CLASSES[each] for each in ELEMENT_TYPES]
-    passed = [arithmetic.primitives[name] for name in "+-*<>="]
+    passed = [arithmetic.primitives[name] for name in "+-*/<>="]
     passed += [lists.primitives[name] for name in ("car", "cdr", "cons", "null?", "pair?")]
+    passed += [integers.primitives[name] for name in ("modulo", "remainder", "quotient", "floor")]
+    passed += [
+        bitwise.primitives[name] for name in ("bitwise-and", "bitwise-ior", "bitwise-xor", "arithmetic-shift")
+    ]
     return TRUE, NIL, UNSPECIFIED, *classes, *services, *numeric, apply, *passed
 
 
@@ -147,6 +151,11 @@ class Version:
             return sys.intern(first) if kind == "text" else first
         if (namespace := self.homes.get(first)) is None:
             raise LookupError(first)
+        if kind in ("record", "class"):
+            procedure = namespace.variables[rest[0]]
+            if role_of(procedure) != rest[1]:
+                raise LookupError(rest[0])
+            return procedure if kind == "record" else procedure.record_role.record_type.instance_class
         if kind != "code":
             return namespace.lookup(*rest) if kind == "name" else namespace.variables
         file, number = rest

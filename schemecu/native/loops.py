@@ -13,11 +13,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from schemecu.native.expressions import spelled
 from schemecu.native.frames import Unreachable
 from schemecu.native.hoisting import LETTERS, apart
 from schemecu.native.inlining import Inlining
 from schemecu.native.operands import Operand, c_type
+from schemecu.native.sources import spelled
 from schemecu.native.statements import Target
 from schemecu.native.types import FLOAT, INTEGER, NOTHING, OBJECT, Type
 from schemecu.scheme.compiler import ir

@@ -127,6 +127,15 @@ for _names, _function in (
 ):
     _define(_names, "id", INTEGER, f"DIVIDED({_function}, {{all}})", "can_divide({0}, {1})")
 _define("fxquotient", "id", INTEGER, "DIVIDED(truncate_quotient, {all})", "is_fixnum({0}) && {1} > 0")
+for _name, _rounding in (("floor/", "floor"), ("truncate/", "truncate")):
+    _parts = ", ".join([f"integer_value({_rounding}_{part}({{all}}))" for part in ("quotient", "remainder")])
+    _define(_name, "ii", OBJECT, f"new_values(2, VALUES({_parts}))", "can_divide({all})", is_new=True)
+# By the name of the operation that takes a product, or a product and a term, once that has overflowed.
+OF_PRODUCTS = {
+    "modulo": Operation("iiii", INTEGER, "wide_remainder({all}, true)", "{3} > 0"),
+    "remainder": Operation("iiii", INTEGER, "wide_remainder({all}, false)", "{3} > 0"),
+    "bitwise-and": Operation("iiii", INTEGER, "((unsigned long){0} * {1} + {2}) & {3}", "{3} >= 0"),
+}
 _define("gcd", "ii", INTEGER, "greatest_common_divisor({all})", "{0} != LONG_MIN && {1} != LONG_MIN")
 _test("even? fxeven?", "i", "!({0} & 1)")
 _test("odd? fxodd?", "i", "{0} & 1")
@@ -279,6 +288,10 @@ _define("list-tail", "oi", OBJECT, guard=f"{_IS_LISTED} != &_Py_EllipsisObject",
 _define("length", "o", INTEGER, guard="({r} = list_length({0})) >= 0")
 _define("reverse", "o", OBJECT, guard="({r} = reversed({0}))", is_new=True, falls_back=True)
 _define("append append-two", "ov", OBJECT, guard="({r} = appended({all}))", is_new=True, falls_back=True)
+for _name, _how in (("list->vector", "false"), ("reversed-list->vector", "true")):
+    _define(
+        _name, "o", OBJECT, guard=f"({{r}} = list_to_vector({{0}}, {_how}))", is_new=True, falls_back=True
+    )
 for _names, _how in (
     ("memq memv", "false, false"),
     ("member-equal", "false, true"),
@@ -328,3 +341,17 @@ def of_record(name: str, slots: tuple[str, ...], detail: Any, count: int) -> Ope
     if name == "field":
         return Operation("oo", OBJECT, field, "{0}->type == {1}", part=detail, may_widen=False)
     return Operation("ovo", 0, f"store(&{field}, {{1}})", "{0}->type == {2}", part=detail, may_widen=False)
+
+
+def of_role(role: tuple[str, tuple[str, ...], tuple[str, ...]], count: int) -> Operation | None:
+    """The same for a call with `count` arguments that was not inlined. See `sampling.role_of`."""
+    kind, slots, taken = role
+    if kind == "constructor" and count == len(taken):
+        return of_record("record", slots, (*taken, *[slot for slot in slots if slot not in taken]), count + 1)
+    if (kind, count) in (("accessor", 1), ("modifier", 2)):
+        return of_record("field" if count == 1 else "set-field!", slots, taken[0], count + 1)
+    if (kind, count) == ("predicate", 1):
+        # A type may have subtypes, which are left to Python.
+        guard = "{0}->type == {1} || !PyType_IsSubtype({0}->type, {1})"
+        return Operation("oo", BOOLEAN, "{0}->type == {1}", guard)
+    return None

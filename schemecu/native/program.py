@@ -8,10 +8,11 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from schemecu.native.frames import Instance, Source
+from schemecu.native.frames import Instance
 from schemecu.native.functions import Function, signature
 from schemecu.native.operands import Operand, unpacked
 from schemecu.native.sampling import is_constant, type_of_primitive
+from schemecu.native.sources import Source
 from schemecu.native.types import (
     ANYTHING,
     CLOSURE,
@@ -21,6 +22,7 @@ from schemecu.native.types import (
     NOTHING,
     OBJECT,
     PRIMITIVE,
+    RECORD,
     VALUE,
     Type,
 )
@@ -93,6 +95,8 @@ class Program:
             return OBJECT, _number(self.links, ("code", *key))
         if name := type_.known_as(PRIMITIVE):
             return OBJECT, _number(self.links, ("name", self._request["function"][0], name))
+        if record := type_.known_as(RECORD):
+            return OBJECT, _number(self.links, ("record", *record))
         return type_.kinds & VALUE, -1
 
     def joined(self, old: Type, added: Type) -> Type:
@@ -119,6 +123,7 @@ class Program:
     def source(self, key: FunctionKey) -> Source | None:
         if key not in self._sources and key in self._request["trees"]:
             self._sources[key] = Source(key, unpack(self._request["trees"][key])[0])
+            self._sources[key].join_products()
         return self._sources.get(key)
 
     def instance(self, source: Source, types: list[Type]) -> Instance:

@@ -12,7 +12,7 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from schemecu.native.frames import Source
+from schemecu.native.sources import Source
 from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.emit import Emitter
 from schemecu.scheme.compiler.expressions import LOAD

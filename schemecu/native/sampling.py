@@ -7,7 +7,18 @@ from __future__ import annotations
 
 from types import FunctionType
 
-from schemecu.native.types import CLASS, CLOSURE, EXOTIC, FLOAT, FOREIGN, INTEGER, OBJECT, PRIMITIVE, Type
+from schemecu.native.types import (
+    CLASS,
+    CLOSURE,
+    EXOTIC,
+    FLOAT,
+    FOREIGN,
+    INTEGER,
+    OBJECT,
+    PRIMITIVE,
+    RECORD,
+    Type,
+)
 from schemecu.scheme.libraries.world import SHIPPED
 from schemecu.scheme.runtime.global_names import (
     EVALUATOR_HOME,
@@ -23,7 +34,7 @@ from schemecu.scheme.runtime.support import arity
 from schemecu.values.data import Pair, Vector
 from schemecu.values.numbers import NUMBER_TYPES
 from schemecu.values.precision import DECLARED
-from schemecu.values.records import Record
+from schemecu.values.records import Record, record_role
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,6 +74,18 @@ def slots_in_order(kind: type) -> tuple[str, ...]:
     """CPython lays out those of each class by name, after those of its parent."""
     own = [sorted(set(vars(each).get("__slots__", ())) - {"__weakref__"}) for each in reversed(kind.__mro__)]
     return tuple([slot for slots in own for slot in slots])
+
+
+def role_of(procedure: Any) -> Any:
+    """What a record type's procedure does, the slots in order, and those that it takes; or None."""
+    if (role := record_role(procedure)) is None:
+        return None
+    record_type = role.record_type
+    return (
+        role.kind,
+        slots_in_order(record_type.instance_class),
+        tuple([record_type.slots[index] for index in role.fields]),
+    )
 
 
 def _type_of_datum(value: Any) -> Type:
@@ -195,6 +218,8 @@ class Sample:
             ):
                 value = holder.variables[name]
                 self.globals[name] = self.type_of(value)
+                if type(value) is FunctionType and (role := role_of(value)):
+                    self.globals[name] = Type(OBJECT, (RECORD, (holder.home, name, role)))
                 if self.globals[name].kinds == INTEGER and value > 0:
                     self.integers[name] = value
 

@@ -18,8 +18,9 @@ NUMBER = INTEGER | FLOAT
 VALUE = NUMBER | OBJECT
 
 # What an object may be `known` to be, with: a function's key; a primitive's global name; what to call a
-# procedure that only Python can call; the slots of a record class, in order.
-CLOSURE, PRIMITIVE, FOREIGN, CLASS = "closure", "primitive", "foreign", "class"
+# procedure that only Python can call; the slots of a record class, in order; the home, global and role of a
+# record type's procedure.
+CLOSURE, PRIMITIVE, FOREIGN, CLASS, RECORD = "closure", "primitive", "foreign", "class", "record"
 
 
 class Type(namedtuple("Type", "kinds known", defaults=[None])):

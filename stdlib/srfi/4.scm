@@ -7,15 +7,24 @@
 (define-syntax apply-at
   (syntax-rules ()
     ((_ procedure vectors index leading ...)
-     (if (null? (cdr vectors))
-         (procedure leading ... (element-at (car vectors) index))
-         (apply procedure leading ... (elements-at vectors index))))))
+     (cond ((null? (cdr vectors)) (procedure leading ... (element-at (car vectors) index)))
+           ((null? (cddr vectors))
+            (procedure leading ... (element-at (car vectors) index) (element-at (cadr vectors) index)))
+           (else (apply procedure leading ... (elements-at vectors index)))))))
 
+;; A continuation that returns from the procedure again finds its element filled, and goes on with a copy.
 (define (generic-map who tag procedure vectors)
-  (do ((count (shortest-length who tag vectors))
-       (index 0 (+ index 1))
-       (results '() (cons (apply-at procedure vectors index) results)))
-      ((= index count) (reversed-list->numeric-vector who tag results))))
+  (let ((count (shortest-length who tag vectors)))
+    (let loop ((index 0) (result (blank-numeric-vector tag count)) (filled (list 0)))
+      (if (= index count)
+          result
+          (let* ((element (apply-at procedure vectors index))
+                 (is-first (= (car filled) index))
+                 (result (if is-first result (copy-numeric-vector result)))
+                 (filled (if is-first filled (list index))))
+            (set-element-at! who result index element)
+            (set-car! filled (+ index 1))
+            (loop (+ index 1) result filled))))))
 
 (define (generic-map! who tag procedure vectors)
   (do ((count (shortest-length who tag vectors))

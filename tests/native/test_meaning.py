@@ -3,6 +3,7 @@
 import gc
 import sys
 import weakref
+from fractions import Fraction
 
 import pytest
 
@@ -120,3 +121,23 @@ def test_a_frame_does_not_keep_what_native_code_has_dropped():
         top.evaluate("(define (take!) (let ((v (car holder))) (set-car! holder 0) v)) (walk (take!) is-gone)")
         == 1
     )
+
+
+def test_a_vector_map_that_is_re_entered_keeps_its_first_result(scheme):
+    scheme("""
+        (define again #f) (define results '())
+        (define (saving x) (call/cc (lambda (k) (when (= x 2) (set! again k)) x)))
+        (let ((made (s32vector-map saving #s32(1 2 3)))) (set! results (cons made results)))
+        (again 20) (again 200)""")
+    assert scheme("results") == "(#s32(1 200 3) #s32(1 20 3) #s32(1 2 3))"
+
+
+def test_wide_products_and_small_bignums_are_exact(scheme):
+    scheme("""(define (run multiplier modulus)
+                (do ((i 0 (+ i 1)) (x 1 (modulo (+ (* x multiplier) 11) modulus)) (sum 0 (+ sum (/ x 4))))
+                    ((= i 200) (list x sum))))""")
+    for multiplier, modulus in ((25214903917, 1 << 48), (-(3**39), (1 << 61) - 1), (3**41, 1 << 64)):
+        x, total = 1, 0
+        for _ in range(200):
+            x, total = (x * multiplier + 11) % modulus, total + Fraction(x, 4)
+        assert scheme(f"(run {multiplier} {modulus})") == f"({x} {total})"

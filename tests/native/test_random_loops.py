@@ -72,6 +72,9 @@ class Generator(random.Random):
                 "(abs {i})",
             ],
             *["(s16vector-ref shorts {index})", "(char->integer (string-ref text {index}))", "(gcd {i} 12)"],
+            "(modulo (+ (* {i} 6364136223846793005) {i}) 1000003)",
+            "(remainder (* {i} -922337203685477580) 64)",
+            "(bitwise-and (+ 7 (* 2862933555777941757 {i})) 4294967295)",
             i=lambda: self.integer(depth - 1),
             index=self.index,
         )

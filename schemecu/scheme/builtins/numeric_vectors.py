@@ -278,6 +278,16 @@ def shortest_length(who: Symbol, tag: Symbol, vectors: object) -> int:
     return min(_vector(who.name, BY_SPELLING[tag.name], each).length for each in from_list(who.name, vectors))
 
 
+@primitives.define("blank-numeric-vector")
+def blank_numeric_vector(tag: Symbol, length: int) -> NumericVector:
+    return make_vector(BY_SPELLING[tag.name], length)
+
+
+@primitives.define("copy-numeric-vector")
+def copy_numeric_vector(vector: NumericVector) -> NumericVector:
+    return vector.copy(0, vector.length)
+
+
 @primitives.define("element-at")
 def element_at(vector: NumericVector, index: int) -> Any:
     return vector.read[index]
