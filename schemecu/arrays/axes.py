@@ -28,10 +28,13 @@ def new_axis(who: str, axis: int, rank: int, array: str) -> int:
 
 def transposition(order: Sequence[int] | None, rank: int, array: str) -> tuple[int, ...]:
     """By default, the axes are reversed."""
-    if order is not None and sorted(order) != list(range(rank)):
+    if order is None:
+        return tuple(reversed(range(rank)))
+    counted = tuple(axis + rank * (axis < 0) for axis in order)
+    if sorted(counted) != list(range(rank)):
         message = f"array-transpose: ({' '.join(map(str, order))}) is not an order of the axes of {array}"
-        raise SchemeError(message, hint="name each axis once, counting from 0")
-    return tuple(reversed(range(rank)) if order is None else order)
+        raise SchemeError(message, hint="name each axis once, counting from 0 or back from -1")
+    return counted
 
 
 def order_ending_in(who: str, axes: Sequence[int], rank: int, array: str) -> tuple[int, ...]:

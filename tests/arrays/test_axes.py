@@ -31,6 +31,7 @@ import pytest
             "inside",
         ),
         ("(array-concatenate 1 a a a a a)", lambda a: np.concatenate([a] * 5, 1), "u1", 2, None),
+        ("(array-transpose a '(0 -1 -2))", lambda a: a.mT, "i2", 3, "inside"),
         ("(array-reshape a '(1 -1))", lambda a: a.reshape(1, -1), "u1", 2, "inside"),
     ],
 )
