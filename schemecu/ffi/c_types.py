@@ -6,6 +6,7 @@ number, and converts between it and the Scheme value.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
@@ -50,11 +51,14 @@ def unexpected_null() -> Mismatch:
 class Held:
     """What C may point to until the running call ends. A loan is a vector, and whether C may write it."""
 
-    __slots__ = ("loans", "objects")
+    __slots__ = ("fields", "fresh_fields", "loans", "objects")
 
     def __init__(self) -> None:
         self.objects: dict[int, object] = {}
         self.loans: dict[tuple[NumericVector, bool], memoryview] = {}
+        # For each element of a plain vector that C has the address of, what settles its copy and gives that.
+        self.fields: dict[tuple[int, int], Callable[[], int]] = {}
+        self.fresh_fields: dict[tuple[int, int], Callable[[], int]] = {}
 
     def keep(self, value: object) -> None:
         self.objects[id(value)] = value
@@ -66,6 +70,17 @@ class Held:
             refuse_overlapping_writes((each, "inout" if is_written else "in") for each, is_written in lent)
         memory = self.loans[vector, writable] = vector.writable() if writable else vector.readable()
         return native().address_of(memory)
+
+    def settle_fields(self) -> None:
+        """The extension calls it as the call ends."""
+        for settle in self.fields.values():
+            settle()
+
+    def settle_fresh_fields(self) -> None:
+        """Around a callback. The last stays fresh, since it may be waiting for the callback's result."""
+        for settle in self.fresh_fields.values():
+            settle()
+        self.fresh_fields = dict([self.fresh_fields.popitem()])
 
     def renew_loans(self) -> None:
         """A callback may have given a lent vector to a kernel, and C goes on using the host's copy."""

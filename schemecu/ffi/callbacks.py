@@ -58,9 +58,13 @@ def call_back(key: int, raw: bytes, held: Held) -> int | float:
             arguments.append(each.to_scheme(next(numbers), next(numbers)))
     except Mismatch as mismatch:
         raise signature.failure(callback.name, len(arguments) + 1, mismatch, "scheme-conversion") from None
+    if held.fields:
+        held.settle_fresh_fields()
     try:
         result = call(callback.procedure, *arguments)
     finally:
+        if held.fields:
+            held.settle_fresh_fields()
         if held.loans:
             held.renew_loans()
     try:

@@ -13,12 +13,14 @@ from schemecu.ffi.c_types import ALL_BITS, Held, Mismatch, Real
 from schemecu.ffi.native import native
 from schemecu.ffi.notation import NAMED_TYPES
 from schemecu.ffi.words import object_of, word_of
-from schemecu.scheme.builtins import chars, equivalence, flonums, lists, subvectors, symbols
+from schemecu.scheme.builtins import chars, equivalence, flonums, keywords, lists, subvectors, symbols
 from schemecu.scheme.builtins.checks import bad_index
+from schemecu.scheme.builtins.vectors import items_of
+from schemecu.scheme.runtime import control
 from schemecu.values.errors import SchemeError
 
 _PROCEDURES: dict[str, Any] = subvectors.STANDARD.copy()
-for _module in (chars, equivalence, flonums, lists, subvectors, symbols):
+for _module in (chars, control, equivalence, flonums, keywords, lists, subvectors, symbols):
     _PROCEDURES.update(_module.primitives)
 
 # By Gambit's number for the subtype: the kind of object, and the size of an element.
@@ -41,6 +43,39 @@ def _applying(count: int) -> Callable[..., int]:
         return word_of(_PROCEDURES[name](*[object_of(name, word) for word in words[:count]]), held)
 
     return apply
+
+
+def _element(held: Held, name: str, *words: int) -> int:
+    """`vector-ref` or `vector-set!`, of an element that `___FIELD` may have reached too."""
+    if settle := held.fields.get((words[0], words[1])):
+        settle()
+    result = _applying(2 if name == "vector-ref" else 3)(held, name, *words)
+    if settle:
+        settle()
+    return result
+
+
+def _field(held: Held, who: str, word: int, place: int, _: int) -> int:
+    """The address of a word that stands for an element of a plain vector, and that C may assign to."""
+    vector, index = object_of(who, word), object_of(who, place)
+    if not 0 <= index < len(items_of(who, vector)):
+        raise bad_index(who, index, len(vector.items))
+    if (word, place) not in held.fields:
+        known = word_of(vector.items[index], held)
+        copy = memoryview(bytearray(_WORD.pack(known))).cast("q")
+
+        def settle() -> int:
+            nonlocal known
+            if index < len(vector.items):
+                if copy[0] != known:
+                    vector.items[index] = object_of(who, copy[0])
+                known = copy[0] = word_of(vector.items[index], held)
+            return native().address_of(copy)
+
+        held.fields[word, place] = settle
+    held.fresh_fields.pop((word, place), None)
+    held.fresh_fields[word, place] = held.fields[word, place]
+    return held.fields[word, place]()
 
 
 def _count(held: Held, name: str, word: int, step: int, _: int = 0) -> int:
@@ -117,8 +152,15 @@ def _refuse_index(held: Held, name: str, index: int, length: int, _: int) -> int
 
 SERVICES: dict[str, Callable[..., int]] = {
     **{f"apply{count}": _applying(count) for count in (1, 2, 3)},
-    **{
-        each.__name__[1:]: each
-        for each in (_count, _make, _allocate, _shrink, _to_scheme, _to_c, _box, _unbox, _refuse_index)
-    },
+    "count": _count,
+    "make": _make,
+    "allocate": _allocate,
+    "shrink": _shrink,
+    "element": _element,
+    "field": _field,
+    "to_scheme": _to_scheme,
+    "to_c": _to_c,
+    "box": _box,
+    "unbox": _unbox,
+    "refuse_index": _refuse_index,
 }

@@ -60,12 +60,18 @@ static inline void open_frame(Frame *frame, PyObject *site, const char *label, b
   frame->held = frame->result = frame->error_type = NULL;
   frame->bodies_found = 0;
   frame->abandonable = abandonable;
-  frame->in_c = frame->interrupted = false;
+  frame->has_fields = frame->in_c = frame->interrupted = false;
 }
 
 static bool refuse(const char *reason) {
   Py_DecRef(PyObject_CallFunction(scheme.refuse, "si", reason, MOST_NESTED_CALLS));
   return false;
+}
+
+static void settle_fields(Frame *frame) {
+  PyObject *done = PyObject_CallMethod(frame->held, "settle_fields", NULL);
+  if (!done) defer_error(frame);
+  Py_DecRef(done);
 }
 
 /* False if the call ends in an exception. */
@@ -83,6 +89,7 @@ static bool run_in_frame(Frame *frame, ___code *code, ___value *values) {
   pause_c(frame);
   innermost = frame->outer;
   flush_c_output();
+  if (frame->has_fields) settle_fields(frame);
   if (frame->interrupted && !end_interrupted_call(frame, way)) return false;
   if (frame->error_type) {
     PyErr_Restore(frame->error_type, frame->error_value, frame->error_traceback);

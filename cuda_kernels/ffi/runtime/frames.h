@@ -29,6 +29,7 @@ typedef struct Frame {
   PyObject *error_type, *error_value, *error_traceback; /* Raised when C returns. */
   Body bodies[KNOWN_BODIES]; /* ___BODY is often asked in a loop. These are the latest, in a ring. */
   unsigned bodies_found;
+  bool has_fields;                   /* Whether ___FIELD has been used. */
   bool abandonable;                  /* Whether Ctrl-C may jump out of it. */
   volatile sig_atomic_t in_c;        /* False while the interpreter runs on its behalf. */
   volatile sig_atomic_t interrupted; /* Ctrl-C came during it. */

@@ -94,6 +94,7 @@ static long request(const char *service, const char *name, long first, long seco
   if (!held || !store_number(PyObject_CallFunction(scheme.request, "sOslll", service, held, name, first, second, third),
                              &answer))
     abandon(frame);
+  frame->has_fields |= !strcmp(service, "field");
   resume_c(frame);
   return answer.___integer;
 }

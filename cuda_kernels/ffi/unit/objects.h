@@ -23,6 +23,8 @@ static const ___processor_state ___ps __attribute__((unused)) = 0;
 #define ___BOOLEANP(object) ___HOLDS("boolean?", object)
 #define ___CHARP(object) ___HOLDS("char?", object)
 #define ___FLONUMP(object) ___HOLDS("flonum?", object)
+#define ___KEYWORDP(object) ___HOLDS("keyword?", object)
+#define ___PROCEDUREP(object) ___HOLDS("procedure?", object)
 #define ___SYMBOLP(object) ___HOLDS("symbol?", object)
 
 #define ___PAIRP(object) ___HOLDS("pair?", object)
@@ -38,8 +40,9 @@ static const ___processor_state ___ps __attribute__((unused)) = 0;
 
 #define ___VECTORP(object) ___HOLDS("vector?", object)
 #define ___VECTORLENGTH(vector) ___APPLY1("vector-length", vector)
-#define ___VECTORREF(vector, index) ___APPLY2("vector-ref", vector, index)
-#define ___VECTORSET(vector, index, object) ___APPLY3("vector-set!", vector, index, object);
+#define ___VECTORREF(vector, index) ___scheme->___request("element", "vector-ref", vector, index, 0)
+#define ___VECTORSET(vector, index, object) ___scheme->___request("element", "vector-set!", vector, index, object);
+#define ___FIELD(vector, i) (*(___SCMOBJ *)___scheme->___request("field", "___FIELD", vector, ___FIX(i), 0))
 #define ___VECTORSHRINK(vector, length) ___SHRINK("vector", vector, length)
 
 #define ___STRINGP(object) ___HOLDS("string?", object)
@@ -165,6 +168,9 @@ static inline void *___element(___SCMOBJ ___vector, ___SCMOBJ ___index, size_t _
 }
 #define ___AT(type, vector, index) (*(type *)___element(vector, index, sizeof(type)))
 #define ___LENGTH_IN(type, vector) ___FIX(___HEADER(vector) / sizeof(type))
+
+#define ___FETCH_U8(body, i) ((___U8 *)(body))[i]
+#define ___STORE_U8(body, i, x) (((___U8 *)(body))[i] = (x))
 
 #define ___S8VECTORP(object) ___HOLDS("s8vector?", object)
 #define ___S8VECTORLENGTH(v) ___LENGTH_IN(___S8, v)

@@ -63,3 +63,31 @@
 (##gc)
 (check ((c-lambda ((pointer void #f)) scheme-object "___data_rc") holder) => '(held))
 (foreign-release! holder)
+
+;; An assignment to ___FIELD is seen by the other macros, by a callback, and after the call.
+(define shared (make-vector 4 0))
+(c-define (total-so-far) () int "total_so_far" "static"
+  (vector-set! shared 3 (+ (vector-ref shared 3) 1))
+  (apply + (vector->list shared)))
+(define fill!
+  (c-lambda (scheme-object) scheme-object
+    "___SCMOBJ v = ___arg1, made = ___make_vector(___PSTATE, 3, ___FAL);
+     ___FIELD(v, 0) = ___FIX(10) + ___FIELD(v, 3);
+     ___FIELD(v, 1) = ___FIX(total_so_far());
+     ___FIELD(v, 2) = ___FIX(total_so_far());
+     ___FIELD(made, 0) = ___make_pair(___PSTATE, ___VECTORREF(v, ___FIX(2)), ___FIELD(v, 3));
+     ___FIELD(made, 1) = ___TRU;
+     ___VECTORSET(made, ___FIX(1), ___FIX(5))
+     ___FIELD(made, 2) = ___FIELD(made, 1);
+     ___return(made);"))
+(check (fill! shared) => #((23 . 2) 5 5))
+(check shared => #(10 11 23 2))
+(check-error (fill! (vector 0)) error-object? "___FIELD: index out of range")
+(check-error (fill! '(0)) error-object? "___FIELD: expected a vector")
+(check-error ((c-lambda (scheme-object) void "___FIELD(___arg1, 0) = 3;") shared) error-object? "no Scheme object")
+
+(define classify
+  (c-lambda (scheme-object scheme-object) int
+    "___STORE_U8(___BODY(___arg2), 0, 2 * ___PROCEDUREP(___arg1) + ___KEYWORDP(___arg1));
+     ___return(___FETCH_U8(___BODY(___arg2), 0));"))
+(check (map (lambda (x) (classify x (u8vector 9))) (list car 'size: 1)) => '(2 1 0))
