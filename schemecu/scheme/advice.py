@@ -14,6 +14,7 @@ from schemecu.values.atoms import is_keyword, symbol
 
 _COMMENT_OR_STRING = re.compile(r';.*|"(?:\\.|[^"\\])*"')
 _NAME = re.compile(r"[^\s()\[\]'`,\"#;\d][^\s()\[\]'`,\";]*")
+_PREFIX = re.compile(r"^[^#]+#")
 
 # What other Schemes have: a pattern for the names, and what to do here.
 _UNSUPPORTED = (
@@ -23,7 +24,7 @@ _UNSUPPORTED = (
     ),
     (r"(##)?namespace", "Gambit's namespaces are not supported in a body or a library; use define-library"),
     (
-        r"object->u8vector|u8vector->object|open-(file|string|directory|.*(put-vector|pipe))|.*-port-timeout-set!"
+        r"object->u8vector|u8vector->object|open-(file|string|directory|.*pipe)|.*put-((to|from)-)?vector|.*-port-timeout-set!"
         r"|(.*-)?readtable.*|compile-file|display-continuation-.*|.*-exception-(procedure|arguments|arg-num)",
         "this part of Gambit is not supported; the manual's from-gambit.md lists what is",
     ),
@@ -68,12 +69,13 @@ def advice_for_unbound(name: str, visible: Iterable[str], source: str) -> str:
         return "its definition has not run yet, or is not in scope here"
     if re.search(rf"\(define-(syntax|macro)\s+\(?{re.escape(name)}[\s)]", code):
         return "a macro must be defined above its first use, and in a scope around it"
-    if home := exporter_of(name):
+    plain = _PREFIX.sub("", name)
+    if home := exporter_of(plain):
         return f"{spelled(home)} exports it: add (import {spelled(home)})"
     if is_keyword(symbol(name)) or name.removeprefix("##") in default_index()[0]:
         return "Gambit's keywords and ## names need (import (gambit))"
     for pattern, advice in _UNSUPPORTED:
-        if re.fullmatch(pattern, name):
+        if re.fullmatch(pattern, plain):
             return advice
     nearest = _nearest(name, [*visible, *default_index()[0], *_NAME.findall(code)])
     return nearest or "define it, or import the library that has it"

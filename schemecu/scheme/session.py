@@ -37,7 +37,7 @@ from schemecu.values.position import Position
 
 _ENVIRONMENTS = f"{EVALUATOR_HOME}environments"
 _COMMAND_LINE = primitive("environments", "command-line")
-_GAMBIT_SCRIPT = re.compile(r"#!.*\bgs[ic](-script)?\b")
+_GAMBIT_SCRIPT = re.compile(r"#!.*\bgs[ic](-script)?(?!\S)")
 _DEFINITION = re.compile(r"(?:^|(?<=\)) )\(define\s+(\(?)([^\s()]+)(\s+\(lambda\s)?", re.MULTILINE)
 
 

@@ -157,6 +157,30 @@ def test_other_uses_of_namespaces_are_refused_by_name(command, text):
     assert "namespaces are not supported" in done.stderr or "##namespace: expected" in done.stderr
 
 
+def test_device_code_under_a_prefix(capsys):
+    text = """(##namespace ("p#")) (##include "~~lib/gambit#.scm")
+        (define-cuda-kernel (count! (n int) (v (inout s32 n))) (threads n)
+          (when (< (global-index) n) (vector-set! v (global-index) (global-index))))
+        (define v (make-s32vector 3)) (count! 3 v)
+        (define total 0)
+        (parallel-for ((i 0 3)) (reduce (+ total)) (set! total (+ total (vector-ref v i))))
+        (write p#total)
+        (define-library (l) (export m) (import (scheme base))
+          (begin (define-syntax m (syntax-rules (by) ((_ by) 'word) ((_ x) 'other)))))
+        (import (l)) (write (m by))"""
+    assert output_of(text, capsys) == "3word"
+
+
+@pytest.mark.parametrize("name", ["object->u8vector", "with-output-to-vector", "type-exception-arg-num"])
+def test_what_is_missing_is_not_taken_for_a_slip(command, name):
+    assert "this part of Gambit is not supported" in command("-e", f"({name} 1)").stderr
+
+
+def test_threads_are_refused_by_name_under_a_prefix(command):
+    done = command("-e", '(##namespace ("p#")) (##include "~~lib/gambit#.scm") (thread-send 1 2)')
+    assert "Gambit's threads are not supported" in done.stderr
+
+
 def test_load_needs_no_extension(scheme, tmp_path):
     (tmp_path / "part").mkdir()
     (tmp_path / "part.scm").write_text("'loaded")
@@ -164,7 +188,7 @@ def test_load_needs_no_extension(scheme, tmp_path):
 
 
 def test_a_script_has_its_main_called(command, tmp_path):
-    for first, printed in ("gsi-script", '("a" "b")'), ("schemecu", ""):
+    for first, printed in ("gsi-script", '("a" "b")'), ("/home/gsi/schemecu", ""):
         (tmp_path / "script").write_text(f"#!/usr/bin/env {first}\n(define (main . given) (write given) 3)")
         done = command(tmp_path / "script", "a", "b")
         assert (done.returncode, done.stdout) == (0, printed)

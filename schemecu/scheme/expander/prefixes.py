@@ -57,3 +57,6 @@ class Prefixes:
         if not self.spares_standard_names:
             raise unsupported(position)
         return symbol(prefix + name.name)
+
+    def plain(self, spelling: str) -> str:
+        return spelling.removeprefix(self._general[0]) if self._general else spelling

@@ -145,7 +145,9 @@ class ProgramScope(TopScope):
     def meaning(self, binding: Binding) -> Binding | str:
         found = super().meaning(binding)
         if isinstance(found, str) and symbol(found) not in self.bindings:
-            return self.stand_ins.get(found, found)
+            # To a macro, a word that the file has not bound is the same under a prefix.
+            word = self.prefixes.plain(found) if self.prefixes else found
+            return self.stand_ins.get(word, word)
         return found
 
 
