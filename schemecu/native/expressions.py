@@ -143,7 +143,7 @@ class Expressions(Frame):
             operands = [*map(self.operand, node.kids[: -1 if name == "record" else None]), record_class]
             form = operations.of_record(name, record_class.type.known_as(CLASS), details[1], len(operands))
             return self._apply(node, spelled(node.real) or name, form, operands, None)
-        if own := operations.internal(name, *details):
+        if node.inline.name and (own := operations.internal(name, len(node.kids), *details)):
             return self._apply(node, name, own, [*map(self.operand, node.kids[: len(own.parameters)])], None)
         if name in OF_PRODUCTS and (parts := product_parts(node.kids[0])) and not self.has_missed(node):
             factors, overflows = parts

@@ -300,7 +300,7 @@ for _names, _how in (
 ):
     _define(_names, "vo", OBJECT, guard=f"({{r}} = search({{all}}, {_how}))", falls_back=True)
 
-_CONSTRUCTORS = {"vector": "new_vector", "values": "new_values", "box": "new_box"}
+_CONSTRUCTORS = {"vector": "new_vector", "values": "new_values"}
 
 
 def constructor(name: str, count: int) -> Operation | None:
@@ -310,8 +310,10 @@ def constructor(name: str, count: int) -> Operation | None:
     return Operation("v" * count, OBJECT, f"{_CONSTRUCTORS[name]}({count}, VALUES({{all}}))", is_new=True)
 
 
-def internal(name: str, *details: Any) -> Operation | None:
+def internal(name: str, count: int, *details: Any) -> Operation | None:
     """One that the compiler made for a shared variable, a rest parameter or multiple values."""
+    if name == "box":
+        return Operation("v" * count, OBJECT, f"new_box({count}, VALUES({{all}}))", is_new=True)
     if name == "unbox":
         return Operation("o", OBJECT, "BOXED({0})", "SIZE({0})", part="boxes", may_widen=False)
     if name == "set-box!":

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
+from schemecu.native.calls import MOST_ARGUMENTS
 from schemecu.native.frames import Instance
 from schemecu.native.functions import Function, signature
 from schemecu.native.operands import Operand, unpacked
@@ -212,6 +213,8 @@ class Program:
     def _dispatcher(self) -> str:
         lines = ["static Value dispatch(Object *callee) {", "  Object *code = code_of(callee);"]
         for source in filter(None, map(self.source, list(self._escaped) if self._dispatches else [])):
+            if len(source.function.parameters) > MOST_ARGUMENTS:
+                continue
             self.has_changed |= source.key not in self._called_unknown
             self._called_unknown.add(source.key)
             if source.function.gate and not source.function.rest:
