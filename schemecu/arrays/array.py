@@ -13,13 +13,13 @@ from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.staging import places
 from schemecu.arrays.staging.places import Staged
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import Type
 from schemecu.values.compounds import Delayed
 from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector
-from schemecu.values.scalars import S64, ScalarType
+from schemecu.values.scalars import BOOL, S64, ScalarType
 
 Shape: TypeAlias = tuple[int, ...]
 # For each coordinate at which an operation reads an operand: which of its own it is, or None for 0.
@@ -113,7 +113,9 @@ class _Failure:
     def stage(self, *extents: Scalar) -> Staged:
         def element(builder: Builder, place: places.Place) -> Value:
             outer, builder.position = builder.position, self.error.position or builder.position
-            builder.fail(self.error.message, [builder.lift(each) for each in self.error.irritants])
+            # A test that is known to fail would end the path, and what follows has to be typed.
+            never = builder.emit("copy", BOOL, Const(BOOL, False), effect="reads")
+            builder.fail(self.error.message, [builder.lift(each) for each in self.error.irritants], never)
             builder.position = outer
             return places.zero_of(builder, self.type)
 

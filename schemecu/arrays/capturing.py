@@ -20,6 +20,7 @@ from schemecu.arrays.passes import fusion
 from schemecu.arrays.run.evaluation import attempt, has_room
 from schemecu.arrays.staging.measures import LOOP
 from schemecu.arrays.staging.places import Staged
+from schemecu.arrays.tracing.lanes import in_one_thread
 from schemecu.offload.capturable import with_units
 from schemecu.offload.capture import register_capture
 from schemecu.offload.shapes import Shape as Captured
@@ -96,7 +97,8 @@ def _assemble(key: Key | DeferredOperand, parts: list[Any]) -> Staged:
     if isinstance(key, DeferredOperand):
         return deferring.placeholder(key, tuple(parts))
     rest = iter(parts)
-    return stage(key, lambda _: next(rest))[-1]
+    staged = stage(key, lambda _: next(rest))[-1]
+    return in_one_thread(staged) if any(rule.cost for rule, _ in key) else staged
 
 
 register_capture(Array, _split, _assemble, is_immutable=True)

@@ -214,9 +214,9 @@ class Builder(Emitter):
             self._emit_check(truth, message, [self.value(each) for each in irritants], hint, True)
             self.learn(truth, True)
 
-    def fail(self, message: str, irritants: Sequence[Value]) -> DeadEnd:
+    def fail(self, message: str, irritants: Sequence[Value], unless: Scalar = FALSE) -> DeadEnd:
         """The user's own `error`. The result is to be raised."""
-        self._emit_check(FALSE, message, irritants, None, False)
+        self._emit_check(unless, message, irritants, None, False)
         return DeadEnd()
 
     def _emit_check(

@@ -123,3 +123,22 @@ def test_a_scatter_of_vectors_by_an_operator_that_goes_in_order(scheme):
 )
 def test_rows_of_a_delayed_array_with_a_scan_behind_it(agree, elements):
     agree(f"(array-map array-sum (array-split {elements} (list->array 's64 '(3 0 4))))", GIVEN)
+
+
+def test_a_captured_array_with_a_fold_in_it_fails_only_where_it_is_read(scheme):
+    scheme(f"""{GIVEN}
+      (define shares
+        (array-generate 7 (lambda (i) (quotient (array-sum (array-iota (+ 40 (array-size table)))) i))))
+      (define (from k)
+        (lambda (a) (array-map (lambda (e) (array-ref shares (+ k (modulo e 4)))) (running a))))""")
+    assert scheme("(array->list (array-ref (array-map (from 1) rows) 0))") == "(270 1081 360)"
+    assert "division of 1081 by zero" in scheme(
+        "(guard (e (#t (error-object-message e))) (array->list (array-map (from 0) rows)))"
+    )
+
+
+def test_rows_behind_which_a_scan_fails(scheme):
+    failing = "(running (array-map (lambda (e) (quotient 1 (- e 4))) table))"
+    rows = f"(array-split (array-append table {failing}) (list->array 's64 '(6 8)))"
+    text = f"(guard (e (#t (error-object-message e))) (array->list (array-map array-reverse {rows})))"
+    assert "division of 1 by zero" in scheme(GIVEN + text)

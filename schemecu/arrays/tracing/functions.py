@@ -132,6 +132,8 @@ class Tracer(LaneUnit):
             self.outline(call)
 
     def takes_call(self, builder: Builder, operator: Value, arguments: Sequence[Value], join: Join) -> bool:
+        if self.is_in_one_thread:
+            return False
         if isinstance(operator, Primitive):
             return self._takes_primitive(builder, operator.name, arguments, join)
         is_entering, self._is_entering = self._is_entering, False

@@ -45,6 +45,7 @@ class LaneUnit(Unit):
         # The costly arrays that may as well be stored, each with its place and its reads so far.
         self.costly: dict[Staged, tuple[Hashable, int]] = {}
         self.trials = 0
+        self.is_in_one_thread = False
         self.library: dict[str, Value] = {}
 
     def store_from_now_on(self, place: Hashable) -> Retrace:
@@ -53,7 +54,22 @@ class LaneUnit(Unit):
 
 
 def is_flattened(builder: Builder) -> bool:
-    return isinstance(builder.unit, LaneUnit)
+    return isinstance(builder.unit, LaneUnit) and not builder.unit.is_in_one_thread
+
+
+def in_one_thread(array: Staged) -> Staged:
+    """A regular array whose code, though it is fused into a flattened procedure, is not flattened with it."""
+
+    def element(builder: Builder, place: Place) -> Value:
+        if not is_flattened(builder):
+            return array.element(builder, place)
+        unit_of(builder).is_in_one_thread = True
+        try:
+            return array.element(builder, place)
+        finally:
+            unit_of(builder).is_in_one_thread = False
+
+    return replace(array, element=element)
 
 
 def unit_of(builder: Builder) -> LaneUnit:
