@@ -3,7 +3,7 @@
     python benchmarks/host/compare.py [--runs N] [--clock wall|cpu] [--without SYSTEM] [NAME ...]
 
 Those in `numeric/` are compared with the same text compiled by `gsc`, and with their twins in C at -O2.
-The others are compared with Gambit's interpreter `gsi`. Each system runs a program unmeasured, which fills
+The others are compared with Gambit's interpreter `gsi`. schemecu runs a program unmeasured, which fills
 its cache, and then in turn with the others. The best time is shown. It fails if they print different results.
 """
 
@@ -25,6 +25,8 @@ FOLDER = Path(__file__).parent.resolve()
 SCHEMECU = [sys.executable, "-m", "schemecu"]
 DECLARATIONS = "(declare (standard-bindings) (extended-bindings))"
 START_UP_RUNS = 20
+# A command that has taken this long is not run again.
+LONG_ENOUGH_SECONDS = 1.5
 LONGEST_COMPILE_SECONDS = 60
 
 
@@ -52,15 +54,15 @@ def is_pending(since):
 
 
 def best_times(commands, runs, clock):
-    outputs = {name: warm_up(command) for name, command in commands.items()}
-    if len(set(outputs.values())) != 1:
-        sys.exit(f"the results differ: {outputs}")
-    times = defaultdict(list)
+    outputs, times = {warm_up(commands["schemecu"])}, defaultdict(list)
     for _ in range(runs):
         for name, command in commands.items():
-            start = clock()
-            output_of(command)
-            times[name].append(clock() - start)
+            if sum(times[name]) < LONG_ENOUGH_SECONDS:
+                start = clock()
+                outputs.add(output_of(command))
+                times[name].append(clock() - start)
+    if len(outputs) != 1:
+        sys.exit(f"the results of {commands['schemecu'][-1]} differ: {outputs}")
     return {name: min(each) for name, each in times.items()}
 
 

@@ -3,10 +3,11 @@
 
 #include "values.h"
 
-/* `long long` is not `long`, so the compiler knows that storing an element changes no `Value`. */
-typedef int8_t s8; typedef int16_t s16; typedef int32_t s32; typedef long long s64;
-typedef uint8_t u8; typedef uint16_t u16; typedef uint32_t u32; typedef unsigned long long u64;
-typedef float f32; typedef double f64;
+/* Vectors of different types may share memory, as NumPy's views do. */
+#define SHARED __attribute__((may_alias, aligned(1)))
+typedef int8_t SHARED s8; typedef int16_t SHARED s16; typedef int32_t SHARED s32; typedef int64_t SHARED s64;
+typedef uint8_t SHARED u8; typedef uint16_t SHARED u16; typedef uint32_t SHARED u32; typedef uint64_t SHARED u64;
+typedef float SHARED f32; typedef double SHARED f64;
 
 #define ELEMENT(type, view, index) (((type *)(view).items)[index])
 #define EMPTY_VIEW ((View){NULL, 0})

@@ -24,6 +24,7 @@ from schemecu.values.numeric_vectors import NumericVector
 # Floats must round as Python's do, one operation at a time.
 _OPTIONS = (
     "-O2",
+    "-ftree-vectorize",
     "-std=gnu11",
     "-w",
     "-fno-plt",

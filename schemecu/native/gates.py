@@ -11,6 +11,7 @@ from schemecu.native.sampling import Homes, Sample
 from schemecu.native.types import ANYTHING, EXOTIC
 from schemecu.scheme.runtime.continuations import resumable
 from schemecu.scheme.runtime.global_names import DOOR, GATE
+from schemecu.scheme.runtime.registers import registers
 from schemecu.settings import settings
 from schemecu.toolchain import cache
 
@@ -31,7 +32,7 @@ _ENTRIES_JUDGED, _EXITS_JUDGED, _FRAMES_JUDGED = 2000, 24, 4000
 _ENTRY_COST, _EXIT_COST, _FRAME_COST = 3, 30, 12
 # An exit in fewer native turns than this is worth another version.
 _RARE = 20_000
-# One that does not pay rests for so many turns, and is dropped when that has happened so often.
+# One that does not pay rests for at least so many turns, and is dropped when that has happened so often.
 _REST, _MOST_RESTS = 100_000, 3
 # After so many versions of the same functions, one assumes as little as it can; and then there are no more.
 _GENERAL_FROM, _MOST_ALIKE = 3, 6
@@ -290,7 +291,7 @@ class Gate:
         if work < cost and not self._is_eager:
             self.reason = self.reason if misses else ("each run of it is too short", ())
             self._rests += 1
-            self._set(repeat(None, 0 if self._wants_version else _REST))
+            self._set(repeat(None, 0 if self._wants_version else max(_REST, 8 * version.frames)))
             if self._wants_version or self._rests > _MOST_RESTS:
                 self._versions.remove(version)
         self.work += work
@@ -305,5 +306,27 @@ class Gate:
         return self.work + sum([version.counts[0] for version in self._versions])
 
 
+class _ShippedGate:
+    """All programs share the standard library. Each keeps its own `Gate` for it, which goes when it does."""
+
+    enter = Gate.enter
+
+    def __init__(self, namespace: Namespace, name: str) -> None:
+        self._namespace, self._name = namespace, name
+
+    def _gate(self) -> Gate:
+        gates = (registers.toplevel.namespace if registers.toplevel else self._namespace).variables
+        if (gate := gates.get(key := f"__gate {self._name}")) is None:
+            gate = gates[key] = Gate(self._namespace, self._name)
+        return gate  # type: ignore[no-any-return]
+
+    def attempt(self, state: list[Any]) -> Any:
+        return self._gate().attempt(state)
+
+    def remainder(self) -> Any:
+        return self._gate().remainder()
+
+
 def door(namespace: Namespace, name: str) -> Callable[[list[Any]], Any]:
-    return Gate(namespace, name).enter
+    gate: Any = (_ShippedGate if namespace.world.is_shipped else Gate)(namespace, name)
+    return gate.enter  # type: ignore[no-any-return]

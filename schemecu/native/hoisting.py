@@ -195,12 +195,16 @@ class Hoisting(Statements):
     ) -> Operand:
         return self._fast(form, operands, self.miss(node, "")) if form.falls_back else self.give_up(node)
 
+    def _write_back(self, var: ir.Var) -> None:
+        """Brings the variable itself up to date with its alias."""
+        super().assign(var, apart(self._aliases[var]))
+
     def _write_side_exits(self) -> None:
         for (node, is_calling), label in self._side_exits.items():
             self.label(label)
             self.emit(f"turns -= {self._count} - {self._left};")
             for var in self.source.needed(node, is_calling):
                 if var in self._aliases and (var in self._varying or var in self._carried):
-                    super().assign(var, apart(self._aliases[var]))
+                    self._write_back(var)
             self._general.statement = node
             self.emit(f"goto {self._general.exit(True) if is_calling else self._general.label_of(node)};")

@@ -14,7 +14,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from schemecu.native.frames import Unreachable
-from schemecu.native.hoisting import LETTERS, apart
+from schemecu.native.hoisting import LETTERS
 from schemecu.native.inlining import Inlining
 from schemecu.native.operands import Operand, c_type
 from schemecu.native.sources import spelled
@@ -54,7 +54,7 @@ class FastLoop(Inlining):
         self.emit("}")
         self.emit(f"turns -= {self._count} - 1;")
         for var in self._carried:
-            super().assign(var, apart(self._aliases[var]))
+            self._write_back(var)
         self._general.lines, lines = self.lines, self._general.lines
         self._general.repeat(self.loop)
         self._general.lines = lines

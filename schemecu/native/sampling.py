@@ -117,11 +117,10 @@ class Homes:
 
     def __init__(self, namespace: Namespace) -> None:
         self.own = namespace
-        self.top = (
-            namespace
-            if namespace.home == TOP_HOME or not registers.toplevel
-            else registers.toplevel.namespace
-        )
+        # A library's code may call the procedures of the program that is running, if it is that program's.
+        top = registers.toplevel.namespace if registers.toplevel else namespace
+        is_imported = namespace.home != TOP_HOME and namespace.world in (SHIPPED, top.world)
+        self.top: Namespace = top if is_imported else namespace
 
     def get(self, home: str) -> Namespace | None:
         if home in (self.own.home, self.top.home):

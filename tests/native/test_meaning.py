@@ -7,7 +7,9 @@ from fractions import Fraction
 
 import pytest
 
+from schemecu.native import gates
 from schemecu.scheme.printer import written
+from schemecu.scheme.runtime.registers import registers
 from schemecu.scheme.toplevel import TopLevel
 from schemecu.values.errors import SchemeError
 from schemecu.values.precision import DECLARED
@@ -141,3 +143,23 @@ def test_wide_products_and_small_bignums_are_exact(scheme):
         for _ in range(200):
             x, total = (x * multiplier + 11) % modulus, total + Fraction(x, 4)
         assert scheme(f"(run {multiplier} {modulus})") == f"({x} {total})"
+
+
+def test_programs_share_the_loops_of_the_library_and_nothing_else():
+    text = "(define step {}) (define v (s32vector 1 2)) (s32vector-fold (lambda (s x) (+ s x step)) 0 v)"
+    first, second = TopLevel(), TopLevel()
+    assert (first.evaluate(text.format(10)), second.evaluate(text.format(100))) == (23, 203)
+    watched = weakref.ref(first.get("v"))
+    del first
+    registers.toplevel = second
+    gates.hot_gates.clear()
+    gc.collect()
+    assert watched() is None
+
+
+def test_assigned_variables_outlast_a_loop_of_many_polls(scheme):
+    text = """(let ((hits 0) (mass 0.0))
+                (do ((i 0 (+ i 1))) ((= i 300000) (list hits mass))
+                  (when (odd? i) (set! hits (+ hits 1)))
+                  (set! mass (+ mass 0.5))))"""
+    assert scheme(text) == "(150000 150000.0)"

@@ -190,6 +190,8 @@ class CountedGenerator(Generator):
             "(let ((r (vector-ref rows 1))) (vector-set! rows 1 (vector 1 {n})) (set! y (vector-ref r 1)))",
             *["(when {test} (set! plain (vector-copy plain)))", "(when (> i 0) (set! y (at (- i 1))))"],
             "(s16vector-set! shorts {index} (* i 3))",
+            *["(set! hits (+ hits i))", "(when {test} (set! hits (+ hits 1)))", "(set! mass (+ mass 0.5 i))"]
+            * 2,
             **self.parts(2),
         )
 
@@ -199,7 +201,8 @@ class CountedGenerator(Generator):
             + [(1, "(< n i)", "(+ i stride)"), (7, "(<= i a)", "(- i stride)"), (0, "(= i 7.0)", "(+ i 1)")]
         )
         return f"""
-            (let ((y 1.5) (n (vector-length plain)) (stride 3) (a {self.choice([0, 0, 0, 1])}))
+            (let ((y 1.5) (hits 0) (mass 0.0) (n (vector-length plain)) (stride 3)
+                  (a {self.choice([0, 0, 0, 1])}))
               (define (at k) (vector-ref plain (+ k a)))
               (define (pick p q) (if (< p q) p q))
               (define (boxed p) (list (+ p 2000.5) n))
@@ -211,7 +214,7 @@ class CountedGenerator(Generator):
                    (z 0 (do ((i {start} {step}) (j 0 (+ j 1)) (x z {self.number(1)}))
                             ({test} x)
                           {self.statement()} {self.statement()} {self.statement()})))
-                  ((= round 3) (list y z))))"""
+                  ((= round 3) (list y z hits mass))))"""
 
 
 def outcome(text, is_whole):
