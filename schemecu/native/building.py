@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from schemecu.native import loading
@@ -44,6 +48,8 @@ _SLOTS = {
 }
 # A compiler takes about a second for each of these thousands.
 _MOST_LINES = 30_000
+# Nobody watches a worker, so it gives up by itself on a compiler that hangs.
+_MOST_SECONDS = 120
 
 
 def _layout_options() -> list[str]:
@@ -97,15 +103,28 @@ def build(request: dict[str, Any]) -> int:
     return 0
 
 
+@contextmanager
+def _turn(digest: str) -> Iterator[None]:
+    """Of the workers that have the same request, one compiles and the others then find its version."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            locks = stack.enter_context(open(os.path.join(cache.folder(), "native-locks"), "wb"))
+            fcntl.lockf(locks, fcntl.LOCK_EX, 1, int(digest[:7], 16))
+        yield
+
+
 def main(folder: str, *names: str) -> int:
     # Whoever waits for the end of the program's output must not wait for this too.
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))
     cache.use_folder(folder)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
     status = 0
     for name in names:
+        signal.alarm(_MOST_SECONDS)
         try:
             if request := cache.load(name):
-                status = build(request)
+                with _turn(request["digest"]):
+                    status = build(request)
         except SchemeError:
             status = FAILED
         finally:

@@ -53,11 +53,15 @@ def cache_key(*parts: object) -> str:
 
 def stored_versions(key: str) -> list[dict[str, Any]]:
     """The newest first. One that could not be made has a `refusal`."""
-    return [each for each in cache.load(key) or [] if all(map(os.path.exists, each.get("paths", ())))]
+    return [each for each in cache.load(key) or [] if not cache.changed_files(each["files"])]
 
 
 def store_version(key: str, version: dict[str, Any]) -> None:
-    cache.store(key, [version, *stored_versions(key)][:_MOST_STORED])
+    """Its libraries' stamps go with it, since loading a damaged one would crash."""
+    products = cache.Inputs()
+    for path in version.get("paths", ()):
+        products.add_product(path)
+    cache.store(key, [version | {"files": products.files}, *stored_versions(key)][:_MOST_STORED])
 
 
 def _must_leave() -> bool:

@@ -23,15 +23,16 @@ FAILED, NO_COMPILER = 1, 3
 # How the names of requests start in the cache. Each is there until it has been served.
 PENDING = "native-request-"
 _PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-_SIGKILL = 9
+_SIGINT = 2
 
 
 def _spawn(names: list[str]) -> int:
     path = os.pathsep.join([_PACKAGE_PARENT, *filter(None, [os.environ.get("PYTHONPATH")])])
     command = [sys.executable, "-P", "-m", "schemecu.native.building", cache.folder(), *names]
     silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
+    environment = {**os.environ, "PYTHONPATH": path}
     return os.posix_spawn(
-        sys.executable, command, {**os.environ, "PYTHONPATH": path}, file_actions=silence, setpgroup=0
+        sys.executable, command, environment, file_actions=silence, setpgroup=0, setsigdef=[_SIGINT]
     )
 
 
@@ -83,7 +84,9 @@ class _Queue:
             names, self._waiting = [name for name, _ in self._waiting], []
             with suppress(OSError, ValueError):
                 if not cache.is_lasting() and self._worker:
-                    os.killpg(self._worker, _SIGKILL)
+                    # On this signal it stops its compiler and deletes that one's files.
+                    os.kill(self._worker, _SIGINT)
+                    os.waitpid(self._worker, 0)
                 elif cache.is_lasting() and self._has_compiler and names:
                     _spawn(names)
                     return

@@ -45,6 +45,27 @@ def test_the_next_run_finds_the_code_that_one_left_compiling(command, program):
     assert (done.stdout, hot_code(done)) == ("2100000", ["native 698000 top level hot.scm:1"])
 
 
+def test_a_damaged_library_is_built_again(command, program, tmp_path):
+    program.write_text(SUM)
+    environment = {"SCHEMECU_CACHE_DIR": str(tmp_path), "SCHEMECU_NATIVE": "eager"}
+    command(program, env=environment)
+    os.truncate(min(tmp_path.glob("*/*.so"), key=os.path.getsize), 6000)
+    done = command("--profile", program, env=environment)
+    assert (done.stdout, hot_code(done)) == ("2100000", ["native 700000 top level hot.scm:1"])
+
+
+def test_a_worker_whose_cache_will_not_last_leaves_nothing_behind(command, program, tmp_path):
+    compiler, started, temporary = tmp_path / "cc", tmp_path / "started", tmp_path / "temporary"
+    compiler.write_text(f"#!/bin/sh\necho $$ > {started}.draft; mv {started}.draft {started}; exec sleep 60")
+    compiler.chmod(0o700)
+    temporary.mkdir()
+    program.write_text(f'(do () ((file-exists? "{started}")))')
+    command(program, env={"CC": str(compiler), "SCHEMECU_CACHE_DIR": str(program), "TMPDIR": str(temporary)})
+    assert list(temporary.iterdir()) == []
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(started.read_text()), 0)
+
+
 def test_without_a_compiler_everything_runs(command, program):
     program.write_text(SUM)
     done = command("--profile", program, env={"CC": "/nowhere/cc", "SCHEMECU_NATIVE": "eager"})
