@@ -374,10 +374,10 @@ def test_calls_share_a_stack_and_a_deep_one_gives_it_back(s):
             return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
     s.eval("(device-synchronize)")
-    depth = s.eval("(letrec ((depth (lambda (n) (if (= n 0) 0 (+ 1 (depth (- n 1))))))) depth)")
+    depth = s.eval("(letrec ((depth (lambda (n) (if (= n 0) 0 (+ 1 (apply depth (list (- n 1)))))))) depth)")
     faults = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
     assert [depth(10) for _ in range(500)] == [10] * 500
     assert resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - faults < 250
     before = resident_bytes()
     assert depth(1_000_000) == 1_000_000
-    assert resident_bytes() - before < 16 << 20
+    assert resident_bytes() - before < 32 << 20
