@@ -19,6 +19,7 @@ WRONG = [
     "(array-gather a (array-fill 1 (+ k 3)))",
     "(array-map + a (array-iota (+ k 2)))",
     "(array-cast a 'f128)",
+    "(array-sort (array-cast a 'c64))",
     "(array-reverse a a)",
     "(array-slice a)",
     "(array-transpose a '(0) 1)",

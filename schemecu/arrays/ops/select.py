@@ -138,6 +138,6 @@ def sort(array: Array) -> Array:
     return postponed("array-sort", array.type, array.shape, _sorted, (), array)
 
 
-def sort_indices(array: Array) -> Array:
-    _check_sortable("array-sort-indices", array)
-    return postponed("array-sort-indices", S64, array.shape, _sorting_indices, (), array)
+def sort_indices(array: Array, who: str = "array-sort-indices") -> Array:
+    _check_sortable(who, array)
+    return postponed(who, S64, array.shape, _sorting_indices, (), array)

@@ -60,11 +60,11 @@ def _flat(rows: RowTable) -> tuple[ElementTable, Var]:
     return rows.elements, rows.segments.total
 
 
-def _order(keys: Array, lanes: Array | None = None) -> list[Array]:
+def _order(who: str, keys: Array, lanes: Array | None = None) -> list[Array]:
     """The lane is the first key, so that each element stays in its own."""
     if lanes:
         keys = stored(StructType(None, (lanes.type, keys.type)), keys.shape, (*force(lanes), *force(keys)))
-    return [select.sort_indices(keys)]
+    return [select.sort_indices(keys, who)]
 
 
 _sort = Operation("array-sort array-sort-indices", ROWS, STATIC)
@@ -91,7 +91,8 @@ def _(builder: Builder, who: str, source: Staged, axis: int | None = None) -> Va
     def work() -> Table:
         keys, order = collectives.stored_rows(builder, source, kind), new_elements(S64)
         lanes = [] if frame_of(builder).is_single else [collectives.owners(builder, keys.segments, U32)]
-        collectives.on_host(builder, _order, [_flat(keys), *((x, keys.segments.total) for x in lanes)], order)
+        columns = [_flat(keys), *((x, keys.segments.total) for x in lanes)]
+        collectives.on_host(builder, partial(_order, who), columns, order)
         made.append(keys)
         return RowTable(array_of(S64), keys.segments, order)
 
