@@ -10,6 +10,7 @@ Python objects that they are. A statement first makes all its checks, and then i
 
 In the program's process:
 
+    doors       what compiled code calls; it finds the `Gate`
     gates       counts at a loop's head or a procedure's, and decides when to compile, to enter and to give up
     sampling    the types of the variables at a gate, and of all the globals and procedures that it reaches
     requests    hands those to a worker process, which outlives the program if it must

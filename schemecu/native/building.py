@@ -70,9 +70,9 @@ def _layout_options() -> list[str]:
 def _version(request: dict[str, Any]) -> dict[str, Any]:
     program = Program(request)
     text, reasons = program.text(), list(program.reasons)
-    if not program.repeats and not request["is_eager"]:
+    if not program.repeats() and not request["is_eager"]:
         return {
-            "refusal": reasons[program.obstacles[0]][:2] if program.obstacles else ("it does not repeat", ())
+            "refusal": reasons[program.obstacles[-1]][:2] if program.obstacles else ("it does not repeat", ())
         }
     if text.count("\n") > _MOST_LINES:
         return {"refusal": ("it reaches too much code", ())}

@@ -7,17 +7,16 @@ from time import perf_counter
 
 from schemecu.native import loading, resuming
 from schemecu.native.loading import Version
-from schemecu.native.sampling import Homes, Sample
+from schemecu.native.sampling import Homes, Sample, function_key
 from schemecu.native.types import ANYTHING, EXOTIC
 from schemecu.scheme.runtime.continuations import resumable
 from schemecu.scheme.runtime.global_names import DOOR, GATE
-from schemecu.scheme.runtime.registers import registers
 from schemecu.settings import settings
 from schemecu.toolchain import cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container, Iterable
+    from collections.abc import Container, Iterable
     from typing import Any
 
     from schemecu.native.types import FunctionKey
@@ -83,7 +82,7 @@ class Gate:
         # The gates that wait for this one's request, which may make theirs needless.
         self._followers: list[Gate] = []
         # The procedures that native code has failed to call.
-        self._callees: dict[Any, Any] = {}
+        self._callees: set[FunctionKey] = set()
         self._heat, self._since, self._rests = 0.0, perf_counter(), 0
         self._wants_version = self.is_waiting = self._has_news = False
         # Turns and calls in native code, and what last kept it from more, with its places.
@@ -229,8 +228,8 @@ class Gate:
         sample = Sample(self._homes)
         function = sample.add_function(self._namespace, self._file, self._number)
         types = [sample.type_of(value) for value in state]
-        for callee in self._callees.values():
-            sample.add_escaped(callee)
+        for callee in sorted(self._callees):
+            sample.add_callee(callee)
         sample.complete()
         missed = {miss for miss in self._shared.missed if miss[0] in sample.trees}
         if self._count_alike(sample.trees) >= _GENERAL_FROM or len(self._requested) >= _MOST_VERSIONS - 2:
@@ -270,8 +269,9 @@ class Gate:
         version.exits += 1
         version.frames += len(frames)
         number, values = frames[0]
-        if number == resuming.GIVE and type(values[0]) is tuple and len(self._callees) < _EXITS_JUDGED:
-            self._callees[getattr(values[0][2], "__code__", None)] = values[0][2]
+        callee = values[0][2] if number == resuming.GIVE and type(values[0]) is tuple else None
+        if key := function_key(callee):
+            self._callees.add(key)
         if version.exits >= _EXITS_JUDGED or version.frames > _FRAMES_JUDGED:
             self._judge(version)
         return resuming.continuation_of(version, frames)
@@ -304,29 +304,3 @@ class Gate:
 
     def total_work(self) -> int:
         return self.work + sum([version.counts[0] for version in self._versions])
-
-
-class _ShippedGate:
-    """All programs share the standard library. Each keeps its own `Gate` for it, which goes when it does."""
-
-    enter = Gate.enter
-
-    def __init__(self, namespace: Namespace, name: str) -> None:
-        self._namespace, self._name = namespace, name
-
-    def _gate(self) -> Gate:
-        gates = (registers.toplevel.namespace if registers.toplevel else self._namespace).variables
-        if (gate := gates.get(key := f"__gate {self._name}")) is None:
-            gate = gates[key] = Gate(self._namespace, self._name)
-        return gate  # type: ignore[no-any-return]
-
-    def attempt(self, state: list[Any]) -> Any:
-        return self._gate().attempt(state)
-
-    def remainder(self) -> Any:
-        return self._gate().remainder()
-
-
-def door(namespace: Namespace, name: str) -> Callable[[list[Any]], Any]:
-    gate: Any = (_ShippedGate if namespace.world.is_shipped else Gate)(namespace, name)
-    return gate.enter  # type: ignore[no-any-return]

@@ -12,8 +12,6 @@ from _frozen_importlib import ModuleSpec
 from types import CellType, CodeType, FunctionType
 
 from schemecu.native.sampling import is_callable, role_of
-from schemecu.scheme.builtins import arithmetic, bitwise, integers, lists
-from schemecu.scheme.runtime.control import apply
 from schemecu.scheme.runtime.registers import registers
 from schemecu.toolchain import cache
 from schemecu.toolchain.shipped import CUDA_KERNELS
@@ -70,6 +68,9 @@ def _must_leave() -> bool:
 
 
 def _shared_objects() -> tuple[Any, ...]:
+    from schemecu.scheme.builtins import arithmetic, bitwise, integers, lists
+    from schemecu.scheme.runtime.control import apply
+
     classes = Pair, Vector, String, Char, Symbol, Ratio, MultipleValues
     services = registers, DECLARED, CHARS, SchemeError, _must_leave, is_callable
     numeric = [VECTOR_CLASSES[each] for each in ELEMENT_TYPES]

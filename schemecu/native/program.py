@@ -67,11 +67,11 @@ class Program:
         self.links: dict[tuple[Any, ...], int] = {}
         self.exits: dict[tuple[FunctionKey, int, bool, bool], int] = {}
         self.reasons: dict[tuple[str, ir.Places, Any], int] = {}
-        # The reasons for which some path always leaves, and whether any path loops or calls.
+        # The reasons for which some path always leaves.
         self.obstacles: list[int] = []
         # The gates at the start of functions that an unknown call may reach, which can borrow this code.
         self.lent: dict[FunctionKey, str] = {}
-        self.repeats = self._dispatches = False
+        self._dispatches = False
         self._globals: dict[str, int] = {}
         self._assigned: set[str] = set()
         self._reached: list[Instance] = []
@@ -141,7 +141,6 @@ class Program:
             self._instances[signature_] = Instance(source, parameters, f"function{len(self._instances)}")
         if (instance := self._instances[signature_]) not in self._reached:
             self._reached.append(instance)
-        self.repeats = True
         return instance
 
     def capture(self, key: FunctionKey, name: str, type_: Type) -> None:
@@ -251,6 +250,15 @@ class Program:
             f"const Module module = {{run, call, &links, {len(types)}, {len(variables)},\n"
             "                       arguments, variables, globals, stored};"
         )
+
+    def repeats(self) -> bool:
+        """Whether native code can come back to the gate, once `text` has been found."""
+        entry = self._reached[0]
+        assert entry.starts is not None
+        loops = [node for node in entry.source.path_to(entry.starts)[:-1] if type(node) is ir.Loop]
+        if loops:
+            return loops[-1] in entry.repeated_loops
+        return self._dispatches or any(each.repeated_loops or each in each.callees for each in self._reached)
 
     def text(self) -> str:
         entry = self._entry()

@@ -112,6 +112,13 @@ def type_of_primitive(name: str) -> Type:
     return _type_of_datum(value) if is_datum else Type(OBJECT, (FOREIGN, key))
 
 
+def function_key(value: Any) -> FunctionKey | None:
+    """None unless it is a procedure that was written in Scheme."""
+    if not isinstance(namespace := getattr(value, "__builtins__", None), Namespace):
+        return None
+    return namespace.home, value.__code__.co_filename, value.__code__.co_firstlineno
+
+
 class Homes:
     """The namespaces that a gate's code may reach. No library is loaded for it."""
 
@@ -180,6 +187,10 @@ class Sample:
 
     def add_escaped(self, value: Any) -> None:
         if key := self.type_of(value).known_as(CLOSURE):
+            self.escaped[key] = None
+
+    def add_callee(self, key: FunctionKey) -> None:
+        if (namespace := self._homes.get(key[0])) is not None and self.add_function(namespace, *key[1:]):
             self.escaped[key] = None
 
     def complete(self) -> None:

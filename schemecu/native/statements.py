@@ -148,7 +148,6 @@ class Statements(Calls):
         self.clear(node.dead)
         self.program.has_changed |= node.loop not in self.instance.repeated_loops
         self.instance.repeated_loops.add(node.loop)
-        self.program.repeats = True
         self.runs_python()
         self.repeat(node.loop)
         raise Unreachable

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from schemecu.scheme.runtime.unit import Unit
 
 # It is a layer above, and loads when a gate first counts down.
-_NATIVE_TIER = "schemecu.native.gates"
+_NATIVE_TIER = "schemecu.native.doors"
 _TURNS_BEFORE_DOOR = {"auto": 2000, "eager": 0, "off": None}
 
 
