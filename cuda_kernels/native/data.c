@@ -7,6 +7,8 @@ uint32_t PyUnicode_ReadChar(Object *, ssize_t);
 
 /* Python makes the longer walks, since it can tell a circular list. */
 enum { LONG_WALK = 1 << 10, LONGEST_WALK = 1 << 22, MOST_COMPARED = 20000, DEEPEST_COMPARED = 200 };
+/* It compares the longer strings too, since its frame gives Ctrl-C a chance. */
+enum { LONGEST_TEXT = 1 << 14 };
 
 /* Turns that each walk a long list would keep Ctrl-C waiting for the next poll. */
 static bool is_interrupted_after(long steps) {
@@ -89,7 +91,7 @@ static int compare_parts(Object *a, Object *b, int *steps, int depth) {
   if (a->type == &PyLong_Type || a->type == &PyFloat_Type) return compare_eqv(object_value(a), object_value(b));
   if (a->type != host.string) return UNKNOWN;
   a = SLOT(a, STRING_CHARS), b = SLOT(b, STRING_CHARS);
-  return a->type == &PyUnicode_Type && b->type == a->type ? !PyUnicode_Compare(a, b) : UNKNOWN;
+  return a->type == &PyUnicode_Type && b->type == a->type && SIZE(a) <= LONGEST_TEXT ? !PyUnicode_Compare(a, b) : UNKNOWN;
 }
 
 int compare_equal(Value a, Value b) {
