@@ -31,8 +31,9 @@ _ENTRIES_JUDGED, _EXITS_JUDGED, _FRAMES_JUDGED = 2000, 24, 4000
 _ENTRY_COST, _EXIT_COST, _FRAME_COST = 3, 30, 12
 # An exit in fewer native turns than this is worth another version.
 _RARE = 20_000
-# One that does not pay rests for at least so many turns, and is dropped when that has happened so often.
-_REST, _MOST_RESTS = 100_000, 3
+# One that does not pay rests for so many turns, then four times as long, and is dropped after so many rests.
+# The first are short, since a vector that a kernel has used misses only until all of it is back.
+_REST, _MOST_RESTS = 1000, 8
 # After so many versions of the same functions, one assumes as little as it can; and then there are no more.
 _GENERAL_FROM, _MOST_ALIKE = 3, 6
 # Passing other procedures, or redefining some, makes versions of other functions.
@@ -279,20 +280,21 @@ class Gate:
     def _judge(self, version: Version) -> None:
         work, misses = version.counts[0], version.misses
         cost = version.entries * _ENTRY_COST + version.exits * _EXIT_COST + version.frames * _FRAME_COST
+        reasons, is_outdated = version.stored["reasons"], False
         if version.exits >= _EXITS_JUDGED and work < version.exits * _RARE:
-            reasons = version.stored["reasons"]
             self._shared.missed.update([cure for miss in misses if miss >= 0 and (cure := reasons[miss][2])])
             self._wants_version = True
+            is_outdated = any(miss < 0 or reasons[miss][2] for miss in misses)
         if misses:
             commonest = max(misses, key=misses.__getitem__)
-            self.reason = (
-                (_REASONS[commonest], ()) if commonest < 0 else version.stored["reasons"][commonest][:2]
-            )
-        if work < cost and not self._is_eager:
+            self.reason = (_REASONS[commonest], ()) if commonest < 0 else reasons[commonest][:2]
+        if work >= cost:
+            self._rests = max(0, self._rests - work // cost)
+        elif not self._is_eager:
             self.reason = self.reason if misses else ("each run of it is too short", ())
+            self._set(repeat(None, 0 if is_outdated else max(_REST * 4**self._rests, 8 * version.frames)))
             self._rests += 1
-            self._set(repeat(None, 0 if self._wants_version else max(_REST, 8 * version.frames)))
-            if self._wants_version or self._rests > _MOST_RESTS:
+            if is_outdated or self._rests > _MOST_RESTS:
                 self._versions.remove(version)
         self.work += work
         version.counts[0] = version.entries = version.exits = version.frames = 0

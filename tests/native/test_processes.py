@@ -34,15 +34,34 @@ def test_a_short_program_compiles_nothing(command, program):
     assert (done.stdout, hot_code(done)) == ("2100", [])
 
 
-def test_the_next_run_finds_the_code_that_one_left_compiling(command, program):
-    program.write_text(SUM)
+def warm_up(command, program):
     before = pending()
-    assert command(program).stdout == "2100000"
+    output = command(program).stdout
     deadline = time.time() + 120
     while pending() - before and time.time() < deadline:
         time.sleep(0.05)
+    return output
+
+
+def test_the_next_run_finds_the_code_that_one_left_compiling(command, program):
+    program.write_text(SUM)
+    assert warm_up(command, program) == "2100000"
     done = command("--profile", program, env={"CC": "/nowhere/cc"})
     assert (done.stdout, hot_code(done)) == ("2100000", ["native 698000 top level hot.scm:1"])
+
+
+def test_a_loop_over_what_a_kernel_wrote_stays_native(command, program):
+    program.write_text("""
+        (define v (make-s32vector 100000))
+        (define (sum) (do ((i 0 (+ i 1)) (s 0 (+ s (s32vector-ref v i)))) ((= i 100000) s)))
+        (do ((round 0 (+ round 1))) ((= round 20) (display (sum)))
+          (parallel-for ((i 0 100000)) (s32vector-set! v i round))
+          (sum))""")
+    warm_up(command, program)
+    done = command("--profile", program)
+    tier, turns, name, *_ = hot_code(done)[0].split()
+    assert (done.stdout, tier, name) == ("1900000", "native", "sum")
+    assert int(turns) > 1_000_000
 
 
 def test_a_damaged_library_is_built_again(command, program, tmp_path):
