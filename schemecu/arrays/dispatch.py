@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 
-def flattened(primitive: Callable[..., Any], arguments: Sequence[object]) -> object:
+def flattened(who: str, primitive: Callable[..., Any], arguments: Sequence[object]) -> object:
     """The value of a call that regular arrays turned down."""
     # Most programs never get here, so they do not pay for loading it.
     from schemecu.arrays.nested import entry
 
-    return entry.flattened(primitive, arguments)
+    return entry.flattened(who, primitive, arguments)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Literal, TypeAlias
 
 from schemecu.offload import ir
@@ -262,8 +263,9 @@ class Emitter:
 
     def refusal(self, message: str, hint: str | None = None, kind: type[Refusal] = Refusal) -> Refusal:
         """The error to raise for code that cannot run."""
-        library = next((call.name for call in self.calls if call.is_shipped and call.name), None)
-        if library and self.calls[-1].is_shipped:
+        # The library's procedure that the user's code called.
+        shipped = list(takewhile(lambda call: call.is_shipped, reversed(self.calls)))
+        if shipped and (library := shipped[-1].name) and not message.startswith(f"{library}: "):
             message = f"{library}: {message}"
         error = kind(f"{self.what}: {message}", hint=hint, position=self.position)
         error.backtrace = list(self.backtrace())

@@ -134,6 +134,18 @@ def test_a_local_vector_across_a_fold(scheme):
         ),
         ("(array-sum (if (long? a) a 5))", "array-sum: expected an array"),
         ("(let tree ((k (array-size a))) (and (> k 0) (make-point (tree (- k 1)) k)))", "linked data"),
+        ("(let f ((x a) (k (array-size a))) (if (= k 0) 0 (+ 1 (f (ragged-array x) (- k 1)))))", "linked"),
+        (
+            """(let ((m (make-mutable-array 's64 2 0)))
+                 (do ((i 0 (+ i 1))) ((= i 2) (array-ref m 0)) (array-set! m i (array-sum (running a)))))""",
+            "mutable array belongs to one thread",
+        ),
+        ("(let f ((x a) (k (array-size a))) (if (= k 0) (eq? x a) (not (f x (- k 1)))))", "no identity"),
+        (
+            """(let* ((g (lambda () a)) (h (let f ((k (array-size a))) (if (= k 0) g (values (f (- k 1)))))))
+                 (eq? g h))""",
+            "no identity",
+        ),
         ("(if (long? a) (array-map odd? a) a)", "no common type"),
         ("(begin (array-sum a) (map car))", "map: expected at least 2 arguments"),
     ],
@@ -150,3 +162,30 @@ def test_a_backtrace_has_the_procedure_and_the_call(scheme, failure):
         ("first", GIVEN.count("\n") + 1),
         ("array-map", 2),
     ]
+
+
+@pytest.mark.parametrize(
+    "getter",
+    [
+        "(let f ((k (array-size a))) (if (= k 0) (lambda () c) (values (f (- k 1)))))",
+        "(let f ((x a) (g (lambda () c))) (if (long? x) (f (array-filter not x) g) g))",
+    ],
+)
+def test_a_procedure_that_a_recursion_returns_sees_later_assignments(agree, getter):
+    body = f"(let* ((c 1) (get {getter}) (before (get))) (set! c (array-sum a)) (+ before (* 10 (get))))"
+    agree(f"(array-map (lambda (a) {body}) rows)", GIVEN)
+
+
+@pytest.mark.parametrize(
+    ("text", "who", "message"),
+    [
+        ("(array-roll rows 1 5)", "array-roll", "there is no axis 5"),
+        ("(array-map (lambda (a) (array-roll a 1 5)) rows)", "array-map", "array-roll: there is no axis 5"),
+        ("(array-fold (lambda (a b) (array-size a)) (array-iota 2) rows)", "array-fold", "expected a"),
+    ],
+)
+def test_errors_name_only_what_the_user_called(scheme, failure, text, who, message):
+    scheme(GIVEN)
+    error = failure(text)
+    assert error.message.startswith(f"{who}: {message}")
+    assert error.backtrace[-1][0] == who

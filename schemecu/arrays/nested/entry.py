@@ -312,14 +312,16 @@ def in_one_lane(who: str, procedure: object, arguments: Sequence[object]) -> obj
     captured, values = _taken(procedure, [(_as_it_is, each) for each in arguments])
     try:
         column = _program_for(captured, values, is_single=True).program.run(values, 1)
-    except Refusal as refusal:
-        refusal.message = f"{who}: " + refusal.message.removeprefix(f"{WHO}: ").removeprefix(f"{who}: ")
+    except SchemeError as error:
+        if isinstance(error, Refusal):
+            error.message = f"{who}: " + error.message.removeprefix(f"{WHO}: ").removeprefix(f"{who}: ")
+        if error.backtrace:
+            _add_call(error, who, call_site())
         raise
     return column.row(0) if isinstance(column, Ragged) else ragged.items(column)[0]
 
 
-def flattened(primitive: Callable[..., Any], arguments: Sequence[Any]) -> object:
-    who = primitive.__name__
+def flattened(who: str, primitive: Callable[..., Any], arguments: Sequence[Any]) -> object:
     if who == "array-map":
         return _map(who, *arguments)
     if who == "array-generate":

@@ -91,6 +91,6 @@ class Operation:
             lines.append(f"        if count > {most}: return rule(who, {arguments}, {rest})")
         # Holding the refusal would tie the frame, and its arrays, into a cycle.
         lines += ["        raise miscounted(count)", "    except NEEDS_FLATTENING:", "        pass"]
-        lines.append("    return flattened(table[name], given)")
+        lines.append("    return flattened(who, table[name], given)")
         names |= {"name": name, "who": who, "rule": rule, "table": self._table, "miscounted": miscounted}
         return define(who, lines, names | {"flattened": flattened, "NEEDS_FLATTENING": NEEDS_FLATTENING})

@@ -50,8 +50,8 @@ from schemecu.values.scalars import S64, ScalarType
 # Idle lanes are given arrays this short too, which spares measuring them.
 _LONGEST_IDLE = 64
 
-LOCAL_HINT = "fill the vector in a procedure of its own, which may return it as an array"
-LOCAL_PROBLEM = "a local-vector belongs to one thread, which must run all the code that sees it"
+LOCAL_HINT = "fill it in a procedure of its own, which may return it as an array"
+LOCAL_PROBLEM = "a local vector or mutable array belongs to one thread, which must run all code that sees it"
 
 
 def is_exact(builder: Builder, segments: Segments) -> bool:

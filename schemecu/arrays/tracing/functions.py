@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 from typing import Any, TypeAlias
 
 from schemecu.arrays.staging.places import ONE, Staged
@@ -50,6 +50,8 @@ from schemecu.values.scalars import S64
 _MOST_TRIES = 200
 _MOST_RESULTS = 12
 _MOST_VERSIONS = 32
+# Each level of nesting multiplies the time of a trace, so arguments that nest without end are stopped early.
+_MOST_DEEPENINGS = 4
 # These look at an array's place in memory, or at little of it, so they are emitted for each alternative.
 _DISTRIBUTED = ("array-ref", "array-row", "array-slice", "array-size", "array-shape", "array-rank")
 
@@ -219,7 +221,9 @@ class Tracer(LaneUnit):
             if wider := layouts.joined(version.arguments, layout, is_result=False):
                 version.arguments = wider
                 raise Retrace(version.function)
-        if layouts.is_linked(layout) or len(unfinished) == _MOST_VERSIONS:
+        depths = [layouts.nesting(each) for each in (*(x.arguments for x in unfinished), layout)]
+        deepenings = sum(outer < inner for outer, inner in pairwise(accumulate(depths, max)))
+        if layouts.is_linked(layout) or len(unfinished) == _MOST_VERSIONS or deepenings > _MOST_DEEPENINGS:
             raise _linked(builder)
         ended = next(
             (each for first, each in reversed(self._earlier) if (each.key, first) == (key, layout)), None
@@ -300,6 +304,8 @@ class Tracer(LaneUnit):
     def _call(self, builder: Builder, key: _Key, passing: Passing) -> Value:
         require_settled_types(builder)
         version = self._version(builder, key, passing.layout(is_result=False))
+        if version.result and passing.keep_cells_of(version.result):
+            return self._call(builder, key, passing)
         result, frame = version.result, frame_of(builder)
         kinds, returned = layouts.slots_of(version.arguments), layouts.slots_of(result) if result else [S64]
         numbers: list[Scalar] = []

@@ -87,21 +87,33 @@ def slots_of(layout: Layout) -> list[Kind]:
     return []
 
 
+def parts_of(layout: Layout) -> tuple[Layout, ...]:
+    if isinstance(layout, Either):
+        return layout.options
+    return layout.parts if isinstance(layout, Compound) else ()
+
+
 def _records(layout: Layout, outer: tuple[RecordType, ...] = ()) -> Iterator[bool]:
     """For each record in it, whether that lies in another of its own type."""
     if isinstance(layout, Compound) and layout.tag[0] is Struct and (own := layout.tag[1]):
         yield own in outer and own is not PAIR
         outer += (own,)
-    parts = (
-        layout.parts if isinstance(layout, Compound) else layout.options if isinstance(layout, Either) else ()
-    )
-    for part in parts:
+    for part in parts_of(layout):
         yield from _records(part, outer)
 
 
 def is_linked(layout: Layout) -> bool:
     found = list(_records(layout))
     return any(found) or len(found) > _MOST_RECORDS
+
+
+def nesting(layout: Layout) -> int:
+    """The levels of its most deeply nested array."""
+
+    def levels(kind: Kind) -> int:
+        return 1 + levels(kind.element) if isinstance(kind, ArrayKind) else 0
+
+    return max(map(levels, slots_of(layout)), default=0)
 
 
 # Joining layouts.

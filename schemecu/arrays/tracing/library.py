@@ -25,6 +25,7 @@ from schemecu.arrays.tracing.kinds import (
 )
 from schemecu.arrays.tracing.lanes import unit_of
 from schemecu.offload.builder import Builder
+from schemecu.offload.emitter import CallRecord
 from schemecu.offload.ir import Const, Value
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Datum, Struct
@@ -53,7 +54,12 @@ def call(builder: Builder, name: str, *arguments: Value) -> Value:
     unit = unit_of(builder)
     if name not in unit.library:
         unit.library[name] = unit.captured(*_captured(name))
-    return builder.call(unit.library[name], *arguments)
+    # A call without a name goes first, so that no error names the library's own procedures.
+    builder.calls.append(CallRecord(None, builder.position, True))
+    try:
+        return builder.call(unit.library[name], *arguments)
+    finally:
+        builder.calls.pop()
 
 
 def primitive(name: str) -> Callable[[Callable[..., Value]], Callable[..., Value]]:

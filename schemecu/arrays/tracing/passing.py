@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache, reduce
 from typing import Any
 
+from schemecu.arrays.staging.strided import Strided
 from schemecu.arrays.tracing.collectives import LOCAL_HINT, LOCAL_PROBLEM
 from schemecu.arrays.tracing.kinds import (
     as_staged,
@@ -25,6 +26,7 @@ from schemecu.arrays.tracing.layouts import (
     Number,
     joined,
     joined_alike,
+    parts_of,
     slots_of,
 )
 from schemecu.arrays.tracing.lists import as_arrays, as_lists, depth_of
@@ -52,6 +54,13 @@ def _variables(code: core.Lambda | core.CaseLambda) -> dict[core.Variable, bool]
     return found
 
 
+def _closed_over(layout: Layout) -> Iterator[core.Variable]:
+    if isinstance(layout, Compound) and layout.tag[0] is Closure:
+        yield from layout.tag[2]
+    for part in parts_of(layout):
+        yield from _closed_over(part)
+
+
 class Passing:
     """A value that is about to pass, with the `cells` that it may assign, and the contents of the others."""
 
@@ -60,12 +69,20 @@ class Passing:
         self._contents: dict[Cell, Value] = {}
         self._assigned = set(earlier)
         self.cells: list[Cell] = []
-        for each in self._reached():
-            if isinstance(each, Closure):
-                given = (
-                    each.environment.get(name) for name, assigns in _variables(each.code).items() if assigns
-                )
-                self._assigned.update(cell for cell in given if isinstance(cell, Cell))
+        self._named = [
+            (name, cell, assigns)
+            for each in self._reached()
+            if isinstance(each, Closure)
+            for name, assigns in _variables(each.code).items()
+            if isinstance(cell := each.environment.get(name), Cell)
+        ]
+        self._assigned.update(cell for _, cell, assigns in self._named if assigns)
+
+    def keep_cells_of(self, result: Layout) -> bool:
+        """A procedure that a call returns must see later assignments. Says whether more cells now pass."""
+        names, count = set(_closed_over(result)), len(self._assigned)
+        self._assigned.update(cell for name, cell, _ in self._named if name in names)
+        return len(self._assigned) > count
 
     def _reached(self) -> Iterator[Value]:
         pending, seen = [self.value], {id(each) for each in self._earlier}
@@ -126,7 +143,7 @@ class Passing:
         if tag:
             seen += [value] if isinstance(value, Closure | Cell) else []
             return Compound(tag, tuple(self._layout(part, seen, is_result) for part in parts))
-        if is_local(value) and not is_result:
+        if any(map(is_local, value.buffers if isinstance(value, Strided) else [value])) and not is_result:
             raise builder.refusal(f"{LOCAL_PROBLEM}; but a recursion or a loop is flattened here", LOCAL_HINT)
         general = self._varying(value)
         if isinstance(value, Const):

@@ -16,7 +16,7 @@ from schemecu.offload.lowering.numbers import is_float, negation
 from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.refusals import Refusal
 from schemecu.offload.registry import lowering
-from schemecu.offload.staged import Datum, Items, Procedure, Struct
+from schemecu.offload.staged import Closure, Datum, Items, Procedure, Struct
 from schemecu.values.atoms import Char, Symbol
 from schemecu.values.data import String
 from schemecu.values.scalars import BOOL, ELEMENT_TYPES, S64, U8
@@ -130,6 +130,15 @@ def _no_identity(builder: Builder, who: str, value: Value) -> Refusal:
     )
 
 
+def _may_be_one(first: Value, second: Value) -> bool:
+    """Whether only the identity of an object, which the device does not keep, could tell two values apart."""
+    if isinstance(first, Closure) and isinstance(second, Closure):
+        return first is not second and first.code is second.code and not (first.captured or second.captured)
+    if first.is_code and second.is_code and not (is_list(first) or is_list(second)):
+        return first is not second
+    return any(isinstance(first, kind) and isinstance(second, kind) for kind in (Struct, Buffer, InMemory))
+
+
 @lowering("eq?", "eqv?", "equal?", named=True)
 def _same(builder: Builder, who: str, first: Value, second: Value) -> Scalar:
     if isinstance(first, Scalar) and isinstance(second, Scalar):
@@ -143,7 +152,7 @@ def _same(builder: Builder, who: str, first: Value, second: Value) -> Scalar:
         return _same_lists(builder, who, as_list(builder, who, first), as_list(builder, who, second))
     if who == "equal?" and (pairs := _compared_fields(first, second)) is not None:
         return numbers.all_of(builder, [builder.scalar(builder.primitive(who, *pair)) for pair in pairs])
-    if any(isinstance(first, kind) and isinstance(second, kind) for kind in (Struct, Buffer, InMemory)):
+    if _may_be_one(first, second):
         raise _no_identity(builder, who, first)
     if who == "equal?" and isinstance(first, Datum) and isinstance(second, Datum):
         return Const(BOOL, first.describe() == second.describe())
