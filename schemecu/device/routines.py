@@ -77,6 +77,7 @@ def routine_function(
     runtime: Runtime, who: str, routine: Callable[[Frame], None], layouts: Sequence[Layout]
 ) -> Function:
     """It ignores the geometry of its launches."""
+    runtime.clear_backlog()  # Its stand-in would hide a device that is being profiled.
     unpack, device = struct.Struct(f"{len(layouts)}Q").unpack, runtime.device
 
     def launch(grid: Dim3, block: Dim3, arguments: bytes, shared_bytes: int, queue: Queue) -> None:
