@@ -20,7 +20,8 @@ static void *reserve = MAP_FAILED;
 static bool is_short_of_memory;
 
 static bool keep_reserve(void) {
-  if (reserve == MAP_FAILED) reserve = mmap(NULL, RESERVE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (reserve == MAP_FAILED)
+    reserve = mmap(NULL, RESERVE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   is_short_of_memory = false;
   return reserve != MAP_FAILED;
 }

@@ -50,7 +50,8 @@ bool set_element_at(Object *vector, long index, Value value) {
   double real;
   long integer;
 #define WRITE_FLOAT(element, type) \
-  if (WITHIN(element, type, NUMERIC_WRITE)) return unbox_real(value, &real) && (ELEMENT(type, view, index) = real, true);
+  if (WITHIN(element, type, NUMERIC_WRITE)) \
+    return unbox_real(value, &real) && (ELEMENT(type, view, index) = real, true);
 #define WRITE_INTEGER(element, type)                                                                    \
   if (WITHIN(element, type, NUMERIC_WRITE))                                                             \
     return unbox_integer(value, &integer) && (type)integer == integer && (element != U64 || integer >= 0) && \
@@ -77,7 +78,8 @@ int compare_eqv(Value a, Value b) {
   }
   if (has_left != has_right || left.is_float != right.is_float) return DIFFERENT;
   if (!left.is_float) return left.integer == right.integer;
-  return float_value(left.real).bits == float_value(right.real).bits || (left.real != left.real && right.real != right.real);
+  return float_value(left.real).bits == float_value(right.real).bits ||
+         (left.real != left.real && right.real != right.real);
 }
 
 static int compare_parts(Object *a, Object *b, int *steps, int depth) {
@@ -91,7 +93,8 @@ static int compare_parts(Object *a, Object *b, int *steps, int depth) {
   if (a->type == &PyLong_Type || a->type == &PyFloat_Type) return compare_eqv(object_value(a), object_value(b));
   if (a->type != host.string) return UNKNOWN;
   a = SLOT(a, STRING_CHARS), b = SLOT(b, STRING_CHARS);
-  return a->type == &PyUnicode_Type && b->type == a->type && SIZE(a) <= LONGEST_TEXT ? !PyUnicode_Compare(a, b) : UNKNOWN;
+  bool are_texts = a->type == &PyUnicode_Type && b->type == a->type;
+  return are_texts && SIZE(a) <= LONGEST_TEXT ? !PyUnicode_Compare(a, b) : UNKNOWN;
 }
 
 int compare_equal(Value a, Value b) {

@@ -48,14 +48,19 @@ static Object *new_ratio(long numerator, long denominator) {
 /* False if the primitive must be called. Otherwise the result is new, or NULL after an exception. */
 static bool compute_exactly(Object **result, Object *primitive, int count, const Value *arguments) {
   long top, bottom;
-  if (count == 1 && primitive == host.floor && object_in(arguments[0])->type == host.ratio)
-    return *result = PyNumber_FloorDivide(SLOT(arguments[0].bits, RATIO_NUMERATOR), SLOT(arguments[0].bits, RATIO_DENOMINATOR)), true;
+  if (count == 1 && primitive == host.floor && object_in(arguments[0])->type == host.ratio) {
+    Object *ratio = object_in(arguments[0]);
+    return *result = PyNumber_FloorDivide(SLOT(ratio, RATIO_NUMERATOR), SLOT(ratio, RATIO_DENOMINATOR)), true;
+  }
   if (count != 2 || !is_exact_integer(arguments[0]) || !is_exact_integer(arguments[1])) return false;
   Value a = arguments[0], b = arguments[1];
   if (primitive == host.divide)
     return unbox_integer(a, &top) && unbox_integer(b, &bottom) && bottom > 0 && top != LONG_MIN &&
            (*result = new_ratio(top, bottom));
-  int relation = primitive == host.less ? Py_LT : primitive == host.equal ? Py_EQ : primitive == host.greater ? Py_GT : -1;
+  int relation = primitive == host.less      ? Py_LT
+                 : primitive == host.equal   ? Py_EQ
+                 : primitive == host.greater ? Py_GT
+                                             : -1;
   Operator *operator = operator_for(primitive, a, &b);
   if ((!operator && relation < 0) || is_long(a) || is_long(b)) return false;
   Object *first = box(retain_value(a)), *second = box(retain_value(b));

@@ -17,8 +17,12 @@ static Object **links;
 
 /* Copies that the compiler cannot merge with their originals. Those live across calls, and so often in memory. */
 #if defined(__x86_64__)
-#define APART(type, move, registers) \
-  INLINE type type##_apart(type from) { type to; __asm__ volatile(move " %1, %0" : "=" registers(to) : registers(from)); return to; }
+#define APART(type, move, registers)                                        \
+  INLINE type type##_apart(type from) {                                     \
+    type to;                                                                \
+    __asm__ volatile(move " %1, %0" : "=" registers(to) : registers(from)); \
+    return to;                                                              \
+  }
 #else
 #define APART(type, move, registers) INLINE type type##_apart(type from) { return from; }
 #endif

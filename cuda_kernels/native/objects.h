@@ -28,8 +28,19 @@ typedef struct { Object head; double value; } Float;
 typedef struct { Object head; ssize_t size; uint32_t digits[3]; } Integer;
 typedef struct { Object head; ssize_t size; Object **items; } List;
 typedef struct { Object head; ssize_t length, hash; unsigned interned : 2, kind : 3, compact : 1, ascii : 1; } Text;
-typedef struct { Object head; ssize_t size; void *managed; ssize_t hash; int released : 1; ssize_t exports; Py_buffer buffer; } Memory;
-typedef struct { Object head; Object *globals, *builtins, *name, *qualified_name, *code, *defaults, *keywords, *cells; } Function;
+typedef struct {
+  Object head;
+  ssize_t size;
+  void *managed;
+  ssize_t hash;
+  int released : 1;
+  ssize_t exports;
+  Py_buffer buffer;
+} Memory;
+typedef struct {
+  Object head;
+  Object *globals, *builtins, *name, *qualified_name, *code, *defaults, *keywords, *cells;
+} Function;
 
 extern Object PyList_Type, PyUnicode_Type, PyMemoryView_Type, PyFunction_Type, _Py_EllipsisObject;
 /* Frees an object whose last reference has gone. */

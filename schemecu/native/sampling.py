@@ -61,6 +61,9 @@ def is_callable(callee: Any, count: int | None = None) -> bool:
     """Whether native code may call it without leaving. No continuation can then include a C frame."""
     if type(callee) is not FunctionType:
         return False
+    if hasattr(callee, "parameter_cell"):
+        # Setting a parameter calls its converter.
+        return not count
     is_primitive = getattr(callee, "tail_calls", True) is False and callee.__module__.startswith(
         _SELF_CONTAINED
     )

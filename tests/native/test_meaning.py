@@ -163,3 +163,10 @@ def test_assigned_variables_outlast_a_loop_of_many_polls(scheme):
                   (when (odd? i) (set! hits (+ hits 1)))
                   (set! mass (+ mass 0.5))))"""
     assert scheme(text) == "(150000 150000.0)"
+
+
+def test_a_loop_reads_a_parameter_without_leaving(scheme, hot):
+    scheme("""(define scale (make-parameter 1 (lambda (x) (* 2 x))))
+              (define (total) (do ((i 0 (+ i 1)) (s 0 (+ s (scale)))) ((= i 100) s)))""")
+    assert scheme("(list (total) (parameterize ((scale 5)) (total)))") == "(200 1000)"
+    assert {gate.reason for gate in hot if gate.places} == {None}
