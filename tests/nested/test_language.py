@@ -189,3 +189,11 @@ def test_errors_name_only_what_the_user_called(scheme, failure, text, who, messa
     error = failure(text)
     assert error.message.startswith(f"{who}: {message}")
     assert error.backtrace[-1][0] == who
+
+
+@pytest.mark.parametrize("then", ["(array-ref (running a) 0)", "(size (array-slice a 1 (array-size a)))"])
+def test_an_error_that_a_helper_decides_comes_before_what_it_guards(scheme, failure, then):
+    size = "(define (size a) (if (= 0 (array-size a)) 0 (+ 1 (size (array-slice a 1 (array-size a))))))"
+    scheme(f"{GIVEN} {size}")
+    text = f'(array->list (array-map (lambda (a) (when (= 0 (size a)) (error "empty row")) {then}) rows))'
+    assert failure(text).message == "empty row"

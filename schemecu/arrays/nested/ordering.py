@@ -2,6 +2,9 @@
 
 A statement's *stage* says how many recursive calls must have returned before it, one after another, and how
 many other calls since. Calls end their stage, and the recursive ones wait for all the others.
+
+What follows an `error` waits for the other calls that decide it, lest it fail first. It does not wait for
+recursive ones, since that would make a recursion's calls one at a time.
 """
 
 from __future__ import annotations
@@ -57,6 +60,8 @@ def ordered(function: LaneFunction, graph: LaneGraph) -> list[Group]:
     after: dict[ir.Statement | Frame, Stage] = {}
     latest: dict[Frame, Stage] = {}
     checks = set(graph.checks)
+    # After so many recursive calls, the other calls that the errors so far wait for.
+    awaited: dict[float, float] = {}
     for item in graph.order:
         if isinstance(item, Frame):
             owner = graph.maps.get(item)
@@ -64,7 +69,11 @@ def ordered(function: LaneFunction, graph: LaneGraph) -> list[Group]:
         elif isinstance(item, ir.Collective) or item in checks:
             makers = [graph.makers[each] for each in graph.needs(item) if each in graph.makers]
             makers += [each for each in graph.needs(item) if isinstance(each, Map) and each is not item]
-            recursions, others = after[item] = max([_FIRST, *(after[each] for each in makers)])
+            recursions, others = max([_FIRST, *(after[each] for each in makers)])
+            others = max(others, awaited.get(recursions, 0))
+            after[item] = recursions, others
+            if isinstance(item, ir.Check) and isinstance(item.test, ir.Const):
+                awaited[recursions] = others
             if isinstance(item, ir.Collective):
                 stages[item] = after[item]
             if isinstance(item, Call) and _leads_to(item.function, function):
