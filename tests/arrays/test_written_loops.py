@@ -15,6 +15,10 @@ def for_rows(body):
     ("body", "expected"),
     [
         ("(do ((k 0 (+ k 1)) (s 0.0 (+ s (x i k)))) ((= k n) s))", lambda a: a.sum(1)),
+        (
+            "(do ((k 0 (+ k 1)) (s 0.0 (+ s (x i k)))) ((= k (list-ref (array-shape a) 1)) s))",
+            lambda a: a.sum(1),
+        ),
         ("(do ((k 0 (+ k 1)) (s 0 (- s (x i k)))) ((= k n) (/ s n)))", lambda a: -a.mean(1)),
         ("(do ((k 0 (+ k 1)) (s 0 (+ s (* 0.0 (x i k))))) ((= k n) (/ 1 s)))", lambda a: np.inf + a[:, 0]),
         (

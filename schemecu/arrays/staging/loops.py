@@ -167,7 +167,8 @@ def _counted(at: int, block: ir.Block, loop: ir.Loop) -> CountedLoop | None:
     crossing = [*ir.walk([step.statement for step in updating]), *(each.definition for each in passed)]
     if not (state and passed) or limit in tags or any(map(_may_overflow, crossing)):
         return None
-    if any(step.state for step in steps) or not all(step.is_harmless for step in first):
+    # The preamble runs at least once in any case, so it may hold checks.
+    if any(step.state for step in steps) or not all(step.is_harmless for step in first if step.tags):
         return None
     before, after = ([step.statement for step in first if bool(step.tags) == uses] for uses in (False, True))
     return CountedLoop(
