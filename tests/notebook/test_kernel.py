@@ -107,7 +107,8 @@ def test_input(notebook):
 
 def test_completion_and_help(notebook):
     reply = notebook.ask("complete", '"😀" (array-ma x)', 13)
-    assert (reply["matches"], reply["cursor_start"], reply["cursor_end"]) == (["array-map"], 5, 13)
+    assert reply["matches"] == ["array-map", "array-matmul", "array-max"]
+    assert (reply["cursor_start"], reply["cursor_end"]) == (5, 13)
     for cursor in (3, 13):
         assert "(to-device! V)" in notebook.ask("inspect", "(to-device! vv)", cursor)["data"]["text/plain"]
     assert not notebook.ask("inspect", "nothing", 2)["found"]
