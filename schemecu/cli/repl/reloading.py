@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
-from typing import Any
 
-from schemecu.scheme.libraries.declarations import head_name
+from schemecu.scheme.libraries.importing import library_in
 from schemecu.scheme.libraries.library import Library
 from schemecu.scheme.libraries.names import home_of, name_of, spelled
 from schemecu.scheme.libraries.world import SHIPPED, World
@@ -15,7 +14,7 @@ from schemecu.scheme.runtime.stack import deeply
 from schemecu.scheme.toplevel import TopLevel
 from schemecu.toolchain import cache
 from schemecu.values.atoms import symbol
-from schemecu.values.data import Pair, to_list
+from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError
 
 
@@ -51,12 +50,6 @@ def changed_files(world: World) -> dict[str, list[str]]:
     return {name: paths for name, paths in changes.items() if paths}
 
 
-def _library_in(import_set: Any) -> str:
-    while head_name(import_set) and isinstance(import_set.cdr, Pair) and isinstance(import_set.cdr.car, Pair):
-        import_set = import_set.cdr.car
-    return home_of(import_set, None)
-
-
 def _forget_imports(top: TopLevel, homes: Collection[str]) -> set[str]:
     """A name that the new library lacks must not go on meaning what the old one had. Gives those that do."""
     scope = top.session.expander.scope
@@ -87,7 +80,7 @@ def _replace(top: TopLevel, names: list[str]) -> set[str]:
     import_sets = list(expander.import_sets)
     try:
         for import_set, position in import_sets:
-            if _library_in(import_set) in names:
+            if home_of(library_in(import_set), None) in names:
                 top.evaluate_datum(to_list([symbol("import"), import_set]), position)
     finally:
         expander.import_sets = import_sets

@@ -86,14 +86,17 @@ def _require(names: list[str], found: dict[str, Binding], source: Any, position:
             raise syntax_error(f"import: {name} is not exported by", position, source, hint=hint)
 
 
+def library_in(form: Any) -> Any:
+    """The name of the library that an import set takes from."""
+    while head_name(form) in _MODIFIERS and isinstance(form.cdr, Pair) and isinstance(form.cdr.car, Pair):
+        form = form.cdr.car
+    return form
+
+
 def imports_from_scheme(declaration: Any, position: Position) -> bool:
     """Whether an `import` names some (scheme ...) library."""
-    for form, _ in elements(strip(declaration).cdr, position):
-        while head_name(form) in _MODIFIERS and isinstance(form.cdr, Pair) and isinstance(form.cdr.car, Pair):
-            form = form.cdr.car
-        if head_name(form) == "scheme":
-            return True
-    return False
+    import_sets = elements(strip(declaration).cdr, position)
+    return any(head_name(library_in(form)) == "scheme" for form, _ in import_sets)
 
 
 def import_set(
