@@ -68,15 +68,11 @@ class Item:
         return self._value
 
     @property
-    def value(self) -> core.Node:
-        return self.expanded()
-
-    @property
     def at_top_level(self) -> core.Node:
         if self.variable is None:
-            return self.value
+            return self.expanded()
         assert isinstance(self.variable, core.Global)
-        return core.Definition(self.position, self.variable, self.value)
+        return core.Definition(self.position, self.variable, self.expanded())
 
 
 def expand_now(items: list[Item]) -> None:
@@ -236,7 +232,7 @@ class Expander:
     def body(self, forms: list[Located], outer: Scope, position: Position) -> core.Node:
         items: list[Item] = []
         self.scan(forms, Scope(outer), items)
-        values = [item.value for item in items]
+        values = [item.expanded() for item in items]
         count = max([index + 1 for index, item in enumerate(items) if item.variable], default=0)
         rest = sequence(values[count:], position) if values[count:] else unspecified(position)
         if not count:

@@ -166,7 +166,7 @@ class ProgramWorkshop(Workshop):
 
     def own_namespace(self, macro: Procedural) -> Namespace:
         keys, is_pure = self.needed(macro)
-        values = [self.definitions[key].value for key in keys if key in self.definitions]
+        values = [self.definitions[key].expanded() for key in keys if key in self.definitions]
         is_stateless = all(isinstance(value, (core.Lambda, core.CaseLambda)) for value in values)
         if is_pure and is_stateless and (self.changed | self.expander.assigned).isdisjoint(keys):
             return super().own_namespace(macro)

@@ -163,7 +163,7 @@ class Workshop:
         keys, is_pure = list(macro.needs), macro.is_pure
         for key in keys:
             if key in self.definitions:
-                more, is_also_pure = self.uses(self.definitions[key].value)
+                more, is_also_pure = self.uses(self.definitions[key].expanded())
                 keys += [each for each in more if each not in keys]
                 is_pure &= is_also_pure
         return keys, is_pure

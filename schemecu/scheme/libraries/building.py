@@ -137,7 +137,9 @@ class _Builder:
         if top.keywords and not expander.world.is_shipped:
             definitions = expander.workshop.definitions.items()
             exposed = {
-                key for key, item in definitions if not isinstance(item.value, (core.Lambda, core.CaseLambda))
+                key
+                for key, item in definitions
+                if not isinstance(item.expanded(), (core.Lambda, core.CaseLambda))
             }
             targets = _assignment_targets([form for form, _ in self.body]) & {key for key, _ in definitions}
         is_shipped = expander.world.is_shipped
