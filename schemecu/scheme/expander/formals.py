@@ -65,8 +65,8 @@ class Formals:
         self.required = declare(use, required, scope)
         self.rest: core.Local | None = None
         if sections.get(OPTIONAL) or sections.get(KEY):
-            self.rest = self._more = core.Local("more")
-            self._take_apart(sections)
+            self.rest = core.Local("more")
+            self._take_apart(self.rest, sections)
         elif REST in sections:
             (self.rest,) = declare(use, sections[REST], scope)
 
@@ -99,8 +99,8 @@ class Formals:
             return self._use.parts(parameter, "(NAME DEFAULT)", 2, 2)
         return [parameter, (None, parameter[1])]
 
-    def _take_apart(self, sections: dict[Any, list[Located]]) -> None:
-        use, more = self._use, self._more
+    def _take_apart(self, more: core.Local, sections: dict[Any, list[Located]]) -> None:
+        use = self._use
         optional = [self._with_default(each) for each in sections.get(OPTIONAL, ())]
         keyed = [self._with_default(each) for each in sections.get(KEY, ())]
         keywords = [symbol(f"{use.identifier(name).name}:") for name, _ in keyed]
