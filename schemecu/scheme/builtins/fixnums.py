@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 
 from schemecu.scheme.builtins import bitwise, integers
+from schemecu.scheme.builtins.chars import COMPARISONS
 from schemecu.scheme.builtins.checks import check_types, natural
 from schemecu.values.atoms import TRUE, boolean
 from schemecu.values.errors import SchemeError
@@ -128,8 +129,8 @@ _define_division("fxmodulo", "modulo")
 _define_extreme("fxmin", min)
 _define_extreme("fxmax", max)
 
-for _sign, _name in (("=", "eq"), ("<", "lt"), (">", "gt"), ("<=", "le"), (">=", "ge")):
-    _define_comparison(f"fx{_sign}", getattr(operator, _name))
+for _sign, _in_order in COMPARISONS.items():
+    _define_comparison(f"fx{_sign}", _in_order)
 _define_unary("fxzero?", lambda fixnum: boolean(fixnum == 0))
 _define_unary("fxpositive?", lambda fixnum: boolean(fixnum > 0))
 _define_unary("fxnegative?", lambda fixnum: boolean(fixnum < 0))

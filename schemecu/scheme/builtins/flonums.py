@@ -6,6 +6,7 @@ import math
 import operator
 
 from schemecu.scheme.builtins import arithmetic, inexact, integers
+from schemecu.scheme.builtins.chars import COMPARISONS
 from schemecu.values.atoms import ABSENT, TRUE, boolean
 from schemecu.values.errors import wrong_type
 from schemecu.values.numbers import Deferred, divide, ratio, to_float
@@ -100,8 +101,8 @@ _define_with_unary("flmax", lambda first, second: arithmetic.maximum(second, fir
 _define_unary("flabs", abs)
 _define_unary("flsquare", arithmetic.square)
 
-for _sign, _name in (("=", "eq"), ("<", "lt"), (">", "gt"), ("<=", "le"), (">=", "ge")):
-    _define_comparison(f"fl{_sign}", getattr(operator, _name))
+for _sign, _in_order in COMPARISONS.items():
+    _define_comparison(f"fl{_sign}", _in_order)
 _define_unary("flzero?", arithmetic.zero_p)
 _define_unary("flpositive?", arithmetic.positive_p)
 _define_unary("flnegative?", arithmetic.negative_p)
