@@ -171,7 +171,7 @@ class Calls(Expressions):
 
     def fill_cells(self, function: ir.Function, closure: str) -> None:
         key = (*self.source.key[:2], function.number)
-        for index, var in enumerate(sorted(function.free, key=lambda var: var.name)):
+        for index, var in enumerate(function.captured):
             operand = self.read(var)
             self.program.capture(key, var.name, operand.type)
             self.emit(f"CAPTURED({closure}, {index}) = box(retain_value({operand.value}));")

@@ -54,8 +54,7 @@ class Source:
         self.key = key
         self.function = function
         self.indices = {node: index for index, node in enumerate(ir.walk(function))}
-        # In the order of a closure's cells.
-        self.captured = sorted(function.free, key=lambda var: var.name)
+        self.captured = function.captured
         # The variables whose types are tested, and so are unlikely always to be what a sample was.
         tests = [
             node

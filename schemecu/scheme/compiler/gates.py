@@ -100,5 +100,4 @@ def place_gates(program: ir.Program) -> None:
         for each in group:
             if isinstance(each, ir.Function) and (len(group) > 1 or each in callees.get(each, ())):
                 given = ir.bound_by(each)
-                captured = sorted([var for var in each.free if not var.hoisted], key=lambda var: var.name)
-                each.gate = _gate(each, each, [*given, *captured], given)
+                each.gate = _gate(each, each, [*given, *each.captured], given)

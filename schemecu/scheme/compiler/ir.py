@@ -157,6 +157,11 @@ class Function(Node, Callee):
         self.number = 0
         self.python_name = self.factory = ""
 
+    @property
+    def captured(self) -> list[Var]:
+        """The free variables that its closure holds, in the order of the cells."""
+        return sorted([var for var in self.free if not var.hoisted], key=lambda var: var.name)
+
     def takes(self, call: Call) -> bool:
         return self.rest is None and len(self.parameters) == len(call.kids) - 1
 
