@@ -71,15 +71,19 @@ def _gate(function: ir.Function, owner: ir.Node, live: list[ir.Var], bound: list
     return ir.Gate(live, held, places=_first_place(function, owner))
 
 
+def _repeats(loop: ir.Loop) -> bool:
+    """Whether it can make a whole turn with no foreign call."""
+    reached: list[ir.Node] = []
+    _completes(loop.kids[-1], reached)
+    return any(type(node) is ir.Jump and node.loop is loop for node in reached)
+
+
 def _gate_loops(function: ir.Function, loops: list[ir.Loop]) -> None:
-    liveness = None
+    if not loops:
+        return
+    liveness, bound = frame_liveness(function), variables_of(function)
     for loop in loops:
-        reached: list[ir.Node] = []
-        _completes(loop.kids[-1], reached)
-        if any(type(node) is ir.Jump and node.loop is loop for node in reached):
-            liveness = liveness or frame_liveness(function)
-            live = liveness.members(liveness.before[loop.kids[-1]])
-            loop.gate = _gate(function, loop, live, variables_of(function))
+        loop.gate = _gate(function, loop, liveness.members(liveness.before[loop.kids[-1]]), bound)
 
 
 def place_gates(program: ir.Program) -> None:
@@ -89,7 +93,7 @@ def place_gates(program: ir.Program) -> None:
         function = pending.pop()
         nodes = list(ir.walk(function, into_functions=False))[1:]
         pending += [node for node in nodes if type(node) is ir.Function]
-        _gate_loops(function, [node for node in nodes if type(node) is ir.Loop])
+        _gate_loops(function, [node for node in nodes if type(node) is ir.Loop and _repeats(node)])
         if function.source and not (type(body := function.kids[0]) is ir.Loop and body.gate):
             reached: list[ir.Node] = []
             _completes(body, reached)
