@@ -22,8 +22,9 @@ from schemecu.native.types import (
     Type,
 )
 from schemecu.scheme.compiler import ir
+from schemecu.scheme.compiler.primitives import INEXACT_QUOTIENT
 from schemecu.scheme.runtime import global_names
-from schemecu.scheme.runtime.global_names import VARIABLE, variable_name
+from schemecu.scheme.runtime.global_names import VARIABLE
 
 _UNSPECIFIED = Operand("host.unspecified", Type(OBJECT))
 _CONSTANTS = {
@@ -41,7 +42,6 @@ _UNBOXINGS = {
     "n": ((INTEGER, FLOAT, NUMBER), "Number", "unbox_number"),
     "c": ((CHARACTER,), "long", "unbox_character"),
 }
-_INEXACT_QUOTIENT = variable_name("inexact-quotient", f"{global_names.EVALUATOR_HOME}builtins.arithmetic")
 
 
 def values_of(operands: list[Operand]) -> str:
@@ -164,7 +164,7 @@ class Expressions(Frame):
             parts = [*map(self.operand, kid.kids)]
             is_plain = not any(part.type.kinds & EXOTIC for part in parts) and not self.has_missed(kid)
             if meets_float and is_plain:
-                operands[kid] = self.operate(kid, "inexact-quotient", parts, _INEXACT_QUOTIENT)
+                operands[kid] = self.operate(kid, "inexact-quotient", parts, INEXACT_QUOTIENT)
             else:
                 operands[kid] = self.held(kid, self.operate(kid, "/", parts, kid.real))  # type: ignore[attr-defined]
         return [operands[kid] for kid in node.kids]

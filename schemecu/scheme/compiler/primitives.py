@@ -26,7 +26,7 @@ _VARIADIC = {
     variable_name("append", _LISTS),
     variable_name("string-append", f"{_BUILTINS}.strings"),
 }
-_INEXACT_QUOTIENT = variable_name("inexact-quotient", f"{_BUILTINS}.arithmetic")
+INEXACT_QUOTIENT = variable_name("inexact-quotient", f"{_BUILTINS}.arithmetic")
 _MOST_ELEMENTS = 12
 _WIDEST_SHIFT = 64
 _SEARCHES = ("memq", "memv", "member")
@@ -98,7 +98,7 @@ def inline_builtin(name: str, real: str, operands: list[ir.Node], places: ir.Pla
     if name in _COMPARISONS and count == 2 and (special := _comparison(operands, real)):
         return special
     if name == "inexact" and count == 1 and _is_quotient(quotient := operands[0]):
-        return ir.Prim(INLINES["inexact-quotient", 2], quotient.kids, _INEXACT_QUOTIENT, quotient.places)
+        return ir.Prim(INLINES["inexact-quotient", 2], quotient.kids, INEXACT_QUOTIENT, quotient.places)
     if (name, count) in INLINES:
         return ir.Prim(INLINES[name, count], operands, real, places)
     if name == "not" and count == 1:
