@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from schemecu.native.frames import Unreachable
 from schemecu.native.operands import Operand, by_representation, c_type
-from schemecu.native.operations import ANYTHING, Operation
+from schemecu.native.operations import ANY_PART, Operation
 from schemecu.native.sources import Source
 from schemecu.native.statements import Statements
 from schemecu.native.types import FLOAT, INTEGER, Type
@@ -149,7 +149,7 @@ class Hoisting(Statements):
         return Operand(self.temporary("long", f" {name} ".join(texts)), Type(INTEGER), ends=ends)
 
     def _fast(self, form: Operation, operands: list[Operand], miss: str) -> Operand:
-        is_fixed = form.touches != ANYTHING and self._written.isdisjoint({form.touches, ANYTHING})
+        is_fixed = form.touches != ANY_PART and self._written.isdisjoint({form.touches, ANY_PART})
         if not (is_fixed and form.result and all(each.is_invariant for each in operands)) or form.is_new:
             return super()._fast(form, operands, miss)
         with self._hoisting():

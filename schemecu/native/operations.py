@@ -10,7 +10,7 @@ from typing import Any
 from schemecu.native.loading import ELEMENT_TYPES
 from schemecu.native.types import BOOLEAN, CHARACTER, FLOAT, INTEGER, NUMBER, OBJECT, VALUE
 
-ANYTHING = "any part of the heap"
+ANY_PART = "any part of the heap"
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Operation:
 
     @property
     def touches(self) -> str:
-        return self.part or (ANYTHING if set(self.parameters) & set("ovw") or not self.parameters else "")
+        return self.part or (ANY_PART if set(self.parameters) & set("ovw") or not self.parameters else "")
 
 
 # By name and number of operands, in order of preference.
