@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from schemecu.arrays.staging import slicing
 from schemecu.arrays.staging.places import ONE, ZERO
@@ -143,13 +144,27 @@ def _count(test: Var, loop: ir.Loop, goes_on: bool) -> tuple[Var, Scalar] | None
     return (counter, limit) if counts and is_from_zero and isinstance(limit, Scalar) else None
 
 
-def _counted(at: int, block: ir.Block, loop: ir.Loop) -> CountedLoop | None:
-    *head, branch = loop.body
+class _Arms(NamedTuple):
+    """Of the `branch` that ends a loop's body. The `turn` ends with the loop's only repeat."""
+
+    branch: ir.If
+    turn: ir.Body
+    ending: ir.Body
+
+
+def _arms_of(loop: ir.Loop) -> _Arms | None:
+    branch = loop.body[-1]
     if len(loop.repeats) != 1 or not isinstance(branch, ir.If):
         return None
-    goes_on = branch.then[-1:] == loop.repeats
-    turn, ending = (branch.then, branch.otherwise) if goes_on else (branch.otherwise, branch.then)
-    if turn[-1:] != loop.repeats or not ending or not (count := _count(branch.test, loop, goes_on)):
+    for turn, ending in ((branch.then, branch.otherwise), (branch.otherwise, branch.then)):
+        if turn[-1:] == loop.repeats:
+            return _Arms(branch, turn, ending)
+    return None
+
+
+def _counted(at: int, block: ir.Block, loop: ir.Loop, arms: _Arms) -> CountedLoop | None:
+    head, (branch, turn, ending) = loop.body[:-1], arms
+    if not ending or not (count := _count(branch.test, loop, turn is branch.then)):
         return None
     counter, limit = count
     state = [each for each in loop.initial if each is not counter and each.name != ir.EXACTNESS]
@@ -176,19 +191,16 @@ def _counted(at: int, block: ir.Block, loop: ir.Loop) -> CountedLoop | None:
     )
 
 
-def _promote_cells(block: ir.Block, loop: ir.Loop) -> ir.Body:
+def _promote_cells(block: ir.Block, loop: ir.Loop, arms: _Arms) -> ir.Body:
     """Makes loop variables of the cells that each turn assigns once. Gives the reads that go before."""
-    *_, branch = loop.body
-    if len(loop.repeats) != 1 or not isinstance(branch, ir.If):
-        return []
-    turn, ending = sorted((branch.then, branch.otherwise), key=lambda arm: arm[-1:] != loop.repeats)
+    _, turn, ending = arms
     repeated = [*ir.walk(loop.body[:-1]), *ir.walk(turn)]
     cells = [each.cell for each in repeated if isinstance(each, ir.Assign)]
     before: ir.Body = []
     for update in [each for each in turn if isinstance(each, ir.Assign) and cells.count(each.cell) == 1]:
         cell, at = update.cell, repeated.index(update)
         reads = [each for each in repeated if isinstance(each, ir.Let) and cell in each.operands]
-        if turn[-1:] != loop.repeats or not reads or repeated.index(reads[-1]) > at:
+        if not reads or repeated.index(reads[-1]) > at:
             continue
         first, variable = Var(cell.type), Var(cell.type, cell.name)
         first.definition = ir.Let(block.position, first, "copy", (cell,), "reads")
@@ -205,6 +217,8 @@ def first_loop(body: ir.Body, start: int) -> CountedLoop | None:
     """The first loop from `start` on that is outside all branches, if it is a fold."""
     for at, block in enumerate(body[start:], start):
         if isinstance(block, ir.Block) and isinstance(loop := block.body[0], ir.Loop):
-            body[at:at] = reads = _promote_cells(block, loop)
-            return _counted(at + len(reads), block, loop)
+            if (arms := _arms_of(loop)) is None:
+                return None
+            body[at:at] = reads = _promote_cells(block, loop, arms)
+            return _counted(at + len(reads), block, loop, arms)
     return None
