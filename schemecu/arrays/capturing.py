@@ -123,8 +123,8 @@ def _split_fused(fused: Fused) -> tuple[Key | DeferredOperand, Any]:
     if array.vectors is not None or array.uses or array.rule.cost >= LOOP or not _can_be_code(array):
         return _split(array)
     _store_what_cannot_fuse(array)
-    outline = fusion.Outline(array)
-    return outline.key, list(_grouped(outline.key, outline.inputs))
+    key, inputs = fusion.key_and_inputs(array)
+    return key, list(_grouped(key, inputs))
 
 
 register_capture(Fused, _split_fused, _assemble, is_immutable=True)
