@@ -21,8 +21,6 @@ _PROBES = 2
 # A matrix is singular if rounding its elements could change a product with it by this part of the product.
 _MOST_LOST = 1 / 32
 _MOST_RESCALINGS = 2
-# By the bits of a real number: the part of a matrix's largest element that counts as small.
-_SUSPECT = {32: 5e-3, 64: 1e-7}
 
 
 class NotFinite(Exception):
@@ -63,34 +61,22 @@ def _solve_with_probes(xp: Any, matrix: Any, solver: Callable[[Any], Any], right
     raise np.linalg.LinAlgError
 
 
-def _factorise(xp: Any, matrix: Any) -> tuple[Any, Callable[[Any], Any]]:
-    """L and U in one matrix, and what solves with them."""
+def _factorise(xp: Any, matrix: Any) -> Callable[[Any], Any]:
+    """Gives what solves with the matrix's LU factors."""
     if xp is not np:
         return cusolver.factorise(xp, matrix)
     lapack = import_module("scipy.linalg")
     with warnings.catch_warnings(action="ignore"):  # Of a pivot of zero.
         factors = lapack.lu_factor(matrix, check_finite=False)
-    return factors[0], partial(lapack.lu_solve, factors, check_finite=False)
-
-
-def _solve_one(xp: Any, matrix: Any, right: Any) -> Any:
-    """Probes would add a fifth to the time, so they are kept for a small pivot or a large solution."""
-    factors, solver = _factorise(xp, matrix)
-    solution = solver(right)
-    small = abs(matrix).max() * _SUSPECT[np.finfo(matrix.dtype).bits]
-    is_modest = (small * abs(solution).max(axis=0) <= abs(right).max(axis=0)).all()
-    if not is_modest & (small < abs(factors.diagonal()).min()):
-        _solve_with_probes(xp, matrix, solver, right[:, :0])
-    return solution
+    return partial(lapack.lu_solve, factors, check_finite=False)
 
 
 def solve(xp: Any, matrix: Any, right: Any) -> Sequence[Any]:
     columns = right[:, None] if right.ndim == 1 else right
     if stack := np.broadcast_shapes(matrix.shape[:-2], columns.shape[:-2]):
         matrix, columns = (xp.broadcast_to(each, stack + each.shape[-2:]) for each in (matrix, columns))
-        solution = _solve_with_probes(xp, matrix, partial(xp.linalg.solve, matrix), columns)
-    else:
-        solution = _solve_one(xp, matrix, columns)
+    solver = partial(xp.linalg.solve, matrix) if stack else _factorise(xp, matrix)
+    solution = _solve_with_probes(xp, matrix, solver, columns)
     return [solution[..., 0] if right.ndim == 1 else solution]
 
 

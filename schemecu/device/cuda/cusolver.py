@@ -9,8 +9,8 @@ _PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
 _NOT_TRANSPOSED = 0
 
 
-def factorise(cupy: Any, matrix: Any) -> tuple[Any, Callable[[Any], Any]]:
-    """The factors, and what solves with them. A pivot of zero gives infinities or NaNs."""
+def factorise(cupy: Any, matrix: Any) -> Callable[[Any], Any]:
+    """Gives what solves with the factors. A pivot of zero gives infinities or NaNs."""
     library, handle = cupy.cuda.cusolver, cupy.cuda.device.get_cusolver_handle()
     size_of_work, getrf, getrs = (
         getattr(library, _PREFIXES[matrix.dtype.char] + name)
@@ -27,4 +27,4 @@ def factorise(cupy: Any, matrix: Any) -> tuple[Any, Callable[[Any], Any]]:
         getrs(handle, _NOT_TRANSPOSED, n, made.shape[1], *factored, made.data.ptr, n, status.data.ptr)
         return made
 
-    return factors, solve
+    return solve

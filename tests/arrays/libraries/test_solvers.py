@@ -92,6 +92,14 @@ def test_a_singular_matrix_is_an_error_even_if_rounding_hides_it(run, normal, dt
 
 
 @types
+def test_a_singular_matrix_with_no_small_pivot_is_an_error(run, random, dtype):
+    lower = np.eye(60) + np.tril(random.uniform(-0.1, 0.1, (60, 60)), -1)
+    a = (lower @ (np.eye(60) - np.triu(np.ones((60, 60)), 1))).astype(dtype)
+    with pytest.raises(SchemeError, match=r"array-solve: .* is singular"):
+        run("(array-solve a b)", a=a, b=a[:, 0].copy())
+
+
+@types
 def test_a_badly_scaled_matrix_is_not_singular(run, dtype):
     for rows in ([[1, 0], [0, 1e-20]], [[1, 1e-20], [1, 2e-20]], [[1e17, 1, 0], [1e17, 2, 0], [0, 1, 1]]):
         a, b = np.array(rows, dtype), np.arange(1, 1 + len(rows), dtype=dtype)
