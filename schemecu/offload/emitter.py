@@ -129,6 +129,8 @@ class Emitter:
         # Whether an integer has met a float in a variable, and whether it may have been rounded since.
         self.has_widened, self.has_rounded = False, lessons.has_grown
         self.computed_exactly: Computed = {}
+        # The numbers that the program has rounded to a float type, even if they had that type already.
+        self.rounded: set[Value] = set()
         # Whether a float is put to a use in which either would change the outcome.
         self.minds_widening = self.minds_rounding = False
         # The shared and local vectors so far, and the bytes of each kind.

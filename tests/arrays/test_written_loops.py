@@ -81,3 +81,15 @@ def test_the_loop_of_a_captured_array_is_not_taken_for_the_procedures_own(run, r
       (array-generate 5 (lambda (i) (let ((head (array-ref heads i))) (- (sum i n) head))))"""
     a = random.integers(0, 100, (5, 64)).astype("f")
     assert_array_equal(run(text, a=a), a[:, 3:].sum(1))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "(do ((k 0 (+ k 1)) (s 1e10 (->f32 (+ s (x i k))))) ((= k n) s))",
+        "(do ((k 0 (+ k 1)) (s 1e10 (+ (->f32 s) (x i k)))) ((= k n) s))",
+        "(let ((s 1e10)) (do ((k 0 (+ k 1))) ((= k n) s) (set! s (->f32 (+ s (x i k))))))",
+    ],
+)
+def test_a_sum_that_the_program_rounds_at_each_turn_goes_in_order(run, body):
+    assert_array_equal(run(for_rows(body), a=np.full((2, 4096), 100, "f")), [1e10, 1e10])

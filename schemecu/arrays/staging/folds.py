@@ -209,7 +209,7 @@ def next_fold(
     if watch.totals or not (loop := first_loop(scope.body, start)):
         raise NotLiftable
     scope.body[loop.at :], scope.computed, scope.known = loop.preamble, computed, known
-    operator = loop.regrouped() or loop
+    operator = loop.regrouped(builder) or loop
     types = builder.type_of(builder.values(*loop.state)), builder.type_of(builder.values(*loop.passed))
     element = partial(loop.element, builder)
     return InnerFold(

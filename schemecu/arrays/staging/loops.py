@@ -65,8 +65,13 @@ class CountedLoop(Procedure):
     def initial(self, builder: Builder) -> Value:
         return builder.values(*(builder.cast(self.loop.initial[each], each.type) for each in self.state))
 
-    def regrouped(self) -> Leafwise | None:
+    def regrouped(self, builder: Builder) -> Leafwise | None:
         """The operator, if it can be so simple. Then `passed` is made one term for each variable."""
+        # The host rounds such a state at each turn too, so the order matters.
+        if not builder.rounded.isdisjoint(
+            [*self.state, *(x for step in self.updating for x in step.defines)]
+        ):
+            return None
         steps = {step.statement for step in self.updating}
 
         def unconverted(number: Scalar) -> Scalar:

@@ -379,6 +379,8 @@ def _convert(builder: Builder, who: str, value: Value) -> Value:
 
 def convert_number(builder: Builder, who: str, value: Value, type_: ScalarType) -> Value:
     if not type_.is_integer:
+        if type_.part is not F64 and isinstance(value, Var):
+            builder.rounded.add(value)
         return numbers.fit(builder, who, value, type_, True)
     scalar = number(builder, who, value)
     if is_float(scalar):
