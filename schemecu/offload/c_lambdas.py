@@ -12,6 +12,7 @@ from schemecu.offload import shapes
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.lowering import numbers
+from schemecu.offload.registry import arity_problem
 from schemecu.offload.staged import Procedure
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import BOOL
@@ -28,8 +29,7 @@ class CFunction(Procedure):
     def call(self, builder: Builder, arguments: Sequence[Value]) -> Value:
         code, count = self.code, len(self.code.parameters)
         if len(arguments) != count:
-            message = f"{code.name}: expected {count} argument{'s' * (count != 1)}, got {len(arguments)}"
-            raise builder.refusal(message)
+            raise builder.refusal(arity_problem(code.name, len(arguments), count, count))
         operands = [
             builder.truth(value) if type_ is BOOL else numbers.fit(builder, code.name, value, type_, True)
             for value, type_ in zip(arguments, code.parameters, strict=True)
