@@ -76,6 +76,11 @@ def _sink(program: Program, roles: Roles, aligned: bool) -> tuple[str, str]:
     return f"const auto rearranged_sink = {sink};", "rearranged_sink"
 
 
+def _run(job: Job, aligned: bool = True) -> int:
+    """How many neighbouring totals a product on tensor cores gives its sink at once."""
+    return ACCESS_BYTES // size_of(job.combiner.accumulator) if aligned else 1
+
+
 def _shared_bytes(tile: Tile, size: int, along_k: tuple[bool, bool]) -> int:
     """As product.cuh lays them out."""
     slabs = sum(
@@ -99,7 +104,7 @@ def _compile(
     )
     sizes = [*map(program.scalar, ("height", "width", "length")), program.scalar("parts") if splits else "1"]
     flags = ", ".join(map(flag, (left_along_k, right_along_k, spills, splits)))
-    run = ACCESS_BYTES // size_of(job.combiner.accumulator) if aligned else 1
+    run = _run(job, aligned)
     if fit.half:
         header, operands = "half_product", f"{program.scalar('shares')}, left, right"
         layout = f"{fit.half.c_name}, {tile.rows}, {tile.columns}, {tile.stages}, {run}"
@@ -146,8 +151,7 @@ def _compile_strided(job: Job, tile: Tile, aligned: bool, spills: bool) -> Kerne
         arguments.append(f"{{{', '.join(fields)}}}")
     placing, sink = _sink(program, fit.roles, aligned)
     arguments += ["left, right", *program.operator(), sink]
-    run = ACCESS_BYTES // size_of(job.combiner.accumulator) if aligned else 1
-    layout = f"{fit.half.c_name}, {tile.rows}, {tile.columns}, {tile.stages}, {run}"
+    layout = f"{fit.half.c_name}, {tile.rows}, {tile.columns}, {tile.stages}, {_run(job, aligned)}"
     flags = ", ".join(map(flag, (left_along_k, right_along_k, spills)))
     call = f"strided_product<{layout}, {flags}>({', '.join(arguments)});"
     threads = tile.threads + half_products.COPYING_THREADS
@@ -181,7 +185,7 @@ def plan(job: Job, shape: Shape) -> None:
     if fit.half:
         parts = max(parts, pieces(length, half_products.LONGEST_PART))
     if fit.on_tensor_cores:
-        wide, run = ACCESS_BYTES // fit.size, ACCESS_BYTES // size_of(job.combiner.accumulator)
+        wide, run = ACCESS_BYTES // fit.size, _run(job)
         widths = tuple(
             wide if shape[axis] % wide == 0 and test(*job.inputs) else 1 for axis, test in job.once(runs)
         )
