@@ -121,9 +121,15 @@ def _is_title(above: Sequence[Row], header: Row, below: Sequence[Row]) -> bool:
         return False
     is_set_apart = above[-1].last_line + 1 < header.line
     names = [cell for cell in header.cells[: header.width] if not (is_set_apart and _YEAR.fullmatch(cell))]
-    if any(name in _GAPS or _NUMERAL.fullmatch(name) for name in names):
-        return False
-    return is_set_apart or any(_NUMERAL.fullmatch(cell) for row in below for cell in row.cells)
+    return _are_words(names) and (is_set_apart or _has_numeral(below))
+
+
+def _are_words(cells: Sequence[str]) -> bool:
+    return not any(cell in _GAPS or _NUMERAL.fullmatch(cell) for cell in cells)
+
+
+def _has_numeral(rows: Sequence[Row]) -> bool:
+    return any(_NUMERAL.fullmatch(cell) for row in rows for cell in row.cells)
 
 
 def _is_numbers(row: Row) -> bool:
@@ -132,8 +138,7 @@ def _is_numbers(row: Row) -> bool:
 
 def _is_names(row: Row, below: Sequence[Row]) -> bool:
     """Whether it has only words, and stands over some numbers."""
-    is_words = not any(cell in _GAPS or _NUMERAL.fullmatch(cell) for cell in row.cells[: row.width])
-    return is_words and any(_NUMERAL.fullmatch(cell) for each in below for cell in each.cells)
+    return _are_words(row.cells[: row.width]) and _has_numeral(below)
 
 
 def _past_comments(rows: Sequence[Row]) -> Sequence[Row]:
