@@ -138,7 +138,7 @@ class Runner:
                 width = max(step.kernels[()](*self._values), 0)
             except ArithmeticError:
                 width = 0  # A check will report it, with its line.
-            self._set(measure.segments, Cuts(count, count * width, None, width))
+            self._set(measure.segments, ragged.even(count, width))
             return
         self.allocate(step.saves.values(), count)
         tiles, offsets = pieces(count, THREADS * ITEMS), _unfilled(S64, count + 1)

@@ -15,7 +15,7 @@ from schemecu.arrays.nested.ragged import Column, CutRows, Ragged
 from schemecu.arrays.ops import shapes
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.ops.make import from_items, from_tagged_items
-from schemecu.arrays.primitives.checks import any_row, check_alike, refusing, require_flattened
+from schemecu.arrays.primitives.checks import any_row, check_alike, integer, refusing, require_flattened
 from schemecu.arrays.primitives.operation import Operation, Parameter
 from schemecu.arrays.primitives.parameters import ANY
 from schemecu.arrays.procedures import Native
@@ -136,7 +136,7 @@ def _(builder: Builder, who: str, *rows: Value) -> Value:
 
 
 def _row_of_length(builder: Builder, length: Value) -> Value:
-    size = builder.cast(builder.integer("array-split", length), S64)
+    size = integer(builder, "array-split", length)
     builder.check(calculate(builder, "<=", 0, size), "array-split: the length {} is negative", size)
     # Its elements take no memory.
     return Staged((size,), lambda *_: Struct(_NOTHING, ()))

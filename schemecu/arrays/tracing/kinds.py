@@ -9,6 +9,7 @@ from functools import reduce
 from typing import TypeAlias
 
 from schemecu.arrays.elements import describe
+from schemecu.arrays.operators.algebra import any_value
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ZERO, Extents, Place, Staged, calculate, stored
 from schemecu.offload.builder import Builder
@@ -93,7 +94,7 @@ def stand_in(builder: Builder, kind: Kind) -> Value:
     if isinstance(kind, ArrayKind):
         array = Staged(_any_shape(kind.rank), lambda b, _: stand_in(b, kind.element))
         return Rows(array.extents, array.element, _any_shape(kind.row_rank)) if kind.has_row_shape else array
-    return builder.assemble(kind, [Var(leaf) for leaf in leaf_types(kind)])
+    return any_value(builder, kind)
 
 
 def blank(builder: Builder, kind: Kind) -> Value:
