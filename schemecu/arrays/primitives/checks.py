@@ -84,9 +84,13 @@ def checked_extent(builder: Builder, who: str, value: Value) -> Scalar:
     return extent
 
 
+def one_or_listed(builder: Builder, who: str, value: Value) -> list[Value]:
+    """The items of a list, for which a single number may stand."""
+    return [value] if isinstance(value, Scalar) else list(builder.items(who, value))
+
+
 def checked_shape(builder: Builder, who: str, value: Value) -> Extents:
-    items = [value] if isinstance(value, Scalar) else builder.items(who, value)
-    return tuple(checked_extent(builder, who, item) for item in items)
+    return tuple(checked_extent(builder, who, item) for item in one_or_listed(builder, who, value))
 
 
 def check_shapes(

@@ -28,6 +28,7 @@ from schemecu.arrays.primitives.checks import (
     checked_type,
     element_type_of,
     equality,
+    one_or_listed,
 )
 from schemecu.arrays.primitives.operation import Operation, Parameter
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, INTEGER, STATIC
@@ -169,7 +170,7 @@ def _(who: str, tag: object, shape: Shape, fill: object = ABSENT) -> object:
 @_make.lowered
 def _(builder: Builder, who: str, tag: Value, shape: Value, fill: Value | None = None) -> Value:
     type_ = settled(builder.type_of(fill)) if isinstance(fill, Struct) else checked_type(builder, who, tag)
-    extents = [shape] if isinstance(shape, Scalar) else builder.items(who, shape)
+    extents = one_or_listed(builder, who, shape)
     return _local(builder, who, type_, extents, fill or zero_of(builder, type_))
 
 

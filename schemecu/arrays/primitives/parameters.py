@@ -13,11 +13,12 @@ from schemecu.arrays.primitives.checks import (
     checked_shape,
     checked_type,
     integer,
+    one_or_listed,
 )
 from schemecu.arrays.primitives.operation import Parameter
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import as_now
-from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.ir import Value
 
 
 def _with_axis(who: str, value: object) -> Array:
@@ -26,8 +27,7 @@ def _with_axis(who: str, value: object) -> Array:
 
 
 def static_integers(builder: Builder, who: str, value: Value) -> list[int]:
-    items = [value] if isinstance(value, Scalar) else builder.items(who, value)
-    return [builder.static_integer(who, each) for each in items]
+    return [builder.static_integer(who, each) for each in one_or_listed(builder, who, value)]
 
 
 ANY = Parameter()

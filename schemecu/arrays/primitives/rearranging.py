@@ -18,6 +18,7 @@ from schemecu.arrays.primitives.checks import (
     element_type_of,
     equality,
     joined_type,
+    one_or_listed,
     refusing,
 )
 from schemecu.arrays.primitives.operation import Operation, Parameter
@@ -66,7 +67,7 @@ def _(who: str, source: Array, shape: Shape) -> object:
 
 @_reshape.lowered
 def _(builder: Builder, who: str, source: Staged, shape: Value) -> Value:
-    items = [shape] if isinstance(shape, Scalar) else list(builder.items(who, shape))
+    items = one_or_listed(builder, who, shape)
     if items.count(_OPEN) == 1:
         known = product(builder, [checked_extent(builder, who, item) for item in items if item != _OPEN])
         builder.check(calculate(builder, "<", 0, known), f"{who}: -1 cannot stand beside an extent of 0")
