@@ -14,8 +14,8 @@ from schemecu.arrays.ops import cast, folds, maps, scalars, shapes
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.primitives.checks import any_row, checked_array, require_flattened
 from schemecu.arrays.primitives.elements import computed, meeting_elements
-from schemecu.arrays.primitives.operation import Operation, Parameter
-from schemecu.arrays.primitives.parameters import ANY, ARRAY, AXES, PROCEDURE, ROWS, STATIC
+from schemecu.arrays.primitives.operation import Operation
+from schemecu.arrays.primitives.parameters import ANY, ARRAY, AS_GIVEN, AXES, PROCEDURE, ROWS, STATIC
 from schemecu.arrays.primitives.staged_axes import merged_last
 from schemecu.arrays.staging import balance, views
 from schemecu.arrays.staging.folds import InnerFold, fold_inside
@@ -127,7 +127,7 @@ def _fold_scattered(builder: Builder, who: str, operator: Value, initial: Value,
     return _total(builder, "array-scatter", as_now(operator), initial, checked_array(builder, who, array))
 
 
-_sum = Operation("array-sum", Parameter(None, checked_array), AXES)
+_sum = Operation("array-sum", AS_GIVEN, AXES)
 
 
 @_sum.on_host

@@ -16,8 +16,8 @@ from schemecu.arrays.primitives.checks import (
     require_flattened,
 )
 from schemecu.arrays.primitives.elements import as_stored
-from schemecu.arrays.primitives.operation import Operation, Parameter
-from schemecu.arrays.primitives.parameters import ANY
+from schemecu.arrays.primitives.operation import Operation
+from schemecu.arrays.primitives.parameters import ANY, AS_GIVEN
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ZERO, Extents, Staged, calculate, stored, zero_of
 from schemecu.arrays.tracing import library
@@ -56,7 +56,7 @@ def _listed(builder: Builder, value: Value, room: int = LONGEST_UNROLLED) -> Val
     return list_of(count, lambda b, index: _listed(b, views.row(array, index), 0))
 
 
-_to_list = Operation("array->list", Parameter(None, checked_array))
+_to_list = Operation("array->list", AS_GIVEN)
 
 
 @_to_list.on_host

@@ -20,8 +20,8 @@ from schemecu.arrays.primitives.checks import (
     sample_of,
 )
 from schemecu.arrays.primitives.mutable import element_of
-from schemecu.arrays.primitives.operation import Operation, Parameter
-from schemecu.arrays.primitives.parameters import ANY
+from schemecu.arrays.primitives.operation import Operation
+from schemecu.arrays.primitives.parameters import ANY, AS_GIVEN
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views
@@ -40,9 +40,6 @@ from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import BOOL, U8
-
-# On the host, what has no need to move a vector or to flatten a ragged array takes it as it is.
-_AS_GIVEN = Parameter(None, checked_array)
 
 
 def _shape(who: str, array: object) -> Shape:
@@ -75,7 +72,7 @@ def _(builder: Builder, who: str, value: Value) -> Value:
     return builder.constant(is_array(value) and bool(any_row(builder, checked_array(builder, who, value))))
 
 
-_extents = Operation("array-shape", _AS_GIVEN)
+_extents = Operation("array-shape", AS_GIVEN)
 
 
 @_extents.on_host
@@ -88,7 +85,7 @@ def _(builder: Builder, who: str, source: Staged) -> Value:
     return builder.list(source.extents)
 
 
-_rank = Operation("array-rank", _AS_GIVEN)
+_rank = Operation("array-rank", AS_GIVEN)
 
 
 @_rank.on_host
@@ -101,7 +98,7 @@ def _(builder: Builder, who: str, source: Staged) -> Value:
     return builder.constant(len(source.extents))
 
 
-_size = Operation("array-size", _AS_GIVEN)
+_size = Operation("array-size", AS_GIVEN)
 
 
 @_size.on_host
@@ -114,7 +111,7 @@ def _(builder: Builder, who: str, source: Staged) -> Value:
     return product(builder, source.extents)
 
 
-_type = Operation("array-type", _AS_GIVEN)
+_type = Operation("array-type", AS_GIVEN)
 
 
 @_type.on_host
@@ -181,7 +178,7 @@ def _(builder: Builder, who: str, array: Value, *indices: Value) -> Value:
     return source.at(builder, *[views.checked_index(builder, who, builder.position, *pair) for pair in pairs])
 
 
-_to_vector = Operation("array->vector", _AS_GIVEN)
+_to_vector = Operation("array->vector", AS_GIVEN)
 
 
 @_to_vector.on_host
@@ -207,7 +204,7 @@ def _(builder: Builder, who: str, source: Staged) -> Value:
     return InnerVector(flat.extents, flat.element)
 
 
-_force = Operation("array-force", _AS_GIVEN)
+_force = Operation("array-force", AS_GIVEN)
 
 
 @_force.on_host
