@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from math import prod
@@ -122,45 +123,43 @@ def _its_coordinates(builder: Builder, shape: Value, lane: Scalar) -> Sequence[V
 _Getter = Callable[[Builder, Any, Scalar], Sequence[Value]]
 
 
+@contextmanager
+def _reporting_at(builder: Builder, position: Position | None, calls: list[CallRecord]) -> Iterator[None]:
+    outer, builder.calls = builder.calls, calls
+    try:
+        with builder.at(position):
+            yield
+    finally:
+        builder.calls = outer
+
+
 @lru_cache(MOST_ENTRIES)
 def _emitter(getters: tuple[_Getter, ...], position: Position, name: str | None) -> Callable[..., Value]:
     def emit(builder: Builder, procedure: Value, *given: Any) -> Value:
-        outer, builder.calls = builder.calls, [CallRecord(name, position, False)] if name else []
-        try:
-            with builder.at(position):
-                pairs = zip(getters, given, strict=False)
-                value = builder.call(
-                    procedure, *(x for get, each in pairs for x in get(builder, each, given[-1]))
-                )
-                value, kind = as_data(builder, value)
-                return (
-                    _placed(builder, array_argument(builder, WHO, value))
-                    if isinstance(kind, ArrayKind)
-                    else value
-                )
-        finally:
-            builder.calls = outer
+        with _reporting_at(builder, position, [CallRecord(name, position, False)] if name else []):
+            pairs = zip(getters, given, strict=False)
+            arguments = [x for get, each in pairs for x in get(builder, each, given[-1])]
+            value, kind = as_data(builder, builder.call(procedure, *arguments))
+            if isinstance(kind, ArrayKind):
+                return _placed(builder, array_argument(builder, WHO, value))
+            return value
 
     return emit
 
 
-def _placed(builder: Builder, array: Any) -> Value:
+def _placed(builder: Builder, array: Staged) -> Value:
     """An array whose elements, when they are emitted later, report errors at the place that made it."""
     if isinstance(array, Run):
         return array
     position, calls, element = builder.position, builder.calls[:], array.element
 
     def placed(builder: Builder, place: Place) -> Value:
-        outer, builder.calls = builder.calls, calls[:]
-        try:
-            with builder.at(position):
-                return element(builder, place)  # type: ignore[no-any-return]
-        finally:
-            builder.calls = outer
+        with _reporting_at(builder, position, calls[:]):
+            return element(builder, place)
 
     if isinstance(array, Strided):
         return Staged(array.extents, placed)
-    return replace(array, element=placed)  # type: ignore[no-any-return]
+    return replace(array, element=placed)
 
 
 def _position_in(procedure: object) -> tuple[Position, str | None]:
