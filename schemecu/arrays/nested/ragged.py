@@ -287,10 +287,12 @@ def _split(array: Ragged, fuses: bool = False) -> tuple[Any, Sequence[Any]]:
     if array.regular:
         return None, (Fused(array.regular) if fuses else array.regular,)
     cuts, elements, *tables = array.rows()
-    is_code = isinstance(elements, Ragged) or (fuses and elements.vectors is None)
-    own = [(elements if isinstance(elements, Ragged) else Fused(elements))] if is_code else force(elements)  # type: ignore[arg-type]
-    if isinstance(elements, Ragged) and elements.regular:
-        own = [Ragged(elements.rows())]
+    own: Sequence[Any]
+    if isinstance(elements, Ragged):
+        is_code, own = True, [Ragged(elements.rows()) if elements.regular else elements]
+    else:
+        is_code = fuses and elements.vectors is None
+        own = [Fused(elements)] if is_code else force(elements)
     cut = cuts.width if cuts.offsets is None else cuts.offsets
     extents = [vector for each in tables if each for vector in force(each)]
     return (array.kind, is_code, len(array.row_shape)), (
