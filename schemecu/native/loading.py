@@ -13,6 +13,7 @@ from types import CellType, CodeType, FunctionType
 
 from schemecu.native.sampling import is_callable, role_of
 from schemecu.scheme.runtime.registers import registers
+from schemecu.scheme.runtime.unit import code_by_number
 from schemecu.toolchain import cache
 from schemecu.toolchain.shipped import CUDA_KERNELS
 from schemecu.values.atoms import CHARS, NIL, TRUE, UNSPECIFIED, Char, Symbol
@@ -105,15 +106,6 @@ def _runtime(path: str) -> Any:
             raise ImportError("this Python lays out its objects in an unknown way")
         _runtimes[path] = runtime
     return _runtimes[path]
-
-
-def code_by_number(code: CodeType) -> dict[int, CodeType]:
-    found = {}
-    for inner in code.co_consts:
-        if type(inner) is CodeType:
-            found[inner.co_firstlineno] = inner
-            found |= code_by_number(inner)
-    return found
 
 
 class Version:

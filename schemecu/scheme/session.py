@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
 
 from schemecu.scheme import core
@@ -28,7 +28,7 @@ from schemecu.scheme.runtime.freezing import Unfreezable
 from schemecu.scheme.runtime.gathering import Collection
 from schemecu.scheme.runtime.global_names import DOOR, EVALUATOR_HOME, GATE, TOP_HOME, variable_name
 from schemecu.scheme.runtime.namespace import Namespace
-from schemecu.scheme.runtime.unit import Unit
+from schemecu.scheme.runtime.unit import Unit, code_by_number
 from schemecu.toolchain import cache
 from schemecu.values.atoms import UNSPECIFIED, symbol
 from schemecu.values.data import to_list
@@ -39,14 +39,6 @@ _ENVIRONMENTS = f"{EVALUATOR_HOME}environments"
 _COMMAND_LINE = primitive("environments", "command-line")
 _GAMBIT_SCRIPT = re.compile(r"#!.*\bgs[ic](-script)?(?!\S)")
 _DEFINITION = re.compile(r"(?:^|(?<=\)) )\(define\s+(\(?)([^\s()]+)(\s+\(lambda\s)?", re.MULTILINE)
-
-
-def _code_by_line(code: CodeType, found: dict[int, CodeType]) -> dict[int, CodeType]:
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            found[inner.co_firstlineno] = inner
-            _code_by_line(inner, found)
-    return found
 
 
 class Session:
@@ -125,7 +117,7 @@ class Session:
             # Frames of the old code may still be running, and must not take it into the native tier.
             for name in compiled.unit.gate_names(compiled.unit.code.co_filename):
                 self.namespace.variables[GATE + name] = self.namespace.variables[DOOR + name] = None
-            replacements[compiled.unit.code.co_filename] = _code_by_line(unit.code, {})
+            replacements[compiled.unit.code.co_filename] = code_by_number(unit.code)
         for each in gc.get_objects():
             if type(each) is FunctionType and (codes := replacements.get(each.__code__.co_filename)):
                 each.__code__ = codes[each.__code__.co_firstlineno]

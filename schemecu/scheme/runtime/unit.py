@@ -19,6 +19,16 @@ if TYPE_CHECKING:
 FILE_PREFIX = "<scheme "
 
 
+def code_by_number(code: CodeType) -> dict[int, CodeType]:
+    """That of every function within some code."""
+    found = {}
+    for inner in code.co_consts:
+        if type(inner) is type(code):
+            found[inner.co_firstlineno] = inner
+            found |= code_by_number(inner)
+    return found
+
+
 class Unit:
     """Running `code` defines functions; `steps` names those that are top-level forms, in order.
 
