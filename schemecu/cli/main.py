@@ -2,6 +2,7 @@
 
 # `signal` would import `enum`, which takes a tenth of start-up.
 import _signal  # type: ignore[import-not-found]
+import gc
 import os
 
 from schemecu import pythons
@@ -20,6 +21,10 @@ def main() -> int:
     _signal.signal(_signal.SIGINT, around_the_run)
     if refusal := pythons.refusal():
         raise SystemExit(refusal)
+    from schemecu.scheme.runtime.stack import GC_THRESHOLDS
+
+    # For the whole process. To go back to Python's after the program would set off a collection.
+    gc.set_threshold(*GC_THRESHOLDS)
     from schemecu.cli.dispatch import run_command
 
     try:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from functools import cache as memoized
 from glob import glob
 from itertools import takewhile
 
-from schemecu.scheme.expander.syntax import Located, elements, strip
-from schemecu.scheme.libraries.declarations import export_parts, head_name
 from schemecu.scheme.libraries.library import cache_key
-from schemecu.scheme.reader import load_text, read_source
+from schemecu.scheme.reader import load_text
 from schemecu.toolchain import cache
 from schemecu.toolchain.shipped import STDLIB
 
@@ -27,24 +26,23 @@ DEFAULT_LIBRARIES = (
     *[f"schemecu/{name}" for name in _OWN.split()],
     *[f"gambit/{name}" for name in _GAMBIT.split()],
 )
+# The reader would take a fifth of a cold start over these files. A test holds them to this plain form.
+_COMMENT = re.compile(";.*")
+_EXPORTS = re.compile(r"\(export\s((?:[^()]+|\(rename [^()]+\))*+)\)")
+_RENAMED = re.compile(r"\(rename \S+\s+(\S+)\)")
+_INCLUDED = re.compile(r"\(include-library-declarations\s([^()]+)\)")
 
 
 def exported_names(home: str, inputs: cache.Inputs | None = None) -> list[str]:
     """The files that it reads join the `inputs`."""
-    path, names = os.path.join(STDLIB, f"{home}.sld"), list[str]()
-
-    def read(file: str) -> list[Located]:
+    files, names = [os.path.join(STDLIB, f"{home}.sld")], list[str]()
+    for file in files:
         if inputs is not None:
             inputs.add(file)
-        return read_source(load_text(file), file)
-
-    declarations = [each for library in read(path) for each in elements(*library)]
-    for declaration, position in declarations:
-        if head_name(declaration) == "export":
-            names += [export_parts(strip(spec), at)[1] for spec, at in elements(declaration.cdr, position)]
-        elif head_name(declaration) == "include-library-declarations":
-            for file, _ in elements(declaration.cdr, position):
-                declarations += read(os.path.join(os.path.dirname(path), file.text))
+        text = _COMMENT.sub("", load_text(file))
+        names += _RENAMED.sub(r"\1", " ".join(_EXPORTS.findall(text))).split()
+        included = " ".join(_INCLUDED.findall(text)).split()
+        files += [os.path.join(os.path.dirname(files[0]), each.strip('"')) for each in included]
     return names
 
 

@@ -19,7 +19,7 @@ HEADROOM = 10_000
 # The size of the frame below all of Scheme's: see `_root`.
 ROOT_WORDS = 2**24
 # Pairs are objects that the collector tracks, and its default is to run after every few hundred.
-_GC_THRESHOLDS = (200_000, 20, 20)
+GC_THRESHOLDS = (200_000, 20, 20)
 
 
 class _State:
@@ -68,7 +68,7 @@ def deeply(work: Callable[[], T]) -> T:
     try:
         state.is_deep = True
         sys.setrecursionlimit(FRAME_LIMIT)
-        gc.set_threshold(*_GC_THRESHOLDS)
+        gc.set_threshold(*GC_THRESHOLDS)
         outcome = _outcome(work)
         value, exception = _root(outcome)
         outcome.close()
