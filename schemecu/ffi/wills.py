@@ -6,8 +6,9 @@ import time
 from collections import deque
 from typing import Any
 
-from schemecu.ffi import reachability, safe_points
+from schemecu.ffi import safe_points
 from schemecu.scheme.calls import call, call_isolated
+from schemecu.values import reachability
 from schemecu.values.atoms import UNSPECIFIED, boolean
 from schemecu.values.errors import wrong_type
 from schemecu.values.primitives import Primitives

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from sys import getrefcount
+from time import thread_time
 from weakref import WeakSet
 
 from schemecu.scheme.builtins.checks import checked
-from schemecu.scheme.builtins.hash_tables import HashTable, copy
+from schemecu.scheme.builtins.hash_tables import HashTable, clear, copy
 from schemecu.values import collection
-from schemecu.values.atoms import ABSENT, TRUE, Char, Constant, Symbol
-from schemecu.values.data import Aggregate, Pair, cons
+from schemecu.values.atoms import ABSENT, NIL, TRUE, Char, Constant, Symbol
+from schemecu.values.data import Aggregate, Pair, cons, from_list
 from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import Primitives
+from schemecu.values.reachability import Holder, unreachable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 primitives = Primitives()
 _FEWEST_SWEPT = 1024
+# A sweep walks all that the keys reach. The longer it takes, the more entries are added before the next.
+_ADDITIONS_FOR_A_SECOND = 50_000
 _IMMEDIATE = (int, Char, Symbol, Constant, type(None))
 
 
@@ -40,34 +43,61 @@ class Table(HashTable, Aggregate):
         return [*entries, *super().paired_parts(other)]
 
 
+class _WeakPart(Holder):
+    """An entry's key or value, which is taken out of the entry during a sweep."""
+
+    __slots__ = ("entry", "slot")
+
+    def __init__(self, entry: Pair, slot: str) -> None:
+        self.entry, self.slot, self.testator = entry, slot, getattr(entry, slot)
+        setattr(entry, slot, None)
+
+
 class WeakTable(Table):
-    """Drops an entry whose weak key or value nothing else holds: as it doubles, and at `collect-garbage`.
+    """Drops an entry whose weak key or value nothing else reaches: as it grows, and at `collect-garbage`."""
 
-    Pairs and strings have no weak references, so it goes by their reference counts.
-    """
+    __slots__ = ("__weakref__", "sweep_at", "weak_slots")
 
-    __slots__ = ("__weakref__", "sweep_at", "weak_parts")
-
-    def __init__(self, same: object, hash_procedure: object, default: object, weak_parts: list[str]) -> None:
+    def __init__(self, same: object, hash_procedure: object, default: object, weak_slots: list[str]) -> None:
         super().__init__(same, hash_procedure, default)
-        self.weak_parts = weak_parts
+        self.weak_slots = weak_slots
         self.sweep_at = _FEWEST_SWEPT
         _weak_tables.add(self)
 
     def sweep(self) -> None:
-        """An entry that is made here tells the counts of what only the table holds."""
+        """The dicts hold keys too, so they are emptied and filled again."""
+        started = thread_time()
         entries = list(self.entries.values())
-        self.entries.clear()
-        entries.append(cons(Pair(), Pair()))
-        for part in self.weak_parts:
-            counts = [getrefcount(getattr(entry, part)) - (entry.car is entry.cdr) for entry in entries]
-            entries = [
-                entry
-                for entry, count in zip(entries, counts, strict=True)
-                if count > counts[-1] or type(getattr(entry, part)) in _IMMEDIATE or entry is entries[-1]
+        codes = {
+            self.entries[self.key_of(key)]: code
+            for code, keys in (self.buckets or {}).items()
+            for key in from_list("table", keys)
+        }
+        dead: set[Pair] = set()
+        try:
+            clear(self)
+            dead = _dead_entries(entries, self.weak_slots)
+        finally:
+            for entry in entries:
+                if entry not in dead:
+                    self.entries[self.key_of(entry.car)] = entry
+                    if self.buckets is not None:
+                        self.buckets[codes[entry]] = cons(entry.car, self.buckets.get(codes[entry], NIL))
+        paid_off = int((thread_time() - started) * _ADDITIONS_FOR_A_SECOND)
+        self.sweep_at = len(self.entries) + max(_FEWEST_SWEPT, len(self.entries), paid_off)
+
+
+def _dead_entries(entries: list[Pair], weak_slots: list[str]) -> set[Pair]:
+    parts: list[_WeakPart] = []
+    try:
+        for entry in entries:
+            parts += [
+                _WeakPart(entry, slot) for slot in weak_slots if type(getattr(entry, slot)) not in _IMMEDIATE
             ]
-        self.entries.update([(self.key_of(entry.car), entry) for entry in entries[:-1]])
-        self.sweep_at = max(_FEWEST_SWEPT, 2 * len(self.entries))
+        return {part.entry for part, is_dead in zip(parts, unreachable(parts), strict=True) if is_dead}
+    finally:
+        for part in parts:
+            setattr(part.entry, part.slot, part.testator)
 
 
 def _sweep_all() -> bool:
@@ -84,16 +114,15 @@ primitives["no-default"] = ABSENT
 @primitives.define("new-gambit-table")
 def new_table(same: object, hash_procedure: object, default: object, *weakness: object) -> Table:
     """`weakness` is that of the keys, and of the values."""
-    table = Table(same, hash_procedure, default)
-    parts = [part for part, is_weak in zip(("car", "cdr"), weakness, strict=True) if is_weak is not None]
-    return WeakTable(same, hash_procedure, default, parts) if parts and table.buckets is None else table
+    slots = [slot for slot, is_weak in zip(("car", "cdr"), weakness, strict=True) if is_weak is not None]
+    return WeakTable(same, hash_procedure, default, slots) if slots else Table(same, hash_procedure, default)
 
 
 @primitives.define("table-copy")
 def table_copy(value: object) -> Table:
     table = copy(checked("table-copy", HashTable, "a table", value))
     settings = table.same, table.hash, getattr(value, "default", ABSENT)
-    made = WeakTable(*settings, value.weak_parts) if isinstance(value, WeakTable) else Table(*settings)
+    made = WeakTable(*settings, value.weak_slots) if isinstance(value, WeakTable) else Table(*settings)
     made.entries, made.buckets = table.entries, table.buckets
     return made
 

@@ -1,4 +1,4 @@
-"""Finds objects that nothing but their wills keeps alive, without letting Python destroy them.
+"""Finds objects that only wills or weak tables keep alive, without letting Python destroy them.
 
 Python would clear weak references, and finalise what an object holds, before giving the object back. So
 a will holds its testator, and the collector's own test is made here, on what the testators reach: an
