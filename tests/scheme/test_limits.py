@@ -30,6 +30,12 @@ def test_endless_expansion_is_an_error(rule, scheme):
         scheme(f"(define-syntax m (syntax-rules () {rule})) (m 1)")
 
 
+def test_many_written_uses_are_not_an_endless_expansion(scheme, monkeypatch):
+    monkeypatch.setattr("schemecu.scheme.expander.expander._MOST_STEPS", 200)
+    scheme("(define-syntax size (syntax-rules () ((_) 0) ((_ x y ...) (+ 1 (size y ...)))))")
+    assert scheme(f"(+ {'(size a b c d e) ' * 100})") == "500"
+
+
 def test_runaway_recursion_is_an_error_each_time(scheme, monkeypatch):
     monkeypatch.setattr("schemecu.scheme.runtime.stack.FRAME_LIMIT", 50_000)
     scheme("(define (plain) (+ 1 (plain))) (define (guarded) (+ 1 (guard (e (#f 0)) (guarded))))")

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 # Importing these fills the table of keywords.
 FORM_MODULES = (binding_forms, conditionals, quotation, record_forms, sources, structure_forms)
 
-# For each top-level form: macro uses, and elements that `syntax-rules` matches.
+# Macro uses, and elements that `syntax-rules` matches, since the last use at a new place in the source.
 _MOST_STEPS = 100_000
 _MOST_WORK = 15_000_000
 _DEEPEST = 100_000
@@ -95,9 +95,19 @@ class Expander:
         # How many procedures surround the form being expanded.
         self.procedure_depth = 0
         self._steps = self._work = self._depth = 0
+        # The lines and columns of the top-level form's macro uses.
+        self._places: set[tuple[int, int]] = set()
 
     def start_form(self) -> None:
         self._steps = self._work = self._depth = self.procedure_depth = self.top.searched = 0
+        self._places = set()
+
+    def _count_use(self, macro: Macro, position: Position) -> None:
+        if (place := (position.line, position.column)) not in self._places:
+            self._places.add(place)
+            self._steps = self._work = self.top.searched = 0
+        self._steps += 1
+        self.spend(0, macro, position)
 
     def spend(self, work: int, keyword: Keyword, position: Position) -> None:
         self._work += work
@@ -129,8 +139,7 @@ class Expander:
             if not isinstance(keyword, Macro):
                 assert isinstance(keyword, Builtin)
                 return keyword, form, position
-            self._steps += 1
-            self.spend(0, keyword, position)
+            self._count_use(keyword, position)
             form = keyword.transform(self, form, scope, position)
         return None, form, position
 
