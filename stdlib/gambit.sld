@@ -8,5 +8,5 @@
     (schemecu extras) (schemecu ffi) (only (schemecu macros) define-macro gensym) (schemecu time)
     (only (schemecu numeric functions) sinh cosh tanh asinh acosh atanh)
     (gambit control) (gambit exception) (gambit fixnum) (gambit flonum) (gambit list) (gambit number)
-    (gambit os) (gambit port) (gambit record) (gambit string) (gambit symbol) (gambit table)
-    (gambit thread) (gambit vector)))
+    (gambit os) (gambit port) (gambit record) (gambit string) (gambit symbol) (gambit syntax)
+    (gambit table) (gambit thread) (gambit vector)))

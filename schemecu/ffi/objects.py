@@ -13,14 +13,14 @@ from schemecu.ffi.c_types import ALL_BITS, Held, Mismatch, Real
 from schemecu.ffi.native import native
 from schemecu.ffi.notation import NAMED_TYPES
 from schemecu.ffi.words import object_of, word_of
-from schemecu.scheme.builtins import chars, equivalence, flonums, keywords, lists, subvectors, symbols
+from schemecu.scheme.builtins import chars, equivalence, flonums, keywords, lists, subvectors
 from schemecu.scheme.builtins.checks import bad_index
 from schemecu.scheme.builtins.vectors import items_of
 from schemecu.scheme.runtime import control
 from schemecu.values.errors import SchemeError
 
 _PROCEDURES: dict[str, Any] = subvectors.STANDARD.copy()
-for _module in (chars, control, equivalence, flonums, keywords, lists, subvectors, symbols):
+for _module in (chars, control, equivalence, flonums, keywords, lists, subvectors):
     _PROCEDURES.update(_module.primitives)
 
 # By Gambit's number for the subtype: the kind of object, and the size of an element.

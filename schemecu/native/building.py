@@ -18,7 +18,7 @@ from schemecu.scheme.runtime.registers import Registers
 from schemecu.toolchain import cache, host
 from schemecu.toolchain.python_abi import build_extension
 from schemecu.toolchain.shipped import CUDA_KERNELS
-from schemecu.values.atoms import Char
+from schemecu.values.atoms import Char, Symbol
 from schemecu.values.data import Pair, String, Vector
 from schemecu.values.errors import SchemeError
 from schemecu.values.fixnums import WIDTH
@@ -42,6 +42,7 @@ _SLOTS = {
     "VECTOR": (Vector, "items"),
     "STRING": (String, "chars"),
     "CHAR": (Char, "code text"),
+    "SYMBOL": (Symbol, "keyword"),
     "RATIO": (Ratio, "numerator denominator"),
     "NUMERIC": (NumericVector, "length read write"),
     "REGISTERS": (Registers, "copies entries"),

@@ -255,6 +255,7 @@ for _type in ELEMENT_TYPES:
 
 for _name in ("pair", "symbol", "string", "vector"):
     _test(f"{_name}?", "o", f"{{0}}->type == host.{_name}")
+_test("plain-symbol?", "o", "{0}->type == host.symbol && SLOT({0}, SYMBOL_KEYWORD) == Py_None")
 _test("char?", "o", "{0}->type == host.character")
 _test("null?", "o", "{0} == host.nil")
 _test("not", "o", "{0} == Py_None")

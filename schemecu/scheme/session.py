@@ -56,7 +56,6 @@ class Session:
 
     def _setting(self, closed: bool) -> Setting:
         expander = self.expander
-        expander.scope.settle_symbols()
         world, imports = expander.world, expander.scope.stand_ins
         keeps = world.keeps_variables
         return Setting(TOP_HOME, closed, world.fact_of, imports, expander.changed, keeps_variables=keeps)

@@ -39,12 +39,16 @@ def boolean(test: object) -> Constant | None:
 
 
 class Symbol:
-    """A symbol. `symbol` gives the interned one; calling the class makes a fresh one."""
+    """A symbol. `symbol` gives the interned one; calling the class makes a fresh one.
 
-    __slots__ = ("name",)
+    If Gambit would read it as a keyword, as it would `size:`, then `keyword` is its name without the colon.
+    """
+
+    __slots__ = ("keyword", "name")
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.keyword = name[:-1] if name[-1:] == ":" != name else None
 
     def __repr__(self) -> str:
         return self.name
@@ -61,8 +65,7 @@ def symbol(name: str) -> Symbol:
 
 
 def is_keyword(value: object) -> bool:
-    """Whether it is a symbol that Gambit would read as a keyword, such as `size:`."""
-    return type(value) is Symbol and value.name.endswith(":") and len(value.name) > 1
+    return type(value) is Symbol and value.keyword is not None
 
 
 class Char:

@@ -1,15 +1,12 @@
-;;; Continuations as objects, and small change.
+;;; Continuations as objects, global variables by name, and small change.
 (define-library (gambit control)
   (export
-    void identity assert (rename force touch) ##first-argument ##meta-info this-source-file define-cond-expand-feature
-    ##global-var? ##global-var-ref (rename identity ##make-global-var) ##max-char ##max-char-code
-    (rename identity ##source-code) (rename identity ##source-strip) (rename identity ##desourcify)
-    (rename ##first-argument ##sourcify) (rename ##first-argument ##sourcify-deep) ##source?
+    void identity assert (rename force touch) ##first-argument ##max-char ##max-char-code
+    ##global-var? ##global-var-ref ##global-var-set! (rename identity ##make-global-var) ##unbound?
     continuation? continuation-capture continuation-graft continuation-return)
-  (import (scheme base) (scheme eval) (scheme lazy) (scheme repl) (only (gambit exception) unbound-global-exception?)
-          (only (schemecu builtin) define-cond-expand-feature source-position))
+  (import (scheme base) (scheme lazy) (scheme repl))
   (import-python "schemecu.scheme.builtins.checks")
-  (import-python "schemecu.scheme.builtins.positions")
+  (import-python "schemecu.scheme.builtins.global_variables")
   (begin
     (define (void) #!void)
     (define (identity value) value)
@@ -18,29 +15,23 @@
     (define (assert holds? . details)
       (unless holds? (apply error "assertion failed" details)))
 
-    (define-syntax ##meta-info
-      (syntax-rules ()
-        ((_ . for-the-compiler) (begin))))
-
-    ;; Any symbol may name a variable. As a macro, the look-up shows that the program uses eval.
-    (define (##global-var? name) (symbol? name))
-
+    ;; As macros, these show that the program reaches its top level, whose variables must then stay open.
     (define-syntax ##global-var-ref
       (syntax-rules ()
-        ((_ name)
-         (let ((variable name))
-           (guard (error ((unbound-global-exception? error) #!unbound))
-             (eval variable (interaction-environment)))))))
+        ((_ name) (global-value name (interaction-environment)))))
 
-    ;; A macro's transformer is given plain data, where Gambit has source objects.
-    (define (##source? value) #f)
+    (define-syntax ##global-var-set!
+      (syntax-rules ()
+        ((_ name value) (set-global-value! name value (interaction-environment)))))
+
+    (define-syntax ##global-var?
+      (syntax-rules ()
+        ((_ value) (let ((name value)) (and (symbol? name) (not (##unbound? (##global-var-ref name))))))))
+
+    (define (##unbound? value) (eq? value #!unbound))
 
     (define ##max-char #x10ffff)
     (define (##max-char-code) ##max-char)
-
-    (define-syntax this-source-file
-      (syntax-rules ()
-        ((_) (position-file (source-position)))))
 
     ;; `resume` takes a thunk, which is called in the continuation.
     (define-record-type continuation (make-continuation resume) continuation? (resume continuation-resume))

@@ -3,11 +3,4 @@
   (export
     keyword? keyword->string string->keyword string->uninterned-keyword uninterned-keyword?
     (rename plain-symbol? symbol?) string->uninterned-symbol uninterned-symbol? ##symbol-append)
-  (import (scheme base))
-  (import-python "schemecu.scheme.builtins.keywords")
-  (begin
-    (define (plain-symbol? value)
-      (and (symbol? value) (not (keyword? value))))
-
-    (define (uninterned-keyword? value)
-      (and (keyword? value) (uninterned-symbol? value)))))
+  (import-python "schemecu.scheme.builtins.keywords"))

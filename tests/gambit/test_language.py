@@ -98,16 +98,15 @@ def test_a_type_is_extended_from_another_library(tmp_path):
     ("text", "expected"),
     [
         ("(import (scheme base) (scheme write)) (write (symbol? 'a:))", "#t"),
-        ("(write (list (symbol? 'a:) (eq? a: (string->symbol \"a:\"))))", "(#t #t)"),
+        ("(write (list (symbol? 'a:) (eq? a: (string->symbol \"a:\"))))", "(#f #t)"),
+        ("(import (scheme base) (scheme write) (scheme eval)) "
+         "(write (eval '(symbol? 'a:) (environment '(gambit))))", "#f"),
         ("(define (f x) (symbol? x)) (write (list (f a:) (f 'a) (keyword? a:)))", "(#f #t #t)"),
-        ("(define (f) (keyword? 'a:)) (define (keyword? x) (symbol? x)) (write (f))", "#t"),
         ("(import (scheme write) (gambit)) (write (list (symbol? a:) (cond-expand (gambit 1))))", "(#f 1)"),
         ("(define (f) (list size: (receive 1) (iota 2))) (define size: 5) (define (receive x) x)\n"
          "(define (iota n) n) (write (f))", "(5 1 2)"),
         ("(begin (define (f) (+ 1 2)) (define-macro (+ a b) a)) (write (list (f) (+ 2 5)))", "(3 2)"),
         ("(begin (define (f) (assert 1)) (define-macro (assert a) a)) (write (f))", "1"),
-        ("(write (list (symbol? a:) (keyword->string a:)))", '(#f "a")'),
-        ("#!/usr/bin/env gsi-script\n(write (symbol? a:))", "#f"),
         ("(write (list (cond-expand (guile 1) (gambit 2)) (cond-expand (gambit 1) (else 2))))", "(2 2)"),
         ("(define-cond-expand-feature fast) (write (cond-expand (fast 1) (else 2)))", "1"),
         ("(define (namespace x) (write x)) (namespace (+ 1 2))", "3"),
@@ -116,6 +115,13 @@ def test_a_type_is_extended_from_another_library(tmp_path):
          "(write (list (read-u8 p) (read-line p) (read-u8 p)))",
          '(255 "1" 7)'),
         ("(define a 1) (write (map (lambda (s) (##global-var-ref s)) '(a b)))", "(1 #!unbound)"),
+        ("(##global-var-set! 'a 1) (write (list a (map (lambda (s) (##global-var? s)) '(a b if 1))))",
+         "(1 (#t #f #f #f))"),
+        ("(define-syntax m (lambda (s) (##deconstruct-call s -2 (lambda (a . more) `(quote ,more)))))"
+         "(write (m 1 2))", "(2)"),
+        ("(define-syntax m (lambda (s)"
+         "  (##display-locat (##source-locat (cadr s)) #t (current-output-port)) 1))"
+         "\n(m (a))", "<program>:2:4"),
         ("(define-syntax m (lambda (s) (##sourcify `',(##desourcify s) s))) (write (m a))", "(m a)"),
         ("(define (f) (receive 1 2 3)) (define receive list) (write (f))", "(1 2 3)"),
         ("(define (f) (receive 1)) (define-values (receive) list) (write (f))", "(1)"),
@@ -124,6 +130,15 @@ def test_a_type_is_extended_from_another_library(tmp_path):
 )  # fmt: skip
 def test_programs_keep_their_own_meanings(text, expected, capsys):
     assert output_of(text, capsys) == expected
+
+
+def test_a_keyword_is_no_symbol_in_a_hot_loop_or_on_the_device(command):
+    text = """(define (count items)
+                (do ((rest items (cdr rest)) (n 0 (if (symbol? (car rest)) (+ n 1) n))) ((null? rest) n)))
+              (write (count '(a b: 1 : c)))
+              (define (choose n) (cond ((symbol? 'a:) 1) ((symbol? 'a) n) (else 2)))
+              (write (array->list (array-map choose #s32(7))))"""
+    assert command("-e", text, env={"SCHEMECU_NATIVE": "eager"}).stdout == "3(7)"
 
 
 def test_a_keyword_is_an_unbound_variable_to_an_r7rs_program(capsys):

@@ -25,7 +25,7 @@ static const ___processor_state ___ps __attribute__((unused)) = 0;
 #define ___FLONUMP(object) ___HOLDS("flonum?", object)
 #define ___KEYWORDP(object) ___HOLDS("keyword?", object)
 #define ___PROCEDUREP(object) ___HOLDS("procedure?", object)
-#define ___SYMBOLP(object) ___HOLDS("symbol?", object)
+#define ___SYMBOLP(object) ___HOLDS("plain-symbol?", object)
 
 #define ___PAIRP(object) ___HOLDS("pair?", object)
 #define ___CAR(pair) ___APPLY1("car", pair)

@@ -35,6 +35,11 @@ def _is_keyword(builder: Builder, value: Value) -> Value:
     return Const(BOOL, is_keyword(_known(value)))
 
 
+@lowering("plain-symbol?")
+def _is_plain_symbol(builder: Builder, value: Value) -> Value:
+    return Const(BOOL, isinstance(value, Datum) and keywords.plain_symbol_p(value.value) is not None)
+
+
 @lowering("keyword-argument")
 def _keyword_argument(builder: Builder, arguments: Value, keyword: Datum) -> Value:
     given = tuple(items_of(builder, "lambda", arguments))

@@ -35,7 +35,7 @@ def _flattened(who: str, value: object) -> str:
         elif isinstance(part, NumericVector):
             pieces += map(displayed, part.readable())
         elif part is not NIL:
-            pieces.append(part.name[:-1] if is_keyword(part) else displayed(part))
+            pieces.append(part.keyword if is_keyword(part) else displayed(part))
     return "".join(pieces)
 
 

@@ -20,11 +20,16 @@ def keyword_p(value: object) -> object:
     return boolean(is_keyword(value))
 
 
+@primitives.define("plain-symbol?")
+def plain_symbol_p(value: object) -> object:
+    return boolean(type(value) is Symbol and value.keyword is None)
+
+
 @primitives.define("keyword->string")
 def keyword_to_string(keyword: Any) -> String:
     if not is_keyword(keyword):
         raise wrong_type("keyword->string", "a keyword", keyword)
-    return String(keyword.name[:-1])
+    return String(keyword.keyword)
 
 
 @primitives.define("string->keyword")
@@ -45,6 +50,11 @@ def string_to_uninterned_symbol(string: object, _hash: object = None) -> Symbol:
 @primitives.define("uninterned-symbol?")
 def uninterned_symbol_p(value: object) -> object:
     return boolean(type(value) is Symbol and symbol(value.name) is not value)
+
+
+@primitives.define("uninterned-keyword?")
+def uninterned_keyword_p(value: object) -> object:
+    return keyword_p(value) and uninterned_symbol_p(value)
 
 
 @primitives.define("##symbol-append")

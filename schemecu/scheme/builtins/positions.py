@@ -17,3 +17,8 @@ def position_file(position: Position) -> String:
 @primitives.define("position-line")
 def position_line(position: Position) -> int:
     return position.line
+
+
+@primitives.define("position->string")
+def position_to_string(position: Position) -> String:
+    return String(str(position))

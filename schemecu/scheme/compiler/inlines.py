@@ -172,6 +172,7 @@ INLINES: dict[tuple[str, int], Inline] = {
     ("null?", 1): _test("a is NIL"),
     ("pair?", 1): _test("type(a) is Pair"),
     ("symbol?", 1): _test("type(a) is Symbol"),
+    ("plain-symbol?", 1): _test("type(a) is Symbol and a.keyword is None"),
     ("string?", 1): _test("type(a) is String"),
     ("char?", 1): _test("type(a) is Char"),
     ("vector?", 1): _test("type(a) is Vector"),

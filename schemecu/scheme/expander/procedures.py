@@ -28,12 +28,18 @@ def strip_syntax(form: object) -> Any:
     return strip(form)
 
 
+@primitives.define("form-position")
+def form_position(form: object) -> Position | None:
+    """Where a part of the running transformer's input stands, or else the macro's use."""
+    if not uses:
+        return None
+    originals, position = uses[-1]
+    return position_of(originals.get(form), position) if isinstance(form, Pair) else position
+
+
 @primitives.define("syntax-fail")
 def syntax_fail(form: object, message: object, *irritants: object) -> Any:
-    position = None
-    if uses:
-        originals, position = uses[-1]
-        position = position_of(originals.get(form), position) if isinstance(form, Pair) else position
+    position = form_position(form)
     raise SchemeError(
         text_of("syntax-fail", message), *map(strip, irritants), kind="syntax", position=position
     )

@@ -16,13 +16,12 @@ from schemecu.scheme.libraries.declarations import head_name
 from schemecu.scheme.libraries.importing import depend_on, import_set, syntax_of
 from schemecu.scheme.libraries.index import default_index
 from schemecu.scheme.libraries.world import SHIPPED, World
-from schemecu.scheme.runtime.global_names import EVALUATOR_HOME, TOP_HOME
+from schemecu.scheme.runtime.global_names import TOP_HOME
 from schemecu.scheme.runtime.namespace import Namespace
 from schemecu.values.atoms import Symbol, symbol
 from schemecu.values.position import Position
 
 _DECLARATIONS = ("import", "define-library", "##namespace", "namespace")
-_OF_KEYWORDS = ("keyword?", "keyword->string", "string->keyword")
 
 
 class ProgramScope(TopScope):
@@ -55,26 +54,10 @@ class ProgramScope(TopScope):
                 self._has_used_index = True
             exported = name if name in homes else name.removeprefix("##")
             if exported in homes:
-                self.imports[name] = self._export_of(homes[exported], exported)
+                library = SHIPPED.library(homes[exported])
+                depend_on(self.expander.inputs, library.inputs)
+                self.imports[name] = syntax_of(library)[1][exported]
         return self.imports.get(name)
-
-    def _export_of(self, home: str, name: str) -> Binding:
-        library = SHIPPED.library(home)
-        depend_on(self.expander.inputs, library.inputs)
-        return syntax_of(library)[1][name]
-
-    def settle_symbols(self) -> None:
-        """A keyword is no symbol to a script, or to a program that uses Gambit's procedures on keywords."""
-        is_script = self.has_defaults and "gambit" in self.features
-        if self._uses_builtin("symbol?") and (is_script or any(map(self._uses_builtin, _OF_KEYWORDS))):
-            gambits = self._export_of("gambit/symbol", "symbol?")
-            assert isinstance(gambits, core.Global)
-            self.stand_ins["symbol?"] = gambits
-
-    def _uses_builtin(self, name: str) -> bool:
-        if name not in self.stand_ins or symbol(name) in self.bindings or name in self.shadowed_later:
-            return False
-        return self.stand_ins[name].home.startswith(EVALUATOR_HOME)
 
     def _qualified(self, name: Symbol) -> Symbol:
         """Under a file's prefix, an imported name stays what it is, unless the file defines it."""

@@ -44,7 +44,7 @@ _PURE_LIBRARIES = (
     "schemecu/core",
     "schemecu/higher-order",
     "schemecu/syntax",
-    *[f"gambit/{name}" for name in ("control", "list", "string", "symbol", "table", "vector")],
+    *[f"gambit/{name}" for name in ("control", "list", "string", "symbol", "syntax", "table", "vector")],
     "srfi/1",
     "srfi/28",
     "srfi/132",

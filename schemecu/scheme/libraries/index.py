@@ -17,10 +17,11 @@ _STANDARD = (
     "base case-lambda char complex cxr eval file inexact lazy load process-context read repl time write"
 )
 _OWN = "cuda ffi parallel array numeric io macros time extras"
-_GAMBIT = "fixnum flonum number list string vector table record symbol control exception port os thread"
+_GAMBIT = "fixnum flonum number list string vector table record syntax control exception port os thread"
 # What the REPL sees, as does a program whose leading imports name no (scheme ...) library.
 # The first to export a name wins.
 DEFAULT_LIBRARIES = (
+    "gambit/symbol",
     *[f"scheme/{name}" for name in _STANDARD.split()],
     *("scheme/r5rs", "srfi/4", "srfi/8", "srfi/27", "srfi/151"),
     *[f"schemecu/{name}" for name in _OWN.split()],
