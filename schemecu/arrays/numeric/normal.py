@@ -1,4 +1,4 @@
-"""The inverse of the normal distribution function, for arguments between 0 and 1."""
+"""The inverse of the normal distribution function, for arguments above 0 and at most 1/2."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ from statistics import NormalDist
 
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
-from schemecu.offload.lowering.numbers import c_math, floats
+from schemecu.offload.lowering.numbers import floats
 from schemecu.offload.registry import lowering
 from schemecu.values.primitives import Primitives
 
 primitives = Primitives()
 
+_HEADER = '#include "offload/normal.cuh"\n'
 _STANDARD = NormalDist()
 
 
@@ -22,4 +23,6 @@ def normal_quantile(probability: float) -> float:
 
 @lowering("normal-quantile", named=True)
 def _normal_quantile(builder: Builder, who: str, probability: Value) -> Value:
-    return c_math(builder, "normcdfinv", *floats(builder, who, (probability,)))
+    [share] = floats(builder, who, (probability,))
+    builder.unit.definitions[_HEADER] = None
+    return builder.emit("scm::normal_quantile", share.type, share)
