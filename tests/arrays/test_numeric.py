@@ -131,7 +131,8 @@ def test_groups(scheme):
 def test_random_arrays_are_the_hosts_numbers_and_have_their_distribution(run):
     count = 40_000
     normal = run("(array-random-normal 3 (list 2 n))", n=count // 2).ravel()
-    assert normal[:3] == pytest.approx(run("(map (lambda (i) (random-normal-at 3 i)) '(0 1 2))"), rel=1e-12)
+    on_host = run("(map (lambda (i) (random-normal-at 3 i)) (iota n))", n=count)
+    np.testing.assert_allclose(normal, on_host, 3e-15, 1e-15)
     assert run("(array-random-normal 3 n 'f32)", n=count) == pytest.approx(normal, abs=2e-6)
     assert [normal.mean(), normal.var(), (normal**4).mean() / 3] == pytest.approx([0, 1, 1], abs=0.04)
     assert abs(np.corrcoef(normal, run("(array-random-normal 4 n)", n=count))[0, 1]) < 0.02
@@ -146,6 +147,25 @@ def test_random_arrays_are_the_hosts_numbers_and_have_their_distribution(run):
     order = run("(array-random-permutation 3 500)")
     assert sorted(order) == list(range(500))
     assert abs(np.corrcoef(order, range(500))[0, 1]) < 0.15
+
+
+def test_a_repeated_call_is_of_its_own_operands(run, random):
+    """One place in the program, with arrays that are alike but for what a template must not mix up."""
+    text = """(let ((b (if (zero? turned) a (array* 2 (array-transpose a)))))
+                (list (array-matmul a b) (array-einsum "ij,jk->kij" a b) (array-mean b axis)))"""
+    for size, turned, axis in [(3, 0, 0), (3, 1, 0), (3, 1, 1), (1, 0, 1)] * 2:
+        a = random.random((size, size))
+        b = 2 * a.T if turned else a
+        expected = a @ b, np.einsum("ij,jk->kij", a, b), b.mean(axis)
+        for found, wanted in zip(run(text, a=a, turned=turned, axis=axis), expected, strict=True):
+            np.testing.assert_allclose(found, wanted)
+
+
+def test_each_of_two_like_calls_fails_at_its_own_line(scheme, failure):
+    scheme("(define m (array-fill '(2 2) 4611686018427387904))")
+    for line in 1, 2, 2:
+        error = failure("\n" * (line - 1) + "(array-force (array-matmul m (array-fill '(2 2) 1)))")
+        assert error.position.line == line
 
 
 @pytest.mark.parametrize(

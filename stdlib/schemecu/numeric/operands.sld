@@ -3,11 +3,22 @@
 ;; All of this library's code runs on the host, in device code and in flattened code. It avoids number?, case and
 ;; memq outside the procedures of array operations, as those would make array-compile wait for its folds.
 (define-library (schemecu numeric operands)
-  (export element? integer-element? element-kind as-integer as-real shape-size require ranked-strings
+  (export element? integer-element? element-kind as-integer as-real shape-size require ranked-strings templated
           numbers operand reals narrow-floats? last-extent all-elements along each-element each-innermost)
   (import (scheme base) (schemecu array) (schemecu array axes))
   (import-python "schemecu.arrays.numeric.arguments")
+  (import-python "schemecu.arrays.numeric.templates")
   (begin
+    ;; The value of (PROCEDURE ARGUMENT ...), which must ask its arrays for no more than their types and shapes if
+    ;; it gives an array. NAME tells it from the others.
+    (define-syntax templated
+      (syntax-rules ()
+        ((_ name (procedure argument ...))
+         (let ((found (from-template name argument ...)))
+           (cond ((eq? found 'new) (as-template (procedure argument ...) name argument ...))
+                 (found)
+                 (else (procedure argument ...)))))))
+
     ;; Booleans count as 0 and 1.
     (define (numbers who a)
       (let ((kind (element-kind who a)))

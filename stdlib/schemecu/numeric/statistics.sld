@@ -10,9 +10,10 @@
         ((_ (name a) body finish)
          (define name
            (let ((collapse (lambda (a) body)))
+             (define (by-axes array axes) (finish (along 'name collapse array axes) array))
              (define name
                (case-lambda ((array) (collapse (all-elements 'name array)))
-                            ((array axes) (finish (along 'name collapse array axes) array))))
+                            ((array axes) (templated 'name (by-axes array axes)))))
              name)))))
 
     ;;; Moments.
