@@ -35,9 +35,15 @@ class Layout(NamedTuple):
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.type.code)
 
+    @property
+    def nbytes(self) -> int:
+        return prod(self.shape) * self.type.size
+
 
 def _numpy_view(address: int, layout: Layout) -> Any:
-    memory = (ctypes.c_char * (prod(layout.shape) * layout.type.size)).from_address(address)
+    if not address:
+        return np.empty(layout.shape, layout.dtype)
+    memory = (ctypes.c_char * layout.nbytes).from_address(address)
     return np.ndarray(layout.shape, layout.dtype, memoryview(memory))
 
 
@@ -56,21 +62,20 @@ class Frame(NamedTuple):
         return self.runtime.device.kind == "cuda"
 
     @contextmanager
-    def arrays(self) -> Iterator[tuple[Any, list[Any]]]:
-        """NumPy or CuPy, whichever works on this device's memory, and its view of each vector."""
+    def arrays(self, host_bytes: int) -> Iterator[tuple[Any, list[Any]]]:
+        """NumPy or CuPy, whichever works on this device's memory, and its view of each vector.
+
+        CuPy takes its memory from the workspace. The host's libraries cannot, so the most that they take,
+        `host_bytes`, is set aside there. It is never touched, and so costs the process nothing.
+        """
         vectors = list(zip(self.addresses, self.layouts, strict=True))
         if self.is_on_gpu:
             with cupy_binding.session(self.who, self.queue, self.workspace) as cupy:
                 yield cupy, [cupy_binding.view(cupy, at, each.shape, each.dtype) for at, each in vectors]
         else:
+            _lease = self.workspace.take(host_bytes)
             with np.errstate(all="ignore"):
-                yield (
-                    np,
-                    [
-                        _numpy_view(at, each) if at else np.empty(each.shape, each.dtype)
-                        for at, each in vectors
-                    ],
-                )
+                yield np, [_numpy_view(at, each) for at, each in vectors]
 
 
 def routine_function(

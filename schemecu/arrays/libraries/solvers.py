@@ -18,6 +18,7 @@ from schemecu.values.atoms import Symbol, symbol
 from schemecu.values.data import MultipleValues
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.primitives import Primitives
+from schemecu.values.scalars import F64
 
 primitives = Primitives()
 
@@ -30,6 +31,8 @@ _FAILURES: dict[object, tuple[str, str]] = {
     ),
     linalg.cholesky: ("is not positive definite, to the precision of {}", "array-eigh shows its eigenvalues"),
 }
+# NumPy and LAPACK take up to this many times the memory of the operands and results, in double precision.
+_MOST_COPIES = 3
 _NO_CONVERGENCE = "defeats the iteration in {}", "scale its elements towards 1"
 
 
@@ -38,7 +41,8 @@ def _routine(frame: Frame, work: Callable[..., Sequence[Any]], operands: int, *o
     frame.runtime.wait()
     type_, shape = frame.layouts[0]
     subject = f"{frame.who}: {'a matrix of the stack' if len(shape) > 2 else 'the matrix'}"
-    with frame.arrays() as (xp, arrays):
+    in_double = sum(each.nbytes * F64.size // each.type.part.size for each in frame.layouts)
+    with frame.arrays(_MOST_COPIES * in_double) as (xp, arrays):
         try:
             results = work(xp, *arrays[:operands], *options)
         except linalg.NotFinite:

@@ -7,6 +7,7 @@ fuse with the user's: moving the axes there and back, converting, and dividing b
 from __future__ import annotations
 
 from functools import cache
+from importlib import import_module
 from math import prod
 
 import numpy as np
@@ -37,17 +38,23 @@ from schemecu.values.scalars import S64, ScalarType
 primitives = Primitives()
 
 
-def _routine(frame: Frame, rank: int, is_inverse: bool) -> None:
-    if frame.is_on_gpu:
-        cufft.transform(frame, rank, is_inverse)
-        return
-    with frame.arrays() as (_, (source, target)):
-        axes = range(-rank, 0)
+def _on_host(frame: Frame, rank: int, is_inverse: bool) -> None:
+    fft, axes = import_module("scipy.fft"), range(-rank, 0)
+    lengths = max(each.shape[-rank:] for each in frame.layouts)
+    # A length with a large prime factor becomes a longer convolution.
+    line = max(length * (2 if fft.next_fast_len(length) == length else 8) for length in lengths)
+    tables = line * max(each.type.size for each in frame.layouts)
+    with frame.arrays(sum(each.nbytes for each in frame.layouts) + tables) as (_, (source, target)):
         if is_inverse:
-            inverse = np.fft.ifftn if np.iscomplexobj(target) else np.fft.irfftn
-            inverse(source, target.shape[-rank:], axes, "forward", target)
+            transform = fft.ifftn if np.iscomplexobj(target) else fft.irfftn
         else:
-            (np.fft.fftn if np.iscomplexobj(source) else np.fft.rfftn)(source, None, axes, None, target)
+            transform = fft.fftn if np.iscomplexobj(source) else fft.rfftn
+        unscaled, cores = "forward" if is_inverse else "backward", frame.runtime.device.limits.processors
+        target[...] = transform(source, lengths, axes, unscaled, workers=cores)
+
+
+def _routine(frame: Frame, rank: int, is_inverse: bool) -> None:
+    (cufft.transform if frame.is_on_gpu else _on_host)(frame, rank, is_inverse)
 
 
 @cache

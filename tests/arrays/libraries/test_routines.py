@@ -108,6 +108,25 @@ def test_workspace_evicts_other_vectors_and_stays_within_the_limit():
     ]
 
 
+LIMITED = """
+import schemecu
+run = schemecu.Scheme(device="cpu").eval
+for call in "(array-eigh (array-fill (list n n) 1.0))", "(array-fft (array-fill (* n n) 1.0))":
+    for n in 60, 170:
+        try:
+            run(f"(let ((n {n})) {call} 0)")
+        except schemecu.SchemeError as error:
+            print(n, error.message[:32])
+"""
+
+
+def test_the_hosts_libraries_stay_within_the_limit():
+    assert python(LIMITED, SCHEMECU_MEMORY_LIMIT="1M").splitlines() == [
+        "170 array-eigh: out of device memory",
+        "170 array-fft: out of device memory:",
+    ]
+
+
 def test_a_missing_cupy_says_how_to_install_it(monkeypatch):
     from schemecu.device.cuda.cupy_binding import session
     from schemecu.values.errors import SchemeError
