@@ -1,7 +1,7 @@
 """Spares the host the checks and planning of a library procedure, when a call is like an earlier one.
 
-What such a procedure gives is a few delayed operations on its operands, and which ones depends only on their types and
-shapes. A *template* is that graph with the operands left open. `templated` in operands.sld is the way in.
+Such a procedure gives a few delayed operations on its operands, which depend only on their types and shapes.
+A *template* is that graph with the operands left open. `templated` in operands.sld is the way in.
 """
 
 from __future__ import annotations
