@@ -153,11 +153,12 @@ class Assign(Statement):
 
 @dataclass(eq=False)
 class Check(Statement):
-    """Unless `test` holds, reports `values` to the host and leaves the function."""
+    """Unless `test` holds, reports `values` to the host. If it `leaves`, the function then returns."""
 
     test: Scalar
     site: Site
     values: tuple[Scalar, ...]
+    leaves: bool = True
 
 
 @dataclass(eq=False)

@@ -274,3 +274,15 @@ def test_remainders_of_bytes_compile_though_they_crash_some_optimisers(run):
                          x (array-replicate (array-fold min 50 x) 1 4))"""
     found = run(text, x=np.arange(1, 9, dtype="i1").reshape(2, 4))
     assert found.tolist() == [[-1, -1, -1, 7], [11, 11, 11, 19]]
+
+
+def test_a_root_that_is_not_real_is_the_error_whatever_its_nan_leads_to(run):
+    from schemecu.values.errors import SchemeError
+
+    text = """(array-map (lambda (x total) (array-ref a 0 (->s64 (sqrt total))))
+                a (array-expand (array-sum a 1) 1))"""
+    a = np.ones((9, 40), "f")
+    assert_array_equal(run(text, a=a), a)
+    a[7] = -1
+    with pytest.raises(SchemeError, match="sqrt"):
+        run(text, a=a)

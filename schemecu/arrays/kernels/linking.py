@@ -21,7 +21,7 @@ from schemecu.device import current
 from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Parameter
 from schemecu.launch.stubs import define
-from schemecu.offload import ir
+from schemecu.offload import domains, ir
 from schemecu.offload.arguments import Arguments
 from schemecu.offload.ranges.analysis import analyse
 from schemecu.offload.ranges.assumptions import Assumptions
@@ -88,7 +88,19 @@ def _variant(name: str, rendering: Rendering, arguments: Arguments, text: Text) 
     )
 
 
+def _go_on_with_nans(unit: Unit) -> None:
+    """After a root that is not real, if a NaN can do no harm. Neighbours can then share their work."""
+    statements = [each for function in unit.functions.values() for each in ir.walk(function.body)]
+    if not any(isinstance(each, ir.Let) and each.effect == "acts" for each in statements):
+        for check in (each for each in statements if isinstance(each, ir.Check)):
+            test = check.test.definition if isinstance(check.test, ir.Var) else None
+            check.leaves = not (test and test.op in domains.TESTS.values())
+
+
 def link(unit: Unit, inputs: Sequence[Any], text: Text, trusts_inputs: bool) -> Kernel:
+    may_go_astray = trusts_inputs or loops_on_data(unit)
+    if not may_go_astray:
+        _go_on_with_nans(unit)
     general = Rendering(unit, analyse(unit, Assumptions()))
     renderings, assumptions = {"general": general}, Assumptions(sample_of(inputs))
     if _checks(general) and not unit.careful:
@@ -122,7 +134,7 @@ def link(unit: Unit, inputs: Sequence[Any], text: Text, trusts_inputs: bool) -> 
 
     lines = [f"[{', '.join(arguments.inputs)}] = inputs"]
     lines += [f"if {arguments.mismatch}: return False"] if arguments.mismatch else []
-    if trusts_inputs or loops_on_data(unit):
+    if may_go_astray:
         names["require_checked"] = partial(speculation.require_checked, runtime)
         lines.append("require_checked()")
     lines += arguments.before

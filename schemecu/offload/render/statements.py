@@ -203,7 +203,9 @@ class BodyWriter:
         reported = [_reported(self._take(each), each.type) for each in values]
         self._sites.append(with_types(site, [type_ for type_, _ in reported]))
         arguments = ["status", str(len(self._sites) - 1), *(text for _, text in reported), *self._outputs]
-        failure = f"{self._report}({', '.join(arguments)}); {self._give_up}"
+        failure = f"{self._report}({', '.join(arguments)});"
+        if not isinstance(at, ir.Check) or at.leaves:
+            failure += f" {self._give_up}"
         if test:
             failure = f"if (SCM_UNLIKELY({negated(test).text})) {{ {failure} }}"
         self._listing.add(failure, at.position)
