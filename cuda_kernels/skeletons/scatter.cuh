@@ -80,32 +80,51 @@ template <class T, int Slots> struct ScatterTable {
   }
 };
 
-// The first `count` of N neighbours. An element of `targets` is one more than an index, or 0 if that was refused.
-template <int N, class Targets, class Values, class Visit>
-SKELETON void visit_pairs(Index first, int count, const Targets &targets, const Values &values, const Visit &visit) {
+// The inputs of the first `count` of N neighbours. An element of `targets` is one more than an index, or 0 if that
+// was refused.
+template <int N, class Targets, class Values> struct Pairs {
   typename Targets::Input target_inputs[N];
   typename Values::Input value_inputs[N];
-  fetch_some(targets, 0, first, count, target_inputs);
-  fetch_some(values, 0, first, count, value_inputs);
-#pragma unroll
-  for (int k = 0; k < N; k++) {
-    const Index index = k < count ? targets(target_inputs[k]) - 1 : -1;
-    visit(index, index >= 0 ? values(value_inputs[k]) : typename Values::Value{});
+  int count;
+
+  SKELETON Pairs(Index first, int count, const Targets &targets, const Values &values) : count(count) {
+    fetch_some(targets, 0, first, count, target_inputs);
+    fetch_some(values, 0, first, count, value_inputs);
   }
-}
+
+  template <class Visit> SKELETON void each(const Targets &targets, const Values &values, const Visit &visit) const {
+#pragma unroll
+    for (int k = 0; k < N; k++) {
+      const Index index = k < count ? targets(target_inputs[k]) - 1 : -1;
+      visit(index, index >= 0 ? values(value_inputs[k]) : typename Values::Value{});
+    }
+  }
+};
 
 // Any grid will do. Whole warps call `visit(index, value)` together, with a negative index in the lanes that have
-// no pair. A histogram is bound by its instructions, so whole tiles are spared the tests for the end.
+// no pair. A histogram is bound by its instructions, so whole tiles are spared the tests for the end. Each is
+// fetched while the one before is visited.
 template <int Threads, int Width, class Targets, class Values, class Visit>
 SKELETON void for_each_pair(Index size, const Targets &targets, const Values &values, const Visit &visit) {
   constexpr int TILE = Threads * Width;
+  const Index step = gridDim.x * Index(TILE);
   Index start = blockIdx.x * Index(TILE);
-  if constexpr (Width > 1)
-    for (; start + TILE <= size; start += gridDim.x * Index(TILE))
-      visit_pairs<Width>(start + threadIdx.x * Width, Width, targets, values, visit);
+  if constexpr (Width > 1) {
+    if (start + TILE <= size) {
+      Pairs<Width, Targets, Values> next(start + threadIdx.x * Width, Width, targets, values);
 #pragma unroll 1
-  for (; start < size; start += Width > 1 ? Threads : gridDim.x * Index(TILE))
-    visit_pairs<1>(start + threadIdx.x, start + threadIdx.x < size, targets, values, visit);
+      for (bool has_more = true; has_more;) {
+        const auto now = next;
+        start += step;
+        has_more = start + TILE <= size;
+        if (has_more) next = {start + threadIdx.x * Width, Width, targets, values};
+        now.each(targets, values, visit);
+      }
+    }
+  }
+#pragma unroll 1
+  for (; start < size; start += Width > 1 ? Threads : step)
+    Pairs<1, Targets, Values>(start + threadIdx.x, start + threadIdx.x < size, targets, values).each(targets, values, visit);
 }
 
 // The table holds 2^copy_bits copies of the target, which must fit if there is more than one.
