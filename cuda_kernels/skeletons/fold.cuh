@@ -141,44 +141,68 @@ SKELETON void fold_short(Index rows, Index length, int lane_bits, const Source &
   if (row < rows && (threadIdx.x & (lanes - 1)) == 0) put(sink, row, op(initial, total));
 }
 
-// The totals of the parts of rows: the sink of one launch, and the source of the next.
-template <class T> struct Partials {
+// Partial totals, in layers of `size`: the sink of one launch, and the source of `fold_strided` in the next.
+template <class T> struct Layers {
   using Input = T;
   using Value = T;
   unsigned *words;
-  Index parts;
+  Index size;
 
-  SKELETON void store(Index index, const T (&values)[1]) const {
-    reinterpret_cast<Words<T> *>(words)[index] = bit_cast<Words<T>>(values[0]);
+  template <int N> SKELETON void store(Index index, const T (&values)[N]) const {
+#pragma unroll
+    for (int k = 0; k < N; k++) reinterpret_cast<Words<T> *>(words)[index + k] = bit_cast<Words<T>>(values[k]);
   }
-  SKELETON void fetch(Index row, Index column, T (&inputs)[1]) const {
-    inputs[0] = bit_cast<T>(reinterpret_cast<const Words<T> *>(words)[row * parts + column]);
+  template <int N> SKELETON void fetch(Index index, Index layer, T (&inputs)[N]) const {
+#pragma unroll
+    for (int k = 0; k < N; k++)
+      inputs[k] = bit_cast<T>(reinterpret_cast<const Words<T> *>(words)[(layer + k) * size + index]);
   }
   SKELETON T operator()(const T &input) const { return input; }
 };
 
-// For rows that lie side by side in memory: neighbouring threads take neighbouring rows, and `span`
-// columns each. If that leaves several `parts`, the sink gets a rows x parts array, without `initial`.
-template <int Chunks, class Source, class Op, class Sink>
-SKELETON void fold_strided(Index rows, Index length, Index span, Index parts, const Source &source, const Op &op,
-                           typename Source::Value initial, const Sink &sink) {
-  const Index row = thread_index() % rows, part = thread_index() / rows;
-  if (part >= parts) return;
-  const Index end = least(length, (part + 1) * span);
-  Index column = part * span;
+// The fold of the columns from `start` to `end`, of which there are some, by one thread.
+template <int Chunks, class Source, class Op>
+SKELETON typename Source::Value fold_span(const Source &source, Index row, Index start, Index end, const Op &op) {
   constexpr int TURNS_TO_SPILL = 64;
-  auto total = running(element(source, row, column++), op);
+  auto total = running(typename Source::Value{}, op);
+  Index column = start;
+  const auto add = [&](const typename Source::Value &part) { total.low = column == start ? part : op(total.low, part); };
   while (column + Chunks <= end) {
     const Index stop = least(end, column + TURNS_TO_SPILL * Chunks);
+#pragma unroll 1
     do {
       typename Source::Input inputs[Chunks];
       source.fetch(row, column, inputs);
-      total.low = op(total.low, fold_inputs(source, inputs, op));
+      add(fold_inputs(source, inputs, op));
     } while ((column += Chunks) + Chunks <= stop);
     total.spill(op);
   }
-  if (column < end) total.low = op(total.low, fold_run(source, row, column, int(end - column), op));
-  put(sink, row * parts + part, parts == 1 ? op(initial, total.total(op)) : total.total(op));
+  if (column < end) add(fold_run(source, row, column, int(end - column), op));
+  return total.total(op);
+}
+
+// For rows that lie side by side in memory. A block takes `lanes` neighbouring rows, and Threads / lanes spans of each.
+// If it Splits, further blocks take the further spans, and the sink gets a layer from each, without `initial`.
+template <int Threads, int Chunks, bool Splits, class Source, class Op, class Sink>
+SKELETON void fold_strided(Index rows, Index length, Index span, unsigned lanes, unsigned across, const Source &source,
+                           const Op &op, typename Source::Value initial, const Sink &sink) {
+  using T = typename Source::Value;
+  __shared__ Words<T> totals[Threads];
+  const unsigned parts = Threads / lanes, part = threadIdx.x / lanes, layer = Splits ? blockIdx.x / across : 0;
+  const Index row = Index(blockIdx.x - layer * across) * lanes + (threadIdx.x - part * lanes);
+  const Index start = (Index(layer) * parts + part) * span;
+  const bool has_span = part < parts && row < rows && start < length;
+  T total = {};
+  if (has_span) total = fold_span<Chunks>(source, row, start, least(start + span, length), op);
+#pragma unroll 1
+  for (unsigned distance = 1; distance < parts; distance *= 2) {
+    const unsigned place = part & (2 * distance - 1);
+    if (place == distance) totals[threadIdx.x] = bit_cast<Words<T>>(total);
+    __syncthreads();
+    if (place == 0 && has_span && part + distance < parts && start + distance * span < length)
+      total = op(total, bit_cast<T>(totals[threadIdx.x + distance * lanes]));
+  }
+  if (has_span && part == 0) put(sink, layer * rows + row, Splits ? total : op(initial, total));
 }
 
 }  // namespace skeleton

@@ -101,23 +101,4 @@ SKELETON Rearranged<Aligned, Sink, Place> rearranged(const Sink &sink, Place pla
   return {sink, place};
 }
 
-// The results of the parts, one after another: the sink of a split contraction, and the source of `fold_strided`.
-template <class T> struct Layers {
-  using Input = T;
-  using Value = T;
-  unsigned *words;
-  Index size;
-
-  template <int N> SKELETON void store(Index index, const T (&values)[N]) const {
-#pragma unroll
-    for (int k = 0; k < N; k++) reinterpret_cast<Words<T> *>(words)[index + k] = bit_cast<Words<T>>(values[k]);
-  }
-  template <int N> SKELETON void fetch(Index index, Index part, T (&inputs)[N]) const {
-#pragma unroll
-    for (int k = 0; k < N; k++)
-      inputs[k] = bit_cast<T>(reinterpret_cast<const Words<T> *>(words)[(part + k) * size + index]);
-  }
-  SKELETON T operator()(const T &input) const { return input; }
-};
-
 }  // namespace skeleton

@@ -51,10 +51,9 @@ template <class I, int Threads, int Width, int Strip> struct Window {
     return run;
   }
 
-  template <class Sink, class T, class... More>
-  SKELETON void store(const Sink &sink, int layer, T first, More... others) const {
-    const T values[] = {first, others...};
-    sink.store(row(z + layer, y) * width + x, values);
+  // With a pack from each stencil.
+  template <class Sink, class... Packs> SKELETON void store(const Sink &sink, int layer, const Packs &...packs) const {
+    sink.store(row(z + layer, y) * width + x, packs.items...);
   }
 };
 

@@ -136,8 +136,14 @@ def launched(monkeypatch):
     return names
 
 
+@pytest.fixture
+def tiled(monkeypatch):
+    """Even a small contraction with a long inner axis runs in tiles."""
+    monkeypatch.setattr("schemecu.arrays.kernels.folds._MOST_UNTILED", 0)
+
+
 def skeleton_of(source):
-    called = re.findall(r"^  (\w+)<.*(?:sink|update|parts}|size})\);$", source.text, re.MULTILINE)
+    called = re.findall(r"^  (\w+)<.*(?:sink|update|rows}|size})\);$", source.text, re.MULTILINE)
     called += re.findall(r'"skeletons/(rows|window).cuh"', source.text)
     return called[0] if called else source.name
 

@@ -17,7 +17,7 @@ def whole(random, *shapes, code="f"):
 
 
 @pytest.fixture(autouse=True)
-def tensor_cores(monkeypatch):
+def tensor_cores(monkeypatch, tiled):
     """Sums of products take the way that they take on an H100."""
     from schemecu.arrays.kernels.fitting import _TENSOR_TYPES
     from schemecu.device import current

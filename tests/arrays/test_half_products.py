@@ -14,7 +14,7 @@ RIGHT = {False: "(array-ref b k j)", True: "(array-ref b j k)"}
 
 
 @pytest.fixture(autouse=True)
-def tensor_cores(monkeypatch):
+def tensor_cores(monkeypatch, tiled):
     from schemecu.arrays.kernels import half_products
 
     monkeypatch.setattr(half_products, "FIRST_CAPABILITY", 0)

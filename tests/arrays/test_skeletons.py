@@ -68,10 +68,10 @@ def test_fold_along_rows(run, random, launched, skeleton, shapes):
 
 def test_fold_along_columns(run, random, launched):
     text = "(array-map offset (array-fold then (make-line 3 5) (array-transpose (array-map make-line a b))))"
-    for shape in [(length, rows) for rows in (32, 257) for length in (2, *around(9, 64, 640))]:
+    for shape in [(length, rows) for rows in (5, 32, 257) for length in (2, *around(8, 64, 640, 2048))]:
         given = lines(random, shape)
         assert_array_equal(run(text, **given), composed(*(each.T for each in given.values()))[:, -1])
-    assert set(launched) == {"fold_strided", "fold_short"}
+    assert set(launched) == {"fold_strided"}
 
 
 def test_scan_keeps_its_order(run, random):
@@ -147,7 +147,7 @@ def test_rows_of_records_sort_field_by_field(run, random, shape):
     assert_array_equal(found, np.lexsort((b, a)))
 
 
-def test_a_long_contraction_is_split_and_keeps_its_order(run, random, launched):
+def test_a_long_contraction_is_split_and_keeps_its_order(run, random, launched, tiled):
     text = """(array-map offset (array-fold then (make-line 3 5)
                 (array-map make-line (array-replicate a 2 (columns b)) (array-replicate b 1 (columns a)))))"""
     shapes = [(1, 12, 13, 2048), (2, 33, 12, 2055), (1, 12, 12, 2319)]
@@ -159,7 +159,7 @@ def test_a_long_contraction_is_split_and_keeps_its_order(run, random, launched):
 
 
 @pytest.mark.parametrize(("side", "length"), [(130, 9000), (12, 256 * 1056 + 8), (12, 256 * 2200)])
-def test_the_parts_of_a_split_sum_stay_accurate(run, random, side, length):
+def test_the_parts_of_a_split_sum_stay_accurate(run, random, tiled, side, length):
     text = """(let ((t (array-transpose a)))
                 (array-generate (list (rows t) (rows t))
                   (lambda (i j) (array-fold + 1.0 (array-map * (array-row t i) (array-row t j))))))"""
@@ -167,10 +167,20 @@ def test_the_parts_of_a_split_sum_stay_accurate(run, random, side, length):
     np.testing.assert_allclose(run(text, a=a), 1 + a.T.astype("d") @ a, rtol=1e-5)
 
 
+def test_a_small_product_with_a_long_inner_axis_is_one_launch_without_tiles(run, random, launched):
+    for length in 256, 1001:
+        a, b = (
+            random.integers(-9, 9, (length, 17)).astype("f"),
+            random.integers(-9, 9, (length, 21)).astype("f"),
+        )
+        assert_array_equal(run("(array-matmul (array-transpose a) b)", a=a, b=b), a.T @ b)
+    assert launched == ["fold_strided"] * 2
+
+
 def test_columns_of_a_tall_array(run, random, launched):
     a = random.integers(-99, 99, (70001, 33), "i")
     assert_array_equal(run("(array-fold + 5 (array-transpose a))", a=a), 5 + a.sum(0))
-    assert launched == ["fold_strided", "fold_long"]
+    assert launched == ["fold_strided"] * 2
 
 
 def test_a_transpose_that_undoes_another_needs_no_tile(run, random, launched):
@@ -278,3 +288,32 @@ def test_more_than_two_to_the_32_elements(run):
                       (array-ref (array-map (lambda (s) (->u8 (modulo s 251))) (array-scan + 0 ones))
                                  (- n 1))))"""
     assert run(text, n=size) == [size + 3, (size + 3) % 251]
+
+
+def test_stencils_of_one_shape_share_a_kernel(run, random, launched, monkeypatch):
+    """They differ in their sources, boundaries and types. One source is too costly to be read often."""
+    monkeypatch.setattr("schemecu.arrays.kernels.windows._THREADS_TO_FILL", 1)
+    text = """(array-map (lambda (p q r s x) (if r (+ p (* 2 q) s) x))
+                (array-stencil (lambda (at) (- (at 0 1) (at -1 0))) 'wrap a)
+                (array-stencil (lambda (at) (+ (at 0 1) (at 1 -1))) 7 a)
+                (array-stencil (lambda (at) (< (at 0 0) (at 1 0))) 'clamp (array-map modulo b 5))
+                (array-stencil (lambda (at) (at 0 1)) edge a)
+                b)"""
+    for shape in [(4, 32), (9, 33), (37, 134)]:
+        a, b = random.integers(0, 99, (2, *shape), "i")
+        sevens, halves = np.pad(a, 1, constant_values=7), np.pad(a + 0.0, 1, constant_values=0.5)
+        p, q = np.roll(a, -1, 1) - np.roll(a, 1, 0), sevens[1:-1, 2:] + sevens[2:, :-2]
+        r = b % 5 < np.pad(b % 5, 1, "edge")[2:, 1:-1]
+        assert_array_equal(run(text, a=a, b=b, edge=0.5), np.where(r, p + 2 * q + halves[1:-1, 2:], b))
+    assert launched == ["map", "window"] * 3
+
+
+def test_stencils_of_different_shapes_or_too_many_neighbours_stay_apart(run, random, launched):
+    a = random.integers(0, 99, (8, 40), "i")
+    text = """(array-map - (array-stencil (lambda (at) (at 0 1)) 'wrap a)
+                (array-reshape (array-stencil (lambda (at) (at 1)) 'wrap (array-reshape a -1)) '(8 40)))"""
+    assert_array_equal(run(text, a=a), np.roll(a, -1, 1) - np.roll(a, -1))
+    wide = f"(array-stencil (lambda (at) (+ {' '.join(f'(at {k} 0)' for k in range(30))})) 'wrap {{}})"
+    found = run(f"(array-map - {wide.format('a')} {wide.format('b')})", a=a, b=2 * a)
+    assert_array_equal(found, -sum(np.roll(a, -k, 0) for k in range(30)))
+    assert len(launched) == 4

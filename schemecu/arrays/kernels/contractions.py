@@ -12,7 +12,8 @@ from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels import half_products, tiling
 from schemecu.arrays.kernels.fitting import fit_of, term_of
 from schemecu.arrays.kernels.glue import flag
-from schemecu.arrays.kernels.job import IN_ORDER_THREADS, Job, Kernel, pieces, words_of
+from schemecu.arrays.kernels.job import Job, Kernel, pieces
+from schemecu.arrays.kernels.layers import fold_layers, layers_in
 from schemecu.arrays.kernels.program import ACCESS_BYTES, Program
 from schemecu.arrays.kernels.sides import SIDES, coordinates, layouts, operand, runs
 from schemecu.arrays.kernels.tiling import Tile
@@ -21,10 +22,8 @@ from schemecu.arrays.staging import factors
 from schemecu.arrays.staging.factors import Roles
 from schemecu.caches import MOST_ENTRIES
 from schemecu.device import current
-from schemecu.offload.render.names import c_type
 from schemecu.values.scalars import F64, S32, U32
 
-_LOADS_IN_FLIGHT = 16
 # How many places of a tile of 32 x 32 must have work; and how many, if tensor cores do it.
 _FEWEST_PLACES = 144
 _FEWEST_FOR_TENSOR_CORES = 64
@@ -58,22 +57,19 @@ def suits(job: Job, shape: Shape) -> bool:
     return fit is not None and fills_tiles(fit.roles, shape, fewest)
 
 
-def _layers(program: Program) -> str:
-    state, size = program.vector("state", U32, "inout"), program.scalar("size")
-    return f"Layers<{c_type(program.job.combiner.accumulator)}>{{{state}, {size}}}"
-
-
-def _sink(program: Program, roles: Roles, aligned: bool) -> tuple[str, str]:
-    """A statement, and a sink that takes indices into [batch][i][j]."""
-    if not _is_interleaved(roles):
-        return "", program.sink(aligned)
-    axes = factors.result_axes(roles)
+def _sink(program: Program, aligned: bool = True) -> str:
+    """A sink that takes indices into [batch][i][j]."""
+    fit = program.job.once(fit_of)
+    assert fit
+    if not _is_interleaved(fit.roles):
+        return program.sink(aligned)
+    axes = factors.result_axes(fit.roles)
     at = dict(zip(axes, coordinates(program, "index", axes), strict=True))
     flat = at[0]
     for axis in range(1, len(axes)):
         flat = f"({flat}) * int({program.scalar(f'extent{axis}', f'source_shape[{axis}]')}) + {at[axis]}"
     sink = f"rearranged<{flag(aligned)}>({program.sink(aligned)}, [&](Index index) {{ return {flat}; }})"
-    return f"const auto rearranged_sink = {sink};", "rearranged_sink"
+    return program.bind("rearranged_sink", sink)
 
 
 def _run(job: Job, aligned: bool = True) -> int:
@@ -99,9 +95,7 @@ def _compile(
     program = Program(
         job, "height", "width", "length", "shares", *(("size", "parts", "state") if splits else ())
     )
-    (left, left_along_k), (right, right_along_k) = (
-        operand(program, fit, *side) for side in zip(SIDES, widths, strict=True)
-    )
+    left_along_k, right_along_k = (operand(program, fit, *side) for side in zip(SIDES, widths, strict=True))
     sizes = [*map(program.scalar, ("height", "width", "length")), program.scalar("parts") if splits else "1"]
     flags = ", ".join(map(flag, (left_along_k, right_along_k, spills, splits)))
     run = _run(job, aligned)
@@ -123,11 +117,9 @@ def _compile(
         layout = f"{each}, {tile.depth}"
         # A thread with 64 wide totals needs the registers of two.
         resident, shared_bytes = 1 if each == 8 and size_of(job.combiner.accumulator) > 4 else 2, 0
-    placing, sink = ("", _layers(program)) if splits else _sink(program, fit.roles, aligned)
+    sink = layers_in(program, "size") if splits else _sink(program, aligned)
     call = f"{header}<{layout}, {flags}>({', '.join([*sizes, operands, *program.operator(), sink])});"
-    kernel = program.compile(
-        header, left, right, placing, call, threads=tile.threads, resident=resident, shared_bytes=shared_bytes
-    )
+    kernel = program.compile(header, call, threads=tile.threads, resident=resident, shared_bytes=shared_bytes)
     tests = [job.once(runs)[nth][1] for nth, width in enumerate(widths) if width > 1]
 
     def if_aligned(blocks: int, inputs: Sequence[Any], *others: Any) -> bool:
@@ -144,21 +136,18 @@ def _compile_strided(job: Job, tile: Tile, aligned: bool, spills: bool) -> Kerne
     assert fit and fit.half
     program = Program(job, *sizes, "maps", "layouts")
     program.options = half_products.options_for(current.runtime().device.limits)
-    (left, left_along_k), (right, right_along_k) = (operand(program, fit, name, 1) for name in SIDES)
+    left_along_k, right_along_k = (operand(program, fit, name, 1) for name in SIDES)
     arguments = [*map(program.scalar, sizes), program.vector("maps", U32, "inout")]
     for nth, name in enumerate(SIDES):
         fields = (program.scalar(f"{name}_stride{k}", f"layouts[{nth}][{k}]") for k in range(3))
         arguments.append(f"{{{', '.join(fields)}}}")
-    placing, sink = _sink(program, fit.roles, aligned)
-    arguments += ["left, right", *program.operator(), sink]
+    arguments += ["left, right", *program.operator(), _sink(program, aligned)]
     layout = f"{fit.half.c_name}, {tile.rows}, {tile.columns}, {tile.stages}, {_run(job, aligned)}"
     flags = ", ".join(map(flag, (left_along_k, right_along_k, spills)))
     call = f"strided_product<{layout}, {flags}>({', '.join(arguments)});"
     threads = tile.threads + half_products.COPYING_THREADS
     shared_bytes = half_products.shared_bytes(tile) + half_products.STRIDED_BYTES
-    kernel = program.compile(
-        "strided_product", left, right, placing, call, threads=threads, shared_bytes=shared_bytes
-    )
+    kernel = program.compile("strided_product", call, threads=threads, shared_bytes=shared_bytes)
 
     def if_strided(
         blocks: int, inputs: Sequence[Any], outputs: Any, shape: Shape, source: Shape, *own: Any
@@ -167,14 +156,6 @@ def _compile_strided(job: Job, tile: Tile, aligned: bool, spills: bool) -> Kerne
         return found is not None and kernel(blocks, inputs, outputs, shape, source, *own, found)
 
     return if_strided
-
-
-def _compile_parts(job: Job, roles: Roles) -> Kernel:
-    program = Program(job, "size", "parts", "state")
-    source, parts, (placing, sink) = _layers(program), program.scalar("parts"), _sink(program, roles, True)
-    arguments = ", ".join([f"size, {parts}, {parts}, 1", source, *program.operator(), sink])
-    call = f"fold_strided<{_LOADS_IN_FLIGHT}>({arguments});"
-    return program.compile("operands", placing, call, threads=IN_ORDER_THREADS)
 
 
 def plan(job: Job, shape: Shape) -> None:
@@ -207,7 +188,5 @@ def plan(job: Job, shape: Shape) -> None:
         else:
             job.launch((_compile, tile, widths, row % run == 0, spills, False), blocks, *own)
         return
-    size = job.anchor.size
-    job.with_scratch(U32, parts * size * words_of(job.combiner.accumulator))
-    job.launch((_compile, tile, widths, False, spills, True), blocks, *own, size, parts)
-    job.launch((_compile_parts, fit.roles), pieces(size, IN_ORDER_THREADS), shape, size, parts)
+    job.launch((_compile, tile, widths, False, spills, True), blocks, *own, job.anchor.size, parts)
+    fold_layers(job, shape, parts, "operands", _sink)

@@ -47,8 +47,8 @@ class Expression:
     """Holds what has been worked out and compiled for one key.
 
     The `anchor` is the node whose skeleton the kernel runs, if it is not a plain map. The nodes below it are
-    fused into the skeleton's source, and those above it into its sink. A kernel that works by rows has
-    `row_folds` instead.
+    fused into the skeleton's source, and those above it into its sink. Stencils may be several `anchors`, of
+    which that is the first. A kernel that works by rows has `row_folds` instead.
     """
 
     def __init__(self, key: Key) -> None:
@@ -58,15 +58,12 @@ class Expression:
         self.cost = sum(rule.cost for rule in self.rules)
         self.memo: dict[Any, Any] = {}
         aligned = self.aligned_with(self.root)
-        anchors = [index for index in aligned if self.rules[index].skeleton]
-        anchors += [
-            index
-            for index in aligned
-            if isinstance(self.rules[index].details, Turn) and self._reads_across(index)
-        ]
         skeletons = [index for index, rule in enumerate(self.rules) if rule.skeleton]
-        self.row_folds = skeletons if len(skeletons) > 1 or not set(skeletons) <= set(aligned) else []
-        self.anchor = anchors[0] if anchors and not self.row_folds else None
+        passes = [index for index in skeletons if self.rules[index].skeleton != "stencil"]
+        self.row_folds = passes if len(passes) > 1 or not set(passes) <= set(aligned) else []
+        turns = [x for x in aligned if isinstance(self.rules[x].details, Turn) and self._reads_across(x)]
+        self.anchors = [] if self.row_folds else skeletons or turns[:1]
+        self.anchor = self.anchors[0] if self.anchors else None
         self.who = self.rules[self.root if self.anchor is None else self.anchor].who
 
     def _reads_across(self, top: int) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from schemecu.arrays.array import Shape
 from schemecu.arrays.elements import size_of
-from schemecu.arrays.kernels import contractions
+from schemecu.arrays.kernels import contractions, layers
 from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import (
     IN_ORDER_THREADS,
@@ -24,14 +24,14 @@ from schemecu.arrays.kernels.totals import MOST_BLOCKS
 from schemecu.arrays.operators.combiners import Combiner, InOrder, Separated
 from schemecu.arrays.operators.monoids import SUM
 from schemecu.arrays.staging.measures import HEAVY, unit_strides
-from schemecu.offload.render.names import c_type
 from schemecu.values.scalars import S64, U32
 
 # These do not depend on the device, so that the order of a fold depends on its shape alone.
-_THREADS_TO_FILL = 1 << 18
 _LONGEST_FOR_TEAMS = 1024
-_SHORTEST_PART = 64
 _FEWEST_STRIDED = 4
+_SHORTEST_UNTILED = 256
+_MOST_UNTILED = 1 << 12
+_MOST_UNTILED_TERMS = 1 << 22
 
 
 class FoldDetails(NamedTuple):
@@ -115,47 +115,17 @@ def _compile_in_order(job: Job, aligned: bool) -> Kernel:
     )
 
 
-def _partials(program: Program) -> str:
-    state = program.vector("state", U32, "inout")
-    return f"Partials<{c_type(program.job.combiner.accumulator)}>{{{state}, parts}}"
-
-
-def _compile_strided(job: Job, is_whole: bool) -> Kernel:
-    program = Program(job, "rows", "length", "span", "parts", "state")
-    sink = program.sink() if is_whole else _partials(program)
-    arguments = f"{_sizes(program, 'rows', 'length', 'span', 'parts')}, {_parts(program, False)}, {sink}"
-    return program.compile("fold", f"fold_strided<{2 * job.once(_tile)[1]}>({arguments});")
-
-
-def _compile_partials(job: Job) -> Kernel:
-    program = Program(job, "rows", "parts", "lane_bits", "state")
-    source = _partials(program)
-    sizes = _sizes(program, "rows", "parts", "lane_bits")
-    arguments = ", ".join([sizes, source, *program.operator(), program.sink()])
-    return program.compile("fold", f"fold_short<{_layout(job, 1)}>({arguments});")
-
-
-def _compile_many_partials(job: Job) -> Kernel:
-    program = Program(job, "rows", "parts", "span", "state")
-    sizes, source = _sizes(program, "rows", "parts", "span"), _partials(program)
-    arguments = ", ".join([sizes, "1, nullptr", source, *program.operator(), program.sink()])
-    return program.compile("fold", f"fold_long<{THREADS}, {_layout(job, 1)}>({arguments});")
+def _compile_strided(job: Job, splits: bool) -> Kernel:
+    program = Program(job, *layers.SIZES, *["state"] * splits)
+    parts, sink = _parts(program, False), layers.layers_in(program, "rows") if splits else program.sink()
+    return layers.compile_strided(program, "fold", parts, sink, 2 * job.once(_tile)[1], splits)
 
 
 def _plan_strided(job: Job, shape: Shape, rows: int, length: int) -> None:
-    span = max(_SHORTEST_PART, pieces(length, pieces(_THREADS_TO_FILL, rows)))
-    parts = pieces(length, span)
-    job.with_scratch(U32, rows * parts * words_of(job.combiner.accumulator) if parts > 1 else 0)
-    job.launch(
-        (_compile_strided, parts == 1), pieces(rows * parts, THREADS), shape, rows, length, span, parts
-    )
-    if parts > _LONGEST_FOR_TEAMS:
-        job.launch((_compile_many_partials,), rows, shape, rows, parts, pieces(parts, THREADS) * WARP)
-    elif parts > 1:
-        lanes = power_of_two_within(parts // 4, 1, WARP)
-        job.launch(
-            (_compile_partials,), pieces(rows * lanes, THREADS), shape, rows, parts, lanes.bit_length() - 1
-        )
+    spans = layers.spans_for(job, rows, length, may_split=True)
+    job.launch((_compile_strided, spans.layers > 1), spans.across * spans.layers, shape, *spans[:-1])
+    if spans.layers > 1:
+        layers.fold_layers(job, shape, spans.layers, "fold", Program.sink)
 
 
 def _is_strided(job: Job, rows: int) -> bool:
@@ -163,7 +133,13 @@ def _is_strided(job: Job, rows: int) -> bool:
         return False
     across, along = job.once(_strides)
     # Rows that read nothing of their own gain nothing from being shared among lanes.
-    return across > along or (not along and rows >= _THREADS_TO_FILL)
+    return across > along or (not along and rows >= layers.THREADS_TO_FILL)
+
+
+def _is_quicker_untiled(job: Job, rows: int, length: int) -> bool:
+    """A few tiles would each wait for one slab after another, while the whole GPU can share so few terms."""
+    is_small = length >= _SHORTEST_UNTILED and rows <= _MOST_UNTILED and rows * length <= _MOST_UNTILED_TERMS
+    return is_small and not isinstance(job.combiner, InOrder)
 
 
 def plan(job: Job) -> None:
@@ -171,13 +147,13 @@ def plan(job: Job) -> None:
     length = prod(shape[len(job.anchor.shape) :])
     width, chunks = job.once(_tile)
     aligned = rows == 1 or length % width == 0
-    if contractions.suits(job, shape):
+    if not _is_quicker_untiled(job, rows, length) and contractions.suits(job, shape):
         contractions.plan(job, shape)
     elif isinstance(job.combiner, InOrder):
         job.launch((_compile_in_order, aligned), pieces(rows, IN_ORDER_THREADS), shape, rows, length)
     elif _is_strided(job, rows):
         _plan_strided(job, shape, rows, length)
-    elif rows > 1 and (length <= _LONGEST_FOR_TEAMS or rows * WARP >= _THREADS_TO_FILL):
+    elif rows > 1 and (length <= _LONGEST_FOR_TEAMS or rows * WARP >= layers.THREADS_TO_FILL):
         lanes = power_of_two_within(length // (width * chunks), 1, WARP)
         blocks = pieces(rows * lanes, THREADS)
         job.launch((_compile_short, aligned), blocks, shape, rows, length, lanes.bit_length() - 1)

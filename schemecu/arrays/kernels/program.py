@@ -94,10 +94,7 @@ class Program(KernelWriter):
         self.define(name, types, build, result, extents)
         parameters = ", ".join(f"{c_type(type_)} a{k}" for k, type_ in enumerate(types))
         arguments = ", ".join(f"a{k}" for k in range(len(types)))
-        self._lines.append(
-            f"const auto {name} = [&]({parameters}) {{ return functor.{name}({arguments}); }};"
-        )
-        return name
+        return self.bind(name, f"[&]({parameters}) {{ return functor.{name}({arguments}); }}")
 
     def operator(self, node: int | None = None) -> tuple[str, str]:
         """The operator of a node, or of the anchor, and an expression for its initial value."""
@@ -166,11 +163,11 @@ class Program(KernelWriter):
         return name
 
     def sink(self, aligned: bool = True, mode: str = "out") -> str:
-        """A sink for the anchor's elements, which stores those of the root."""
+        """A sink for the elements of the anchors, which stores those of the root."""
         expression, root = self.expression, self.job.root
-        top, anchor, finish = expression.root, expression.anchor, None
-        if anchor is not None and (anchor != top or self._is_unfinished(anchor)):
-            finish = self.source("finish", self.staged[top], top, root.type, 0, aligned, "shape", [anchor])
+        top, anchors, finish = expression.root, expression.anchors, None
+        if anchors and (anchors != [top] or self._is_unfinished(top)):
+            finish = self.source("finish", self.staged[top], top, root.type, 0, aligned, "shape", anchors)
         outputs = self.outputs(mode)
         self._structs.append(glue.sink(root.type, aligned, finish))
         self._lines.append(f"const Sink sink = {{{', '.join(outputs + ([finish] if finish else []))}}};")

@@ -101,8 +101,8 @@ def layouts(job: Job) -> Callable[[Shape, Sequence[Any]], list[tuple[int, int, i
     return of_both
 
 
-def operand(program: Program, fit: Fit, name: str, width: int) -> tuple[str, bool]:
-    """A statement that defines an operand, and whether that runs through memory along k."""
+def operand(program: Program, fit: Fit, name: str, width: int) -> bool:
+    """Defines an operand under its name, and says whether it runs through memory along k."""
     side, roles = _define_side(program, fit, name), fit.roles
     groups = {"batch": "batch", "place": SIDES[name], "k": "k"}
     at = [
@@ -112,4 +112,5 @@ def operand(program: Program, fit: Fit, name: str, width: int) -> tuple[str, boo
     if side.load and (buffer := side.load.buffer):
         vector = program.vector(f"{name}_vector", buffer.element, "in", _input_of(program.unit, side.load))
         read = f"stored<{width}>({vector}, {read})"
-    return f"const auto {name} = {read};", roles[side.axis] == "k"
+    program.bind(name, read)
+    return roles[side.axis] == "k"

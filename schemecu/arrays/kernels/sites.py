@@ -78,6 +78,13 @@ class Sites:
         return self.top
 
 
+class WindowSites(Sites):
+    """For a kernel of several stencils, whose threads read all their neighbours for themselves."""
+
+    def repeats(self, reach: Reach, sites: set[Site], is_repeated: bool) -> bool:
+        return reach is Reach.SOURCE or super().repeats(reach, sites, is_repeated)
+
+
 class RowSites(Sites):
     """For a kernel that works by rows, with its root first. `row` is the site of the row's number."""
 

@@ -75,7 +75,8 @@ def stencil_details(offsets: Offsets, element: Type, cost: int) -> StencilDetail
     if not 0 < len(offsets) <= _MOST_NEIGHBOURS:
         return None
     tile = None if any(any(each[:-2]) for each in offsets) else _tile(offsets, element, cost)
-    return StencilDetails(offsets, element, tile) if tile or windows.fits(offsets, element) else None
+    fits = tile or windows.fits([windows.Read(None, element, offsets)])
+    return StencilDetails(offsets, element, tile) if fits else None
 
 
 def _tile(offsets: Offsets, element: Type, cost: int) -> _Tile | None:
@@ -121,17 +122,16 @@ def _compile_stencil(job: Job) -> Kernel:
 
 def _needs_tile(job: Job) -> bool:
     """A tile computes each element of the source once, and has room for a wide neighbourhood."""
-    details = job.anchor.rule.details
     behind = [job.anchor.operands[0]]
     for array in behind:
         behind += [operand for operand in set(array.operands) if operand not in behind]
     is_costly = sum(array.rule.cost for array in behind if array.vectors is None) > TRIVIAL
-    return is_costly or not windows.fits(details.offsets, details.element, windows.width_of(job))
+    return is_costly or not windows.fits(windows.reads_of([job.anchor]), windows.width_of(job))
 
 
 def plan_stencil(job: Job) -> None:
     shape, tile = job.anchor.shape, job.anchor.rule.details.tile
-    if not (tile and _needs_tile(job)):
+    if not (tile and len(job.expression.anchors) == 1 and _needs_tile(job)):
         windows.plan(job)
         return
     height, width = (1, *shape)[-2:]

@@ -1,19 +1,25 @@
-"""Stencils whose threads keep the neighbourhoods of a few elements in registers."""
+"""Stencils whose threads keep the neighbourhoods of a few elements in registers.
+
+One kernel may run several stencils of one shape, which share the neighbours that they have in common.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product, starmap
 from math import gcd, prod
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
+from schemecu.arrays.array import Array
 from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels.job import THREADS, WARP, Job, Kernel, pieces, power_of_two_within
 from schemecu.arrays.kernels.program import Program, width_for
 from schemecu.arrays.staging.measures import HEAVY
 from schemecu.arrays.staging.neighbours import FixedStencil, Offsets, landing
 from schemecu.offload.ir import Value
+from schemecu.offload.render.names import c_type
 from schemecu.offload.types import Type
 from schemecu.values.scalars import S32, S64
 
@@ -25,84 +31,129 @@ _STRIP_ELEMENTS = 16
 _LONGEST_STRIP = 8
 # A smaller array is bound by the latency of one thread's work.
 _THREADS_TO_FILL = 1 << 17
+_SIZES = ("lines", "depth", "height", "width", "lane_bits")
+
+
+class Read(NamedTuple):
+    """What a stencil needs of its source."""
+
+    source: Hashable
+    element: Type
+    offsets: Offsets
+
+
+Reads: TypeAlias = Sequence[Read]
 
 
 @dataclass(frozen=True)
 class _Window:
-    """`axes` has the array's axis, counted from the end, for each of depth, height and width that it has."""
+    """A thread takes `width` neighbours in each of `strip` layers."""
 
-    axes: tuple[int | None, int | None, int]
-    neighbours: tuple[_Cell, ...]
+    rank: int
+    is_deep: bool
     width: int
     strip: int
 
-    def around(self, layer: int, k: int) -> Iterator[_Cell]:
-        return ((layer + z, y, k + x) for z, y, x in self.neighbours)
-
     @property
-    def cells(self) -> set[_Cell]:
-        return {x for layer in range(self.strip) for k in range(self.width) for x in self.around(layer, k)}
+    def axes(self) -> tuple[int | None, int | None, int]:
+        """The array's axis, counted from the end, for each of depth, height and width that it has."""
+        return (-3, -2, -1) if self.is_deep else (-2 if self.rank > 1 else None, None, -1)
+
+    def around(self, offsets: Offsets, layer: int, k: int) -> Iterator[_Cell]:
+        for at in offsets:
+            z, y, x = (at[axis] if axis else 0 for axis in self.axes)
+            yield layer + z, y, k + x
+
+    def is_small(self, reads: Reads) -> bool:
+        places = list(product(range(self.strip), range(self.width)))
+        cells = {(*read[:2], x) for read in reads for at in places for x in self.around(read.offsets, *at)}
+        return sum(max(size_of(element), 4) for _, element, _ in cells) <= _WINDOW_BYTES
 
 
-def _window(offsets: Offsets, width: int, strip: int) -> _Window:
-    rank = len(offsets[0])
-    is_deep = rank > 2 and any(each[-3] for each in offsets)
-    axes = (-3, -2, -1) if is_deep else (-2 if rank > 1 else None, None, -1)
-    neighbours = tuple((at[axes[0]] if axes[0] else 0, at[-2] if is_deep else 0, at[-1]) for at in offsets)
-    return _Window(axes, neighbours, width, strip)
+def _window(reads: Reads, width: int, strip: int) -> _Window:
+    rank = len(reads[0].offsets[0])
+    return _Window(rank, rank > 2 and any(at[-3] for read in reads for at in read.offsets), width, strip)
 
 
-def _is_small(window: _Window, element: Type) -> bool:
-    return len(window.cells) * max(size_of(element), 4) <= _WINDOW_BYTES
+def reads_of(stencils: Iterable[Array]) -> Reads:
+    return [Read(each.operands[0], each.rule.details.element, each.rule.details.offsets) for each in stencils]
 
 
-def fits(offsets: Offsets, element: Type, width: int = 1) -> bool:
+def fits(reads: Reads, width: int = 1) -> bool:
     """Whether a thread can hold what so many neighbouring elements need."""
-    return not any(any(each[:-3]) for each in offsets) and _is_small(_window(offsets, width, 1), element)
+    is_near = not any(any(at[:-3]) for read in reads for at in read.offsets)
+    return is_near and _window(reads, width, 1).is_small(reads)
+
+
+class _Writer:
+    """Names each landing and each read once, however many neighbourhoods have it."""
+
+    def __init__(self, job: Job, window: _Window, index: str) -> None:
+        self.program = program = Program(job, *_SIZES)
+        program.stays = True
+        self._window = window
+        self._named: dict[Hashable, str] = {}
+        sizes = list(map(program.scalar, _SIZES))
+        sizes[1:3] = [size if axis else "1" for size, axis in zip(sizes[1:3], window.axes, strict=False)]
+        self.statements = [
+            f"const Window<{index}, {THREADS}, {window.width}, {window.strip}> window({', '.join(sizes)});",
+            "if (!window.exists) return;",
+        ]
+
+    def _once(self, key: Hashable, stem: str, define: Callable[[str], object]) -> str:
+        if key not in self._named:
+            self._named[key] = f"{stem}{len(self._named)}"
+            define(self._named[key])
+        return self._named[key]
+
+    def _shared(self, value: str) -> str:
+        return self._once(value, "near", lambda name: self.statements.append(f"const auto {name} = {value};"))
+
+    def _landed(self, stencil: FixedStencil, nth: int, offset: int) -> str:
+        own, axis = f"window.{'zyx'[nth]}", self._window.axes[nth]
+        if not (offset and axis):
+            return self._shared(f"window.stay({own})")
+        rule = stencil.boundary if isinstance(stencil.boundary, str) else "clamp"
+        land = partial(landing, rule=rule, extent=stencil.extents[axis])
+        name = self._once((rule, axis), "land", lambda name: self.program.function(name, [S64], land, S64))
+        return self._shared(f"window.land({name}, {own}, {offset})")
+
+    def packs(self, node: int) -> list[str]:
+        """For each layer, the elements of a stencil."""
+        program, window, (rule, (operand,)) = self.program, self._window, self.program.expression.key[node]
+        stencil, element, border = program.staged[node], rule.details.element, ""
+        assert isinstance(stencil, FixedStencil)
+        source = self._once(
+            (operand, element),
+            "source",
+            lambda name: program.source(name, stencil.source, operand, element, window.rank - 1),
+        )
+        if isinstance(boundary := stencil.boundary, Value):
+            border = f", {program.function(f'border{node}', (), lambda _: boundary, element)}()"
+        types = [element] * len(stencil.offsets)
+        compute = program.function(f"compute{node}", types, stencil.of_neighbours, rule.type)
+
+        def read(z: int, y: int, x: int) -> str:
+            count, first = (window.width, 0) if 0 <= x < window.width else (1, x)
+            spot = ", ".join(self._landed(stencil, *each) for each in enumerate((z, y, first)))
+            return f"{self._shared(f'window.read<{count}>({source}, {spot}{border})')}.items[{x - first}]"
+
+        def pack(layer: int) -> str:
+            around = (window.around(stencil.offsets, layer, k) for k in range(window.width))
+            results = (f"{compute}({', '.join(starmap(read, cells))})" for cells in around)
+            return f"Pack<{c_type(rule.type)}, {window.width}>{{{{{', '.join(results)}}}}}"
+
+        return list(map(pack, range(window.strip)))
 
 
 def _compile(job: Job, window: _Window, index: str) -> Kernel:
-    program = Program(job, "lines", "depth", "height", "width", "lane_bits")
-    stencil, element = program.anchored, job.anchor.rule.details.element
-    assert isinstance(stencil, FixedStencil)
-    boundary, program.stays = stencil.boundary, True
-    source = program.source("source", stencil.source, program.operands[0], element, len(stencil.extents) - 1)
-    if isinstance(boundary, Value):
-        value, rule = boundary, "clamp"
-        border = f", {program.function('border', (), lambda _: value, element)}()"
-    else:
-        border, rule = "", boundary
-    program.function("compute", [element] * len(window.neighbours), stencil.of_neighbours, job.anchor.type)
-    sizes = [program.scalar(name) for name in ("lines", "depth", "height", "width", "lane_bits")]
-    sizes[1:3] = [size if axis else "1" for size, axis in zip(sizes[1:3], window.axes, strict=False)]
-    lines = [f"const Window<{index}, {THREADS}, {window.width}, {window.strip}> window({', '.join(sizes)});"]
-    lines.append("if (!window.exists) return;")
-    for name, axis in zip("zyx", window.axes, strict=True):
-        if axis:
-            program.function(
-                f"land_{name}", [S64], partial(landing, rule=rule, extent=stencil.extents[axis]), S64
-            )
-    named: dict[str, str] = {}
-
-    def shared(expression: str) -> str:
-        return named.setdefault(expression, f"near{len(named)}")
-
-    def landed(name: str, offset: int) -> str:
-        own = f"window.{name}"
-        return shared(f"window.land(land_{name}, {own}, {offset})" if offset else f"window.stay({own})")
-
-    def read(z: int, y: int, x: int) -> str:
-        count, first = (window.width, 0) if 0 <= x < window.width else (1, x)
-        spot = ", ".join(map(landed, "zyx", (z, y, first)))
-        return f"{shared(f'window.read<{count}>({source}, {spot}{border})')}.items[{x - first}]"
-
-    sink, stores = program.sink(), []
-    for layer in range(window.strip):
-        around = (", ".join(read(*cell) for cell in window.around(layer, k)) for k in range(window.width))
-        results = ", ".join(f"compute({each})" for each in around)
-        stores.append(f"if (window.has({layer})) window.store({sink}, {layer}, {results});")
-    lines += [f"const auto {name} = {expression};" for expression, name in named.items()]
-    return program.compile("window", *lines, *stores)
+    writer = _Writer(job, window, index)
+    layers, sink = zip(*map(writer.packs, job.expression.anchors), strict=True), writer.program.sink()
+    stores = (
+        f"if (window.has({layer})) window.store({sink}, {layer}, {', '.join(packs)});"
+        for layer, packs in enumerate(layers)
+    )
+    return writer.program.compile("window", *writer.statements, *stores)
 
 
 def width_of(job: Job) -> int:
@@ -110,13 +161,14 @@ def width_of(job: Job) -> int:
 
 
 def plan(job: Job) -> None:
-    shape, details, width = job.anchor.shape, job.anchor.rule.details, width_of(job)
-    while width > 1 and not fits(details.offsets, details.element, width):
+    shape, width = job.anchor.shape, width_of(job)
+    reads = reads_of(job.arrays[node] for node in job.expression.anchors)
+    while width > 1 and not fits(reads, width):
         width //= 2
     longest = min(_STRIP_ELEMENTS // width, _LONGEST_STRIP, HEAVY // max(job.expression.cost, 1))
     strip = power_of_two_within(longest, 1, _LONGEST_STRIP) if len(shape) > 1 else 1
     strip = strip if prod(shape) >= _THREADS_TO_FILL * width * strip else 1
-    while not _is_small(window := _window(details.offsets, width, strip), details.element):
+    while not (window := _window(reads, width, strip)).is_small(reads):
         strip //= 2
     depth, height = (shape[axis] if axis else 1 for axis in window.axes[:2])
     lines, runs = prod(shape[:-1]) // depth * pieces(depth, strip), shape[-1] // width

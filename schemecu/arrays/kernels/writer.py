@@ -53,6 +53,11 @@ class KernelWriter:
         self._own[name] = Own(Parameter(name, mode, element), spelling or name)
         return name
 
+    def bind(self, name: str, expression: str) -> str:
+        """Adds a constant to the kernel's statements."""
+        self._lines.append(f"const auto {name} = {expression};")
+        return name
+
     def define(
         self,
         name: str,

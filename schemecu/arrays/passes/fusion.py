@@ -4,6 +4,7 @@ A producer is fused unless that would compute its elements more than once. That 
 repeatedly, read at two different sites, or has a consumer in another kernel; and it does not matter if
 computing it again costs no more than reading it would. A kernel runs one skeleton, so of the folds, scans and
 stencils that it meets it takes one, if that hands its elements over at the very site where they are needed.
+It may take several stencils of one shape.
 
 A kernel may instead work by rows. It then takes several folds and scans along the last axis, if each total is
 needed only in its own row, as when it is replicated along that row again.
@@ -16,8 +17,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from schemecu.arrays.array import Array, Reach, Turn, stored_rule
+from schemecu.arrays.kernels import windows
 from schemecu.arrays.kernels.expression import Key
-from schemecu.arrays.kernels.sites import RowSites, Site, Sites, row_count, row_length
+from schemecu.arrays.kernels.sites import RowSites, Site, Sites, WindowSites, row_count, row_length
 from schemecu.arrays.operators.combiners import InOrder
 from schemecu.arrays.staging.measures import HEAVY, LOOP, TRIVIAL, WORK_A_BYTE
 from schemecu.device import current
@@ -33,6 +35,8 @@ _CACHE_BYTES = 32 << 20
 _LAUNCH_BYTES = 1 << 20
 _MOST_COPIES = 256
 _MOST_PASSES = 6
+# Stencils share a kernel if a thread can still take so many neighbouring elements.
+_NARROWEST_WINDOW = 2
 # A block has one row, in its registers or else in the cache. Long ones must be enough to go round.
 _LONGEST_SCANNED_ROW = 1 << 13
 _LONGEST_ROW = 1 << 14
@@ -65,6 +69,10 @@ def to_store_first(root: Array, room: int, by_rows: bool) -> list[Array]:
     if by_rows and (whole := _row_kernel(arrays, room)):
         return whole.apart
     kernel = _Kernel(arrays, room, Sites())
+    if any(array.rule.skeleton == "stencil" for array in kernel.apart):
+        several = _StencilKernel(arrays, room, WindowSites())
+        if len(several.skeletons) > 1:
+            return several.apart
     if by_rows and any(map(_runs_along_rows, kernel.apart)):
         # What brings the totals of several folds together is small, and lets them share a pass.
         for array in kernel.fused[1:]:
@@ -139,7 +147,7 @@ class _Kernel:
         self._sites = sites
         self._prices = _prices(arrays)
         self._read_at: dict[Array, set[Site]] = {root: {sites.of_root(root)}}
-        self._anchor: Array | None = None
+        self.skeletons: list[Array] = []
         self.fused: list[Array] = []
         self.apart: list[Array] = []
         edges: Counter[Array] = Counter()
@@ -155,7 +163,7 @@ class _Kernel:
                 self.apart.append(array)
                 continue
             self.fused.append(array)
-            self._anchor = array if array.rule.skeleton else self._anchor
+            self.skeletons += [array] if array.rule.skeleton else []
             shared.update(array.operands if is_shared else ())
             for position, (operand, reach) in enumerate(zip(array.operands, array.rule.reach, strict=True)):
                 found = {sites.of_operand(array, position, site) for site in self._read_at[array]}
@@ -165,7 +173,7 @@ class _Kernel:
                     repeated.add(operand)
 
     def _takes(self, array: Array, is_repeated: bool, is_shared: bool) -> bool:
-        rule, anchor, room = array.rule, self._anchor, self._room
+        rule, anchor, room = array.rule, self.skeletons[-1] if self.skeletons else None, self._room
         if rule.skeleton:
             return not (is_repeated or is_shared) and self._takes_skeleton(array)
         is_source = anchor and Site(None, (anchor, 0)) in self._read_at[array]
@@ -180,8 +188,17 @@ class _Kernel:
         return not (rule.cost >= LOOP and anchor and array.nbytes * _SHARE_OF_MEMORY_FOR_COSTLY <= room)
 
     def _takes_skeleton(self, array: Array) -> bool:
+        is_in_step = self._read_at[array] == {self._sites.top}
+        return is_in_step and array.rule.skeleton != "host" and not self.skeletons
+
+
+class _StencilKernel(_Kernel):
+    def _takes_skeleton(self, array: Array) -> bool:
+        stencils = [*self.skeletons, array]
         return (
-            not self._anchor and array.rule.skeleton != "host" and self._read_at[array] == {self._sites.top}
+            self._read_at[array] == {self._sites.top}
+            and all(each.rule.skeleton == "stencil" and each.shape == array.shape for each in stencils)
+            and windows.fits(windows.reads_of(stencils), _NARROWEST_WINDOW)
         )
 
 
@@ -220,7 +237,7 @@ class _RowKernel(_Kernel):
 
     def gains(self) -> bool:
         """Whether it saves a pass over memory, its code stays small, and no fold's layout is spoilt."""
-        skeletons = [array for array in self.fused if array.rule.skeleton]
+        skeletons = self.skeletons
         spreads = not self.is_per_row and any(array.rule.skeleton == "fold" for array in skeletons)
         return (
             1 < len(skeletons) + spreads <= _MOST_PASSES
