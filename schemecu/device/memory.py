@@ -129,16 +129,14 @@ class Memory:
         """A vector with a block of unspecified contents, and no host memory."""
         if not length:
             return make_vector(element_type, 0)
-        runtime, dead = self._runtime, self._dead
+        runtime, dead, copies = self._runtime, self._dead, self._copies
         # A loop that makes a vector at each turn has just dropped one like it: take over its whole state.
-        copy = self._copies[dead[0]] if len(dead) == 1 else None
-        if (
-            copy is not None
-            and copy.length == length
-            and copy.element_type is element_type
-            and copy.start_afresh()
-        ):
-            del self._copies[dead.pop(0)]
+        for reference in dead if len(dead) <= _MOST_UNSWEPT else ():
+            copy = copies[reference]
+            if copy.length == length and copy.element_type is element_type and copy.start_afresh():
+                dead.remove(reference)
+                del copies[reference]
+                break
         else:
             if dead:
                 self.sweep()
@@ -153,7 +151,7 @@ class Memory:
         vector.length, vector.shared, vector.extents = length, False, ()
         vector.read = vector.write = vector.residency = copy
         copy.vector = reference = weakref.ref(vector, self._note_death)
-        self._copies[reference] = copy
+        copies[reference] = copy
         if runtime.trace:
             runtime.trace.note_allocation(vector)
         return vector

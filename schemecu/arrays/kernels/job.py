@@ -11,6 +11,7 @@ from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.kernels.expression import Expression
 from schemecu.arrays.operators.combiners import Combiner
 from schemecu.device import current
+from schemecu.launch.stubs import define
 from schemecu.offload.types import Type
 from schemecu.values.numeric_vectors import NumericVector, make_vector
 from schemecu.values.scalars import U32, ScalarType
@@ -66,33 +67,51 @@ class Scratch(NamedTuple):
     is_reusable: bool = False
 
 
-class Plan:
-    """The launches that compute an array. They depend on its structure and shapes, not on its values."""
+class Launch(NamedTuple):
+    """`own` has the kernel's arguments from `source_shape` on."""
 
-    __slots__ = ("leaves", "scratch", "shape", "size", "steps")
+    kernel: Kernel
+    blocks: int
+    own: tuple[Any, ...]
+
+
+class Plan:
+    """The launches that compute an array. They depend on its structure and shapes, not on its values.
+
+    `launch(inputs, outputs, state)` makes them, with the `state` last if it is not None. It does nothing, and
+    gives False, if a captured size that the code was compiled for has changed.
+    """
+
+    __slots__ = ("launch", "launches", "leaves", "scratch", "shape", "size")
+    launch: Callable[[Sequence[Any], Sequence[Any], object], bool]
 
     def __init__(self, root: Array) -> None:
         self.leaves = storage_types(root.type)
         self.shape = root.shape
         self.size = root.size
         self.scratch: Scratch | None = None
-        self.steps: list[tuple[Kernel, int, tuple[Any, ...]]] = []
+        self.set_launches(())
 
-    def launch(self, inputs: Sequence[Any], outputs: Sequence[Any], last: tuple[Any, ...]) -> bool:
-        """Does nothing, and gives False, if a captured size that the code was compiled for has changed."""
-        for kernel, blocks, own in self.steps:
-            if not kernel(blocks, inputs, outputs, self.shape, *own, *last):
-                return False
-        return True
+    def set_launches(self, launches: Sequence[Launch]) -> None:
+        """`launch` is generated, since a call with starred arguments costs as much as the launch itself."""
+        self.launches = launches
+        names: dict[str, Any] = {"shape": self.shape}
+        calls = []
+        for k, (kernel, blocks, own) in enumerate(launches):
+            given = {f"own{k}_{at}": value for at, value in enumerate(own)}
+            names |= {f"kernel{k}": kernel, f"blocks{k}": blocks} | given
+            calls.append(f"kernel{k}(blocks{k}, inputs, outputs, shape, {', '.join(given)}")
+        without, with_state = (" and ".join([*(call + end for call in calls), "True"]) for end in (")", ", state)"))
+        lines = ["def stub(inputs, outputs, state):", f"    return {without} if state is None else {with_state}"]
+        self.launch = define("plan", lines, names)
 
     def run(self, inputs: Sequence[Any], outputs: Vectors | None = None) -> Vectors | None:
         if outputs is None:
-            unfilled = current.runtime().memory.unfilled_vector
-            outputs = ()
+            memory, outputs = current.runtime().memory, ()
             for leaf in self.leaves:
-                outputs += (unfilled(leaf, self.size),)
-        last = (self._scratch_vector(self.scratch),) if self.scratch else ()
-        return outputs if self.launch(inputs, outputs, last) else None
+                outputs += (memory.unfilled_vector(leaf, self.size),)
+        launch = self.launch
+        return outputs if launch(inputs, outputs, self.scratch and self._scratch_vector(self.scratch)) else None
 
     def _scratch_vector(self, wanted: Scratch) -> NumericVector:
         if not (wanted.is_reusable and speculation.active):
@@ -142,7 +161,7 @@ class Job:
         if variant not in memo:
             memo[variant] = variant[0](self, *variant[1:])
         self._variants.append(variant)
-        self.plan.steps.append((memo[variant], blocks, (source_shape, *own)))
+        self.plan.set_launches([*self.plan.launches, Launch(memo[variant], blocks, (source_shape, *own))])
 
     def with_zeros(self, element_type: ScalarType, length: int, is_reusable: bool = False) -> None:
         """Gives each launch a last argument: a vector that is zeroed before the first."""
@@ -155,7 +174,8 @@ class Job:
     def run(self, way: Callable[[Plan, Sequence[Any]], T | None]) -> T:
         """Runs the plan in some way, compiling its kernels again if they turn the inputs down."""
         while (result := way(self.plan, self.inputs)) is None:
-            for index, variant in enumerate(self._variants):
-                kernel = self.expression.memo[variant] = variant[0](self, *variant[1:])
-                self.plan.steps[index] = (kernel, *self.plan.steps[index][1:])
+            memo = self.expression.memo
+            memo.update({variant: variant[0](self, *variant[1:]) for variant in self._variants})
+            both = zip(self.plan.launches, self._variants, strict=True)
+            self.plan.set_launches([launch._replace(kernel=memo[variant]) for launch, variant in both])
         return result

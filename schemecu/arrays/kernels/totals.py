@@ -35,7 +35,7 @@ class Totals:
         state = runtime.device.allocate(_COUNTER + MOST_BLOCKS * LARGEST_BYTES)
         if state is None:
             raise SchemeError("the device is out of memory", hint="let go of some vectors first")
-        self._state = (state,)
+        self._state = state
         # A fold that runs to its end leaves the counter at zero.
         self._is_clean = False
 
@@ -44,7 +44,7 @@ class Totals:
         runtime = self._runtime
         if not self._is_clean:
             runtime.synchronize()
-            runtime.device.fill(self._state[0], bytes(_COUNTER), 1, runtime.stream.queue)
+            runtime.device.fill(self._state, bytes(_COUNTER), 1, runtime.stream.queue)
         self._is_clean = False
         if not plan.launch(inputs, self.slots, self._state):
             return None

@@ -54,7 +54,7 @@ def _compiled_again(array: Array, plan: Plan, parts: int, way: Callable[[Plan, S
     job = job_for(fusion.Outline(array))
     result = job.run(way)
     if len(job.arrays) == parts:
-        plan.steps = job.plan.steps
+        plan.set_launches(job.plan.launches)
     return result
 
 
