@@ -5,12 +5,12 @@ The first time, `walk` goes through the procedure and all that it reaches. After
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from types import FunctionType
 from typing import Any, cast
 from weakref import WeakValueDictionary
 
-from schemecu.caches import Cache
+from schemecu.caches import make_room
 from schemecu.device import current
 from schemecu.offload import shapes
 from schemecu.offload.capturable import EXTENSIONS, Split, UnitExtent
@@ -28,10 +28,10 @@ from schemecu.values.records import record_role
 
 _MOST_SHAPES_A_ROOT = 32
 
-# By the identity of a procedure's Python code, which its matchers keep alive, or of another value's type.
-# A Scheme procedure's matchers read its program's variables, so they are kept among them, and go with them.
+# A procedure's matchers read its program's variables, so they are kept among those, and go with them. They are
+# found by the identity of its Python code, which they keep alive. Any other value's are found by its type.
 _MATCHERS = "__matchers__"
-_matchers: Cache[int, list[tuple[Shape, Matcher]]] = Cache()
+_matchers: dict[Hashable, list[tuple[Shape, Matcher]]] = {}
 _shapes: WeakValueDictionary[tuple[shapes.Node, ...], Shape] = WeakValueDictionary()
 
 
@@ -53,12 +53,11 @@ register_capture(Ratio, ratios.split, lambda _, parts: Fraction(*cast("list[Scal
 
 def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
     """The shape of any Scheme value, and the numbers, bools and vectors in it as they are now."""
-    if type(value) is FunctionType:
-        root = id(value.__code__)
-        known = value.__globals__.get(_MATCHERS, _matchers).get(root, ())
-    else:
-        root = id(type(value))
-        known = _matchers.get(root, ())
+    kind = type(value)
+    try:
+        known = value.__globals__[_MATCHERS][id(value.__code__)] if kind is FunctionType else _matchers[kind]
+    except KeyError:
+        known = ()
     for shape, match in known:
         values = match(value)
         if values is not None:
@@ -67,8 +66,10 @@ def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
     walk.visit("v0", value, value.__name__ if record_role(value) else "value")
     nodes = tuple(walk.nodes)
     shape = _shapes.setdefault(nodes, Shape(nodes))
-    table = value.__globals__.setdefault(_MATCHERS, Cache()) if reflect.core_of(value) else _matchers
-    table[root] = [(shape, walk.matcher.finish()), *known][:_MOST_SHAPES_A_ROOT]
+    table = value.__globals__.setdefault(_MATCHERS, {}) if kind is FunctionType else _matchers
+    make_room(table)
+    matchers = [(shape, walk.matcher.finish()), *known][:_MOST_SHAPES_A_ROOT]
+    table[id(value.__code__) if kind is FunctionType else kind] = matchers
     return shape, tuple(walk.matcher.values)
 
 
