@@ -22,6 +22,8 @@ class Speculation:
     fetch: Callable[[NumericVector], bool] = lambda vector: bool(vector.read[0])
     wait: Callable[[Runtime], None] = Runtime.wait
     has_deferred: bool = False
+    # Launches the last number that was deferred, unless arithmetic on it has done so.
+    launch_latest: Callable[[], object] = lambda: None
     # Whether the host has used something that it learnt earlier about a vector's contents.
     has_recalled: bool = False
     # By array, how many of its elements have been taken as numbers of the device.

@@ -5,7 +5,7 @@ The first time, `walk` goes through the procedure and all that it reaches. After
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any, cast
 from weakref import WeakValueDictionary
@@ -21,17 +21,16 @@ from schemecu.offload.matchers import Matcher
 from schemecu.offload.shapes import Shape
 from schemecu.offload.staged import Fraction
 from schemecu.offload.walk import Walk
-from schemecu.scheme import reflect
 from schemecu.values.data import Vector
 from schemecu.values.numbers import Ratio
 from schemecu.values.records import record_role
 
 _MOST_SHAPES_A_ROOT = 32
 
-# A procedure's matchers read its program's variables, so they are kept among those, and go with them. They are
-# found by the identity of its Python code, which they keep alive. Any other value's are found by its type.
+# A procedure's matchers read its program's variables, so they are kept among those, and go with them. They
+# are found by the identity of its Python code, which they keep alive. Other values' are found by their type.
 _MATCHERS = "__matchers__"
-_matchers: dict[Hashable, list[tuple[Shape, Matcher]]] = {}
+_matchers: dict[object, list[tuple[Shape, Matcher]]] = {}
 _shapes: WeakValueDictionary[tuple[shapes.Node, ...], Shape] = WeakValueDictionary()
 
 

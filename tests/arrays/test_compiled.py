@@ -1,5 +1,6 @@
 """`array-compile` gives what the plain procedure gives, with fewer waits and no new kernels."""
 
+import numpy as np
 import pytest
 
 from schemecu.values.errors import SchemeError
@@ -259,3 +260,27 @@ def test_branches_share_the_arrays_that_are_made_from_lists(compiled, runs):
     body = "(if (< (array-sum (array-map * a (list->array 'f32 '(1 2 3)))) 40) (scaled a 2) a)"
     compiled(f"(lambda (a) {body})", "(ramp 3 0)", "(ramp 3 9)")
     assert len(runs) == 3
+
+
+def test_arithmetic_on_a_total_joins_its_fold(run, launched):
+    text = """((array-compile (lambda ()
+                 (let* ((total (array-sum a)) (share (/ 1.0 total)))
+                   (values (array-map (lambda (x) (* x share)) a) (* 2 total))))))"""
+    shares, twice = run(text, a=np.float32([1, 3]))
+    assert (shares.tolist(), twice) == ([0.25, 0.75], 8)
+    assert launched == ["fold_long", "map", "map"]
+
+
+def test_results_that_lead_to_each_other_share_a_kernel(run, launched):
+    text = """((array-compile (lambda ()
+                 (let ((v (array-map (lambda (v x) (- v (* 0.5 (sin x)))) v x)))
+                   (values v (array-map + x v))))))"""
+    x, v = np.linspace(0, 1, 9), np.ones(9)
+    np.testing.assert_allclose(run(text, x=x, v=v), [v - np.sin(x) / 2, x + v - np.sin(x) / 2])
+    assert launched == ["map"]
+
+
+def test_an_unused_total_still_raises_its_error(run):
+    text = "((array-compile (lambda () (array-sum (array-map (lambda (x) (quotient 1 x)) a)) 5)))"
+    with pytest.raises(SchemeError, match="1 by zero"):
+        run(text, a=np.arange(3))

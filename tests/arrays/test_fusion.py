@@ -55,6 +55,41 @@ def test_a_large_shared_array_is_computed_again_if_that_reads_no_more(run, rando
     assert launched.count("map") == maps
 
 
+@pytest.mark.parametrize(
+    ("producer", "expected"),
+    [
+        (COSTLY, lambda a: a**3 % 1009),
+        ("(array-fold + 0 a)", lambda a: a.sum(1)),
+        ("(array-scan + 0 a)", lambda a: a.cumsum(1)),
+        ("(array-stencil (lambda (at) (+ (at 0 0) (at 1 0))) 'wrap a)", lambda a: a + np.roll(a, -1, 0)),
+    ],
+)
+def test_a_shared_producer_is_a_by_product(run, random, launched, producer, expected):
+    a = random.integers(1, 99, (37, 41))
+    text = f"""(let* ((b {producer}) (later (array-reverse b)) (c (array-map (lambda (x) (* 0.5 x)) b)))
+                 (array-force c)
+                 (list c b))"""
+    c, b = run(text, a=a)
+    assert_array_equal(b, expected(a))
+    assert_array_equal(c, expected(a) / 2)
+    assert len(launched) == 1
+
+
+def test_a_by_product_may_fail_where_it_is_not_read(run):
+    text = """(let* ((b (array-map (lambda (x) (quotient 60 x)) a)) (later (array-reverse b)))
+                (array-force (array-slice (array-map - b) 1)))"""
+    assert run(text, a=np.arange(4)).tolist() == [-60, -30, -20]
+
+
+def test_by_products_survive_a_change_of_a_compiled_size(run):
+    text = """(let* ((b (array-map (lambda (x) (+ (modulo x 7) (vector-length (local-vector 's64 n)))) a))
+                     (later (array-reverse b)))
+                (list (array-force (array-map - b)) b))"""
+    a = np.arange(12)
+    for n in (2, 3, 3, 2):
+        assert_array_equal(run(text, a=a, n=n), [-(a % 7 + n), a % 7 + n])
+
+
 COLUMNS = {
     "transposed": "(lambda (op start f) (array-fold op start (array-map f (array-transpose a))))",
     "by index": """(lambda (op start f)

@@ -26,8 +26,12 @@ SlotOf: TypeAlias = Callable[[NumericVector, bool], int | None]
 
 
 def compute(value: object) -> None:
-    """Launches all that is still delayed in it."""
-    for leaf in contents(value):
+    """Launches all that is still delayed in it. Consumers go first, since producers may be by-products."""
+    leaves = list(contents(value))
+    arrays = [leaf for leaf in leaves if isinstance(leaf, Array)]
+    for array in arrays:
+        array.uses += 1
+    for leaf in (*sorted(arrays, key=lambda array: -array.weight), *leaves):
         if isinstance(leaf, Array | Nested):
             leaf.materialise()
         elif isinstance(leaf, DeviceNumber):

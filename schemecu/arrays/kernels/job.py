@@ -101,8 +101,13 @@ class Plan:
             given = {f"own{k}_{at}": value for at, value in enumerate(own)}
             names |= {f"kernel{k}": kernel, f"blocks{k}": blocks} | given
             calls.append(f"kernel{k}(blocks{k}, inputs, outputs, shape, {', '.join(given)}")
-        without, with_state = (" and ".join([*(call + end for call in calls), "True"]) for end in (")", ", state)"))
-        lines = ["def stub(inputs, outputs, state):", f"    return {without} if state is None else {with_state}"]
+        without, with_state = (
+            " and ".join([*(call + end for call in calls), "True"]) for end in (")", ", state)")
+        )
+        lines = [
+            "def stub(inputs, outputs, state):",
+            f"    return {without} if state is None else {with_state}",
+        ]
         self.launch = define("plan", lines, names)
 
     def run(self, inputs: Sequence[Any], outputs: Vectors | None = None) -> Vectors | None:
@@ -111,7 +116,9 @@ class Plan:
             for leaf in self.leaves:
                 outputs += (memory.unfilled_vector(leaf, self.size),)
         launch = self.launch
-        return outputs if launch(inputs, outputs, self.scratch and self._scratch_vector(self.scratch)) else None
+        return (
+            outputs if launch(inputs, outputs, self.scratch and self._scratch_vector(self.scratch)) else None
+        )
 
     def _scratch_vector(self, wanted: Scratch) -> NumericVector:
         if not (wanted.is_reusable and speculation.active):

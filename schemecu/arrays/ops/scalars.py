@@ -8,7 +8,7 @@ speculation.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from math import ulp
 from sys import float_info
@@ -150,7 +150,16 @@ def _leaf(type_: ScalarType, vector: NumericVector) -> object:
 
 
 def deferred(array: Array) -> object:
-    """The element of an array of no axes. It is launched now: its errors are due even if it is unused."""
+    """The element of an array of no axes. Its errors are due even if it is unused.
+
+    A number waits until the next one is made, so that the arithmetic on it can join its kernel.
+    """
+    run = speculation.active[0]
+    run.launch_latest()
+    if isinstance(array.type, ScalarType) and array.type not in (BOOL, U64):
+        run.has_deferred, run.launch_latest = True, partial(force, array)
+        array.uses += 1
+        return DeviceNumber(array)
     return host_value(array.type, list(map(_leaf, leaf_types(array.type), force(array))))
 
 

@@ -1,8 +1,9 @@
 """The passes from a graph of delayed arrays to the launches that compute its root, in order:
 
-    siblings   folds down the columns of arrays of one shape -> one fold of records
-    fusion     a graph -> the producers to store first, and the rest, which is one kernel's
-    planning   one kernel's arrays -> a skeleton, its geometry and its text
+    siblings      folds down the columns of arrays of one shape -> one fold of records
+    fusion        a graph -> the producers to store first, and the rest, which is one kernel's
+    by_products   those producers -> the ones that the kernel can store as it goes, and the others
+    planning      one kernel's arrays -> a skeleton, its geometry and its text
 
 Each producer goes through them in turn, which gives the order of the launches:
 
@@ -23,6 +24,7 @@ from schemecu.arrays.kernels import compaction, folds, maps, rows, scans, scatte
 from schemecu.arrays.kernels.expression import expression_of
 from schemecu.arrays.kernels.job import Job, Plan
 from schemecu.arrays.passes import fusion
+from schemecu.arrays.passes.by_products import to_store_with, together
 from schemecu.arrays.passes.siblings import joint, siblings_behind
 from schemecu.caches import Cache
 from schemecu.values.numeric_vectors import VECTOR_CLASSES
@@ -40,16 +42,15 @@ _plans: Cache[tuple[Any, ...], Plan] = Cache()
 
 
 class Step(NamedTuple):
-    """Computes a node of an outline from its `parts`, which are the nodes in its kernel, itself the last.
+    """Computes some `nodes` of an outline from its `parts`, which are all the nodes in its kernel.
 
-    Without a `plan` the node takes launches of its own. Those may store other nodes, so no step follows it.
-    If it has `siblings`, the plan gives the vectors of each of those in turn. They end its parts.
+    The `plan` gives the vectors of each node in turn. Without one, the only node takes launches of its own.
+    Those may store other nodes, so no step follows it.
     """
 
-    node: int
+    nodes: tuple[int, ...]
     plan: Plan | None
     parts: tuple[int, ...]
-    siblings: tuple[int, ...] = ()
 
 
 def job_for(outline: fusion.Outline) -> Job:
@@ -79,7 +80,7 @@ def steps_for(outline: fusion.Outline, room: int, by_rows: bool) -> list[Step]:
 def _add_steps(array: Array, nodes: dict[Array, int], steps: list[Step], room: int, by_rows: bool) -> bool:
     """Says whether more steps may follow."""
     if array.rule.skeleton == "host":
-        steps.append(Step(nodes[array], None, ()))
+        steps.append(Step((nodes[array],), None, ()))
         return False
     while by_rows and (folds := siblings_behind(array)):
         if not _add_kernel(joint(folds), folds, nodes, steps, room, False):
@@ -91,16 +92,20 @@ def _add_kernel(
     array: Array, made: list[Array], nodes: dict[Array, int], steps: list[Step], room: int, by_rows: bool
 ) -> bool:
     """For an array that stands for the nodes that are `made`."""
-    while array.weight > 1 and (apart := fusion.to_store_first(array, room, by_rows)):
+    kept: list[Array] = []
+    while array.weight > 1:
+        kept, apart = to_store_with(array, room, by_rows)
+        if not apart:
+            break
         for producer in reversed(apart):
             if producer.vectors is None and not _add_steps(producer, nodes, steps, fusion.usual_room(), True):
                 return False
-    kernel = fusion.Outline(array)
+    kernel = fusion.Outline(together([*kept, array]) if kept else array)
     signature = tuple(kernel.signature)
     if signature not in _plans:
         _plans[signature] = job_for(kernel).plan
-    parts = tuple(nodes[part] for part in (*list(kernel.indices)[:-1], *made))
-    steps.append(Step(parts[-1], _plans[signature], parts, parts[-len(made) :] if len(made) > 1 else ()))
-    for each in made:
+    parts = tuple(nodes[part] for part in (*list(kernel.indices)[:-1], *([] if kept else made)))
+    steps.append(Step(tuple(nodes[each] for each in (*kept, *made)), _plans[signature], parts))
+    for each in (*kept, *made):
         each.store(tuple(VECTOR_CLASSES[leaf](each.size, None) for leaf in storage_types(each.type)))
     return True

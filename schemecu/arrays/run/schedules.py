@@ -90,9 +90,9 @@ def _generated(
     names: dict[str, Any] = {"force": force, "again": _compiled_again, "run": Plan.run}
     lines = _guard(arrays, names)
     stored = {k for k, array in enumerate(arrays) if array.vectors is not None}
-    last_steps = {part: step for step in steps for part in (*step.parts, step.node)}
+    last_steps = {part: step for step in steps for part in (*step.parts, *step.nodes)}
     for step in steps:
-        k = step.node
+        k = step.nodes[-1]
         if step.plan is None:
             held = [f"{'x' if j in stored else 'v'}{j}" for j in range(root + 1)] + [
                 f"a{j}" for j in range(root) if j != k
@@ -101,21 +101,19 @@ def _generated(
             break
         names[f"p{k}"] = step.plan
         inputs = f"({''.join(f'*s{j}, *x{j}, ' if j in stored else f'*v{j}, ' for j in step.parts)})"
-        if k == root:
-            lines += [
-                f"result = way(p{k}, {inputs})",
-                f"return again(a{k}, p{k}, {len(step.parts)}, way) if result is None else result",
-            ]
-            break
-        lines.append(f"x{k} = run(p{k}, {inputs})")
-        made = step.siblings or (k,)
-        if step.siblings:
-            ends = [0, *accumulate(len(storage_types(arrays[j].type)) for j in made)]
-            for j, start, end in zip(made, ends, ends[1:], strict=False):
-                lines.append(f"x{j} = force(a{j}) if x{k} is None else x{k}[{start}:{end}]")
+        way, made = "way" if k == root else "run", [j for j in step.nodes if j != root]
+        lines.append(f"x{k} = {way}(p{k}, {inputs})")
+        if len(step.nodes) == 1:
+            lines.append(f"if x{k} is None: x{k} = again(a{k}, p{k}, {len(step.parts)}, {way})")
         else:
-            lines.append(f"if x{k} is None: x{k} = again(a{k}, p{k}, {len(step.parts)}, run)")
+            # If the plan turns the inputs down, the others get kernels of their own.
+            lines += [f"if x{k} is None:", *(f"    force(a{j})" for j in step.nodes[:-1]), "    return None"]
+            ends = [0, *accumulate(len(storage_types(arrays[j].type)) for j in step.nodes)]
+            lines += [f"x{j} = x{k}[{a}:{b}]" for j, a, b in zip(step.nodes, ends, ends[1:], strict=False)]
         lines += [f"a{j}.store(x{j})" for j in made]
+        if k == root:
+            lines.append(f"return x{k}")
+            break
         stored.update(made)
         # What no later step reads may be freed.
         spent = [f"a{j} = {'x' if j in stored else 'v'}{j}" for j in step.parts if last_steps[j] is step]
