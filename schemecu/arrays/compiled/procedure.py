@@ -63,12 +63,14 @@ class _Code:
     varying: set[int] = field(default_factory=set)
 
 
-@dataclass
+@dataclass(slots=True)
 class _Call:
     arguments: list[Any]
     # The distinct vectors that it can reach. It has no signature if the host can read or write them unseen.
     inputs: list[NumericVector]
     signature: Hashable | None
+    # A call that is replayed has none.
+    run: Speculation | None = None
 
 
 def _holds_work(shape: shapes.Shape) -> bool:
@@ -122,13 +124,14 @@ class _Compiled:
         code = self._codes.get(found) or self._new_code(found)
         if not code.may_speculate or runtime.careful or runtime.recording:
             return plain_call
-        ticket, run = runtime.tickets, Speculation(code.defers_numbers)
+        ticket, call = runtime.tickets, None
         try:
-            return self._speculate(runtime, code, _call_of(code, arguments, list(captured)), run)
+            call = _call_of(code, arguments, list(captured))
+            return self._speculate(runtime, code, call)
         except SchemeError as error:
             _forget_failures(runtime, error, ticket)
         result = call_isolated(*plain_call)
-        if code.defers_numbers and (run.has_deferred or code.varying):
+        if code.defers_numbers and (code.varying or (call and call.run and call.run.has_deferred)):
             # The procedure itself is sound, so it needs some number on the host.
             code.defers_numbers = False
             code.histories.clear()
@@ -140,14 +143,14 @@ class _Compiled:
         code = self._codes[found] = _Code(may_speculate, seen.may_defer, seen.may_replay)
         return code
 
-    def _speculate(self, runtime: Runtime, code: _Code, call: _Call, run: Speculation) -> object:
+    def _speculate(self, runtime: Runtime, code: _Code, call: _Call) -> object:
         history = code.histories.get(call.signature)
         if history is None and call.signature is not None and code.may_replay:
             if len(code.histories) == _MOST_SIGNATURES:
                 del code.histories[next(iter(code.histories))]
             code.histories[call.signature] = _History()
         if not (history and history.schedule):
-            return self._run(runtime, call, run, None)
+            return self._run(runtime, code, call, None)
         if history.schedule.root:
             try:
                 result = history.schedule.run(runtime, call.inputs)
@@ -157,14 +160,15 @@ class _Compiled:
                 history.credit += 2
                 return result
         recorder = Recorder(runtime, history.schedule, call.inputs)
-        result = self._run(runtime, call, run, recorder)
+        result = self._run(runtime, code, call, recorder)
         if not (recorder.is_replayable and history.credit):
             history.schedule = None
         return result
 
-    def _run(self, runtime: Runtime, call: _Call, run: Speculation, recorder: Recorder | None) -> object:
+    def _run(self, runtime: Runtime, code: _Code, call: _Call, recorder: Recorder | None) -> object:
         failures = failures_of(runtime)
-        failed = failures.count
+        failed, run = failures.count, Speculation(code.defers_numbers)
+        call.run = run
         if recorder:
             run.fetch, run.wait = recorder.fetch, recorder.wait
         with recorder.following() if recorder else nullcontext():
