@@ -12,6 +12,7 @@ from typing import Any
 from schemecu.ffi.c_types import ALL_BITS, Held, Mismatch, Real
 from schemecu.ffi.native import native
 from schemecu.ffi.notation import NAMED_TYPES
+from schemecu.ffi.still_objects import is_counted, release, retain
 from schemecu.ffi.words import object_of, word_of
 from schemecu.scheme.builtins import chars, equivalence, flonums, keywords, lists, subvectors
 from schemecu.scheme.builtins.checks import bad_index
@@ -34,8 +35,6 @@ _SUBTYPES = {
 }
 _NO_ERROR, _UNKNOWN_ERROR = 0, -4
 _WORD, _DOUBLE = struct.Struct("q"), struct.Struct("d")
-# What C has made and not released, by its word, with its count.
-_still: dict[int, tuple[object, int]] = {}
 
 
 def _applying(count: int) -> Callable[..., int]:
@@ -80,11 +79,10 @@ def _field(held: Held, who: str, word: int, place: int, _: int) -> int:
 
 def _count(held: Held, name: str, word: int, step: int, _: int = 0) -> int:
     """A released object lasts until the call ends, which lets it be the result."""
-    if word & 1 and (step > 0 or word in _still):
-        value, count = _still.pop(word, None) or (object_of("___still_obj_refcount_inc", word), 0)
+    if word & 1 and (step > 0 or is_counted(word & ~1)):
+        value = object_of("___still_obj_refcount_inc", word)
         held.keep(value)
-        if count + step:
-            _still[word] = value, count + step
+        (retain if step > 0 else release)(value)
     return word
 
 

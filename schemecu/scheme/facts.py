@@ -21,7 +21,7 @@ MUTABLE = ("mutable",)
 # dead variables would hold; capture the continuation.
 QUIET, OPAQUE, CAPTURES = range(3)
 # All of the evaluator's own modules are quiet, but for these.
-_NOT_QUIET = ("numeric_vectors", "subvectors", "system", "environments", "global_variables")
+_NOT_QUIET = ("numeric_vectors", "subvectors", "serialization", "system", "environments", "global_variables")
 # By home and key. Cached libraries bring those of the modules that they import, which then need not load.
 python_facts: dict[str, dict[str, Any]] = {}
 

@@ -12,7 +12,7 @@
     unbound-table-key-exception? (rename unbound-table-key-exception? unbound-key-exception?)
     unbound-os-environment-variable-exception? stack-overflow-exception? heap-overflow-exception?
     (rename read-error? datum-parsing-exception?) expression-parsing-exception?
-    os-exception? no-such-file-or-directory-exception?)
+    os-exception? no-such-file-or-directory-exception? file-exists-exception? permission-denied-exception?)
   (import (scheme base) (scheme write))
   (import-python "schemecu.scheme.builtins.checks")
   (import-python "schemecu.scheme.builtins.exceptions")

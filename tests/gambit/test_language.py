@@ -186,7 +186,7 @@ def test_device_code_under_a_prefix(capsys):
     assert output_of(text, capsys) == "3word"
 
 
-@pytest.mark.parametrize("name", ["object->u8vector", "with-output-to-vector", "type-exception-arg-num"])
+@pytest.mark.parametrize("name", ["compile-file", "with-output-to-vector", "type-exception-arg-num"])
 def test_what_is_missing_is_not_taken_for_a_slip(command, name):
     assert "this part of Gambit is not supported" in command("-e", f"({name} 1)").stderr
 
@@ -194,6 +194,12 @@ def test_what_is_missing_is_not_taken_for_a_slip(command, name):
 def test_threads_are_refused_by_name_under_a_prefix(command):
     done = command("-e", '(##namespace ("p#")) (##include "~~lib/gambit#.scm") (thread-send 1 2)')
     assert "Gambit's threads are not supported" in done.stderr
+
+
+def test_a_library_in_a_folder_of_its_own(tmp_path):
+    (tmp_path / "my" / "tools").mkdir(parents=True)
+    (tmp_path / "my" / "tools" / "tools.sld").write_text("(define-library (my tools) (re-export (srfi 1)))")
+    assert written(TopLevel(str(tmp_path)).evaluate("(import (my tools)) (reduce + 0 '(1 2))")) == "3"
 
 
 def test_load_needs_no_extension(scheme, tmp_path):

@@ -32,6 +32,11 @@ _KINDS = {
     "expression-parsing": "syntax",
     "os": "file",
 }
+_FILE_ERRORS = {
+    "no-such-file-or-directory": errno.ENOENT,
+    "file-exists": errno.EEXIST,
+    "permission-denied": errno.EACCES,
+}
 
 
 @primitives.define("current-exception-handler")
@@ -56,4 +61,5 @@ def _define_predicate(name: str, kind: str, words: str = "") -> None:
 
 for _name, _kind in _KINDS.items():
     _define_predicate(_name, _kind)
-_define_predicate("no-such-file-or-directory", "file", os.strerror(errno.ENOENT))
+for _name, _code in _FILE_ERRORS.items():
+    _define_predicate(_name, "file", os.strerror(_code))

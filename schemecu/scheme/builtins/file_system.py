@@ -125,9 +125,37 @@ _define_transfer("create-link", os.link)
 _define_transfer("create-symbolic-link", os.symlink)
 
 
+@primitives.define("create-temporary-directory")
+def create_temporary_directory(start: object = ABSENT) -> String:
+    """`start` is the start of its path."""
+    from tempfile import gettempdir, mkdtemp
+
+    def create(text: str) -> str:
+        return mkdtemp(prefix=os.path.basename(text), dir=os.path.dirname(text))
+
+    given = String(os.path.join(gettempdir(), "")) if start is ABSENT else start
+    return String(_attempt("create-temporary-directory", create, given))
+
+
+@primitives.define("delete-file-or-directory")
+def delete_file_or_directory(path: object, is_recursive: object = None) -> object:
+    from shutil import rmtree
+
+    def delete(text: str) -> None:
+        if os.path.islink(text) or not os.path.isdir(text):
+            os.remove(text)
+        else:
+            (os.rmdir if is_recursive is None else rmtree)(text)
+
+    _attempt("delete-file-or-directory", delete, path)
+    return UNSPECIFIED
+
+
 @primitives.define("file-status")
 def file_status(who: Symbol, path: object, follows_links: object) -> MultipleValues:
     """The fields of a `file-info`."""
     status = _attempt(who.name, os.lstat if follows_links is None else os.stat, path)
     kind = symbol(_FILE_TYPES.get(stat.S_IFMT(status.st_mode), "unknown"))
-    return MultipleValues((kind, stat.S_IMODE(status.st_mode), status.st_size, status.st_mtime))
+    times = status.st_atime, status.st_mtime, status.st_ctime
+    numbers = status.st_ino, status.st_dev, status.st_nlink, status.st_uid, status.st_gid, status.st_size
+    return MultipleValues((*times, kind, stat.S_IMODE(status.st_mode), *numbers))

@@ -7,8 +7,8 @@ import time
 
 from schemecu.scheme.builtins.ports import flush_all_ports
 from schemecu.scheme.builtins.process_ports import wait_status
-from schemecu.values.atoms import ABSENT, UNSPECIFIED
-from schemecu.values.data import String, cons, text_of
+from schemecu.values.atoms import ABSENT, UNSPECIFIED, symbol
+from schemecu.values.data import String, cons, text_of, to_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numbers import REAL_TYPES, to_float
 from schemecu.values.primitives import Primitives
@@ -89,6 +89,17 @@ def shell_command(command: object, captures: object = None) -> object:
 @primitives.define("host-name")
 def host_name() -> String:
     return String(os.uname().nodename)
+
+
+def _system_type() -> list[str]:
+    """The processor, the vendor and the system, as GNU names them."""
+    from sysconfig import get_config_var
+
+    return str(get_config_var("HOST_GNU_TYPE")).split("-", 2)
+
+
+primitives.define("system-type")(lambda: to_list([symbol(part) for part in _system_type()]))
+primitives.define("system-type-string")(lambda: String("-".join(_system_type())))
 
 
 @primitives.define("user-name")

@@ -17,7 +17,9 @@ _STANDARD = (
     "base case-lambda char complex cxr eval file inexact lazy load process-context read repl time write"
 )
 _OWN = "cuda ffi parallel array numeric io macros time extras"
-_GAMBIT = "fixnum flonum number list string vector table record syntax control exception port os thread"
+_GAMBIT = (
+    "fixnum flonum number list string vector table record object syntax control exception port file os thread"
+)
 # What the REPL sees, as does a program whose leading imports name no (scheme ...) library.
 # The first to export a name wins.
 DEFAULT_LIBRARIES = (

@@ -45,8 +45,10 @@ class World:
         return f"{name}#{self._homes_made}"
 
     def find(self, home: str, inputs: cache.Inputs) -> str | None:
-        for folder in (STDLIB, *self.path):
-            path = os.path.normpath(os.path.join(folder, home + ".sld"))
+        """(a b) is in `a/b.sld` or, as Gambit lays libraries out, in `a/b/b.sld`."""
+        stems = [os.path.join(folder, home) for folder in (STDLIB, *self.path)]
+        for stem in (*stems, *[os.path.join(each, os.path.basename(home)) for each in stems[1:]]):
+            path = os.path.normpath(stem + ".sld")
             if os.path.isfile(path):
                 return path
             inputs.add_missing(os.path.abspath(path))
