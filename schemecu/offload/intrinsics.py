@@ -12,7 +12,7 @@ from schemecu.offload.types import INTEGER_TYPE_WANTED, converted, type_named
 from schemecu.scheme.builtins.numbers import parts_of
 from schemecu.values.data import Vector
 from schemecu.values.errors import SchemeError, wrong_type
-from schemecu.values.numbers import NUMBER_TYPES, REAL_TYPES, Complex, Deferred, to_float
+from schemecu.values.numbers import NUMBER_TYPES, REAL_TYPES, Complex, to_float
 from schemecu.values.numeric_vectors import NumericVector, make_vector
 from schemecu.values.precision import declared
 from schemecu.values.primitives import Primitives
@@ -68,14 +68,6 @@ def _define_conversion(type_: ScalarType) -> None:
             if type_.low <= whole <= type_.high:
                 return whole
         raise SchemeError(f"{name}: the number does not fit in {type_.tag}:", number)
-
-
-@primitives.define("conjugate")
-def conjugate(number: object) -> Any:
-    if isinstance(number, Deferred):
-        return number.apply("conjugate", number)
-    real, imaginary = parts_of("conjugate", number)
-    return Complex(real, -imaginary) if type(number) is Complex else real
 
 
 @primitives.define("wrap-integer")

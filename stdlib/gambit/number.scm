@@ -12,9 +12,6 @@
         (let ((next (quotient (+ (* (- degree 1) root) (quotient power (expt root (- degree 1)))) degree)))
           (if (< next root) (refine next) root)))))
 
-(define (conjugate number)
-  (if (real? number) number (make-rectangular (real-part number) (- (imag-part number)))))
-
 (define (##ratnum? value) (and (rational? value) (exact? value) (not (integer? value))))
 (define (##cpxnum? value) (and (number? value) (not (real? value))))
 

@@ -7,6 +7,7 @@
     bitwise-merge (rename first-set-bit first-bit-set)
     (rename any-bit-set? any-bits-set?) (rename every-bit-set? all-bits-set?)
     extract-bit-field test-bit-field? clear-bit-field replace-bit-field copy-bit-field)
-  (import (scheme base) (scheme complex) (srfi 4) (srfi 27) (srfi 151))
+  (import (scheme base) (srfi 4) (srfi 27) (srfi 151))
   (import-python "schemecu.scheme.builtins.checks")
+  (import-python "schemecu.scheme.builtins.inexact")
   (include "number.scm"))

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import ctypes
 import math
 
 from schemecu.scheme.builtins.checks import checked
+from schemecu.scheme.builtins.special import in_c
 from schemecu.values.data import MultipleValues
 from schemecu.values.errors import wrong_type
 from schemecu.values.primitives import Primitives
 
 primitives = Primitives()
 
-_LIBRARY = ctypes.CDLL(None)
-_DOUBLE = ctypes.c_double
 # C's time grows with the order of a Bessel function.
 _MOST_ORDER = 1 << 24
 
@@ -23,17 +21,17 @@ def _flonum(who: str, value: object) -> float:
 
 
 def _define_unary(name: str, c_name: str) -> None:
-    function = ctypes.CFUNCTYPE(_DOUBLE, _DOUBLE)((c_name, _LIBRARY))
+    function = in_c(c_name, float)
     primitives.define(name)(lambda flonum: function(_flonum(name, flonum)))
 
 
 def _define_binary(name: str, c_name: str) -> None:
-    function = ctypes.CFUNCTYPE(_DOUBLE, _DOUBLE, _DOUBLE)((c_name, _LIBRARY))
+    function = in_c(c_name, float, float)
     primitives.define(name)(lambda first, second: function(_flonum(name, first), _flonum(name, second)))
 
 
 def _define_bessel(name: str, c_name: str) -> None:
-    function = ctypes.CFUNCTYPE(_DOUBLE, ctypes.c_int, _DOUBLE)((c_name, _LIBRARY))
+    function = in_c(c_name, int, float)
 
     @primitives.define(name)
     def bessel(order: object, flonum: object) -> object:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import operator
 
-from schemecu.scheme.builtins import arithmetic, inexact, integers
+from schemecu.scheme.builtins import arithmetic, inexact, integers, special
 from schemecu.scheme.builtins.chars import COMPARISONS
 from schemecu.values.atoms import ABSENT, TRUE, boolean
 from schemecu.values.errors import wrong_type
-from schemecu.values.numbers import Deferred, divide, ratio, to_float
+from schemecu.values.numbers import Deferred, divide, to_float
 from schemecu.values.primitives import Primitives
 
 TYPE_CHECKING = False
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 primitives = Primitives()
 _INTEGERS: dict[str, Any] = integers.primitives
+# With `fl` before its name, each of these is C's function of one flonum.
+OF_C = ("sqrt", "exp", "expm1", "log1p", "sin", "cos", "tan", "asin", "acos", *special.HYPERBOLIC)
 
 
 def _flonum(who: str, value: Any) -> Any:
@@ -74,7 +76,7 @@ def _define_partial(name: str, operation: Operation, wanted: str, is_wanted: Ope
         return operation(flonum)
 
 
-def _as_in_c(name: str, poles: tuple[float, ...] = ()) -> Operation:
+def _as_in_c(name: str) -> Operation:
     """Python's function raises an error outside its domain, at a pole and on overflow."""
     function = getattr(math, name)
 
@@ -83,10 +85,8 @@ def _as_in_c(name: str, poles: tuple[float, ...] = ()) -> Operation:
             return flonum.apply(f"fl{name}", flonum)
         try:
             return function(flonum)
-        except ValueError:
-            return (math.inf if flonum > 0 else -math.inf) if flonum in poles else math.nan
-        except OverflowError:
-            return math.copysign(math.inf, flonum) if name == "sinh" else math.inf
+        except (OverflowError, ValueError):
+            return special.in_c(name, float)(flonum)
 
     return total
 
@@ -120,14 +120,11 @@ _define_partial("flodd?", integers.odd_p, "an integer", float.is_integer)
 _define_partial("flnumerator", lambda flonum: flonum and integers.numerator(flonum), "finite", math.isfinite)
 _define_partial("fldenominator", integers.denominator, "finite", math.isfinite)
 
-for _name in ("sqrt", "exp", "expm1", "sin", "cos", "tan", "asin", "acos", "sinh", "cosh", "tanh", "asinh"):
+for _name in OF_C:
     _define_unary(f"fl{_name}", _as_in_c(_name))
-_define_unary("flacosh", _as_in_c("acosh"))
-_define_unary("flatanh", _as_in_c("atanh", (-1.0, 1.0)))
-_define_unary("fllog1p", _as_in_c("log1p", (-1.0,)))
 _define_binary("flhypot", math.hypot)
 _define_binary("flcopysign", math.copysign)
-_logarithm, _arc_tangent = _as_in_c("log", (0.0,)), _as_in_c("atan")
+_logarithm, _arc_tangent = _as_in_c("log"), _as_in_c("atan")
 
 
 @primitives.define("fllog")
@@ -154,11 +151,7 @@ def flexpt(base: Any, power: Any) -> Any:
 @primitives.define("fl+*")
 def fused_multiply_add(first: Any, second: Any, addend: Any) -> Any:
     flonums = [_flonum("fl+*", each) for each in (first, second, addend)]
-    if not all(map(math.isfinite, flonums)):
-        return addend if math.isfinite(first) and math.isfinite(second) else first * second + addend
-    left, right, term = [ratio(*each.as_integer_ratio()) for each in flonums]
-    exact = left * right + term
-    return to_float(exact) if exact != 0 else first * second + addend
+    return special.fma(*flonums)
 
 
 @primitives.define("flscalbn")

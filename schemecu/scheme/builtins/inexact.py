@@ -243,6 +243,14 @@ def magnitude(number: object) -> Any:
     return math.hypot(real, imag) if type(real) is float else sqrt(real * real + imag * imag)
 
 
+@primitives.define("conjugate")
+def conjugate(number: object) -> Any:
+    if isinstance(number, Deferred):
+        return number.apply("conjugate", number)
+    real, imag = parts_of("conjugate", number)
+    return Complex(real, -imag) if type(number) is Complex else real
+
+
 @primitives.define("angle")
 def angle(number: object) -> Any:
     if isinstance(number, Deferred):

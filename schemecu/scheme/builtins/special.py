@@ -18,20 +18,22 @@ if TYPE_CHECKING:
 
 primitives = Primitives(pi=math.pi)
 
-_HYPERBOLIC = ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
+HYPERBOLIC = ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
 # The name in C of each function of one number.
 UNARY = {
-    **{name: name for name in (*_HYPERBOLIC, "erf", "erfc", "log1p", "expm1", "cbrt")},
+    **{name: name for name in (*HYPERBOLIC, "erf", "erfc", "log1p", "expm1", "cbrt")},
     "gamma": "tgamma",
     "log-gamma": "lgamma",
 }
 
 
 @cache
-def _in_c(name: str, count: int) -> Callable[..., float]:
+def in_c(name: str, *parameters: type) -> Callable[..., float]:
+    """The function of C's math library that takes such numbers."""
     import ctypes
 
-    return ctypes.CFUNCTYPE(*[ctypes.c_double] * (1 + count))((name, ctypes.CDLL(None)))
+    types = [ctypes.c_int if each is int else ctypes.c_double for each in parameters]
+    return ctypes.CFUNCTYPE(ctypes.c_double, *types)((name, ctypes.CDLL(None)))
 
 
 def _on_reals(who: str, function: Callable[..., float], *numbers: Any) -> Any:
@@ -50,10 +52,10 @@ def _define_unary(who: str, c_name: str) -> None:
             return in_python(number)
         except (ArithmeticError, TypeError, ValueError):
             # Python raises where C gives an infinity or a NaN.
-            if type(number) is Complex and who in _HYPERBOLIC:
+            if type(number) is Complex and who in HYPERBOLIC:
                 return through_complex(getattr(cmath, who), number.real, number.imag)
-            result = _on_reals(who, _in_c(c_name, 1), number)
-            if who in _HYPERBOLIC and type(result) is float and math.isnan(result):
+            result = _on_reals(who, in_c(c_name, float), number)
+            if who in HYPERBOLIC and type(result) is float and math.isnan(result):
                 # On its cut beyond 1, atanh is continuous with the lower half-plane, as asin is.
                 return through_complex(getattr(cmath, who), number, -0.0 if number > 1 else 0.0)
             return result
@@ -75,4 +77,4 @@ def copysign(size: Any, sign: Any) -> Any:
 
 @primitives.define("fma")
 def fma(first: Any, second: Any, term: Any) -> Any:
-    return _on_reals("fma", _in_c("fma", 3), first, second, term)
+    return _on_reals("fma", in_c("fma", float, float, float), first, second, term)
