@@ -24,18 +24,25 @@ _INCLUDE = re.compile(r"\s*#\s*(include|pragma)")
 _MACRO = re.compile(r"\s*#\s*define\s+(\w+)")
 # The CPU device would find these in the host's library.
 _STATEFUL = re.compile(r"s?rand(om)?|[a-z]rand48|time|clock(64)?|getchar")
+_PRINTING = re.compile(r"v?f?printf|f?puts|f?putc|putchar")
+_INTEGER_TYPE = re.compile(r"\b(char|short|int|long|unsigned|\w+_t)\b")
 _TYPE_WORDS = frozenset(["typedef", "using", "struct", "union", "enum", "class"])
 
 
 @dataclass(frozen=True)
 class DeviceCode:
-    """`text` defines `function`, and for an integer result `function_fits`, which says whether that does."""
+    """`text` defines `function`, and two tests of its arguments.
+
+    For an integer result, `function_fits` says whether that does. If the call `may_narrow`, `function_takes`
+    says whether the parameters of the C function that it names can hold the arguments.
+    """
 
     name: str
     parameters: tuple[ScalarType, ...]
     result: ScalarType
     function: str
     text: str
+    may_narrow: bool
 
 
 def _scalar(type_: CType, notation: str) -> ScalarType:
@@ -67,13 +74,19 @@ def _is_variable(declaration: Declaration) -> bool:
     return not declaration.is_function and not is_type and outline[0] != "using"
 
 
-def _refuse_state(words: Sequence[str]) -> None:
-    """A call on the device must depend on its arguments alone."""
+def _refuse_differences(words: Sequence[str]) -> None:
+    """A call on the device must be a function of its arguments alone, and the host's function."""
     if any(word == "static" and "const" not in words[at + 1 : at + 3] for at, word in enumerate(words)):
         raise SchemeError("a c-lambda whose C has a static variable", hint="make it const, or an argument")
     for word, after in pairwise(words):
         if after == "(" and _STATEFUL.fullmatch(word):
             raise SchemeError(f"a c-lambda that calls {word}", hint="for random numbers use random-at")
+        if after == "(" and _PRINTING.fullmatch(word):
+            raise SchemeError(f"a c-lambda that calls {word}", hint="return the value, and display it")
+        if (word, after) == ("long", "double"):
+            raise SchemeError(
+                "a c-lambda whose C has a long double", hint="a GPU has nothing wider than double"
+            )
 
 
 def _needed(declarations: list[Declaration], words: set[str]) -> list[Declaration]:
@@ -89,7 +102,7 @@ def _needed(declarations: list[Declaration], words: set[str]) -> list[Declaratio
             message = f"a c-lambda that uses the C variable {min(_names(each))}"
             raise SchemeError(message, hint="make the variable const, or pass its value as an argument")
         texts = [token.text for token in each.tokens]
-        _refuse_state(texts[texts.index("{") :] if "{" in texts else ())
+        _refuse_differences(texts[texts.index("{") :] if "{" in texts else ())
     return needed
 
 
@@ -133,11 +146,17 @@ def _declared(text: str, code: str) -> Iterator[str]:
             done = end
 
 
+def _macros(text: str) -> list[str]:
+    return re.findall(f"(?m)^{_MACRO.pattern}", text)
+
+
 def device_code(form: Lambda, forms: Sequence[Form]) -> DeviceCode:
     """Raises an error, whose message says what the form is, if the device cannot have it."""
     signature, code = form.signature, form.code.text
     result, *parameters = map(_scalar, (signature.result, *signature.parameters), signature.notations)
-    _refuse_state([form.name, "("] if form.calls_by_name else [token.text for token in tokenize(code)[0]])
+    _refuse_differences(
+        [form.name, "("] if form.calls_by_name else [token.text for token in tokenize(code)[0]]
+    )
     if "___AT_END" in code:
         raise SchemeError("a c-lambda with ___AT_END", hint="the device has nothing to clean up")
     declared = "".join(_declared(_declarations(forms), code))
@@ -149,20 +168,23 @@ def device_code(form: Lambda, forms: Sequence[Form]) -> DeviceCode:
     body = located(code, form.code.origin, f"<C code at {form.position}>")
     if form.calls_by_name:
         body = f"{line_directive(form.position.file, form.position.line)}return {form.name}({actuals});"
+    has_integers = _INTEGER_TYPE.search(f"{declared} {formals} {result.c_name}")
+    may_narrow = bool(form.calls_by_name and parameters and has_integers) and form.name not in _macros(
+        declared
+    )
     lines = [
         declared,
         "#define ___return(...) return (__VA_ARGS__)",
         f"SCM_INLINE {returned} ___body({formals}) {{ {variable} ___result = 0; {{",
         body,
         "} return ___result; }",
-        *(
-            f"#undef {name}"
-            for name in ["___return", *re.findall(f"(?m)^{_MACRO.pattern}", declared + "\n" + code)]
-        ),
+        f"SCM_DEFINE_TAKES({form.name})" * may_narrow,
+        *(f"#undef {name}" for name in ["___return", *_macros(declared), *_macros(code)]),
         f"SCM_INLINE {result.c_name} call({formals}) {{ return ___body({actuals}){member}; }}",
         f"SCM_INLINE bool call_fits({formals}) {{ return ___body({actuals}).is_whole; }}" * result.is_integer,
+        f"SCM_INLINE bool call_takes({formals}) {{ return ___takes(0, {actuals}); }}" * may_narrow,
     ]
     text = "\n".join(lines)
-    space = f"C{zlib.crc32(text.encode(errors='replace')):08x}"
+    space = f"c_library::C{zlib.crc32(text.encode(errors='replace')):08x}"
     text = f"namespace {space} {{\n{text}\n}}\n{line_directive('schemecu', 1)}"
-    return DeviceCode(form.name, tuple(parameters), result, f"{space}::call", text)
+    return DeviceCode(form.name, tuple(parameters), result, f"{space}::call", text, may_narrow)

@@ -35,6 +35,10 @@ class CFunction(Procedure):
             for value, type_ in zip(arguments, code.parameters, strict=True)
         ]
         builder.unit.definitions |= {_HEADER: None, code.text: None}
+        if code.may_narrow:
+            takes = builder.emit(f"{code.function}_takes", BOOL, *operands)
+            problem = f"{code.name}: the C function's own parameters cannot hold all of"
+            builder.check(takes, problem, *operands, hint="to convert them, write a body that calls it")
         if code.result.is_integer:
             fits = builder.emit(f"{code.function}_fits", BOOL, *operands)
             builder.check(

@@ -62,6 +62,9 @@ class Foreign(Value):
     def describe(self) -> str:
         return self.description
 
+    def call(self, builder: Builder, arguments: Sequence[Value]) -> Value:
+        raise builder.wrong_type("call", "a procedure that can go to the device", self, self.hint)
+
 
 @dataclass(eq=False)
 class Fraction(Value):

@@ -15,6 +15,7 @@ double j1(double);
 static double area(double);
 #define SHIFTED(x) (area(x) + table[one])
 static double area(double x) { box b = {x}; return b.side * x; }
+static double half(unsigned char x) { return x / 2.0; }
 void greet(void) { puts(\"hello\"); }
 static int next(void) { return ++counter; }")
 (define shifted (c-lambda (double int) double "___return(SHIFTED(___arg1) + j1(0.0) + ___arg2);"))
@@ -24,6 +25,9 @@ static int next(void) { return ++counter; }")
 (define next (c-lambda () int "next"))
 (define kept (c-lambda () int "static int k; ___return(++k);"))
 (define roll (c-lambda () int "rand"))
+(define say (c-lambda () int "___return(printf(\"a\"));"))
+(define wider (c-lambda (double) double "long double x = ___arg1; ___return(x * x / x);"))
+(define half (c-lambda (int) double "half"))
 (define length-of (c-lambda (char-string) int "___return(___arg1[0]);"))"""
 
 
@@ -38,6 +42,18 @@ def test_both_sides_agree(scheme, sources):
     compile_cubin(sources[-1], "sm_90")
 
 
+def test_the_library_has_the_types_that_it_has_in_c(scheme, sources):
+    scheme(
+        C
+        + """(define in-c (c-lambda (float) double
+                    "___return(floor(log(exp(___arg1)) + 0.5) + abs(___arg1 / 8) + isinf(-___arg1 / 0.0));"))
+                  (define size (c-lambda (long) long "labs"))
+                  (define (f x) (+ (in-c x) (half (size (exact (- x))))))"""
+    )
+    assert scheme("(array->list (array-map f (f32vector 100)))") == scheme("(list (f 100.0))") == "(161.0)"
+    compile_cubin(sources[-1], "sm_90")
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -48,6 +64,9 @@ def test_both_sides_agree(scheme, sources):
         ("(next)", "next is a c-lambda that uses the C variable counter"),
         ("(roll)", "roll is a c-lambda that calls rand"),
         ("(kept)", "kept is a c-lambda whose C has a static variable"),
+        ("(say)", "say is a c-lambda that calls printf"),
+        ("(wider 1)", "has a long double"),
+        ("(half (* i 200))", "half: the C function's own parameters cannot hold"),
         ('(length-of "a")', "a c-lambda with the type char-string"),
         ('((c-lambda (int) int "abs") i)', "c-lambda cannot run on the device"),
     ],
