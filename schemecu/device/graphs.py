@@ -36,6 +36,11 @@ def _read_by(step: Step) -> list[NumericVector]:
     return [vector for vector, mode in step.uses if mode in kinds and vector.length]
 
 
+def _updated_by(step: Step) -> list[NumericVector]:
+    given = zip(step.parameters, step.arguments, strict=False) if isinstance(step, Call) else ()
+    return [vector.whole for parameter, vector in given if parameter.is_updated]
+
+
 class Recording:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -98,8 +103,9 @@ class Recording:
                 "write it with -fill!, -copy! or a kernel, which are recorded, or before the cuda-graph form",
             )
 
-    def refuse_snapshot(self, copy: DeviceCopy) -> None:
-        if copy in self._older or copy in self._written:
+    def refuse_snapshot(self, copy: DeviceCopy | None = None) -> None:
+        """A plain vector has no `copy`, so nothing says that it cannot change."""
+        if copy is None or copy in self._older or copy in self._written:
             raise _refusal(
                 "a replay cannot make an array from a vector, or a vector from an array",
                 "make it before the cuda-graph form if it is to stay the same, or use parallel-for",
@@ -121,7 +127,10 @@ class Graph:
         self._tickets: dict[NumericVector, int] = {}
         self._readers: dict[NumericVector, list[int]] = {}
         self._inner_reads: list[tuple[int, int, int]] = []
+        # Those that it both reads as it finds them and writes, which must not end their failures.
+        self._updated: set[NumericVector] = set()
         for ticket, step in enumerate(self._steps, self._first_ticket):
+            self._updated.update(each for each in _updated_by(step) if each not in self._tickets)
             for vector in _read_by(step):
                 if vector in self._tickets:
                     self._inner_reads.append((ticket, self._tickets[vector], 0))
@@ -135,6 +144,8 @@ class Graph:
 
     def replay(self) -> None:
         runtime = self._runtime
+        for vector in () if runtime.recording else self._updated:
+            vector.refuse_if_failed()
         if runtime.recording or runtime.careful or runtime.trace or not self._steps:
             self._replay_in_steps()
             return

@@ -416,10 +416,8 @@ class DeviceCopy(Placement, Residency):
         return True
 
     def mark_failed(self, failure: Callable[[], SchemeError]) -> None:
-        """Another owner's writes would go unseen, so its memory is marked only until the call ends."""
-        if (vector := self.vector()) is None or self.loans:
-            return
-        if not (vector.shared and self.host_valid):
+        """NumPy's writes would go unseen, so its memory is marked only until the call ends."""
+        if (vector := self.vector()) is not None and not (vector.shared and self.host_valid):
             self.hide()
             self.readable_on = self.writable_on = None
             self.failure = failure

@@ -8,12 +8,13 @@ Views that overlap are kept in step likewise: before one is used, the others are
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from schemecu.device.calls import Use
 from schemecu.device.overlaps import overlap, refuse_overlapping_writes
 from schemecu.device.pool import Block
+from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector, make_vector
 from schemecu.values.scalars import ScalarType
 
@@ -44,10 +45,13 @@ class Sharing:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._vectors: weakref.WeakSet[NumericVector] = weakref.WeakSet()
+        # While the other libraries run: their failed vectors, each with its digest and its error.
+        self._spoiled: list[tuple[NumericVector, int, Callable[[], SchemeError]]] = []
 
     def lend(self, vector: NumericVector) -> Loan:
         """Puts a vector on the device, ready for work that is ordered after the current stream's."""
         self._runtime.refuse_while_recording("sharing a vector with another library")
+        vector.refuse_if_failed()
         [address] = self._runtime.memory.prepare([(vector, "inout")])
         self._vectors.add(vector.whole)
         self._runtime.device.flush()
@@ -90,7 +94,20 @@ class Sharing:
         runtime.memory.sweep()
         for vector in list(self._vectors) if self._vectors else ():
             if vector.residency.loans:
+                if failure := vector.residency.failure:
+                    self._spoiled.append((vector, self._digest(vector), failure))
                 runtime.memory.prepare([(vector, "inout")])
             else:
                 self._vectors.discard(vector)
         runtime.device.flush()
+
+    def take_over(self) -> None:
+        """Called when Scheme code runs again. Only by its contents can it tell that a vector was written."""
+        while self._spoiled and not self._runtime.lost:
+            vector, digest, failure = self._spoiled.pop()
+            if self._digest(vector) == digest:
+                vector.residency.mark_failed(failure)
+
+    def _digest(self, vector: NumericVector) -> int:
+        self._runtime.drain_all()
+        return hash(bytes(self._runtime.read(vector.residency.address, vector.nbytes)))

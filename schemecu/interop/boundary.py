@@ -66,6 +66,7 @@ def _give_way() -> None:
 def _take_over() -> None:
     if current.opened:
         current.opened.device.attach()
+        current.opened.sharing.take_over()
 
 
 def _lower_recursion_limit() -> None:

@@ -151,6 +151,7 @@ def _array_to_python(value: NumericVector | Array) -> object:
     if isinstance(value, Array) or (origin := imported.origins.get(value)) is None:
         return Buffer(value)
     if value.residency.loans:
+        value.refuse_if_failed()
         # Its library will use it with no handshake, on a stream that is not known here.
         current.runtime().sharing.hand_over()
         current.runtime().synchronize()

@@ -25,6 +25,7 @@ class Parameter:
     A vector with no `type` is any numeric vector, and a `nullable` one may be #f. A struct is `size` bytes
     that are aligned to `alignment`. The last four bytes of a `ticketed` one are set to each launch's ticket.
     It `also` takes vectors of some other types that have the same layout or, if a struct, such a number.
+    An "inout" vector that `is_updated` is known to be read.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Parameter:
     nullable: bool = False
     ticketed: bool = False
     also: tuple[ScalarType, ...] = ()
+    is_updated: bool = False
 
     @property
     def is_vector(self) -> bool:

@@ -105,9 +105,9 @@ class Arguments:
     def _add(self, value: Var | Buffer, mode: str, spelling: str) -> None:
         type_ = value.element if isinstance(value, Buffer) else value.type
         self.spelled[value] = Expression(self.names.fresh(value.name), type_.c_name)
-        self.listed.append(
-            Argument(value, Parameter(value.name, mode, F64 if type_ is FLONUM else type_), spelling)
-        )
+        is_updated = mode == "inout" and value in self.read
+        parameter = Parameter(value.name, mode, F64 if type_ is FLONUM else type_, is_updated=is_updated)
+        self.listed.append(Argument(value, parameter, spelling))
 
     def _add_scalar(self, variable: Var) -> None:
         if variable not in self._used or variable in self.spelled:
@@ -124,7 +124,7 @@ class Arguments:
         mode = mode or ("inout" if buffer in self.written else "in")
         if not isinstance(buffer, PlainBuffer):
             self._add(buffer, mode, f"i{index}")
-            if mode == "inout" and buffer in self.read:
+            if self.listed[-1].parameter.is_updated:
                 self._globals["refuse_failed"] = _refuse_failed
                 self.before.append(f"if i{index}.residency.failure: refuse_failed(i{index})")
             return

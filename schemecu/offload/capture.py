@@ -84,7 +84,12 @@ def freeze(shape: Shape, values: tuple[Any, ...]) -> tuple[Any, ...]:
     for position in shape.mutable:
         value = values[position]
         is_plain = type(value) is Vector
-        frozen[position] = (
-            Vector(value.items.copy()) if is_plain else current.runtime().memory.snapshot(value)
-        )
+        frozen[position] = Vector(items_now(value)) if is_plain else current.runtime().memory.snapshot(value)
     return tuple(frozen)
+
+
+def items_now(vector: Vector) -> list[Any]:
+    """For an array that is made from a plain vector."""
+    if current.opened and current.opened.recording:
+        current.opened.recording.refuse_snapshot()
+    return list(vector.items)

@@ -80,6 +80,8 @@ def test_replays_do_all_that_the_body_does(run, body):
         ("(add! (s32vector-reverse-copy x) y)", "made one vector from another"),
         ("(let ((k (s32vector-ref x 0))) (add! (s32vector k k) y))", "made one vector from another"),
         ("(add! (array->vector (array-map - x)) y)", "cannot make an array from a vector"),
+        ("(vector->array '#(1 2))", "cannot make an array from a vector"),
+        ("(let ((v (vector 1))) (array-generate 1 (lambda (i) (vector-ref v i))))", "cannot make an array"),
     ],
 )
 def test_what_no_replay_would_do_is_refused(run, body, why):

@@ -2,6 +2,10 @@
 
 import pytest
 
+from schemecu.device import current
+from schemecu.scheme.printer import written
+from schemecu.scheme.toplevel import TopLevel
+
 FAULTS = [
     ("(s32vector-ref v (+ i 1))", "s32vector-ref: index 4 is out of range for v, of length 4"),
     ("(s32vector-set! v (- i (expt 2 32) 3) 0)", f"s32vector-set!: index {-(2**32)} is out of range for v"),
@@ -106,6 +110,7 @@ def test_a_failed_launch_is_raised_by_one_wait_and_by_every_read_of_what_it_wrot
         "(parallel-for ((i 0 2000)) (s32vector-set! a i (+ 1 (s32vector-ref a i))))",
         "(parallel-for ((i 0 2000)) (atomic-add! a i 1))",
         "((cuda-lambda ((v (inout s32))) (threads 1) (atomic-max! v 0 1)) a)",
+        "((cuda-graph (parallel-for ((i 0 2000)) (atomic-add! a i 1))))",
         "(atomic-add! a 0 1)",
         "(s32vector-reverse! a)",
         '(py-method (py-import "numpy") "asarray" a)',
@@ -115,6 +120,22 @@ def test_an_update_reads_what_a_failed_launch_wrote(scheme, update):
     scheme(f"(import (schemecu python)) {SEVERAL} (define (update) (outcome (lambda () {update})))")
     uses = "(update) (begin (spoil! b 2) (set! a b) (wait)) (update) (update) (element a)"
     assert scheme(f"(in-turn {uses} (begin (s32vector-fill! a 0) (update)))") == "(fine 2 2 2 2 fine)"
+
+
+def test_a_vector_that_a_library_holds_stays_failed_until_either_side_writes_it():
+    top, runtime = TopLevel(), current.runtime()
+
+    def scheme(text):
+        return written(top.evaluate(text, "<test>"))
+
+    loan = runtime.sharing.lend(top.evaluate(f"{SEVERAL} a", "<test>"))
+    assert scheme("(begin (spoil! a 1) (in-turn (wait) (element a)))") == "(1 1)"
+    for is_written, outcome in ((False, "1"), (False, "1"), (True, "fine")):
+        runtime.sharing.hand_over()
+        if is_written:
+            runtime.device.fill(loan.address, b"\7", 4, runtime.stream.queue)
+        runtime.sharing.take_over()
+        assert scheme("(element a)") == outcome
 
 
 CHAINS = """
@@ -149,8 +170,6 @@ def test_what_was_computed_from_a_failed_vector_has_failed_too(scheme, launches,
 
 
 def test_a_loop_that_never_waits_keeps_few_reads(scheme):
-    from schemecu.device import current
-
     scheme(
         SEVERAL + "(define (bump!) (parallel-for ((i 0 4)) (s32vector-set! a i (+ (s32vector-ref a i) 1))))"
     )

@@ -16,6 +16,7 @@ from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Extents, Staged
 from schemecu.arrays.tracing.lanes import is_flattened
 from schemecu.offload.builder import Builder
+from schemecu.offload.capture import items_now
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.staged import Datum
@@ -82,7 +83,7 @@ def _(who: str, vector: object, shape: Shape | None = None) -> object:
         raise wrong_type(who, "a numeric vector or a vector", vector)
     flat = (len(vector.items),)
     make.check_same_size(who, flat, flat if shape is None else shape)
-    return make.from_items(who, None, flat if shape is None else shape, vector.items)
+    return make.from_items(who, None, flat if shape is None else shape, items_now(vector))
 
 
 @_from_vector.lowered
