@@ -58,13 +58,11 @@ void schemecu_pack(PyObject *items, PyObject *true_value, int type, void *number
   FOR_EACH_TYPE(PACK)
 }
 
-/* Tags as written each number whose bits differ from those `before`. In an `out` vector the others count as
-   written too, except for flonums, which could only be rounded by that. */
-void schemecu_tag_changes(ssize_t count, int type, const void *numbers, const void *before, uint8_t *tags,
-                          int is_out) {
-#define TAG(letter, T)                                                                                    \
-  for (ssize_t i = 0; type == letter && i < count; i++)                                                   \
-    if ((is_out && tags[i] != FLOAT) || memcmp((const T *)numbers + i, (const T *)before + i, sizeof(T))) \
+/* Tags as written each number whose bits differ from those `before`. */
+void schemecu_tag_changes(ssize_t count, int type, const void *numbers, const void *before, uint8_t *tags) {
+#define TAG(letter, T)                                                     \
+  for (ssize_t i = 0; type == letter && i < count; i++)                    \
+    if (memcmp((const T *)numbers + i, (const T *)before + i, sizeof(T))) \
       tags[i] = WRITTEN | (IS_FLOAT(T) ? FLOAT : INTEGER);
   FOR_EACH_TYPE(TAG)
 }

@@ -55,6 +55,11 @@ using C128 = Complex<double>;
 
 template <class T> constexpr bool is_float<Complex<T>> = true;
 
+// Unlike atomicAdd, this gives an old value whose parts are from one moment.
+SCM_INLINE C64 atomic_add_whole(C64 *vector, s64 index, C64 term) {
+    return update(vector + index, [=](C64 old) { return old + term; });
+}
+
 template <class T> SCM_INLINE T real_part(Complex<T> z) { return z.re; }
 template <class T> SCM_INLINE T imag_part(Complex<T> z) { return z.im; }
 template <class T> SCM_INLINE T magnitude(Complex<T> z) { return hypot(z.re, z.im); }

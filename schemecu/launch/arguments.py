@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from schemecu.launch.plain_vectors import Converted, ConvertedInPython
-from schemecu.launch.signature import Parameter
+from schemecu.launch.plain_vectors import FLOAT, OTHER, Converted, ConvertedInPython, TaggingBody
+from schemecu.launch.signature import Body, Parameter
 from schemecu.values.atoms import ABSENT, TRUE
 from schemecu.values.data import Vector
 from schemecu.values.errors import SchemeError
@@ -53,15 +54,20 @@ def scalar(kernel: str, parameter: Parameter, value: Any) -> Any:
 
 
 def call_converted(
-    kernel: str, parameters: Sequence[Parameter], arguments: Sequence[Any], call: Callable[..., Any]
+    kernel: str,
+    parameters: Sequence[Parameter],
+    body: Body,
+    arguments: Sequence[Any],
+    call: Callable[..., Any],
 ) -> Any:
     """Calls with a numeric vector for every vector argument, and copies back into the plain ones."""
     if error := wrong_count(kernel, parameters, sum(argument is not ABSENT for argument in arguments)):
         raise error
     converted = list(arguments)
     plain: dict[Vector, Converted] = {}
-    # For each plain vector that is written: its numbers now, and whether it is only written.
-    written: dict[Vector, tuple[bytes, bool]] = {}
+    by_name: dict[str, Converted] = {}
+    # For each plain vector that is written, whether it is only written.
+    written: dict[Converted, bool] = {}
     for index, (parameter, value) in enumerate(zip(parameters, arguments, strict=True)):
         if not parameter.is_vector:
             continue
@@ -72,7 +78,8 @@ def call_converted(
             modes = {each.mode for each, given in zip(parameters, arguments, strict=True) if given is value}
             plain[value] = _from_plain(kernel, parameter, value, is_read=modes != {"out"})
             if modes != {"in"}:
-                written[value] = plain[value].numbers.readable().tobytes(), modes == {"out"}
+                written[plain[value]] = modes == {"out"}
+        by_name[parameter.name] = plain[value]
         numbers = converted[index] = plain[value].numbers
         if numbers.element_type is not parameter.type:
             raise SchemeError(
@@ -80,12 +87,25 @@ def call_converted(
                 f"{numbers.element_type}, and one buffer has one type",
                 hint="pass a copy",
             )
-    answer = call(*converted)
-    for value, (before, is_out) in written.items():
-        # With no threads nothing was launched, and the vector keeps its elements as they were.
-        if not plain[value].numbers.residency.host_valid:
-            plain[value].tag_changes(before, is_out)
-            plain[value].copy_back()
+    if plain and isinstance(body, TaggingBody):
+        with body.given(by_name):
+            answer = call(*converted)
+    else:
+        answer = _call_and_tag(partial(call, *converted), written)
+    for each in written:
+        each.copy_back()
+    return answer
+
+
+def _call_and_tag(call: Callable[[], Any], written: dict[Converted, bool]) -> Any:
+    """For CUDA-C, which promises to write all of an `out` vector."""
+    before = {each: each.numbers.readable().tobytes() for each, is_out in written.items() if not is_out}
+    answer = call()
+    for each in written:
+        if each in before:
+            each.tag_changes(before[each])
+        elif not each.numbers.residency.host_valid:  # With no threads nothing was launched.
+            each.tag_all()
     return answer
 
 
@@ -128,10 +148,11 @@ def _from_plain(kernel: str, parameter: Parameter, vector: Vector, is_read: bool
         vector, wanted, f"a launch of {kernel}"
     )
     numbers: Any = converted.numbers.writable()
+    tags = converted.tags.writable()
     for index in converted.unconverted():
-        item = vector.items[index]
+        item, tags[index] = vector.items[index], OTHER
         if (number := as_element(wanted, item)) is not None:
-            numbers[index] = number
+            numbers[index], tags[index] = number, FLOAT
         elif is_read:
             raise SchemeError(
                 f"{kernel}: parameter {parameter.name}: element {index}: expected {wanted.wanted}, got", item

@@ -84,7 +84,7 @@ class _Writer:
             "bounce": bounce,
             "current": current,
             "kernel": kernel,
-            "converted": partial(arguments.call_converted, kernel.name, kernel.passed),
+            "converted": partial(arguments.call_converted, kernel.name, kernel.passed, kernel.body),
             "count": partial(count, kernel.name),
             "scalar": lambda index, value: arguments.scalar(kernel.name, kernel.parameters[index], value),
             "wrong_length": partial(_wrong_length, kernel),

@@ -7,8 +7,10 @@ with what kind of value, so that the others stay exactly as they were and boolea
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from functools import cache
+from typing import Protocol, runtime_checkable
 
 from schemecu.device import current
 from schemecu.toolchain.python_abi import build_extension
@@ -36,12 +38,16 @@ def _library() -> ctypes.PyDLL:
         memory,
         memory,
     ]
-    library.schemecu_tag_changes.argtypes = [ctypes.c_ssize_t, ctypes.c_int, *[memory] * 3, ctypes.c_int]
+    library.schemecu_tag_changes.argtypes = [ctypes.c_ssize_t, ctypes.c_int, *[memory] * 3]
     return library
 
 
 def _pointer(memory: memoryview) -> object:
     return (ctypes.c_char * memory.nbytes).from_buffer(memory)
+
+
+def written_tag(element: ScalarType) -> int:
+    return WRITTEN | (INTEGER if element.is_integer else FLOAT)
 
 
 def kinds_in(vector: Vector) -> frozenset[int]:
@@ -55,9 +61,15 @@ class Converted:
 
     def __init__(self, vector: Vector, element: ScalarType, who: str = "a launch") -> None:
         current.runtime().refuse_while_recording(f"{who} on a plain vector")
-        self._items, self._type = vector.items, ord(element.code)
-        self.length = len(vector.items)
+        self.vector, self._items, self.length = vector, vector.items, len(vector.items)
         self.numbers, self.tags = make_vector(element, self.length), make_vector(U8, self.length)
+        self._pack()
+
+    @property
+    def _type(self) -> int:
+        return ord(self.numbers.element_type.code)
+
+    def _pack(self) -> None:
         numbers, tags = _pointer(self.numbers.writable()), _pointer(self.tags.writable())
         _library().schemecu_pack(self._items, TRUE, self._type, numbers, tags)
 
@@ -74,10 +86,13 @@ class Converted:
             if type(self._items[index]) is Ratio and not is_beyond_floats(self._items[index]):
                 numbers[index], tags[index] = float(self._items[index]), RATIO
 
-    def tag_changes(self, before: bytes, is_out: bool) -> None:
+    def tag_changes(self, before: bytes) -> None:
         """For a kernel that sets no tags. `before` has the numbers that it was given."""
         numbers, tags = _pointer(self.numbers.readable()), _pointer(self.tags.writable())
-        _library().schemecu_tag_changes(self.length, self._type, numbers, before, tags, is_out)
+        _library().schemecu_tag_changes(self.length, self._type, numbers, before, tags)
+
+    def tag_all(self) -> None:
+        self.tags.fill(written_tag(self.numbers.element_type), 0, self.length)
 
     def copy_back(self) -> None:
         numbers, tags = _pointer(self.numbers.readable()), _pointer(self.tags.readable())
@@ -87,23 +102,26 @@ class Converted:
 class ConvertedInPython(Converted):
     """For the complex and half types, which the C does not know. It leaves every element to the caller."""
 
-    def __init__(self, vector: Vector, element: ScalarType, who: str) -> None:
-        current.runtime().refuse_while_recording(f"{who} on a plain vector")
-        self._items, self.length = vector.items, len(vector.items)
-        self.numbers = make_vector(element, self.length)
-        self._written: list[int] = []
+    def _pack(self) -> None:
+        self.tags.fill(OTHER, 0, self.length)
 
-    def unconverted(self) -> Iterator[int]:
-        return iter(range(self.length))
-
-    def tag_changes(self, before: bytes, is_out: bool) -> None:
+    def tag_changes(self, before: bytes) -> None:
         after, size = self.numbers.readable().tobytes(), self.numbers.element_type.size
-        for index, item in enumerate(self._items):
+        for index in range(self.length):
             place = slice(index * size, (index + 1) * size)
-            if after[place] != before[place] or (is_out and type(item) is not float):
-                self._written.append(index)
+            if after[place] != before[place]:
+                self.tags.write[index] = WRITTEN
 
     def copy_back(self) -> None:
         numbers = self.numbers.readable().tolist()
-        for index in self._written:
-            self._items[index] = numbers[index]
+        for index, tag in enumerate(self.tags.readable()):
+            if tag & WRITTEN:
+                self._items[index] = numbers[index]
+
+
+@runtime_checkable
+class TaggingBody(Protocol):
+    """A kernel's body that tags each element that it writes."""
+
+    def given(self, plain: Mapping[str, Converted]) -> AbstractContextManager[None]:
+        """For a launch in which the parameters of these names stand for plain vectors."""

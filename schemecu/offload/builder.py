@@ -207,11 +207,19 @@ class Builder(Emitter):
 
     # Checks.
 
-    def check(self, test: Operand, message: str, *irritants: Operand, hint: str | None = None) -> None:
+    def check(
+        self,
+        test: Operand,
+        message: str,
+        *irritants: Operand,
+        hint: str | None = None,
+        spares_totals: bool = False,
+    ) -> None:
         """Raises an error on the host unless the test holds. Each `{}` in the message takes an irritant."""
         truth = self.decided(self.truth(self.value(test)))
         if truth != TRUE:
-            self._emit_check(truth, message, [self.value(each) for each in irritants], hint, True)
+            check = self._emit_check(truth, message, [self.value(each) for each in irritants], hint, True)
+            check.spares_totals = spares_totals
             self.learn(truth, True)
 
     def fail(self, message: str, irritants: Sequence[Value], unless: Scalar = FALSE) -> DeadEnd:
@@ -221,13 +229,14 @@ class Builder(Emitter):
 
     def _emit_check(
         self, test: Scalar, message: str, irritants: Sequence[Value], hint: str | None, is_template: bool
-    ) -> None:
+    ) -> ir.Check:
         values = tuple(leaf for each in irritants if _is_reportable(each) for leaf in staged.leaves(each))
         if len(values) > MOST_VALUES:
             raise self.refusal(f"an error on the device can carry {MOST_VALUES} numbers at most")
         described = tuple(map(self._irritant, irritants))
         site = ir.Site(message, described, hint, self.position, self.backtrace(), is_template)
-        self.scope.body.append(ir.Check(self.position, test, site, values))
+        self.scope.body.append(check := ir.Check(self.position, test, site, values))
+        return check
 
     def _irritant(self, value: Value) -> object:
         if _is_reportable(value):

@@ -153,12 +153,16 @@ class Assign(Statement):
 
 @dataclass(eq=False)
 class Check(Statement):
-    """Unless `test` holds, reports `values` to the host. If it `leaves`, the function then returns."""
+    """Unless `test` holds, reports `values` to the host. If it `leaves`, the function then returns.
+
+    One that `spares_totals` only bounds a sum, and a fold may give its exact total instead.
+    """
 
     test: Scalar
     site: Site
     values: tuple[Scalar, ...]
     leaves: bool = True
+    spares_totals: bool = False
 
 
 @dataclass(eq=False)

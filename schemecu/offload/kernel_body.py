@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import Any
 
 from schemecu.caches import MOST_ENTRIES
 from schemecu.device import current
 from schemecu.device.runtime import Runtime
+from schemecu.launch.plain_vectors import Converted
 from schemecu.launch.signature import Declaration, Launcher, Parameter
 from schemecu.launch.sources import folder_of
 from schemecu.launch.stubs import define
@@ -23,8 +25,10 @@ from schemecu.offload.shapes import Shape
 from schemecu.offload.staged import Closure
 from schemecu.offload.unit import Rules, Unit
 from schemecu.offload.variants import GEOMETRY, Launch, Stub, Variants, sample_of
+from schemecu.values.errors import SchemeError
 from schemecu.values.position import Position
 from schemecu.values.primitives import Primitives
+from schemecu.values.scalars import U8
 
 primitives = Primitives()
 
@@ -33,6 +37,8 @@ _RULES = Rules(
     read_only_hint="declare the parameter as inout",
     has_threads=True,
 )
+# After a parameter's name, it names the extra one with the tags of a plain vector.
+_TAGS = " tags"
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,7 @@ class _Compiled:
     text: str
     unit: Unit
     stub: Stub
+    written: set[Buffer]
 
 
 @lru_cache(MOST_ENTRIES)
@@ -52,27 +59,52 @@ class SchemeBody:
     def __init__(self, procedure: Callable[..., Any]) -> None:
         self._procedure = procedure
         self._declaration: Declaration | None = None
+        self._plain: Mapping[str, Converted] = {}
+        # The globals of the launcher.
+        self._names: dict[str, Any] = {"repeat": None, "procedure": procedure}
+
+    @contextmanager
+    def given(self, plain: Mapping[str, Converted]) -> Iterator[None]:
+        repeat, self._names["repeat"], self._plain = self._names["repeat"], None, plain
+        try:
+            yield
+        finally:
+            self._names["repeat"], self._plain = repeat, {}
 
     def bind(self, declaration: Declaration) -> Launcher:
         self._declaration = declaration
-        procedure = self._procedure
-
-        def launch_anew(*arguments: Any) -> None:
-            shape, values = capture(procedure)
-            sample = sample_of((*arguments[3:], *values), grid=arguments[0], block=arguments[1])
-            known = _compilations(current.runtime(), declaration, shape)
-            compiled = _matching(known, sample)
-            if compiled is None:
-                known.append(compiled := _compile(declaration, shape, values, sample))
-            stub = compiled.stub
-            names["repeat"] = fused(matcher_of(procedure, shape), stub, stub.parameters[: len(arguments)])
-            stub.function(*arguments, *values)
-
         # It is generated because starred arguments are slow.
         given = ", ".join([*GEOMETRY, *(f"i{index}" for index in range(len(declaration.parameters)))])
         lines = [f"def stub({given}):", f"    repeat and repeat(procedure, {given}) or launch_anew({given})"]
-        names: dict[str, Any] = {"repeat": None, "procedure": procedure, "launch_anew": launch_anew}
-        return define(declaration.name, lines, names)
+        self._names["launch_anew"] = partial(self._launch_anew, declaration)
+        return define(declaration.name, lines, self._names)
+
+    def _launch_anew(self, declaration: Declaration, *arguments: Any) -> None:
+        shape, values = capture(self._procedure)
+        tagged = [x.name for x in declaration.parameters if x.name in self._plain and x.mode != "in"]
+        if tagged:
+            tags = [Parameter(name + _TAGS, "inout", U8) for name in tagged]
+            declaration = replace(declaration, parameters=(*declaration.parameters, *tags))
+            arguments += tuple(self._plain[name].tags for name in tagged)
+        sample = sample_of((*arguments[3:], *values), grid=arguments[0], block=arguments[1])
+        known = _compilations(current.runtime(), declaration, shape)
+        compiled = _matching(known, sample)
+        if compiled is None:
+            known.append(compiled := _compile(declaration, shape, values, sample))
+        for name, plain in self._plain.items():
+            for captured, value in zip(
+                compiled.unit.inputs[len(declaration.parameters) :], values, strict=True
+            ):
+                if value is plain.vector and (name in tagged or captured.value in compiled.written):
+                    raise SchemeError(
+                        f"{declaration.name}: parameter {name}: the body also has this plain vector as "
+                        f"{captured.value.name}, and writes it",
+                        hint="use it under one name, or make it a numeric vector",
+                    )
+        stub = compiled.stub
+        matcher = matcher_of(self._procedure, shape)
+        self._names["repeat"] = fused(matcher, stub, stub.parameters[: len(arguments)])
+        stub.function(*arguments, *values)
 
     def source(self) -> str:
         """What was compiled for the procedure as it is now. Before any launch, the general variant."""
@@ -93,13 +125,16 @@ def _translate(
 ) -> tuple[Variants, Position]:
     """Gives the kernels, and where their source is."""
     unit = Unit(declaration.name, _RULES, declaration.checked)
-    parameters = [_declare(unit, parameter) for parameter in declaration.parameters]
+    declared = {parameter.name: _declare(unit, parameter) for parameter in declaration.parameters}
+    for name, vector in list(declared.items()):
+        if isinstance(vector, Buffer) and isinstance(tags := declared.pop(name + _TAGS, None), Buffer):
+            unit.tags[vector] = tags
     procedure = unit.captured(shape, values)
     assert isinstance(procedure, Closure)
 
     def build(builder: Builder) -> None:
         builder.position = procedure.code.position
-        builder.call(procedure, *parameters)
+        builder.call(procedure, *declared.values())
 
     unit.function("kernel", (), build)
     variants = Variants(unit, declaration.name, sample, all_declared=True)
@@ -145,7 +180,9 @@ def _compile(
     launch = _overwriting(declaration, variants, sample)
     if needed := max(usage.dynamic_shared_bytes for usage in variants.variants[-1].rendering.usages.values()):
         launch.before.append(f"shared_bytes = max(shared_bytes, {needed})")
-    return _Compiled(variants.text, variants.unit, variants.stub(functions, launch))
+    return _Compiled(
+        variants.text, variants.unit, variants.stub(functions, launch), variants.arguments.written
+    )
 
 
 @primitives.define("scheme-kernel-body")

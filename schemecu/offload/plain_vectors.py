@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from schemecu.launch.plain_vectors import BOOLEAN, FLOAT, INTEGER, OTHER, RATIO, WRITTEN
+from schemecu.launch.plain_vectors import BOOLEAN, FLOAT, INTEGER, OTHER, RATIO, WRITTEN, written_tag
 from schemecu.offload.ir import Buffer, Const, Scalar, Value
-from schemecu.offload.lowering import numbers
+from schemecu.offload.lowering import exactness, numbers
 from schemecu.offload.staged import Fraction
 from schemecu.values.scalars import BOOL, F64, S64, U8
 
@@ -41,15 +41,15 @@ class PlainBuffer(Buffer):
         return f"the vector {self.name}"
 
 
-def _has_kind(builder: Builder, buffer: PlainBuffer, index: Scalar, kind: int) -> Value:
-    tag = builder.emit("load", U8, index, effect="reads", buffer=buffer.tags)
+def _has_kind(builder: Builder, tags: Buffer, index: Scalar, kind: int) -> Value:
+    tag = builder.emit("load", U8, index, effect="reads", buffer=tags)
     return builder.primitive("=", builder.primitive("bitwise-and", tag, WRITTEN - 1), kind)
 
 
 def _check_not(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, kind: int) -> None:
     if kind in buffer.kinds:
         builder.check(
-            builder.primitive("not", _has_kind(builder, buffer, index, kind)),
+            builder.primitive("not", _has_kind(builder, buffer.tags, index, kind)),
             f"{who}: element {{}} of {buffer.name} is not a number that the device can hold",
             index,
             hint=_OTHER_HINT,
@@ -63,6 +63,20 @@ def _check_unrounded(builder: Builder, who: str, buffer: PlainBuffer, integer: S
         integer,
         hint="fill the vector with integers, or use an s64vector",
     )
+
+
+def note_access(builder: Builder, who: str, buffer: Buffer, index: Scalar, access: str) -> None:
+    """For a kernel's parameter that was given a plain vector, whose elements have the parameter's type."""
+    if (tags := builder.unit.tags.get(buffer)) is None:
+        return
+    if access != "write":
+        is_number = builder.primitive("not", _has_kind(builder, tags, index, OTHER))
+        problem = f"{who}: element {{}} of {buffer.name} is not {buffer.element.wanted}"
+        builder.check(
+            is_number, problem, index, hint="write it before reading it, or fill the vector with numbers"
+        )
+    if access != "read":
+        builder.act("store", index, Const(U8, written_tag(buffer.element)), buffer=tags)
 
 
 def atomic_operands(
@@ -84,7 +98,7 @@ def decode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, eleme
     def number() -> Value:
         if INTEGER not in buffer.kinds or buffer.element is S64:
             return fraction()
-        return builder.branch(_has_kind(builder, buffer, index, INTEGER), integer, fraction)
+        return builder.branch(_has_kind(builder, buffer.tags, index, INTEGER), integer, fraction)
 
     def fraction() -> Value:
         if RATIO not in buffer.kinds:
@@ -92,7 +106,7 @@ def decode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, eleme
         if FLOAT not in buffer.kinds:
             return Fraction(element)
         return builder.branch(
-            _has_kind(builder, buffer, index, RATIO), lambda: Fraction(element), lambda: element
+            _has_kind(builder, buffer.tags, index, RATIO), lambda: Fraction(element), lambda: element
         )
 
     def integer() -> Value:
@@ -105,7 +119,7 @@ def decode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, eleme
     truth = builder.cast(element, BOOL)
     if not buffer.kinds & {INTEGER, FLOAT, RATIO}:
         return truth
-    return builder.branch(_has_kind(builder, buffer, index, BOOLEAN), lambda: truth, number)
+    return builder.branch(_has_kind(builder, buffer.tags, index, BOOLEAN), lambda: truth, number)
 
 
 def encode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, value: Value) -> Scalar:
@@ -115,10 +129,16 @@ def encode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, value
     if numbers.is_complex(value):
         raise builder.wrong_type(who, f"a real number for {buffer.describe()}", value, "use a c128vector")
     kind = BOOLEAN if value.type is BOOL else INTEGER if value.type.is_integer else FLOAT
-    if kind not in buffer.kinds:
-        buffer.admit(frozenset([kind]))
+    kinds, tag = frozenset([kind]), builder.constant(kind | WRITTEN)
+    if kind == FLOAT and exactness.may_be_exact(builder, value):
+        exactness.check_not_rounded(builder, who, value)
+        is_integer = builder.primitive("exact-integer?", value)
+        kinds |= {INTEGER}
+        tag = builder.scalar(builder.branch(is_integer, lambda: INTEGER | WRITTEN, lambda: FLOAT | WRITTEN))
+    if not kinds <= buffer.kinds:
+        buffer.admit(kinds)
         builder.lessons.changed = True
-    builder.act("store", index, Const(U8, kind | WRITTEN), buffer=buffer.tags)
+    builder.act("store", index, builder.cast(tag, U8), buffer=buffer.tags)
     if kind == BOOLEAN:
         return builder.cast(value, buffer.element)
     if kind == INTEGER and buffer.element is F64:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from schemecu.launch.stubs import define
-from schemecu.offload import domains, growth, ir, shapes, staged
+from schemecu.offload import complex_atomics, domains, growth, ir, shapes, staged
 from schemecu.offload.builder import Builder, Operand
 from schemecu.offload.control import Join
 from schemecu.offload.emitter import DeadEnd, Lessons
@@ -92,6 +92,8 @@ class Unit:
         self.pinned: dict[Var, Const] = {}
         # For some of the vectors given, what they held before the launch.
         self.originals: dict[Buffer, Buffer] = {}
+        # For each parameter that is written and was given a plain vector, the tags of its elements.
+        self.tags: dict[Buffer, Buffer] = {}
         # Pairs of vectors that the code is not good for if they are one, with the error to raise then.
         self.apart: dict[tuple[Buffer, Buffer], Refusal] = {}
         # C that its functions need before them, in order.
@@ -304,6 +306,7 @@ class Unit:
                 continue
             for refusal in (*builder.refused, *builder.unread_lists.values()):
                 raise refusal
+            complex_atomics.keep_whole(builder, function)
             return function
         raise builder.refusal(
             "the types of its variables do not settle", "give each variable one kind of value"

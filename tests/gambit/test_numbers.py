@@ -94,9 +94,20 @@ def test_reductions_and_folds(scheme):
             (list total top (array-fold fl+ 0. (f64vector 1 2))))""")
         == "(328350 99.0 3.0)"
     )
+    assert scheme("(array-fold (lambda (s x) (fx+ s (fx* x x))) 0 (array-iota 10000))") == "333283335000"
+    assert scheme("((array-compile (lambda (v) (fixnum? (array-sum v)))) (s64vector 1))") == "#t"
 
 
-@pytest.mark.parametrize(("body", "words"), [("(fl+ x 1.)", "a flonum"), ("(fx* x x)", "is no fixnum")])
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("(fl+ x 1.)", "a flonum"),
+        ("(fl+ (if (even? x) x .5) 1.)", "a flonum"),
+        ("(fx* x x)", "is no fixnum"),
+        (f"(fx+ x {GREATEST} (fx- x))", "is no fixnum"),
+        (f"(fx- {LEAST} x)", "is no fixnum"),
+    ],
+)
 def test_errors_on_the_device(scheme, body, words):
     with pytest.raises(SchemeError, match=words):
         scheme(f"(array->list (array-map (lambda (x) {body}) (s64vector 2000000000)))")

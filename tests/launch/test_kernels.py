@@ -294,7 +294,21 @@ def test_a_kernel_made_again_has_variables_of_its_own(scheme, prelude):
     assert scheme(f'(list (first) ((make "{prelude}")))') == "(#s32(2) #s32(1))"
 
 
-def test_an_unwritten_flonum_of_a_plain_out_vector_is_not_rounded(scheme):
-    scheme("""(define v (vector 0 #f 0.1 0.1))
-              ((cuda-lambda ((x (out f32))) (grid 1) (block 3) (f32vector-set! x (global-index) 0.0)) v)""")
-    assert scheme("v") == "#(0.0 0.0 0.0 0.1)"
+@pytest.mark.parametrize(("tag", "zero"), [("f32", "0.0"), ("u8", "0"), ("c64", "0.0+0.0i")])
+def test_a_scheme_body_changes_just_what_it_writes_in_a_plain_vector(scheme, tag, zero):
+    scheme(f"""(define-cuda-kernel (clear! (x (out {tag}))) (grid 1) (block 3)
+                 (vector-set! x (global-index) 0))
+               (define (cleared v) (clear! v) v)""")
+    rest = "0.1 1/3 16777217 0 none #t"
+    for _ in range(2):
+        assert scheme(f"(cleared (vector-copy '#(0 #f 0.1 {rest})))") == f"#({zero} {zero} {zero} {rest})"
+        assert scheme(f"(vector-ref (cleared ({tag}vector 1 1 1)) 2)") == zero
+
+
+def test_a_scheme_body_reads_a_plain_vector_as_it_is(scheme, failure):
+    scheme("""(define v (vector 1 2))
+              (define-cuda-kernel (bump! (x (out s32))) (threads 1) (block 1)
+                (vector-set! x 0 (+ (vector-ref x 0) (vector-ref v 1))))""")
+    assert scheme("(let ((w (vector 5 'none))) (bump! w) w)") == "#(7 none)"
+    assert "element 0 of x is not an exact integer" in failure("(bump! (vector 'none))").message
+    assert "also has this plain vector as v" in failure("(bump! v)").message

@@ -7,6 +7,7 @@ import pytest
 
 from schemecu.scheme.printer import written
 from schemecu.scheme.toplevel import TopLevel
+from schemecu.toolchain.cuda import compile_cubin
 from schemecu.values.data import from_list
 from schemecu.values.numbers import Complex
 
@@ -132,6 +133,19 @@ def test_kernels_in_scheme_take_these_types(scheme):
       (gather! +i 2 (c64vector 1 2+i) sum count)
       (list sum count)
     """) == "(#c128(-32.0+96.0i) #f16(7.0 16.0 31.0))"  # fmt: skip
+
+
+def test_the_old_value_of_an_atomic_sum_is_whole(scheme, failure, sources):
+    scheme("""(define (tickets total)
+                (let ((seen (make-c128vector 50000)))
+                  (parallel-for ((i 0 50000)) (c128vector-set! seen i (atomic-add! total 0 1+i)))
+                  (list (array-sum seen)
+                        (array-every (array-map (lambda (z) (= (real-part z) (imag-part z))) seen)))))""")
+    assert scheme("(tickets (c64vector 0))") == "(1249975000.0+1249975000.0i #t)"
+    compile_cubin(next(each for each in sources if "atomic_add_whole" in each.text), "sm_90")
+    assert "old value of a c128" in failure("(tickets (c128vector 0))").message
+    ignoring = "(let ((v (c128vector 0))) (parallel-for ((i 0 4)) (and (odd? i) (atomic-add! v 0 +i))) v)"
+    assert scheme(ignoring) == "#c128(0.0+2.0i)"
 
 
 def test_races_are_found_in_both_parts(scheme, failure):

@@ -172,6 +172,28 @@ def test_flattened_code_does_not_guess_at_exactness(failure):
     assert "1.0 may have been an integer" in error.message
 
 
+def test_exactness_outlives_ratios_and_changes_of_sign(scheme):
+    scheme(f"""{WEIGHT}
+      (define (zero i) (- (if (odd? i) 0 0.5)))
+      (define (bits i)
+        (fold (lambda (test bits) (+ (* 2 bits) (if test 1 0))) 1
+              (list (exact? (* 1/3 (weight i))) (eqv? (* 1/2 2 (weight i)) 1) (exact? (max 1/2 (weight i)))
+                    (exact? (sqrt (* 1/4 i))) (exact? (expt (+ i 2) (/ (weight i) 9)))
+                    (exact? (make-polar 2 i)) (< (atan (zero i) -1) 0) (< (copysign 1 (zero i)) 0)
+                    (< (angle (conjugate (make-rectangular -1 i))) 0))))""")
+    assert scheme("(array->list (array-generate 5 bits))") == scheme("(map bits (iota 5))")
+
+
+@pytest.mark.parametrize("form", ["(/ 1.0 (* 1/2 i))", "(/ 1.0 (- (* 1/2 (weight i)) 1/2))"])
+def test_a_ratio_that_comes_to_zero_is_no_divisor(failure, form):
+    assert "by zero" in failure(f"{WEIGHT} (array->list (array-generate 2 (lambda (i) {form})))").message
+
+
+def test_a_plain_vector_keeps_a_widened_integer_exact(scheme):
+    scheme("(define v (vector 1 2.5 3.0)) (parallel-for ((i 0 3)) (vector-set! v i (* 2 (vector-ref v i))))")
+    assert scheme("v") == "#(2 5.0 6.0)"
+
+
 def test_a_maximum_of_integers_kept_as_a_float(scheme):
     text = """(let ((top 0.0) (v (s64vector 3 9 -4)))
       (parallel-for ((i 0 3)) (reduce (max top))

@@ -28,7 +28,7 @@ _HIGHER_ORDER = re.compile(r"array-(map|stencil|filter|scatter|fold(-all|-left)?
 _RAGGED = re.compile(r"(list->)?ragged-array|array-(split|lengths|flatten|rows|stack)")
 _WRITERS = re.compile(r".*vector.*!|array-.*!|atomic-.*")
 # Any value will do for these, so they would not notice a number that is still on the device.
-_INSPECTORS = re.compile(r"(number|complex|real|rational|integer|exact-integer)\?")
+_INSPECTORS = re.compile(r"(number|complex|real|rational|integer|exact-integer|fixnum)\?")
 # Nor would these, which also tell one record, list or array from another like it.
 _EQUIVALENCES = re.compile(r"(eq|eqv|equal)\?|mem(q|v|ber)")
 

@@ -125,7 +125,7 @@ class _Tracer:
                     buffer = statement.buffer and self._serial(statement.buffer)
                     operands = map(self.value, statement.operands)
                     self.values[target] = self.node(statement.op, target.type, operands, buffer)
-                case ir.Check():
+                case ir.Check(spares_totals=False):
                     self.observed.update(tests, map(self.value, (statement.test, *statement.values)))
                     self.raises |= isinstance(statement.test, Const)
                 case ir.Block() if not _has_own_loop(statement.body):

@@ -86,9 +86,17 @@ def _part(builder: Builder, who: str, z: Scalar) -> Scalar:
     return builder.emit(f"scm::{who.replace('-', '_')}", z.type.part, z)
 
 
+def _beside_its_cut(builder: Builder, z: Scalar) -> Scalar:
+    """The sign of a zero imaginary part chooses the side, and an exact zero has none."""
+    if not exactness.may_be_exact(builder, z):
+        return z
+    parts = [exactness.without_false_sign(builder, builder.scalar(builder.primitive(x, z))) for x in _PARTS]
+    return builder.emit(z.type.c_name, z.type, *parts)
+
+
 @lowering("magnitude", "angle", named=True, of_complex=True)
-def _polar_part(builder: Builder, who: str, value: Value) -> Value:
-    (z,) = _operands(builder, who, (value,))
+def _polar_part(builder: Builder, who: str, value: Scalar) -> Value:
+    (z,) = _operands(builder, who, (_beside_its_cut(builder, value) if who == "angle" else value,))
     return builder.emit(f"scm::{who}", z.type.part, z)
 
 
@@ -117,8 +125,8 @@ def _equal(builder: Builder, who: str, *values: Value) -> Value:
     """By parts, so that an integer is compared exactly."""
     scalars = [any_number(builder, who, value) for value in values]
     tests = [
-        compare(builder, who, "eq", builder.primitive(part, first), builder.primitive(part, second))
-        for first, second in pairwise(scalars)
+        builder.scalar(builder.primitive("=", *(builder.primitive(part, each) for each in pair)))
+        for pair in pairwise(scalars)
         for part in _PARTS
     ]
     return numbers.all_of(builder, tests)
@@ -149,7 +157,7 @@ def _lies_on_real_axis(builder: Builder, z: Scalar) -> Scalar:
     return compare(builder, "=", "eq", _part(builder, "imag-part", z), ZERO)
 
 
-@lowering("real?", "rational?", "integer?", "exact-integer?", named=True, of_complex=True)
+@lowering("real?", "rational?", "integer?", "exact-integer?", "flonum?", named=True, of_complex=True)
 def _is_real(builder: Builder, who: str, z: Scalar) -> Value:
     def on_the_axis() -> Value:
         return builder.branch(
@@ -198,7 +206,10 @@ def _elementary(builder: Builder, who: str, value: Value) -> Value:
 
 
 def _in_f64(builder: Builder, who: str, *values: Value) -> Scalar:
-    operands = _all_complex(builder, who, values)
+    scalars = [any_number(builder, who, each) for each in values]
+    operands = _all_complex(
+        builder, who, [_beside_its_cut(builder, x) if is_complex(x) else x for x in scalars]
+    )
     for each in operands if who != "log" else ():
         is_bounded = negation(builder, builder.emit("scm::is_infinite", BOOL, each))
         builder.check(
@@ -217,7 +228,8 @@ def _circular(builder: Builder, who: str, *values: Value) -> Value:
 
 @lowering("log", named=True, of_complex=True)
 def _log(builder: Builder, who: str, *values: Value) -> Value:
-    value, *base = (_in_f64(builder, who, each) for each in _all_complex(builder, who, values))
+    type_ = _common_type(builder, [any_number(builder, who, each) for each in values])
+    value, *base = (builder.cast(_in_f64(builder, who, each), type_) for each in values)
     return _arithmetic(builder, "/", value, *base) if base else value
 
 

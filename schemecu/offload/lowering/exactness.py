@@ -40,7 +40,7 @@ def of_result(builder: Builder, who: str, arguments: Sequence[Value], result: Va
     """The result of a primitive, with the exactness that it has on the host."""
     if who in _CONVERSIONS:
         return builder.with_exactness(builder.scalar(result), INEXACT)
-    if (who not in _RATIONAL and who != "sqrt") or isinstance(result, staged.Fraction):
+    if (who not in _RATIONAL and who not in ("sqrt", "make-polar")) or isinstance(result, staged.Fraction):
         return result
     scalars = [builder.scalar(each) for each in arguments]
     parts = [exactness_of(each) for each in scalars]
@@ -53,13 +53,21 @@ def of_result(builder: Builder, who: str, arguments: Sequence[Value], result: Va
     elif who in ("+", "-") and builder.lessons.checks_rounding:
         _check_cancellation(builder, who, scalars, builder.scalar(result), least)
     elif who == "sqrt":
-        is_square = _is_root(builder, builder.scalar(result), scalars[0])
-        least = builder.scalar(builder.branch(is_square, lambda: least, lambda: INEXACT))
+        least = _only_if(builder, _is_root(builder, builder.scalar(result), scalars[0]), least, INEXACT)
+    elif who == "expt" and is_float(scalars[1]):
+        is_power = builder.emit("scm::is_whole", BOOL, scalars[1])
+        least = _only_if(builder, is_power, least, compute(builder, who, "min", least, UNTOLD))
+    elif who == "make-polar":
+        least = _only_if(builder, compare(builder, who, "eq", scalars[1], ZERO), least, INEXACT)
     result = staged.map_leaves(result, lambda leaf: builder.with_exactness(leaf, least))
     for leaf in staged.leaves(result):
         if leaf not in scalars:
             builder.computed_exactly[leaf] = who, scalars
     return result
+
+
+def _only_if(builder: Builder, test: Value, exactness: Scalar, otherwise: Scalar) -> Scalar:
+    return builder.scalar(builder.branch(test, lambda: exactness, lambda: otherwise))
 
 
 def _check_cancellation(
@@ -90,14 +98,16 @@ def from_another_kernel(builder: Builder, number: Scalar, is_rounded: bool) -> S
         return builder.with_exactness(number, UNTOLD)
     limit = Const(number.type, inf if is_rounded else float(first_rounded(number)))
     is_untold = builder.emit("lt", BOOL, builder.emit("abs", number.type, number), limit)
-    return builder.with_exactness(
-        number, builder.scalar(builder.branch(is_untold, lambda: UNTOLD, lambda: INEXACT))
-    )
+    return builder.with_exactness(number, _only_if(builder, is_untold, UNTOLD, INEXACT))
 
 
 def _is_root(builder: Builder, root: Scalar, square: Scalar) -> Value:
+    if is_float(square):
+        negated = builder.emit("neg", root.type, builder.cast(square, root.type))
+        return compare(builder, "sqrt", "eq", numbers.c_math(builder, "fma", root, root, negated), ZERO)
+
     def is_square() -> Scalar:
-        whole = root if is_float(square) else builder.emit("convert", S64, root)
+        whole = builder.emit("convert", S64, root)
         return compare(builder, "sqrt", "eq", compute(builder, "sqrt", "mul", whole, whole), square)
 
     return builder.branch(builder.emit("scm::is_whole", BOOL, root), is_square, lambda: False)
@@ -136,6 +146,14 @@ def check_not_exact_zero(
 ) -> None:
     is_exact_zero = builder.emit("scm::is_exact_zero", BOOL, divisor, exactness)
     builder.check(negation(builder, is_exact_zero), problem, value, hint="for an infinity, write 0 as 0.0")
+
+
+def without_false_sign(builder: Builder, real: Scalar) -> Scalar:
+    """For a procedure that tells the two zeros apart. An exact one has no sign, though its float may."""
+    if not (is_float(real) and may_be_exact(builder, real)):
+        return real
+    is_exact_zero = builder.emit("scm::is_exact_zero", BOOL, real, exactness_of(real))
+    return builder.scalar(builder.branch(is_exact_zero, lambda: Const(real.type, 0.0), lambda: real))
 
 
 def may_be_rounded(builder: Builder, number: Scalar) -> bool:

@@ -13,7 +13,7 @@ from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import UNSPECIFIED, Datum
 from schemecu.offload.types import type_named
-from schemecu.values.scalars import BOOL, ELEMENT_TYPES, S64, U8, ScalarType
+from schemecu.values.scalars import ELEMENT_TYPES, S64, U8, ScalarType
 
 if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
@@ -68,6 +68,7 @@ def _place(
         builder.check_index(who, value, buffer.length, buffer.name)
     if isinstance(buffer, BufferView):
         index = numbers.compute(builder, who, "add", buffer.start, index)
+    plain_vectors.note_access(builder, who, base, index, access)
     return base, index
 
 
@@ -121,7 +122,7 @@ def _update(builder: Builder, who: str, vector: Value, at: Value, *values: Value
         amount = numbers.any_integer(builder, who, values[0])
         total = numbers.compute(builder, who, "add", old, amount)
         builder.check(
-            builder.emit("within", BOOL, total, *map(builder.constant, (element.low, element.high))),
+            numbers.is_within(builder, total, element.low, element.high),
             f"{who}: {{}} plus {{}} does not fit in {element}, at index {{}} of {buffer.name}",
             old,
             amount,

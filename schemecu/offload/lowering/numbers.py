@@ -143,13 +143,14 @@ def fit(builder: Builder, who: str, value: Value, type_: ScalarType, checked: bo
     return narrowed(builder, who, scalar, type_)
 
 
-def check_range(builder: Builder, value: Scalar, low: int, high: int, message: str) -> None:
+def is_within(builder: Builder, value: Scalar, low: int, high: int) -> Scalar:
     if isinstance(value, Const):
-        builder.check(low <= value.value <= high, message, value)
-    else:
-        builder.check(
-            builder.emit("within", BOOL, value, *map(builder.constant, (low, high))), message, value
-        )
+        return Const(BOOL, low <= value.value <= high)
+    return builder.emit("within", BOOL, value, *map(builder.constant, (low, high)))
+
+
+def check_range(builder: Builder, value: Scalar, low: int, high: int, message: str) -> None:
+    builder.check(is_within(builder, value, low, high), message, value)
 
 
 def result_type(op: str, operands: Sequence[Scalar]) -> ScalarType:

@@ -9,6 +9,7 @@ from schemecu.device import current
 from schemecu.offload.emitter import FALSE
 from schemecu.offload.failures import WORD, number_from
 from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.lowering import exactness
 from schemecu.offload.output import HEADER, MOST_WORDS, output_of
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import UNSPECIFIED, Choice, Datum, Fraction, Items, Struct
@@ -48,6 +49,7 @@ def _number(builder: Builder, number: Scalar) -> _Form:
     if number.type is BOOL:
         return _joined("bool", [form], boolean)
     if held is F64 and (is_exact := builder.scalar(builder.primitive("exact?", number))) != FALSE:
+        exactness.check_not_rounded(builder, "display", number)
         parts = [form, _number(builder, is_exact)]
         return _joined("widened", parts, lambda real, was: int(real) if was and real.is_integer() else real)
     return form

@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
-from schemecu.offload.emitter import EXACT, FALSE, TRUE
-from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.emitter import EXACT, FALSE, INEXACT, TRUE, exactness_of
+from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.lowering.numbers import ONE, ZERO, any_integer, compare, compute, negation
 from schemecu.offload.staged import Fraction
 from schemecu.offload.types import FLONUM, flonum_type, type_of_host
@@ -30,7 +30,7 @@ _ORDERS = ("=", "<", ">", "<=", ">=")
 # These make a float of a ratio: the first always, and the second if another operand is one.
 _INEXACT = {
     *("sqrt", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "inexact", "exact->inexact"),
-    *("hypot", "copysign", "fma", *UNARY),
+    *("hypot", "copysign", "fma", "make-rectangular", "make-polar", *UNARY),
     *(f"->{each.tag}" for each in ELEMENT_TYPES if not each.is_integer),
 }
 _CONTAGIOUS = {"+", "-", "*", "/", "min", "max", "expt", *_ORDERS}
@@ -57,11 +57,7 @@ def applied(builder: Builder, who: str, arguments: Sequence[Value], emit: Callab
     is_inexact = any(isinstance(each, Scalar) and not each.type.is_integer for each in arguments)
     is_root = who == "expt" and isinstance(arguments[1], Fraction)
     if who in _INEXACT or is_root or (is_inexact and who in _CONTAGIOUS):
-        return emit(builder, *(each.real if isinstance(each, Fraction) else each for each in arguments))
-    if who in ("make-rectangular", "make-polar"):
-        builder.has_widened = True
-        parts = [builder.with_exactness(x.real, EXACT) if isinstance(x, Fraction) else x for x in arguments]
-        return builder.primitive(who, *parts)
+        return builder.primitive(who, *_as_floats(builder, who, arguments))
     if who in ("real-part", "conjugate", "imag-part"):
         return ZERO if who == "imag-part" else arguments[0]
     if who in _TRUTHS:
@@ -73,6 +69,19 @@ def applied(builder: Builder, who: str, arguments: Sequence[Value], emit: Callab
     if who not in _EXACT:
         return emit(builder, *arguments)
     return _EXACT[who](builder, who, *(_parts(builder, who, each) for each in arguments))
+
+
+def _as_floats(builder: Builder, who: str, arguments: Sequence[Value]) -> list[Value]:
+    """Unless another operand is surely inexact, the ratios stay exact as widened integers do."""
+    for divisor in arguments[1:] if who == "/" else ():
+        # One that is literal or captured is never zero.
+        if isinstance(divisor, Fraction) and isinstance(divisor.real, Var) and divisor.real.definition:
+            is_zero = compare(builder, who, "eq", divisor.real, ZERO)
+            builder.check(negation(builder, is_zero), "/: division by zero")
+    if any(isinstance(each, Scalar) and exactness_of(each) == INEXACT for each in arguments):
+        return [each.real if isinstance(each, Fraction) else each for each in arguments]
+    builder.has_widened |= who in ("sqrt", "expt", "make-rectangular", "make-polar")
+    return [builder.with_exactness(x.real, EXACT) if isinstance(x, Fraction) else x for x in arguments]
 
 
 def _is_number(value: Value) -> bool:

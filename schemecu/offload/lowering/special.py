@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from schemecu.offload import domains
 from schemecu.offload.ir import Value
-from schemecu.offload.lowering.numbers import c_math, floats
+from schemecu.offload.lowering import exactness
+from schemecu.offload.lowering.numbers import c_math, floats, number
 from schemecu.offload.registry import lowering
 from schemecu.scheme.builtins.special import UNARY
 
@@ -28,6 +29,7 @@ def _hypot(builder: Builder, who: str, first: Value, second: Value, *others: Val
 
 @lowering("copysign", named=True)
 def _copysign(builder: Builder, who: str, size: Value, sign: Value) -> Value:
+    sign = exactness.without_false_sign(builder, number(builder, who, sign))
     return c_math(builder, who, *floats(builder, who, (size, sign)))
 
 

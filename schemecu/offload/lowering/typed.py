@@ -6,11 +6,13 @@ from dataclasses import replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
+from schemecu.offload.emitter import EXACT, exactness_of
 from schemecu.offload.ir import Const, Scalar, Value
-from schemecu.offload.lowering import arithmetic, bitwise, data, numbers  # noqa: F401 (they fill the registry)
+from schemecu.offload.lowering import arithmetic, bitwise, data, exactness, numbers  # noqa: F401 (for the registry)
 from schemecu.offload.lowering.numbers import c_math, compute, floats, is_float
 from schemecu.offload.registry import LOWERINGS, lowering
-from schemecu.values.fixnums import GREATEST, LEAST, WIDTH
+from schemecu.scheme.builtins.flonums import OF_C
+from schemecu.values.fixnums import GREATEST, LEAST, OVERFLOW_HINT, WIDTH
 from schemecu.values.scalars import BOOL, F64, S64
 
 if TYPE_CHECKING:
@@ -28,19 +30,20 @@ GENERIC = {
     "fxlength": "integer-length",
     "fixnum->flonum": "inexact",
 }
-# A sum is left its 64 bits, so that it can be a reduction or a fold, whose partial sums are in no order.
-_OVERFLOWING = ("fx*", "fxsquare", "fxabs", "fxquotient", "fxarithmetic-shift")
-_OF_C = "sqrt exp expm1 log1p sin cos tan asin acos sinh cosh tanh asinh acosh atanh"
+_OVERFLOWING = ("fx+", "fx-", "fx*", "fxsquare", "fxabs", "fxquotient", "fxarithmetic-shift")
+_FLONUM_HINT = "write an integer as 1.0, or convert it with inexact"
 
 
 def _flonum(builder: Builder, who: str, value: Value) -> Scalar:
     scalar = numbers.number(builder, who, value)
-    if is_float(scalar):
-        return scalar
-    # A later pass may find that a variable holds floats, so this one goes on.
-    hint = "write an integer as 1.0, or convert it with inexact"
-    builder.refused.append(builder.wrong_type(who, "a flonum", value, hint))
-    return builder.cast(scalar, F64)
+    if not is_float(scalar):
+        # A later pass may find that a variable holds floats, so this one goes on.
+        builder.refused.append(builder.wrong_type(who, "a flonum", value, _FLONUM_HINT))
+        return builder.cast(scalar, F64)
+    if exactness.may_be_exact(builder, scalar):
+        is_inexact = numbers.compare(builder, who, "lt", exactness_of(scalar), EXACT)
+        builder.check(is_inexact, f"{who}: expected a flonum, got the exact {{}}", scalar, hint=_FLONUM_HINT)
+    return scalar
 
 
 def _flonums(builder: Builder, who: str, *values: Value) -> list[Scalar]:
@@ -48,13 +51,18 @@ def _flonums(builder: Builder, who: str, *values: Value) -> list[Scalar]:
 
 
 def _fitting(builder: Builder, who: str, result: Value) -> Value:
-    numbers.check_range(builder, builder.scalar(result), LEAST, GREATEST, f"{who}: {{}} is no fixnum")
+    if builder.unit.checked:
+        fits = numbers.is_within(builder, builder.scalar(result), LEAST, GREATEST)
+        problem, is_sum = f"{who}: fixnum overflow: {{}} is no fixnum", who in ("fx+", "fx-")
+        builder.check(fits, problem, result, hint=OVERFLOW_HINT, spares_totals=is_sum)
     return result
 
 
 def _as_generic(who: str, builder: Builder, *values: Value) -> Value:
     check = _flonum if who.startswith("fl") else numbers.any_integer
     operands = [check(builder, who, each) for each in values]
+    if who in ("fx+", "fx-", "fx*") and len(operands) > 2:
+        return reduce(partial(_as_generic, who, builder), values)
     result = builder.primitive(GENERIC[who], *(operands[::-1] if who in ("flmin", "flmax") else operands))
     if who in ("fl+", "fl*") and not operands:
         return builder.constant(float(who == "fl*"))
@@ -134,7 +142,7 @@ def _truncate(builder: Builder, who: str, value: Value) -> Value:
     return arithmetic.convert_number(builder, who, _flonum(builder, who, value), S64)
 
 
-@lowering(*(f"fl{name}" for name in _OF_C.split()), named=True)
+@lowering(*(f"fl{name}" for name in OF_C), named=True)
 def _of_c(builder: Builder, who: str, value: Value) -> Value:
     return c_math(builder, who.removeprefix("fl"), *_flonums(builder, who, value))
 

@@ -9,7 +9,7 @@ from schemecu.scheme.builtins.chars import COMPARISONS
 from schemecu.scheme.builtins.checks import check_types, natural
 from schemecu.values.atoms import TRUE, boolean
 from schemecu.values.errors import SchemeError
-from schemecu.values.fixnums import GREATEST, LEAST, WIDTH
+from schemecu.values.fixnums import GREATEST, LEAST, OVERFLOW_HINT, WIDTH
 from schemecu.values.primitives import Primitives
 
 TYPE_CHECKING = False
@@ -37,8 +37,7 @@ def _unchanged(who: str, result: Any, operands: tuple[Any, ...]) -> Any:
 def _fitting(who: str, result: int, operands: tuple[Any, ...]) -> int:
     if LEAST <= result <= GREATEST:
         return result
-    hint = f"a fixnum has {WIDTH} bits; the generic operations take any size, and fxwrap+ and its kin wrap"
-    raise SchemeError(f"{who}: fixnum overflow, with", *operands, kind="overflow", hint=hint)
+    raise SchemeError(f"{who}: fixnum overflow, with", *operands, kind="overflow", hint=OVERFLOW_HINT)
 
 
 def _wrapped(who: str, result: int, operands: tuple[Any, ...]) -> int:
