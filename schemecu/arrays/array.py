@@ -181,6 +181,40 @@ class Array(Delayed):
             self.values, self.operands, self.weight = self.shape, (), 1
 
 
+class Nested(Delayed):
+    """The base class of arrays whose elements are arrays."""
+
+    __slots__ = ("size",)
+
+    size: int
+
+    @property
+    def type(self) -> Type:
+        """Of its innermost elements."""
+        raise NotImplementedError
+
+    def row(self, index: int) -> object:
+        raise NotImplementedError
+
+    def items(self) -> list[Any]:
+        """Its rows, as lists."""
+        raise NotImplementedError
+
+    def flattened(self) -> object:
+        """Its rows, end to end."""
+        raise NotImplementedError
+
+    def ranks(self) -> list[int]:
+        """Its own, its rows', and so on inward."""
+        raise NotImplementedError
+
+    def stored(self) -> object:
+        raise NotImplementedError
+
+    def materialise(self) -> object:
+        return self.stored()
+
+
 def stored(type_: Type, shape: Shape, vectors: tuple[NumericVector, ...]) -> Array:
     array = Array(stored_rule(type_, len(shape)), shape, (), ())
     array.store(vectors)

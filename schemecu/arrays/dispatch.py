@@ -1,6 +1,6 @@
 """The one place where an operation leaves regular arrays behind.
 
-Every `Operation` catches what `handover` lists, and calls `flattened` with its own arguments.
+An `Operation` calls `flattened` with its own arguments if one is ragged, or if `passes.placement` says so.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from typing import Any
 
 
 def flattened(who: str, primitive: Callable[..., Any], arguments: Sequence[object]) -> object:
-    """The value of a call that regular arrays turned down."""
+    """The value of a call that is not for regular arrays."""
     # Most programs never get here, so they do not pay for loading it.
     from schemecu.arrays.nested import entry
 

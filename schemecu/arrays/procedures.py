@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from schemecu.arrays.handover import Irregular
-from schemecu.arrays.operators.algebra import Algebra, examine, with_law
 from schemecu.arrays.staging import measures
 from schemecu.arrays.staging.places import Staged
+from schemecu.offload import ir
 from schemecu.offload.builder import Builder, Operand
 from schemecu.offload.capture import capture, freeze, register_capture
-from schemecu.offload.ir import Buffer, Value
+from schemecu.offload.control import Join
+from schemecu.offload.ir import Buffer, Scalar, Value
+from schemecu.offload.refusals import Refusal
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.staged import PAIR, Procedure, Struct, options_of
 from schemecu.offload.types import Type
@@ -67,10 +68,15 @@ def is_array(value: Value) -> bool:
     return any(isinstance(each, Staged | Buffer) for _, each in options_of(value))
 
 
+def beyond_thread(builder: Builder, op: str, message: str, hint: str | None = None) -> Exception:
+    """To be raised at a step that one thread cannot take. In a kernel's body that is the user's error."""
+    return builder.unit.beyond_thread(builder, op, builder.refusal(message, hint))
+
+
 def as_element(builder: Builder, value: Value) -> Value:
     """What a procedure returned, if an array can hold it."""
     if is_array(value):
-        raise builder.refusal("the procedure returns arrays, so the result is ragged", kind=Irregular)
+        raise beyond_thread(builder, "nest", "the procedure returns arrays, so the result is ragged")
     if isinstance(value, Struct):
         if value.record_type in (None, PAIR):
             raise builder.refusal(f"the procedure returns {value.describe()}", "return one record instead")
@@ -79,41 +85,105 @@ def as_element(builder: Builder, value: Value) -> Value:
     return value
 
 
-class TrialUnit(Unit):
-    """Its code is only tried out, so what it refuses as `Irregular` can still be flattened."""
+def fold_operand(builder: Builder, value: Value) -> Value:
+    """The same value, for a fold's loop. That cannot combine arrays."""
+    if is_unplaced(builder) and is_array(value):
+        raise beyond_thread(builder, "nest", "a fold of a ragged array is not work for one thread")
+    return value
+
+
+@dataclass(eq=False, kw_only=True)
+class Unplaced(ir.Collective):
+    """An array statement of a procedure whose place has yet to be chosen. It lies in so many `loops`.
+
+    A "fold" has its length as its operand, and is followed by the loop that one thread would run. No thread
+    can run any other, so that ends the code:
+
+        call     a procedure calls itself, and cannot be a loop
+        nest     an array is an element, or a fold's operand
+        assign   `set!` is given an array, a list or a procedure
+        store    an array needs memory: it is read too often, or a scan, filter, sort or scatter makes it
+    """
+
+    op: str
+    loops: int
+
+    @property
+    def label(self) -> str:
+        return self.op
+
+
+class _TrialUnit(Unit):
+    def __init__(self, who: str) -> None:
+        super().__init__(who)
+        # Whether array statements are emitted; and the one that has ended the code, if any.
+        self.is_unplaced = False
+        self.last: Unplaced | None = None
+
+    def beyond_thread(self, builder: Builder, op: str, refusal: Refusal) -> Exception:
+        if not self.is_unplaced:
+            return refusal
+        self.last = emit_unplaced(builder, op)
+        return builder.fail(refusal.message, ())
+
+    def takes_call(self, builder: Builder, operator: Value, arguments: Sequence[Value], join: Join) -> bool:
+        if self.is_unplaced and self.last:
+            # The other paths may recur without end too.
+            raise builder.fail("one thread does not get here", ())
+        return False
+
+
+def is_unplaced(builder: Builder) -> bool:
+    return isinstance(builder.unit, _TrialUnit) and builder.unit.is_unplaced
+
+
+def emit_unplaced(builder: Builder, op: str, *operands: Scalar) -> Unplaced:
+    statement = Unplaced(builder.position, operands=operands, op=op, loops=builder.scope.loops)
+    builder.scope.body.append(statement)
+    return statement
 
 
 class Trial:
-    """A procedure in a unit of its own, which is thrown away."""
+    """A procedure in a unit of its own, which is thrown away. `passes.placement` reads what `run` leaves."""
 
     def __init__(self, who: str, captured: Captured, values: Sequence[Any]) -> None:
         self.who = who
-        self.unit = TrialUnit(who)
+        self.unit = _TrialUnit(who)
         self.procedure = self.unit.captured(captured, values)
-        self.cost = 0
+        self.body: ir.Body = []
+        # Why one thread cannot run it. That is an error only if it is placed in one.
+        self.refusal: Refusal | None = None
         # Whether procedures that call each other make a loop in it.
         self.has_hidden_loop = False
 
-    def run(self, types: Sequence[Type], build: Callable[..., Value] | None = None) -> Type:
-        """The type of what it returns for such arguments, or of what `build(builder, *arguments)` does."""
+    @property
+    def function(self) -> ir.Function:
+        """There is none if there is a refusal."""
+        return self.unit.functions["trial"]
 
-        def call(builder: Builder, *arguments: Value) -> Value:
-            result = build(builder, *arguments) if build else builder.call(self.procedure, *arguments)
-            self.has_hidden_loop = bool(builder.lessons.loops)
-            return as_element(builder, result)
+    @property
+    def cost(self) -> int:
+        return measures.cost(self.body)
 
-        result = self.unit.function("trial", types, call)
-        self.cost = measures.cost(self.unit.functions["trial"].body)
-        return result
+    def run(self, types: Sequence[Type], build: Callable[..., Value | None] | None = None) -> Trial:
+        """Specialises it, or else `build(builder, *arguments)`, to such arguments."""
+        unit = self.unit
 
-    def algebra(self, initial: Callable[[Builder], Value], element: Type, commutes: bool = False) -> Algebra:
-        """What is known of it as the operator of a fold of such elements."""
-        found: list[Algebra] = []
+        def call(builder: Builder, *arguments: Value) -> Value | None:
+            self.body, unit.last = builder.scope.body, None
+            try:
+                result = build(builder, *arguments) if build else builder.call(self.procedure, *arguments)
+                self.has_hidden_loop = bool(builder.lessons.loops)
+                return result and as_element(builder, result)
+            finally:
+                # It may stand in code that was only sampled, for its type.
+                if unit.last and unit.last not in ir.walk(self.body):
+                    self.body.insert(0, unit.last)
 
-        def probe(builder: Builder, sample: Value) -> None:
-            if algebra := examine(builder, self.who, self.procedure, initial(builder), lambda: sample):
-                found.append(with_law(builder, self.who, self.procedure, algebra, commutes))
-
-        self.unit.function("probe", (element,), probe)
-        self.run((found[-1].state, element))
-        return found[-1]
+        unit.is_unplaced, self.refusal = True, None
+        try:
+            unit.function("trial", types, call)
+        except Refusal as refusal:
+            self.refusal = refusal
+        unit.is_unplaced = False
+        return self

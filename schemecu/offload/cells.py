@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from schemecu.offload import ir, staged
 from schemecu.offload.emitter import FALSE, exactness_of
 from schemecu.offload.ir import Const, Scalar, Value, Var
-from schemecu.offload.refusals import ChangingArray, Refusal
+from schemecu.offload.refusals import ChangingArray
 from schemecu.offload.staged import Choice, alike, leaves, options_of
 from schemecu.offload.types import FLONUM
 from schemecu.values.scalars import BOOL, S64
@@ -92,11 +92,16 @@ class Cell(Value):
         def kept(option: Value) -> Value:
             if _is_lasting(option):
                 return option
-            if self._emitter.scope.loops > self.loops or not self._emitter.unit.rules.assigns_anything:
-                raise self._emitter.refusal(
-                    f"{self.name} is assigned with set!, so on the device it cannot hold {option.describe()}",
-                    hint="bind that with let, or pass it as an argument of a loop",
-                    kind=ChangingArray if option.is_code or self._emitter.unit.rules.has_lists else Refusal,
+            builder, rules = self._emitter, self._emitter.unit.rules
+            if builder.scope.loops > self.loops or not rules.assigns_anything:
+                message = (
+                    f"{self.name} is assigned with set!, so on the device it cannot hold {option.describe()}"
+                )
+                hint = "bind that with let, or pass it as an argument of a loop"
+                if not (option.is_code or rules.has_lists):
+                    raise builder.refusal(message, hint)
+                raise builder.unit.beyond_thread(
+                    builder, "assign", builder.refusal(message, hint, ChangingArray)
                 )
             token = staged.Datum(_Token(len(self._aside)))
             self._aside[token] = option

@@ -226,6 +226,11 @@ class Collective(Statement):
     results: tuple[Var | Buffer, ...] = ()
     regions: dict[str, Region] = field(default_factory=dict)
 
+    @property
+    def label(self) -> str:
+        """For the printer."""
+        return type(self).__name__.lower()
+
 
 @dataclass(eq=False)
 class Function:

@@ -65,9 +65,7 @@ class _Printer:
                 return f"{target}{'exact ' if statement.overflow else ''}{statement.op} {operands}".rstrip()
             case ir.Collective():
                 results = f"{self.listed(statement.results)} = " if statement.results else ""
-                return (
-                    f"{results}{type(statement).__name__.lower()} {self.listed(statement.operands)}".rstrip()
-                )
+                return f"{results}{statement.label} {self.listed(statement.operands)}".rstrip()
             case ir.Assign():
                 return f"set {self._bound({statement.cell: statement.value})}"
             case ir.Check():

@@ -345,21 +345,26 @@ class Specialiser:
             return True
         is_endless = len(same_code) >= _MOST_NESTED and not self._descends(same_code[-1], closure, arguments)
         if again or (is_endless and same_code[0].join is not join):
-            builder.unit.outline((again or same_code)[0].call)
-            raise builder.refusal(
+            raise self._recursion(
+                (again or same_code)[0],
                 f"{name} calls itself outside tail position, and the device has no stack for such recursion",
                 "pass the partial result along as an argument, or keep a stack in a local-vector",
-                NonTailRecursion,
             )
         if is_endless and any(isinstance(each, staged.Fraction) for each in arguments.fields):
             raise builder.refusal(f"{name} passes itself a new ratio each time", "start it with a float")
         is_growing = len(same_code) >= _MOST_NESTED_ARRAYS and any(each.is_code for each in arguments.fields)
         if is_endless or (is_growing and _calls_itself(closure)):
-            builder.unit.outline(next((x for x in same_code if x.closure is closure), same_code[0]).call)
             message = f"{name} passes itself a new procedure, list or array each time, which needs allocation"
             hint = "let a loop change only numbers, booleans and records of them"
-            raise builder.refusal(message, hint, NonTailRecursion)
+            raise self._recursion(
+                next((x for x in same_code if x.closure is closure), same_code[0]), message, hint
+            )
         return False
+
+    def _recursion(self, first: _Activation, message: str, hint: str) -> Exception:
+        builder = self._builder
+        builder.unit.outline(first.call)
+        return builder.unit.beyond_thread(builder, "call", builder.refusal(message, hint, NonTailRecursion))
 
     def _descends(self, outer: _Activation, closure: Closure, arguments: Struct) -> bool:
         """Whether a call within `outer` has gone further into captured procedures, or into data."""

@@ -248,7 +248,7 @@ class Unit:
             return self.originals.setdefault(buffer, unwritten)
         return None
 
-    # What only a unit that is flattened can do.
+    # What only the procedure of an array operation can do.
 
     def takes_call(self, builder: Builder, operator: Value, arguments: Sequence[Value], join: Join) -> bool:
         """Whether it has emitted a call in the specialiser's place."""
@@ -260,6 +260,10 @@ class Unit:
 
     def outline(self, call: Hashable) -> None:
         """Hears of a call that cannot be inlined, before that is refused."""
+
+    def beyond_thread(self, builder: Builder, op: str, refusal: Refusal) -> Exception:
+        """What to raise at a step that one thread cannot take. `op` names the kind of step."""
+        return refusal
 
     def note_loop(self, call: Hashable, loop: ir.Loop) -> None:
         """Hears of a call that has become a loop."""

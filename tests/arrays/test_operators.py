@@ -41,6 +41,7 @@ BIG = 2**63 - 1
 )
 def test_what_is_known_of_an_operator(operator, element, expected):
     from schemecu.arrays.operators.algebra import any_value
+    from schemecu.arrays.passes.placement import place_operator
     from schemecu.arrays.procedures import Trial, take
     from schemecu.offload.types import settled, type_of_host
     from schemecu.scheme.toplevel import TopLevel
@@ -48,7 +49,9 @@ def test_what_is_known_of_an_operator(operator, element, expected):
     top = TopLevel()
     procedure = top.evaluate(f"{BEST} {operator}", "<test>")
     type_ = settled(type_of_host(top.evaluate(element, "<test>")))
-    algebra = Trial("fold", *take(procedure)).algebra(lambda builder: any_value(builder, type_), type_)
+    algebra = place_operator(
+        Trial("fold", *take(procedure)), lambda builder: any_value(builder, type_), type_
+    )
     assert ("separable" if algebra.is_separable else algebra.law.name) == expected
 
 

@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 from operator import is_
 from typing import Any, TypeAlias
 
-from schemecu.arrays.array import Array, stored
+from schemecu.arrays.array import Array, Nested, stored
 from schemecu.arrays.compiled.schedule import File
-from schemecu.arrays.handover import Nested
 from schemecu.arrays.ops.scalars import DeviceNumber
 from schemecu.arrays.run.evaluation import force
 from schemecu.offload.walk import Walk

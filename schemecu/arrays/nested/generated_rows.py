@@ -15,19 +15,17 @@ from math import prod
 from typing import Any
 
 from schemecu.arrays.array import Array, Shape
-from schemecu.arrays.handover import NEEDS_FLATTENING
 from schemecu.arrays.ops import maps
 from schemecu.arrays.ops.lifting import evaluator
-from schemecu.arrays.procedures import Native, Trial, as_element, take
-from schemecu.arrays.staging import measures, views
-from schemecu.arrays.staging.folds import NotLiftable
+from schemecu.arrays.passes.placement import FLATTENED, place
+from schemecu.arrays.procedures import Native, Trial, take
+from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Extents, Staged
 from schemecu.arrays.tracing.kinds import ArrayKind, conformed, kind_of
 from schemecu.arrays.tracing.lanes import WHO
 from schemecu.caches import MOST_ENTRIES, Cache
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
-from schemecu.offload.refusals import Refusal
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.position import Position
@@ -59,21 +57,20 @@ def _emitter(count: int, position: Position) -> Callable[..., Value]:
 
 
 def _extents_of_result(trial: Trial) -> Callable[..., Shape] | None:
-    found: list[Extents] = []
+    found: list[Extents | None] = [None]
 
-    def try_row(builder: Builder, row: Value) -> None:
+    def try_row(builder: Builder, row: Value) -> Value | None:
         value = builder.call(trial.procedure, row)
         if not isinstance(value, Staged):
-            as_element(builder, value)
-        elif not value.extents or measures.cost(builder.scope.body) > MOST_REPEATED:
-            raise NotLiftable
-        found.append(value.extents if isinstance(value, Staged) else ())
+            found.append(())
+            return value
+        found.append(value.extents if value.extents and trial.cost <= MOST_REPEATED else None)
+        return None
 
-    with suppress(Refusal, NotLiftable):
-        trial.unit.function("trial", (S64,), try_row)
-        if found and not trial.unit.pinned:
-            return evaluator(trial.unit, found[-1])
-    return None
+    unit = trial.run((S64,), try_row).unit
+    if trial.refusal or place(trial) is FLATTENED or unit.pinned or (extents := found[-1]) is None:
+        return None
+    return evaluator(unit, extents) if all(map(unit.spelling, extents)) else None
 
 
 def mapped(procedure: object, arrays: Sequence[Array], position: Position) -> Array | None:
@@ -82,10 +79,10 @@ def mapped(procedure: object, arrays: Sequence[Array], position: Position) -> Ar
     captured, values = take(native)
     if captured not in _extents:
         _extents[captured] = _extents_of_result(Trial(WHO, captured, values))
-    with suppress(ArithmeticError, *NEEDS_FLATTENING):
+    with suppress(ArithmeticError):
         if evaluate := _extents[captured]:
             shape = (arrays[0].shape[0], *evaluate(*values))
             is_short = all(prod(each.shape[1:]) <= _SHORT_ROW for each in arrays)
             if min(shape) > 0 and (1 if is_short else _ENOUGH_THREADS) <= prod(shape) <= LONGEST_VECTOR:
-                return maps.generate(shape, native)
+                return None if (made := maps.try_generate(shape, native)) is FLATTENED else made
     return None

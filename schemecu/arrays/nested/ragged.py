@@ -9,10 +9,9 @@ from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
 from schemecu.arrays import printing
-from schemecu.arrays.array import Array, Shape, stored
+from schemecu.arrays.array import Array, Nested, Shape, stored
 from schemecu.arrays.capturing import Fused
 from schemecu.arrays.elements import pack, storage_types
-from schemecu.arrays.handover import Nested
 from schemecu.arrays.ops import make, maps, reading, shapes
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging.places import ZERO

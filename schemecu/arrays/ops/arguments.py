@@ -5,9 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-from schemecu.arrays.array import Array, Shape
+from schemecu.arrays.array import Array, Nested, Shape
 from schemecu.arrays.elements import SCALAR_TYPE_WANTED, tag_name
-from schemecu.arrays.handover import Irregular, Nested
 from schemecu.arrays.mutable import MutableArray
 from schemecu.arrays.ops import make
 from schemecu.arrays.ops.mutable import snapshot
@@ -15,7 +14,7 @@ from schemecu.caches import MOST_ENTRIES
 from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.values.atoms import NIL
 from schemecu.values.data import Pair, Vector, from_list
-from schemecu.values.errors import wrong_type
+from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.position import Position
 from schemecu.values.scalars import BY_SPELLING, ScalarType
@@ -39,7 +38,7 @@ def as_array(who: str, value: object) -> Array:
     if isinstance(value, MutableArray):
         return snapshot(value)
     if isinstance(value, Nested):
-        raise Irregular(f"{who}: expected a regular array, got a ragged one")
+        raise SchemeError(f"{who}: expected a regular array, got a ragged one")
     error = wrong_type(who, "an array or a numeric vector", value)
     if isinstance(value, Vector | Pair):
         error.hint = f"convert it with {'vector' if isinstance(value, Vector) else 'list'}->array"

@@ -4,7 +4,7 @@
 
 A captured array is otherwise stored at once, and fusion never sees it. Here `x` and `top` are captured as
 placeholders. Each must be read in step: outside all branches and loops, and only at the first coordinates of
-the call, or of a lifted fold's term. One that is not is refused, and the procedure is captured again.
+the call, or of a lifted fold's term. If one is not, the procedure is captured again without it.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from schemecu.arrays.array import Array, Axes, Reach, Shape
 from schemecu.arrays.elements import storage_types
@@ -28,6 +28,8 @@ from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.staged import Closure, Items, Struct
 from schemecu.offload.types import Type
 from schemecu.values.scalars import S64
+
+T = TypeVar("T")
 
 
 class DeferredOperand(NamedTuple):
@@ -103,16 +105,20 @@ captures: list[Capture | None] = [None]
 _refused: Cache[Hashable, Collection[int]] = Cache()
 
 
-class OutOfStep(Exception):
-    """Its arguments are the positions of some operands."""
+class OutOfStep(NamedTuple):
+    """Some operands are not read in step, so they must be captured as any other array is."""
+
+    positions: Sequence[int]
 
 
 def with_operands(
-    procedure: object, shape: Shape, make: Callable[[Captured, tuple[Any, ...], Sequence[Array]], Array]
-) -> Array:
+    procedure: object,
+    shape: Shape,
+    make: Callable[[Captured, tuple[Any, ...], Sequence[Array]], T | OutOfStep],
+) -> T:
     """Calls `make` with what `take` gives, and with the operands, until it finds none out of step."""
     if type(procedure) is not FunctionType:
-        return make(*take(procedure), ())
+        return cast(T, make(*take(procedure), ()))
     key = id(procedure.__code__), shape
     while True:
         capture = Capture(shape, _refused.get(key, ()), {}, [])
@@ -121,13 +127,11 @@ def with_operands(
             captured, values = take(procedure)
         finally:
             captures.pop()
-        if not capture.operands:
-            return make(captured, values, ())
-        uses = [each.uses for each in capture.operands]
-        try:
-            return make(captured, values, capture.operands)
-        except OutOfStep as refusal:
-            _refused[key] = {*capture.refused, *(capture.met[capture.operands[at]] for at in refusal.args)}
+        uses = [each.uses for each in capture.operands] if capture.operands else ()
+        made = make(captured, values, capture.operands)
+        if not isinstance(made, OutOfStep):
+            return made
+        _refused[key] = {*capture.refused, *(capture.met[capture.operands[at]] for at in made.positions)}
         for array, count in zip(capture.operands, uses, strict=True):
             array.uses = count
 
@@ -148,18 +152,20 @@ class Reading(NamedTuple):
     reach: tuple[Reach, ...] = ()
     axes: tuple[Axes | None, ...] = ()
 
-    def require_in_step(self, operands: Sequence[Array], shape: Shape) -> None:
+    def out_of_step(self, operands: Sequence[Array], shape: Shape) -> OutOfStep | None:
         """The code runs for each index of the shape."""
         for position, (reach, axes) in enumerate(zip(*self, strict=True)):
             if reach is not Reach.UNREAD and not (axes and operands[position].shape == shape[: len(axes)]):
-                raise OutOfStep(position)
+                return OutOfStep([position])
+        return None
 
 
-def require_all_read(readings: Sequence[Reading]) -> None:
-    """Of all the parts of a procedure. An operand may be computed, and fail, whether it is read or not."""
+def unread(readings: Sequence[Reading]) -> OutOfStep | None:
+    """By all the parts of a procedure. An operand may be computed, and fail, whether it is read or not."""
     for position, reaches in enumerate(zip(*(each.reach for each in readings), strict=True)):
         if set(reaches) == {Reach.UNREAD}:
-            raise OutOfStep(position)
+            return OutOfStep([position])
+    return None
 
 
 def _undisguised(scalar: Scalar) -> Scalar:

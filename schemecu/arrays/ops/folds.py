@@ -8,9 +8,8 @@ from functools import lru_cache
 from math import prod
 from typing import Any
 
-from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
+from schemecu.arrays.array import Array, Input, Nested, Reach, Rule, Shape
 from schemecu.arrays.elements import element_type, needs_sign, size_of
-from schemecu.arrays.handover import Irregular, Nested
 from schemecu.arrays.kernels.folds import FoldDetails
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.kernels.scans import ScanDetails
@@ -25,6 +24,7 @@ from schemecu.arrays.ops.arguments import call_site
 from schemecu.arrays.ops.cast import cast
 from schemecu.arrays.ops.reading import only_element
 from schemecu.arrays.ops.shapes import require_axis, reshape
+from schemecu.arrays.passes.placement import FLATTENED, Flattened, place_operator, regular
 from schemecu.arrays.procedures import Trial, take, take_procedure
 from schemecu.arrays.run.evaluation import delayed, execute, force, postponed
 from schemecu.arrays.staging import views
@@ -54,7 +54,7 @@ class _Operator:
     cost: int
 
 
-_operators: Cache[Hashable, _Operator] = Cache()
+_operators: Cache[Hashable, _Operator | Flattened] = Cache()
 # The rules for folds to a number, except those that hold the line of their call.
 _total_rules: Cache[Hashable, Rule] = Cache()
 
@@ -65,7 +65,7 @@ def _signed_if_needed(who: str, initial: object, array: Array) -> Array:
 
 def _examined(
     who: str, operator: object, initial: object, element: Type
-) -> tuple[_Operator, tuple[Any, ...]]:
+) -> tuple[_Operator | Flattened, tuple[Any, ...]]:
     """With the values that the two have captured."""
     captured, values = take_procedure(who, operator)
     start, start_values = take(initial)
@@ -73,12 +73,13 @@ def _examined(
     found = _operators.get(key)
     if found is None:
         if who.endswith("-left") and isinstance(initial, Array | Nested | NumericVector):
-            raise Irregular(f"{who}: the state is an array")
+            return FLATTENED, ()
         element_type(who, initial)
         trial = Trial(who, captured, values)
         staged = trial.unit.captured(start, start_values)
-        algebra = trial.algebra(lambda _: staged, element)
-        found = _operators[key] = _Operator(who, (captured, start), algebra, trial.cost)
+        algebra = place_operator(trial, lambda _: staged, element)
+        found = algebra if algebra is FLATTENED else _Operator(who, (captured, start), algebra, trial.cost)
+        _operators[key] = found
     return found, values + start_values
 
 
@@ -172,7 +173,7 @@ class _Chunked:
         drifts = fold(
             arithmetic.primitives["+"], 0.0, self.computed("chunk", chunks.Row.drift, source, totals, ends)
         )
-        if fold_all(arithmetic.primitives["max"], 0.0, drifts) <= 1:
+        if fold_all(arithmetic.primitives["max"], 0.0, regular(drifts)) <= 1:
             return ends
         return self.computed("chunk", chunks.Row.end, source, self.scanned_in_order(source))
 
@@ -195,9 +196,11 @@ def _scan_by_chunks(arrays: _Chunked, inclusive: bool, source: Array) -> Vectors
 
 
 def _folded(
-    operator: _Operator, values: tuple[Any, ...], initial: object, array: Array, shape: Shape
-) -> Array:
+    operator: _Operator | Flattened, values: tuple[Any, ...], initial: object, array: Array, shape: Shape
+) -> Array | Flattened:
     """`shape` is the array's, without the axes that are folded."""
+    if operator is FLATTENED:
+        return operator
     who, state, length = operator.who, operator.algebra.state, prod(array.shape[len(shape) :])
     if 0 in array.shape:
         return make.fill(shape, initial, state) if shape else make.from_items(who, state, (), [initial])
@@ -208,7 +211,9 @@ def _folded(
     return postponed(who, state, shape, _fold_by_chunks, (arrays,), reshape(array, (*shape, length)))
 
 
-def fold(operator: object, initial: object, array: Array, who: str = "array-fold", axes: int = 1) -> Array:
+def fold(
+    operator: object, initial: object, array: Array, who: str = "array-fold", axes: int = 1
+) -> Array | Flattened:
     """Along so many of the last axes."""
     require_axis(who, array)
     array = _signed_if_needed(who, initial, array)
@@ -235,7 +240,7 @@ def _total_rule(operator: _Operator, initial: object, shape: Shape) -> Rule | No
 
 
 def fold_all(operator: object, initial: object, array: Array, who: str = "array-fold-all") -> Any:
-    """The fold of all elements, as a Scheme value. The device is idle while the host works out how."""
+    """The fold of all elements, as a Scheme value, or `FLATTENED`. The device is idle meanwhile."""
     runtime, integer = current.runtime(), initial if type(initial) is int else None
     if runtime.recording:
         runtime.refuse_while_recording(who)
@@ -246,9 +251,11 @@ def fold_all(operator: object, initial: object, array: Array, who: str = "array-
     rule = _total_rules.get(key)
     if rule is None:
         found, given = _examined(who, operator, initial, array.type)
+        if found is FLATTENED:
+            return found
         rule = _total_rule(found, initial, array.shape)
         if rule is None:
-            return only_element(_folded(found, given, initial, array, ()))
+            return only_element(regular(_folded(found, given, initial, array, ())))
         if rule.details.combiner.position is None:
             _total_rules[key] = rule
     total = Array(rule, (), values + start_values, (array,))
@@ -257,16 +264,18 @@ def fold_all(operator: object, initial: object, array: Array, who: str = "array-
     return _on_host(rule.type, execute(total, totals_of(runtime).run))
 
 
-def total(operator: object, initial: object, array: Array, who: str) -> Array:
+def total(operator: object, initial: object, array: Array, who: str) -> Array | Flattened:
     """The fold of all elements, as an array of no axes."""
     array = _signed_if_needed(who, initial, array)
     return _folded(*_examined(who, operator, initial, array.type), initial, array, ())
 
 
-def scan(operator: object, initial: object, array: Array, who: str = "array-scan") -> Array:
+def scan(operator: object, initial: object, array: Array, who: str = "array-scan") -> Array | Flattened:
     require_axis(who, array)
     array = _signed_if_needed(who, initial, array)
     found, values = _examined(who, operator, initial, array.type)
+    if found is FLATTENED:
+        return found
     shape, inclusive = array.shape, who != "array-prescan"
     if combiner := _combiner(found, initial, prod(shape[:-1]), shape[-1] if array.size else 0):
         return delayed(_scan_rule(found, _placed(combiner), inclusive), shape, values, (array,))

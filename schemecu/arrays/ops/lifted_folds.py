@@ -8,7 +8,6 @@ from math import prod
 from typing import Any, NamedTuple
 
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
-from schemecu.arrays.handover import Irregular
 from schemecu.arrays.kernels.contractions import fills_tiles
 from schemecu.arrays.kernels.folds import FoldDetails
 from schemecu.arrays.operators.chunks import goes_in_order
@@ -17,6 +16,7 @@ from schemecu.arrays.ops.deferring import OutOfStep, bind
 from schemecu.arrays.ops.lifting import Calls, Liftable, harmless, spread
 from schemecu.arrays.ops.make import iota
 from schemecu.arrays.ops.shapes import replicate, reshape
+from schemecu.arrays.passes.placement import FLATTENED, Flattened
 from schemecu.arrays.procedures import Native
 from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging.folds import InnerFold, hoisted, lifted
@@ -53,7 +53,9 @@ class _Lift(NamedTuple):
 class Lifter:
     """Makes the array of one fold's totals. `generate(shape, procedure)` is `array-generate`."""
 
-    def __init__(self, calls: Calls, fold: Liftable, generate: Callable[[Shape, object], Array]) -> None:
+    def __init__(
+        self, calls: Calls, fold: Liftable, generate: Callable[[Shape, object], Array | Flattened]
+    ) -> None:
         self.fold, self._calls, self._generate = fold, calls, generate
         self._rules: dict[tuple[bool, bool, int], Rule] = {}
         # By the shapes of the calls and of the fold.
@@ -69,14 +71,16 @@ class Lifter:
 
         self._element = element
 
-    def totals(self, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]) -> Array | None:
+    def totals(
+        self, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]
+    ) -> Array | OutOfStep | Flattened | None:
         """For each call. None if the fold is best left in the procedure."""
         fold = self.fold
         # A written loop is found among the procedure's statements, which an operand's code would change.
         if self._calls.deferred and (
             self._may_nest or fold.is_conditional or fold.is_invariant or fold.is_written
         ):
-            raise OutOfStep(*range(self._calls.deferred))
+            return OutOfStep(range(self._calls.deferred))
         try:
             folded = fold.extents(*values)
         except ArithmeticError:
@@ -88,8 +92,9 @@ class Lifter:
             axes = () if fold.is_invariant else range(len(shape)) if fold.axes is None else fold.axes
             own = tuple(shape[axis] for axis in axes)
             terms = self._terms(own + folded, values) if self._may_nest and len(folded) == 1 else None
-            if not (terms or self._pays(shape, own, folded, values)):
-                return None
+            pays = True if terms else self._pays(shape, own, folded, values)
+            if pays is not True:
+                return pays or None
             # Up to this length, an operator may compare a NaN.
             in_order = isinstance(fold.combiner, Ordered) and prod(folded) <= _SHORTEST
             key = in_order, terms is not None, len(own)
@@ -98,8 +103,8 @@ class Lifter:
             # Otherwise the values have had a say.
             if not (self._may_nest or fold.is_conditional):
                 self._lifts[shape, folded] = lift
-        if self._calls.deferred:
-            fold.reading.require_in_step(operands, lift.shape + folded)
+        if self._calls.deferred and (strays := fold.reading.out_of_step(operands, lift.shape + folded)):
+            return strays
         inputs = values if fold.is_invariant or self._calls.rank is None else shape + values
         last = terms or reshape(iota(prod(folded)), folded)
         total = delayed(lift.rule, lift.shape, inputs, (last,) if fold.is_invariant else (*operands, last))
@@ -107,7 +112,7 @@ class Lifter:
             total = replicate(total, axis, extent)
         return total
 
-    def _pays(self, shape: Shape, own: Shape, folded: Shape, values: tuple[Any, ...]) -> bool:
+    def _pays(self, shape: Shape, own: Shape, folded: Shape, values: tuple[Any, ...]) -> bool | Flattened:
         """The folds have the shape `own`, and the calls `shape`."""
         fold, algebra, length, rows = self.fold, self.fold.combiner.algebra, prod(folded), prod(own)
         is_tiled = fold.roles is not None and fills_tiles(fold.roles, own + folded)
@@ -126,7 +131,7 @@ class Lifter:
         if algebra.is_associative:
             return True
         if len(folded) == 1 and not goes_in_order(algebra, 1 if fold.is_invariant else prod(shape), length):
-            raise Irregular(f"{fold.combiner.who}: a long fold by an operator that must be tested")
+            return FLATTENED  # Only there can the operator be tested.
         return is_shared or fold.is_invariant
 
     def _terms(self, shape: Shape, values: tuple[Any, ...]) -> Array | None:
@@ -134,6 +139,8 @@ class Lifter:
         try:
             terms = self._generate(shape, Native(self._element, Taken(self._calls.captured, values)))
         except SchemeError:
+            terms = FLATTENED
+        if terms is FLATTENED:
             self._may_nest = False
             return None
         room = current.runtime().memory.pool.limit // _SHARE_OF_MEMORY

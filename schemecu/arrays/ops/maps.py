@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
-from schemecu.arrays.handover import NEEDS_FLATTENING, Irregular
 from schemecu.arrays.ops.broadcasting import broadcast
-from schemecu.arrays.ops.deferring import Reading, bind, reading_of, require_all_read, with_operands
+from schemecu.arrays.ops.deferring import OutOfStep, Reading, bind, reading_of, unread, with_operands
 from schemecu.arrays.ops.lifted_folds import Lifter
 from schemecu.arrays.ops.lifting import Calls, Liftable, liftable
+from schemecu.arrays.passes.placement import FLATTENED, Flattened, place, regular
 from schemecu.arrays.procedures import Trial, require_procedure, take
 from schemecu.arrays.run.evaluation import check_size, delayed
 from schemecu.arrays.staging import measures, views
@@ -34,24 +34,22 @@ class _Application:
     lifter: Lifter | None
 
 
-_applications: Cache[Hashable, _Application] = Cache()
-# The keys of the procedures that had to be flattened, which need not be tried again.
-_irregular: Cache[Hashable, None] = Cache()
+_applications: Cache[Hashable, _Application | Flattened] = Cache()
 
 
-def _application(calls: Calls, values: Sequence[Any]) -> _Application:
+def _application(calls: Calls, values: Sequence[Any]) -> _Application | Flattened:
     who, rank, types, indices = calls.who, calls.rank, calls.types, calls.rank or 0
 
     def stage(*parts: Any) -> Staged:
         procedure, *operands = parts[indices:]
         extents = operands[0].extents if rank is None else tuple(parts[:indices])
 
-        def element(builder: Builder, place: Place) -> Value:
-            at = place.coordinates(builder, extents) if rank else ()
-            given = [*at, *(each.read(builder, place) for each in operands[calls.deferred :])]
+        def element(builder: Builder, here: Place) -> Value:
+            at = here.coordinates(builder, extents) if rank else ()
+            given = [*at, *(each.read(builder, here) for each in operands[calls.deferred :])]
             bound = bind(procedure, operands[: calls.deferred])
             in_step = [each for each in bound if reach[each.position] is Reach.SAME]
-            with standing_for({each: operands[each.position].read(builder, place) for each in in_step}):
+            with standing_for({each: operands[each.position].read(builder, here) for each in in_step}):
                 return calls.call(builder, procedure, given)
 
         # The elements get the type that they would have if they were stored, so that fusion changes no type.
@@ -65,17 +63,19 @@ def _application(calls: Calls, values: Sequence[Any]) -> _Application:
         readings.append(reading_of(builder, trial.procedure, calls.deferred, at, emit, is_term=False))
 
     trial, readings = Trial(who, calls.captured, values), [Reading()]
-    type_ = settled(trial.run(calls.parameters, lambda b, *given: calls.call(b, trial.procedure, given)))
+    if place(trial.run(calls.parameters, lambda b, *x: calls.call(b, trial.procedure, x))) is FLATTENED:
+        return FLATTENED
+    type_ = settled(trial.function.result_type)
     if calls.deferred:
         trial.unit.function("reading", calls.parameters, find_reading)
     cost = max(trial.cost, len(types) - 1, 1)
     inputs: tuple[Input, ...] = (*[S64] * indices, calls.captured)
     reach, axes = readings[-1].reach + (Reach.SAME,) * len(types), readings[-1].axes + (None,) * len(types)
-    turns = measures.turns(trial.unit.functions["trial"], range(indices - 1), indices - 1)
+    turns = measures.turns(trial.function, range(indices - 1), indices - 1)
     selects = None in readings[-1].axes
     rule = Rule(who, type_, inputs, reach, stage, cost, axes=axes, turns=turns, selects=selects)
     fold = liftable(trial, calls) if trial.cost >= measures.LOOP else None
-    return _Application(rule, readings[-1], Lifter(calls, fold, generate) if fold else None)
+    return _Application(rule, readings[-1], Lifter(calls, fold, try_generate) if fold else None)
 
 
 def _apply(
@@ -85,7 +85,7 @@ def _apply(
     captured: Captured,
     values: tuple[Any, ...],
     deferred: Sequence[Array] = (),
-) -> Array:
+) -> Array | OutOfStep | Flattened:
     """The procedure takes the operands' elements or, if there are none, coordinates."""
     who, rank = ("array-map", None) if operands else ("array-generate", len(shape))
     inputs = values if operands else shape + values
@@ -98,36 +98,46 @@ def _apply(
         found = _applications.get(key)
         if found is None:
             require_procedure(who, procedure)
-            if key in _irregular:
-                raise Irregular(f"{who}: one thread cannot run the procedure")
-            try:
-                calls = Calls(who, captured, rank, key[4:], earlier, len(deferred))
-                found = _applications[key] = _application(calls, values)
-            except NEEDS_FLATTENING:
-                _irregular[key] = None
-                raise
-            found.rule.unlifted = unlifted
+            calls = Calls(who, captured, rank, key[4:], earlier, len(deferred))
+            found = _applications[key] = _application(calls, values)
+            if found is not FLATTENED:
+                found.rule.unlifted = unlifted
+        if found is FLATTENED:
+            return found
         every = (*deferred, *operands) if deferred else operands
         if found.lifter is None or not (total := found.lifter.totals(shape, values, every)):
-            if deferred:
-                found.reading.require_in_step(deferred, shape)
-                require_all_read([found.reading, *(fold.reading for fold in earlier)])
-            return delayed(found.rule, shape, inputs, every)
+            strays = deferred and (
+                found.reading.out_of_step(deferred, shape)
+                or unread([found.reading, *(fold.reading for fold in earlier)])
+            )
+            return strays if isinstance(strays, OutOfStep) else delayed(found.rule, shape, inputs, every)
+        if not isinstance(total, Array):
+            return total
         # If the one fold of all calls fails, then so does every element.
         unlifted = None if found.lifter.fold.is_invariant else found.rule
         operands = (*operands, total)
         earlier += (found.lifter.fold,)
 
 
-def generate(shape: Shape, procedure: object) -> Array:
+def try_generate(shape: Shape, procedure: object) -> Array | Flattened:
     check_size("array-generate", shape)
     return with_operands(procedure, shape, partial(_apply, procedure, shape, ()))
 
 
-def map_arrays(procedure: object, *arrays: Array) -> Array:
+def try_map(procedure: object, *arrays: Array) -> Array | Flattened:
     shape = arrays[0].shape
     for each in arrays:
         if each.shape != shape:
-            return map_arrays(procedure, *broadcast("array-map", arrays))
+            return try_map(procedure, *broadcast("array-map", arrays))
     captured, values = take(procedure)
-    return _apply(procedure, shape, arrays, captured, values)
+    return cast("Array | Flattened", _apply(procedure, shape, arrays, captured, values))
+
+
+def generate(shape: Shape, procedure: object) -> Array:
+    """For a procedure that one thread can run."""
+    return regular(try_generate(shape, procedure))
+
+
+def map_arrays(procedure: object, *arrays: Array) -> Array:
+    """For a procedure that one thread can run."""
+    return regular(try_map(procedure, *arrays))

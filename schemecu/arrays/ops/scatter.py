@@ -2,7 +2,7 @@
 
 that is associative and commutes    runs as it is, with sums of floats kept wide
 that just takes the new value       finds the last position for each place, and gathers
-of any other kind                   is handed over, to sort the values by place and fold each place's
+of any other kind                   is flattened, to sort the values by place and fold each place's
 """
 
 from __future__ import annotations
@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from schemecu.arrays.array import Array, Input, Reach, Rule, spelled
-from schemecu.arrays.handover import Irregular
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.kernels.scatters import Scatter, ScatterDetails
 from schemecu.arrays.operators.algebra import any_value
@@ -20,6 +19,7 @@ from schemecu.arrays.operators.combiners import Combiner, scattering
 from schemecu.arrays.ops import make, maps, shapes
 from schemecu.arrays.ops.arguments import call_site
 from schemecu.arrays.ops.select import require_indices
+from schemecu.arrays.passes.placement import FLATTENED, Flattened, place_operator, regular
 from schemecu.arrays.procedures import Native, Trial, take_procedure
 from schemecu.arrays.run.evaluation import compute, delayed, execute, force, postponed
 from schemecu.arrays.staging import views
@@ -98,10 +98,11 @@ def _way(operator: object, base: Array, values: Array) -> tuple[_Way, tuple[Any,
     key = (captured, base.type, values.type, rank, site)
     if key not in _ways:
         trial = Trial(_WHO, captured, captured_values)
-        algebra = trial.algebra(lambda builder: any_value(builder, base.type), values.type, commutes=True)
-        kind = scattering(algebra)
-        rules = _rules(kind(_WHO, algebra, site), captured, rank, trial.cost) if kind else None
-        _ways[key] = _Way(rules, algebra.replaces)
+        algebra = place_operator(trial, lambda b: any_value(b, base.type), values.type, commutes=True)
+        if algebra is not FLATTENED and (kind := scattering(algebra)):
+            _ways[key] = _Way(_rules(kind(_WHO, algebra, site), captured, rank, trial.cost), False)
+        else:
+            _ways[key] = _Way(None, algebra is not FLATTENED and algebra.replaces)
     return _ways[key], captured_values
 
 
@@ -141,11 +142,11 @@ def _latest(builder: Builder, values: Staged, old: Value, position: Scalar) -> V
 
 def _replaced(base: Array, indices: Array, values: Array) -> Array:
     positions = shapes.reshape(make.iota(values.size), values.shape)
-    last = scatter(_MAX, make.fill(base.shape, -1), indices, positions)
+    last = regular(scatter(_MAX, make.fill(base.shape, -1), indices, positions))
     return maps.map_arrays(Native(_latest, values), base, last)
 
 
-def scatter(operator: object, base: Array, indices: Array, values: Array) -> Array:
+def scatter(operator: object, base: Array, indices: Array, values: Array) -> Array | Flattened:
     """Each value, or for a higher rank each row of values, is combined into the base at its index."""
     shapes.require_axis(_WHO, base)
     require_indices(_WHO, indices)
@@ -161,6 +162,4 @@ def scatter(operator: object, base: Array, indices: Array, values: Array) -> Arr
         raise SchemeError(f"{_WHO}: every index is out of range for length 0")
     if way.rules:
         return _in_any_order(way.rules, captured, base, indices, values)
-    if way.replaces:
-        return _replaced(base, indices, values)
-    raise Irregular(f"{_WHO}: the order of the updates matters")
+    return _replaced(base, indices, values) if way.replaces else FLATTENED

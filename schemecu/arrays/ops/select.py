@@ -13,6 +13,7 @@ from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.kernels.sorting import LONGEST_SHORT_ROW, radix_sort, sort_short_rows
 from schemecu.arrays.ops import make, maps, shapes
 from schemecu.arrays.ops.arguments import call_site
+from schemecu.arrays.passes.placement import FLATTENED, Flattened, place
 from schemecu.arrays.procedures import Native, Trial, take_procedure
 from schemecu.arrays.run.evaluation import check_size, delayed, execute, force, postponed
 from schemecu.arrays.staging import views
@@ -28,7 +29,7 @@ from schemecu.values.position import Position
 from schemecu.values.scalars import S64, U32, ScalarType
 
 _GATHER_COST = 8
-_rules: Cache[Hashable, Rule] = Cache()
+_rules: Cache[Hashable, Rule | Flattened] = Cache()
 
 
 def require_indices(who: str, indices: Array) -> None:
@@ -39,7 +40,7 @@ def require_indices(who: str, indices: Array) -> None:
         )
 
 
-def filter_array(test: object, array: Array) -> Array:
+def filter_array(test: object, array: Array) -> Array | Flattened:
     """The elements that pass, in row-major order. The shape depends on them, so this is not delayed."""
     who = "array-filter"
     captured, values = take_procedure(who, test)
@@ -51,11 +52,14 @@ def filter_array(test: object, array: Array) -> Array:
         def stage(test: Value, source: Staged) -> Staged:
             return compaction.Selection(source.extents, handed_over, test)
 
-        _rules[key] = Rule(who, array.type, (captured,), (Reach.SOURCE,), stage, trial.cost, "filter")
+        made = Rule(who, array.type, (captured,), (Reach.SOURCE,), stage, trial.cost, "filter")
+        _rules[key] = FLATTENED if place(trial) is FLATTENED else made
+    if (rule := _rules[key]) is FLATTENED:
+        return rule
     if not array.size:
         return shapes.reshape(array, (0,))
     current.runtime().refuse_while_recording(who)
-    kept, vectors = execute(Array(_rules[key], array.shape, values, (array,)), compaction.run)
+    kept, vectors = execute(Array(rule, array.shape, values, (array,)), compaction.run)
     return stored(array.type, (kept,), vectors)
 
 

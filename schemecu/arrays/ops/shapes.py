@@ -20,6 +20,7 @@ from schemecu.arrays.elements import common_type, telling_types
 from schemecu.arrays.kernels.job import Vectors, allocate
 from schemecu.arrays.kernels.tiles import is_worth_turning
 from schemecu.arrays.ops.make import check_same_size
+from schemecu.arrays.passes.placement import FLATTENED, Flattened
 from schemecu.arrays.run.evaluation import check_size, delayed, force, postponed
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ONE, Staged
@@ -234,8 +235,9 @@ def append(arrays: Sequence[Array], axis: int = 0, who: str = "array-append") ->
     return transpose(append([transpose(part, swap) for part in parts], 0, who), swap)
 
 
-def along(who: str, operate: Callable[[Array], Array], array: Array, axis: int | None) -> Array:
+def along(
+    who: str, operate: Callable[[Array], Array | Flattened], array: Array, axis: int | None
+) -> Array | Flattened:
     """`operate` works along the last axis, and keeps the shape."""
-    return (
-        operate(array) if axis is None else last_axis_to(who, operate(moved_last(who, array, [axis])), axis)
-    )
+    result = operate(array if axis is None else moved_last(who, array, [axis]))
+    return result if axis is None or result is FLATTENED else last_axis_to(who, result, axis)

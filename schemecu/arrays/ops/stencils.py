@@ -8,6 +8,7 @@ from typing import Any
 from schemecu.arrays.array import Array, Reach, Rule
 from schemecu.arrays.elements import common_type, element_type, holds
 from schemecu.arrays.kernels.tiles import stencil_details
+from schemecu.arrays.passes.placement import FLATTENED, Flattened, place
 from schemecu.arrays.procedures import Trial, take, take_procedure
 from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import views
@@ -25,12 +26,12 @@ _NARROWEST_TILED = 32
 _NEIGHBOUR_COST = 8
 _READS = 16
 
-_stencils: Cache[Hashable, Rule] = Cache()
+_stencils: Cache[Hashable, Rule | Flattened] = Cache()
 
 
 def _stencil_rule(
     captured: Captured, values: Sequence[Any], edge: str | Captured, element: Type, rank: int, is_wide: bool
-) -> Rule:
+) -> Rule | Flattened:
     who = "array-stencil"
     trial = Trial(who, captured, values)
     offsets: dict[Extents, None] = {}
@@ -39,7 +40,9 @@ def _stencil_rule(
         offsets.clear()
         return builder.call(trial.procedure, At(rank, lambda _, at: offsets.setdefault(at) or neighbour))
 
-    type_ = settled(trial.run((element,), call))
+    if place(trial.run((element,), call)) is FLATTENED:
+        return FLATTENED
+    type_ = settled(trial.function.result_type)
     fixed = tuple(tuple(int(each.value) for each in at if isinstance(each, Const)) for at in offsets)
     is_fixed = not trial.unit.pinned and all(len(at) == rank for at in fixed)
     details = stencil_details(fixed, element, trial.cost) if is_wide and is_fixed else None
@@ -59,7 +62,7 @@ def _stencil_rule(
     return Rule(who, type_, inputs, (Reach.REPEATED,), stage, cost, reads=_READS)
 
 
-def stencil(procedure: object, boundary: object, array: Array) -> Array:
+def stencil(procedure: object, boundary: object, array: Array) -> Array | Flattened:
     """`boundary` is one of `BOUNDARY_RULES`, or the Scheme value of all that lies outside."""
     who, rank = "array-stencil", len(array.shape)
     captured, values = take_procedure(who, procedure)
@@ -73,4 +76,4 @@ def stencil(procedure: object, boundary: object, array: Array) -> Array:
             array.type if is_held else settled(common_type(who, (array.type, element_type(who, boundary))))
         )
         rule = _stencils[key] = _stencil_rule(captured, values, edge, element, rank, is_wide)
-    return delayed(rule, array.shape, values + edge_values, (array,))
+    return rule if rule is FLATTENED else delayed(rule, array.shape, values + edge_values, (array,))

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from schemecu.arrays.elements import SCALAR_TYPE_WANTED, common_type, tag_name
-from schemecu.arrays.handover import Irregular
 from schemecu.arrays.ops.arguments import EXTENT_WANTED
-from schemecu.arrays.procedures import is_array
+from schemecu.arrays.procedures import beyond_thread, is_array
 from schemecu.arrays.staging.places import Extents, Staged, calculate, stored
 from schemecu.arrays.staging.strided import Strided
 from schemecu.arrays.tracing.lanes import is_flattened
@@ -162,6 +161,6 @@ def joined_type(builder: Builder, who: str, types: Sequence[Type]) -> Type:
 def require_flattened(builder: Builder, who: str) -> None:
     if not is_flattened(builder):
         hint = "call it outside, or in the procedure of array-map or array-generate"
-        raise builder.refusal(
-            f"{who} needs memory for its result, so one thread cannot run it", hint, Irregular
+        raise beyond_thread(
+            builder, "store", f"{who} needs memory for its result, so one thread cannot run it", hint
         )

@@ -6,18 +6,19 @@ from functools import partial
 from typing import Any
 
 from schemecu.arrays import speculation
-from schemecu.arrays.array import Array, stored
+from schemecu.arrays.array import Array, Nested, stored
 from schemecu.arrays.elements import meeting
-from schemecu.arrays.handover import Nested
 from schemecu.arrays.operators.serial import SerialFold
 from schemecu.arrays.ops import cast, folds, maps, scalars, shapes
 from schemecu.arrays.ops.arguments import as_array
+from schemecu.arrays.passes.placement import FLATTENED
 from schemecu.arrays.primitives.checks import any_row, checked_array, require_flattened
 from schemecu.arrays.primitives.elements import computed, meeting_elements
 from schemecu.arrays.primitives.operation import Operation
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, AS_GIVEN, AXES, PROCEDURE, ROWS, STATIC
 from schemecu.arrays.primitives.staged_axes import merged_last
-from schemecu.arrays.staging import balance, views
+from schemecu.arrays.procedures import fold_operand
+from schemecu.arrays.staging import views
 from schemecu.arrays.staging.folds import InnerFold, fold_inside
 from schemecu.arrays.staging.places import ZERO, Extents, Staged
 from schemecu.arrays.tracing import library
@@ -38,7 +39,8 @@ _PLUS = arithmetic.primitives["+"]
 def _host_total(who: str, operator: object, initial: object, array: Array) -> object:
     initial = meeting(initial, array.type)
     if speculation.defers_numbers():
-        return scalars.deferred(folds.total(operator, initial, array, who))
+        total = folds.total(operator, initial, array, who)
+        return total if total is FLATTENED else scalars.deferred(total)
     return folds.fold_all(operator, initial, array, who)
 
 
@@ -88,9 +90,9 @@ def _total(builder: Builder, who: str, operator: Value, initial: Value, source: 
         return fold_inside(builder, fold)
 
     def element(at: Extents) -> Value:
-        return balance.operand(builder, source.at(builder, *at))
+        return fold_operand(builder, source.at(builder, *at))
 
-    return SerialFold(who, operator, balance.operand(builder, initial), source.extents, element).in_order(
+    return SerialFold(who, operator, fold_operand(builder, initial), source.extents, element).in_order(
         builder
     )
 
@@ -134,6 +136,8 @@ _sum = Operation("array-sum", AS_GIVEN, AXES)
 def _(who: str, array: object, axes: list[int] | None = None) -> object:
     while axes is None and isinstance(array, Nested):
         array = array.flattened()
+    if isinstance(array, Nested):
+        return FLATTENED
     terms = as_array(who, array)
     if terms.type is BOOL:
         terms = cast.cast(terms, U8, who)

@@ -8,10 +8,9 @@ from __future__ import annotations
 
 from itertools import count
 
-from schemecu.arrays.handover import Irregular
 from schemecu.arrays.operators.algebra import is_sampling
 from schemecu.arrays.primitives.checks import any_row, element_type_of
-from schemecu.arrays.procedures import TrialUnit, as_element
+from schemecu.arrays.procedures import as_element, beyond_thread, is_unplaced
 from schemecu.arrays.staging.places import Place, Staged
 from schemecu.arrays.tracing import mapping
 from schemecu.arrays.tracing.lanes import is_flattened
@@ -45,8 +44,8 @@ def computed(builder: Builder, who: str, array: Staged) -> Staged:
 
 
 def _watched(builder: Builder, array: Staged) -> Staged:
-    """The same array. It refuses too many copies of its code, and a loop that would run again and again."""
-    if not isinstance(builder.unit, TrialUnit):
+    """The same array. It is to be stored if its code is copied too often, or its loop would run again."""
+    if not is_unplaced(builder):
         return array
     copies = count(1)
     # A loop for each axis reads each element once.
@@ -59,7 +58,7 @@ def _watched(builder: Builder, array: Staged) -> Staged:
             emitted = ir.walk(scope.body[start:])
             if scope.loops <= most_loops or not any(isinstance(each, ir.Loop) for each in emitted):
                 return value
-        raise builder.refusal("an array is read so often that it must be stored", kind=Irregular)
+        raise beyond_thread(builder, "store", "an array is read so often that it must be stored")
 
     return Staged(array.extents, element)
 

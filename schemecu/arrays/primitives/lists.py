@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from math import prod
 
+from schemecu.arrays.array import Nested
 from schemecu.arrays.elements import TYPE_WANTED, blank_records, is_named, storage_types, tag_name
-from schemecu.arrays.handover import Nested
 from schemecu.arrays.ops import make, reading
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.primitives.checks import (

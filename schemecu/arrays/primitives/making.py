@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from schemecu.arrays.array import Array, Shape
-from schemecu.arrays.handover import Irregular, Nested
+from schemecu.arrays.array import Array, Nested, Shape
 from schemecu.arrays.mutable import MutableArray
 from schemecu.arrays.ops import make, maps
+from schemecu.arrays.passes.placement import FLATTENED
 from schemecu.arrays.primitives.checks import checked_array, checked_element
 from schemecu.arrays.primitives.elements import as_stored, computed
 from schemecu.arrays.primitives.operation import Operation
@@ -31,7 +31,7 @@ _generate = Operation("array-generate", SHAPE, PROCEDURE)
 
 @_generate.on_host
 def _(who: str, shape: Shape, procedure: object) -> object:
-    return maps.generate(shape, procedure)
+    return maps.try_generate(shape, procedure)
 
 
 @_generate.lowered
@@ -58,7 +58,7 @@ _fill = Operation("array-fill", SHAPE, ANY, TYPE)
 @_fill.on_host
 def _(who: str, shape: Shape, value: object, type_: ScalarType | None = None) -> object:
     if isinstance(value, Array | Nested | NumericVector | MutableArray):
-        raise Irregular(f"{who}: the elements would be arrays", hint="array-replicate repeats an array")
+        return FLATTENED
     return make.tagged_fill(shape, value, type_) if type_ else make.fill(shape, value)
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from schemecu.arrays.array import Array
+from schemecu.arrays.array import Array, Nested
 from schemecu.arrays.elements import holds, meeting, tag_name
 from schemecu.arrays.ops import cast, maps, stencils
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.ops.broadcasting import is_element, with_elements_bound
+from schemecu.arrays.passes.placement import FLATTENED
 from schemecu.arrays.primitives.broadcasting import broadcast
 from schemecu.arrays.primitives.checks import any_row, checked_array, element_type_of, joined_type
 from schemecu.arrays.primitives.elements import as_stored, computed, meeting_elements
@@ -44,10 +45,13 @@ def _(who: str, procedure: object, first: Any, *others: Any) -> object:
     for each in others:
         are_arrays &= type(each) is Array
     if are_arrays:
-        return maps.map_arrays(procedure, first, *others)
+        return maps.try_map(procedure, first, *others)
+    if any(isinstance(each, Nested) for each in (first, *others)):
+        return FLATTENED
     arrays = [as_array(who, each) for each in (first, *others) if not is_element(each)]
     bound = with_elements_bound(who, procedure, (first, *others))
-    return maps.map_arrays(bound, *arrays) if arrays else element_on_host(who, maps.generate((), bound), [])
+    made = maps.try_map(bound, *arrays) if arrays else maps.try_generate((), bound)
+    return made if arrays or made is FLATTENED else element_on_host(who, made, [])
 
 
 @_map.lowered

@@ -7,8 +7,9 @@ from functools import partial
 from inspect import CO_VARARGS
 from typing import Any, NamedTuple, TypeVar
 
+from schemecu.arrays.array import Nested
 from schemecu.arrays.dispatch import flattened
-from schemecu.arrays.handover import NEEDS_FLATTENING
+from schemecu.arrays.passes.placement import FLATTENED
 from schemecu.launch.stubs import define
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
@@ -22,10 +23,14 @@ primitives = Primitives()
 
 
 class Parameter(NamedTuple):
-    """What checks an argument and converts it: `on_host(who, value)` and `lowered(builder, who, value)`."""
+    """What checks an argument and converts it: `on_host(who, value)` and `lowered(builder, who, value)`.
+
+    If the host's rule needs an array that `is_regular`, a ragged one has the operation flattened.
+    """
 
     on_host: Callable[[str, Any], Any] | None = None
     lowered: Callable[[Builder, str, Any], Any] | None = None
+    is_regular: bool = False
 
 
 class Operation:
@@ -35,7 +40,7 @@ class Operation:
         lowered(builder, who, *arguments)   emits it in a procedure, whether that is flattened or not
 
     The host's rule comes first, and its signature says how many arguments there may be. Any number beyond the
-    parameters are like the last. If it meets what regular arrays cannot do, the other is flattened. Errors
+    parameters are like the last. If it gives `FLATTENED`, the other is run, and flattened. Errors
     name the operation, or `who` if it serves a procedure of that name that is written in Scheme.
     """
 
@@ -72,25 +77,35 @@ class Operation:
 
     def _primitive(self, name: str, who: str, rule: Callable[..., Any]) -> Callable[..., Any]:
         """It is generated, since on small arrays each call that the host makes is a tenth of their time."""
-        last = len(self._parameters) - 1
         names: dict[str, Any] = {f"check{at}": each.on_host for at, each in enumerate(self._parameters)}
+        last, flatten = len(self._parameters) - 1, "flattened(who, table[name], given)"
 
-        def checked(at: int, value: str) -> str:
-            return f"check{min(at, last)}(who, {value})" if self._parameter(at).on_host else value
+        def call(count: int, rest: str = "") -> list[str]:
+            lines = [f"[{', '.join([*(f'x{at}' for at in range(count)), *filter(None, [rest])])}] = given"]
+            for at in range(count):
+                check = f"x{at} = check{min(at, last)}(who, x{at})"
+                if self._parameter(at).is_regular:
+                    lines += [f"if isinstance(x{at}, Nested): return {flatten}"]
+                lines += [check] if self._parameter(at).on_host else []
+            if rest and self._parameters[last].is_regular:
+                lines.append(f"if any(isinstance(x, Nested) for x in rest): return {flatten}")
+            if rest and self._parameters[last].on_host:
+                lines.append(f"rest = [check{last}(who, x) for x in rest]")
+            lines.append(f"result = rule(who, {''.join(f'x{at}, ' for at in range(count))}{rest})")
+            return [f"        {line}" for line in lines]
 
         def miscounted(count: int) -> SchemeError:
             return SchemeError(arity_problem(who, count, self._fewest, self._most))
 
-        lines = ["def stub(*given):", "    count = len(given)", "    try:"]
+        lines = ["def stub(*given):", "    count = len(given)"]
         most = max(self._fewest, last + 3) if self._most is None else self._most
         for count in range(self._fewest, most + 1):
-            arguments = ", ".join(checked(at, f"given[{at}]") for at in range(count))
-            lines.append(f"        if count == {count}: return rule(who, {arguments})")
+            lines += [f"    {'el' * (count > self._fewest)}if count == {count}:", *call(count)]
         if self._most is None:
-            rest = f"*[{checked(last, 'each')} for each in given[{most}:]]"
-            lines.append(f"        if count > {most}: return rule(who, {arguments}, {rest})")
-        # Holding the refusal would tie the frame, and its arrays, into a cycle.
-        lines += ["        raise miscounted(count)", "    except NEEDS_FLATTENING:", "        pass"]
-        lines.append("    return flattened(who, table[name], given)")
+            lines += [f"    elif count > {most}:", *call(most, "*rest")]
+        lines += [
+            "    else: raise miscounted(count)",
+            f"    return {flatten} if result is FLATTENED else result",
+        ]
         names |= {"name": name, "who": who, "rule": rule, "table": self._table, "miscounted": miscounted}
-        return define(who, lines, names | {"flattened": flattened, "NEEDS_FLATTENING": NEEDS_FLATTENING})
+        return define(who, lines, names | {"flattened": flattened, "FLATTENED": FLATTENED, "Nested": Nested})

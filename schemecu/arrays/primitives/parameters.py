@@ -33,10 +33,10 @@ def static_integers(builder: Builder, who: str, value: Value) -> list[int]:
 ANY = Parameter()
 # It sees the variables that `set!` names as they are at the call.
 PROCEDURE = Parameter(None, lambda builder, who, value: as_now(value))
-ARRAY = Parameter(as_array, checked_array)
+ARRAY = Parameter(as_array, checked_array, is_regular=True)
 # On the host, what has no need to move a vector or to flatten a ragged array takes it as it is.
 AS_GIVEN = Parameter(None, checked_array)
-ROWS = Parameter(_with_axis, partial(checked_array, least_rank=1))
+ROWS = Parameter(_with_axis, partial(checked_array, least_rank=1), is_regular=True)
 INTEGER = Parameter(as_integer, integer)
 EXTENT = Parameter(as_extent, checked_extent)
 SHAPE = Parameter(as_shape, checked_shape)

@@ -142,7 +142,9 @@ def _row_of_length(builder: Builder, length: Value) -> Value:
     return Staged((size,), lambda *_: Struct(_NOTHING, ()))
 
 
-_split = Operation("array-split", Parameter(any_array), Parameter(as_array), table=primitives)
+_split = Operation(
+    "array-split", Parameter(any_array), Parameter(as_array, is_regular=True), table=primitives
+)
 
 
 @_split.on_host

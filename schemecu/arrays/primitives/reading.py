@@ -6,8 +6,7 @@ from math import prod
 from typing import Any
 
 from schemecu.arrays import speculation
-from schemecu.arrays.array import Array, Shape
-from schemecu.arrays.handover import Nested
+from schemecu.arrays.array import Array, Nested, Shape
 from schemecu.arrays.mutable import MutableArray, as_mutable
 from schemecu.arrays.ops import reading, scalars, shapes
 from schemecu.arrays.ops.arguments import as_array, as_integer, shape_of

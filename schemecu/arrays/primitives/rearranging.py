@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from functools import partial
 
-from schemecu.arrays.array import Array, Shape
+from schemecu.arrays.array import Array, Nested, Shape
 from schemecu.arrays.axes import innermost_axes, new_axis, transposition
 from schemecu.arrays.elements import tag_name, telling_types
-from schemecu.arrays.handover import Nested
 from schemecu.arrays.ops import shapes
 from schemecu.arrays.ops.arguments import as_array, as_axes, as_integer, as_shape
+from schemecu.arrays.passes.placement import FLATTENED
 from schemecu.arrays.primitives.checks import (
     check_alike,
     check_shapes,
@@ -222,8 +222,8 @@ _axes_last = Operation("axes-last", ANY, ANY, ANY)
 @_axes_last.on_host
 def _(who: str, name: object, array: object, axes: object) -> object:
     chosen = as_axes(who := tag_name(name), axes)
-    if isinstance(array, Nested) and innermost_axes(who, chosen, array.ranks()) == [-1]:
-        return array
+    if isinstance(array, Nested):
+        return array if innermost_axes(who, chosen, array.ranks()) == [-1] else FLATTENED
     return shapes.merged_last(who, as_array(who, array), chosen)
 
 

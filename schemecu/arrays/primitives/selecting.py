@@ -8,6 +8,7 @@ from schemecu.arrays.array import Array, stored
 from schemecu.arrays.operators.algebra import any_value
 from schemecu.arrays.operators.combiners import scattering
 from schemecu.arrays.ops import scatter, select, shapes
+from schemecu.arrays.passes.placement import regular
 from schemecu.arrays.primitives.checks import check_alike, require_flattened
 from schemecu.arrays.primitives.operation import Operation
 from schemecu.arrays.primitives.parameters import ARRAY, PROCEDURE, ROWS, STATIC
@@ -119,7 +120,7 @@ def _targets(builder: Builder, base: Staged, indices: Staged, values: Staged, st
 
 
 def _scattered(operator: Native, base: Array, targets: Array, values: Array) -> list[Array]:
-    return [scatter.scatter(operator, base, targets, values)]
+    return [regular(scatter.scatter(operator, base, targets, values))]
 
 
 _scatter = Operation("array-scatter", PROCEDURE, ROWS, ARRAY, ARRAY)

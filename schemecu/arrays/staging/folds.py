@@ -19,7 +19,8 @@ from schemecu.arrays.operators.algebra import Algebra, any_value, examine, with_
 from schemecu.arrays.operators.combiners import AsWritten, Combiner, InOrder, regrouping
 from schemecu.arrays.operators.proofs import Law
 from schemecu.arrays.operators.serial import SerialFold
-from schemecu.arrays.staging import balance, slicing
+from schemecu.arrays.procedures import emit_unplaced, fold_operand, is_unplaced
+from schemecu.arrays.staging import slicing
 from schemecu.arrays.staging.loops import Leafwise, first_loop
 from schemecu.arrays.staging.places import Extents, Place, Staged, product
 from schemecu.arrays.staging.views import indexed, mapped
@@ -46,7 +47,9 @@ class InnerFold:
     written: tuple[Type, Type] | None = None
 
     def loop(self, builder: Builder) -> Value:
-        balance.require_balanced(builder, product(builder, self.extents))
+        length = product(builder, self.extents)
+        if is_unplaced(builder):
+            emit_unplaced(builder, "fold", length)
         return self._serial(builder).accurately(builder)
 
     def combiner(self, builder: Builder) -> Combiner | None:
@@ -71,7 +74,7 @@ class InnerFold:
             self.operator,
             self.initial,
             self.extents,
-            lambda at: balance.operand(builder, self.element(*at)),
+            lambda at: fold_operand(builder, self.element(*at)),
         )
 
 

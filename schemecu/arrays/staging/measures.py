@@ -16,11 +16,17 @@ LOOP = 1000
 # From this cost, memory no longer sets the pace, and unrolling would only slow the compiler down.
 HEAVY = LOOP // 5
 # What a GPU does in the time that it takes to move a byte.
-WORK_A_BYTE = 8
+WORK_A_BYTE = 8  # A fold or an array of so few elements is left to one thread.
+SHORT = 64
+
 _LOAD = 3
 _COSTLY = 8
 _CHEAP = {"add", "sub", "mul", "neg", "abs", "min", "max", "and", "or", "xor", "not", "shl", "shr"}
 _CHEAP |= {"lt", "le", "eq", "below", "within", "convert", "copy"}
+
+
+def is_short(length: Scalar) -> bool:
+    return isinstance(length, ir.Const) and length.value <= SHORT
 
 
 def cost(body: ir.Body) -> int:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from schemecu.arrays.elements import storage_types
-from schemecu.arrays.staging import balance
+from schemecu.arrays.staging import measures
 from schemecu.arrays.staging.places import ONE, ZERO, Extents, Place, Staged, product
 from schemecu.arrays.tracing import statements
 from schemecu.arrays.tracing.kinds import ArrayKind, Kind, as_data, conformed, row_shape_of
@@ -281,7 +281,7 @@ def stored(builder: Builder, value: Value, kind: Kind) -> Table:
 
 def materialised(builder: Builder, array: Staged, kind: ArrayKind) -> Value:
     """The same array, read from memory."""
-    if balance.is_short(product(builder, array.extents)):
+    if measures.is_short(product(builder, array.extents)):
         return own(builder, stored_rows(builder, array, kind), array.extents)
     return shared(builder, [array], lambda: stored_rows(builder, array, kind), array.extents)
 

@@ -13,7 +13,7 @@ from schemecu.arrays.operators.algebra import Algebra, any_value, examine, is_da
 from schemecu.arrays.operators.combiners import Combiner, InOrder, regrouping
 from schemecu.arrays.operators.proofs import Law
 from schemecu.arrays.operators.serial import SerialFold
-from schemecu.arrays.staging import balance, views
+from schemecu.arrays.staging import measures, views
 from schemecu.arrays.staging.places import ONE, ZERO, Place, Staged, calculate, product
 from schemecu.arrays.tracing import collectives, elementwise, library, statements
 from schemecu.arrays.tracing.collectives import measured, own, shared
@@ -117,7 +117,7 @@ def _stays_in_thread(builder: Builder, who: str, operator: Value, initial: Value
     is_in_loop = any(each.name and each.loops < builder.scope.loops for each in builder.vectors)
     return (
         who.endswith("-left")
-        or balance.is_short(product(builder, source.extents))
+        or measures.is_short(product(builder, source.extents))
         or is_in_loop
         or collectives.sees_local_vector(builder, operator, source)
     )
