@@ -93,3 +93,14 @@ def test_the_loop_of_a_captured_array_is_not_taken_for_the_procedures_own(run, r
 )
 def test_a_sum_that_the_program_rounds_at_each_turn_goes_in_order(run, body):
     assert_array_equal(run(for_rows(body), a=np.full((2, 4096), 100, "f")), [1e10, 1e10])
+
+
+def test_a_large_launch_has_its_short_loops_unrolled_for_its_first_bounds_alone(run, random):
+    text = """(array-generate (- (array-size a) 40)
+                (lambda (i) (do ((k from (+ k 1)) (s 0 (+ (* 2 s) (array-ref a (+ i k))))) ((>= k to) s))))"""
+    a, compiled = random.integers(0, 9, 70001), []
+    for start, end in (1, 4), (2, 4), (1, 4), (0, 7), (3, 0), (0, 40), (2, 4):
+        expected = sum(a[k:][: a.size - 40] << end - 1 - k for k in range(start, end))
+        assert_array_equal(run(text, a=a, **{"from": start, "to": end}), expected)
+        compiled.append(run("(device-stat 'compiles)"))
+    assert compiled[3:] == [compiled[3]] * 4

@@ -9,6 +9,7 @@ from schemecu.offload import ir
 from schemecu.offload.dependence import Dependence
 from schemecu.offload.ir import Scalar, Var
 from schemecu.offload.unit import Unit
+from schemecu.values.scalars import S64
 
 # In cheap instructions. What costs no more than TRIVIAL is computed again in preference to being stored.
 TRIVIAL = 4
@@ -73,17 +74,33 @@ def _repeats(body: ir.Body) -> bool:
     return any(isinstance(each, ir.Repeat) for each in ir.walk(body))
 
 
+def _ways_out(loop: ir.Loop) -> list[Var]:
+    """The tests that end it."""
+    branches = (each for each in loop.body if isinstance(each, ir.If))
+    return [each.test for each in branches if not (_repeats(each.then) and _repeats(each.otherwise))]
+
+
+def _loops(unit: Unit) -> list[ir.Loop]:
+    statements = (each for function in unit.functions.values() for each in ir.walk(function.body))
+    return [each for each in statements if isinstance(each, ir.Loop)]
+
+
+def loop_bounds(unit: Unit) -> list[Var]:
+    """The integers that the host gives it, and that have a say in when some loop ends."""
+    if not (tests := [test for loop in _loops(unit) for test in _ways_out(loop)]):
+        return []
+    found = Dependence(unit.functions.values()).reached(tests, lambda let: let.effect == "pure")
+    return [each for each in unit.spelled if each in found and each.type is S64 and each not in unit.loaded]
+
+
 def loops_on_data(unit: Unit) -> bool:
     """Whether some loop has no way out but those that the elements of vectors decide."""
     functions = unit.functions.values()
     dependence = Dependence(functions)
     given = {leaf for function in functions for each in function.parameters for leaf in each} | {*unit.loaded}
 
-    def is_bound(statement: ir.Statement) -> bool:
-        if not isinstance(statement, ir.If) or (_repeats(statement.then) and _repeats(statement.otherwise)):
-            return False
-        sources = dependence.reached([statement.test], lambda let: True)
+    def is_bound(test: Var) -> bool:
+        sources = dependence.reached([test], lambda let: True)
         return not any(each in given or (each.definition and each.definition.buffer) for each in sources)
 
-    loops = [each for function in functions for each in ir.walk(function.body) if isinstance(each, ir.Loop)]
-    return not all(any(map(is_bound, loop.body)) for loop in loops)
+    return not all(any(map(is_bound, _ways_out(loop))) for loop in _loops(unit))
