@@ -245,3 +245,25 @@ def test_a_plan_is_not_spoilt_by_one_array_given_twice_with_a_new_captured_size(
               (define x (list->array 'f64 '(1 2))) (define y (list->array 'f64 '(5 7)))""")
     found = [scheme(f"(difference {arguments})") for arguments in ("2 x y", "3 x x", "3 x y")]
     assert found == ["(-4.0 -5.0)", "(0.0 0.0)", "(-4.0 -5.0)"]
+
+
+def test_fields_that_read_each_other_are_advanced_by_one_kernel(run, random, launched):
+    text = """(let ((shifted (lambda (x) (array-stencil (lambda (at) (- (at 0 1) (at -1 0))) 'wrap x))))
+                (do ((k 0 (+ k 1)) (u a (array-map + (shifted u) v)) (v b (array-map - (shifted v) u)))
+                    ((= k 5) (array-map - (shifted u) (shifted v)))))"""
+
+    def shifted(x):
+        return np.roll(x, -1, 1) - np.roll(x, 1, 0)
+
+    u, v = a, b = random.integers(-9, 9, (2, 7, 35)).astype("d")
+    for _ in range(5):
+        u, v = shifted(u) + v, shifted(v) - u
+    assert_array_equal(run(text, a=a, b=b), shifted(u) - shifted(v))
+    assert launched == ["window"] * 6
+
+
+def test_folds_of_very_long_rows_share_a_pass(run, random, launched):
+    text = """(array-map + (array-fold max -99 a) (array-fold bitwise-xor 5 a))"""
+    a = random.integers(-99, 9999, (3, 20011), "i")
+    assert_array_equal(run(text, a=a), a.max(1) + (5 ^ np.bitwise_xor.reduce(a, 1)))
+    assert launched == ["fold_long", "map"]

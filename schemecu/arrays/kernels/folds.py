@@ -21,8 +21,7 @@ from schemecu.arrays.kernels.job import (
 )
 from schemecu.arrays.kernels.program import Program, width_for
 from schemecu.arrays.kernels.totals import MOST_BLOCKS
-from schemecu.arrays.operators.combiners import Combiner, InOrder, Separated
-from schemecu.arrays.operators.monoids import SUM
+from schemecu.arrays.operators.combiners import Combiner, InOrder
 from schemecu.arrays.staging.measures import HEAVY, unit_strides
 from schemecu.values.scalars import S64, U32
 
@@ -55,14 +54,14 @@ def _tile(job: Job) -> tuple[int, int]:
     return width_for(job, job.combiner.accumulator), 4 if is_light else 1
 
 
-def _layout(job: Job, width: int | None = None, aligned: bool = False) -> str:
+def _layout(job: Job, aligned: bool) -> str:
     """The template arguments of `fold_range`."""
-    usual_width, chunks = job.once(_tile)
+    width, chunks = job.once(_tile)
     combiner = job.combiner
-    commutes = isinstance(combiner, Separated) and set(combiner.algebra.monoids) == {SUM}
+    commutes = combiner.algebra.is_separable
     # Adjacent chunks save shuffles, but scatter the loads. That pays for a wide total and wide loads.
     is_adjacent = aligned and not commutes and size_of(combiner.accumulator) > 8
-    return f"{width or usual_width}, {chunks}, {flag(commutes)}, {flag(is_adjacent)}"
+    return f"{width}, {chunks}, {flag(commutes)}, {flag(is_adjacent)}"
 
 
 def _strides(job: Job) -> tuple[int, int]:
@@ -95,7 +94,7 @@ def _compile_long(job: Job, aligned: bool) -> Kernel:
     program.takes_addresses = job.anchor.rule.details.to_host
     sizes, state = _sizes(program, "rows", "length", "span", "sharers"), program.vector("state", U32, "inout")
     arguments = f"{sizes}, {state}, {_parts(program, aligned)}, {program.sink()}"
-    return program.compile("fold", f"fold_long<{THREADS}, {_layout(job, aligned=aligned)}>({arguments});")
+    return program.compile("fold", f"fold_long<{THREADS}, {_layout(job, aligned)}>({arguments});")
 
 
 def _compile_short(job: Job, aligned: bool) -> Kernel:
@@ -103,7 +102,7 @@ def _compile_short(job: Job, aligned: bool) -> Kernel:
     arguments = (
         f"{_sizes(program, 'rows', 'length', 'lane_bits')}, {_parts(program, aligned)}, {program.sink()}"
     )
-    return program.compile("fold", f"fold_short<{_layout(job, aligned=aligned)}>({arguments});")
+    return program.compile("fold", f"fold_short<{_layout(job, aligned)}>({arguments});")
 
 
 def _compile_in_order(job: Job, aligned: bool) -> Kernel:
@@ -132,8 +131,8 @@ def _is_strided(job: Job, rows: int) -> bool:
     if rows < _FEWEST_STRIDED:
         return False
     across, along = job.once(_strides)
-    # Rows that read nothing of their own gain nothing from being shared among lanes.
-    return across > along or (not along and rows >= layers.THREADS_TO_FILL)
+    # Rows that overlap, or read nothing of their own, gain nothing from being shared among lanes.
+    return across > along or (across == along and rows >= layers.THREADS_TO_FILL)
 
 
 def _is_quicker_untiled(job: Job, rows: int, length: int) -> bool:

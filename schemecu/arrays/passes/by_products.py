@@ -3,7 +3,8 @@
     v2 = (array-map + v force)    it is wanted later, so fusion alone would give it a kernel of its own
     x2 = (array-map + x v2)       with v2 as a by-product, one kernel writes both
 
-The kernel's root is then a record of the by-products and the array that was asked for.
+So may other arrays of its shape that are wanted next, if they read something that it does, as the fields of a
+simulation do. The kernel's root is then a record of the by-products and the array that was asked for.
 """
 
 from __future__ import annotations
@@ -60,14 +61,35 @@ def _left_out(outputs: Sequence[Array], room: int, by_rows: bool) -> list[Array]
             each.uses = count
 
 
-def to_store_with(root: Array, room: int, by_rows: bool) -> tuple[list[Array], list[Array]]:
-    """The root's by-products, and the producers that must still be stored first."""
+def _inputs(array: Array, apart: Sequence[Array]) -> set[Array]:
+    """What its kernel reads, once some producers are stored."""
+    fused = [array]
+    for each in fused:
+        fused += [x for x in each.operands if x not in fused and each not in apart]
+    return {each for each in fused if each in apart or each.vectors is not None}
+
+
+def to_store_with(
+    root: Array, room: int, by_rows: bool, others: Sequence[Array]
+) -> tuple[list[Array], list[Array]]:
+    """The root's by-products, and the producers that must be stored first. The `others` are wanted next."""
     kept: list[Array] = []
     apart = fusion.to_store_first(root, room, by_rows)
-    for array in _in_step(root)[1:]:
+
+    def rest_with(array: Array) -> list[Array] | None:
         trial = [array, *kept, root]
-        if array in apart and sum(len(storage_types(each.type)) for each in trial) <= _MOST_VECTORS:
-            rest = _left_out(trial, room, by_rows)
-            if array.nbytes <= room and set(trial).isdisjoint(rest):
-                kept, apart = trial[:-1], rest
+        if array.nbytes > room or sum(len(storage_types(each.type)) for each in trial) > _MOST_VECTORS:
+            return None
+        rest = _left_out(trial, room, by_rows)
+        return rest if all(set(trial).isdisjoint(fusion.delayed_behind(each)) for each in rest) else None
+
+    for array in others:
+        if array.vectors is None and array.shape == root.shape and array not in (*kept, root):
+            own = fusion.to_store_first(array, room, by_rows)
+            rest = None if _inputs(array, own).isdisjoint(_inputs(root, apart)) else rest_with(array)
+            if rest is not None and {*rest} <= {*apart, *own}:
+                kept, apart = [array, *kept], rest
+    for array in _in_step(root)[1:]:
+        if array in apart and (rest := rest_with(array)) is not None:
+            kept, apart = [array, *kept], rest
     return kept, apart

@@ -73,7 +73,7 @@ def to_store_first(root: Array, room: int, by_rows: bool) -> list[Array]:
         several = _StencilKernel(arrays, room, WindowSites())
         if len(several.skeletons) > 1:
             return several.apart
-    if by_rows and any(map(_runs_along_rows, kernel.apart)):
+    if by_rows and any(map(runs_along_rows, kernel.apart)):
         # What brings the totals of several folds together is small, and lets them share a pass.
         for array in kernel.fused[1:]:
             inner = _row_kernel(delayed_behind(array), room)
@@ -82,7 +82,7 @@ def to_store_first(root: Array, room: int, by_rows: bool) -> list[Array]:
     return kernel.apart
 
 
-def _runs_along_rows(array: Array) -> bool:
+def runs_along_rows(array: Array) -> bool:
     """Whether it folds or scans rows that a team of threads can share."""
     rule = array.rule
     if rule.skeleton not in ("fold", "scan") or isinstance(rule.details.combiner, InOrder) or not array.shape:
@@ -96,7 +96,7 @@ def _runs_along_rows(array: Array) -> bool:
 def _row_kernel(arrays: list[Array], room: int) -> _RowKernel | None:
     """All passes of the kernel have rows of one length, and the root cannot be left out."""
     root = arrays[0]
-    passes = filter(_runs_along_rows, [root] if root.rule.skeleton else arrays)
+    passes = filter(runs_along_rows, [root] if root.rule.skeleton else arrays)
     for count, length in dict.fromkeys((row_count(each), row_length(each)) for each in passes):
         if root.size in (count, count * length):
             kernel = _RowKernel(arrays, room, RowSites(arrays, count, length))
@@ -230,7 +230,7 @@ class _RowKernel(_Kernel):
     def _takes_skeleton(self, array: Array) -> bool:
         sites = self._sites
         return (
-            _runs_along_rows(array)
+            runs_along_rows(array)
             and (row_count(array), row_length(array)) == (sites.count, sites.length)
             and self._read_at[array] == {sites.of_root(array)}
         )

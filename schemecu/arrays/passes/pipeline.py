@@ -14,7 +14,7 @@ They work on a copy of the graph and launch nothing, so all the kernels of a gra
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from typing import Any, NamedTuple
 
@@ -77,28 +77,43 @@ def steps_for(outline: fusion.Outline, room: int, by_rows: bool) -> list[Step]:
     return steps
 
 
-def _add_steps(array: Array, nodes: dict[Array, int], steps: list[Step], room: int, by_rows: bool) -> bool:
-    """Says whether more steps may follow."""
+def _add_steps(
+    array: Array,
+    nodes: dict[Array, int],
+    steps: list[Step],
+    room: int,
+    by_rows: bool,
+    others: Sequence[Array] = (),
+) -> bool:
+    """Says whether more steps may follow. The `others` are to be stored too, sooner or later."""
     if array.rule.skeleton == "host":
         steps.append(Step((nodes[array],), None, ()))
         return False
     while by_rows and (folds := siblings_behind(array)):
         if not _add_kernel(joint(folds), folds, nodes, steps, room, False):
             return False
-    return _add_kernel(array, [array], nodes, steps, room, by_rows)
+    return _add_kernel(array, [array], nodes, steps, room, by_rows, others)
 
 
 def _add_kernel(
-    array: Array, made: list[Array], nodes: dict[Array, int], steps: list[Step], room: int, by_rows: bool
+    array: Array,
+    made: list[Array],
+    nodes: dict[Array, int],
+    steps: list[Step],
+    room: int,
+    by_rows: bool,
+    others: Sequence[Array] = (),
 ) -> bool:
     """For an array that stands for the nodes that are `made`."""
     kept: list[Array] = []
     while array.weight > 1:
-        kept, apart = to_store_with(array, room, by_rows)
+        kept, apart = to_store_with(array, room, by_rows, others)
         if not apart:
             break
         for producer in reversed(apart):
-            if producer.vectors is None and not _add_steps(producer, nodes, steps, fusion.usual_room(), True):
+            if producer.vectors is None and not _add_steps(
+                producer, nodes, steps, fusion.usual_room(), True, apart
+            ):
                 return False
     kernel = fusion.Outline(together([*kept, array]) if kept else array)
     signature = tuple(kernel.signature)

@@ -1,13 +1,13 @@
-"""Makes one fold of several that run down the columns of arrays of one shape, so that they share a pass.
+"""Makes one fold of several whose terms have one shape, so that they share a pass.
 
-Folds along rows share a kernel in another way, which `fusion` describes.
+It is for those down columns or along very long rows. Other rows share a kernel as `fusion` describes.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
@@ -15,7 +15,7 @@ from typing import Any
 from schemecu.arrays.array import Array, Rule
 from schemecu.arrays.elements import size_of
 from schemecu.arrays.operators.combiners import Combiner, InOrder
-from schemecu.arrays.passes.fusion import delayed_behind
+from schemecu.arrays.passes.fusion import delayed_behind, runs_along_rows
 from schemecu.arrays.staging.folds import Reduction, handed_over
 from schemecu.arrays.staging.measures import HEAVY
 from schemecu.arrays.staging.places import Staged
@@ -87,7 +87,10 @@ def _joint_rule(rules: tuple[Rule, ...]) -> Rule:
         )
 
     combiners = tuple(rule.details.combiner for rule in rules)
-    details = first.details._replace(combiner=_Joint(first.who, combiners[0].algebra, parts=combiners))
+    algebra = replace(
+        combiners[0].algebra, monoids=tuple(x for each in combiners for x in each.algebra.monoids)
+    )
+    details = first.details._replace(combiner=_Joint(first.who, algebra, parts=combiners))
     type_, reach = StructType(None, tuple(x.type for x in rules)), tuple(r for x in rules for r in x.reach)
     return Rule(first.who, type_, inputs, reach, stage, sum(rule.cost for rule in rules), "fold", details)
 
@@ -102,20 +105,21 @@ def joint(folds: Sequence[Array]) -> Array:
     return array
 
 
-def _runs_down_columns(array: Array) -> bool:
+def _may_join(array: Array) -> bool:
     rule = array.rule
     if rule.skeleton != "fold" or len(array.shape) != 1 or isinstance(rule.details.combiner, InOrder):
         return False
     fused = [array]
     for each in fused:
         fused += [x for x in each.operands if x.vectors is None and not x.rule.skeleton and x not in fused]
-    return any(each.rule.turns for each in fused) and sum(each.rule.cost for each in fused) < HEAVY // 2
+    is_left_over = any(each.rule.turns for each in fused) or not runs_along_rows(array)
+    return is_left_over and sum(each.rule.cost for each in fused) < HEAVY // 2
 
 
 def siblings_behind(root: Array) -> list[Array]:
     """Some folds that can be made one, if the root needs any such."""
     groups: defaultdict[Hashable, list[Array]] = defaultdict(list)
-    for fold in filter(_runs_down_columns, reversed(delayed_behind(root)[1:])):
+    for fold in filter(_may_join, reversed(delayed_behind(root)[1:])):
         group = groups[fold.shape, fold.operands[-1].shape, fold.rule.details.lifted]
         total = StructType(None, tuple(each.rule.details.combiner.accumulator for each in (*group, fold)))
         if not group or (size_of(total) <= _TOTAL_BYTES and set(group).isdisjoint(delayed_behind(fold))):

@@ -80,8 +80,10 @@ def _cut(array: Array) -> None:
 def _next_cut(array: Array, spares_expansions: bool) -> Array | None:
     behind = fusion.delayed_behind(array)
     spared, room = _expansions(behind) if spares_expansions else (), fusion.usual_room()
-    for each in behind[1:]:
-        if each not in spared and each.nbytes <= room and len(fusion.delayed_behind(each)) >= _SHORTEST_CUT:
+    fitting = (each for each in behind[1:] if each not in spared and each.nbytes <= room)
+    # One that is used twice would most likely be stored in any case.
+    for each in sorted(fitting, key=lambda each: each.uses < 2 or not (each.rule.cost or each.rule.skeleton)):
+        if len(fusion.delayed_behind(each)) >= _SHORTEST_CUT:
             return each
     return None
 
