@@ -16,7 +16,7 @@
     append-strings append-vectors append-s8vectors append-u8vectors append-s16vectors append-u16vectors
     append-s32vectors append-u32vectors append-s64vectors append-u64vectors append-f32vectors append-f64vectors
     (rename append-strings string-concatenate) (rename append-vectors vector-concatenate)
-    vector-sort vector-sort! vector-inc! vector-cas!
+    vector-sort vector-sort! vector-inc! vector-cas! ##fifo->string ##fifo->u8vector
     vector-any vector-every vector-fold vector-fold-right vector-cumulate vector-swap!
     vector-unfold vector-unfold-right)
   (import (scheme base) (only (srfi 132) vector-sort!)
@@ -29,6 +29,10 @@
       (let ((copy (vector-copy vector)))
         (apply vector-sort! less? copy range)
         copy))
+
+    ;; Gambit's queue of chunks is a pair whose cdr lists them. Programs that gather text build it by hand.
+    (define (##fifo->string fifo start end) (substring (append-strings (cdr fifo)) start end))
+    (define (##fifo->u8vector fifo start end) (subu8vector (append-u8vectors (cdr fifo)) start end))
 
     (define (vector-inc! vector index #!optional (step 1))
       (let ((sum (+ (vector-ref vector index) step)))

@@ -51,7 +51,9 @@ typedef _Bool ___truth;
 #endif
 
 #define ___ZERO {0}
-#define ___POINTER_CAST(type, value) (value)
+/* A handle such as `pthread_t` may be an integer. Only one as wide as a pointer is taken for a pointer. */
+#define ___POINTER_CAST(type, value) \
+  _Generic((value), long: (void *)(long)(value), unsigned long: (void *)(long)(value), default: (value))
 #define ___HEAP_COPY(value) ___scheme->___copy(&(value), sizeof(value), __alignof__(value))
 #define ___HEAP_RELEASE(value) ___scheme->___free
 

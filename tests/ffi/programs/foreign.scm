@@ -58,3 +58,4 @@ C
 (check ((c-lambda ((pointer "point")) double "___return(___arg1->x);")
         ((c-lambda () "point" "point *made = malloc(sizeof *made); made->x = 3; ___result_voidstar = made;")))
        => 3.0)
+(check (foreign-address ((c-lambda () (pointer void) "unsigned long handle = 64; ___return(handle);"))) => 64)

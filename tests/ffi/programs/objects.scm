@@ -91,3 +91,7 @@
     "___STORE_U8(___BODY(___arg2), 0, 2 * ___PROCEDUREP(___arg1) + ___KEYWORDP(___arg1));
      ___return(___FETCH_U8(___BODY(___arg2), 0));"))
 (check (map (lambda (x) (classify x (u8vector 9))) (list car 'size: 1)) => '(2 1 0))
+
+(define kept-word ((c-lambda (scheme-object) long "___return(___arg1);") (##still-obj-refcount-inc! (list 'kept))))
+(##gc)
+(check ((c-lambda (long) scheme-object "___release_scmobj(___arg1); ___return(___arg1);") kept-word) => '(kept))

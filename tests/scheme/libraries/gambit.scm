@@ -62,6 +62,7 @@
 (test-equal #u8(1 1 7 1 1) (append-u8vectors (list bytes bytes) #u8(7)))
 (test-error range-exception? (u8vector-ref bytes 2))
 (test-error range-exception? (subvector #(1) 0 2))
+(test-equal '("bc" #u8()) (list (##fifo->string '(last "ab" "cd") 1 3) (##fifo->u8vector '(last) 0 0)))
 (test-equal #(3 1 2) (vector-sort < #(3 2 1) 1))
 (test-equal "a, b" (string-concatenate '("a" "b") ", "))
 
