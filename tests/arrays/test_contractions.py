@@ -328,3 +328,20 @@ def test_other_loops_keep_their_meaning(run, random, loop, expected):
     a, b = whole(random, (13, 20), (14, 20))
     text = pairs(loop.replace("T", "(* (array-ref a i k) (array-ref b j k))"))
     assert_array_equal(run(text, a=a, b=b), expected(a[:, None] * b))
+
+
+@pytest.mark.parametrize(
+    ("inner", "expected", "is_tiled"),
+    [
+        ("(array-sum TERMS)", lambda x: x.sum(3), True),
+        ("(array-fold + 1.0 TERMS)", lambda x: x.sum(3) + 1, False),
+        ("(abs (array-sum TERMS))", lambda x: abs(x.sum(3)), False),
+        ("(array-fold max -inf.0 TERMS)", lambda x: x.max(3), False),
+    ],
+)
+def test_a_sum_of_sums_is_one_contraction(run, random, launched, inner, expected, is_tiled):
+    terms = "(array-generate n (lambda (c) (* (array-ref a i p c) (array-ref b j c p))))"
+    text = pairs(f"(array-sum (array-generate (columns a) (lambda (p) {inner.replace('TERMS', terms)})))")
+    a, b = whole(random, (19, 3, 11), (21, 11, 3))
+    assert_array_equal(run(text, a=a, b=b, n=11), expected(a[:, None] * b.transpose(0, 2, 1)).sum(2))
+    assert (launched == ["product"]) == is_tiled

@@ -104,3 +104,35 @@ def test_a_large_launch_has_its_short_loops_unrolled_for_its_first_bounds_alone(
         assert_array_equal(run(text, a=a, **{"from": start, "to": end}), expected)
         compiled.append(run("(device-stat 'compiles)"))
     assert compiled[3:] == [compiled[3]] * 4
+
+
+ROW_LOOP = """(lambda (i join start term)
+                (do ((k 0 (+ k 1)) (s start (join s (term (array-ref a i k))))) ((= k (columns a)) s)))"""
+
+
+def test_loops_over_rows_that_use_earlier_totals_share_a_kernel(run, random, launched):
+    text = f"""(let* ((over {ROW_LOOP})
+                      (top (array-generate (rows a) (lambda (i) (over i max -inf.0 values))))
+                      (weight (lambda (i x) (exp (- x (array-ref top i)))))
+                      (sum (array-generate (rows a) (lambda (i) (over i + 0.0 (lambda (x) (weight i x)))))))
+                 (array-generate (array-shape a)
+                                 (lambda (i j) (/ (weight i (array-ref a i j)) (array-ref sum i)))))"""
+    for shape in (7, 37), (1, 37), (3, 5):
+        a = random.random(shape, "f")
+        assert_allclose(run(text, a=a), np.exp(a) / np.exp(a).sum(1, keepdims=True), rtol=1e-5)
+    assert launched[0] == "rows"
+
+
+def test_the_code_of_an_array_that_a_loop_reads_is_no_part_of_the_loop(run, random):
+    """One array has a loop and an assignment of its own, and the other is a constant."""
+    text = """(let ((odd (array-generate (rows a)
+                           (lambda (i) (let ((n i)) (do () ((< n 2) (= n 1)) (set! n (- n 2)))))))
+                    (twos (array-map (lambda (x) 2.0) a)))
+                (array-generate (rows a)
+                  (lambda (i)
+                    (let ((sign (if (array-ref odd i) -1.0 1.0)))
+                      (do ((k 0 (+ k 1)) (s 0.0 (+ s (* sign (array-ref a i k))))
+                           (t 0.0 (+ t (array-ref twos i k))))
+                          ((= k (columns a)) (+ s t)))))))"""
+    a = random.integers(-9, 9, (5, 41)).astype("d")
+    assert_array_equal(run(text, a=a), a.sum(1) * [1, -1, 1, -1, 1] + 82)

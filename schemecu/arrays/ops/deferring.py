@@ -9,8 +9,7 @@ the call, or of a lifted fold's term. If one is not, the procedure is captured a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar, cast
@@ -23,7 +22,8 @@ from schemecu.arrays.staging.places import Extents, Place, Staged
 from schemecu.caches import Cache
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Buffer, Scalar, Value, Var
+from schemecu.offload.emitter import Scope
+from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.staged import Closure, Items, Struct
 from schemecu.offload.types import Type
@@ -39,16 +39,32 @@ class DeferredOperand(NamedTuple):
     type: Type
 
 
-@dataclass(eq=False)
-class _Placeholder(Staged):
-    """Until it is bound to its operand, it reads memory that does not exist, which will do for a trial."""
+class _Read(NamedTuple):
+    """`loads` has a variable for each vector of the operand."""
 
     position: int
+    at: Extents
+    loads: Sequence[Scalar]
+
+
+class _Placeholder(Staged):
+    """It reads memory that does not exist, and notes where. A kernel gets the operand's code there."""
+
+    def __init__(self, key: DeferredOperand, extents: Extents) -> None:
+        super().__init__(extents, self._load)
+        self._key = key
+        self._buffers = [Buffer("data", leaf, Var(S64), writable=False) for leaf in storage_types(key.type)]
+        self.reads: list[_Read] = []
+
+    def _load(self, builder: Builder, place: Place) -> Value:
+        index = place.flat(builder, self.extents)
+        loads = [builder.scalar(builder.load(buffer, index)) for buffer in self._buffers]
+        self.reads.append(_Read(self._key.position, place.coordinates(builder, self.extents), loads))
+        return places.from_storage(builder, self._key.type, loads)
 
 
 def placeholder(key: DeferredOperand, extents: Extents) -> Staged:
-    buffers = [Buffer("data", leaf, Var(S64), writable=False) for leaf in storage_types(key.type)]
-    return _Placeholder(extents, places.stored(key.type, extents, buffers).element, key.position)
+    return _Placeholder(key, extents)
 
 
 def _placeholders(procedure: Value) -> list[_Placeholder]:
@@ -65,12 +81,60 @@ def _placeholders(procedure: Value) -> list[_Placeholder]:
     return [each for each in found.values() if isinstance(each, _Placeholder)]
 
 
-def bind(procedure: Value, operands: Sequence[Staged]) -> list[_Placeholder]:
-    """Has the placeholders of a staged procedure read its operands. Its closures must be complete."""
-    found = _placeholders(procedure) if operands else []
+def _with_reads(procedure: Value, emit: Callable[[], Value]) -> tuple[Value, list[_Read]]:
+    """What `emit` gives, and the reads that it makes. The procedure's closures must be complete."""
+    found = _placeholders(procedure)
     for each in found:
-        each.element = operands[each.position].read
-    return found
+        each.reads = []
+    return emit(), [read for each in found for read in each.reads]
+
+
+def _replace_loads(body: ir.Body, code: Callable[[ir.Let], ir.Body]) -> None:
+    for statement in body:
+        match statement:
+            case ir.If():
+                _replace_loads(statement.then, code)
+                _replace_loads(statement.otherwise, code)
+            case ir.Block() | ir.Loop():
+                _replace_loads(statement.body, code)
+    body[:] = [new for old in body for new in (code(old) if isinstance(old, ir.Let) else [old])]
+
+
+def reading_operands(
+    staged: Staged, procedure: Value, operands: Sequence[Staged], reading: Reading
+) -> Staged:
+    """The same array, whose code comes from a procedure, with the operands in the place of its placeholders.
+
+    They go in last, so that a loop which is taken for a fold has the statements that it had in the trial.
+    """
+
+    def element(builder: Builder, place: Place) -> Value:
+        in_step = {
+            k: each.read(builder, place) for k, each in enumerate(operands) if reading.reach[k] is Reach.SAME
+        }
+        result, reads = _with_reads(procedure, lambda: staged.element(builder, place))
+        read_of = {load: read for read in reads for load in read.loads}
+        found: dict[Scalar, Scalar] = {}
+        outer = builder.scope
+
+        def code(let: ir.Let) -> ir.Body:
+            if not let.target or not (read := read_of.get(let.target)):
+                return [let]
+            builder.scope = Scope()
+            if reading.reach[read.position] is Reach.UNREAD:
+                found[let.target] = Const(let.target.type, 0)
+            elif let.target not in found:
+                value = in_step.get(read.position) or operands[read.position].at(builder, *read.at)
+                found.update(zip(read.loads, builder.leaves(value), strict=True))
+            return builder.scope.body + slicing.bindings([let.target], [found[let.target]])
+
+        try:
+            _replace_loads(outer.body, code)
+        finally:
+            builder.scope = outer
+        return result
+
+    return Staged(staged.extents, element) if operands else staged
 
 
 # Capturing.
@@ -139,13 +203,6 @@ def with_operands(
 # Finding out how they are read.
 
 
-class _Read(NamedTuple):
-    position: int
-    at: Extents
-    is_sure: bool
-    leaves: Sequence[Scalar]
-
-
 class Reading(NamedTuple):
     """How some code reads each operand. It has no `axes` for one that it reads out of step, or not at all."""
 
@@ -176,32 +233,9 @@ def _undisguised(scalar: Scalar) -> Scalar:
     return scalar
 
 
-@contextmanager
-def _recording(builder: Builder, procedure: Value) -> Iterator[list[_Read]]:
-    top, reads = builder.scope.body, list[_Read]()
-    elements = {each: each.element for each in _placeholders(procedure)}
-
-    def recorder(array: _Placeholder) -> Callable[[Builder, Place], Value]:
-        def element(builder: Builder, place: Place) -> Value:
-            at, value = place.coordinates(builder, array.extents), elements[array](builder, place)
-            is_sure = builder.scope.body is top
-            reads.append(_Read(array.position, tuple(map(_undisguised, at)), is_sure, builder.leaves(value)))
-            return value
-
-        return element
-
-    try:
-        for each in elements:
-            each.element = recorder(each)
-        yield reads
-    finally:
-        for each, element in elements.items():
-            each.element = element
-
-
 def _that_matter(builder: Builder, reads: Sequence[_Read], result: Value) -> list[_Read]:
     """The others only feed arithmetic whose result is not used, so any value would do for them."""
-    seeds = {x: str(nth) for nth, read in enumerate(reads) for x in read.leaves if isinstance(x, Var)}
+    seeds = {x: str(nth) for nth, read in enumerate(reads) for x in read.loads if isinstance(x, Var)}
     steps, tags = slicing.steps_of(builder.scope.body, seeds)
     used = {tag for leaf in builder.leaves(result) if isinstance(leaf, Var) for tag in tags.get(leaf, ())}
     for step in steps:
@@ -219,15 +253,18 @@ def reading_of(
 
     The code for a fold's term starts with all that leads up to the fold, most of which does not matter to it.
     """
-    with _recording(builder, procedure) as reads:
-        result = emit()
-    reads = _that_matter(builder, reads, result) if is_term else reads
+    result, reads = _with_reads(procedure, emit)
+    # A loop that was taken for a fold is gone, or its statements have moved out of it.
+    sure = {each.target for each in builder.scope.body if isinstance(each, ir.Let)}
+    left = {each.target for each in ir.walk(builder.scope.body) if isinstance(each, ir.Let)}
+    reads = _that_matter(builder, reads, result) if is_term else [x for x in reads if left & {*x.loads}]
     reach: list[Reach] = []
     axes: list[Axes | None] = []
     for position in range(count):
         own = [read for read in reads if read.position == position]
-        is_in_step = any(x.is_sure for x in own) and all(x.at == at[: len(x.at)] for x in own)
-        is_whole = is_in_step and own[0].at == at
+        where = {tuple(map(_undisguised, read.at)) for read in own}
+        is_in_step = any(sure & {*x.loads} for x in own) and all(x == at[: len(x)] for x in where)
+        is_whole = is_in_step and where == {at}
         axes.append(tuple(range(len(own[0].at))) if is_in_step else None)
         if is_whole and (len(own) == 1 or not is_term):
             reach.append(Reach.MOVED if is_term else Reach.SAME)

@@ -12,7 +12,7 @@ from schemecu.arrays.kernels.contractions import fills_tiles
 from schemecu.arrays.kernels.folds import FoldDetails
 from schemecu.arrays.operators.chunks import goes_in_order
 from schemecu.arrays.operators.combiners import Combiner, InOrder, Ordered
-from schemecu.arrays.ops.deferring import OutOfStep, bind
+from schemecu.arrays.ops.deferring import OutOfStep, reading_operands
 from schemecu.arrays.ops.lifting import Calls, Liftable, harmless, spread
 from schemecu.arrays.ops.make import iota
 from schemecu.arrays.ops.shapes import replicate, reshape
@@ -56,7 +56,7 @@ class Lifter:
     def __init__(
         self, calls: Calls, fold: Liftable, generate: Callable[[Shape, object], Array | Flattened]
     ) -> None:
-        self.fold, self._calls, self._generate = fold, calls, generate
+        self.fold, self._calls, self._generate = fold, replace(calls, depth=fold.depth), generate
         self._rules: dict[tuple[bool, bool, int], Rule] = {}
         # By the shapes of the calls and of the fold.
         self._lifts: Cache[tuple[Shape, Shape], _Lift] = Cache()
@@ -65,7 +65,7 @@ class Lifter:
 
         def element(builder: Builder, procedure: Value, *at: Scalar) -> Value:
             kept = len(fold.axes or ())
-            return calls.reach(builder, procedure, self._arguments(builder, at[:kept], ())).element(
+            return self._calls.reach(builder, procedure, self._arguments(builder, at[:kept], ())).element(
                 *at[kept:]
             )
 
@@ -76,10 +76,8 @@ class Lifter:
     ) -> Array | OutOfStep | Flattened | None:
         """For each call. None if the fold is best left in the procedure."""
         fold = self.fold
-        # A written loop is found among the procedure's statements, which an operand's code would change.
-        if self._calls.deferred and (
-            self._may_nest or fold.is_conditional or fold.is_invariant or fold.is_written
-        ):
+        is_plain = not (self._may_nest or fold.is_conditional or fold.is_invariant)
+        if self._calls.deferred and not (is_plain and fold.reading.reach):
             return OutOfStep(range(self._calls.deferred))
         try:
             folded = fold.extents(*values)
@@ -169,12 +167,13 @@ class Lifter:
             extents = operands[0].extents if fold.axes is None else tuple(parts[axis] for axis in fold.axes)
 
             def reach(builder: Builder, at: Extents) -> InnerFold:
-                bind(procedure, deferred)
                 return calls.reach(builder, procedure, self._arguments(builder, at, operands))
 
             if has_terms:
                 return lifted(extents, last.extents[-1:], combiner, reach, last)
-            return lifted(extents, last.extents, combiner, reach)
+            reduction = lifted(extents, last.extents, combiner, reach)
+            reduction.source = reading_operands(reduction.source, procedure, deferred, fold.reading)
+            return reduction
 
         details = FoldDetails(combiner, lifted=not has_terms)
         reach = (Reach.SOURCE,) if has_terms else (Reach.REPEATED,) * (len(calls.types) + 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +12,14 @@ from schemecu.arrays.operators.combiners import AsWritten, Combiner
 from schemecu.arrays.ops.deferring import Reading, reading_of
 from schemecu.arrays.procedures import Trial
 from schemecu.arrays.staging import factors, measures, slicing
-from schemecu.arrays.staging.folds import InnerFold, NotLiftable, call_with_totals, next_fold, without_prefix
+from schemecu.arrays.staging.folds import (
+    InnerFold,
+    NotLiftable,
+    call_with_totals,
+    next_fold,
+    with_inner_folds,
+    without_prefix,
+)
 from schemecu.arrays.staging.places import ZERO, Extents
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
@@ -34,6 +41,7 @@ class Calls:
 
     `types` are those of the operands. The last hold the totals of the folds that were lifted `earlier`.
     Before all those come the operands that the procedure captured, of which there are `deferred`.
+    The next fold is taken together with those in its elements, to some `depth`.
     """
 
     who: str
@@ -42,6 +50,7 @@ class Calls:
     types: tuple[Type, ...]
     earlier: tuple[Liftable, ...]
     deferred: int = 0
+    depth: int = 0
 
     @property
     def parameters(self) -> tuple[Type, ...]:
@@ -56,7 +65,10 @@ class Calls:
         return call_with_totals(builder, procedure, given[: self.count], given[self.count :])
 
     def reach(self, builder: Builder, procedure: Value, given: Sequence[Value]) -> InnerFold:
-        return next_fold(builder, procedure, given[: self.count], given[self.count :])
+        fold = next_fold(builder, procedure, given[: self.count], given[self.count :])
+        for _ in range(self.depth):
+            fold = with_inner_folds(builder, fold)
+        return fold
 
 
 @dataclass(frozen=True)
@@ -67,7 +79,7 @@ class Liftable:
     cost: int
     extents: Callable[..., Shape]
     is_conditional: bool
-    is_written: bool
+    depth: int
     # Whether every call folds the very same elements.
     is_invariant: bool
     # The coordinates that the elements depend on, if the procedure takes coordinates.
@@ -195,8 +207,10 @@ def _examine(trial: Trial, calls: Calls) -> Liftable:
         is_invariant = False
     cost = measures.cost([*unit.functions["element"].body, *unit.functions["op"].body])
     turns = measures.turns(unit.functions["element"], range(calls.count), -1)
-    reading = _reading(trial, calls, axes or (), len(folded)) if calls.deferred else Reading()
-    kind = fold.is_conditional, fold.written is not None, is_invariant
+    # A loop that goes in order cannot give its element and its operator to one function.
+    may_defer = calls.deferred and not isinstance(combiner, AsWritten)
+    reading = _reading(trial, calls, axes or (), len(folded)) if may_defer else Reading()
+    kind = fold.is_conditional, calls.depth, is_invariant
     return Liftable(combiner, cost, extents, *kind, axes, roles, turns, reading)
 
 
@@ -204,9 +218,19 @@ def liftable(trial: Trial, calls: Calls) -> Liftable | None:
     """The first fold that has no total yet. The trial has run the whole procedure."""
     if trial.unit.prints:
         return None  # Each term of a lifted fold would print again.
+    # Some loops are found only by emitting them to the end, and a fold might lie in one of those.
+    fold = deeper = None if trial.has_hidden_loop else _examined(trial, calls)
+    # A sum of sums is taken as one, if that makes it a contraction.
+    while fold and deeper and (calls.rank or 0) > 1 and deeper.cost >= measures.LOOP:
+        deeper = _examined(trial, replace(calls, depth=deeper.depth + 1))
+        if deeper and deeper.roles and deeper.combiner.algebra.state == fold.combiner.algebra.state:
+            return deeper
+    return fold
+
+
+def _examined(trial: Trial, calls: Calls) -> Liftable | None:
     try:
-        # Some loops are found only by emitting them to the end, and a fold might lie in one of those.
-        return None if trial.has_hidden_loop else _examine(trial, calls)
+        return _examine(trial, calls)
     except (NotLiftable, SchemeError):
         # The whole procedure is known to compile, so a refusal means only that this part does not on its own.
         return None

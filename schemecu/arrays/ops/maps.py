@@ -9,14 +9,21 @@ from typing import Any, cast
 
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
 from schemecu.arrays.ops.broadcasting import broadcast
-from schemecu.arrays.ops.deferring import OutOfStep, Reading, bind, reading_of, unread, with_operands
+from schemecu.arrays.ops.deferring import (
+    OutOfStep,
+    Reading,
+    reading_of,
+    reading_operands,
+    unread,
+    with_operands,
+)
 from schemecu.arrays.ops.lifted_folds import Lifter
 from schemecu.arrays.ops.lifting import Calls, Liftable, liftable
 from schemecu.arrays.passes.placement import FLATTENED, Flattened, place, regular
 from schemecu.arrays.procedures import Trial, require_procedure, take
 from schemecu.arrays.run.evaluation import check_size, delayed
 from schemecu.arrays.staging import measures, views
-from schemecu.arrays.staging.places import Place, Staged, standing_for
+from schemecu.arrays.staging.places import Place, Staged
 from schemecu.caches import Cache
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
@@ -47,13 +54,13 @@ def _application(calls: Calls, values: Sequence[Any]) -> _Application | Flattene
         def element(builder: Builder, here: Place) -> Value:
             at = here.coordinates(builder, extents) if rank else ()
             given = [*at, *(each.read(builder, here) for each in operands[calls.deferred :])]
-            bound = bind(procedure, operands[: calls.deferred])
-            in_step = [each for each in bound if reach[each.position] is Reach.SAME]
-            with standing_for({each: operands[each.position].read(builder, here) for each in in_step}):
-                return calls.call(builder, procedure, given)
+            return calls.call(builder, procedure, given)
 
+        staged = reading_operands(
+            Staged(extents, element), procedure, operands[: calls.deferred], readings[-1]
+        )
         # The elements get the type that they would have if they were stored, so that fusion changes no type.
-        return views.converted(Staged(extents, element), type_)
+        return views.converted(staged, type_)
 
     def find_reading(builder: Builder, *given: Value) -> None:
         at, emit = (

@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import inf
 from weakref import WeakKeyDictionary
 
 from schemecu.arrays.operators.algebra import Algebra, any_value, examine, with_law
@@ -27,9 +28,13 @@ from schemecu.arrays.staging.views import indexed, mapped
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import Scope
-from schemecu.offload.ir import Value, Var
+from schemecu.offload.ir import Scalar, Value, Var
+from schemecu.offload.staged import Primitive
 from schemecu.offload.types import Type, leaf_types, settled
 from schemecu.values.position import Position
+from schemecu.values.scalars import F64, S64
+
+_IDENTITIES: dict[Value, float] = {Primitive("+"): 0, Primitive("min"): inf, Primitive("max"): -inf}
 
 
 @dataclass
@@ -218,6 +223,49 @@ def next_fold(
     return InnerFold(
         builder.what, None, operator, loop.initial(builder), (loop.limit,), element, written=types
     )
+
+
+def _element_watched(
+    builder: Builder, fold: InnerFold, at: Extents, totals: list[Value]
+) -> Value | InnerFold:
+    """An element of a fold, or else the first fold within it that has no total."""
+    outer, _watches[builder] = _watches.get(builder), Watch(builder.scope, totals, True)
+    try:
+        return fold.element(*at)
+    except FoldReached as reached:
+        return reached.fold
+    finally:
+        _watches[builder] = outer
+
+
+def with_inner_folds(builder: Builder, fold: InnerFold) -> InnerFold:
+    """One fold along more axes, for a fold whose elements are just folds by its own operator."""
+    if fold.written or fold.operator not in _IDENTITIES:
+        raise NotLiftable
+    scope, rank, total = builder.scope, len(fold.extents), Var(F64)
+    before, whole = scope.nested([]), scope.nested([])
+    at = tuple(Var(S64) for _ in fold.extents)
+    try:
+        builder.scope = before
+        inner = _element_watched(builder, fold, at, [])
+        builder.scope = whole
+        result = _element_watched(builder, fold, at, [total])
+    finally:
+        builder.scope = scope
+    if not (isinstance(inner, InnerFold) and result is total and len(before.body) == len(whole.body)):
+        raise NotLiftable
+    is_neutral = isinstance(inner.initial, ir.Const) and inner.initial.value == _IDENTITIES[fold.operator]
+    is_fixed = all(isinstance(each, ir.Const) or each in builder.unit.spelled for each in inner.extents)
+    has_loop = any(isinstance(each, ir.Loop) for each in ir.walk(before.body))
+    if inner.operator != fold.operator or inner.is_conditional or has_loop or not (is_neutral and is_fixed):
+        raise NotLiftable
+
+    def element(*at: Scalar) -> Value:
+        inner = _element_watched(builder, fold, at[:rank], [])
+        assert isinstance(inner, InnerFold)
+        return inner.element(*at[rank:])
+
+    return replace(fold, extents=(*fold.extents, *inner.extents), element=element)
 
 
 def lifted(
