@@ -10,6 +10,7 @@ from schemecu.ffi.device_code import DeviceCode, device_code
 from schemecu.ffi.units import c_lambdas
 from schemecu.offload import shapes
 from schemecu.offload.builder import Builder
+from schemecu.offload.failures import MOST_VALUES
 from schemecu.offload.ir import Value
 from schemecu.offload.lowering import numbers
 from schemecu.offload.registry import arity_problem
@@ -38,12 +39,13 @@ class CFunction(Procedure):
         if code.may_narrow:
             takes = builder.emit(f"{code.function}_takes", BOOL, *operands)
             problem = f"{code.name}: the C function's own parameters cannot hold all of"
-            builder.check(takes, problem, *operands, hint="to convert them, write a body that calls it")
+            builder.check(
+                takes, problem, *operands[:MOST_VALUES], hint="to convert them, write a body that calls it"
+            )
         if code.result.is_integer:
             fits = builder.emit(f"{code.function}_fits", BOOL, *operands)
-            builder.check(
-                fits, f"{code.name}: the result does not fit in {code.result}", hint="declare a wider type"
-            )
+            problem = f"{code.name}: the result does not fit in {code.result}{', given' * bool(operands)}"
+            builder.check(fits, problem, *operands[:MOST_VALUES], hint="declare a wider type")
         return builder.emit(code.function, code.result, *operands)
 
 

@@ -119,8 +119,10 @@ class Join:
         result = Var(types[0], name)
         self._results.append(result)
         for index, scalar in given.items():
-            self._emitter.scope = self._arrivals[index].scope
-            self._arrivals[index].exit.values[result] = self._emitter.widen(scalar, result.type)
+            arrival = self._arrivals[index]
+            self._emitter.scope = arrival.scope
+            with self._emitter.at(arrival.exit.position):
+                arrival.exit.values[result] = self._emitter.widen(scalar, result.type)
         if self._emitter.tracks(result):
             result.exactness = self._result(
                 {index: exactness_of(each) for index, each in given.items()}, ir.EXACTNESS

@@ -129,6 +129,17 @@ def test_both_sides_see_each_others_writes(s):
 
 
 @pytest.mark.gpu
+def test_a_failed_vector_is_good_once_its_library_has_written_it(s):
+    array = s["v"] = pytest.importorskip("cupy").ones(3, np.int32)
+    with pytest.raises(schemecu.SchemeError, match="by zero"):
+        s.eval("(parallel-for ((i 0 3)) (s32vector-set! v i (quotient 6 i)))")
+    with pytest.raises(schemecu.SchemeError, match="by zero"):
+        s.eval("(s32vector-ref v 1)")
+    array.fill(5)
+    assert s.eval("(s32vector-ref v 1)") == 5
+
+
+@pytest.mark.gpu
 def test_other_streams_are_ordered(s):
     cupy = pytest.importorskip("cupy")
 

@@ -22,6 +22,14 @@ def test_overflow_has_its_line_its_values_and_a_way_out(scheme, failure):
     assert scheme("(array-ref (array-generate 21 factorial) 20)") == "2432902008176640000"
 
 
+@pytest.mark.parametrize(
+    ("form", "way_out"), [("(if (> k 5) k -1)", "->s64"), ("(->u8 k)", "wrap-integer 'u8")]
+)
+def test_so_has_an_integer_that_does_not_fit(failure, form, way_out):
+    error = failure(f"(define (f k)\n {form})\n (array->list (array-map f (u64vector {2**64 - 1})))")
+    assert (error.position.line, str(2**64 - 1) in error.message, way_out in error.hint) == (2, True, True)
+
+
 def test_an_atomic_sum_must_fit(scheme, failure):
     scheme("""(define (count-to n bins step)
                 (parallel-for ((i 0 n)) (atomic-add! bins 0 step))

@@ -355,7 +355,9 @@ def _truncated(builder: Builder, who: str, value: Scalar, type_: ScalarType) -> 
     if exactness.may_be_rounded(builder, value):
         exactness.check_not_rounded(builder, who, value)
     fits = builder.emit(f"scm::truncates_to<{type_.c_name}>", BOOL, value)
-    builder.check(fits, f"{who}: {{}} does not fit in {type_.tag}", value)
+    builder.check(
+        fits, f"{who}: {{}} does not fit in {type_.tag}", value, hint="clamp it with min and max first"
+    )
     return builder.emit("convert", type_, value)
 
 
@@ -388,7 +390,7 @@ def convert_number(builder: Builder, who: str, value: Value, type_: ScalarType) 
         return _truncated(builder, who, scalar, type_)
     if scalar.type is type_ and type_ in (S64, U64):
         # An intermediate result may be beyond its type.
-        numbers.check_range(builder, scalar, type_.low, type_.high, f"{who}: {{}} does not fit in {type_}")
+        numbers.check_fits(builder, who, scalar, type_)
     return numbers.fit(builder, who, scalar, type_, True)
 
 

@@ -139,8 +139,14 @@ def fit(builder: Builder, who: str, value: Value, type_: ScalarType, checked: bo
     if not checked:
         return builder.widen(scalar, type_)
     if not always_fits(scalar, type_):
-        check_range(builder, scalar, type_.low, type_.high, f"{who}: {{}} does not fit in {type_}")
+        check_fits(builder, who, scalar, type_)
     return narrowed(builder, who, scalar, type_)
+
+
+def check_fits(builder: Builder, who: str, value: Scalar, type_: ScalarType) -> None:
+    fits = is_within(builder, value, type_.low, type_.high)
+    hint = f"use a type that holds it, or to keep its low bits write (wrap-integer '{type_} X)"
+    builder.check(fits, f"{who}: {{}} does not fit in {type_}", value, hint=hint)
 
 
 def is_within(builder: Builder, value: Scalar, low: int, high: int) -> Scalar:
