@@ -83,6 +83,10 @@ class Rule:
     schedules: tuple[GraphSchedule, ...] = field(default=(), repr=False)
     # If its last operand has the totals of a fold in its procedure: the rule that makes the fold itself.
     unlifted: Rule | None = field(default=None, repr=False)
+    prints: bool = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.prints = any(isinstance(each, Captured) and each.prints for each in self.inputs)
 
 
 def never_staged(*parts: object) -> Staged:

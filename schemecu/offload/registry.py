@@ -25,6 +25,7 @@ class Lowering:
 LOWERINGS: dict[str, Lowering] = {}
 # What some of those emit instead if an argument is a complex number.
 COMPLEX_LOWERINGS: dict[str, Lowering] = {}
+OUTPUT_PRIMITIVES = ("display", "write", "write-string", "write-char", "newline")
 
 
 def lowering(*names: str, named: bool = False, of_complex: bool = False) -> Callable[[F], F]:

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from schemecu.offload.ir import Value
+from schemecu.offload.registry import OUTPUT_PRIMITIVES
+from schemecu.offload.staged import Primitive
 from schemecu.scheme import core
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.records import RecordType
@@ -96,13 +98,20 @@ Node: TypeAlias = ScalarInput | VectorInput | PlainInput | Fixed | Refused | Cod
 class Shape:
     """There is one object for each distinct shape, so it makes a cheap key.
 
-    `mutable` has the positions, among its values, of the vectors that may be written later.
+    `mutable` has the positions, among its values, of the vectors that may be written later. It `prints` if
+    its code mentions a procedure of output.
     """
 
-    __slots__ = ("__weakref__", "mutable", "nodes")
+    __slots__ = ("__weakref__", "mutable", "nodes", "prints")
 
     def __init__(self, nodes: tuple[Node, ...]) -> None:
         self.nodes = nodes
+        self.prints = any(
+            isinstance(node, Fixed)
+            and isinstance(node.value, Primitive)
+            and node.value.name in OUTPUT_PRIMITIVES
+            for node in nodes
+        )
         fixed = {
             part for node in nodes if isinstance(node, Extension) and node.is_immutable for part in node.parts
         }

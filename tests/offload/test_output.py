@@ -42,6 +42,23 @@ def test_a_long_fold_does_not_repeat_what_comes_before_it(printed):
     assert printed(f"(write (array->list {rows}))") == '"row(12497500)"'
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        "(array-map say v)",
+        "(let ((a (array-map say v))) (array-sum a) (array-sum a) (array-ref a 1))",
+        "(array->list (array-stencil (lambda (at) (+ (at -1) (at 1))) 'wrap (array-map say v)))",
+        "(array-ref (array-generate 3 (lambda (i) (say (+ i 1)))) 0)",
+        "(array-stencil (lambda (at) (say (at 0))) 0 v)",
+        "(let ((r (array-map (lambda (row) (array-map say row)) (ragged-array v)))) (array-sum r))",
+        "(guard (e (#t #f)) ((array-compile (lambda () (array-map (lambda (x) (/ 1. (- (say x) 3))) v)))))",
+    ],
+)
+def test_an_array_that_prints_is_computed_once(scheme, printed, use):
+    scheme("(define v (s64vector 1 2 3)) (define (say x) (display x) x)")
+    assert printed(f"{use} (display '!) (device-synchronize)") == '"123!"'
+
+
 def test_what_was_printed_before_an_error_is_not_lost(printed):
     loop = '(parallel-for ((i 0 1)) (display "before") (error "stop")) (device-synchronize)'
     assert printed(f"(guard (e (#t (display '!))) {loop})") == '"before!"'

@@ -11,9 +11,8 @@ from dataclasses import dataclass
 
 from schemecu.offload import shapes
 from schemecu.offload.free_variables import is_shipped
-from schemecu.offload.lowering import output
 from schemecu.offload.refusals import Refusal, explain
-from schemecu.offload.registry import LOWERINGS
+from schemecu.offload.registry import LOWERINGS, OUTPUT_PRIMITIVES
 from schemecu.offload.specialise import CONTROL_PRIMITIVES
 from schemecu.offload.staged import Primitive, Procedure, RecordProcedure
 from schemecu.scheme import core
@@ -78,7 +77,7 @@ class _Surveyor:
             raise self._refusal(message, "make a new record")
 
     def _primitive(self, name: str) -> None:
-        if name in output.NAMES:
+        if name in OUTPUT_PRIMITIVES:
             hint = "print before or after the call, or inside an operation's procedure"
             raise self._refusal(f"{name} cannot run on the device as a step of a whole procedure", hint)
         if name not in LOWERINGS and name not in CONTROL_PRIMITIVES and not _RAGGED.fullmatch(name):
@@ -143,7 +142,7 @@ class _Surveyor:
 
 
 def survey(procedure: shapes.Shape, *arguments: shapes.Shape) -> Survey:
-    found = Survey()
+    found = Survey(is_pure=not any(each.prints for each in (procedure, *arguments)))
     _Surveyor(procedure, found).visit(0, "the procedure")
     for number, shape in enumerate(arguments, 1):
         _Surveyor(shape, found).visit(0, f"argument {number}")

@@ -217,6 +217,8 @@ def mapped(
         raise
     work: Callable[[], Column] = partial(_results, compiled.program, values, count, who, site)
     kind, cost = compiled.kind, compiled.thread_code
+    if captured.prints:
+        return ragged.shaped(work(), shape)
     if cost is None or not count:
         if len(compiled.program.steps_of(compiled.program.main)) > 1:
             # What goes wrong from here on is this operation's own.

@@ -29,7 +29,9 @@ def delayed(rule: Rule, shape: Shape, values: tuple[Any, ...], operands: Sequenc
     if 0 in shape:
         return stored(rule.type, shape, pack(rule.who, rule.type, ()))
     array = Array(rule, shape, values, operands)
-    if array.weight > _MOST_FUSED:
+    if rule.prints:
+        force(array)  # Fusion could repeat its output, or drop it.
+    elif array.weight > _MOST_FUSED:
         _cut(array)
     return array
 

@@ -22,7 +22,6 @@ from schemecu.values.scalars import BOOL, F64, S64, U64
 if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
 
-NAMES = ("display", "write", "write-string", "write-char", "newline")
 _FULL = f"{{}}: the device has printed over {WORD * MOST_WORDS >> 20} MiB of records without a wait"
 
 
