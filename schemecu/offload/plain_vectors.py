@@ -81,12 +81,41 @@ def note_access(builder: Builder, who: str, buffer: Buffer, index: Scalar, acces
 
 def atomic_operands(
     builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, values: Sequence[Value]
-) -> tuple[Value, ...]:
-    """The element may keep part of its old value, so among floats it must not be tagged as an integer."""
+) -> list[Scalar]:
+    """It tags the element too, which stays an integer until it meets a float."""
     for kind in (BOOLEAN, OTHER, RATIO):
         _check_not(builder, who, buffer, index, kind)
     scalars = [numbers.number(builder, who, value) for value in values]
-    return tuple(builder.cast(each, F64) if buffer.element is F64 else each for each in scalars)
+    _admit(builder, buffer, frozenset(INTEGER if each.type.is_integer else FLOAT for each in scalars))
+    if buffer.element is S64:
+        return [encode(builder, who, buffer, index, each) for each in scalars]
+    old = builder.emit("load", U8, index, effect="reads", buffer=buffer.tags)
+    new = builder.primitive("bitwise-ior", old, WRITTEN | (INTEGER if scalars[-1].type.is_integer else FLOAT))
+
+    def retag() -> None:
+        tag = builder.cast(builder.scalar(new), U8)
+        builder.emit("scm::atomic_max", U8, index, tag, effect="acts", buffer=buffer.tags)
+
+    builder.branch(builder.primitive("=", old, new), lambda: None, retag)
+    return [builder.cast(each, F64) for each in scalars]
+
+
+def check_update(
+    builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, reals: Sequence[Value]
+) -> None:
+    """After an atomic operation among floats, on these numbers."""
+
+    def check() -> None:
+        for each in reals:
+            _check_unrounded(builder, who, buffer, builder.scalar(each), _EXACT_IN_F64 - 1)
+
+    builder.branch(_has_kind(builder, buffer.tags, index, INTEGER), check, lambda: None)
+
+
+def _admit(builder: Builder, buffer: PlainBuffer, kinds: frozenset[int]) -> None:
+    if not kinds <= buffer.kinds:
+        buffer.admit(kinds)
+        builder.lessons.changed = True
 
 
 def decode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, element: Scalar) -> Value:
@@ -135,9 +164,7 @@ def encode(builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, value
         is_integer = builder.primitive("exact-integer?", value)
         kinds |= {INTEGER}
         tag = builder.scalar(builder.branch(is_integer, lambda: INTEGER | WRITTEN, lambda: FLOAT | WRITTEN))
-    if not kinds <= buffer.kinds:
-        buffer.admit(kinds)
-        builder.lessons.changed = True
+    _admit(builder, buffer, kinds)
     builder.act("store", index, builder.cast(tag, U8), buffer=buffer.tags)
     if kind == BOOLEAN:
         return builder.cast(value, buffer.element)

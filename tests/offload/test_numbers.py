@@ -197,6 +197,13 @@ def test_a_ratio_that_comes_to_zero_is_no_divisor(failure, form):
     assert "by zero" in failure(f"{WEIGHT} (array->list (array-generate 2 (lambda (i) {form})))").message
 
 
+def test_a_widened_integer_is_exact_in_another_lane(scheme):
+    scheme(f"""{WEIGHT} (define-cuda-kernel (swap (kinds (result s32 2))) (grid 1) (block 2)
+                 (let ((i (thread-index)))
+                   (vector-set! kinds i (case (warp-shuffle-xor (weight i) 1) ((1) 1) (else 2)))))""")
+    assert scheme("(swap)") == "#s32(1 2)"
+
+
 def test_a_plain_vector_keeps_a_widened_integer_exact(scheme):
     scheme("(define v (vector 1 2.5 3.0)) (parallel-for ((i 0 3)) (vector-set! v i (* 2 (vector-ref v i))))")
     assert scheme("v") == "#(2 5.0 6.0)"

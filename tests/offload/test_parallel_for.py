@@ -252,6 +252,17 @@ def test_an_atomic_with_an_integer_keeps_a_plain_vectors_fractions(scheme):
     assert scheme("v") == "#(5.5 2.5 3)"
 
 
+def test_a_count_stays_exact_beside_a_sum_of_floats(scheme, failure):
+    scheme("""(define (tally v)
+                (parallel-for ((i 0 1000)) (atomic-add! v 0 1) (atomic-add! v 1 0.25) (atomic-add! v 2 1))
+                v)""")
+    assert (
+        scheme("(list (tally (vector 0 0 0)) (tally (vector 1 0 0.5)))")
+        == "(#(1000 250.0 1000) #(1001 250.0 1000.5))"
+    )
+    assert "would be rounded" in failure(f"(tally (vector {2**53 - 9} 0 0))").message
+
+
 @pytest.mark.cpu
 def test_a_reduction_after_one_that_was_cut_short():
     """The first blocks finish, and Ctrl-C comes while the last spins."""

@@ -82,15 +82,13 @@ def load(builder: Builder, who: str, buffer: Buffer, at: Value, checked: bool) -
     )
 
 
-def _element(builder: Builder, who: str, buffer: Buffer, index: Scalar, value: Value) -> Scalar:
-    if isinstance(buffer, PlainBuffer):
-        return plain_vectors.encode(builder, who, buffer, index, value)
-    return numbers.fit(builder, who, value, buffer.element, True)
-
-
 def store(builder: Builder, who: str, buffer: Buffer, at: Value, value: Value, checked: bool) -> None:
     buffer, index = _place(builder, who, buffer, at, checked, "write")
-    builder.act("store", index, _element(builder, who, buffer, index, value), buffer=buffer)
+    if isinstance(buffer, PlainBuffer):
+        element = plain_vectors.encode(builder, who, buffer, index, value)
+    else:
+        element = numbers.fit(builder, who, value, buffer.element, True)
+    builder.act("store", index, element, buffer=buffer)
 
 
 def _update(builder: Builder, who: str, vector: Value, at: Value, *values: Value) -> Scalar:
@@ -103,13 +101,12 @@ def _update(builder: Builder, who: str, vector: Value, at: Value, *values: Value
             who, "a vector of real numbers", buffer, "only atomic-add! takes complex ones"
         )
     if isinstance(buffer, PlainBuffer):
-        values = plain_vectors.atomic_operands(builder, who, buffer, index, values)
-    is_counting = operation == "add" and element.is_integer and not isinstance(buffer, PlainBuffer)
-    if is_counting:
+        operands, element = plain_vectors.atomic_operands(builder, who, buffer, index, values), buffer.element
+    elif operation == "add" and element.is_integer:
         # Only the sum need fit: adding a negative number to an unsigned element counts down.
-        operands: list[Scalar] = [builder.emit("wrap", element, numbers.any_integer(builder, who, values[0]))]
+        operands = [builder.emit("wrap", element, numbers.any_integer(builder, who, values[0]))]
     else:
-        operands = [_element(builder, who, buffer, index, value) for value in values]
+        operands = [numbers.fit(builder, who, value, element, True) for value in values]
     if buffer.space == "local":
         old = builder.emit("load", element, index, effect="reads", buffer=buffer)
         new = builder.emit(f"scm::after_{operation}", element, old, *operands)
@@ -118,6 +115,13 @@ def _update(builder: Builder, who: str, vector: Value, at: Value, *values: Value
         old = builder.emit(
             f"scm::atomic_{operation}", element, index, *operands, effect="acts", buffer=buffer
         )
+    if (
+        isinstance(buffer, PlainBuffer)
+        and not element.is_integer
+        and builder.scalar(values[-1]).type.is_integer
+    ):
+        sums = [builder.primitive("+", old, *operands)] if operation == "add" else []
+        plain_vectors.check_update(builder, who, buffer, index, [old, *operands, *sums])
     if operation == "add" and element.is_integer and builder.unit.checked:
         amount = numbers.any_integer(builder, who, values[0])
         total = numbers.compute(builder, who, "add", old, amount)

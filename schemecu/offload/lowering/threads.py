@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from schemecu.offload import staged
-from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.lowering.numbers import ZERO
 from schemecu.offload.registry import lowering
 from schemecu.values.scalars import S32, S64, U32
@@ -70,9 +70,14 @@ def _shuffle(builder: Builder, who: str, value: Value, lane: Value) -> Value:
     builder.unit.rules.require_threads(builder, who)
     builder.type_of(value)
     function, other = f"scm::{who[5:].replace('-', '_')}", builder.cast(builder.integer(who, lane), S32)
-    return staged.map_leaves(
-        value, lambda leaf: builder.emit(function, leaf.type, leaf, other, effect="acts")
-    )
+
+    def shuffled(leaf: Scalar) -> Scalar:
+        result = builder.emit(function, leaf.type, leaf, other, effect="acts")
+        if leaf.type.is_inexact and isinstance(leaf, Var) and leaf.exactness:
+            result.exactness = shuffled(leaf.exactness)
+        return result
+
+    return staged.map_leaves(value, shuffled)
 
 
 @lowering("warp-ballot", named=True)
