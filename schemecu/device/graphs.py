@@ -1,7 +1,7 @@
 """Recording launches, fills and copies, and replaying them in one call.
 
 A replay must do to the vectors all that the recorded code did. So whatever cannot be recorded is refused: the
-host's writes, and reads whose value a replay would change.
+host's writes, and reads whose value a replay would change. So is a replay, if such a value has changed.
 
 A recording keeps vectors, not addresses. The device's own graph is made from it at the first replay,
 and again whenever a vector has moved.
@@ -22,6 +22,8 @@ from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import VECTOR_CLASSES, NumericVector
 
 Step = Call | Fill | Copy
+# The ranges of older vectors that the host read, and what they held.
+Seen = dict[tuple[NumericVector, int, int], bytes]
 # A step's ticket serves every replay, so no wait clears it for good. Kernels see only its low bits.
 _NEVER_CLEARED = 1 << 62
 
@@ -54,6 +56,7 @@ class Recording:
         }
         self._written: set[DeviceCopy] = set(runtime.recording._written) if runtime.recording else set()
         self._read_by_host: set[DeviceCopy] = set()
+        self.seen: Seen = {}
         for copy in self._older:
             copy.hide()
 
@@ -95,6 +98,16 @@ class Recording:
             self._runtime.refuse_while_recording("using a vector that recorded work writes")
         self._read_by_host.add(copy)
 
+    def note_seen(self, copy: DeviceCopy, start: int, end: int) -> None:
+        if copy in self._older and copy.host is not None:
+            self.seen[copy.vector(), start, end] = copy.host[start:end].tobytes()
+
+    def take_in(self, seen: Seen) -> None:
+        """For the replay of an earlier recording."""
+        for vector, _, _ in seen:
+            self.note_host_read(vector.residency)
+        self.seen.update(seen)
+
     def refuse_host_write(self, copy: DeviceCopy) -> None:
         self.note_host_read(copy)
         if copy in self._older or copy.vector() in self.modes:
@@ -117,6 +130,7 @@ class Graph:
         self._runtime = runtime
         self._steps = recording.steps
         self._uses = list(recording.modes.items())
+        self._seen = recording.seen
         calls = [step for step in self._steps if isinstance(step, Call)]
         self._launches = len(calls)
         self._functions = list({call.function: None for call in calls})
@@ -144,8 +158,10 @@ class Graph:
 
     def replay(self) -> None:
         runtime = self._runtime
-        for vector in () if runtime.recording else self._updated:
-            vector.refuse_if_failed()
+        if runtime.recording:
+            runtime.recording.take_in(self._seen)
+        elif self._seen or self._updated:
+            self._check_inputs()
         if runtime.recording or runtime.careful or runtime.trace or not self._steps:
             self._replay_in_steps()
             return
@@ -169,6 +185,16 @@ class Graph:
         self._give_tickets()
         self._run(runtime.stream.queue)
         runtime.memory.release_shared(self._uses)
+
+    def _check_inputs(self) -> None:
+        for (vector, start, end), contents in self._seen.items():
+            if vector.peek(start, end).tobytes() != contents:
+                raise _refusal(
+                    f"the body read {vector.element_type.a_vector} on the host, which has changed since",
+                    "pass the vector, and read it in a kernel; or read it before the form, to fix the value",
+                )
+        for vector in self._updated:
+            vector.refuse_if_failed()
 
     def _give_tickets(self) -> None:
         """Does what `Runtime.give_ticket` would do for each step."""

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 # Up to these sizes, all of a vector moves as fast as a piece of it.
 _READ_WHOLE_BYTES = 1 << 12
 _WRITE_WHOLE_BYTES = 1 << 18
+# A recording notes so many single elements that the host reads, and then whole vectors.
+_MOST_SEEN = 256
 _ON_THE_DEVICE = "reading a vector that is on the device"
 _ONLY_THERE = "this vector's contents were only on the device"
 
@@ -73,6 +75,12 @@ class DeviceCopy(Placement, Residency):
     def read_element(self, index: Any) -> Any:
         if (contents := self._read_new_result()) is not None:
             return contents[index]
+        if (recording := self.runtime.recording) and type(index) is int and len(recording.seen) < _MOST_SEEN:
+            at = range(self.length)[index]
+            self._bring_home()
+            recording.note_seen(self, at, at + 1)
+            assert self.host is not None
+            return self.host[at]
         in_pieces = not self.host_valid and self.nbytes > _READ_WHOLE_BYTES
         if in_pieces and type(index) is int and (piece := self._piece_with(at := range(self.length)[index])):
             self._show(piece)
@@ -96,6 +104,12 @@ class DeviceCopy(Placement, Residency):
     def make_readable(self) -> None:
         if self._read_new_result() is not None:
             return
+        self._bring_home()
+        self.vector().read = self.host
+        if recording := self.runtime.recording:
+            recording.note_seen(self, 0, self.length)
+
+    def _bring_home(self) -> None:
         if self.overlaps:
             self.runtime.sharing.hand_back(self.overlaps)
         if recording := self.runtime.recording:
@@ -103,7 +117,6 @@ class DeviceCopy(Placement, Residency):
         self._fetch()
         if self.failure:
             raise self.failure()
-        self.vector().read = self.host
 
     def make_writable(self, discard: bool = False) -> None:
         if self.overlaps:

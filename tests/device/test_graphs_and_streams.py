@@ -90,6 +90,14 @@ def test_what_no_replay_would_do_is_refused(run, body, why):
     assert run("(add! x y) (list x y)") == "(#s32(1 2) #s32(1 2))"
 
 
+@pytest.mark.parametrize("read", ["(s32vector-ref x 0)", "(vector-ref (s32vector-view x 0 1) 0)"])
+def test_a_replay_does_not_use_a_value_that_is_out_of_date(run, read):
+    run(f"(define replay (cuda-graph (s32vector-fill! y (+ {read} 3))))")
+    assert run("(s32vector-set! x 1 7) (replay) y") == "#s32(4 4)"
+    with pytest.raises(SchemeError, match="read an s32vector on the host, which has changed"):
+        run("(add! y x) (replay)")
+
+
 def test_streams_keep_program_order(scheme):
     scheme("""
       (define-cuda-kernel (slowly-triple! (k u32) (v (inout u32 n)))
