@@ -30,11 +30,8 @@
 
 ;;; Ports over memory take their first contents, or a list of settings.
 
-(define (call-with-input-string settings procedure)
-  (procedure (open-input-string (or (initial-contents 'call-with-input-string settings) ""))))
-
-(define (with-input-from-string settings thunk)
-  (with-input-from-port (open-input-string (or (initial-contents 'with-input-from-string settings) "")) thunk))
+(define (call-with-input-string settings procedure) (procedure (open-input-string settings)))
+(define (with-input-from-string settings thunk) (with-input-from-port (open-input-string settings) thunk))
 
 (define (open-input-u8vector #!optional (settings '()))
   (taking-text-too (open-input-bytevector (or (initial-contents 'open-input-u8vector settings) (bytevector)))))
@@ -45,11 +42,6 @@
 (define (open-output-u8vector #!optional (settings '()))
   (let ((port (taking-text-too (open-output-bytevector))))
     (write-bytevector (or (initial-contents 'open-output-u8vector settings) (bytevector)) port)
-    port))
-
-(define (string-port settings)
-  (let ((port (open-output-string)))
-    (write-string (or (initial-contents 'open-output-string settings) "") port)
     port))
 
 (define-syntax define-gatherers
@@ -65,7 +57,7 @@
            ((thunk) (with '() thunk))
            ((settings thunk) (call-with settings (lambda (port) (with-output-to-port port thunk))))))))))
 
-(define-gatherers call-with-output-string with-output-to-string string-port get-output-string)
+(define-gatherers call-with-output-string with-output-to-string open-output-string get-output-string)
 (define-gatherers call-with-output-u8vector with-output-to-u8vector open-output-u8vector get-output-bytevector)
 
 ;;; Processes. Each of these waits for its process to end.

@@ -1,7 +1,7 @@
 ;;; Printing, and ports over strings and bytes.
 (define-library (gambit port)
   (export
-    print println (rename pretty-print pp) object->string force-output read-all
+    print println (rename pretty-print pp) object->string force-output read-all port-settings-set!
     read-substring write-substring read-subu8vector write-subu8vector
     (rename current-output-port repl-output-port) (rename current-input-port repl-input-port)
     (rename current-output-port console-port) (rename current-error-port repl-error-port)

@@ -1,13 +1,14 @@
-"""Gambit's `print`, and its other ways to turn values into text."""
+"""Gambit's `print`, its other ways to turn values into text, and the settings of its ports."""
 
 from __future__ import annotations
 
 from schemecu.scheme.builtins.checks import natural
 from schemecu.scheme.builtins.output import put_text
 from schemecu.scheme.builtins.port_settings import settings_of
+from schemecu.scheme.builtins.port_types import Port, open_port
 from schemecu.scheme.printer import displayed, repeated_parts, written
-from schemecu.values.atoms import ABSENT, NIL, Symbol, is_keyword, symbol
-from schemecu.values.data import Pair, String, Vector
+from schemecu.values.atoms import ABSENT, NIL, UNSPECIFIED, Symbol, is_keyword, symbol
+from schemecu.values.data import Pair, String, Vector, from_list
 from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.primitives import Primitives
@@ -65,3 +66,12 @@ def object_to_string(value: object, most: object = ABSENT) -> String:
 def initial_contents(who: Symbol, settings: object) -> object:
     """What a port over memory starts with: the setting `init:`, or what stands for the settings; or #f."""
     return None if settings is NIL else settings_of(who.name, settings, ("init:",), "init:").get("init:")
+
+
+@primitives.define("port-settings-set!")
+def set_port_settings(port: object, settings: object) -> object:
+    """Only those that change nothing but speed can be set."""
+    open_port("port-settings-set!", Port, port)
+    if from_list("port-settings-set!", settings):
+        settings_of("port-settings-set!", settings, ("buffering:",), "buffering:")
+    return UNSPECIFIED

@@ -18,7 +18,7 @@ from schemecu.scheme.builtins.port_types import (
     open_port,
 )
 from schemecu.scheme.parameters import make_parameter
-from schemecu.values.atoms import TRUE, UNSPECIFIED, boolean
+from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, boolean
 from schemecu.values.data import Pair, String, text_of
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.primitives import Primitives
@@ -151,14 +151,25 @@ _define_open_file("open-binary-input-file", BinaryInput, "rb")
 _define_open_file("open-binary-output-file", BinaryOutput, "wb")
 
 
+def _first_text(who: str, contents: object) -> str:
+    """From a string or, as in Gambit, a list of settings."""
+    if isinstance(contents, Pair):
+        from schemecu.scheme.builtins.port_settings import settings_of
+
+        contents = settings_of(who, contents, ("init:",), "init:").get("init:", NIL)
+    return "" if contents is NIL else text_of(who, contents)
+
+
 @primitives.define("open-input-string")
-def open_input_string(string: object) -> Port:
-    return TextInput("string", None, text_of("open-input-string", string))
+def open_input_string(contents: object) -> Port:
+    return TextInput("string", None, _first_text("open-input-string", contents))
 
 
 @primitives.define("open-output-string")
-def open_output_string() -> Port:
-    return TextOutput("string", io.StringIO())
+def open_output_string(contents: object = NIL) -> Port:
+    stream = io.StringIO()
+    stream.write(_first_text("open-output-string", contents))
+    return TextOutput("string", stream)
 
 
 @primitives.define("get-output-string")

@@ -83,6 +83,11 @@
 (test-equal 3 (+ 1 (continuation-capture (lambda (k) (list (continuation-graft k + 1 1))))))
 
 (test-equal "<1a2.5key\n" (call-with-output-string "<" (lambda (p) (println port: p '(1 #("a")) 2.5 key:))))
+(test-equal "ab" (let ((port (open-output-string "a")))
+                   (port-settings-set! port '(buffering: #f))
+                   (write (read (open-input-string '(init: "b"))) port)
+                   (get-output-string port)))
+(test-error (port-settings-set! (current-output-port) '(char-encoding: UTF-16)))
 (test-equal '(a (b)) (with-input-from-string "a (b)" read-all))
 (test-equal '("a" "b," "c\nd")
   (call-with-input-string "a,b,c\nd" (lambda (p) (list (read-line p #\,) (read-line p #\, #t) (read-line p #f)))))
