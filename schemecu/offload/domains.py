@@ -27,51 +27,73 @@ TESTS = {
     "atanh": "scm::is_sine",
     "pow": "scm::has_real_power",
 }
-_DEEPEST = 16
+_DEEPEST = 32
 # What is known of a sign. -0.0 is not negative, and has a real root, but its logarithm is complex.
-_ANY, _NOT_NEGATIVE, _PLUS = range(3)
+ANY, NOT_NEGATIVE, PLUS = range(3)
 
 
 def is_surely_real(function: str, operands: Sequence[Scalar]) -> bool:
-    first, last = operands[0], operands[-1]
-    if function == "acosh":
-        return isinstance(first, Const) and first.value >= 1
-    if function in ("asin", "acos", "atanh"):
-        return isinstance(first, Const) and abs(first.value) <= 1
-    is_whole_power = function == "pow" and isinstance(last, Const) and last.value % 1 == 0
-    return is_whole_power or _sign(first, _DEEPEST, {}) >= (_PLUS if function == "log" else _NOT_NEGATIVE)
+    return Signs().is_real(function, operands)
 
 
-def _sign(number: Scalar, depth: int, found: dict[Scalar, int]) -> int:
-    """It may be a NaN, whatever is known."""
-    if isinstance(number, Const):
-        return _ANY if number.value < 0 else _NOT_NEGATIVE if copysign(1, number.value) < 0 else _PLUS
-    assert isinstance(number, Var)
-    let = number.definition
-    if number.type.kind == "unsigned" or let is None or not depth:
-        return _PLUS if number.type.kind == "unsigned" else _ANY
-    if number not in found:
-        signs = (_sign(each, depth - 1, found) for each in let.operands)
-        match let.op.removesuffix("f"):
+def combined_sign(op: str, signs: Sequence[int]) -> int:
+    """Of a sum, a product, the least or the greatest of some numbers."""
+    least, most = min(signs), max(signs)
+    if op == "add":
+        return ANY if least == ANY else most
+    return least if op != "max" or least == PLUS else min(most, NOT_NEGATIVE)
+
+
+class Signs:
+    """A number may be a NaN, whatever is known."""
+
+    def __init__(self) -> None:
+        self.found: dict[Scalar, int] = {}
+
+    def is_real(self, function: str, operands: Sequence[Scalar]) -> bool:
+        first, last = operands[0], operands[-1]
+        if function == "acosh":
+            return isinstance(first, Const) and first.value >= 1
+        if function in ("asin", "acos", "atanh"):
+            return isinstance(first, Const) and abs(first.value) <= 1
+        is_whole_power = function == "pow" and isinstance(last, Const) and last.value % 1 == 0
+        return is_whole_power or self.of(first, _DEEPEST) >= (PLUS if function == "log" else NOT_NEGATIVE)
+
+    def of(self, number: Scalar, depth: int) -> int:
+        if isinstance(number, Const):
+            return ANY if number.value < 0 else NOT_NEGATIVE if copysign(1, number.value) < 0 else PLUS
+        assert isinstance(number, Var)
+        if number.type.kind == "unsigned" or not depth:
+            return PLUS if number.type.kind == "unsigned" else ANY
+        if number not in self.found:
+            let = number.definition
+            sign = self._of_result(number, let, depth - 1) if let else self.of_given(number, depth - 1)
+            self.found[number] = PLUS if number.type.is_integer and sign != ANY else sign
+        return self.found[number]
+
+    def of_given(self, variable: Var, depth: int) -> int:
+        """Of one that no operation defines."""
+        return ANY
+
+    def _of_result(self, number: Var, let: ir.Let, depth: int) -> int:
+        signs = (self.of(each, depth) for each in let.operands)
+        match op := let.op.removesuffix("f"):
             case _ if number.type.is_integer and not let.overflow:
-                sign = _ANY
+                return ANY
             case "mul" if let.operands[0] is let.operands[1]:
-                sign = _PLUS
-            case "mul" | "min" | "convert" | "copy":
-                sign = min(signs)
-            case "add":
-                least, most = sorted(signs)
-                sign = _ANY if least == _ANY else most
-            case "max":
-                least, most = sorted(signs)
-                is_positive = any(isinstance(each, Const) and each.value > 0 for each in let.operands)
-                sign = _PLUS if is_positive or least == _PLUS else min(most, _NOT_NEGATIVE)
+                return PLUS
+            case "max" if any(isinstance(each, Const) and each.value > 0 for each in let.operands):
+                return PLUS
+            case "add" | "mul" | "min" | "max":
+                return combined_sign(op, list(signs))
+            case "convert" | "copy":
+                return min(signs)
+            case "div":
+                dividend, divisor = signs
+                return dividend if divisor == PLUS else ANY
             case "sqrt":
-                sign = max(_NOT_NEGATIVE, *signs)
-            case op:
-                sign = _PLUS if op in ("abs", "exp", "cosh", "hypot", "scm::random_at") else _ANY
-        found[number] = _PLUS if number.type.is_integer and sign != _ANY else sign
-    return found[number]
+                return max(NOT_NEGATIVE, *signs)
+        return PLUS if op in ("abs", "exp", "cosh", "hypot", "scm::random_at") else ANY
 
 
 def place_checks(function: ir.Function) -> None:

@@ -286,3 +286,29 @@ def test_a_root_that_is_not_real_is_the_error_whatever_its_nan_leads_to(run):
     a[7] = -1
     with pytest.raises(SchemeError, match="sqrt"):
         run(text, a=a)
+
+
+SQUARES = "(array-map (lambda (x) (* x x)) a)"
+ROOTS = {
+    "of totals": f"""(array-map (lambda (x s) (/ x (sqrt (+ (/ s n) e))))
+                       a (array-expand (array-fold + start {SQUARES}) 1))""",
+    "of a loop's variable": """(array-generate (array-shape a)
+                                 (lambda (i j)
+                                   (do ((k 1 (+ k 1)) (s start (+ s (square (array-ref a i (- k 1))))))
+                                       ((> k (columns a)) (/ (array-ref a i j) (sqrt (+ (/ s n) e)))))))""",
+}
+
+
+@pytest.mark.parametrize("way", ROOTS)
+def test_a_root_is_waited_for_only_if_the_captured_signs_allow_a_complex_one(run, random, capfd, way):
+    from schemecu.values.errors import SchemeError
+
+    a, given = random.random((9, 40)), {"n": 40, "e": 1e-3, "start": 0.0}
+    text = f"(let ((f (lambda () (array-force {ROOTS[way]})))) (array-plan f) (flush-output-port) (f))"
+    assert_allclose(run(text, a=a, **given), a / np.sqrt((a * a).mean(1, keepdims=True) + 1e-3))
+    assert capfd.readouterr().out.splitlines()[1].split()[:2] == ["1", "0"]
+    for name in given:
+        with pytest.raises(SchemeError, match="sqrt"):
+            run(text, a=a, **given | {name: type(given[name])(-99)})
+    with pytest.raises(SchemeError, match="sqrt"):
+        run(text.replace("(* x x)", "(* x -1)").replace("square", "-"), a=a, **given)

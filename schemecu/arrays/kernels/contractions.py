@@ -114,6 +114,7 @@ def _compile(
         header, operands, each = "contraction", "left, right, combine", tile.rows // _SIDE_THREADS
         sides = [program.unit.functions[name].result_type for name in SIDES]
         program.function("combine", sides, factors.combination(term_of(program), fit.roles), None)
+        program.makers[job.expression.anchors[0]] = "combine"
         layout = f"{each}, {tile.depth}"
         # A thread with 64 wide totals needs the registers of two.
         resident, shared_bytes = 1 if each == 8 and size_of(job.combiner.accumulator) > 4 else 2, 0

@@ -96,7 +96,8 @@ def fit_of(job: Job) -> Fit | None:
     if widest > _LARGEST_OPERAND:
         return None
     program.operator()
-    work = measures.cost([*(step.statement for step in parts.inner), *program.unit.functions["op"].body])
+    operator = program.unit.functions[f"op{job.expression.anchor}"]
+    work = measures.cost([*(step.statement for step in parts.inner), *operator.body])
     if work >= HEAVY or widest > 16:
         return Fit(roles, _PLAIN_TILES[3:], widest, work)
     is_narrow = widest <= 4 or (widest <= 8 and accumulator is F64)

@@ -82,6 +82,7 @@ def _parts(program: Program, aligned: bool) -> str:
     source = program.source(
         "source", fold.source, node, program.job.combiner.term_type, len(anchor.shape), aligned
     )
+    program.makers[program.expression.anchors[0]] = source
     return ", ".join([source, *program.operator()])
 
 

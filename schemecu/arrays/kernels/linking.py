@@ -11,20 +11,20 @@ that has loops get versions of their own, in which the small numbers that bound 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 from schemecu.arrays import speculation
-from schemecu.arrays.kernels import glue
+from schemecu.arrays.kernels import glue, signs
 from schemecu.arrays.kernels.job import Kernel
 from schemecu.arrays.staging.measures import loop_bounds, loops_on_data
 from schemecu.device import current
 from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Parameter
 from schemecu.launch.stubs import define
-from schemecu.offload import domains, ir
+from schemecu.offload import ir
 from schemecu.offload.arguments import Arguments
 from schemecu.offload.ranges.analysis import analyse
 from schemecu.offload.ranges.assumptions import Assumptions
@@ -130,19 +130,22 @@ def _go_on_with_nans(unit: Unit) -> None:
     """After a root that is not real, if a NaN can do no harm. Neighbours can then share their work."""
     statements = [each for function in unit.functions.values() for each in ir.walk(function.body)]
     if not any(isinstance(each, ir.Let) and each.effect == "acts" for each in statements):
-        for check in (each for each in statements if isinstance(each, ir.Check)):
-            test = check.test.definition if isinstance(check.test, ir.Var) else None
-            check.leaves = not (test and test.op in domains.TESTS.values())
+        for check, _ in signs.domain_checks(unit):
+            check.leaves = False
 
 
-def link(unit: Unit, inputs: Sequence[Any], text: Text, trusts_inputs: bool) -> Kernel:
+def link(
+    unit: Unit, inputs: Sequence[Any], text: Text, trusts_inputs: bool, origins: Mapping[ir.Var, signs.Origin]
+) -> Kernel:
     may_go_astray = trusts_inputs or loops_on_data(unit)
     if not may_go_astray:
         _go_on_with_nans(unit)
     general = Rendering(unit, analyse(unit, Assumptions()))
-    renderings, assumptions = {"general": general}, Assumptions(sample_of(inputs))
+    renderings, assumptions = {"general": general}, Assumptions(sample := sample_of(inputs))
     if _checks(general) and not unit.careful:
-        assuming = Rendering(unit, analyse(unit, assumptions))
+        facts = analyse(unit, assumptions)
+        facts.needless.update(signs.needless_checks(unit, origins, assumptions, sample))
+        assuming = Rendering(unit, facts)
         if _checks(assuming) < _checks(general):
             renderings["assuming"] = assuming
     arguments = Arguments(unit, list(renderings.values()))

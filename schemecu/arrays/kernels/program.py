@@ -9,17 +9,19 @@ from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.kernels import glue
 from schemecu.arrays.kernels.expression import declare, stage
 from schemecu.arrays.kernels.job import Job, power_of_two_within
+from schemecu.arrays.kernels.signs import Origin
 from schemecu.arrays.kernels.writer import KernelWriter
 from schemecu.arrays.staging.folds import Reduction
 from schemecu.arrays.staging.measures import HEAVY
 from schemecu.arrays.staging.places import Place, Staged, from_storage, standing_for
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.render.names import c_type
 from schemecu.offload.types import Type
 from schemecu.values.scalars import S64, ScalarType
 
 ACCESS_BYTES = 16
+_OPERATIONS = {"+": "add", "min": "min", "max": "max"}
 
 
 def width_for(job: Job, *types: Type) -> int:
@@ -42,6 +44,10 @@ class Program(KernelWriter):
         self.takes_addresses = False
         # Whether the neighbours that a thread takes at once always lie along the last axis.
         self.stays = False
+        # For a node, the function that gives its elements or, if it is a fold or a scan, its terms.
+        self.makers: dict[int, str] = {}
+        # For a function, the nodes that it is handed, and where their parameters start.
+        self._handed: dict[str, tuple[Sequence[int], int]] = {}
 
     @property
     def anchored(self) -> Staged:
@@ -98,16 +104,16 @@ class Program(KernelWriter):
 
     def operator(self, node: int | None = None) -> tuple[str, str]:
         """The operator of a node, or of the anchor, and an expression for its initial value."""
-        reduction = self.reduction if node is None else self.reduction_at(node)
-        combiner = self.job.combiner if node is None else self.expression.combiner_of(node)
-        type_, suffix = combiner.accumulator, "" if node is None else node
-        op = self.function(f"op{suffix}", (type_, combiner.term_type), reduction.combine, type_)
+        node = self.expression.anchors[0] if node is None else node
+        reduction, combiner = self.reduction_at(node), self.expression.combiner_of(node)
+        type_ = combiner.accumulator
+        op = self.function(f"op{node}", (type_, combiner.term_type), reduction.combine, type_)
         if any(combiner.sums):
-            settle = self.function(f"settle{suffix}", (type_, type_), combiner.settle, type_)
-            residue = self.function(f"residue{suffix}", (type_, type_), combiner.residue, type_)
-            nothing = self.function(f"nothing{suffix}", (), combiner.nothing, type_)
+            settle = self.function(f"settle{node}", (type_, type_), combiner.settle, type_)
+            residue = self.function(f"residue{node}", (type_, type_), combiner.residue, type_)
+            nothing = self.function(f"nothing{node}", (), combiner.nothing, type_)
             op = f"summing({op}, {settle}, {residue}, {nothing}())"
-        return op, self.function(f"initial{suffix}", (), reduction.initial, type_) + "()"
+        return op, self.function(f"initial{node}", (), reduction.initial, type_) + "()"
 
     def source(
         self,
@@ -153,6 +159,7 @@ class Program(KernelWriter):
 
         types = [*[S64] * (rank + 1), *(leaf for _, leaf in streams), *handed_types]
         self.define(name, types, element, type_, (None, *staged.extents))
+        self._handed[name] = handed, len(types) - len(handed)
         stem = shape.replace("[", "_").replace("]", "_")
         extents = [self.scalar(f"{stem}{axis}", f"{shape}[{axis}]") for axis in range(rank)]
         self._structs.append(
@@ -161,6 +168,32 @@ class Program(KernelWriter):
         members = ["functor", f"{{{{{', '.join(extents)}}}}}", *(stream for stream, _ in streams)]
         self._lines.append(f"const {name.title()} {name} = {{{', '.join(members)}}};")
         return name
+
+    def _origins_of(self, node: int) -> list[Origin | None]:
+        """For each leaf of what a node hands over."""
+        made = self.unit.functions[self.makers[node]].results
+        if not self.expression.rules[node].skeleton:
+            return [Origin("min", (each,)) for each in made]
+        monoids, initial = (
+            self.expression.combiner_of(node).algebra.monoids,
+            self.unit.functions[f"initial{node}"],
+        )
+        if self.expression.rules[node].skeleton != "fold" or self._is_unfinished(node) or not all(monoids):
+            return []
+        ops = [_OPERATIONS.get(monoid.name) for monoid in monoids if monoid]
+        return [
+            Origin(op, pair) if op else None for op, *pair in zip(ops, initial.results, made, strict=True)
+        ]
+
+    def _origins(self) -> dict[Var, Origin]:
+        return {
+            leaf: origin
+            for name, (nodes, start) in self._handed.items()
+            for node, leaves in zip(nodes, self.unit.functions[name].parameters[start:], strict=True)
+            if node in self.makers
+            for leaf, origin in zip(leaves, self._origins_of(node), strict=False)
+            if origin and leaf.type.kind == "float"
+        }
 
     def sink(self, aligned: bool = True, mode: str = "out") -> str:
         """A sink for the elements of the anchors, which stores those of the root."""

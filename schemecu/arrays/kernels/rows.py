@@ -143,6 +143,7 @@ class _Writer:
         staged, rank = terms or self.program.staged[node], 0 if is_per_row else self._layout.row_ranks[node]
         shape = f"shapes[{2 * node + (terms is not None)}]"
         self.program.source(name, staged, streamed, type_ or rule.type, rank or 0, True, shape, handed)
+        self.program.makers.setdefault(node, name)
         pitch = "length" if rank is None else "0"
         return f"bound({', '.join([name, pitch, *(f'value{each}' for each in handed)])})"
 

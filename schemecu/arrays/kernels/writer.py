@@ -7,9 +7,10 @@ from typing import Any
 
 from schemecu.arrays.kernels.job import THREADS, Kernel
 from schemecu.arrays.kernels.linking import Own, Text, link
+from schemecu.arrays.kernels.signs import Origin
 from schemecu.launch.signature import Parameter
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.types import Type
 from schemecu.offload.unit import LONGEST_VECTOR, Unit
 from schemecu.values.scalars import BOOL, S64, ScalarType
@@ -76,6 +77,10 @@ class KernelWriter:
 
         self.unit.function(name, types, finished, result)
 
+    def _origins(self) -> dict[Var, Origin]:
+        """Of the parameters that the skeleton gives what other functions have made."""
+        return {}
+
     def compile(
         self,
         header: str,
@@ -94,4 +99,4 @@ class KernelWriter:
         text = Text(
             header, self._structs, lines, threads, resident, own, names, waits, shared_bytes, self.options
         )
-        return link(self.unit, self._inputs, text, self.trusts_inputs)
+        return link(self.unit, self._inputs, text, self.trusts_inputs, self._origins())
