@@ -5,7 +5,8 @@ from __future__ import annotations
 from copy import copy
 from typing import Any
 
-from schemecu.scheme.builtins import tables
+from schemecu.scheme.builtins.hash_tables import HashTable
+from schemecu.scheme.builtins.tables import table_copy
 from schemecu.values.atoms import boolean
 from schemecu.values.data import Box, Pair, String, Vector
 from schemecu.values.numeric_vectors import NumericVector, vector_from_bytes
@@ -45,8 +46,8 @@ def still_copy(value: Any) -> object:
         return String(value.text)
     if type(value) is Vector:
         return Vector(list(value.items))
-    if isinstance(value, tables.HashTable):
-        return tables.table_copy(value)
+    if isinstance(value, HashTable):
+        return table_copy(value)
     return copy(value) if isinstance(value, (Pair, Box, Record)) else value
 
 
