@@ -139,6 +139,15 @@ template <class T> SCM_INLINE T float_power(T base, s64 exponent) {
     return exponent < 0 ? 1 / result : result;
 }
 
+// glibc's misses even the root of 27, which a step of Newton's mends.
+template <class T> SCM_INLINE T cube_root(T x) {
+    const T root = cbrt(x);
+#ifdef SCHEMECU_CPU
+    if (root != 0 && is_finite(root)) return root - (root - x / root / root) / 3;
+#endif
+    return root;
+}
+
 // Corrects a quotient of logarithms near a whole power of the base, as the host's log does.
 template <class T> SCM_INLINE T refined_logarithm(T rough, T x, T base) {
     const T whole = rint(rough);

@@ -52,6 +52,10 @@ def test_special_functions_agree_with_each_other_and_with_numpy_at_the_edges(sch
             "(list (tanh (expt 10 400)) (erf (- (expt 10 400))) (cbrt -8) (hypot 2 3 6))",
             "(1.0 -1.0 -2.0 7.0)",
         ),
+        (
+            "(list (cbrt -27) (array->list (array-map cbrt (f64vector 27 0 +inf.0))))",
+            "(-3.0 (3.0 0.0 +inf.0))",
+        ),
         ("(fma 0.1 10 -1)", "5.551115123125783e-17"),
         ("(round (imag-part (sinh (make-rectangular 0 (/ pi 2)))))", "1.0"),
         ("(array-map (lambda (gamma) (* pi 2/3 (log-gamma gamma))) (f32vector 1))", "#<array f32 (1) (0.0)>"),

@@ -18,7 +18,12 @@ if TYPE_CHECKING:
 
 @lowering(*[name for name in UNARY if name not in domains.TESTS], named=True)
 def _unary(builder: Builder, who: str, value: Value) -> Value:
-    return c_math(builder, UNARY[who], *floats(builder, who, (value,)))
+    [real] = floats(builder, who, (value,))
+    return (
+        builder.emit("scm::cube_root", real.type, real)
+        if who == "cbrt"
+        else c_math(builder, UNARY[who], real)
+    )
 
 
 @lowering("hypot", named=True)

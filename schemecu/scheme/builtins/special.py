@@ -43,8 +43,14 @@ def _on_reals(who: str, function: Callable[..., float], *numbers: Any) -> Any:
     return function(*[to_float(checked_real(who, number)) for number in numbers])
 
 
+def _cube_root(number: float) -> float:
+    """glibc's misses even the root of 27, which a step of Newton's mends. So does `scm::cube_root`."""
+    root = math.cbrt(number)
+    return root - (root - number / root / root) / 3 if root and math.isfinite(root) else root
+
+
 def _define_unary(who: str, c_name: str) -> None:
-    in_python = getattr(math, c_name.replace("tgamma", "gamma"))
+    in_python = _cube_root if who == "cbrt" else getattr(math, c_name.replace("tgamma", "gamma"))
 
     @primitives.define(who)
     def unary(number: Any) -> Any:
