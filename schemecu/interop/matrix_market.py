@@ -9,6 +9,7 @@ import zlib
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.io import mminfo, mmread
 from scipy.sparse import csr_array
 
@@ -21,8 +22,8 @@ from schemecu.values.primitives import Primitives
 primitives = Primitives()
 
 _INDEX = rb"\d++"
-_REAL = rb"-?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf(?:inity)?|nan)"
-_FIELDS = {"pattern": [], "integer": [rb"-?\d++"], "unsigned-integer": [_INDEX], "complex": [_REAL, _REAL]}
+_REAL = rb"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf(?:inity)?|nan)"
+_FIELDS = {"pattern": [], "integer": [rb"[-+]?\d++"], "unsigned-integer": [_INDEX], "complex": [_REAL, _REAL]}
 _PREAMBLE = re.compile(rb"(?:[ \t]*+(?:%.*+)?\n)*+.*+")
 
 
@@ -38,6 +39,30 @@ def _check_entries(contents: bytes) -> None:
         raise ValueError(f'line {line}: "{text}" is no {field} entry in the {layout} format')
 
 
+def _refuse_both_triangles(symmetry: str, rows: NDArray[Any], columns: NDArray[Any], size: int) -> None:
+    """Each of such a pair would be added to the other's mirror image."""
+    is_lower, is_upper = rows > columns, rows < columns
+    if is_lower.any() and is_upper.any():
+        places = np.maximum(rows, columns).astype(np.int64) * size + np.minimum(rows, columns)
+        for place in np.intersect1d(places[is_lower], places[is_upper])[:1]:
+            row, column = place // size + 1, place % size + 1
+            raise ValueError(
+                f"it is {symmetry}, and has both the entries {row} {column} and {column} {row}: "
+                "keep one triangle, or write general in its first line"
+            )
+
+
+def _read(contents: bytes) -> csr_array:
+    *_, count, layout, _, symmetry = mminfo(io.BytesIO(contents))
+    # SciPy takes no plus before a number, and an exponent needs none.
+    entries = mmread(io.BytesIO(contents.replace(b"+", b"")), spmatrix=False)
+    if layout == "coordinate" and symmetry != "general":
+        _refuse_both_triangles(symmetry, entries.row[:count], entries.col[:count], entries.shape[1])
+    matrix = csr_array(entries)
+    matrix.sum_duplicates()
+    return matrix
+
+
 @primitives.define("load-matrix-market")
 def load_matrix_market(file: Any) -> MultipleValues:
     who = "load-matrix-market"
@@ -46,8 +71,7 @@ def load_matrix_market(file: Any) -> MultipleValues:
         with gzip.open(path) if path.lower().endswith(".gz") else open(path, "rb") as stream:
             contents = read_lines(stream)
         _check_entries(contents)
-        matrix = csr_array(mmread(io.BytesIO(contents), spmatrix=False))
-        matrix.sum_duplicates()
+        matrix = _read(contents)
     lengths = array_of(who, np.diff(matrix.indptr).astype(np.int64))
     parts = matrix.indices.astype(np.int64), matrix.data
     return MultipleValues(tuple(split_rows(who, array_of(who, each), lengths) for each in parts))

@@ -91,11 +91,21 @@ def test_a_sparse_matrix_has_all_its_rows_in_order(s, symmetry):
     assert s.eval(ROWS.format("a.mtx")) == s.eval(ROWS.format("a.mtx.gz")) == wanted
 
 
+def test_a_symmetric_matrix_may_not_give_a_pair_twice(s):
+    head = "%%MatrixMarket matrix coordinate integer symmetric\n3 3 2\n2 1 5\n"
+    Path("a.mtx").write_text(f"{head}1 3 7")
+    assert s.eval(ROWS.format("a.mtx")) == [[[1, 2], [0], [0]], [[5, 7], [5], [7]]]
+    Path("a.mtx").write_text(f"{head}1 2 5")
+    with pytest.raises(schemecu.SchemeError, match="has both the entries 2 1 and 1 2"):
+        s.eval(ROWS.format("a.mtx"))
+
+
 @pytest.mark.parametrize(
     ("kind", "body", "outcome"),
     [
         ("coordinate pattern", "2 3 1\n2 3", [[[], [2]], [[], [1.0]]]),
         ("coordinate real", "1 1 1\r1 1 2.5\r", [[[0]], [[2.5]]]),
+        ("coordinate real", "1 1 1\n1 1 +2.5E+01", [[[0]], [[25.0]]]),
         ("coordinate integer", "1 1 2\n1 1 2\n1 1 3", [[[0]], [[5]]]),
         ("array real", "2 1\n0\n1.5", [[[], [0]], [[], [1.5]]]),
         ("coordinate real", "1 1 1\n1 1 1,5", 'line 3: "1 1 1,5" is no real entry'),
