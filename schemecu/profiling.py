@@ -48,6 +48,8 @@ class Timeline:
     def __init__(self, file: IO[str]) -> None:
         self._file = file
         self._tracks: dict[str, int] = {}
+        # Where each one's last span ended, in nanoseconds.
+        self._ends: defaultdict[str, int] = defaultdict(int)
         self._separator = '{"traceEvents": ['
         self._write(ph="M", name="process_name", args={"name": "schemecu"})
 
@@ -55,8 +57,9 @@ class Timeline:
         if track not in self._tracks:
             self._tracks[track] = len(self._tracks) + 1
             self._write(ph="M", name="thread_name", tid=self._tracks[track], args={"name": track})
-        # Rounded apart, the end of one span could pass the start of the next.
-        first, last = round(1e9 * start), round(1e9 * end)
+        # Perfetto reports spans that overlap or start before 0, as a device's clock can make them.
+        first = max(round(1e9 * start), self._ends[track])
+        last = self._ends[track] = max(round(1e9 * end), first)
         self._write(
             ph="X",
             cat=activity.group,

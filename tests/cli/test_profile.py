@@ -45,10 +45,8 @@ def test_a_profile_and_a_timeline_name_lines_and_account_for_the_host(command, t
     assert kernels["two! a.scm:2"] == "stream 1" != kernels["one! a.scm:1"]
     assert any(each["name"] == "upload" and each["args"] == {"bytes": 16} for each in spans)
     for track in tracks:
-        own = sorted((each["ts"], each["dur"]) for each in spans if each["tid"] == track)
-        assert all(
-            0 <= start <= start + length <= later + 0.1 for (start, length), (later, _) in pairwise(own)
-        )
+        own = [(round(1e3 * x["ts"]), round(1e3 * x["dur"])) for x in spans if x["tid"] == track]
+        assert all(0 <= start <= start + length <= later for (start, length), (later, _) in pairwise(own))
 
 
 def test_a_timeline_needs_no_device_and_spares_programs(command, tmp_path):
