@@ -75,7 +75,7 @@ def agrees(run):
 
     def check(text, expected, also=None, **given):
         expected = np.asarray(expected)
-        tolerance = 2e-5 if expected.dtype == np.float32 else 1e-12
+        tolerance = 2e-5 if expected.dtype in (np.float32, np.complex64) else 1e-12
         for context in CONTEXTS if "SCHEMECU_TEST_SEEDS" in os.environ else {"host", also or "host"}:
             if context == "rows" and "a" not in given:
                 continue
@@ -84,7 +84,7 @@ def agrees(run):
             assert np.shape(found) == expected.shape, (context, given)
             if isinstance(found, np.ndarray):
                 assert found.dtype == expected.dtype, context
-            if expected.dtype.kind == "f":
+            if expected.dtype.kind in "fc":
                 np.testing.assert_allclose(
                     found, expected, tolerance, tolerance, err_msg=f"{context} {given}"
                 )
@@ -104,7 +104,9 @@ def samples(random):
             if nth % 6 == 5:
                 shape[random.integers(rank)] = least
             array = random.integers(0 if np.dtype(dtype).kind == "u" else -9, 10, shape).astype(dtype)
-            if array.dtype.kind == "f":
+            if array.dtype.kind == "c":
+                array += 1j * random.integers(-9, 10, shape)
+            if array.dtype.kind in "fc":
                 array /= 4
                 array[random.random(shape) < 0.1 * (nans and nth % 3 == 1)] = np.nan
             yield array

@@ -239,3 +239,9 @@ def test_a_captured_extent_of_one_stretches(scheme, run):
 def test_a_procedure_may_return_a_mutable_array_of_its_own(scheme):
     made = "(let ((q (make-mutable-array 's64 2))) (array-set! q i 5) q)"
     assert scheme(f"(array->list (array-generate 2 (lambda (i) {made})))") == "((5 0) (0 5))"
+
+
+@pytest.mark.parametrize("tag", "s8 s16 s32 s64 u8 u16 u32 u64 f16 bf16 f32 f64 c64 c128".split())  # noqa: SIM905
+def test_each_type_of_vector_has_views(scheme, tag):
+    scheme(f"(define v ({tag}vector 1 2 3 4)) ({tag}vector-set! ({tag}vector-view v 1 3) 1 9)")
+    assert scheme(f"(equal? v ({tag}vector 1 2 9 4))") == "#t"

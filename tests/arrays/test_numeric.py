@@ -16,6 +16,14 @@ def histogram(a):
     return np.histogram(a, 7, (-1.75, 1.75))[0]
 
 
+GROUPS = """(let-values (((keys rows) (array-group a (array-iota (array-size a)))))
+              (array-concatenate 0 keys (array-lengths rows) (array-flatten rows)))"""
+
+
+def groups(a):
+    return np.concatenate([*np.unique(a, return_counts=True), a.argsort(stable=True)])
+
+
 # An expression, NumPy's, the type and rank of `a`, its least extent, and the other place.
 CASES = [
     ("(array- 1 (array/ a 2) a)", lambda a: 1 - a / 2 - a, "i4", 2, 0, None),
@@ -46,9 +54,14 @@ CASES = [
     ("(array-histogram a 7 -1.75 1.75)", histogram, "f4", 2, 0, "compiled"),
     ("(array-unique a)", np.unique, "f8", 2, 0, None),
     ("(array-search-sorted (array-sort a) a)", lambda a: np.sort(a).searchsorted(a), "f8", 1, 0, None),
+    (GROUPS, groups, "f8", 1, 0, None),
     ("(array-dot a a)", lambda a: a @ a, "f4", 1, 0, "rows"),
     ("(array-matmul a (array-transpose a '(0 2 1)))", lambda a: a @ a.mT, "f8", 3, 0, "inside"),
     ('(array-einsum "ij,ik,lk->lj" a a a)', lambda a: np.einsum("ij,ik,lk->lj", a, a, a), "i8", 2, 0, None),
+    ("(array-variance a -2)", lambda a: a.var(-2), "c8", 3, 0, None),
+    ("(array-mean a -1)", lambda a: a.mean(-1, "f4"), "f2", 2, 0, None),
+    ("(array-median a -1)", lambda a: np.median(a.astype("f4"), -1), "f2", 2, 1, None),
+    ("(array-matmul (array-transpose a) a)", lambda a: a.T @ a, "c16", 2, 0, None),
 ]
 # These reach no other code in the engine, and run only with SCHEMECU_TEST_SEEDS.
 MORE_CASES = [
