@@ -13,7 +13,7 @@ from schemecu.arrays.kernels import half_products, tiling
 from schemecu.arrays.kernels.fitting import fit_of, term_of
 from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import Job, Kernel, pieces
-from schemecu.arrays.kernels.layers import fold_layers, layers_in
+from schemecu.arrays.kernels.layers import fold_layers, layers_in, with_layers
 from schemecu.arrays.kernels.program import ACCESS_BYTES, Program
 from schemecu.arrays.kernels.sides import SIDES, coordinates, layouts, operand, runs
 from schemecu.arrays.kernels.tiling import Tile
@@ -118,7 +118,7 @@ def _compile(
         layout = f"{each}, {tile.depth}"
         # A thread with 64 wide totals needs the registers of two.
         resident, shared_bytes = 1 if each == 8 and size_of(job.combiner.accumulator) > 4 else 2, 0
-    sink = layers_in(program, "size") if splits else _sink(program, aligned)
+    sink = layers_in(program, size="size") if splits else _sink(program, aligned)
     call = f"{header}<{layout}, {flags}>({', '.join([*sizes, operands, *program.operator(), sink])});"
     kernel = program.compile(header, call, threads=tile.threads, resident=resident, shared_bytes=shared_bytes)
     tests = [job.once(runs)[nth][1] for nth, width in enumerate(widths) if width > 1]
@@ -189,5 +189,6 @@ def plan(job: Job, shape: Shape) -> None:
         else:
             job.launch((_compile, tile, widths, row % run == 0, spills, False), blocks, *own)
         return
+    with_layers(job, parts)
     job.launch((_compile, tile, widths, False, spills, True), blocks, *own, job.anchor.size, parts)
     fold_layers(job, shape, parts, "operands", _sink)

@@ -14,12 +14,12 @@ from schemecu.arrays.kernels.job import (
     THREADS,
     WARP,
     Job,
-    Kernel,
     pieces,
     power_of_two_within,
     words_of,
 )
 from schemecu.arrays.kernels.program import Program, width_for
+from schemecu.arrays.kernels.reductions import Pass
 from schemecu.arrays.kernels.totals import MOST_BLOCKS
 from schemecu.arrays.operators.combiners import Combiner, InOrder
 from schemecu.arrays.staging.measures import HEAVY, unit_strides
@@ -70,62 +70,7 @@ def _strides(job: Job) -> tuple[int, int]:
     fold = program.reduction
     program.unit.function("probe", [S64] * len(fold.source.extents), fold.source.at)
     probe = program.unit.functions["probe"]
-    return unit_strides(
-        probe, probe.parameters[-1 - job.anchor.rule.details.axes][0], probe.parameters[-1][0]
-    )
-
-
-def _parts(program: Program, aligned: bool) -> str:
-    """The arguments that end the call of each skeleton."""
-    fold, anchor = program.reduction, program.job.anchor
-    node = None if anchor.rule.details.lifted else program.operands[0]
-    source = program.source(
-        "source", fold.source, node, program.job.combiner.term_type, len(anchor.shape), aligned
-    )
-    program.makers[program.expression.anchors[0]] = source
-    return ", ".join([source, *program.operator()])
-
-
-def _sizes(program: Program, *names: str) -> str:
-    return ", ".join(map(program.scalar, names))
-
-
-def _compile_long(job: Job, aligned: bool) -> Kernel:
-    program = Program(job, "rows", "length", "span", "sharers", "state")
-    program.takes_addresses = job.anchor.rule.details.to_host
-    sizes, state = _sizes(program, "rows", "length", "span", "sharers"), program.vector("state", U32, "inout")
-    arguments = f"{sizes}, {state}, {_parts(program, aligned)}, {program.sink()}"
-    return program.compile("fold", f"fold_long<{THREADS}, {_layout(job, aligned)}>({arguments});")
-
-
-def _compile_short(job: Job, aligned: bool) -> Kernel:
-    program = Program(job, "rows", "length", "lane_bits")
-    arguments = (
-        f"{_sizes(program, 'rows', 'length', 'lane_bits')}, {_parts(program, aligned)}, {program.sink()}"
-    )
-    return program.compile("fold", f"fold_short<{_layout(job, aligned)}>({arguments});")
-
-
-def _compile_in_order(job: Job, aligned: bool) -> Kernel:
-    program = Program(job, "rows", "length")
-    width, chunks = job.once(_tile)
-    arguments = f"{_sizes(program, 'rows', 'length')}, {_parts(program, aligned)}, {program.sink()}"
-    return program.compile(
-        "in_order", f"fold_in_order<{width}, {chunks}>({arguments});", threads=IN_ORDER_THREADS
-    )
-
-
-def _compile_strided(job: Job, splits: bool) -> Kernel:
-    program = Program(job, *layers.SIZES, *["state"] * splits)
-    parts, sink = _parts(program, False), layers.layers_in(program, "rows") if splits else program.sink()
-    return layers.compile_strided(program, "fold", parts, sink, 2 * job.once(_tile)[1], splits)
-
-
-def _plan_strided(job: Job, shape: Shape, rows: int, length: int) -> None:
-    spans = layers.spans_for(job, rows, length, may_split=True)
-    job.launch((_compile_strided, spans.layers > 1), spans.across * spans.layers, shape, *spans[:-1])
-    if spans.layers > 1:
-        layers.fold_layers(job, shape, spans.layers, "fold", Program.sink)
+    return unit_strides(probe, probe.parameters[len(job.anchor.shape) - 1][0], probe.parameters[-1][0])
 
 
 def _is_strided(job: Job, rows: int) -> bool:
@@ -150,17 +95,19 @@ def plan(job: Job) -> None:
     if not _is_quicker_untiled(job, rows, length) and contractions.suits(job, shape):
         contractions.plan(job, shape)
     elif isinstance(job.combiner, InOrder):
-        job.launch((_compile_in_order, aligned), pieces(rows, IN_ORDER_THREADS), shape, rows, length)
+        way = Pass("in_order", f"fold_in_order<{width}, {chunks}>", aligned, IN_ORDER_THREADS)
+        way.launch(job, pieces(rows, IN_ORDER_THREADS), shape, rows=rows, length=length)
     elif _is_strided(job, rows):
-        _plan_strided(job, shape, rows, length)
+        layers.plan_strided(job, shape, length, 2 * chunks)
     elif rows > 1 and (length <= _LONGEST_FOR_TEAMS or rows * WARP >= layers.THREADS_TO_FILL):
         lanes = power_of_two_within(length // (width * chunks), 1, WARP)
-        blocks = pieces(rows * lanes, THREADS)
-        job.launch((_compile_short, aligned), blocks, shape, rows, length, lanes.bit_length() - 1)
+        way, bits = Pass("fold", f"fold_short<{_layout(job, aligned)}>", aligned), lanes.bit_length() - 1
+        way.launch(job, pieces(rows * lanes, THREADS), shape, rows=rows, length=length, lane_bits=bits)
     else:
         warps, step = THREADS // WARP, WARP * width * chunks
         span = pieces(length, pieces(MOST_BLOCKS, rows) * warps * step) * step
         sharers = pieces(length, warps * span)
         words = rows * (1 + sharers * words_of(job.combiner.accumulator)) if sharers > 1 else 0
         job.with_zeros(U32, words, is_reusable=True)
-        job.launch((_compile_long, aligned), rows * sharers, shape, rows, length, span, sharers)
+        way = Pass("fold", f"fold_long<{THREADS}, {_layout(job, aligned)}>", aligned, state=U32)
+        way.launch(job, rows * sharers, shape, rows=rows, length=length, span=span, sharers=sharers)
