@@ -225,6 +225,7 @@ def test_a_chain_of_thin_products_is_not_cut_at_their_terms(scheme):
         ("(array-quantile m 50)", "array-quantile: expected a share from 0 to 1, got 50"),
         ("(array-histogram m 4 1 0)", "array-histogram: expected a finite range"),
         ("(array-histogram m 4 'low 1)", "array-histogram: expected a real number"),
+        ("(array-histogram (f32vector 1) 100 1 1.000001)", "100 bins from 1.0 to 1.000001 are too narrow"),
         ("(array-pad m 1 0.5)", "array-pad: the boundary 0.5 is not of the elements' kind"),
         ("(array-linspace m 1 2)", "array-linspace: expected numbers as the two ends"),
         ("(array-fft-frequencies 4 0)", "array-fft-frequencies: the spacing is 0"),

@@ -69,6 +69,9 @@
                       ((and (>= x (array-ref edges (+ k 1))) (< k (- bins 1))) (+ k 1))
                       (else k)))
               bins))
+        (require 'array-histogram
+                 (>= (/ scale) (* (max (abs low) (abs high)) (if (narrow-floats? a) (expt 2.0 -24) (expt 2.0 -53))))
+                 "{} bins from {} to {} are too narrow for the elements' precision" bins low high)
         (array-slice (array-scatter + (array-fill (+ bins 1) 0) (array-map bin a) (array-fill (array-size a) 1))
                      0 bins)))
 
