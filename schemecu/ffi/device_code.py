@@ -169,9 +169,8 @@ def device_code(form: Lambda, forms: Sequence[Form]) -> DeviceCode:
     if form.calls_by_name:
         body = f"{line_directive(form.position.file, form.position.line)}return {form.name}({actuals});"
     has_integers = _INTEGER_TYPE.search(f"{declared} {formals} {result.c_name}")
-    may_narrow = bool(form.calls_by_name and parameters and has_integers) and form.name not in _macros(
-        declared
-    )
+    is_function = form.calls_by_name and form.name not in _macros(declared)
+    may_narrow = bool(is_function and parameters and has_integers)
     lines = [
         declared,
         "#define ___return(...) return (__VA_ARGS__)",

@@ -92,15 +92,7 @@ class SchemeBody:
         if compiled is None:
             known.append(compiled := _compile(declaration, shape, values, sample))
         for name, plain in self._plain.items():
-            for captured, value in zip(
-                compiled.unit.inputs[len(declaration.parameters) :], values, strict=True
-            ):
-                if value is plain.vector and (name in tagged or captured.value in compiled.written):
-                    raise SchemeError(
-                        f"{declaration.name}: parameter {name}: the body also has this plain vector as "
-                        f"{captured.value.name}, and writes it",
-                        hint="use it under one name, or make it a numeric vector",
-                    )
+            _refuse_second_name(declaration, name, plain.vector, compiled, values, is_written=name in tagged)
         stub = compiled.stub
         matcher = matcher_of(self._procedure, shape)
         self._names["repeat"] = fused(matcher, stub, stub.parameters[: len(arguments)])
@@ -114,6 +106,24 @@ class SchemeBody:
         sample = sample_of((*declaration.parameters, *values))
         compiled = _matching(_compilations(current.runtime(), declaration, shape), sample)
         return compiled.text if compiled else _translate(declaration, shape, values, None)[0].text
+
+
+def _refuse_second_name(
+    declaration: Declaration,
+    name: str,
+    vector: object,
+    compiled: _Compiled,
+    values: Sequence[Any],
+    is_written: bool,
+) -> None:
+    """A plain vector that is both passed and captured goes to the device twice."""
+    for captured, value in zip(compiled.unit.inputs[len(declaration.parameters) :], values, strict=True):
+        if value is vector and (is_written or captured.value in compiled.written):
+            raise SchemeError(
+                f"{declaration.name}: parameter {name}: the body also has this plain vector as "
+                f"{captured.value.name}, and writes it",
+                hint="use it under one name, or make it a numeric vector",
+            )
 
 
 def _matching(known: Sequence[_Compiled], sample: dict[str, Any]) -> _Compiled | None:

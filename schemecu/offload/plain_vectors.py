@@ -101,15 +101,17 @@ def atomic_operands(
 
 
 def check_update(
-    builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, reals: Sequence[Value]
+    builder: Builder, who: str, buffer: PlainBuffer, index: Scalar, old: Scalar, given: Scalar
 ) -> None:
-    """After an atomic operation among floats, on these numbers."""
+    """Follows an atomic operation on a vector of floats, whose element may still be an integer."""
 
     def check() -> None:
-        for each in reals:
-            _check_unrounded(builder, who, buffer, builder.scalar(each), _EXACT_IN_F64 - 1)
+        sums = [builder.scalar(builder.primitive("+", old, given))] if who == "atomic-add!" else []
+        for each in (old, given, *sums):
+            _check_unrounded(builder, who, buffer, each, _EXACT_IN_F64 - 1)
 
-    builder.branch(_has_kind(builder, buffer.tags, index, INTEGER), check, lambda: None)
+    if given.type.is_integer:
+        builder.branch(_has_kind(builder, buffer.tags, index, INTEGER), check, lambda: None)
 
 
 def _admit(builder: Builder, buffer: PlainBuffer, kinds: frozenset[int]) -> None:

@@ -115,13 +115,8 @@ def _update(builder: Builder, who: str, vector: Value, at: Value, *values: Value
         old = builder.emit(
             f"scm::atomic_{operation}", element, index, *operands, effect="acts", buffer=buffer
         )
-    if (
-        isinstance(buffer, PlainBuffer)
-        and not element.is_integer
-        and builder.scalar(values[-1]).type.is_integer
-    ):
-        sums = [builder.primitive("+", old, *operands)] if operation == "add" else []
-        plain_vectors.check_update(builder, who, buffer, index, [old, *operands, *sums])
+    if isinstance(buffer, PlainBuffer) and not element.is_integer:
+        plain_vectors.check_update(builder, who, buffer, index, old, builder.scalar(values[-1]))
     if operation == "add" and element.is_integer and builder.unit.checked:
         amount = numbers.any_integer(builder, who, values[0])
         total = numbers.compute(builder, who, "add", old, amount)
