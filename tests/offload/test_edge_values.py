@@ -14,13 +14,23 @@ from schemecu.device import current
 from schemecu.offload import unit  # noqa: F401 (it fills the registry)
 from schemecu.offload.registry import LOWERINGS
 from schemecu.offload.types import converted
-from schemecu.scheme.builtins import arithmetic, bitwise, inexact, integers, numbers
+from schemecu.scheme.builtins import (
+    arithmetic,
+    bitwise,
+    fixnums,
+    flonums,
+    inexact,
+    integers,
+    numbers,
+    special,
+)
 from schemecu.scheme.calls import call
 from schemecu.scheme.printer import written
 from schemecu.scheme.toplevel import TopLevel
 from schemecu.values.data import from_list
 from schemecu.values.errors import SchemeError
-from schemecu.values.scalars import ELEMENT_TYPES, F32
+from schemecu.values.fixnums import GREATEST, LEAST
+from schemecu.values.scalars import ELEMENT_TYPES, F32, S64
 
 SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", 1)))
 SAMPLES = int(os.environ.get("SCHEMECU_TEST_SAMPLES", 8))
@@ -62,7 +72,24 @@ PRIMITIVES = [
     *("(bitwise-if I I I)", "(bit-set? K I)", "(copy-bit K I (odd? I))", "(bit-swap K K I)"),
     *forms("bit-field bit-field-any? bit-field-every? bit-field-clear bit-field-set", "I K K"),
     *forms("bit-field-replace bit-field-replace-same bit-field-rotate", "I I K K"),
-    *("(bit-field-reverse I K K)", "(lcm F F N)"),
+    *("(bit-field-reverse I K K)", "(lcm F F N)", "(conjugate N)"),
+]
+# Gambit's operations, where J is a fixnum, and the special functions. They are tried in one context.
+TYPED = [
+    *forms("fx+ fx- fx* fxwrap+ fxwrap- fxwrap* fxquotient fxwrapquotient fxremainder fxmodulo", "J J"),
+    *forms("fxmin fxmax fx= fx< fx> fx<= fx>= fxand fxior fxxor fxeqv fxnand fxnor", "J J"),
+    *forms("fxandc1 fxandc2 fxorc1 fxorc2", "J J"),
+    *forms("fx- fxabs fxsquare fxwrapabs fxwrapsquare fxnot fxbit-count fxlength fxfirst-set-bit", "J"),
+    *forms("fxzero? fxpositive? fxnegative? fxodd? fxeven? fixnum->flonum", "J"),
+    *forms("fxarithmetic-shift fxarithmetic-shift-left fxarithmetic-shift-right", "J S"),
+    *forms("fxwraparithmetic-shift fxwraparithmetic-shift-left fxwraplogical-shift-right", "J S"),
+    *("(fxif J J J)", "(fxbit-set? K J)", "(fixnum? N)", "(flonum? N)", "(fl+* f64 f64 f64)"),
+    *forms("fl+ fl- fl* fl/ flmin flmax fl= fl< fl> fl<= fl>= flatan fllog flexpt flhypot", "f64 f64"),
+    *forms("flabs flsquare flfloor flceiling flround fltruncate flsqrt flexp flexpm1 fllog1p", "f64"),
+    *forms("flsin flcos fltan flasin flacos flsinh flcosh fltanh flasinh flacosh flatanh", "f64"),
+    *forms("flzero? flpositive? flnegative? fleven? flodd? flinteger? flfinite? flinfinite? flnan?", "F"),
+    *forms("sinh cosh tanh asinh acosh atanh erf erfc gamma log-gamma log1p expm1 cbrt", "f64"),
+    *("(hypot f64 I)", "(copysign N N)", "(fma f64 f64 f64)", "(flcopysign F F)", "(##flonum->fixnum F)"),
 ]
 # These must give a value whenever the host does.
 EXACT = [
@@ -141,7 +168,7 @@ def with_operands(source, form):
             return str(source.choice(LITERALS))
         return f"(at {source.choice(choices.get(match[0], [match[0].lower()]))}s {source.randrange(LANES)})"
 
-    return re.sub(r"(?<= )([IFNKSL]|[suf]\d+)\b", operand, form)
+    return re.sub(r"(?<= )([IFNJKSL]|[suf]\d+)\b", operand, form)
 
 
 def grown(source, kind, depth):
@@ -182,10 +209,12 @@ def test_the_hosts_result_or_an_error(context, part, seed):
     columns = {(each.tag, each.tag): edges(each) for each in ELEMENT_TYPES if not each.is_packed}
     columns["k", "u8"] = [0, 1, 7, 31, 32, 62, 63, 64, 65, 127, 200]
     columns["s", "s16"] = [0, 1, -1, 2, 3, 31, -32, 62, 63, -63, 64, -64, 65, 130, -200]
+    columns["j", "s64"] = [each for each in edges(S64) if LEAST <= each <= GREATEST] + [LEAST, GREATEST]
     for (name, tag), choices in columns.items():
         elements = " ".join(map(written, source.choices(choices, k=LANES + SAMPLES)))
         top.evaluate(f"(define {name}s ({tag}vector {elements}))", "<test>")
     chosen = [*EXACT, *PRIMITIVES, *(grown(source, kind, 3) for kind in "XXXXB" * 5)]
+    chosen += TYPED * (context == "loop")
     expressions = [with_operands(source, each) for each in chosen][part::PARTS]
     cases = "\n".join(f"(({which}) (outcome-of {each}))" for which, each in enumerate(expressions))
     top.evaluate(
@@ -217,8 +246,8 @@ def test_the_hosts_result_or_an_error(context, part, seed):
 
 
 def test_every_numeric_primitive_is_tried():
-    tried = set(re.findall(r"\(([^ ()]+)", " ".join(PRIMITIVES)))
-    modules = arithmetic, bitwise, inexact, integers, numbers
+    tried = set(re.findall(r"\(#*([^ ()]+)", " ".join(PRIMITIVES + TYPED)))
+    modules = arithmetic, bitwise, fixnums, flonums, inexact, integers, numbers, special
     numeric = {name for module in modules for name in module.primitives if name in LOWERINGS}
     assert len(numeric) > 80
     assert not numeric - tried
