@@ -24,8 +24,9 @@ _UNSUPPORTED = (
     ),
     (r"(##)?namespace", "Gambit's namespaces are not supported in a body or a library; use define-library"),
     (
-        r"open-(file|string|directory|.*pipe)|.*put-((to|from)-)?vector|.*-port-timeout-set!"
+        r"open-(file|string|u8vector|directory|.*pipe)|.*put-((to|from)-)?vector|.*-port-timeout-set!"
         r"|(.*-)?readtable.*|(user|group)-info.*|(in|out)put-port-(line|column|width)"
+        r"|create-fifo|file-attributes|random-source-make-.*vectors"
         r"|compile-file|display-continuation-.*|.*-exception-(procedure|arguments|arg-num)",
         "this part of Gambit is not supported; the manual's from-gambit.md lists what is",
     ),

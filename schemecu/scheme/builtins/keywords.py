@@ -25,6 +25,10 @@ def plain_symbol_p(value: object) -> object:
     return boolean(type(value) is Symbol and value.keyword is None)
 
 
+# Programs know it by the name that it is exported under.
+plain_symbol_p.__name__ = plain_symbol_p.__qualname__ = "symbol?"
+
+
 @primitives.define("keyword->string")
 def keyword_to_string(keyword: Any) -> String:
     if not is_keyword(keyword):

@@ -12,7 +12,7 @@ from schemecu.values.atoms import ABSENT, NIL, TRUE, Char, Constant, Symbol
 from schemecu.values.data import Aggregate, Pair, cons, from_list
 from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import Primitives
-from schemecu.values.reachability import Holder, unreachable
+from schemecu.values.reachability import Holder, sole_holders, unreachable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 primitives = Primitives()
 _FEWEST_SWEPT = 1024
-# A sweep walks all that the keys reach. The longer it takes, the more entries are added before the next.
+# A sweep may walk all that the keys reach. The longer it takes, the more entries are added before the next.
 _ADDITIONS_FOR_A_SECOND = 50_000
 _IMMEDIATE = (int, Char, Symbol, Constant, type(None))
 
@@ -64,7 +64,7 @@ class WeakTable(Table):
         self.sweep_at = _FEWEST_SWEPT
         _weak_tables.add(self)
 
-    def sweep(self) -> None:
+    def sweep(self, is_requested: bool) -> None:
         """The dicts hold keys too, so they are emptied and filled again."""
         started = thread_time()
         entries = list(self.entries.values())
@@ -76,7 +76,7 @@ class WeakTable(Table):
         dead: set[Pair] = set()
         try:
             clear(self)
-            dead = _dead_entries(entries, self.weak_slots)
+            dead = _dead_entries(entries, self.weak_slots, is_requested)
         finally:
             for entry in entries:
                 if entry not in dead:
@@ -87,14 +87,18 @@ class WeakTable(Table):
         self.sweep_at = len(self.entries) + max(_FEWEST_SWEPT, len(self.entries), paid_off)
 
 
-def _dead_entries(entries: list[Pair], weak_slots: list[str]) -> set[Pair]:
+def _dead_entries(entries: list[Pair], weak_slots: list[str], is_requested: bool) -> set[Pair]:
+    """Unless a collection was requested, cycles are sought only if most entries seem to be alive."""
     parts: list[_WeakPart] = []
     try:
         for entry in entries:
             parts += [
                 _WeakPart(entry, slot) for slot in weak_slots if type(getattr(entry, slot)) not in _IMMEDIATE
             ]
-        return {part.entry for part, is_dead in zip(parts, unreachable(parts), strict=True) if is_dead}
+        verdicts = sole_holders(parts)
+        if is_requested or 2 * sum(verdicts) < len(entries):
+            verdicts = unreachable(parts)
+        return {part.entry for part, is_dead in zip(parts, verdicts, strict=True) if is_dead}
     finally:
         for part in parts:
             setattr(part.entry, part.slot, part.testator)
@@ -102,7 +106,7 @@ def _dead_entries(entries: list[Pair], weak_slots: list[str]) -> set[Pair]:
 
 def _sweep_all() -> bool:
     for table in list(_weak_tables):
-        table.sweep()
+        table.sweep(is_requested=True)
     return False
 
 
@@ -160,7 +164,7 @@ def table_store(table: Any, key: object, value: object) -> object:
     if type(table) is not Table:
         checked("table-set!", HashTable, "a table", table)
         if type(table) is WeakTable and len(table.entries) >= table.sweep_at:
-            table.sweep()
+            table.sweep(is_requested=False)
     if table.buckets is not None:
         return None
     entry = Pair()
