@@ -124,7 +124,6 @@ def test_a_type_is_extended_from_another_library(tmp_path):
          "\n(m (a))", "<program>:2:4"),
         ("(define-syntax m (lambda (s) (##sourcify `',(##desourcify s) s))) (write (m a))", "(m a)"),
         ("(define (f) (receive 1 2 3)) (define receive list) (write (f))", "(1 2 3)"),
-        ("(define (f) (receive 1)) (define-values (receive) list) (write (f))", "(1)"),
         ("(define-record-type box (box x) box? (x unbox)) (write (box 1))", "#<box x: 1>"),
     ],
 )  # fmt: skip

@@ -134,8 +134,6 @@ class Expander:
                 if keyword is None or not keyword.is_infix:
                     break
                 form = cons(form.cdr.car, cons(form.car, form.cdr.cdr))
-            if self.is_call(keyword, form, position):
-                break
             if not isinstance(keyword, Macro):
                 assert isinstance(keyword, Builtin)
                 return keyword, form, position
@@ -211,10 +209,6 @@ class Expander:
 
     def is_taken(self, name: Any) -> bool:
         """Whether the forms of the top level so far can have counted on a meaning of this name."""
-        return False
-
-    def is_call(self, keyword: Keyword, form: Any, position: Position) -> bool:
-        """Whether a form that starts with a keyword's name means a variable of that name."""
         return False
 
     def variable_instead(self, name: Any) -> core.Global | None:

@@ -9,7 +9,7 @@ from schemecu.scheme import core
 from schemecu.scheme.compiler.survey import Setting
 from schemecu.scheme.expander.expander import Expander, Item, expand_now
 from schemecu.scheme.expander.prefixes import Prefixes, unsupported
-from schemecu.scheme.expander.syntax import Binding, Identifier, Keyword, TopScope, elements, split
+from schemecu.scheme.expander.syntax import Binding, Identifier, Keyword, TopScope, elements
 from schemecu.scheme.expander.transformers import Procedural, Workshop
 from schemecu.scheme.libraries.building import build_inline
 from schemecu.scheme.libraries.declarations import head_name
@@ -106,7 +106,7 @@ class ProgramScope(TopScope):
         """Gives the imported binding, if no variable of the program's own can stand for it."""
         imported = self.imported(key)
         if isinstance(imported, Keyword):
-            is_shadowed = self.shadowed_later.get(key) or (key in self.shadowed_later and self.yields(key))
+            is_shadowed = self.shadowed_later.get(key) or (key in self.shadowed_later and self._yields(key))
             return None if is_shadowed and self.expander.procedure_depth else imported
         if isinstance(imported, core.Global) and key not in self.stand_ins:
             if self.world.is_mutable(imported):
@@ -115,7 +115,7 @@ class ProgramScope(TopScope):
         self.mentioned.add(key)
         return None
 
-    def yields(self, name: str) -> bool:
+    def _yields(self, name: str) -> bool:
         """Whether it is one of Gambit's macros, whose names other programs take for variables."""
         return self.has_defaults and default_index()[0].get(name, "").startswith(("gambit/", "srfi/8"))
 
@@ -178,16 +178,8 @@ class ProgramExpander(Expander):
         return name in self.top.bindings or default_index()[0].get(name.name, "").startswith("scheme/")
 
     def variable_instead(self, name: Any) -> core.Global | None:
-        if not (isinstance(name, Symbol) and self.procedure_depth):
-            return None
-        may_be_defined = name.name in self.scope.shadowed_later or self.scope.yields(name.name)
-        return self.scope.own(name.name) if may_be_defined else None
-
-    def is_call(self, keyword: Keyword, form: Any, position: Position) -> bool:
-        """`(receive channel)` is too short for the macro, so some later form must define a procedure."""
-        if keyword.home != "srfi/8":
-            return False
-        return len(split(form, position)[0]) < 4 and self.variable_instead(form.car) is not None
+        is_defined_later = isinstance(name, Symbol) and name.name in self.scope.shadowed_later
+        return self.scope.own(name.name) if is_defined_later and self.procedure_depth else None
 
     def declaration(self, form: Any, position: Position, items: list[Item]) -> bool:
         name = head_name(form)
