@@ -73,6 +73,11 @@ template <class T> SCM_INLINE bool is_same(Complex<T> a, Complex<T> b) {
     return is_same(a.re, b.re) && is_same(a.im, b.im);
 }
 
+// A real number below `low` counts as just above the axis, and one above `high` as just below it.
+template <class T> SCM_INLINE bool is_across_cut(Complex<T> z, T low, T high) {
+    return z.im == 0 && (signbit(z.im) ? z.re < low : z.re > high);
+}
+
 // A product is kept as a fraction and an exponent, as that of floats is.
 SCM_INLINE s64 exponent_of(C128 z, s64 scale = 0, s64 other_scale = 0) {
     return exponent_of(max(fabs(z.re), fabs(z.im)), scale, other_scale);

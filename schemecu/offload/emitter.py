@@ -80,6 +80,8 @@ class Lessons:
     has_tried_exactness: bool = False
     checks_rounding: bool = False
     has_grown: bool = False
+    # Whether a complex number may stand for a real one.
+    hides_reals: bool = False
 
 
 @dataclass
@@ -205,11 +207,17 @@ class Emitter:
         if value.type.is_integer and type_.is_inexact:
             self.has_widened = True
             self.has_rounded |= may_round(value, type_)
+        if type_.kind == "complex" and value.type.kind != "complex":
+            self.note_hidden_real()
         if type_ not in (S64, U64) or not value.type.is_integer or always_fits(value, type_):
             return self.cast(value, type_)
         problem = f"integer overflow: {{}} meets other integers in the type {type_}, and does not fit"
         hint = "no type holds both a negative integer and one of 2^63 or more; choose with ->s64 or ->u64"
         return self.exactly("convert", type_, [value], problem, hint)
+
+    def note_hidden_real(self) -> None:
+        self.lessons.changed |= not self.lessons.hides_reals
+        self.lessons.hides_reals = True
 
     def tracks(self, number: Scalar) -> bool:
         """Whether its exactness is to be known."""

@@ -96,6 +96,19 @@ def test_what_the_value_does_not_settle_is_an_error(failure):
     assert "division of 1.0+2.0i by zero" in message("(/ z k)", "1+2i")
 
 
+def test_a_real_number_keeps_its_side_of_a_cut(scheme, failure):
+    scheme("""(define (z x) (- (if (< (abs x) 9) x +i)))
+              (define (f k x)
+                (case k ((0) (angle (z x))) ((1) (log (z x))) ((2) (asin (z x))) ((3) (acos (z x)))
+                                ((4) (atanh (z x))) ((5) (acosh (z x))) (else (asin (conjugate (z x))))))
+              (define (agrees? k x)
+                (< (magnitude (- (f k x) (array-ref (array-map f k (f64vector x)) 0))) 1e-9))""")
+    assert scheme("(every (lambda (k) (agrees? k -2.0)) (iota 6))") == "#t"
+    assert scheme("(agrees? 6 2.0)") == "#t"
+    for k, x in [*((k, 2.0) for k in range(6)), (6, -2.0)]:
+        assert "may have been a real number" in failure(f"(agrees? {k} {x})").message
+
+
 def test_an_exact_zero_is_no_divisor_after_a_recursion(scheme, failure):
     scheme("(define (f z n) (case n ((0) 0) ((1) z) (else (+ (f z (- n 2)) (f z (- n 2))))))")
     assert (

@@ -10,11 +10,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
-from math import pi
+from math import inf, pi
 from typing import TYPE_CHECKING
 
 from schemecu.offload.emitter import FALSE, may_round
-from schemecu.offload.ir import Const, Scalar, Value
+from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.lowering import arithmetic, exactness, numbers
 from schemecu.offload.lowering.numbers import ONE, ZERO, any_number, compare, is_complex, negation, number
 from schemecu.offload.registry import lowering
@@ -27,6 +27,15 @@ if TYPE_CHECKING:
 _OPERATIONS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
 _PARTS = ("real-part", "imag-part")
 _CIRCULAR = ("sin", "cos", "tan", "asin", "acos", "atan")
+# The part of the real axis that is no branch cut.
+_CUTS = {
+    **dict.fromkeys(("angle", "log", "expt"), (0.0, inf)),
+    **dict.fromkeys(("asin", "acos", "atanh"), (-1.0, 1.0)),
+    "acosh": (1.0, inf),
+}
+_DEEPEST = 8
+_MAYBE_REAL = "{}: {{}} may have been a real number, which became complex where it met one"
+_CUT_HINT = "it lies on a branch cut; make every branch complex, with ->c64 or ->c128"
 
 
 def _common_type(builder: Builder, scalars: Sequence[Scalar]) -> ScalarType:
@@ -52,6 +61,8 @@ def _rectangular(builder: Builder, who: str, real: Value, imaginary: Value) -> V
     # Nothing is computed, so a pair of integers or flonums still gives way to f32.
     part = join_scalars(join_scalars(first.type, FLONUM) or FLONUM, second.type) or FLONUM
     type_ = complex_of(part)
+    if second.type.is_integer and not isinstance(second, Const):
+        builder.note_hidden_real()
     if first.type.is_integer and second.type.is_integer:
         builder.has_widened = True
         builder.has_rounded |= may_round(first, part) or may_round(second, part)
@@ -86,17 +97,37 @@ def _part(builder: Builder, who: str, z: Scalar) -> Scalar:
     return builder.emit(f"scm::{who.replace('-', '_')}", z.type.part, z)
 
 
-def _beside_its_cut(builder: Builder, z: Scalar) -> Scalar:
-    """The sign of a zero imaginary part chooses the side, and an exact zero has none."""
-    if not exactness.may_be_exact(builder, z):
-        return z
-    parts = [exactness.without_false_sign(builder, builder.scalar(builder.primitive(x, z))) for x in _PARTS]
-    return builder.emit(z.type.c_name, z.type, *parts)
+def _may_be_real(z: Scalar, depth: int = _DEEPEST) -> bool:
+    """Whether all the complex numbers that it is computed from may have met real ones."""
+    let = z.definition if isinstance(z, Var) else None
+    if let is None or let.op == "copy" or not depth:
+        return True
+    if let.op == z.type.c_name:
+        imaginary = let.operands[1]
+        source = imaginary.definition if isinstance(imaginary, Var) else None
+        return bool(source and source.op == "convert" and source.operands[0].type.is_integer)
+    operands = list(filter(is_complex, let.operands))
+    return bool(operands) and all(_may_be_real(each, depth - 1) for each in operands)
+
+
+def _beside_its_cut(builder: Builder, who: str, z: Scalar) -> Scalar:
+    """The sign of a zero imaginary part chooses the side. A real number has none, and takes a fixed side."""
+    is_doubtful = builder.lessons.hides_reals and who in _CUTS and _may_be_real(z)
+    if exactness.may_be_exact(builder, z):
+        parts = [
+            exactness.without_false_sign(builder, builder.scalar(builder.primitive(x, z))) for x in _PARTS
+        ]
+        z = builder.emit(z.type.c_name, z.type, *parts)
+    if is_doubtful:
+        low, high = (Const(z.type.part, each) for each in _CUTS[who])
+        is_astray = builder.emit("scm::is_across_cut", BOOL, z, low, high)
+        builder.check(negation(builder, is_astray), _MAYBE_REAL.format(who), z, hint=_CUT_HINT)
+    return z
 
 
 @lowering("magnitude", "angle", named=True, of_complex=True)
 def _polar_part(builder: Builder, who: str, value: Scalar) -> Value:
-    (z,) = _operands(builder, who, (_beside_its_cut(builder, value) if who == "angle" else value,))
+    (z,) = _operands(builder, who, (_beside_its_cut(builder, who, value) if who == "angle" else value,))
     return builder.emit(f"scm::{who}", z.type.part, z)
 
 
@@ -146,7 +177,7 @@ def _require_not_real(builder: Builder, who: str, z: Scalar) -> Value:
     """Of one that is inexact."""
     builder.check(
         negation(builder, _lies_on_real_axis(builder, z)),
-        f"{who}: {{}} may have been a real number, which became complex where it met one",
+        _MAYBE_REAL.format(who),
         z,
         hint="test (zero? (imag-part Z)), and compare with =",
     )
@@ -208,7 +239,7 @@ def _elementary(builder: Builder, who: str, value: Value) -> Value:
 def _in_f64(builder: Builder, who: str, *values: Value) -> Scalar:
     scalars = [any_number(builder, who, each) for each in values]
     operands = _all_complex(
-        builder, who, [_beside_its_cut(builder, x) if is_complex(x) else x for x in scalars]
+        builder, who, [_beside_its_cut(builder, who, x) if is_complex(x) else x for x in scalars]
     )
     for each in operands if who != "log" else ():
         is_bounded = negation(builder, builder.emit("scm::is_infinite", BOOL, each))
