@@ -32,6 +32,12 @@ SKELETON int lane_index() { return threadIdx.x % WARP; }
 SKELETON int warp_index() { return threadIdx.x / WARP; }
 SKELETON Index thread_index() { return blockIdx.x * Index(blockDim.x) + threadIdx.x; }
 
+// The quotient of a number below 2^31 by a divisor of at most 2^shift, and over half that. The reciprocal is
+// 2^(31 + shift) / divisor rounded down, plus one.
+SKELETON unsigned divided(Index number, Index reciprocal, Index shift) {
+  return __umulhi(2 * unsigned(number), unsigned(reciprocal)) >> unsigned(shift);
+}
+
 // How many of the `size` places from `start` lie before `end`.
 SKELETON int places(Index start, Index end, int size) {
   return int(greatest<Index>(0, least<Index>(end - start, size)));

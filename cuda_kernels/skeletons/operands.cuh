@@ -10,7 +10,7 @@
 
 namespace skeleton {
 
-// An extent, with 2^(31 + shift) / extent rounded down, plus one. That divides any number below 2^31 exactly.
+// An extent, with what `divided` needs.
 struct Divisor {
   Index extent, reciprocal, shift;
 };
@@ -23,7 +23,7 @@ template <class... Divisors> SKELETON auto coordinates(Index flat, const Divisor
 #pragma unroll
   for (int axis = sizeof...(given); axis > 0; axis--) {
     const Divisor &by = divisors[axis - 1];
-    const unsigned above = __umulhi(2 * rest, unsigned(by.reciprocal)) >> unsigned(by.shift);
+    const unsigned above = divided(rest, by.reciprocal, by.shift);
     at.items[axis] = rest - above * unsigned(by.extent);
     rest = above;
   }

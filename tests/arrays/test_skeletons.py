@@ -317,3 +317,10 @@ def test_stencils_of_different_shapes_or_too_many_neighbours_stay_apart(run, ran
     found = run(f"(array-map - {wide.format('a')} {wide.format('b')})", a=a, b=2 * a)
     assert_array_equal(found, -sum(np.roll(a, -k, 0) for k in range(30)))
     assert len(launched) == 4
+
+
+def test_a_reshape_finds_its_coordinates_by_reciprocals(run, random):
+    text = "(array-reshape (array-transpose a '(2 0 3 1)) -1)"
+    for shape in (1, 1, 1, 1), (3, 1, 4, 1), (7, 5, 3, 2), (2, 4097, 1, 64), (1, 255, 257, 3):
+        a = random.integers(0, 999, shape, "i")
+        assert_array_equal(run(text, a=a), a.transpose(2, 0, 3, 1).ravel())

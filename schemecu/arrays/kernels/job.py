@@ -14,7 +14,7 @@ from schemecu.device import current
 from schemecu.launch.stubs import define
 from schemecu.offload.types import Type
 from schemecu.values.numeric_vectors import NumericVector, make_vector
-from schemecu.values.scalars import U32, ScalarType
+from schemecu.values.scalars import S32, U32, ScalarType
 
 Vectors: TypeAlias = tuple[NumericVector, ...]
 # kernel(blocks, inputs, outputs, shape, source_shape, *own) launches, unless it must be compiled again.
@@ -138,6 +138,7 @@ class Job:
         self.inputs = inputs
         self.arrays = arrays
         self.plan = Plan(self.root)
+        self.is_small = all(each.size <= S32.high for each in arrays)
         self._variants: list[tuple[Any, ...]] = []
 
     @property
@@ -165,10 +166,12 @@ class Job:
     def launch(self, variant: tuple[Any, ...], blocks: int, source_shape: Shape, *own: Any) -> None:
         """Adds a launch to the plan. `variant` is a function that compiles it, and its further arguments."""
         memo = self.expression.memo
-        if variant not in memo:
-            memo[variant] = variant[0](self, *variant[1:])
+        if (variant, self.is_small) not in memo:
+            memo[variant, self.is_small] = variant[0](self, *variant[1:])
         self._variants.append(variant)
-        self.plan.set_launches([*self.plan.launches, Launch(memo[variant], blocks, (source_shape, *own))])
+        self.plan.set_launches(
+            [*self.plan.launches, Launch(memo[variant, self.is_small], blocks, (source_shape, *own))]
+        )
 
     def with_zeros(self, element_type: ScalarType, length: int, is_reusable: bool = False) -> None:
         """Gives each launch a last argument: a vector that is zeroed before the first."""
@@ -182,7 +185,11 @@ class Job:
         """Runs the plan in some way, compiling its kernels again if they turn the inputs down."""
         while (result := way(self.plan, self.inputs)) is None:
             memo = self.expression.memo
-            memo.update({variant: variant[0](self, *variant[1:]) for variant in self._variants})
+            memo.update(
+                {(variant, self.is_small): variant[0](self, *variant[1:]) for variant in self._variants}
+            )
             both = zip(self.plan.launches, self._variants, strict=True)
-            self.plan.set_launches([launch._replace(kernel=memo[variant]) for launch, variant in both])
+            self.plan.set_launches(
+                [launch._replace(kernel=memo[variant, self.is_small]) for launch, variant in both]
+            )
         return result

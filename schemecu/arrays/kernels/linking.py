@@ -2,7 +2,8 @@
 
 Most checks in array code compare a coordinate with an extent. If range analysis can drop some by assuming
 what held for this launch, there are two kernels: one that assumes so, and one that does not. The stub tests
-the assumptions on the host, and a kernel with no checks left need not even be waited for. The other takes
+the assumptions on the host, and a kernel with no checks left need not even be waited for. Its indices have 32
+bits, so a kernel that works hard on those is made so even if it has no checks. The other takes
 far longer to compile, so that is left until a launch needs it. The usual one compiles in the background.
 
 A loop over a few coordinates or weights is much faster unrolled. So the first large launches of a kernel
@@ -19,7 +20,7 @@ from typing import Any, TypeAlias
 from schemecu.arrays import speculation
 from schemecu.arrays.kernels import glue, signs
 from schemecu.arrays.kernels.job import Kernel
-from schemecu.arrays.staging.measures import loop_bounds, loops_on_data
+from schemecu.arrays.staging.measures import HEAVY, indexing_work, loop_bounds, loops_on_data
 from schemecu.device import current
 from schemecu.launch.launcher import launcher
 from schemecu.launch.signature import Parameter
@@ -142,11 +143,12 @@ def link(
         _go_on_with_nans(unit)
     general = Rendering(unit, analyse(unit, Assumptions()))
     renderings, assumptions = {"general": general}, Assumptions(sample := sample_of(inputs))
-    if _checks(general) and not unit.careful:
+    is_bound_by_indices = indexing_work(unit) >= HEAVY // 8
+    if (_checks(general) or is_bound_by_indices) and not unit.careful:
         facts = analyse(unit, assumptions)
         facts.needless.update(signs.needless_checks(unit, origins, assumptions, sample))
         assuming = Rendering(unit, facts)
-        if _checks(assuming) < _checks(general):
+        if is_bound_by_indices or _checks(assuming) < _checks(general):
             renderings["assuming"] = assuming
     arguments = Arguments(unit, list(renderings.values()))
     variants = {name: _Variant(name, unit, each, arguments, text) for name, each in renderings.items()}

@@ -145,7 +145,10 @@ class Program(KernelWriter):
 
         def element(builder: Builder, *parameters: Value) -> Value:
             flat, *coordinates = map(builder.scalar, parameters[: rank + 1])
-            place, rest = Place(tuple(coordinates), flat), iter(parameters[rank + 1 :])
+            place, rest = (
+                Place(tuple(coordinates), flat, is_small=self.job.is_small),
+                iter(parameters[rank + 1 :]),
+            )
             for each, found in streamed.items():
                 leaves = [next(rest) for _ in found]
                 place.known[self.staged[each]] = from_storage(builder, expression.rules[each].type, leaves)

@@ -12,7 +12,7 @@ from schemecu.arrays.kernels.job import Job
 from schemecu.arrays.kernels.program import ACCESS_BYTES, Program
 from schemecu.arrays.staging import factors, measures
 from schemecu.arrays.staging.alignment import run_test
-from schemecu.arrays.staging.places import ONE
+from schemecu.arrays.staging.places import ONE, reciprocal_of
 from schemecu.arrays.staging.strides import strides_of
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
@@ -30,8 +30,7 @@ def coordinates(program: Program, flat: str, axes: list[int]) -> list[str]:
     divisors = []
     for axis in axes[1:]:
         extent = f"source_shape[{axis}]"
-        shift = f"({extent} - 1).bit_length()"
-        fields = {"extent": extent, "reciprocal": f"(1 << 31 + {shift}) // {extent} + 1", "shift": shift}
+        fields = dict(zip(("extent", "reciprocal", "shift"), (extent, *reciprocal_of(extent)), strict=True))
         divisors.append(f"Divisor{{{', '.join(program.scalar(f'{x}{axis}', y) for x, y in fields.items())}}}")
     return [f"coordinates({flat}, {', '.join(divisors)}).items[{nth}]" for nth in range(len(axes))]
 

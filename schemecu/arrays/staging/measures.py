@@ -40,6 +40,20 @@ def cost(body: ir.Body) -> int:
     return total
 
 
+def indexing_work(unit: Unit) -> int:
+    """The most that any of its functions spends on loops, integers and loads, if it reads memory itself."""
+    bodies = (list(ir.walk(function.body)) for function in unit.functions.values())
+    return max(
+        (sum(map(_indexing_cost, body)) for body in bodies if any(map(is_global_load, body))), default=0
+    )
+
+
+def _indexing_cost(statement: ir.Statement) -> int:
+    if isinstance(statement, ir.Let):
+        return cost([statement]) * any(each.type.is_integer for each in statement.operands)
+    return LOOP * isinstance(statement, ir.Loop)
+
+
 def _summands(index: Scalar) -> Iterator[Scalar]:
     let = index.definition if isinstance(index, Var) else None
     if let and let.op in ("add", "sub", "convert", "copy"):

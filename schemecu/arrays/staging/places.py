@@ -9,10 +9,10 @@ from functools import partial
 from typing import Literal, TypeAlias
 
 from schemecu.offload.builder import Builder, Operand
-from schemecu.offload.ir import Buffer, Const, Scalar, Value
+from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.lowering.numbers import compute
 from schemecu.offload.types import Type, leaf_types
-from schemecu.values.scalars import S64
+from schemecu.values.scalars import BOOL, S64
 
 Extents: TypeAlias = tuple[Scalar, ...]
 ZERO = Const(S64, 0)
@@ -34,16 +34,39 @@ def product(builder: Builder, extents: Sequence[Scalar]) -> Scalar:
     return calculate(builder, "*", *extents)
 
 
+def reciprocal_of(divisor: str) -> tuple[str, str]:
+    """Python for what `skeleton::divided` takes: a reciprocal and a shift."""
+    shift = f"({divisor} - 1).bit_length()"
+    return f"(1 << 31 + {shift}) // ({divisor}) + 1", shift
+
+
+def _by_reciprocals(builder: Builder, flat: Scalar, extents: Extents, spelled: Sequence[str]) -> Extents:
+    """A division by a number that the compiler does not know takes ten times as long."""
+    above: list[Scalar] = []
+    for axis in range(1, len(extents)):
+        parts = (
+            builder.unit.known_at_launch("by", each) for each in reciprocal_of(" * ".join(spelled[axis:]))
+        )
+        above.append(builder.emit("skeleton::divided", S64, flat, *parts))
+    found: list[Scalar] = []
+    for outer, own, extent in zip([None, *above], [*above, flat], extents, strict=True):
+        found.append(builder.emit("sub", S64, own, builder.emit("mul", S64, outer, extent)) if outer else own)
+        builder.assume(builder.emit("below", BOOL, found[-1], extent))
+    return tuple(found)
+
+
 @dataclass
 class Place:
     """An element's position, as coordinates, as a flat index or as both.
 
     `known` has the elements already emitted for this position, so that an array used twice is computed once.
+    One that `is_small` is in an array of the host's, which has under 2^31 elements but not none.
     """
 
     given_coordinates: Extents | None = None
     given_flat: Scalar | None = None
     known: dict[Staged, Value] = field(default_factory=dict)
+    is_small: bool = False
 
     def flat(self, builder: Builder, extents: Extents) -> Scalar:
         if self.given_flat is not None:
@@ -57,6 +80,11 @@ class Place:
         if self.given_coordinates is not None:
             return self.given_coordinates
         rest = self.flat(builder, extents)
+        spelled = [
+            builder.unit.spelled[x] for x in extents if isinstance(x, Var) and x in builder.unit.spelled
+        ]
+        if self.is_small and len(spelled) == len(extents) > 1:
+            return _by_reciprocals(builder, rest, extents, spelled)
         inner = []
         for extent in reversed(extents[1:]):
             # An array that has an element has no extent of 0, so this needs no check.

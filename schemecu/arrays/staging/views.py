@@ -26,7 +26,7 @@ def iota(extents: Extents) -> Staged:
 
 def reshaped(source: Staged, extents: Extents) -> Staged:
     def element(builder: Builder, place: Place) -> Value:
-        return source.read(builder, Place(None, place.flat(builder, extents), place.known))
+        return source.read(builder, Place(None, place.flat(builder, extents), place.known, place.is_small))
 
     return Staged(extents, element)
 
