@@ -13,9 +13,6 @@ typedef float SHARED f32; typedef double SHARED f64;
 #define EMPTY_VIEW ((View){NULL, 0})
 #define IS_WITHIN(view, index) likely((unsigned long)(index) < (view).length)
 
-/* A view is found when an index first falls outside it, so emptying it is enough to have it found again. */
-#define REACHES(view, index, find) (IS_WITHIN(view, index) || IS_WITHIN((view) = (find), index))
-
 /* While the host's copy is stale or must not be written, the slot holds a residency instead of memory. */
 INLINE View numeric_view(Object *vector, int element, int size, int slot) {
   if (vector->type != host.numeric[element]) return EMPTY_VIEW;

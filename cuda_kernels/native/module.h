@@ -8,39 +8,43 @@
 static Object **links;
 
 #define VALUES(...) ((const Value[]){__VA_ARGS__})
-#define OFTEN(test) __builtin_expect(!!(test), 1)
 #define MISS(reason, exit) ({ host.missed = reason; goto exit; })
 
 /* At the start of a function that calls or loops, and at each turn of a loop. */
 #define MAY_START() (likely(--host.budget >= 0 && (char *)&result > host.stack_limit) || poll_python())
-#define MUST_POLL() (unlikely(!--turns) && (turns = TURNS, (host.budget -= TURNS) < 0))
+#define MAY_GO_ON() (likely(--turns > 0) || (turns = TURNS, (host.budget -= TURNS) >= 0) || poll_python())
 
-/* Copies that the compiler cannot merge with their originals. Those live across calls, and so often in memory. */
-#if defined(__x86_64__)
-#define APART(type, move, registers)                                        \
-  INLINE type type##_apart(type from) {                                     \
-    type to;                                                                \
-    __asm__ volatile(move " %1, %0" : "=" registers(to) : registers(from)); \
-    return to;                                                              \
-  }
-#else
-#define APART(type, move, registers) INLINE type type##_apart(type from) { return from; }
-#endif
-APART(long, "mov", "r")
-APART(double, "movaps", "x")
+/* A test that leaves a result in `TRIED` if it holds. */
+#define TRIED tried.value
+#define TRY(type, ...) ({ type tried; tried.ok = (__VA_ARGS__); tried; })
+#define TRIED_TYPE(name, type) typedef struct { bool ok; type value; } Tried_##name
+TRIED_TYPE(long, long); TRIED_TYPE(double, double); TRIED_TYPE(bool, _Bool);
+TRIED_TYPE(Number, Number); TRIED_TYPE(Value, Value); TRIED_TYPE(Object, Object *);
+
+/* A slot of the frame gives its reference away, or drops it. */
+#define FORGET(slot) (slot = (__typeof__(slot)){0})
+#define CLEAR(replace, slot) replace(&slot, (__typeof__(slot)){0})
+
+/* What schemecu/offload/render calls. The compiler makes one instruction of an operation and its test. */
+#define WRAPPING(op)                                                                             \
+  INLINE long scm_##op(long a, long b) { return __builtin_##op##_overflow(a, b, &a), a; }        \
+  INLINE bool scm_##op##_fits(long a, long b) { return !__builtin_##op##_overflow(a, b, &a); }
+WRAPPING(add) WRAPPING(sub) WRAPPING(mul)
+INLINE bool scm_below(long index, long length) { return (unsigned long)index < length; }
+INLINE long scm_min(long a, long b) { return a < b ? a : b; }
+INLINE long scm_max(long a, long b) { return a > b ? a : b; }
 
 /* How a counter is compared with its bound, in the turns that go on. */
 enum { BELOW, UP_TO, ABOVE, DOWN_TO, UNTIL };
 
-/* Lowers `*count` to a number of turns that all go on. False if there is none. */
-INLINE bool count_turns(long counter, long step, long bound, int relation, long *count) {
+/* A number of turns that all go on, up to `most`. False if there is none. */
+INLINE bool count_turns(long counter, long step, long bound, int relation, long most, long *count) {
   bool rises = step > 0, reaches = relation == UP_TO || relation == DOWN_TO;
   if (!step || (relation != UNTIL && rises != (relation == BELOW || relation == UP_TO))) return false;
   if (counter == bound ? !reaches : rises != (counter < bound)) return false;
   unsigned long distance = rises ? (unsigned long)bound - counter : (unsigned long)counter - bound;
   unsigned long further = (distance - !reaches) / (rises ? step : 0ul - step);
-  if (further < *count) *count = further + 1;
-  return true;
+  return *count = further < most ? further + 1 : most, true;
 }
 
 INLINE bool last_value(long first, long step, long count, long *last) {
@@ -61,5 +65,7 @@ static Value finish_call(void) {
   } while (result.tag == TAIL_CALL);
   return result;
 }
+
+INLINE Value finished(Value result) { return result.tag == TAIL_CALL ? finish_call() : result; }
 
 static Value call(Value *unused) { return finish_call(); }

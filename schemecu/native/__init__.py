@@ -1,12 +1,12 @@
 """The native tier: hot host loops and recursive procedures, compiled to C while the program runs.
 
-It is a second back end of `scheme/compiler`, and starts from the same finished tree as `emit.py`. It cannot
-start from the IR of `offload`, which has no objects, calls or frames: what native code cannot do goes on in
-Python at the same statement, with the same frames for errors and continuations, which only that tree knows.
+It is a target of `offload`, and starts from the same finished tree as `scheme/compiler/emit.py`, since what
+native code cannot do goes on in Python from a statement of that tree, with the same frames for errors and
+continuations.
 
 Native code keeps integers, flonums, booleans and characters unboxed, and works on all other values as the
-Python objects that they are. A statement first makes all its checks, and then its one write. If a check
-*misses*, each native frame *leaves*: it hands over its live variables, and Python runs the statement.
+Python objects that they are. If a guard *misses*, each native frame *leaves*: it hands over its variables as
+they were after the last write, and Python goes on from there.
 
 In the program's process:
 
@@ -21,11 +21,8 @@ In the program's process:
 In the worker:
 
     building    a request -> a shared library in the cache
-    program     specialises each function to its arguments' `types`, until no type changes
     sources     a function's tree, with its liveness
-    functions   a function -> C, by way of `statements`, `calls`, `expressions` and `frames`
-    loops       a second, faster copy of each loop, by way of `hoisting` and `inlining`
-    operations  the primitives that have C of their own, which is in `cuda_kernels/native/`
+    target/     the trees -> C, by way of `offload`; the C that it calls is in `cuda_kernels/native/`
 
 An operation that keeps missing, as when integers grow into bignums, calls its primitive in the next version.
 """

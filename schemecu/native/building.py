@@ -8,13 +8,15 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from schemecu.native import loading
-from schemecu.native.program import Program
 from schemecu.native.requests import FAILED, NO_COMPILER, withdraw
 from schemecu.native.sampling import slots_in_order
+from schemecu.native.target.program import Program
 from schemecu.scheme.runtime.registers import Registers
+from schemecu.scheme.runtime.stack import deeply
 from schemecu.toolchain import cache, host
 from schemecu.toolchain.python_abi import build_extension
 from schemecu.toolchain.shipped import CUDA_KERNELS
@@ -125,7 +127,7 @@ def main(folder: str, *names: str) -> int:
         try:
             if request := cache.load(name):
                 with _turn(request["digest"]):
-                    status = build(request)
+                    status = deeply(partial(build, request))
         except SchemeError:
             status = FAILED
         finally:

@@ -44,7 +44,8 @@ _fingerprint: list[str] = []
 def cache_key(*parts: object) -> str:
     """A key that also changes whenever the tier does."""
     if not _fingerprint:
-        folders = os.path.dirname(__file__), os.path.join(CUDA_KERNELS, "native")
+        own = os.path.dirname(__file__)
+        folders = own, os.path.join(own, "target"), os.path.join(CUDA_KERNELS, "native")
         files = [entry.path for folder in folders for entry in os.scandir(folder) if entry.is_file()]
         _fingerprint.append(cache.key(sorted([cache.stamp(path) or () for path in files])))
     return cache.key(_fingerprint[0], *parts)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -22,31 +21,6 @@ def spelled(name: str) -> str:
     return spelling_of(variable_parts(name)[0]) if name[:1] == VARIABLE else name
 
 
-def _is(name: str, node: ir.Node) -> bool:
-    return type(node) is ir.Prim and spelled(node.real) == name and len(node.kids) == 2
-
-
-def product_parts(node: ir.Node) -> tuple[list[ir.Node], list[ir.Node]] | None:
-    """Of `(* a b)` or `(+ (* a b) c)`: a, b and c, and the operations."""
-    if _is("*", node):
-        return [*node.kids, ir.Const(0)], [node]
-    for product, term in (node.kids, node.kids[::-1]) if _is("+", node) else ():
-        if _is("*", product):
-            return [*product.kids, term], [product, node]
-    return None
-
-
-def _division_of(var: ir.Var, statement: ir.Node) -> ir.Node | None:
-    """One that the statement always makes, with the variable for its dividend."""
-    nodes = list(ir.walk(statement))
-    if isinstance(statement, (ir.Prim, ir.Set, ir.SetGlobal, ir.Jump)) and ir.If not in map(type, nodes):
-        for node in nodes:
-            is_division = _is("modulo", node) or _is("remainder", node)
-            if is_division and type(dividend := node.kids[0]) is ir.Ref and dividend.var is var:
-                return node
-    return None
-
-
 class Source:
     """An unpacked function. A node is known to Python by its index."""
 
@@ -62,8 +36,7 @@ class Source:
             if type(node) is ir.Prim and node.inline.template.startswith(_TYPE_TESTS)
         ]
         self.inspected = {test.kids[0].var for test in tests if type(test.kids[0]) is ir.Ref}
-        # For a statement that has taken in the one before it: that one, from which Python must go on.
-        self.origins: dict[ir.Node, ir.Node] = {}
+        self.has_loops = any(type(node) is ir.Loop for node in self.indices)
         self.has_loop_gates = any(type(node) is ir.Loop and node.gate for node in self.indices)
         self.assigned: set[Hashable] = {node.var for node in self.indices if type(node) is ir.Set}
 
@@ -88,21 +61,3 @@ class Source:
         while path[-1] in parents:
             path.append(parents[path[-1]])
         return path[::-1]
-
-    def join_products(self) -> None:
-        """Puts a product back in the division that takes it, so that the two can be done in 128 bits.
-
-        (let ((t (* a b))) (set! x (modulo t m)))   =>   (set! x (modulo (* a b) m))
-        """
-        before = self.liveness.before
-        uses = Counter([node.var for node in self.indices if type(node) is ir.Ref])
-        uses.update([var for node in self.indices if type(node) is ir.Function for var in node.free])
-        for node in [each for each in self.indices if type(each) is ir.Let and product_parts(each.kids[0])]:
-            product, path = node.kids[0], [node.kids[1]]
-            while isinstance(path[-1], (ir.Let, ir.Seq)):
-                path.append(path[-1].kids[0])
-            is_alone = uses[node.var] == 1 and node.var not in self.assigned and product not in self.origins
-            if is_alone and (division := _division_of(node.var, path[-1])):
-                division.kids[0], node.kids[0] = product, ir.Const(None)
-                self.origins[path[-1]], self.indices[node.kids[0]] = product, len(self.indices)
-                before.update(dict.fromkeys([node.kids[0], *path], before[product]))

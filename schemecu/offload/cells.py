@@ -9,7 +9,7 @@ from schemecu.offload import ir, staged
 from schemecu.offload.emitter import FALSE, exactness_of
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.refusals import ChangingArray
-from schemecu.offload.staged import Choice, alike, leaves, options_of
+from schemecu.offload.staged import Choice, leaves, options_of
 from schemecu.offload.types import FLONUM
 from schemecu.values.scalars import BOOL, S64
 
@@ -60,7 +60,7 @@ class Cell(Value):
         }
         for _, store in self._stores:
             emitter.has_flonum_variable |= any(leaf.type is FLONUM for leaf in leaves(store))
-            if not any(alike(store, value) for _, value in options_of(initial)):
+            if not any(emitter.alike(store, value) for _, value in options_of(initial)):
                 self._assign(store, staged.map_leaves(store, lambda leaf: Const(leaf.type, 0)))
         self.write(initial)
 
@@ -86,7 +86,7 @@ class Cell(Value):
         scope = self._emitter.scope
         if not _is_token(store) and (not self._aside or self._is_set_in_loop or scope.loops > self.loops):
             return True
-        return any(alike(store, each) for each in scope.latest.get(self, ()))
+        return any(self._emitter.alike(store, each) for each in scope.latest.get(self, ()))
 
     def _with_tokens(self, value: Value) -> Value:
         def kept(option: Value) -> Value:
@@ -119,7 +119,7 @@ class Cell(Value):
         self._emitter.lessons.changed |= self._admit(value)
         for flag, store in self._stores:
             chosen, option = next(
-                (each for each in options_of(value) if alike(store, each[1])), (FALSE, None)
+                (each for each in options_of(value) if self._emitter.alike(store, each[1])), (FALSE, None)
             )
             if option is not None:
                 self._assign(store, option)
@@ -145,14 +145,14 @@ class Cell(Value):
         """Makes room for a value in the passes to come, and says whether there was none."""
         grown = False
         for _, option in options_of(value):
-            index = next((i for i, kind in enumerate(self._kinds) if alike(kind, option)), None)
+            index = next((i for i, kind in enumerate(self._kinds) if self._emitter.alike(kind, option)), None)
             if index is None:
                 self._kinds.append(option)
                 grown = True
                 continue
             old = [leaf.type for leaf in leaves(self._kinds[index])]
             signed = self._emitter.lessons.signed.setdefault((self._place, index), set())
-            new = staged.widened(old, option, signed)
+            new = self._emitter.widened(old, option, signed)
             self._kinds[index] = staged.with_leaves(option, [Var(type_) for type_ in new])
             grown |= new != old
         return grown

@@ -13,7 +13,7 @@ from schemecu.offload import ir, staged
 from schemecu.offload.emitter import EXACT, FALSE, TRUE, DeadEnd, Emitter, Scope, exactness_of
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.refusals import NonTailRecursion, Refusal
-from schemecu.offload.staged import Choice, alike, leaves, options_of
+from schemecu.offload.staged import Choice, leaves, options_of
 from schemecu.offload.types import FLONUM
 from schemecu.values.scalars import BOOL, S64
 
@@ -81,7 +81,8 @@ class Join:
         for index, arrival in enumerate(self._arrivals):
             for option in options_of(arrival.value):
                 group = next(
-                    (each for each in groups if alike(next(iter(each.values()))[1], option[1])), None
+                    (each for each in groups if self._emitter.alike(next(iter(each.values()))[1], option[1])),
+                    None,
                 )
                 if group is None:
                     groups.append({index: option})
@@ -115,7 +116,7 @@ class Join:
             return first
         types, signed = [first.type], set[int]()
         for scalar in given.values():
-            types = staged.widened(types, scalar, signed)
+            types = self._emitter.widened(types, scalar, signed)
         result = Var(types[0], name)
         self._results.append(result)
         for index, scalar in given.items():
@@ -204,7 +205,7 @@ class Cycle:
         self._key = place, tuple(leaf.type is BOOL for leaf in leaves(initial))
         own_types = [leaf.type for leaf in leaves(initial)]
         self._signed = emitter.lessons.signed.setdefault(self._key, set())
-        self._types = staged.widened(
+        self._types = emitter.widened(
             emitter.lessons.loop_types.get(self._key, own_types), initial, self._signed
         )
         self._variables = [Var(type_, name) for type_, name in zip(self._types, names, strict=True)]
@@ -232,7 +233,7 @@ class Cycle:
 
     def repeat(self, state: Value) -> None:
         emitter = self._emitter
-        types = staged.widened(self._types, state, self._signed)
+        types = emitter.widened(self._types, state, self._signed)
         if types != self._types:
             self._types = emitter.lessons.loop_types[self._key] = types
             emitter.lessons.changed = True

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal, TypeAlias
 
-from schemecu.offload import ir
+from schemecu.offload import ir, staged
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.refusals import FRACTION_HINT, Refusal
 from schemecu.offload.staged import Fraction
-from schemecu.offload.types import converted
+from schemecu.offload.types import converted, join_scalars
 from schemecu.values.position import Position
 from schemecu.values.scalars import BOOL, F32, S64, U64, ScalarType
 
@@ -118,6 +118,7 @@ class Emitter:
     def __init__(self, what: str, lessons: Lessons) -> None:
         self.what = what
         self.lessons = lessons
+        self.join_types: staged.TypeJoin = join_scalars
         self.scope = Scope()
         self.position: Position | None = None
         self.calls: list[CallRecord] = []
@@ -201,6 +202,12 @@ class Emitter:
         if isinstance(value, Const) and (type_.kind == "float" or value.type.kind != "float"):
             return Const(type_, converted(value.value, type_))
         return self.emit("convert", type_, value)
+
+    def alike(self, first: Value, second: Value) -> bool:
+        return staged.alike(first, second, self.join_types)
+
+    def widened(self, types: Sequence[ScalarType], value: Value, signed: set[int]) -> list[ScalarType]:
+        return staged.widened(types, value, signed, self.join_types)
 
     def widen(self, value: Scalar, type_: ScalarType) -> Scalar:
         """The conversion to the type in which a value meets others."""

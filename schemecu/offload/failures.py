@@ -17,10 +17,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from schemecu.device.residency import DeviceCopy
-from schemecu.device.runtime import Runtime
 from schemecu.launch.signature import Parameter
 from schemecu.offload.ir import Site
 from schemecu.offload.types import StructType, host_value, leaf_types
@@ -28,6 +26,11 @@ from schemecu.scheme.printer import written
 from schemecu.values.errors import SchemeError
 from schemecu.values.numbers import Complex
 from schemecu.values.scalars import U64, ScalarType
+
+# Importing these builds the device's C, which compiling for the host must not wait for.
+if TYPE_CHECKING:
+    from schemecu.device.residency import DeviceCopy
+    from schemecu.device.runtime import Runtime
 
 WORD = 8
 # As in checks.cuh. A flag comes before the records, and their count before the gates.

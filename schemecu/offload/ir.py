@@ -107,6 +107,9 @@ class Site:
     """What to say when a check fails. Each `{}` in the message takes an irritant; the rest follow it.
 
     An irritant is a host value, or the `Type` of a value that the device reports.
+
+    On the host a check is a guard, and to fail is no error: Python goes on from the frame `state`. That is an
+    earlier statement, whose operands are the variables that Python needs.
     """
 
     message: str
@@ -115,6 +118,7 @@ class Site:
     position: Position | None
     calls: tuple[tuple[str, Position], ...]
     is_template: bool = True
+    state: Let | None = field(default=None, repr=False)
 
 
 @dataclass(eq=False)
@@ -270,6 +274,18 @@ def operands_of(statement: Statement) -> Sequence[Scalar | Buffer]:
             return tuple(values.values())
         case Collective():
             return statement.operands
+    return ()
+
+
+def set_by(statement: Statement) -> Sequence[Var]:
+    """The variables that it defines or assigns itself."""
+    match statement:
+        case Let(target=Var() as target) | Assign(cell=target):
+            return (target,)
+        case Block():
+            return statement.results
+        case Loop():
+            return tuple(statement.initial)
     return ()
 
 

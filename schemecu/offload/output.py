@@ -10,11 +10,14 @@ import struct
 from collections.abc import Callable, Iterator
 from functools import cache
 from hashlib import blake2b
+from typing import TYPE_CHECKING
 
-from schemecu.device.runtime import Runtime
 from schemecu.offload.failures import WORD, allocate_for_good, clear, failures_of
 from schemecu.scheme.builtins.output import put_text
 from schemecu.values.atoms import ABSENT
+
+if TYPE_CHECKING:
+    from schemecu.device.runtime import Runtime
 
 HEADER = '#include "offload/output.cuh"\n'
 # As in output.cuh.

@@ -334,7 +334,7 @@ class Specialiser:
         builder, name = self._builder, closure.code.name or "a procedure"
         same_code = [each for each in self._active if each.code is code]
         again = [
-            each for each in same_code if each.closure is closure and staged.alike(each.arguments, arguments)
+            each for each in same_code if each.closure is closure and builder.alike(each.arguments, arguments)
         ]
         if again and again[-1].join is join:
             if again[-1].cycle is None:

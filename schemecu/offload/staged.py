@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import TYPE_CHECKING, TypeAlias
 
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
@@ -147,6 +148,8 @@ class Choice(Value):
 
 
 Environment: TypeAlias = dict[core.Variable, Value]
+# The type in which two others meet, if there is one.
+TypeJoin: TypeAlias = Callable[[ScalarType, ScalarType], ScalarType | None]
 
 
 def options_of(value: Value) -> Sequence[tuple[Scalar, Value]]:
@@ -181,29 +184,31 @@ def assemble(type_: Type, scalars: Iterator[Scalar]) -> Value:
     return next(scalars)
 
 
-def alike(first: Value, second: Value) -> bool:
+def alike(first: Value, second: Value, join: TypeJoin = join_scalars) -> bool:
     """Whether two values differ in their leaves alone, so that the same variables can hold either."""
     if isinstance(first, Scalar) and isinstance(second, Scalar):
-        return join_scalars(first.type, second.type) is not None
+        return join(first.type, second.type) is not None
     if isinstance(first, Struct) and isinstance(second, Struct):
         return (
             first.record_type is second.record_type
             and len(first.fields) == len(second.fields)
-            and all(map(alike, first.fields, second.fields))
+            and all(map(alike, first.fields, second.fields, repeat(join)))
         )
     if isinstance(first, ListView) and isinstance(second, ListView):
         return first.item is second.item and first.end == second.end
     return first == second
 
 
-def widened(types: Sequence[ScalarType], value: Value, signed: set[int]) -> list[ScalarType]:
+def widened(
+    types: Sequence[ScalarType], value: Value, signed: set[int], join: TypeJoin = join_scalars
+) -> list[ScalarType]:
     """Leaf types that hold a value as well as what they held, which it is `alike`.
 
     `signed` gathers the leaves that were given a negative constant, such as -1 for "none". They stay s64
     where they meet a u64.
     """
     signed.update(i for i, leaf in enumerate(leaves(value)) if isinstance(leaf, Const) and leaf.value < 0)
-    joined = [join_scalars(old, leaf.type) or old for old, leaf in zip(types, leaves(value), strict=True)]
+    joined = [join(old, leaf.type) or old for old, leaf in zip(types, leaves(value), strict=True)]
     return [S64 if each is U64 and index in signed else each for index, each in enumerate(joined)]
 
 

@@ -7,6 +7,24 @@ PROGRAMS = {
     "a box of Gambit's is not that of a shared variable": """
         (import (gambit))
         (do ((i 0 (+ i 1)) (made '() (cons (box i) made))) ((= i 3) (write (map unbox made))))""",
+    "escapes from the middle of nested loops, to two depths": """
+        (define (find x)
+          (list (call/cc (lambda (outer)
+                  (* 2 (call/cc (lambda (inner)
+                         (do ((i 0 (+ i 1))) ((= i 4) 0.5)
+                           (do ((j 0 (+ j 1))) ((= j 4))
+                             (if (= (* i j) x) (outer (cons i j)))
+                             (if (= (+ i j) (- x)) (inner j)))))))))))
+        (do ((x -8 (+ x 1))) ((= x 8)) (write (find x)))""",
+    "a turn writes, and then sometimes runs Python or ends the loop": """
+        (define v (make-f64vector 9 1.0))
+        (define (fill! stop)
+          (let loop ((i 0))
+            (f64vector-set! v i (+ (f64vector-ref v i) i))
+            (when (= (modulo i 4) 1) (set! v (f64vector-copy v)))
+            (f64vector-set! v 0 (* 2 (f64vector-ref v i)))
+            (cond ((= i 2) (write v) (loop (+ i 1))) ((< i stop) (loop (+ i 1))))))
+        (fill! 8) (fill! 5) (write v)""",
     "a stored procedure has more parameters than an unknown call can pass": f"""
         (define (wide n {PARAMETERS})
           (if (= n 0) (list p0 p29) (cons n ((vector-ref table 0) (- n 1) {PARAMETERS}))))

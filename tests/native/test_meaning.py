@@ -165,6 +165,12 @@ def test_assigned_variables_outlast_a_loop_of_many_polls(scheme):
     assert scheme(text) == "(150000 150000.0)"
 
 
+def test_a_variable_that_held_a_kernel_may_become_false(scheme):
+    scheme("""(define hook array-sum) (define v (make-s32vector 2 0))
+              (define (run) (do ((i 0 (+ i 1))) ((= i 2) v) (s32vector-set! v i (if hook 1 2))))""")
+    assert (scheme("(run)"), scheme("(set! hook #f) (run)")) == ("#s32(1 1)", "#s32(2 2)")
+
+
 def test_a_loop_reads_a_parameter_without_leaving(scheme, hot):
     scheme("""(define scale (make-parameter 1 (lambda (x) (* 2 x))))
               (define (total) (do ((i 0 (+ i 1)) (s 0 (+ s (scale)))) ((= i 100) s)))""")

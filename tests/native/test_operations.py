@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 
 from schemecu.native import gates
-from schemecu.native.operations import OPERATIONS
+from schemecu.native.target.operations import OPERATIONS
 from schemecu.scheme.calls import call
 from schemecu.scheme.printer import written
 from schemecu.scheme.toplevel import TopLevel

@@ -47,7 +47,7 @@ def test_the_next_run_finds_the_code_that_one_left_compiling(command, program):
     program.write_text(SUM)
     assert warm_up(command, program) == "2100000"
     done = command("--profile", program, env={"CC": "/nowhere/cc"})
-    assert (done.stdout, hot_code(done)) == ("2100000", ["native 698000 top level hot.scm:1"])
+    assert (done.stdout, hot_code(done)) == ("2100000", ["native 698001 top level hot.scm:1"])
 
 
 def test_a_loop_over_what_a_kernel_wrote_stays_native(command, program):
@@ -70,7 +70,7 @@ def test_a_damaged_library_is_built_again(command, program, tmp_path):
     command(program, env=environment)
     os.truncate(min(tmp_path.glob("*/*.so"), key=os.path.getsize), 6000)
     done = command("--profile", program, env=environment)
-    assert (done.stdout, hot_code(done)) == ("2100000", ["native 700000 top level hot.scm:1"])
+    assert (done.stdout, hot_code(done)) == ("2100000", ["native 700001 top level hot.scm:1"])
 
 
 def test_a_worker_whose_cache_will_not_last_leaves_nothing_behind(command, program, tmp_path):

@@ -81,7 +81,9 @@ class Demands:
             return ()
         let = variable.definition
         can_be_wide = let and let.overflow and let.op != "scm::power" and variable not in self._carried
-        if not variable.type.is_integer or (demand == EXACT and not can_be_wide):
+        # A guard is cheaper than wide arithmetic, and the host has bignums behind it.
+        is_guarded = let and let.overflow and let.overflow.state
+        if not variable.type.is_integer or (demand == EXACT and (is_guarded or not can_be_wide)):
             demand = FITTING
         if demand <= self.of(variable):
             return ()

@@ -8,15 +8,15 @@ from itertools import product
 from typing import Any
 
 from schemecu.native.loading import ELEMENT_TYPES
+from schemecu.native.target.steps import EVERYTHING, FIXED, NUMBERS
 from schemecu.native.types import BOOLEAN, CHARACTER, FLOAT, INTEGER, NUMBER, OBJECT, VALUE
-
-ANY_PART = "any part of the heap"
 
 
 @dataclass(frozen=True)
 class Operation:
     """In `guard` and `value`, `{0}` is an operand, `{all}` all of them, and `{r}` a variable for the result.
-    With a `view`, `{reaches}` tests that the second operand is an index into the first.
+    With a `view`, the second operand must be an index into the first, unless `{object}` is used in its stead.
+    With an `op`, the IR's operation of that name gives the value, and a guard tests that.
 
     Each letter of `parameters` says what an operand is converted to, which may miss:
 
@@ -34,6 +34,7 @@ class Operation:
     value: str = ""
     guard: str = ""
     view: str = ""
+    op: str = ""
     is_new: bool = False
     falls_back: bool = False
     may_widen: bool = True
@@ -44,7 +45,7 @@ class Operation:
 
     @property
     def touches(self) -> str:
-        return self.part or (ANY_PART if set(self.parameters) & set("ovw") or not self.parameters else "")
+        return self.part or (EVERYTHING if set(self.parameters) & set("ovw") or not self.parameters else "")
 
 
 # By name and number of operands, in order of preference.
@@ -66,13 +67,13 @@ def _test(names: str, parameters: str, value: str, guard: str = "", **options: A
 
 # Numbers
 
-for _sign, _word in (("+", "add"), ("-", "subtract"), ("*", "multiply")):
-    _define(_sign, "II", INTEGER, guard=f"{_word}_integers({{all}}, &{{r}})")
-    _define(_sign, "Fr", FLOAT, f"{{0}} {_sign} {{1}}")
-    _define(_sign, "rF", FLOAT, f"{{0}} {_sign} {{1}}")
+for _sign, _word, _op in (("+", "add", "add"), ("-", "subtract", "sub"), ("*", "multiply", "mul")):
+    _define(_sign, "II", INTEGER, op=_op)
+    _define(_sign, "Fr", FLOAT, op=_op)
+    _define(_sign, "rF", FLOAT, op=_op)
     _define(_sign, "nn", NUMBER, guard=f"{_word}({{all}}, &{{r}})")
-    _define(f"fl{_sign}", "ff", FLOAT, f"{{0}} {_sign} {{1}}")
-    _define(f"fx{_sign}", "ii", INTEGER, guard=f"{_word}_integers({{all}}, &{{r}}) && is_fixnum({{r}})")
+    _define(f"fl{_sign}", "ff", FLOAT, op=_op)
+    _define(f"fx{_sign}", "ii", INTEGER, guard="is_fixnum({r})", op=_op)
     _define(f"fxwrap{_sign}", "ii", INTEGER, f"wrap_fixnum((unsigned long){{0}} {_sign} {{1}})")
 _define("/", "II", INTEGER, guard="divide_integers({all}, &{r})")
 _define("/", "rF", FLOAT, "divide_floats({all})")
@@ -96,10 +97,10 @@ _define("square", "F", FLOAT, "{0} * {0}")
 _define("square", "n", NUMBER, guard="multiply({0}, {0}, &{r})")
 _define("flsquare", "f", FLOAT, "{0} * {0}")
 
-for _name in ("=", "<", ">", "<=", ">="):
+for _name, _op in (("=", "eq"), ("<", "lt"), (">", "gt"), ("<=", "le"), (">=", "ge")):
     _sign = "==" if _name == "=" else _name
     for _names, _parameters in ((_name, "II"), (_name, "FF"), (f"fx{_name}", "ii"), (f"fl{_name}", "ff")):
-        _test(_names, _parameters, f"{{0}} {_sign} {{1}}")
+        _define(_names, _parameters, BOOLEAN, op=_op)
     _test(_name, "nn", f"COMPARE({{0}}, {_sign}, {{1}})", "are_comparable({all})")
     _both = f"COMPARE({{0}}, {_sign}, {{1}}) && COMPARE({{1}}, {_sign}, {{2}})"
     _test(_name, "nnn", _both, "are_comparable({0}, {1}) && are_comparable({1}, {2})")
@@ -109,9 +110,9 @@ for _name, _sign in (("zero?", "=="), ("positive?", ">"), ("negative?", "<")):
     _test(_name, "n", f"{{0}}.is_float ? {{0}}.real {_sign} 0 : {{0}}.integer {_sign} 0")
     _test(f"fx{_name}", "i", f"{{0}} {_sign} 0")
     _test(f"fl{_name}", "f", f"{{0}} {_sign} 0")
-for _name, _sign in (("max", ">"), ("min", "<")):
-    _define(_name, "II", INTEGER, f"{{0}} {_sign} {{1}} ? {{0}} : {{1}}")
-    _define(f"fx{_name}", "ii", INTEGER, f"{{0}} {_sign} {{1}} ? {{0}} : {{1}}")
+for _name in ("max", "min"):
+    _define(_name, "II", INTEGER, op=_name)
+    _define(f"fx{_name}", "ii", INTEGER, op=_name)
     _define(f"fl{_name}", "ff", FLOAT, f"{_name}imum_floats({{1}}, {{0}})", "{0} == {0}", selects=True)
     for _parameters in ("Nn", "nN"):
         _define(
@@ -139,8 +140,8 @@ OF_PRODUCTS = {
 _define("gcd", "ii", INTEGER, "greatest_common_divisor({all})", "{0} != LONG_MIN && {1} != LONG_MIN")
 _test("even? fxeven?", "i", "!({0} & 1)")
 _test("odd? fxodd?", "i", "{0} & 1")
-for _name, _sign in (("and", "&"), ("ior", "|"), ("xor", "^")):
-    _define(f"bitwise-{_name} fx{_name}", "ii", INTEGER, f"{{0}} {_sign} {{1}}")
+for _name, _op in (("and", "and"), ("ior", "or"), ("xor", "xor")):
+    _define(f"bitwise-{_name} fx{_name}", "ii", INTEGER, op=_op)
 _define("bitwise-not fxnot", "i", INTEGER, "~{0}")
 _define("bit-count", "i", INTEGER, "__builtin_popcountl({0} < 0 ? ~{0} : {0})")
 _define("integer-length", "i", INTEGER, "63 - __builtin_clrsbl({0})")
@@ -206,8 +207,7 @@ _test("char-whitespace?", "c", "{0} <= ' '", "{0} == '\\n' || {0} - ' ' + 0ul < 
 _define(
     "string-length", "o", INTEGER, "SIZE(SLOT({0}, STRING_CHARS))", "{0}->type == host.string", part="lengths"
 )
-_REACHES = "{reaches}"
-_ANY_CODE = f"({{r}} = {_REACHES} ? ELEMENT(u8, {{0}}, {{1}}) : string_code({{object}}, {{1}})) >= 0"
+_ANY_CODE = "({r} = IS_WITHIN({0}, {1}) ? ELEMENT(u8, {0}, {1}) : string_code({object}, {1})) >= 0"
 _define(
     "string-ref", "wi", CHARACTER, guard=_ANY_CODE, view="ascii_view({})", part="strings", may_widen=False
 )
@@ -216,30 +216,28 @@ _define("string-set!", "oic", 0, guard="string_set({all})", part="strings", fall
 # Vectors
 
 _LIST_ITEM = "ELEMENT(Object *, {0}, {1})"
-_define("vector-ref", "wi", OBJECT, _LIST_ITEM, _REACHES, view="vector_view({})", part="vectors")
-_define(
-    "vector-set!", "wiv", 0, f"store(&{_LIST_ITEM}, {{2}})", _REACHES, view="vector_view({})", part="vectors"
-)
+_define("vector-ref", "wi", OBJECT, _LIST_ITEM, view="vector_view({})", part="vectors")
+_define("vector-set!", "wiv", 0, f"store(&{_LIST_ITEM}, {{2}})", view="vector_view({})", part="vectors")
 _define("vector-length", "o", INTEGER, guard="any_vector_length({0}, &{r})", part="lengths", may_widen=False)
 WIDER["vector-ref", 2] = Operation("oi", VALUE, guard="any_vector_ref({all}, &{r})", may_widen=False)
 WIDER["vector-set!", 3] = Operation("oiv", 0, guard="any_vector_set({all})", may_widen=False)
 OPERATIONS["element-at", 2].append(replace(WIDER["vector-ref", 2], may_widen=True))
-_define("set-element-at!", "voiv", 0, guard="set_element_at({1}, {2}, {3})", part="numbers")
+_define("set-element-at!", "voiv", 0, guard="set_element_at({1}, {2}, {3})", part=NUMBERS)
 
 for _type in ELEMENT_TYPES:
     _tag, _is_bytes = _type.tag, _type.tag == "u8"
     _element = f"ELEMENT({_tag}, {{0}}, {{1}})"
     _view = f"numeric_view({{}}, {_tag.upper()}, {_type.size}, NUMERIC_"
     _names = f"{_tag}vector-ref" + " bytevector-u8-ref" * _is_bytes
-    _guard = f"{_REACHES} && (long){_element} >= 0" if _tag == "u64" else _REACHES
+    _guard = f"(long){_element} >= 0" if _tag == "u64" else ""
     _kind = INTEGER if _type.is_integer else FLOAT
     _define(
-        _names, "wi", _kind, _element, _guard, view=f"{_view}READ)", part="numbers", may_widen=_tag == "u64"
+        _names, "wi", _kind, _element, _guard, view=f"{_view}READ)", part=NUMBERS, may_widen=_tag == "u64"
     )
     _fits = "{2} >= 0" if _tag == "u64" else f"({_tag}){{2}} == {{2}}"
-    _parameters, _guard = ("wii", f"{_fits} && {_REACHES}") if _type.is_integer else ("wir", _REACHES)
+    _parameters, _guard = ("wii", _fits) if _type.is_integer else ("wir", "")
     _names = _names.replace("-ref", "-set!")
-    _define(_names, _parameters, 0, f"{_element} = {{2}}", _guard, view=f"{_view}WRITE)", part="numbers")
+    _define(_names, _parameters, 0, f"{_element} = {{2}}", _guard, view=f"{_view}WRITE)", part=NUMBERS)
     _names = f"{_tag}vector-length" + " bytevector-length" * _is_bytes
     _define(
         _names,
@@ -249,21 +247,26 @@ for _type in ELEMENT_TYPES:
         part="lengths",
         may_widen=False,
     )
-    _test(f"{_tag}vector?" + " bytevector?" * _is_bytes, "o", f"{{0}}->type == host.numeric[{_tag.upper()}]")
+    _test(
+        f"{_tag}vector?" + " bytevector?" * _is_bytes,
+        "o",
+        f"{{0}}->type == host.numeric[{_tag.upper()}]",
+        part=FIXED,
+    )
 
 # Pairs, and values of any type
 
 for _name in ("pair", "symbol", "string", "vector"):
-    _test(f"{_name}?", "o", f"{{0}}->type == host.{_name}")
+    _test(f"{_name}?", "o", f"{{0}}->type == host.{_name}", part=FIXED)
 _test("plain-symbol?", "o", "{0}->type == host.symbol && SLOT({0}, SYMBOL_KEYWORD) == Py_None")
-_test("char?", "o", "{0}->type == host.character")
-_test("null?", "o", "{0} == host.nil")
-_test("not", "o", "{0} == Py_None")
-_test("boolean?", "o", "{0} == Py_None || {0} == host.true_value")
+_test("char?", "o", "{0}->type == host.character", part=FIXED)
+_test("null?", "o", "{0} == host.nil", part=FIXED)
+_test("not", "o", "{0} == Py_None", part=FIXED)
+_test("boolean?", "o", "{0} == Py_None || {0} == host.true_value", part=FIXED)
 _test("procedure?", "o", "true", "code_of({0})", falls_back=True)
 _test("identical?", "CC", "{0} == {1}")
-_test("identical?", "oo", "{0} == {1}")
-_test("instance?", "oo", "{0}->type == {1}")
+_test("identical?", "oo", "{0} == {1}", part=FIXED)
+_test("instance?", "oo", "{0}->type == {1}", part=FIXED)
 _test("eq? eqv? equal?", "II", "{0} == {1}")
 _test("eq? eqv?", "vv", "", "is_eqv({all}, &{r})", falls_back=True)
 _test("equal?", "vv", "", "is_equal({all}, &{r})", falls_back=True)

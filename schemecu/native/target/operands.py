@@ -1,10 +1,14 @@
-"""Typed C expressions, and the conversions among their representations."""
+"""The host's types in the IR and in C, and the conversions among their representations."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
-from schemecu.native.types import BOOLEAN, CHARACTER, FLOAT, INTEGER, NUMBER, OBJECT, Type
+from schemecu.native.types import BOOLEAN, CHARACTER, FLOAT, INTEGER, NOTHING, NUMBER, OBJECT, Type
+from schemecu.offload.ir import Scalar
+from schemecu.values.scalars import BOOL, F64, S64, ScalarType
 
 _UNBOXED = {INTEGER: "long", FLOAT: "double", NUMBER: "Number", BOOLEAN: "bool", CHARACTER: "long"}
 _AS_VALUE = {
@@ -14,6 +18,41 @@ _AS_VALUE = {
     BOOLEAN: "object_value(boolean({}))",
     CHARACTER: "object_value(character_of({}))",
 }
+_OWN_TYPES = {Type(INTEGER): S64, Type(FLOAT): F64, Type(BOOLEAN): BOOL}
+_HOST_TYPES = {own: host for host, own in _OWN_TYPES.items()}
+
+
+class Opaque(ScalarType):
+    """A type that the IR knows nothing of. Unless it has a `host` type, it is no Scheme value."""
+
+    __slots__ = ("host",)
+
+    def __init__(self, c_name: str, host: Type = NOTHING) -> None:
+        super().__init__(c_name.strip(" *").lower(), "opaque", 8, "", c_name)
+        self.host = host
+
+
+# The elements of a vector; and what a function returns, which may say that it has left.
+VIEW, OUTCOME = Opaque("View"), Opaque("Value")
+
+
+@cache
+def ir_type(type_: Type) -> ScalarType:
+    return _OWN_TYPES.get(type_) or Opaque(c_type(type_), type_)
+
+
+def host_type(type_: ScalarType) -> Type:
+    return type_.host if isinstance(type_, Opaque) else _HOST_TYPES[type_]
+
+
+def type_of(scalar: Scalar) -> Type:
+    return host_type(scalar.type)
+
+
+@cache
+def tried(type_: ScalarType) -> ScalarType:
+    """The type of `TRY` in module.h: whether an operation has succeeded, and its result."""
+    return Opaque(f"Tried_{c_type(host_type(type_)).strip(' *')}")
 
 
 def c_type(type_: Type) -> str:
@@ -27,19 +66,11 @@ def by_representation(type_: Type, template: str) -> str | None:
 
 @dataclass(frozen=True)
 class Operand:
-    """Its text has no effect, and cannot fail. Unless it `is_new`, it borrows any object.
-
-    It has a `name` if it is a variable, and is `likely` to be that integer if it is a global. In a loop's
-    fast copy it may be invariant, or move by equal steps between two `ends`.
-    """
+    """C that has no effect, and cannot fail. Unless it `is_owned`, it borrows any object."""
 
     text: str
     type: Type
-    is_new: bool = False
-    name: str | None = None
-    likely: int | None = None
-    is_invariant: bool = False
-    ends: tuple[str, str] | None = None
+    is_owned: bool = False
 
     @property
     def value(self) -> str:
@@ -51,12 +82,6 @@ class Operand:
     def object(self) -> str:
         """Good for a test of type or identity, since it does not box a number."""
         return self.text if c_type(self.type) == "Object *" else f"object_in({self.value})"
-
-    @property
-    def truth(self) -> str:
-        if self.type.kinds == BOOLEAN:
-            return self.text
-        return f"{self.object} != Py_None" if self.type.kinds & OBJECT and not self.type.known else "true"
 
     def widened(self, type_: Type) -> str:
         """In the representation of a type that includes its own."""
@@ -70,7 +95,7 @@ class Operand:
     def owned(self, type_: Type) -> str:
         """The same, with a reference of its own."""
         retain = by_representation(type_, "retain")
-        is_borrowed = retain and not self.is_new and self.type.kinds & ~NUMBER
+        is_borrowed = retain and not self.is_owned and self.type.kinds & ~NUMBER
         return f"{retain}({self.widened(type_)})" if is_borrowed else self.widened(type_)
 
     def packed(self, type_: Type) -> str:
@@ -78,6 +103,20 @@ class Operand:
         if type_.kinds in (BOOLEAN, CHARACTER):
             return f"integer_value({self.text})"
         return Operand(self.owned(type_), type_).value
+
+
+def placeholders(scalars: Iterable[Scalar]) -> list[Operand]:
+    """What stands for the operands of a step, in its template."""
+    return [Operand(f"${index}", type_of(each)) for index, each in enumerate(scalars)]
+
+
+def given_up(operand: Operand) -> Operand:
+    """An operand whose reference a step takes."""
+    return Operand(operand.text, operand.type, is_owned=bool(operand.type.kinds & OBJECT))
+
+
+def values_of(operands: list[Operand]) -> str:
+    return f"{len(operands)}, VALUES({', '.join([operand.value for operand in operands])})"
 
 
 def unpacked(value: str, type_: Type) -> str:

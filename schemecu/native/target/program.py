@@ -1,19 +1,22 @@
 """All the C for one request: the function that its gate is in, and those that it calls.
 
-Types are found by writing the C until a pass changes none. Each starts empty and only widens.
+Types are found by specialising them all until a pass changes none. Each starts empty and only widens.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from schemecu.native.calls import MOST_ARGUMENTS
-from schemecu.native.frames import Instance
-from schemecu.native.functions import Function, signature
-from schemecu.native.operands import Operand, unpacked
 from schemecu.native.sampling import is_constant, type_of_primitive
 from schemecu.native.sources import Source
+from schemecu.native.target.builder import HostBuilder
+from schemecu.native.target.calls import MOST_ARGUMENTS
+from schemecu.native.target.lifting import Lifter
+from schemecu.native.target.operands import Operand, ir_type, type_of, unpacked
+from schemecu.native.target.rendering import rendered, signature
 from schemecu.native.types import (
     ANYTHING,
     CLOSURE,
@@ -27,7 +30,12 @@ from schemecu.native.types import (
     VALUE,
     Type,
 )
-from schemecu.scheme.compiler import ir
+from schemecu.offload import ir
+from schemecu.offload.emitter import DeadEnd, Lessons
+from schemecu.offload.staged import Closure
+from schemecu.offload.types import NOTHING as NO_RESULT
+from schemecu.scheme import core
+from schemecu.scheme.compiler import ir as tree
 from schemecu.scheme.compiler.packing import unpack
 from schemecu.scheme.runtime.global_names import PYTHON_HOME, VARIABLE, variable_parts
 
@@ -47,13 +55,36 @@ def _as_stored(type_: Type) -> Type:
     return type_ if type_.kinds & VALUE else Type(OBJECT)
 
 
+@dataclass(eq=False)
+class Instance:
+    """A function for some types of arguments, and what passes over it have learnt so far."""
+
+    code: Lifter
+    procedure: core.Lambda
+    parameters: tuple[Type, ...]
+    name: str
+    lessons: Lessons = field(default_factory=Lessons)
+    result: Type = NOTHING
+    # Whether it may return a tail call; and whether it soon returns, having run no other code.
+    defers: bool = False
+    is_quiet: bool = True
+    callees: set[Instance] = field(default_factory=set)
+    repeated_loops: set[core.Node] = field(default_factory=set)
+
+    def recurs(self) -> bool:
+        reached = list(self.callees)
+        for each in reached:
+            reached += each.callees.difference(reached)
+        return self in reached
+
+
 class Program:
     """`request` is what `sampling` made. The tables are those of the last pass."""
 
     def __init__(self, request: dict[str, Any]) -> None:
         self._request = request
         self._missed = set(request["missed"])
-        self._sources: dict[FunctionKey, Source] = {}
+        self._code: dict[FunctionKey, Lifter] = {}
         self._instances: dict[tuple[FunctionKey, tuple[Type, ...]], Instance] = {}
         self._global_types = {name: Type(*each) for name, each in request["globals"].items()}
         self._captured = {key: Type(*each) for key, each in request["captured"].items()}
@@ -66,7 +97,7 @@ class Program:
     def _reset(self) -> None:
         self.links: dict[tuple[Any, ...], int] = {}
         self.exits: dict[tuple[FunctionKey, int, bool, bool], int] = {}
-        self.reasons: dict[tuple[str, ir.Places, Any], int] = {}
+        self.reasons: dict[tuple[str, tree.Places, Any], int] = {}
         # The reasons for which some path always leaves.
         self.obstacles: list[int] = []
         # The gates at the start of functions that an unknown call may reach, which can borrow this code.
@@ -76,7 +107,7 @@ class Program:
         self._assigned: set[str] = set()
         self._reached: list[Instance] = []
 
-    # What frames ask for
+    # What lowerings ask for
 
     def link(self, *what: Any) -> str:
         return f"links[{_number(self.links, what)}]"
@@ -84,7 +115,7 @@ class Program:
     def exit(self, source: Source, index: int, is_calling: bool) -> int:
         return _number(self.exits, (source.key, index, is_calling, source.has_loop_gates))
 
-    def reason(self, text: str, places: ir.Places, cure: tuple[FunctionKey, int] | None) -> int:
+    def reason(self, text: str, places: tree.Places, cure: tuple[FunctionKey, int] | None) -> int:
         return _number(self.reasons, (text, places[:1], cure))
 
     def has_missed(self, key: FunctionKey, index: int) -> bool:
@@ -100,12 +131,18 @@ class Program:
             return OBJECT, _number(self.links, ("record", *record))
         return type_.kinds & VALUE, -1
 
-    def joined(self, old: Type, added: Type) -> Type:
-        new = old.join(added)
-        self.has_changed |= new != old
-        for each in (old, added):
+    def merged(self, one: Type, other: Type) -> Type:
+        """The type where two meet. A closure that is no longer known there has escaped."""
+        new = one.join(other)
+        for each in (one, other):
             if each.known != new.known:
                 self._escape(each)
+        return new
+
+    def joined(self, old: Type, added: Type) -> Type:
+        """The same, for a type that the next pass will start with."""
+        new = self.merged(old, added)
+        self.has_changed |= new != old
         return new
 
     def _escape(self, type_: Type) -> None:
@@ -113,32 +150,33 @@ class Program:
             self._escaped[key] = None
             self.has_changed = True
 
-    def escape(self, operands: list[Operand]) -> None:
+    def escape(self, operands: Iterable[ir.Scalar]) -> None:
         """They are going where their types are not followed."""
         for operand in operands:
-            self._escape(operand.type)
+            self._escape(type_of(operand))
 
     def dispatches(self) -> None:
         self._dispatches = True
 
-    def source(self, key: FunctionKey) -> Source | None:
-        if key not in self._sources and key in self._request["trees"]:
-            self._sources[key] = Source(key, unpack(self._request["trees"][key])[0])
-            self._sources[key].join_products()
-        return self._sources.get(key)
+    def code(self, key: FunctionKey) -> Lifter | None:
+        if key not in self._code and key in self._request["trees"]:
+            self._code[key] = Lifter(self, Source(key, unpack(self._request["trees"][key])[0]))
+        return self._code.get(key)
 
-    def instance(self, source: Source, types: list[Type]) -> Instance:
-        signature_ = source.key, tuple(types)
+    def instance(self, code: Lifter, types: list[Type]) -> Instance:
+        own = code.source.key
+        signature_ = own, tuple(types)
         if (
             signature_ not in self._instances
-            and sum(key == source.key for key, _ in self._instances) >= _MOST_INSTANCES
+            and sum(key == own for key, _ in self._instances) >= _MOST_INSTANCES
         ):
-            signature_ = source.key, (ANYTHING,) * len(types)
+            signature_ = own, (ANYTHING,) * len(types)
             for each in types:
                 self._escape(each)
         if signature_ not in self._instances:
-            parameters = dict(zip(ir.bound_by(source.function), signature_[1], strict=True))
-            self._instances[signature_] = Instance(source, parameters, f"function{len(self._instances)}")
+            self._instances[signature_] = Instance(
+                code, code.whole, signature_[1], f"function{len(self._instances)}"
+            )
         if (instance := self._instances[signature_]) not in self._reached:
             self._reached.append(instance)
         return instance
@@ -167,38 +205,54 @@ class Program:
             if type_.known_as(FOREIGN):
                 return None
             text = self.link("name", reader[0], name)
-            return Operand(text, type_._replace(kinds=type_.kinds & ~VALUE | OBJECT), name=name)
+            return Operand(text, type_._replace(kinds=type_.kinds & ~VALUE | OBJECT))
         if type_ is None:
             return None
         value = f"globals[{_number(self._globals, name)}]"
-        return Operand(unpacked(value, type_), type_, name=name, likely=self._request["integers"].get(name))
+        return Operand(unpacked(value, type_), type_)
 
-    def write_global(self, name: str, operand: Operand) -> str:
-        """A statement."""
+    def likely_value(self, name: str) -> int | None:
+        return self._request["integers"].get(name)  # type: ignore[no-any-return]
+
+    def write_global(self, name: str, operand: Operand) -> tuple[str, bool]:
+        """The C, and whether it may drop a reference."""
         if name not in self._global_types:
-            self.escape([operand])
+            self._escape(operand.type)
             place = self.link("variables", variable_parts(name)[1]), self.link("text", name)
-            return f"define({', '.join(place)}, {operand.value});"
+            return f"define({', '.join(place)}, {operand.value})", True
         type_ = self._global_types[name] = self.joined(self._global_types[name], _as_stored(operand.type))
         self._assigned.add(name)
         value = f"globals[{_number(self._globals, name)}]"
         if type_.kinds & OBJECT:
-            return f"replace_value(&{value}, retain_value({operand.value}));"
-        return f"{value} = {operand.value};"
+            return f"replace_value(&{value}, retain_value({operand.value}))", True
+        return f"{value} = {operand.value}", False
 
     # The text
 
     def _entry(self) -> Instance:
         request = self._request
-        source = self.source(request["function"])
-        assert source is not None
-        gate, statement = source.gate(request["gate"])
-        parameters = dict(zip(gate.live, [Type(*each) for each in request["state"]], strict=True))
-        for var in source.inspected.intersection(parameters):
-            parameters[var] = (
-                self.joined(parameters[var], Type(OBJECT)) if not parameters[var].known else parameters[var]
-            )
-        return Instance(source, parameters, "entered", statement)
+        code = self.code(request["function"])
+        assert code is not None
+        gate, statement = code.source.gate(request["gate"])
+        parameters = [Type(*each) for each in request["state"]]
+        for index, var in enumerate(gate.live):
+            if var in code.source.inspected and not parameters[index].known:
+                parameters[index] = self.joined(parameters[index], Type(OBJECT))
+        return Instance(code, code.from_gate(gate, statement), tuple(parameters), "entered")
+
+    def _specialised(self, instance: Instance) -> ir.Function:
+        instance.lessons.changed = False
+        builder = HostBuilder(self, instance)
+        given = tuple(map(ir_type, instance.parameters))
+        parameters = tuple((ir.Var(each),) for each in given)
+        function = ir.Function(instance.name, given, parameters, builder.scope.body, NO_RESULT, ())
+        closure = builder.lasting("closure", Type(OBJECT))
+        # Each of its paths ends by returning or by leaving.
+        with suppress(DeadEnd):
+            builder.call(Closure(instance.procedure, {}), closure, *[leaves[0] for leaves in parameters])
+        assert not builder.refused, builder.refused
+        self.has_changed |= instance.lessons.changed
+        return function
 
     def _returning(self, instance: Instance, closure: str, arguments: list[str]) -> str:
         """A call, as an expression that gives an ordinary `Value`."""
@@ -211,7 +265,8 @@ class Program:
 
     def _dispatcher(self) -> str:
         lines = ["static Value dispatch(Object *callee) {", "  Object *code = code_of(callee);"]
-        for source in filter(None, map(self.source, list(self._escaped) if self._dispatches else [])):
+        for code in filter(None, map(self.code, list(self._escaped) if self._dispatches else [])):
+            source = code.source
             if len(source.function.parameters) > MOST_ARGUMENTS:
                 continue
             self.has_changed |= source.key not in self._called_unknown
@@ -219,18 +274,18 @@ class Program:
             if source.function.gate and not source.function.rest:
                 self.lent[source.key] = source.function.gate.name
             count, rest = len(source.function.parameters), source.function.rest is not None
-            instance = self.instance(source, [*[ANYTHING] * count, *[Type(OBJECT)] * rest])
+            instance = self.instance(code, [*[ANYTHING] * count, *[Type(OBJECT)] * rest])
             arguments = [f"host.call.arguments[{index}]" for index in range(count)]
             if rest:
                 tuple_ = Operand(f"rest_arguments({count})", Type(OBJECT))
-                arguments.append(tuple_.widened([*instance.parameters.values()][-1]))
+                arguments.append(tuple_.widened(instance.parameters[-1]))
             relation = ">=" if rest else "=="
             test = f"code == {self.link('code', *source.key)} && host.call.count {relation} {count}"
             lines.append(f"  if ({test}) return {self._returning(instance, 'callee', arguments)};")
         return "\n".join([*lines, "  return call_other(callee);", "}"])
 
     def _module(self, entry: Instance) -> str:
-        types = list(entry.parameters.values())
+        types = entry.parameters
         call = self._returning(
             entry, "NULL", [unpacked(f"given[{index}]", each) for index, each in enumerate(types)]
         )
@@ -243,8 +298,7 @@ class Program:
             fields = *self.guard(self._global_types[name]), *place, int(name in self._assigned)
             variables.append("{{{{{}, {}}}, {}, {}, {}}}".format(*fields))
         return (
-            f"static Value run(Value *given) {{\n  Value result = {call};\n"
-            "  return result.tag == TAIL_CALL ? finish_call() : result;\n}\n\n"
+            f"static Value run(Value *given) {{\n  return finished({call});\n}}\n\n"
             f"static const Guard arguments[] = {{{', '.join(arguments)}}};\n"
             f"static const Global variables[] = {{{', '.join(variables)}}};\n"
             f"const Module module = {{run, call, &links, {len(types)}, {len(variables)},\n"
@@ -254,11 +308,11 @@ class Program:
     def repeats(self) -> bool:
         """Whether native code can come back to the gate, once `text` has been found."""
         entry = self._reached[0]
-        assert entry.starts is not None
-        loops = [node for node in entry.source.path_to(entry.starts)[:-1] if type(node) is ir.Loop]
-        if loops:
-            return loops[-1] in entry.repeated_loops
-        return self._dispatches or any(each.repeated_loops or each in each.callees for each in self._reached)
+        source = entry.code.source
+        path = source.path_to(source.gate(self._request["gate"])[1])
+        if loops := [node for node in path[:-1] if type(node) is tree.Loop]:
+            return any(entry.code.loops.get(each) is loops[-1] for each in entry.repeated_loops)
+        return self._dispatches or any(each.repeated_loops or each.recurs() for each in self._reached)
 
     def text(self) -> str:
         entry = self._entry()
@@ -266,13 +320,13 @@ class Program:
             self.has_changed = False
             self._reset()
             self._reached.append(entry)
-            functions: list[str] = []
+            functions: list[ir.Function] = []
             while len(functions) < len(self._reached):
-                functions.append(Function(self, self._reached[len(functions)]).text())
+                functions.append(self._specialised(self._reached[len(functions)]))
                 if len(functions) == len(self._reached):
                     dispatcher = self._dispatcher()
             module = self._module(entry)
         count = len(self._globals) + 1
         head = ['#include "native/module.h"', f"static Value globals[{count}], stored[{count}];"]
-        head += [f"{signature(instance)};" for instance in self._reached]
-        return "\n\n".join(["\n".join(head), *functions, dispatcher, module]) + "\n"
+        head += [f"{signature(function)};" for function in functions]
+        return "\n\n".join(["\n".join(head), *map(rendered, functions), dispatcher, module]) + "\n"

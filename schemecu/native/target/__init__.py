@@ -1,0 +1,18 @@
+"""The host as a target of `offload`, whose specialiser, IR, range analysis and renderer it uses.
+
+Python can go on only from a statement of the host compiler's tree, so that is what is lifted to core code.
+
+    program     specialises each function to its arguments' types, until no type changes
+    lifting     a function's tree -> core code, in which each operation is a lowering of this package
+    hints       what the tree suggests: counters, integers, products that may need 128 bits
+    builder     what the lowerings emit through: steps, guards and frame states, and how types meet
+    expressions constants, globals and primitives, by the table in `operations`
+    calls       closures, calls and inlining
+    control     the starts of functions and of turns, returns and escapes
+    versioning  IR -> IR: a second copy of each loop for its fast `turns`, after what `hoisting` puts first
+    ownership   IR -> IR: reference counts
+    rendering   IR -> C, over the headers of `cuda_kernels/native/`
+
+Integers, flonums and booleans have the IR's own types and arithmetic. Every other value has an opaque type of
+`operands`, and an operation on it is one of the `steps`: a piece of C, with what it reads or writes.
+"""

@@ -1,0 +1,109 @@
+"""What a function's tree suggests about its numbers. Nothing here is relied on without a guard."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from schemecu.native.sources import Source, spelled
+from schemecu.native.target.operations import OF_PRODUCTS, OPERATIONS
+from schemecu.scheme.compiler import ir as tree
+
+_COMPARISONS = ("=", "<", ">", "<=", ">=")
+
+
+def binary_name(node: tree.Node) -> str:
+    """The name of a primitive that is given two operands, or nothing."""
+    return (
+        spelled(node.real) if type(node) is tree.Prim and len(node.kids) == 2 and not node.inline.name else ""
+    )
+
+
+def product_parts(node: tree.Node) -> tuple[list[tree.Node], list[tree.Node]] | None:
+    """Of `(* a b)` or `(+ (* a b) c)`: a, b and c, and the operations."""
+    if binary_name(node) == "*":
+        return [*node.kids, tree.Const(0)], [node]
+    for product, term in (node.kids, node.kids[::-1]) if binary_name(node) == "+" else ():
+        if binary_name(product) == "*":
+            return [*product.kids, term], [product, node]
+    return None
+
+
+class Hints:
+    def __init__(self, source: Source) -> None:
+        nodes = list(source.indices)
+        self._lets = {
+            node.var: node for node in nodes if type(node) is tree.Let and node.var not in source.assigned
+        }
+        # The parameters of loops that each turn moves by the same step, with that step.
+        self.steps: dict[tree.Var, tree.Node] = {}
+        # The arithmetic that gives an index or a counter's limit, and the comparisons of counters.
+        self.integral: set[tree.Node] = set()
+        self.limits: set[tree.Node] = set()
+        # The products that serve only to be divided or masked at once, each with that operation.
+        self.dividends: dict[tree.Node, tree.Node] = {}
+        # For one that is a statement of its own: the next, which divides it.
+        self.followers: dict[tree.Node, tree.Node] = {}
+        self._uses = Counter([node.var for node in nodes if type(node) is tree.Ref])
+        self._uses.update([var for node in nodes if type(node) is tree.Function for var in node.free])
+        for node in nodes:
+            if type(node) is tree.Loop:
+                self._find_counters(node)
+            elif type(node) is tree.Prim:
+                self._note_primitive(node)
+
+    def _resolved(self, node: tree.Node) -> tree.Node:
+        while type(node) is tree.Ref and node.var in self._lets:
+            node = self._lets[node.var].kids[0]
+        return node
+
+    def _find_counters(self, loop: tree.Loop) -> None:
+        inside = list(tree.walk(loop.kids[-1]))
+        varying = {*loop.parameters, *[var for node in inside for var in tree.bound_by(node)]}
+        jumps = [node for node in inside if type(node) is tree.Jump and node.loop is loop]
+        for position, var in enumerate(loop.parameters):
+            steps = [self._step(var, self._resolved(jump.kids[position]), varying) for jump in jumps]
+            if steps and steps[0] and all(steps):
+                self.steps[var] = steps[0]
+
+    @staticmethod
+    def _step(var: tree.Var, node: tree.Node, varying: set[tree.Var]) -> tree.Node | None:
+        if (name := binary_name(node).removeprefix("fx")) in ("+", "-"):
+            for own, step in (node.kids, node.kids[::-1])[: 1 + (name == "+")]:
+                is_outer = type(step) is tree.Ref and step.var not in varying
+                is_atom = is_outer or isinstance(step, tree.Const | tree.GlobalRef)
+                if type(own) is tree.Ref and own.var is var and is_atom:
+                    return step
+        return None
+
+    def _note_primitive(self, node: tree.Prim) -> None:
+        name = spelled(node.real)
+        if any(form.view for form in OPERATIONS.get((name, len(node.kids)), ())):
+            self._want_integer(node.kids[1])
+        elif binary_name(node) in _COMPARISONS:
+            for own, limit in (node.kids, node.kids[::-1]):
+                if type(own) is tree.Ref and (step := self.steps.get(own.var)):
+                    self.limits.add(node)
+                    if type(step) is tree.Const and type(step.value) is int:
+                        self._want_integer(limit)
+        elif binary_name(node) in OF_PRODUCTS and (product := self._dividend(node)):
+            self.dividends[product] = node
+
+    def _want_integer(self, node: tree.Node) -> None:
+        if binary_name(node := self._resolved(node)) in ("+", "-", "*") and node not in self.integral:
+            self.integral.add(node)
+            for kid in node.kids:
+                self._want_integer(kid)
+
+    def _dividend(self, division: tree.Node) -> tree.Node | None:
+        """The statement before may have named it: `(let ((t (* a b))) (set! x (modulo t m)))`."""
+        first = division.kids[0]
+        if type(first) is tree.Ref and first.var in self._lets and self._uses[first.var] == 1:
+            first, following = self._lets[first.var].kids
+            while isinstance(following, tree.Let | tree.Seq):
+                following = following.kids[0]
+            is_simple = isinstance(following, tree.Prim | tree.Set | tree.SetGlobal | tree.Jump)
+            nodes = list(tree.walk(following)) if is_simple else []
+            if division not in nodes or tree.If in map(type, nodes):
+                return None
+            self.followers[first] = following
+        return first if product_parts(first) else None
