@@ -64,7 +64,7 @@ def is_callable(callee: Any, count: int | None = None) -> bool:
     if hasattr(callee, "parameter_cell"):
         # Setting a parameter calls its converter.
         return not count
-    is_primitive = getattr(callee, "tail_calls", True) is False and callee.__module__.startswith(
+    is_primitive = getattr(callee, "tail_calls", True) is False and str(callee.__module__).startswith(
         _SELF_CONTAINED
     )
     if not (is_primitive or hasattr(callee, "record_role")):
