@@ -10,7 +10,6 @@ from schemecu.offload.types import StructType, Type, host_value, join, leaf_type
 from schemecu.scheme.builtins.numeric_vectors import checked_element
 from schemecu.values.atoms import TRUE, Symbol
 from schemecu.values.errors import SchemeError, wrong_type
-from schemecu.values.numbers import Ratio
 from schemecu.values.numeric_vectors import NumericVector, make_vector
 from schemecu.values.records import Record, RecordType, record_types
 from schemecu.values.scalars import BOOL, S64, U8, U64, ScalarType
@@ -59,13 +58,6 @@ def holds(type_: Type, number: object) -> bool:
         and type(number) is int
         and type_.low <= number <= type_.high
     )
-
-
-def meeting(value: object, type_: Type) -> object:
-    """A ratio is a flonum where it meets inexact elements."""
-    if type(value) is Ratio and isinstance(type_, ScalarType) and type_.is_inexact:
-        return float(value)
-    return value
 
 
 def needs_sign(initial: object, element: object) -> bool:

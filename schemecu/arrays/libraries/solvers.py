@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from schemecu.arrays.array import Array, Shape, spelled
+from schemecu.arrays.contexts import host
 from schemecu.arrays.libraries import linalg
 from schemecu.arrays.libraries.operations import library_operation, working_type
 from schemecu.arrays.ops.arguments import as_array
@@ -72,7 +73,7 @@ def _operands(who: str, *given: object, is_square: bool = False) -> list[Array]:
     if len(shape) < 2 or (is_square and shape[-2] != shape[-1]):
         raise SchemeError(f"{who}: expected a {'square ' * is_square}matrix, got the shape {spelled(shape)}")
     type_ = working_type(who, *(each.type for each in arrays))
-    return [cast(each, type_, who) for each in arrays]
+    return [cast(host(who), each, type_) for each in arrays]
 
 
 def _disagreement(who: str, matrix: Array, right: Array, hint: str) -> SchemeError:

@@ -7,8 +7,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from schemecu.arrays.array import Shape, spelled
-from schemecu.arrays.axes import order_ending_in
+from schemecu.arrays.contexts import host
 from schemecu.arrays.libraries.operations import working_type
+from schemecu.arrays.ops.axes import order_ending_in
 from schemecu.caches import MOST_ENTRIES
 from schemecu.device.routines import Layout
 from schemecu.offload.types import Type, complex_of
@@ -45,11 +46,10 @@ def _complex_passes(type_: ScalarType, shape: Shape, axes: Sequence[int]) -> lis
 
 def _checked_axes(who: str, shape: Shape, axes: Sequence[int]) -> list[int]:
     """Counted from 0, in the order given."""
-    what = f"the shape {spelled(shape)}"
-    order_ending_in(who, axes, len(shape), what)
+    order_ending_in(host(who), axes, shape)
     for axis in axes:
         if not shape[axis]:
-            raise SchemeError(f"{who}: axis {axis} of {what} is empty")
+            raise SchemeError(f"{who}: axis {axis} of the shape {spelled(shape)} is empty")
     return [axis % len(shape) for axis in axes]
 
 

@@ -13,6 +13,7 @@ from math import prod
 import numpy as np
 
 from schemecu.arrays.array import Array
+from schemecu.arrays.contexts import host
 from schemecu.arrays.kernels.job import THREADS, pieces
 from schemecu.arrays.libraries.operations import library_operation
 from schemecu.arrays.libraries.transform_passes import passes_for
@@ -87,7 +88,7 @@ def _transform(who: str, given: object, axes: object, is_inverse: bool, length: 
     type_, passes = passes_for(
         who, array.type, array.shape, tuple([as_integer(who, x) for x in listed]), length
     )
-    array = cast(array, type_, who)
+    array = cast(host(who), array, type_)
     for rank, target, order, back in passes:
         array = shapes.transpose(array, order) if order else array
         is_to_real = target.type.kind == "float"

@@ -10,13 +10,14 @@ from math import prod
 from typing import Any, NoReturn
 
 from schemecu.arrays.array import Array, Shape, spelled
+from schemecu.arrays.contexts import host
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.nested import ragged, regular_rows
 from schemecu.arrays.nested.ragged import Column, DelayedRows, Operand, Ragged
 from schemecu.arrays.nested.recursion import LaneProgram
 from schemecu.arrays.ops import make
 from schemecu.arrays.ops.arguments import as_array, as_shape, call_site
-from schemecu.arrays.ops.broadcasting import broadcast, is_element, stretched, with_elements_bound
+from schemecu.arrays.ops.broadcasting import broadcast, broadcast_to, is_element, with_elements_bound
 from schemecu.arrays.procedures import Native, take
 from schemecu.arrays.run import evaluation
 from schemecu.arrays.staging import measures
@@ -272,8 +273,8 @@ def map_over(who: str, procedure: object, values: Sequence[object], shape: Shape
 def _of_one_shape(who: str, arrays: Sequence[Array | Ragged]) -> tuple[Shape, list[Array | Ragged]]:
     """Only the regular ones are broadcast."""
     if len(regular := [array for array in arrays if isinstance(array, Array)]) == len(arrays):
-        regular = broadcast(who, regular)
-        return regular[0].shape, list(regular)
+        common, regular = broadcast(host(who), regular)
+        return common, list(regular)
     found = [(array.size,) if isinstance(array, Ragged) else array.shape for array in arrays]
     shape = next(own for own, array in zip(found, arrays, strict=True) if isinstance(array, Ragged))
     for other, array in zip(found, arrays, strict=True):
@@ -282,7 +283,9 @@ def _of_one_shape(who: str, arrays: Sequence[Array | Ragged]) -> tuple[Shape, li
                 f"{who}: the shapes {spelled(shape)} and {spelled(other)} disagree",
                 hint="a ragged array's shape is its number of rows",
             )
-    return shape, [stretched(array, shape) if isinstance(array, Array) else array for array in arrays]
+    return shape, [
+        broadcast_to(host(who), array, shape) if isinstance(array, Array) else array for array in arrays
+    ]
 
 
 def _map(who: str, procedure: object, *values: object) -> object:
@@ -300,7 +303,7 @@ def _map(who: str, procedure: object, *values: object) -> object:
 
 def _generate(who: str, given: object, procedure: object) -> Array | Ragged:
     shape = as_shape(who, given)
-    evaluation.check_size(who, shape)
+    host(who).check_size(shape)
     _require_procedure(who, procedure)
     if len(shape) == 1 and (result := _by_rows(procedure, [make.iota(*shape)])):
         return result

@@ -187,21 +187,23 @@ def offsets_of(cuts: Cuts) -> Array:
 
 
 def _moved(offsets: Array, start: int, end: int, distance: int) -> Array:
-    return maps.map_arrays(_PLUS, shapes.sliced(offsets, start, end), make.fill((end - start,), distance))
+    return maps.map_arrays(
+        _PLUS, shapes.sliced(offsets, start, end - start), make.fill((end - start,), distance)
+    )
 
 
 def part_of(column: Column, start: int, count: int) -> Column:
     if count == column.size:
         return column
     if isinstance(column, Array):
-        return shapes.sliced(column, start, start + count)
+        return shapes.sliced(column, start, count)
     cuts, elements, *tables = column.rows()
     if cuts.offsets is None:
         first, own = cuts.start(start), even(count, cuts.width)
     else:
         first, last = (cuts.offsets.peek(at, at + 1)[0] for at in (start, start + count))
         own = Cuts(count, last - first, force(_moved(offsets_of(cuts), start, start + count + 1, -first))[0])
-    parts = [each and shapes.sliced(each, start, start + count) for each in tables]
+    parts = [each and shapes.sliced(each, start, count) for each in tables]
     return Ragged(CutRows(own, part_of(elements, first, own.total), *parts))
 
 

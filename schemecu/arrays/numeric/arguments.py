@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 from array import array as packed
-from math import prod
+from typing import Any
 
 from schemecu.arrays.array import spelled
+from schemecu.arrays.contexts import Context, Inside
 from schemecu.arrays.elements import tag_name
 from schemecu.arrays.ops import broadcasting
-from schemecu.arrays.ops.arguments import as_array, as_shape, shape_of
-from schemecu.arrays.primitives.checks import any_row, checked_array, checked_shape, element_type_of
+from schemecu.arrays.ops.arguments import shape_of
+from schemecu.arrays.primitives.checks import checked_array
+from schemecu.arrays.primitives.operation import Operation
+from schemecu.arrays.primitives.parameters import ANY, ARRAY, NAME, SHAPE
 from schemecu.arrays.procedures import is_array
-from schemecu.arrays.staging.places import product
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import FALSE, DeadEnd
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.lowering.numbers import number
 from schemecu.offload.registry import lowering
-from schemecu.offload.staged import Datum, Fraction, Struct
+from schemecu.offload.staged import Datum, Fraction
 from schemecu.offload.types import StructType, Type
 from schemecu.scheme.printer import written
-from schemecu.values.atoms import TRUE, UNSPECIFIED, Symbol, boolean, symbol
+from schemecu.values.atoms import TRUE, UNSPECIFIED, boolean, symbol
 from schemecu.values.data import String, Vector, text_of, to_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numbers import REAL_TYPES, Deferred, Ratio
@@ -31,38 +33,28 @@ from schemecu.values.scalars import BOOL, S64, U64
 primitives = Primitives()
 
 
-@primitives.define("element?")
-def is_element(value: object) -> object:
+@Operation("element?", ANY, table=primitives)
+def _is_element(on: Context, value: object) -> object:
     """Unlike `number?`, it may be asked about a number that `array-compile` has left on the device."""
-    return boolean(broadcasting.is_element(value))
+    return on.boolean(broadcasting.is_element(value))
 
 
-@lowering("element?")
-def _is_element(builder: Builder, value: Value) -> Value:
-    return builder.constant(isinstance(value, Scalar | Struct | Fraction))
-
-
-def _kind(type_: Type) -> Symbol:
-    return symbol(
-        "record" if isinstance(type_, StructType) else "integer" if type_.is_integer else type_.kind
-    )
-
-
-@primitives.define("element-kind")
-def element_kind(who: object, array: object) -> Symbol:
+@Operation("element-kind", NAME, ANY, table=primitives)
+def _element_kind(on: Context, who: str, array: Any) -> object:
     """One of bool, integer, float, complex and record."""
-    return _kind(
-        array.element_type if isinstance(array, NumericVector) else as_array(tag_name(who), array).type
+    on = on.named(who)
+    if isinstance(array, NumericVector):
+        type_: Type | None = array.element_type
+    elif (type_ := on.element_type(source := ARRAY.of(on, array))) is None and len(on.ranks(source)) > 1:
+        raise on.error("expected a regular array, got a ragged one")
+    kind = (
+        "record"
+        if isinstance(type_, StructType)
+        else type_.kind
+        if type_ and not type_.is_integer
+        else "integer"
     )
-
-
-@lowering("element-kind")
-def _element_kind(builder: Builder, who: Value, array: Value) -> Value:
-    source = checked_array(builder, who.describe(), array)
-    type_ = element_type_of(builder, source)
-    if type_ is None and any_row(builder, source):
-        raise builder.refusal(f"{who.describe()}: expected a regular array, got a ragged one")
-    return Datum(_kind(type_ or S64))
+    return Datum(symbol(kind)) if type(on) is Inside else symbol(kind)
 
 
 def _is_integer(value: object) -> bool:
@@ -119,14 +111,9 @@ def _as_term(builder: Builder, element: Value) -> Value:
     return element.real if isinstance(element, Fraction) else element
 
 
-@primitives.define("shape-size")
-def shape_size(who: object, shape: object) -> int:
-    return prod(as_shape(tag_name(who), shape))
-
-
-@lowering("shape-size")
-def _shape_size(builder: Builder, who: Value, shape: Value) -> Value:
-    return product(builder, checked_shape(builder, who.describe(), shape))
+@Operation("shape-size", NAME, ANY, table=primitives)
+def _shape_size(on: Context, who: str, shape: object) -> object:
+    return on.product(SHAPE.of(on.named(who), shape))
 
 
 @primitives.define("require")

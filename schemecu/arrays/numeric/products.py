@@ -3,42 +3,36 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import Any
 
-from schemecu.arrays.array import Axes, Shape, spelled
+from schemecu.arrays.contexts import Context, Host, Sizes, host
 from schemecu.arrays.elements import tag_name
 from schemecu.arrays.numeric.subscripts import EinsumStep, steps_of
-from schemecu.arrays.ops.arguments import as_array, shape_of
-from schemecu.arrays.ops.broadcasting import is_element, spread
-from schemecu.arrays.primitives.broadcasting import broadcast
-from schemecu.arrays.primitives.checks import check_shapes, checked_array, equality, refusing
+from schemecu.arrays.ops.broadcasting import Stretch, common_extent, is_element, stretch
+from schemecu.arrays.primitives.checks import checked_array, refusing
+from schemecu.arrays.primitives.operation import Operation, Parameter
+from schemecu.arrays.primitives.parameters import ANY, ARRAY, SHAPE_OF
 from schemecu.arrays.procedures import is_array
-from schemecu.arrays.run.evaluation import check_size
-from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import ONE, Staged
+from schemecu.arrays.staging.places import Extent
 from schemecu.caches import MOST_ENTRIES
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.ir import Value
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Datum
 from schemecu.values.data import String, text_of, to_list
-from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import Primitives
 
 primitives = Primitives()
 
 
-def _shape(who: str, operand: object) -> Shape:
-    return () if is_element(operand) else shape_of(who, operand)
+_STEP = Parameter(None, lambda builder, who, step: step.value)
 
 
-def _step(value: Value) -> EinsumStep:
-    assert isinstance(value, Datum) and isinstance(value.value, EinsumStep)
-    return value.value
+def _shape(on: Context, operand: object) -> Sizes:
+    return () if is_element(operand) else SHAPE_OF.of(on, operand)
 
 
-def _hint(step: EinsumStep, label: str | int) -> str:
-    if isinstance(label, int):
-        return "the axes of a batch are matched from their last, and each extent must be the other's or 1"
+def _hint(step: EinsumStep, label: str) -> str:
     if step.who == "array-einsum":
         return f"every axis with the letter {label} must have one extent"
     return "the last extent of the first must be the last but one of the second, or its only one"
@@ -47,7 +41,7 @@ def _hint(step: EinsumStep, label: str | int) -> str:
 @primitives.define("einsum-steps")
 def einsum_steps(who: object, subscripts: object, *operands: object) -> object:
     name = tag_name(who)
-    ranks = tuple([len(_shape(name, each)) for each in operands])
+    ranks = tuple([len(_shape(host(name), each)) for each in operands])
     return to_list(steps_of(name, text_of(name, subscripts), ranks))
 
 
@@ -61,67 +55,39 @@ def _einsum_steps(builder: Builder, who: Value, subscripts: Value, *operands: Va
         return builder.list(list(map(Datum, steps_of(name, subscripts.value.text, ranks))))
 
 
-@primitives.define("summed-axes")
-def summed_axes(step: EinsumStep) -> object:
-    return to_list(range(len(step.kept), len(step.joint)))
+@Operation("summed-axes", _STEP, table=primitives)
+def _summed_axes(on: Context, step: EinsumStep) -> object:
+    return on.listed(range(len(step.kept), len(step.joint)))
 
 
-@lowering("summed-axes")
-def _summed_axes(builder: Builder, step: Value) -> Value:
-    return Datum(summed_axes(_step(step)))
-
-
-@lru_cache(MOST_ENTRIES)
-def _layout(step: EinsumStep, *shapes: Shape) -> tuple[Shape, list[Axes]]:
-    """The product's shape, and which of its axes each operand's run along."""
-    found: dict[str | int, tuple[int, Shape]] = {}
+def _layout(on: Context, step: EinsumStep, *shapes: Sizes) -> tuple[Sizes, list[Stretch]]:
+    """The product's shape, and how each operand is read in it. The axes under the dots are broadcast."""
+    letters: dict[str | int, tuple[Extent, Sizes]] = {}
     for labels, shape in zip(step.operands, shapes, strict=True):
         for label, extent in zip(labels, shape, strict=True):
-            if extent == 1 and isinstance(label, int):
-                continue
-            known, source = found.setdefault(label, (extent, shape))
-            if known != extent:
-                message = f"{step.who}: the shapes {spelled(source)} and {spelled(shape)} disagree"
-                letter = f": {label} is {known} and {extent}" * (
-                    step.who == "array-einsum" and type(label) is str
-                )
-                raise SchemeError(message + letter, hint=_hint(step, label))
-    joint = tuple(found[label][0] if label in found else 1 for label in step.joint)
-    check_size(step.who, joint)
-
-    def axis(label: str | int, extent: int) -> int | None:
-        return at if joint[at := step.joint.index(label)] == extent else None
-
-    return joint, [tuple(map(axis, *pair)) for pair in zip(step.operands, shapes, strict=True)]
-
-
-@primitives.define("einsum-factors")
-def einsum_factors(step: EinsumStep, *operands: object) -> object:
-    """The operands of a step, as views that have the product's shape. Numbers stay as they are."""
-    joint, axes = _layout(step, *[_shape(step.who, each) for each in operands])
-    pairs = zip(operands, axes, strict=True)
-    return to_list([x if is_element(x) else spread(as_array(step.who, x), joint, own) for x, own in pairs])
-
-
-@lowering("einsum-factors")
-def _einsum_factors(builder: Builder, given: Value, *operands: Value) -> Value:
-    step = _step(given)
-    pairs = zip(step.operands, operands, strict=True)
-    arrays = [(labels, checked_array(builder, step.who, each)) for labels, each in pairs if is_array(each)]
-    letters: dict[str | int, tuple[Scalar, Staged]] = {}
-    for labels, array in arrays:
-        for label, extent in zip(labels, array.extents, strict=True):
             if isinstance(label, str):
-                known, source = letters.setdefault(label, (extent, array))
-                tests = equality(builder, known, extent)
-                check_shapes(builder, step.who, tests, source.extents, array.extents, _hint(step, label))
+                known, source = letters.setdefault(label, (extent, shape))
+                detail = f": {label} is {{}} and {{}}" if step.who == "array-einsum" else ""
+                for test in on.equal(known, extent):
+                    message = f"the shapes {{}} and {{}} disagree{detail}"
+                    on.check(test, message, source, shape, known, extent, hint=_hint(step, label))
+    extents = {label: extent for label, (extent, _) in letters.items()}
+    for label in (each for each in step.joint if isinstance(each, int)):
+        pairs = zip(step.operands, shapes, strict=True)
+        extents[label] = common_extent(on, [(x, own.index(label)) for own, x in pairs if label in own])
+    on.check_size(joint := tuple(extents[label] for label in step.joint))
+    pairs = zip(step.operands, shapes, strict=True)
+    return joint, [stretch(on, shape, joint, map(step.joint.index, labels)) for labels, shape in pairs]
 
-    def aligned(labels: tuple[str | int, ...], array: Staged) -> Staged:
-        own = dict(zip(labels, array.extents, strict=True))
-        extents = tuple(letters[x][0] if x in letters else own.get(x, ONE) for x in step.joint)
-        return (
-            array if labels == step.joint else views.spread(array, extents, [*map(step.joint.index, labels)])
-        )
 
-    factors = iter(broadcast(builder, step.who, [aligned(*each) for each in arrays])[1] if arrays else ())
-    return builder.list([next(factors) if is_array(each) else each for each in operands])
+_known_layout = lru_cache(MOST_ENTRIES)(_layout)
+
+
+@Operation("einsum-factors", _STEP, ANY, table=primitives)
+def _einsum_factors(on: Context, step: EinsumStep, *operands: Any) -> object:
+    """The operands of a step, as views that have the product's shape. Numbers stay as they are."""
+    on = on.named(step.who)
+    layout = _known_layout if type(on) is Host else _layout
+    joint, stretches = layout(on, step, *[_shape(on, each) for each in operands])
+    pairs = zip(operands, stretches, strict=True)
+    return on.listed([x if is_element(x) else how.applied(ARRAY.of(on, x), joint) for x, how in pairs])

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from functools import cache
 
-from schemecu.arrays.array import Array, Reach, Rule
-from schemecu.arrays.ops.shapes import axis_in
+from schemecu.arrays.array import Reach, Rule
+from schemecu.arrays.contexts import A, Context
+from schemecu.arrays.ops.shapes import view
+from schemecu.arrays.primitives.axes import by_rows, checked_axis
 from schemecu.arrays.primitives.operation import Operation
 from schemecu.arrays.primitives.parameters import ARRAY, INTEGER, STATIC
-from schemecu.arrays.primitives.staged_axes import by_rows, checked_axis
-from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import ONE, ZERO, Extents, Staged, calculate, moved
+from schemecu.arrays.staging.places import ZERO, Extent, Extents, Staged, calculate, moved
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.types import Type
@@ -36,23 +36,14 @@ def _rotated(source: Staged, shift: Scalar, axis: int) -> Staged:
 
 
 @cache
-def _rule(type_: Type, axis: int) -> Rule:
+def _rotating(type_: Type, axis: int) -> Rule:
     return Rule(_WHO, type_, (S64,), (Reach.MOVED,), lambda shift, source: _rotated(source, shift, axis))
 
 
-_roll = Operation("rotate", ARRAY, INTEGER, STATIC, table=primitives, who=_WHO)
-
-
-@_roll.on_host
-def _(who: str, source: Array, shift: int, axis: int) -> object:
-    distance = shift % max(source.shape[along := axis_in(who, axis, source)], 1)
-    return delayed(_rule(source.type, along), source.shape, (distance,), (source,)) if distance else source
-
-
-@_roll.lowered
-def _rolled(builder: Builder, who: str, source: Staged, shift: Scalar, axis: int) -> Value:
-    along = checked_axis(builder, who, source, axis)
-    if (within := along - len(source.extents)) >= 0:
-        return by_rows(builder, who, lambda b, row: _rolled(b, who, row, shift, within), source)
-    period = calculate(builder, "max", source.extents[along], ONE)
-    return _rotated(source, calculate(builder, "modulo", shift, period), along)
+@Operation("rotate", ARRAY, INTEGER, STATIC, table=primitives, who=_WHO)
+def _roll(on: Context, source: A, shift: Extent, axis: int) -> A:
+    axis = checked_axis(on, source, axis)
+    if (within := axis - len(source.shape)) >= 0:
+        return by_rows(on, lambda on, row: _roll(on, row, shift, within), source)
+    distance = on.calculate("modulo", shift, on.calculate("max", source.shape[axis], 1))
+    return source if distance == 0 else view(_rotating, axis, source.shape, (distance,), source)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from schemecu.arrays.array import Array, Nested, Shape
+from schemecu.arrays.contexts import Context, Inside
 from schemecu.arrays.elements import SCALAR_TYPE_WANTED, tag_name
 from schemecu.arrays.mutable import MutableArray
 from schemecu.arrays.ops import make
@@ -13,7 +14,7 @@ from schemecu.arrays.ops.mutable import snapshot
 from schemecu.caches import MOST_ENTRIES
 from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.values.atoms import NIL
-from schemecu.values.data import Pair, Vector, from_list
+from schemecu.values.data import Pair, String, Vector, from_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.position import Position
@@ -30,6 +31,10 @@ def call_site() -> Position:
     return _position(position.file, position.line, position.column)
 
 
+def site_of(on: Context) -> Position | None:
+    return on.builder.position if type(on) is Inside else call_site()
+
+
 def as_array(who: str, value: object) -> Array:
     if type(value) is Array:
         return value
@@ -40,7 +45,11 @@ def as_array(who: str, value: object) -> Array:
     if isinstance(value, Nested):
         raise SchemeError(f"{who}: expected a regular array, got a ragged one")
     error = wrong_type(who, "an array or a numeric vector", value)
-    if isinstance(value, Vector | Pair):
+    if isinstance(value, Vector) and value.items and isinstance(value.items[0], String):
+        error.hint = (
+            "no array holds strings: take them with vector-ref or vector-map, or give them to array-group"
+        )
+    elif isinstance(value, Vector | Pair):
         error.hint = f"convert it with {'vector' if isinstance(value, Vector) else 'list'}->array"
     raise error
 

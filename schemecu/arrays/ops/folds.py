@@ -9,6 +9,7 @@ from math import prod
 from typing import Any
 
 from schemecu.arrays.array import Array, Input, Nested, Reach, Rule, Shape
+from schemecu.arrays.contexts import host
 from schemecu.arrays.elements import element_type, needs_sign, size_of
 from schemecu.arrays.kernels.folds import FoldDetails
 from schemecu.arrays.kernels.job import Vectors
@@ -23,7 +24,7 @@ from schemecu.arrays.ops import make
 from schemecu.arrays.ops.arguments import call_site
 from schemecu.arrays.ops.cast import cast
 from schemecu.arrays.ops.reading import only_element
-from schemecu.arrays.ops.shapes import require_axis, reshape
+from schemecu.arrays.ops.shapes import reshape
 from schemecu.arrays.passes.placement import FLATTENED, Flattened, place_operator, regular
 from schemecu.arrays.procedures import Trial, take, take_procedure
 from schemecu.arrays.run.evaluation import delayed, execute, force, postponed
@@ -60,7 +61,7 @@ _total_rules: Cache[Hashable, Rule] = Cache()
 
 
 def _signed_if_needed(who: str, initial: object, array: Array) -> Array:
-    return cast(array, S64, who) if needs_sign(initial, array.type) else array
+    return cast(host(who), array, S64) if needs_sign(initial, array.type) else array
 
 
 def _examined(
@@ -215,7 +216,6 @@ def fold(
     operator: object, initial: object, array: Array, who: str = "array-fold", axes: int = 1
 ) -> Array | Flattened:
     """Along so many of the last axes."""
-    require_axis(who, array)
     array = _signed_if_needed(who, initial, array)
     return _folded(*_examined(who, operator, initial, array.type), initial, array, array.shape[:-axes])
 
@@ -271,7 +271,6 @@ def total(operator: object, initial: object, array: Array, who: str) -> Array | 
 
 
 def scan(operator: object, initial: object, array: Array, who: str = "array-scan") -> Array | Flattened:
-    require_axis(who, array)
     array = _signed_if_needed(who, initial, array)
     found, values = _examined(who, operator, initial, array.type)
     if found is FLATTENED:

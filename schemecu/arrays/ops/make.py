@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import prod
 from typing import Any
 
-from schemecu.arrays.array import Array, Rule, Shape, spelled, stored
+from schemecu.arrays.array import Array, Rule, Shape, stored
+from schemecu.arrays.contexts import host
 from schemecu.arrays.elements import (
     TYPE_WANTED,
     blank_records,
@@ -18,7 +18,7 @@ from schemecu.arrays.elements import (
     tag_name,
 )
 from schemecu.arrays.procedures import take
-from schemecu.arrays.run.evaluation import check_size, delayed
+from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Staged
 from schemecu.caches import MOST_ENTRIES
@@ -37,7 +37,7 @@ _IOTA = Rule("array-iota", S64, (S64,), (), lambda count: views.iota((count,)))
 
 
 def iota(count: int) -> Array:
-    check_size("array-iota", (count,))
+    host("array-iota").check_size((count,))
     return delayed(_IOTA, (count,), (count,), ())
 
 
@@ -51,7 +51,7 @@ def _fill_rule(type_: Type, rank: int, captured: Captured) -> Rule:
 
 def fill(shape: Shape, value: object, type_: Type | None = None) -> Array:
     """With a `type_`, the value is converted to it."""
-    check_size("array-fill", shape)
+    host("array-fill").check_size(shape)
     type_ = type_ or settled(element_type("array-fill", value))
     captured, values = take(value)
     return delayed(_fill_rule(type_, len(shape), captured), shape, (*values, *shape), ())
@@ -63,21 +63,9 @@ def tagged_fill(shape: Shape, value: object, type_: ScalarType) -> Array:
     return fill(shape, host_value(type_, vector.readable()), type_)
 
 
-def check_same_size(who: str, old: Shape, new: Shape) -> None:
-    check_size(who, new)
-    if prod(old) != prod(new):
-        raise SchemeError(
-            f"{who}: the shapes {spelled(old)} and {spelled(new)} disagree: "
-            f"they have {prod(old)} and {prod(new)} elements"
-        )
-
-
 def from_vector(vector: NumericVector, shape: Shape | None = None) -> Array:
     """The vector as it is now. Nothing is copied unless it is written later."""
-    if shape is None:
-        shape = vector.shape
-    else:
-        check_same_size("vector->array", (vector.length,), shape)
+    shape = vector.shape if shape is None else shape
     return stored(vector.element_type, shape, (current.runtime().memory.snapshot(vector),))
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
-from schemecu.arrays.ops.broadcasting import broadcast
+from schemecu.arrays.contexts import host
 from schemecu.arrays.ops.deferring import (
     OutOfStep,
     Reading,
@@ -21,7 +21,7 @@ from schemecu.arrays.ops.lifted_folds import Lifter
 from schemecu.arrays.ops.lifting import Calls, Liftable, liftable
 from schemecu.arrays.passes.placement import FLATTENED, Flattened, place, regular
 from schemecu.arrays.procedures import Trial, require_procedure, take
-from schemecu.arrays.run.evaluation import check_size, delayed
+from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import measures, views
 from schemecu.arrays.staging.places import Place, Staged
 from schemecu.caches import Cache
@@ -41,6 +41,7 @@ class _Application:
     lifter: Lifter | None
 
 
+_GENERATE = host("array-generate")
 _applications: Cache[Hashable, _Application | Flattened] = Cache()
 
 
@@ -127,17 +128,14 @@ def _apply(
 
 
 def try_generate(shape: Shape, procedure: object) -> Array | Flattened:
-    check_size("array-generate", shape)
+    _GENERATE.check_size(shape)
     return with_operands(procedure, shape, partial(_apply, procedure, shape, ()))
 
 
-def try_map(procedure: object, *arrays: Array) -> Array | Flattened:
-    shape = arrays[0].shape
-    for each in arrays:
-        if each.shape != shape:
-            return try_map(procedure, *broadcast("array-map", arrays))
+def try_map(procedure: object, arrays: Sequence[Array]) -> Array | Flattened:
+    """They have one shape."""
     captured, values = take(procedure)
-    return cast("Array | Flattened", _apply(procedure, shape, arrays, captured, values))
+    return _apply(procedure, arrays[0].shape, arrays, captured, values)  # type: ignore[return-value]
 
 
 def generate(shape: Shape, procedure: object) -> Array:
@@ -147,4 +145,4 @@ def generate(shape: Shape, procedure: object) -> Array:
 
 def map_arrays(procedure: object, *arrays: Array) -> Array:
     """For a procedure that one thread can run."""
-    return regular(try_map(procedure, *arrays))
+    return regular(try_map(procedure, arrays))

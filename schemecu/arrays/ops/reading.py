@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from schemecu.arrays.array import Array, Shape, spelled
+from schemecu.arrays.array import Array, Shape
 from schemecu.arrays.elements import unpack
 from schemecu.arrays.ops import shapes
 from schemecu.arrays.passes.fusion import can_be_inlined, delayed_behind
@@ -43,21 +42,8 @@ def only_element(array: Array) -> Any:
     return host_value(array.type, [vector.read[0] for vector in force(array)])
 
 
-def flat_index(array: Array, indices: Sequence[int], who: str) -> int:
-    shape, flat = array.shape, 0
-    if len(indices) != len(shape):
-        raise SchemeError(
-            f"{who}: expected an index for each axis of the shape {spelled(shape)}, got {len(indices)}",
-            hint="array-row takes a whole row",
-        )
-    for axis, index in enumerate(indices):
-        shapes.check_index(who, index, axis, shape)
-        flat = flat * shape[axis] + index
-    return flat
-
-
-def element(array: Array, indices: Sequence[int], who: str = "array-ref") -> Any:
-    flat = flat_index(array, indices, who)
+def element(array: Array, flat: int) -> Any:
+    """At a valid flat index."""
     if array.vectors is None:
         current.runtime().refuse_while_recording("reading an array")
     if array.vectors is None and is_worth_storing(array):

@@ -7,7 +7,7 @@ speculation.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 from itertools import product
 from math import ulp
@@ -163,12 +163,11 @@ def deferred(array: Array) -> object:
     return host_value(array.type, list(map(_leaf, leaf_types(array.type), force(array))))
 
 
-def element(array: Array, indices: Sequence[int], who: str) -> object:
-    flat = reading.flat_index(array, indices, who)
+def element(array: Array, flat: int) -> object:
     taken = speculation.active[0].taken
     taken[array] = taken.get(array, 0) + 1
     if taken[array] > _MOST_ELEMENTS or not reading.is_worth_storing(array):
-        return reading.element(array, indices, who)
+        return reading.element(array, flat)
     return deferred(shapes.row(stored(array.type, (array.size,), force(array)), flat))
 
 

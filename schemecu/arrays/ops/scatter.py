@@ -11,14 +11,13 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from schemecu.arrays.array import Array, Input, Reach, Rule, spelled
+from schemecu.arrays.array import Array, Input, Reach, Rule
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.kernels.scatters import Scatter, ScatterDetails
 from schemecu.arrays.operators.algebra import any_value
 from schemecu.arrays.operators.combiners import Combiner, scattering
 from schemecu.arrays.ops import make, maps, shapes
 from schemecu.arrays.ops.arguments import call_site
-from schemecu.arrays.ops.select import require_indices
 from schemecu.arrays.passes.placement import FLATTENED, Flattened, place_operator, regular
 from schemecu.arrays.procedures import Native, Trial, take_procedure
 from schemecu.arrays.run.evaluation import compute, delayed, execute, force, postponed
@@ -148,15 +147,6 @@ def _replaced(base: Array, indices: Array, values: Array) -> Array:
 
 def scatter(operator: object, base: Array, indices: Array, values: Array) -> Array | Flattened:
     """Each value, or for a higher rank each row of values, is combined into the base at its index."""
-    shapes.require_axis(_WHO, base)
-    require_indices(_WHO, indices)
-    if values.shape != (*indices.shape, *base.shape[1:]):
-        rows = f" for a base of shape {spelled(base.shape)}" if len(base.shape) > 1 else ""
-        raise SchemeError(
-            f"{_WHO}: the shapes {spelled(indices.shape)} of the indices and {spelled(values.shape)} "
-            f"of the values disagree{rows}",
-            hint=f"give one {'row of values' if rows else 'value'} for each index",
-        )
     way, captured = _way(operator, base, values)
     if values.size and not base.size:
         raise SchemeError(f"{_WHO}: every index is out of range for length 0")

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from functools import lru_cache
-from math import prod
+from functools import lru_cache, partial
 
-from schemecu.arrays.array import Array, Reach, Rule, spelled, stored
-from schemecu.arrays.elements import describe
+from schemecu.arrays.array import Array, Reach, Rule, stored
+from schemecu.arrays.contexts import A
 from schemecu.arrays.kernels import compaction
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.kernels.sorting import LONGEST_SHORT_ROW, radix_sort, sort_short_rows
@@ -15,7 +14,7 @@ from schemecu.arrays.ops import make, maps, shapes
 from schemecu.arrays.ops.arguments import call_site
 from schemecu.arrays.passes.placement import FLATTENED, Flattened, place
 from schemecu.arrays.procedures import Native, Trial, take_procedure
-from schemecu.arrays.run.evaluation import check_size, delayed, execute, force, postponed
+from schemecu.arrays.run.evaluation import execute, force, postponed
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.folds import handed_over
 from schemecu.arrays.staging.places import Staged
@@ -23,21 +22,12 @@ from schemecu.caches import MOST_ENTRIES, Cache
 from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
-from schemecu.offload.types import Type, leaf_types
-from schemecu.values.errors import SchemeError
+from schemecu.offload.types import Type
 from schemecu.values.position import Position
 from schemecu.values.scalars import S64, U32, ScalarType
 
 _GATHER_COST = 8
 _rules: Cache[Hashable, Rule | Flattened] = Cache()
-
-
-def require_indices(who: str, indices: Array) -> None:
-    if not (isinstance(indices.type, ScalarType) and indices.type.is_integer):
-        raise SchemeError(
-            f"{who}: expected integers as indices, got {describe(indices.type)}",
-            hint="convert them with array-cast",
-        )
 
 
 def filter_array(test: object, array: Array) -> Array | Flattened:
@@ -64,22 +54,18 @@ def filter_array(test: object, array: Array) -> Array | Flattened:
 
 
 @lru_cache(MOST_ENTRIES)
-def _gather_rule(type_: Type, is_flat: bool, site: Position) -> Rule:
-    def stage(source: Staged, indices: Staged) -> Staged:
-        return views.gathered(source, indices, site)
-
+def _gathering(type_: Type, static: tuple[bool, Position | None]) -> Rule:
+    is_flat, site = static
     reach = (Reach.REPEATED, Reach.SAME if is_flat else Reach.REPEATED)
-    return Rule("array-gather", type_, (), reach, stage, _GATHER_COST, selects=True)
+    return Rule(
+        "array-gather", type_, (), reach, partial(views.gathered, position=site), _GATHER_COST, selects=True
+    )
 
 
-def gather(array: Array, indices: Array) -> Array:
-    """Each index picks an element, or for a higher rank a row."""
-    who = "array-gather"
-    shapes.require_axis(who, array)
-    require_indices(who, indices)
+def gather(array: A, indices: A, site: Position | None) -> A:
+    """Each index picks an element, or for a higher rank a row. A bad one is an error at `site`."""
     shape = (*indices.shape, *array.shape[1:])
-    check_size(who, shape)
-    return delayed(_gather_rule(array.type, len(array.shape) == 1, call_site()), shape, (), (array, indices))
+    return shapes.view(_gathering, (len(array.shape) == 1, site), shape, (), array, indices)
 
 
 def _row_of(builder: Builder, length: Scalar, index: Scalar) -> Value:
@@ -99,11 +85,11 @@ def _flat_order(array: Array) -> Array:
         (vector,) = force(keys)
         origins = sort_short_rows(vector, length, True) if is_short else radix_sort(vector, True)
         found = stored(S64, (size,), (origins,))
-        return found if order is None else gather(order, found)
+        return found if order is None else gather(order, found, call_site())
 
     for vector in reversed(force(array)):
         keys = stored(vector.element_type, (size,), (vector,))
-        order = refine(keys if order is None else gather(keys, order))
+        order = refine(keys if order is None else gather(keys, order, call_site()))
     if order is not None and length < size and not is_short:
         order = refine(maps.map_arrays(Native(_row_of, length), order))
     return order or make.iota(size)
@@ -116,7 +102,7 @@ def _sorted(array: Array) -> Vectors:
     if length == array.size and isinstance(array.type, ScalarType):
         return (radix_sort(force(array)[0], tracked=False),)
     order = _flat_order(array)
-    return force(gather(shapes.reshape(array, (array.size,)), order))
+    return force(gather(shapes.reshape(array, (array.size,)), order, call_site()))
 
 
 def _sorting_indices(array: Array) -> Vectors:
@@ -124,24 +110,10 @@ def _sorting_indices(array: Array) -> Vectors:
     return force(order if length == array.size else maps.map_arrays(Native(_column_of, length), order))
 
 
-def _check_sortable(who: str, array: Array) -> None:
-    shapes.require_axis(who, array)
-    if any(leaf.kind == "complex" for leaf in leaf_types(array.type)):
-        raise SchemeError(
-            f"{who}: complex numbers have no order", hint="sort by their magnitude or real-part"
-        )
-    if prod(array.shape[:-1]) > U32.high:
-        raise SchemeError(
-            f"{who}: the shape {spelled(array.shape)} has too many rows", hint="sort them in parts"
-        )
-
-
 def sort(array: Array) -> Array:
     """Along the last axis, ascending and stable, with NaNs last."""
-    _check_sortable("array-sort", array)
     return postponed("array-sort", array.type, array.shape, _sorted, (), array)
 
 
 def sort_indices(array: Array, who: str = "array-sort-indices") -> Array:
-    _check_sortable(who, array)
     return postponed(who, S64, array.shape, _sorting_indices, (), array)

@@ -3,26 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
-from schemecu.arrays.elements import SCALAR_TYPE_WANTED, common_type, tag_name
+from schemecu.arrays.array import spelled
+from schemecu.arrays.contexts import (
+    A,
+    Context,
+    Inside,
+    Sizes,
+    described,
+    is_known,
+)
+from schemecu.arrays.elements import SCALAR_TYPE_WANTED, common_type, describe, tag_name
 from schemecu.arrays.ops.arguments import EXTENT_WANTED
-from schemecu.arrays.procedures import beyond_thread, is_array
-from schemecu.arrays.staging.places import Extents, Staged, calculate, stored
+from schemecu.arrays.procedures import beyond_thread
+from schemecu.arrays.staging.places import Extents, Staged, stored
 from schemecu.arrays.staging.strided import Strided
 from schemecu.arrays.tracing.lanes import is_flattened
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import aside, unchanging
 from schemecu.offload.emitter import DeadEnd
-from schemecu.offload.ir import Buffer, Check, Const, Scalar, Value, Var, walk
+from schemecu.offload.ir import Buffer, Check, Scalar, Value, Var, walk
 from schemecu.offload.plain_vectors import PlainBuffer
-from schemecu.offload.staged import Datum, Fraction, Struct, options_of
+from schemecu.offload.staged import Datum, Fraction
 from schemecu.offload.types import Type, settled
 from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import BOOL, BY_SPELLING, S64, ScalarType
-
-_MOST_AXES_SHOWN = 6
 
 
 class InnerVector(Staged):
@@ -32,7 +39,7 @@ class InnerVector(Staged):
         return "a result of array->vector, which on the device has no memory to write"
 
 
-def checked_array(builder: Builder, who: str, value: Value, least_rank: int = 0) -> Staged:
+def checked_array(builder: Builder, who: str, value: Value) -> Staged:
     if isinstance(value, Buffer) and not isinstance(value, PlainBuffer):
         array = stored(value.element, value.extents or (value.length,), (value,))
         return Staged(array.extents, unchanging(builder, who, array.element))
@@ -42,8 +49,6 @@ def checked_array(builder: Builder, who: str, value: Value, least_rank: int = 0)
         return Staged(value.extents, value.element)
     if not isinstance(value, Staged):
         raise builder.wrong_type(who, "an array or a numeric vector", value)
-    if len(value.extents) < least_rank:
-        raise builder.wrong_type(who, "an array with an axis", value)
     return value
 
 
@@ -67,18 +72,9 @@ def integer(builder: Builder, who: str, value: Value) -> Scalar:
     return builder.cast(builder.integer(who, value), S64)
 
 
-def is_at_most(builder: Builder, number: Scalar, limit: Scalar) -> Scalar:
-    """Whether a number lies from 0 to the limit, in the form that range analysis can decide."""
-    return builder.emit("below", BOOL, number, calculate(builder, "+", limit, 1))
-
-
-def equality(builder: Builder, first: Scalar, second: Scalar) -> list[Scalar]:
-    return [] if first == second else [is_at_most(builder, first, second), is_at_most(builder, second, first)]
-
-
 def checked_extent(builder: Builder, who: str, value: Value) -> Scalar:
     extent = integer(builder, who, value)
-    is_extent = is_at_most(builder, extent, Const(S64, LONGEST_VECTOR))
+    [is_extent] = Inside(builder, who).at_most(LONGEST_VECTOR, extent)
     builder.check(is_extent, f"{who}: expected {EXTENT_WANTED}, got", extent)
     return extent
 
@@ -92,42 +88,22 @@ def checked_shape(builder: Builder, who: str, value: Value) -> Extents:
     return tuple(checked_extent(builder, who, item) for item in one_or_listed(builder, who, value))
 
 
-def check_shapes(
-    builder: Builder,
-    who: str,
-    tests: Sequence[Scalar],
-    first: Extents,
-    second: Extents,
-    hint: str | None = None,
+def check_alike(
+    on: Context, first: Sizes, second: Sizes, but: int | None = None, hint: str | None = None
 ) -> None:
-    shown = [extents[:_MOST_AXES_SHOWN] for extents in (first, second)]
-    blanks = [" ".join(["{}"] * len(extents)) for extents in shown]
-    message = f"{who}: the shapes ({blanks[0]}) and ({blanks[1]}) disagree"
-    for test in tests:
-        builder.check(test, message, *shown[0], *shown[1], hint=hint)
-
-
-def check_alike(builder: Builder, who: str, first: Staged, second: Staged, but: int | None = None) -> None:
     """They may differ in the axis `but`."""
-    if len(first.extents) != len(second.extents):
-        raise builder.refusal(f"{who}: the shapes of {first.describe()} and {second.describe()} disagree")
-    pairs = enumerate(zip(first.extents, second.extents, strict=True))
-    tests = [test for axis, pair in pairs if axis != but for test in equality(builder, *pair)]
-    check_shapes(builder, who, tests, first.extents, second.extents)
+    if len(first) != len(second):
+        if is_known(first + second):
+            raise on.error(f"the shapes {spelled(first)} and {spelled(second)} disagree", hint)
+        raise on.error(f"the shapes of {described(first)} and {described(second)} disagree", hint)
+    tests = [x for axis in range(len(first)) if axis != but for x in on.equal(first[axis], second[axis])]
+    on.check_shapes(tests, first, second, hint)
 
 
-def sample_of(builder: Builder, array: Staged) -> Value | None:
-    """An element whose code is thrown away, so that only its type is of use. None if all elements fail."""
-    with aside(builder), suppress(DeadEnd):
-        return array.at(builder, *(Var(S64) for _ in array.extents))
-    return None
-
-
-def any_row(builder: Builder, source: Staged) -> Staged | None:
-    """If the array is ragged. Its code is thrown away."""
-    sample = sample_of(builder, source)
-    rows = [option for _, option in options_of(sample) if is_array(option)] if sample else []
-    return checked_array(builder, "array-ref", rows[0]) if rows else None
+def check_indices(on: Context, indices: A) -> None:
+    type_ = on.element_type(indices)
+    if type_ and not (isinstance(type_, ScalarType) and type_.is_integer):
+        raise on.error(f"expected integers as indices, got {describe(type_)}", "convert them with array-cast")
 
 
 def can_fail(builder: Builder, array: Staged) -> bool:
@@ -139,9 +115,7 @@ def can_fail(builder: Builder, array: Staged) -> bool:
 
 
 def element_type_of(builder: Builder, array: Staged) -> Type | None:
-    """None if its elements are arrays, or all fail."""
-    element = sample_of(builder, array)
-    return builder.type_of(element) if isinstance(element, Scalar | Struct) else None
+    return Inside(builder, builder.what).element_type(array)
 
 
 @contextmanager
@@ -153,9 +127,9 @@ def refusing(builder: Builder) -> Iterator[None]:
         raise builder.refusal(error.message, error.hint) from None
 
 
-def joined_type(builder: Builder, who: str, types: Sequence[Type]) -> Type:
-    with refusing(builder):
-        return settled(common_type(who, types))
+def joined_type(on: Context, types: Sequence[Type]) -> Type:
+    with refusing(on.builder) if type(on) is Inside else nullcontext():
+        return settled(common_type(on.who, types))
 
 
 def require_flattened(builder: Builder, who: str) -> None:

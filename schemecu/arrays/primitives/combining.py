@@ -7,20 +7,22 @@ from typing import Any
 
 from schemecu.arrays import speculation
 from schemecu.arrays.array import Array, Nested, stored
-from schemecu.arrays.elements import meeting
+from schemecu.arrays.contexts import Context, Inside, any_row
 from schemecu.arrays.operators.serial import SerialFold
-from schemecu.arrays.ops import cast, folds, maps, scalars, shapes
+from schemecu.arrays.ops import folds, maps, scalars, shapes
 from schemecu.arrays.ops.arguments import as_array
+from schemecu.arrays.ops.axes import order_ending_in
+from schemecu.arrays.ops.cast import cast
 from schemecu.arrays.passes.placement import FLATTENED
-from schemecu.arrays.primitives.checks import any_row, checked_array, require_flattened
-from schemecu.arrays.primitives.elements import computed, meeting_elements
-from schemecu.arrays.primitives.operation import Operation
+from schemecu.arrays.primitives.axes import along, merged_last
+from schemecu.arrays.primitives.checks import checked_array, require_flattened
+from schemecu.arrays.primitives.elements import computed, meeting
+from schemecu.arrays.primitives.operation import Operation, without_axis
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, AS_GIVEN, AXES, PROCEDURE, ROWS, STATIC
-from schemecu.arrays.primitives.staged_axes import merged_last
 from schemecu.arrays.procedures import fold_operand
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.folds import InnerFold, fold_inside
-from schemecu.arrays.staging.places import ZERO, Extents, Staged
+from schemecu.arrays.staging.places import Extents, Staged
 from schemecu.arrays.tracing import library
 from schemecu.arrays.tracing.folds import combined
 from schemecu.arrays.tracing.lanes import is_flattened
@@ -33,34 +35,15 @@ from schemecu.offload.staged import Primitive
 from schemecu.scheme.builtins import arithmetic
 from schemecu.values.scalars import BOOL, S64, U8
 
-_PLUS = arithmetic.primitives["+"]
-
-
-def _host_total(who: str, operator: object, initial: object, array: Array) -> object:
-    initial = meeting(initial, array.type)
-    if speculation.defers_numbers():
-        total = folds.total(operator, initial, array, who)
-        return total if total is FLATTENED else scalars.deferred(total)
-    return folds.fold_all(operator, initial, array, who)
-
-
-def _host_fold(
-    who: str, operator: object, initial: object, array: Array, axes: list[int] | None = None
-) -> object:
-    count = 1
-    if axes is not None:
-        array = shapes.moved_last(who, array, axes) if axes else shapes.reshape(array, (*array.shape, 1))
-        count = len(axes) or 1
-    if len(array.shape) == count:
-        return _host_total(who, operator, initial, array)
-    return folds.fold(operator, meeting(initial, array.type), array, who, count)
+_PLUS: Any = arithmetic.primitives["+"]
+_STAGED_PLUS: Any = Primitive("+")
 
 
 def _longest(cuts: Cuts) -> int:
     if cuts.offsets is None:
         return cuts.width
     offsets = stored(S64, (cuts.count + 1,), (cuts.offsets,))
-    ends = shapes.sliced(offsets, 1, cuts.count + 1), shapes.sliced(offsets, 0, cuts.count)
+    ends = shapes.sliced(offsets, 1, cuts.count), shapes.sliced(offsets, 0, cuts.count)
     return int(_largest(maps.map_arrays(arithmetic.primitives["-"], *ends)))
 
 
@@ -78,9 +61,16 @@ def _in_all_lanes(
     )
 
 
-def _total(builder: Builder, who: str, operator: Value, initial: Value, source: Staged) -> Value:
+@Operation("array-fold-all", PROCEDURE, ANY, ARRAY)
+def _total(on: Context, operator: Any, initial: Any, source: Array | Staged) -> Any:
     """Of all elements."""
-    initial = meeting_elements(builder, initial, source)
+    who, initial = on.who, initial if type(initial) is int else meeting(on, initial, source)
+    if isinstance(source, Array):
+        if not speculation.defers_numbers():
+            return folds.fold_all(operator, initial, source, who)
+        delayed = folds.total(operator, initial, source, who)
+        return delayed if delayed is FLATTENED else scalars.deferred(delayed)
+    builder, initial = on.builder, on.builder.value(initial)
     if total := _in_all_lanes(builder, who, operator, initial, source):
         return total
     if not who.endswith("-left"):
@@ -97,82 +87,68 @@ def _total(builder: Builder, who: str, operator: Value, initial: Value, source: 
     )
 
 
-_fold = Operation("array-fold array-fold-left", PROCEDURE, ANY, ARRAY, AXES)
-_fold.on_host(_host_fold)
+@Operation("array-fold array-fold-left", PROCEDURE, ANY, ARRAY, AXES)
+def _fold(
+    on: Context, operator: Any, initial: Any, source: Array | Staged, axes: list[int] | None = None
+) -> object:
+    count = 1
+    if axes and isinstance(source, Array):
+        # A kernel can go along several axes as they are.
+        source, count = shapes.transpose(source, order_ending_in(on, axes, source.shape)), len(axes)
+    elif axes is not None:
+        source = merged_last(on, source, axes)
+    elif not source.shape:
+        raise without_axis(on)
+    if len(source.shape) == count:
+        return _total(on, operator, initial, source)
+    if isinstance(source, Array):
+        return folds.fold(operator, meeting(on, initial, source), source, on.who, count)
+    return _folded_rows(on, operator, initial, source)
 
 
-@_fold.lowered
-def _folded(
-    builder: Builder, who: str, operator: Value, initial: Value, array: Staged, axes: list[int] | None = None
-) -> Value:
-    position = builder.position
-    source = checked_array(builder, who, array, 1) if axes is None else merged_last(builder, who, array, axes)
+def _folded_rows(on: Context, operator: Value, initial: Value, source: Staged) -> Staged:
+    position = on.builder.position
 
     def total(builder: Builder, at: Extents) -> Value:
-        row = views.indexed(source.extents[-1:], lambda b, last: source.at(b, *at, *last)) if at else source
+        row = views.indexed(source.extents[-1:], lambda b, last: source.at(b, *at, *last))
         with builder.at(position):
-            return _total(builder, who, operator, initial, row)
+            return builder.value(_total(Inside(builder, on.who), operator, initial, row))
 
-    if len(source.extents) == 1:
-        return total(builder, ())
-    return computed(builder, who, views.indexed(source.extents[:-1], total))
-
-
-_fold_all = Operation("array-fold-all", PROCEDURE, ANY, ARRAY)
-_fold_all.on_host(_host_total)
-_fold_all.lowered(_total)
+    return computed(on.builder, on.who, views.indexed(source.extents[:-1], total))
 
 
 @library.primitive("fold-scattered")
 def _fold_scattered(builder: Builder, who: str, operator: Value, initial: Value, array: Value) -> Value:
     """`array-fold`, whose errors name the scatter that it is a part of."""
-    return _total(builder, "array-scatter", as_now(operator), initial, checked_array(builder, who, array))
+    source = checked_array(builder, who, array)
+    return builder.value(_total(Inside(builder, "array-scatter"), as_now(operator), initial, source))
 
 
-_sum = Operation("array-sum", AS_GIVEN, AXES)
+@Operation("array-sum", AS_GIVEN, AXES)
+def _sum(on: Context, array: Any, axes: list[int] | None = None) -> object:
+    if type(on) is Inside:
+        while is_flattened(builder := on.builder) and any_row(builder, array):
+            if axes is not None:
+                return library.call(builder, "each-sum", merged_last(on, array, axes))
+            array = joined_rows(builder, on.who, array)
+        plus, array = _STAGED_PLUS, views.counted(array)
+    else:
+        while type(array) is not Array:
+            if isinstance(array, Nested) and axes is not None:
+                return FLATTENED
+            array = array.flattened() if isinstance(array, Nested) else as_array(on.who, array)
+        plus, array = _PLUS, cast(on, array, U8) if array.type is BOOL else array
+    return _total(on, plus, 0, array) if axes is None else _fold(on, plus, 0, array, axes)
 
 
-@_sum.on_host
-def _(who: str, array: object, axes: list[int] | None = None) -> object:
-    while axes is None and isinstance(array, Nested):
-        array = array.flattened()
-    if isinstance(array, Nested):
-        return FLATTENED
-    terms = as_array(who, array)
-    if terms.type is BOOL:
-        terms = cast.cast(terms, U8, who)
-    return _host_total(who, _PLUS, 0, terms) if axes is None else _host_fold(who, _PLUS, 0, terms, axes)
+@Operation("array-scan array-prescan array-scan-left", PROCEDURE, ANY, ROWS, STATIC)
+def _scan(
+    on: Context, operator: Any, initial: Any, source: Array | Staged, axis: int | None = None
+) -> object:
+    def scanned(rows: Array | Staged) -> object:
+        if isinstance(rows, Array):
+            return folds.scan(operator, meeting(on, initial, rows), rows, on.who)
+        require_flattened(on.builder, on.who)
+        return _in_all_lanes(on.builder, on.who, operator, meeting(on, initial, rows), rows)
 
-
-@_sum.lowered
-def _(builder: Builder, who: str, source: Staged, axes: list[int] | None = None) -> Value:
-    while is_flattened(builder) and any_row(builder, source):
-        if axes is not None:
-            return library.call(builder, "each-sum", merged_last(builder, who, source, axes))
-        source = joined_rows(builder, who, source)
-    terms, plus = views.counted(source), Primitive("+")
-    return (
-        _total(builder, who, plus, ZERO, terms)
-        if axes is None
-        else _folded(builder, who, plus, ZERO, terms, axes)
-    )
-
-
-_scan = Operation("array-scan array-prescan array-scan-left", PROCEDURE, ANY, ROWS, STATIC)
-
-
-@_scan.on_host
-def _(who: str, operator: object, initial: object, array: Array, axis: int | None = None) -> object:
-    initial = meeting(initial, array.type)
-    return shapes.along(who, lambda source: folds.scan(operator, initial, source, who), array, axis)
-
-
-@_scan.lowered
-def _(
-    builder: Builder, who: str, operator: Value, initial: Value, array: Staged, axis: int | None = None
-) -> Value:
-    require_flattened(builder, who)
-    source = array if axis is None else merged_last(builder, who, array, [axis])
-    scanned = _in_all_lanes(builder, who, operator, meeting_elements(builder, initial, source), source)
-    assert scanned
-    return scanned if axis is None else builder.primitive("last-axis-to", scanned, axis)
+    return along(on, source, axis, scanned)

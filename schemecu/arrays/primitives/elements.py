@@ -7,9 +7,11 @@ repeats multiply, and then the procedure is flattened, which stores what is read
 from __future__ import annotations
 
 from itertools import count
+from typing import Any
 
+from schemecu.arrays.array import Array
+from schemecu.arrays.contexts import Context, any_row
 from schemecu.arrays.operators.algebra import is_sampling
-from schemecu.arrays.primitives.checks import any_row, element_type_of
 from schemecu.arrays.procedures import as_element, beyond_thread, is_unplaced
 from schemecu.arrays.staging.places import Place, Staged
 from schemecu.arrays.tracing import mapping
@@ -20,6 +22,7 @@ from schemecu.offload.delays import unchanging
 from schemecu.offload.ir import Value
 from schemecu.offload.staged import Fraction
 from schemecu.offload.types import settled
+from schemecu.values.numbers import Ratio
 from schemecu.values.scalars import ScalarType
 
 _MOST_COPIES = 64
@@ -63,11 +66,12 @@ def _watched(builder: Builder, array: Staged) -> Staged:
     return Staged(array.extents, element)
 
 
-def meeting_elements(builder: Builder, value: Value, array: Staged) -> Value:
+def meeting(on: Context, value: Any, array: Array | Staged) -> Any:
     """A ratio is a flonum where it meets inexact elements, which are the innermost of a ragged array."""
-    if not isinstance(value, Fraction):
+    if type(value) not in (Ratio, Fraction):
         return value
-    while row := any_row(builder, array):
+    while isinstance(array, Staged) and (row := any_row(on.builder, array)):
         array = row
-    type_ = element_type_of(builder, array)
-    return value.real if isinstance(type_, ScalarType) and type_.is_inexact else value
+    if not (isinstance(type_ := on.element_type(array), ScalarType) and type_.is_inexact):
+        return value
+    return float(value) if type(value) is Ratio else value.real

@@ -5,13 +5,13 @@ from __future__ import annotations
 from math import prod
 
 from schemecu.arrays.array import Nested
+from schemecu.arrays.contexts import Inside
 from schemecu.arrays.elements import TYPE_WANTED, blank_records, is_named, storage_types, tag_name
 from schemecu.arrays.ops import make, reading
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.primitives.checks import (
     checked_array,
     checked_element,
-    equality,
     joined_type,
     require_flattened,
 )
@@ -104,7 +104,7 @@ def _known_layout(builder: Builder, value: Value) -> tuple[list[int], list[Value
 
 
 def _tabled(builder: Builder, shape: list[int], elements: list[Value]) -> Staged:
-    type_ = joined_type(builder, _WHO, [builder.type_of(each) for each in elements])
+    type_ = joined_type(Inside(builder, _WHO), [builder.type_of(each) for each in elements])
     extents = tuple(Const(S64, extent) for extent in shape)
     if is_flattened(builder):
         # Other threads may read it.
@@ -145,7 +145,7 @@ def _viewed(builder: Builder, tag: Datum, nested: Value) -> Staged:
             return _element(builder, tag, value)
         items, wanted = as_list(builder, _WHO, value), extents[-len(at)]
         length = length_of(builder, items)
-        for test in equality(builder, wanted, length):
+        for test in Inside(builder, _WHO).equal(wanted, length):
             builder.check(test, _DISAGREEING, wanted, length)
         return descend(builder, item_at(builder, items, at[0]), at[1:])
 

@@ -2,54 +2,44 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from schemecu.arrays.array import Array, Nested, Shape
+from schemecu.arrays.contexts import Context, Host, Inside, Sizes
 from schemecu.arrays.mutable import MutableArray
 from schemecu.arrays.ops import make, maps
 from schemecu.arrays.passes.placement import FLATTENED
-from schemecu.arrays.primitives.checks import checked_array, checked_element
+from schemecu.arrays.primitives.checks import checked_element
 from schemecu.arrays.primitives.elements import as_stored, computed
 from schemecu.arrays.primitives.operation import Operation
-from schemecu.arrays.primitives.parameters import ANY, EXTENT, PROCEDURE, SHAPE, TYPE
+from schemecu.arrays.primitives.parameters import ANY, ARRAY, EXTENT, PROCEDURE, SHAPE, TYPE
 from schemecu.arrays.primitives.rearranging import reshaped
 from schemecu.arrays.procedures import as_element, is_array
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import Extents, Staged
+from schemecu.arrays.staging.places import Staged, as_scalar
 from schemecu.arrays.tracing.lanes import is_flattened
 from schemecu.offload.builder import Builder
 from schemecu.offload.capture import items_now
-from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.ir import Value
 from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.staged import Datum
 from schemecu.values.atoms import symbol
 from schemecu.values.data import Vector
-from schemecu.values.errors import wrong_type
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import ScalarType
 
-_generate = Operation("array-generate", SHAPE, PROCEDURE)
+
+@Operation("array-generate", SHAPE, PROCEDURE)
+def _generate(on: Context, shape: Any, procedure: Any) -> object:
+    if type(on) is Host:
+        return maps.try_generate(shape, procedure)
+    array = views.indexed(tuple(map(as_scalar, shape)), lambda builder, at: builder.call(procedure, *at))
+    return computed(on.builder, on.who, array)
 
 
-@_generate.on_host
-def _(who: str, shape: Shape, procedure: object) -> object:
-    return maps.try_generate(shape, procedure)
-
-
-@_generate.lowered
-def _(builder: Builder, who: str, extents: Extents, procedure: Value) -> Value:
-    return computed(builder, who, views.indexed(extents, lambda b, at: b.call(procedure, *at)))
-
-
-_iota = Operation("array-iota", EXTENT)
-
-
-@_iota.on_host
-def _(who: str, count: int) -> object:
-    return make.iota(count)
-
-
-@_iota.lowered
-def _(builder: Builder, who: str, count: Scalar) -> Value:
-    return views.iota((count,))
+@Operation("array-iota", EXTENT)
+def _iota(on: Context, count: Any) -> object:
+    return make.iota(count) if type(on) is Host else views.iota((as_scalar(count),))
 
 
 _fill = Operation("array-fill", SHAPE, ANY, TYPE)
@@ -63,34 +53,25 @@ def _(who: str, shape: Shape, value: object, type_: ScalarType | None = None) ->
 
 
 @_fill.lowered
-def _(builder: Builder, who: str, extents: Extents, value: Value, type_: ScalarType | None = None) -> Value:
+def _(builder: Builder, who: str, shape: Sizes, value: Value, type_: ScalarType | None = None) -> Value:
     if type_ and is_flattened(builder) and is_array(value):
         value = builder.primitive("array-cast", value, Datum(symbol(type_.tag)))
     elif type_:
         value = checked_element(builder, who, as_element(builder, value), type_)
     element = as_stored(builder, value)
-    return Staged(extents, lambda *_: element)
+    return Staged(tuple(map(as_scalar, shape)), lambda *_: element)
 
 
-_from_vector = Operation("vector->array", ANY, SHAPE)
-
-
-@_from_vector.on_host
-def _(who: str, vector: object, shape: Shape | None = None) -> object:
-    if isinstance(vector, NumericVector):
-        return make.from_vector(vector, shape)
-    if not isinstance(vector, Vector):
-        raise wrong_type(who, "a numeric vector or a vector", vector)
-    flat = (len(vector.items),)
-    make.check_same_size(who, flat, flat if shape is None else shape)
-    return make.from_items(who, None, flat if shape is None else shape, items_now(vector))
-
-
-@_from_vector.lowered
-def _(builder: Builder, who: str, vector: Value, extents: Extents | None = None) -> Value:
-    if isinstance(vector, PlainBuffer):
+@Operation("vector->array", ANY, SHAPE)
+def _from_vector(on: Context, vector: object, shape: Sizes | None = None) -> object:
+    source: Any
+    if isinstance(vector, Vector):
+        source = make.from_items(on.who, None, (len(vector.items),), items_now(vector))
+    elif isinstance(vector, PlainBuffer):
         items = views.indexed((vector.length,), lambda b, at: b.primitive("vector-ref", vector, *at))
-        source = computed(builder, who, items)
+        source = computed(on.builder, on.who, items)
+    elif isinstance(vector, NumericVector) or type(on) is Inside:
+        source = ARRAY.of(on, vector)
     else:
-        source = checked_array(builder, who, vector)
-    return source if extents is None else reshaped(builder, who, source, extents)
+        raise on.wrong_type("a numeric vector or a vector", vector)
+    return source if shape is None else reshaped(on, source, shape)

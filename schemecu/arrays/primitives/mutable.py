@@ -7,8 +7,8 @@ from dataclasses import replace
 from math import prod
 from typing import Any
 
-from schemecu.arrays.array import Array, Shape, spelled
-from schemecu.arrays.axes import axis_of
+from schemecu.arrays.array import Array, Shape
+from schemecu.arrays.contexts import Context, Inside, host
 from schemecu.arrays.elements import (
     TYPE_WANTED,
     blank_records,
@@ -19,24 +19,30 @@ from schemecu.arrays.elements import (
     tag_name,
 )
 from schemecu.arrays.mutable import MutableArray, as_mutable, owning
-from schemecu.arrays.ops import shapes
 from schemecu.arrays.ops.arguments import as_shape
+from schemecu.arrays.ops.axes import axis_of, slice_length
+from schemecu.arrays.ops.broadcasting import broadcast_to
 from schemecu.arrays.ops.copying import copy_into
 from schemecu.arrays.primitives.checks import (
-    check_shapes,
     checked_array,
     checked_type,
     element_type_of,
-    equality,
     one_or_listed,
 )
 from schemecu.arrays.primitives.operation import Operation, Parameter
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, INTEGER, STATIC
-from schemecu.arrays.primitives.staged_axes import checked_axis, slice_length
 from schemecu.arrays.procedures import is_array
-from schemecu.arrays.run.evaluation import check_size, force
-from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import ONE, ZERO, Extents, Place, Staged, calculate, product, zero_of
+from schemecu.arrays.run.evaluation import force
+from schemecu.arrays.staging.places import (
+    ONE,
+    ZERO,
+    Extents,
+    Place,
+    Staged,
+    as_scalar,
+    product,
+    zero_of,
+)
 from schemecu.arrays.staging.strided import Layout, Strided
 from schemecu.device import current
 from schemecu.device.views import view_of
@@ -76,7 +82,7 @@ def _named_type(who: str, tag: object, fill: object) -> Type:
 def _argument_extents(builder: Builder, who: str, name: str, spelling: str, rank: int) -> Extents:
     size = builder.unit.known_at_launch
     found = size(f"{name}-rank", f"(len({spelling}) or 1)")
-    for test in equality(builder, Const(S64, rank), found):
+    for test in Inside(builder, who).equal(rank, found):
         message = f"{who}: {name} is given {rank} indices, and the rank of its argument is {{}}"
         builder.check(test, message, found, hint="pass a mutable array with an axis for each index")
     padded = f"({spelling} + {(0,) * rank})"
@@ -101,40 +107,18 @@ def element_of(builder: Builder, who: str, array: Value, indices: Sequence[Value
     return source.read(builder, source.place(builder, who, indices))
 
 
-def _fill(builder: Builder, who: str, target: Strided, source: Staged) -> None:
+def _fill(builder: Builder, who: str, target: Strided, value: Value) -> None:
+    """With an element, or an array that is broadcast."""
+    if is_array(value):
+        source = broadcast_to(Inside(builder, who), checked_array(builder, who, value), target.shape)
+    else:
+        source = Staged(target.extents, lambda *_: value)
+
     def copy(index: Scalar, _: Value) -> None:
         place = Place(None, index)
         target.store(builder, who, place, source.read(builder, place))
 
     builder.loop(0, product(builder, target.extents), None, copy)
-
-
-def _repeated(builder: Builder, who: str, value: Value, extents: Extents) -> Staged:
-    """An element or an array, broadcast to some extents."""
-    if not is_array(value):
-        return Staged(extents, lambda *_: value)
-    source = checked_array(builder, who, value)
-    added = len(extents) - len(source.extents)
-    if added < 0:
-        raise builder.refusal(f"{who}: {source.describe()} cannot fill an array of rank {len(extents)}")
-    pairs = list(zip(source.extents, extents[added:], strict=True))
-
-    def agrees(own: Scalar, new: Scalar) -> Scalar:
-        is_one = calculate(builder, "=", own, 1)
-        return builder.scalar(builder.branch(is_one, lambda: True, lambda: calculate(builder, "=", own, new)))
-
-    check_shapes(
-        builder, who, [agrees(*pair) for pair in pairs if pair[0] != pair[1]], extents, source.extents
-    )
-
-    def element(builder: Builder, at: Extents) -> Value:
-        kept = [
-            index if own == new else calculate(builder, "min", index, calculate(builder, "-", own, 1))
-            for index, (own, new) in zip(at[added:], pairs, strict=True)
-        ]
-        return source.at(builder, *kept)
-
-    return views.indexed(extents, element)
 
 
 def _local(builder: Builder, who: str, type_: Type, extents: Sequence[Value], contents: Value) -> Strided:
@@ -144,7 +128,7 @@ def _local(builder: Builder, who: str, type_: Type, extents: Sequence[Value], co
         raise builder.refusal(f"{who}: {min(shape)} cannot be an extent")
     buffers = [memory.allocate(builder, "local", leaf, prod(shape)) for leaf in storage_types(type_)]
     made = Strided("", type_, Layout(tuple(Const(S64, extent) for extent in shape)), buffers)
-    _fill(builder, who, made, _repeated(builder, who, contents, made.extents))
+    _fill(builder, who, made, contents)
     return made
 
 
@@ -154,7 +138,7 @@ _make = Operation("make-mutable-array", ANY, Parameter(as_shape), ANY, table=pri
 @_make.on_host
 def _(who: str, tag: object, shape: Shape, fill: object = ABSENT) -> object:
     type_ = _named_type(who, tag, fill)
-    check_size(who, shape)
+    host(who).check_size(shape)
     size, leaves = prod(shape), storage_types(type_)
     checked_length(who, size, sum(leaf.size for leaf in leaves))
     made = owning(type_, shape, tuple(make_vector(leaf, size) for leaf in leaves))
@@ -224,36 +208,17 @@ def _(builder: Builder, who: str, array: Value, first: Value, *others: Value) ->
     return Datum(UNSPECIFIED)
 
 
-_view = Operation(
-    "array-view", Parameter(as_mutable, _mutable), INTEGER, INTEGER, INTEGER, STATIC, table=primitives
-)
-
-
-@_view.on_host
-def _(
-    who: str, source: MutableArray, start: int, end: int | None = None, step: int = 1, axis: int = 0
+@Operation("array-view", Parameter(as_mutable, _mutable), INTEGER, INTEGER, INTEGER, STATIC, table=primitives)
+def _view(
+    on: Context, source: MutableArray | Strided, start: Any, end: Any = None, step: Any = 1, axis: int = 0
 ) -> object:
-    along = axis_of(who, axis, len(source.shape), f"the shape {spelled(source.shape)}")
-    end = source.shape[along] if end is None else end
-    shapes.slice_length(who, source.shape, along, start, end, step)
-    return source.view(along, range(start, end, step))
-
-
-@_view.lowered
-def _(
-    builder: Builder,
-    who: str,
-    source: Strided,
-    start: Scalar,
-    end: Scalar | None = None,
-    step: Scalar = ONE,
-    axis: int = 0,
-) -> Value:
-    extent = source.extents[along := checked_axis(builder, who, source, axis)]
-    count = slice_length(builder, who, extent, start, end or extent, step)
-    return Strided(
-        source.name, source.type, source.layout.sliced(builder, along, start, count, step), source.buffers
-    )
+    axis = axis_of(on, axis, source.shape)
+    end = source.shape[axis] if end is None else end
+    count = slice_length(on, source.shape, axis, start, end, step)
+    if isinstance(source, MutableArray):
+        return source.view(axis, range(start, end, step))
+    layout = source.layout.sliced(on.builder, axis, *map(as_scalar, (start, count, step)))
+    return Strided(source.name, source.type, layout, source.buffers)
 
 
 # On the host, `array-copy!` is written in Scheme.
@@ -266,7 +231,7 @@ def begin_array_copy(array: object, source: object) -> object:
 @lowering("array-copy!", named=True)
 def _copy(builder: Builder, who: str, array: Value, source: Value) -> Value:
     target = _mutable(builder, who, array)
-    _fill(builder, who, target, _repeated(builder, who, source, target.extents))
+    _fill(builder, who, target, source)
     return Datum(UNSPECIFIED)
 
 

@@ -7,7 +7,8 @@ from functools import partial
 from inspect import CO_VARARGS
 from typing import Any, NamedTuple, TypeVar
 
-from schemecu.arrays.array import Nested
+from schemecu.arrays.array import Array, Nested
+from schemecu.arrays.contexts import Context, Inside, host
 from schemecu.arrays.dispatch import flattened
 from schemecu.arrays.passes.placement import FLATTENED
 from schemecu.launch.stubs import define
@@ -23,25 +24,36 @@ primitives = Primitives()
 
 
 class Parameter(NamedTuple):
-    """What checks an argument and converts it: `on_host(who, value)` and `lowered(builder, who, value)`.
+    """What converts an argument: `on_host(who, value)` and `lowered(builder, who, value)`.
 
-    If the host's rule needs an array that `is_regular`, a ragged one has the operation flattened.
+    If it `is_regular`, it is an array, and a ragged one on the host has the operation flattened.
     """
 
     on_host: Callable[[str, Any], Any] | None = None
     lowered: Callable[[Builder, str, Any], Any] | None = None
     is_regular: bool = False
+    has_axis: bool = False
+
+    def of(self, on: Context, value: object) -> Any:
+        """For an argument that is converted only in some cases."""
+        if type(on) is Inside:
+            return self.lowered(on.builder, on.who, value) if self.lowered else value
+        return self.on_host(on.who, value) if self.on_host else value
+
+
+def without_axis(on: Context) -> SchemeError:
+    return on.error("expected an array with an axis, got one of shape ()")
 
 
 class Operation:
-    """One or more `names`, with their parameters and two rules, each of which is given checked arguments:
+    """One or more `names`, with their parameters. It decorates their definition, `rule(on, *arguments)`.
 
-        on_host(who, *arguments)            gives a delayed array, or a Scheme value
-        lowered(builder, who, *arguments)   emits it in a procedure, whether that is flattened or not
+    That is given a context and converted arguments, and its signature says how many there may be. Any beyond
+    the parameters are like the last. If it gives `FLATTENED` on the host, it is run again inside a flattened
+    procedure. Errors name the operation, or `who` if it serves a procedure of that name written in Scheme.
 
-    The host's rule comes first, and its signature says how many arguments there may be. Any number beyond the
-    parameters are like the last. If it gives `FLATTENED`, the other is run, and flattened. Errors
-    name the operation, or `who` if it serves a procedure of that name that is written in Scheme.
+    An operation whose two sides have no rule in common, as one that takes the host's lists apart, gives
+    them as `on_host(who, *arguments)` and then `lowered(builder, who, *arguments)`.
     """
 
     def __init__(
@@ -52,20 +64,27 @@ class Operation:
         self._fewest = 0
         self._most: int | None = None
 
-    def on_host(self, rule: F) -> F:
+    def __call__(self, rule: F) -> F:
+        self.on_host(rule, host)
+        self.lowered(lambda builder, who, *arguments: rule(Inside(builder, who), *arguments))
+        return rule
+
+    def on_host(self, rule: F, context: Callable[[str], object] = str) -> F:
         code = rule.__code__
         self._fewest = code.co_argcount - 1 - len(rule.__defaults__ or ())
         self._most = None if code.co_flags & CO_VARARGS else code.co_argcount - 1
         for name, who in self._names.items():
-            self._table.define(name)(self._primitive(name, who, rule))
+            self._table.define(name)(self._primitive(name, who, context(who), rule))
         return rule
 
     def lowered(self, rule: F) -> F:
         def emit(who: str, builder: Builder, *given: Value) -> Value:
-            checks = (self._parameter(at).lowered for at in range(len(given)))
-            arguments = [
-                check(builder, who, x) if check else x for check, x in zip(checks, given, strict=True)
-            ]
+            arguments: list[Any] = []
+            for at, value in enumerate(given):
+                parameter = self._parameter(at)
+                arguments.append(parameter.lowered(builder, who, value) if parameter.lowered else value)
+                if parameter.has_axis and not arguments[-1].extents:
+                    raise without_axis(Inside(builder, who))
             return builder.value(rule(builder, who, *arguments))
 
         for name, who in self._names.items():
@@ -75,37 +94,37 @@ class Operation:
     def _parameter(self, at: int) -> Parameter:
         return self._parameters[min(at, len(self._parameters) - 1)]
 
-    def _primitive(self, name: str, who: str, rule: Callable[..., Any]) -> Callable[..., Any]:
+    def _conversion(self, at: int, value: str) -> list[str]:
+        """The lines that convert an argument in its variable."""
+        parameter, convert = self._parameter(at), f"convert{min(at, len(self._parameters) - 1)}"
+        lines = [f"{value} = {convert}(who, {value})"] if parameter.on_host else []
+        if parameter.is_regular:
+            ragged = f"if isinstance({value}, Nested): return flattened(who, table[name], given)"
+            lines = [f"if type({value}) is not Array:", *_indented([ragged, *lines])]
+        return lines + [f"if not {value}.shape: raise without_axis()"] * parameter.has_axis
+
+    def _primitive(self, name: str, who: str, on: object, rule: Callable[..., Any]) -> Callable[..., Any]:
         """It is generated, since on small arrays each call that the host makes is a tenth of their time."""
-        names: dict[str, Any] = {f"check{at}": each.on_host for at, each in enumerate(self._parameters)}
-        last, flatten = len(self._parameters) - 1, "flattened(who, table[name], given)"
+        most = max(self._fewest, len(self._parameters) + 2) if self._most is None else self._most
+        lines = ["count = len(given)"]
+        for count in range(self._fewest, most + 1 + (self._most is None)):
+            values = [f"x{at}" for at in range(min(count, most))]
+            body = [line for at, value in enumerate(values) for line in self._conversion(at, value)]
+            if count > most:
+                each = _indented([*self._conversion(most, "x"), "rest[at] = x"])
+                values, body = [*values, "*rest"], [*body, "for at, x in enumerate(rest):", *each]
+            body = [f"[{', '.join(values)}] = given", *body, f"result = rule({', '.join(['on', *values])})"]
+            test = f"count > {most}" if count > most else f"count == {count}"
+            lines += [f"{'el' * (count > self._fewest)}if {test}:", *_indented(body)]
+        lines += ["else: raise miscounted(count)"]
+        lines += ["return flattened(who, table[name], given) if result is FLATTENED else result"]
+        names: dict[str, Any] = {f"convert{at}": each.on_host for at, each in enumerate(self._parameters)}
+        names |= {"name": name, "who": who, "on": on, "rule": rule, "table": self._table}
+        names |= {"Array": Array, "Nested": Nested, "FLATTENED": FLATTENED, "flattened": flattened}
+        names["miscounted"] = lambda count: SchemeError(arity_problem(who, count, self._fewest, self._most))
+        names["without_axis"] = partial(without_axis, host(who))
+        return define(who, ["def stub(*given):", *_indented(lines)], names)
 
-        def call(count: int, rest: str = "") -> list[str]:
-            lines = [f"[{', '.join([*(f'x{at}' for at in range(count)), *filter(None, [rest])])}] = given"]
-            for at in range(count):
-                check = f"x{at} = check{min(at, last)}(who, x{at})"
-                if self._parameter(at).is_regular:
-                    lines += [f"if isinstance(x{at}, Nested): return {flatten}"]
-                lines += [check] if self._parameter(at).on_host else []
-            if rest and self._parameters[last].is_regular:
-                lines.append(f"if any(isinstance(x, Nested) for x in rest): return {flatten}")
-            if rest and self._parameters[last].on_host:
-                lines.append(f"rest = [check{last}(who, x) for x in rest]")
-            lines.append(f"result = rule(who, {''.join(f'x{at}, ' for at in range(count))}{rest})")
-            return [f"        {line}" for line in lines]
 
-        def miscounted(count: int) -> SchemeError:
-            return SchemeError(arity_problem(who, count, self._fewest, self._most))
-
-        lines = ["def stub(*given):", "    count = len(given)"]
-        most = max(self._fewest, last + 3) if self._most is None else self._most
-        for count in range(self._fewest, most + 1):
-            lines += [f"    {'el' * (count > self._fewest)}if count == {count}:", *call(count)]
-        if self._most is None:
-            lines += [f"    elif count > {most}:", *call(most, "*rest")]
-        lines += [
-            "    else: raise miscounted(count)",
-            f"    return {flatten} if result is FLATTENED else result",
-        ]
-        names |= {"name": name, "who": who, "rule": rule, "table": self._table, "miscounted": miscounted}
-        return define(who, lines, names | {"flattened": flattened, "FLATTENED": FLATTENED, "Nested": Nested})
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from functools import partial
-
-from schemecu.arrays.array import Array
-from schemecu.arrays.ops import shapes
-from schemecu.arrays.ops.arguments import as_array, as_axes, as_extent, as_integer, as_scalar_type, as_shape
+from schemecu.arrays.array import Nested
+from schemecu.arrays.elements import tag_name
+from schemecu.arrays.ops.arguments import (
+    as_array,
+    as_axes,
+    as_extent,
+    as_integer,
+    as_scalar_type,
+    as_shape,
+    shape_of,
+)
 from schemecu.arrays.primitives.checks import (
     checked_array,
     checked_extent,
@@ -16,14 +22,10 @@ from schemecu.arrays.primitives.checks import (
     one_or_listed,
 )
 from schemecu.arrays.primitives.operation import Parameter
+from schemecu.arrays.staging import places
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import as_now
 from schemecu.offload.ir import Value
-
-
-def _with_axis(who: str, value: object) -> Array:
-    shapes.require_axis(who, array := as_array(who, value))
-    return array
 
 
 def static_integers(builder: Builder, who: str, value: Value) -> list[int]:
@@ -36,11 +38,22 @@ PROCEDURE = Parameter(None, lambda builder, who, value: as_now(value))
 ARRAY = Parameter(as_array, checked_array, is_regular=True)
 # On the host, what has no need to move a vector or to flatten a ragged array takes it as it is.
 AS_GIVEN = Parameter(None, checked_array)
-ROWS = Parameter(_with_axis, partial(checked_array, least_rank=1), is_regular=True)
-INTEGER = Parameter(as_integer, integer)
-EXTENT = Parameter(as_extent, checked_extent)
-SHAPE = Parameter(as_shape, checked_shape)
+ROWS = ARRAY._replace(has_axis=True)
+INTEGER = Parameter(as_integer, lambda builder, who, value: places.as_extent(integer(builder, who, value)))
+EXTENT = Parameter(
+    as_extent, lambda builder, who, value: places.as_extent(checked_extent(builder, who, value))
+)
+SHAPE = Parameter(
+    as_shape, lambda builder, who, value: tuple(map(places.as_extent, checked_shape(builder, who, value)))
+)
 TYPE = Parameter(as_scalar_type, checked_type)
 # These must be known when a procedure is compiled: an integer, and one or a list of them.
 STATIC = Parameter(as_integer, Builder.static_integer)
 AXES = Parameter(as_axes, static_integers)
+# The name of the library's procedure that calls a primitive, for its errors.
+NAME = Parameter(lambda _, name: tag_name(name), lambda builder, _, name: name.describe())
+# The shape of an array, which on the host may be a ragged one or a vector, and stays where it is.
+SHAPE_OF = Parameter(
+    lambda who, array: (array.size,) if isinstance(array, Nested) else shape_of(who, array),
+    lambda builder, who, array: checked_array(builder, who, array).shape,
+)

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from schemecu.arrays import speculation
 from schemecu.arrays.array import Array, Shape, spelled
+from schemecu.arrays.contexts import Inside, any_row, host
 from schemecu.arrays.elements import describe, pack, telling_types
 from schemecu.arrays.nested import ragged
 from schemecu.arrays.nested.entry import any_array, in_one_lane, map_over
@@ -15,13 +16,14 @@ from schemecu.arrays.nested.ragged import Column, CutRows, Ragged
 from schemecu.arrays.ops import shapes
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.ops.make import from_items, from_tagged_items
-from schemecu.arrays.primitives.checks import any_row, check_alike, integer, refusing, require_flattened
-from schemecu.arrays.primitives.operation import Operation, Parameter
+from schemecu.arrays.primitives.checks import check_alike, integer, refusing, require_flattened
+from schemecu.arrays.primitives.operation import Operation, Parameter, without_axis
 from schemecu.arrays.primitives.parameters import ANY
+from schemecu.arrays.primitives.rearranging import concatenated
 from schemecu.arrays.procedures import Native
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import ZERO, Staged, calculate, product
+from schemecu.arrays.staging.places import ZERO, Staged, as_extent, calculate, product
 from schemecu.arrays.tracing import library
 from schemecu.arrays.tracing.kinds import (
     ArrayKind,
@@ -119,7 +121,7 @@ def _(who: str, *rows: Array | Ragged) -> object:
             ragged.listed_shapes(rank, [each or (0,) * rank for each in known]) if any(known) else None
         )
         return Ragged(CutRows(segments, inner, row_shapes=inner_shapes))
-    elements = shapes.append([shapes.reshape(row, (row.size,)) for row in arrays])
+    elements = concatenated(host(who), 0, [shapes.reshape(row, (row.size,)) for row in arrays])
     row_shapes = None if kind.rank == 1 else ragged.listed_shapes(kind.rank, [row.shape for row in arrays])
     return Ragged(CutRows(segments, elements, row_shapes))
 
@@ -160,7 +162,9 @@ def split_rows(who: str, values: Array | Ragged, lengths: Array) -> object:
         _segments[vector] = _ragged(who, rows).rows().cuts
     speculation.note_recall()
     segments = _segments[vector]
-    count = values.size if isinstance(values, Ragged) else shapes.require_axis(who, values)
+    if isinstance(values, Array) and not values.shape:
+        raise without_axis(host(who))
+    count = values.size if isinstance(values, Ragged) else values.shape[0]
     if segments.total != count:
         total = segments.total if segments.total < 1 << 61 else "over 2^61"
         raise SchemeError(f"{who}: the lengths add up to {total}, but there are {count} values")
@@ -264,7 +268,7 @@ def _(builder: Builder, who: str, source: Staged) -> Value:
 
 
 def _check_extents(builder: Builder, row: Staged, *first: Scalar) -> Value:
-    check_alike(builder, "array-stack", views.iota(first), row)
+    check_alike(Inside(builder, "array-stack"), tuple(map(as_extent, first)), row.shape)
     return Struct(_NOTHING, ())
 
 

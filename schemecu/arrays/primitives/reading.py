@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from math import prod
+from collections.abc import Sequence
 from typing import Any
 
 from schemecu.arrays import speculation
-from schemecu.arrays.array import Array, Nested, Shape
+from schemecu.arrays.array import Array, Nested
+from schemecu.arrays.contexts import Context, Sizes, described, sample_of
 from schemecu.arrays.mutable import MutableArray, as_mutable
-from schemecu.arrays.ops import reading, scalars, shapes
-from schemecu.arrays.ops.arguments import as_array, as_integer, shape_of
+from schemecu.arrays.ops import reading, scalars
+from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.primitives.checks import (
     InnerVector,
-    any_row,
     can_fail,
-    checked_array,
     require_flattened,
-    sample_of,
 )
 from schemecu.arrays.primitives.mutable import element_of
 from schemecu.arrays.primitives.operation import Operation
-from schemecu.arrays.primitives.parameters import ANY, AS_GIVEN
+from schemecu.arrays.primitives.parameters import ANY, ARRAY, AS_GIVEN, SHAPE_OF
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import ZERO, Place, Staged, product
+from schemecu.arrays.staging.places import ZERO, Extent, Place, Staged, as_scalar, product
 from schemecu.arrays.staging.strided import Strided
 from schemecu.arrays.tracing import collectives
 from schemecu.arrays.tracing.kinds import kind_as_array
@@ -34,80 +32,36 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.delays import aside
 from schemecu.offload.ir import Buffer, Scalar, Value
 from schemecu.offload.staged import Datum, Struct
-from schemecu.values.atoms import boolean, symbol
-from schemecu.values.data import to_list
-from schemecu.values.errors import SchemeError
+from schemecu.values.atoms import symbol
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import BOOL, U8
 
 
-def _shape(who: str, array: object) -> Shape:
-    return (array.size,) if isinstance(array, Nested) else shape_of(who, array)
+@Operation("array?", ANY)
+def _is_array(on: Context, value: object) -> object:
+    return on.boolean(
+        isinstance(value, (Array, Nested, MutableArray, Staged)) and type(value) is not InnerVector
+    )
 
 
-_is_array = Operation("array?", ANY)
+@Operation("ragged-array?", ANY)
+def _is_ragged(on: Context, value: object) -> object:
+    return on.boolean(isinstance(value, (Nested, Staged)) and len(on.ranks(value)) > 1)
 
 
-@_is_array.on_host
-def _(who: str, value: object) -> object:
-    return boolean(isinstance(value, Array | Nested | MutableArray))
+@Operation("array-shape", SHAPE_OF)
+def _shape(on: Context, shape: Sizes) -> object:
+    return on.listed(shape)
 
 
-@_is_array.lowered
-def _(builder: Builder, who: str, value: Value) -> Value:
-    return builder.constant(isinstance(value, Staged) and not isinstance(value, InnerVector))
+@Operation("array-rank", SHAPE_OF)
+def _rank(on: Context, shape: Sizes) -> int:
+    return len(shape)
 
 
-_is_ragged = Operation("ragged-array?", ANY)
-
-
-@_is_ragged.on_host
-def _(who: str, value: object) -> object:
-    return boolean(isinstance(value, Nested))
-
-
-@_is_ragged.lowered
-def _(builder: Builder, who: str, value: Value) -> Value:
-    return builder.constant(is_array(value) and bool(any_row(builder, checked_array(builder, who, value))))
-
-
-_extents = Operation("array-shape", AS_GIVEN)
-
-
-@_extents.on_host
-def _(who: str, array: object) -> object:
-    return to_list(_shape(who, array))
-
-
-@_extents.lowered
-def _(builder: Builder, who: str, source: Staged) -> Value:
-    return builder.list(source.extents)
-
-
-_rank = Operation("array-rank", AS_GIVEN)
-
-
-@_rank.on_host
-def _(who: str, array: object) -> object:
-    return len(_shape(who, array))
-
-
-@_rank.lowered
-def _(builder: Builder, who: str, source: Staged) -> Value:
-    return builder.constant(len(source.extents))
-
-
-_size = Operation("array-size", AS_GIVEN)
-
-
-@_size.on_host
-def _(who: str, array: object) -> object:
-    return prod(_shape(who, array))
-
-
-@_size.lowered
-def _(builder: Builder, who: str, source: Staged) -> Value:
-    return product(builder, source.extents)
+@Operation("array-size", SHAPE_OF)
+def _size(on: Context, shape: Sizes) -> Extent:
+    return on.product(shape)
 
 
 _type = Operation("array-type", AS_GIVEN)
@@ -130,51 +84,38 @@ def _(builder: Builder, who: str, source: Staged) -> Value:
         return Datum(symbol(str(builder.type_of(element))))
 
 
-def element_on_host(who: str, array: Array, indices: list[int]) -> object:
-    if speculation.defers_numbers():
-        return scalars.element(array, indices, who)
-    return reading.element(array, indices, who)
+def element_at(on: Context, array: Any, indices: Sequence[object]) -> object:
+    """Of an array of any kind."""
+    shape = (array.size,) if isinstance(array, Nested) else array.shape
+    if len(indices) != len(shape):
+        if isinstance(array, Nested):
+            raise on.error(
+                f"expected one index for a ragged array, got {len(indices)}", "take the row, and index that"
+            )
+        message = f"expected an index for each axis of {described(shape)}, got {len(indices)}"
+        raise on.error(message, "array-row takes a whole row")
+    if isinstance(array, Staged):
+        return array.at(on.builder, *[as_scalar(on.index(x, shape, axis)) for axis, x in enumerate(indices)])
+    flat: Any = 0
+    for axis, index in enumerate(indices):
+        flat = flat * shape[axis] + on.index(index, shape, axis)
+    if type(array) is Array:
+        return scalars.element(array, flat) if speculation.defers_numbers() else reading.element(array, flat)
+    return array.row(flat) if isinstance(array, Nested) else array.read[flat]
 
 
-def ragged_row(who: str, array: Nested, *indices: int) -> object:
-    if len(indices) != 1:
-        raise SchemeError(
-            f"{who}: expected one index for a ragged array, got {len(indices)}",
-            hint="take the row, and index that",
-        )
-    shapes.check_index(who, indices[0], 0, (array.size,))
-    return array.row(indices[0])
-
-
-_ref = Operation("array-ref", ANY, ANY)
-
-
-@_ref.on_host
-def _(who: str, array: object, *indices: object) -> object:
+@Operation("array-ref", ANY, ANY)
+def _ref(on: Context, array: object, *indices: Any) -> object:
+    """What may be written is read in place."""
     if type(array) is MutableArray and not speculation.active:
-        return array.element(who, indices)
-    at = [as_integer(who, index) for index in indices]
-    if isinstance(array, Nested):
-        return ragged_row(who, array, *at)
-    if isinstance(array, NumericVector) and len(at) == 1 and not array.extents:
-        shapes.check_index(who, at[0], 0, (array.length,))
-        return array.read[at[0]]
-    if isinstance(array, NumericVector) and not speculation.active:
-        return as_mutable(who, array).element(who, at)
-    return element_on_host(who, as_array(who, array), at)
-
-
-@_ref.lowered
-def _(builder: Builder, who: str, array: Value, *indices: Value) -> Value:
+        return array.element(on.who, indices)
+    if type(array) is Array or isinstance(array, Nested):
+        return element_at(on, array, indices)
+    if isinstance(array, NumericVector) and not (speculation.active and array.extents):
+        return element_at(on, array, indices)
     if isinstance(array, Strided) or (isinstance(array, Buffer) and len(indices) > 1):
-        return element_of(builder, who, array, indices)
-    source = checked_array(builder, who, array)
-    if len(indices) != len(source.extents):
-        raise builder.refusal(
-            f"{who}: expected an index for each axis of {source.describe()}, got {len(indices)}"
-        )
-    pairs = zip(indices, source.extents, strict=True)
-    return source.at(builder, *[views.checked_index(builder, who, builder.position, *pair) for pair in pairs])
+        return element_of(on.builder, on.who, array, indices)
+    return element_at(on, ARRAY.of(on, array), indices)
 
 
 _to_vector = Operation("array->vector", AS_GIVEN)

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from functools import partial
+from math import prod
+from typing import Any
 
 from schemecu.arrays.array import Array, stored
+from schemecu.arrays.contexts import A, Context, described
 from schemecu.arrays.operators.algebra import any_value
 from schemecu.arrays.operators.combiners import scattering
-from schemecu.arrays.ops import scatter, select, shapes
+from schemecu.arrays.ops import scatter, select
+from schemecu.arrays.ops.arguments import site_of
 from schemecu.arrays.passes.placement import regular
-from schemecu.arrays.primitives.checks import check_alike, require_flattened
+from schemecu.arrays.primitives.axes import along
+from schemecu.arrays.primitives.checks import check_alike, check_indices, require_flattened
 from schemecu.arrays.primitives.operation import Operation
 from schemecu.arrays.primitives.parameters import ARRAY, PROCEDURE, ROWS, STATIC
-from schemecu.arrays.primitives.staged_axes import merged_last
 from schemecu.arrays.procedures import Native
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views
@@ -26,20 +30,15 @@ from schemecu.arrays.tracing.tables import ElementTable, RowTable, Run, Table, n
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.staged import Closure
-from schemecu.offload.types import StructType
+from schemecu.offload.types import StructType, leaf_types
 from schemecu.values.scalars import S64, U32
 
-_gather = Operation("array-gather", ROWS, ARRAY)
 
-
-@_gather.on_host
-def _(who: str, source: Array, indices: Array) -> object:
-    return select.gather(source, indices)
-
-
-@_gather.lowered
-def _(builder: Builder, who: str, source: Staged, indices: Staged) -> Value:
-    return views.gathered(source, indices, builder.position)
+@Operation("array-gather", ROWS, ARRAY)
+def _gather(on: Context, source: A, indices: A) -> A:
+    check_indices(on, indices)
+    on.check_size((*indices.shape, *source.shape[1:]))
+    return select.gather(source, indices, site_of(on))
 
 
 _filter = Operation("array-filter", PROCEDURE, ARRAY)
@@ -68,21 +67,22 @@ def _order(who: str, keys: Array, lanes: Array | None = None) -> list[Array]:
     return [select.sort_indices(keys, who)]
 
 
-_sort = Operation("array-sort array-sort-indices", ROWS, STATIC)
+@Operation("array-sort array-sort-indices", ROWS, STATIC)
+def _sort(on: Context, source: Array | Staged, axis: int | None = None) -> object:
+    def in_order(rows: Array | Staged) -> object:
+        if (type_ := on.element_type(rows)) and any(leaf.kind == "complex" for leaf in leaf_types(type_)):
+            raise on.error("complex numbers have no order", "sort by their magnitude or real-part")
+        if isinstance(rows, Staged):
+            return _sorted_in_lanes(on.builder, on.who, rows)
+        if prod(rows.shape[:-1]) > U32.high:
+            raise on.error(f"{described(rows.shape)} has too many rows", "sort them in parts")
+        return select.sort(rows) if on.who == "array-sort" else select.sort_indices(rows)
+
+    return along(on, source, axis, in_order)
 
 
-@_sort.on_host
-def _(who: str, source: Array, axis: int | None = None) -> object:
-    return shapes.along(who, select.sort if who == "array-sort" else select.sort_indices, source, axis)
-
-
-@_sort.lowered
-def _(builder: Builder, who: str, source: Staged, axis: int | None = None) -> Value:
+def _sorted_in_lanes(builder: Builder, who: str, source: Staged) -> Value:
     require_flattened(builder, who)
-    if axis is not None:
-        return builder.primitive(
-            "last-axis-to", builder.primitive(who, merged_last(builder, who, source, [axis])), axis
-        )
     kind = kind_as_array(builder, who, source)
     if isinstance(kind.element, ArrayKind) or kind.rank != 1:
         way = "each" if isinstance(kind.element, ArrayKind) else "last-axis"
@@ -108,7 +108,6 @@ def _targets(builder: Builder, base: Staged, indices: Staged, values: Staged, st
     """For each of a scatter's values, its flat index in the base, checked, and counted from `start`."""
     for extent in base.extents[1:]:
         indices = views.replicated(indices, len(indices.extents), extent)
-    check_alike(builder, "array-scatter", indices, values)
     position = builder.position
 
     def element(builder: Builder, place: Place) -> Value:
@@ -123,16 +122,22 @@ def _scattered(operator: Native, base: Array, targets: Array, values: Array) -> 
     return [regular(scatter.scatter(operator, base, targets, values))]
 
 
-_scatter = Operation("array-scatter", PROCEDURE, ROWS, ARRAY, ARRAY)
+@Operation("array-scatter", PROCEDURE, ROWS, ARRAY, ARRAY)
+def _scatter(on: Context, operator: Any, base: Array | Staged, indices: Any, values: Any) -> object:
+    check_indices(on, indices)
+    # The rows of values may be the elements of a ragged array.
+    rows = () if len(base.shape) == 1 or len(on.ranks(values)) > 1 else base.shape[1:]
+    hint = f"give one {'row of values' if rows else 'value'} for each index"
+    if (*indices.shape, *rows) != values.shape:
+        check_alike(on, (*indices.shape, *rows), values.shape, hint=hint)
+    if isinstance(base, Array):
+        return scatter.scatter(operator, base, indices, values)
+    return _scattered_in_lanes(on.builder, on.who, operator, base, indices, values)
 
 
-@_scatter.on_host
-def _(who: str, operator: object, base: Array, indices: Array, values: Array) -> object:
-    return scatter.scatter(operator, base, indices, values)
-
-
-@_scatter.lowered
-def _(builder: Builder, who: str, operator: Value, base: Staged, indices: Staged, values: Staged) -> Value:
+def _scattered_in_lanes(
+    builder: Builder, who: str, operator: Value, base: Staged, indices: Staged, values: Staged
+) -> Value:
     """It is one scatter of all lanes' elements, unless the lanes' operators differ, or the order matters."""
     require_flattened(builder, who)
     kind, given = kind_as_array(builder, who, base), kind_as_array(builder, who, values)

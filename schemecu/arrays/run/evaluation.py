@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from math import prod
 from typing import Any, TypeVar
 
-from schemecu.arrays.array import Array, Rule, Shape, never_staged, spelled, stored
+from schemecu.arrays.array import Array, Rule, Shape, never_staged, stored
 from schemecu.arrays.elements import pack
 from schemecu.arrays.kernels.job import Plan, Vectors
 from schemecu.arrays.passes import fusion
@@ -15,7 +14,6 @@ from schemecu.arrays.run.schedules import schedule_of
 from schemecu.device import current
 from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.offload.types import Type
-from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.errors import SchemeError
 
 T = TypeVar("T")
@@ -51,13 +49,6 @@ def postponed(
 ) -> Array:
     """An array that takes launches of its own. When it is read, `work(*values, *operands)` makes them."""
     return delayed(_host_rule(who, type_, work), shape, values, operands)
-
-
-def check_size(who: str, shape: Shape) -> None:
-    if (prod(shape) or max(shape)) > LONGEST_VECTOR:
-        raise SchemeError(
-            f"{who}: the shape {spelled(shape)} is too large", hint="an array has at most 2^47 elements"
-        )
 
 
 def has_room(array: Array) -> bool:

@@ -7,7 +7,8 @@ from functools import lru_cache
 from math import prod
 
 from schemecu.arrays.array import Array, stored
-from schemecu.arrays.run.evaluation import check_size, force
+from schemecu.arrays.contexts import host
+from schemecu.arrays.run.evaluation import force
 from schemecu.caches import MOST_ENTRIES
 from schemecu.device import current
 from schemecu.device.allocator import OutOfDeviceMemory
@@ -59,7 +60,7 @@ def run_routine(
         with runtime.not_recording():
             return run_routine(who, routine, operands, results, *details, overwrites=overwrites)
     for layout in results:
-        check_size(who, layout.shape)
+        host(who).check_size(layout.shape)
     inputs = [force(operand)[0] for operand in operands]
     try:
         outputs = [runtime.memory.unfilled_vector(each.type, prod(each.shape)) for each in results]

@@ -11,12 +11,23 @@ from typing import Literal, TypeAlias
 from schemecu.offload.builder import Builder, Operand
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.lowering.numbers import compute
+from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.types import Type, leaf_types
 from schemecu.values.scalars import BOOL, S64
 
 Extents: TypeAlias = tuple[Scalar, ...]
+# An extent or an index, as an operation's definition sees it: an integer wherever it is known.
+Extent: TypeAlias = int | Scalar
 ZERO = Const(S64, 0)
 ONE = Const(S64, 1)
+
+
+def as_extent(number: Scalar) -> Extent:
+    return int(number.value) if isinstance(number, Const) and number.type is S64 else number
+
+
+def as_scalar(extent: Extent) -> Scalar:
+    return Const(S64, extent) if isinstance(extent, int) else extent
 
 
 def calculate(builder: Builder, name: str, *operands: Operand) -> Scalar:
@@ -102,6 +113,10 @@ class Staged(Value):
     element: Callable[[Builder, Place], Value]
     is_code = True
 
+    @property
+    def shape(self) -> tuple[Extent, ...]:
+        return tuple(map(as_extent, self.extents))
+
     def describe(self) -> str:
         return f"an array of rank {len(self.extents)}"
 
@@ -149,3 +164,9 @@ def stored(type_: Type, extents: Extents, buffers: Sequence[Buffer]) -> Staged:
         return from_storage(builder, type_, [builder.load(buffer, index) for buffer in buffers])
 
     return Staged(extents, element)
+
+
+def as_staged(value: Value) -> Staged | None:
+    if isinstance(value, Buffer) and not isinstance(value, PlainBuffer):
+        return stored(value.element, value.extents or (value.length,), (value,))
+    return value if isinstance(value, Staged) else None

@@ -12,8 +12,6 @@ from schemecu.offload.types import Type
 from schemecu.values.position import Position
 from schemecu.values.scalars import BOOL, S64, U8, ScalarType
 
-CAST_RECORDS_HINT = "convert the fields of records with array-map"
-
 
 def indexed(extents: Extents, element: Callable[[Builder, Extents], Value]) -> Staged:
     """An array whose element is a function of its coordinates."""
@@ -46,7 +44,7 @@ def cast(who: str, source: Staged, type_: ScalarType, position: Position | None)
     def element(builder: Builder, value: Value) -> Value:
         with builder.at(position):
             if not isinstance(value, Scalar):
-                raise builder.wrong_type(who, "numbers or booleans", value, CAST_RECORDS_HINT)
+                raise builder.wrong_type(who, "numbers or booleans", value)
             if value.type is BOOL:
                 return builder.cast(value if type_ is BOOL else builder.cast(value, S64), type_)
             if type_ is BOOL:
@@ -85,6 +83,18 @@ def spread(source: Staged, extents: Extents, axes: Sequence[int | None]) -> Stag
     return indexed(
         extents, lambda builder, at: source.at(builder, *(ZERO if k is None else at[k] for k in axes))
     )
+
+
+def clamped(source: Staged, axes: Sequence[int]) -> Staged:
+    """Along those axes, any index beyond the end reads the last element."""
+
+    def element(builder: Builder, at: Extents) -> Value:
+        last = {axis: calculate(builder, "-", source.extents[axis], ONE) for axis in axes}
+        return source.at(
+            builder, *(calculate(builder, "min", x, last[k]) if k in last else x for k, x in enumerate(at))
+        )
+
+    return indexed(source.extents, element)
 
 
 def _with(extents: Extents, axis: int, number: Scalar) -> Extents:

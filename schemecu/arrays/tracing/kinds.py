@@ -11,13 +11,12 @@ from typing import TypeAlias
 from schemecu.arrays.elements import describe
 from schemecu.arrays.operators.algebra import any_value
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import ZERO, Extents, Place, Staged, calculate, stored
+from schemecu.arrays.staging.places import ZERO, Extents, Place, Staged, as_staged, calculate
 from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
 from schemecu.offload.delays import aside
 from schemecu.offload.emitter import DeadEnd
-from schemecu.offload.ir import Buffer, Scalar, Value, Var
-from schemecu.offload.plain_vectors import PlainBuffer
+from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.staged import PAIR, Choice, Datum, Struct, options_of
 from schemecu.offload.types import StructType, Type, join, leaf_types, settled
 from schemecu.values.scalars import BOOL, S64
@@ -77,12 +76,6 @@ def described(kind: Kind) -> str:
     if isinstance(kind, ArrayKind):
         return f"{'' if kind.rank == 1 else f'rank-{kind.rank} '}arrays of {described(kind.element)}"
     return describe(kind)
-
-
-def as_staged(value: Value) -> Staged | None:
-    if isinstance(value, Buffer) and not isinstance(value, PlainBuffer):
-        return stored(value.element, value.extents or (value.length,), (value,))
-    return value if isinstance(value, Staged) else None
 
 
 def _any_shape(rank: int) -> Extents:

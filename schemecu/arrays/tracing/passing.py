@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache, reduce
 from typing import Any
 
+from schemecu.arrays.staging.places import as_staged
 from schemecu.arrays.staging.strided import Strided
 from schemecu.arrays.tracing.collectives import LOCAL_HINT, LOCAL_PROBLEM
 from schemecu.arrays.tracing.kinds import (
-    as_staged,
     blank,
     is_empty,
     kind_as_array,
