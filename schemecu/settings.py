@@ -22,6 +22,7 @@ class Settings:
         self.profile = False
         self.timeline: str | None = None
         self.verifies_ir = os.environ.get("SCHEMECU_VERIFY_IR") == "1"
+        self.prints_ir = os.environ.get("SCHEMECU_PRINT_IR") == "1"
         self.library_path = [part for part in os.environ.get("SCHEMECU_PATH", "").split(os.pathsep) if part]
 
     @property

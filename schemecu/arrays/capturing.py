@@ -77,7 +77,7 @@ def _grouped(key: Key, inputs: Sequence[Any]) -> Iterator[Any]:
 
 
 def _with_units(array: Array, parts: Sequence[Any]) -> Sequence[Any]:
-    return with_units(parts) if 1 in array.shape and len(array.shape) > 1 else parts
+    return with_units(parts) if 1 in array.shape else parts
 
 
 def _split(array: Array) -> tuple[Key | DeferredOperand, Any]:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from schemecu.arrays.staging import measures
 from schemecu.arrays.staging.places import Staged
+from schemecu.caches import MOST_ENTRIES
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder, Operand
 from schemecu.offload.capture import capture, freeze, register_capture
 from schemecu.offload.control import Join
 from schemecu.offload.ir import Buffer, Scalar, Value
 from schemecu.offload.refusals import Refusal
+from schemecu.offload.shapes import PlainInput, ScalarInput, VectorInput
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.staged import PAIR, Procedure, Struct, options_of
 from schemecu.offload.types import Type
@@ -50,7 +53,25 @@ register_capture(Native, lambda native: (native.emit, native.captured), _StagedN
 def take(value: object) -> tuple[Captured, tuple[Any, ...]]:
     """A value's shape, and all that it reaches as it is now."""
     shape, values = capture(value)
-    return shape, freeze(shape, values) if shape.mutable else values
+    if not shape.mutable:
+        return shape, values
+    frozen = freeze(shape, values)
+    for at in shape.mutable:
+        if getattr(values[at], "length", 0) == 1:
+            shape = _with_single(shape, at)
+    return shape, frozen
+
+
+@lru_cache(MOST_ENTRIES)
+def _with_single(shape: Captured, position: int) -> Captured:
+    """The vector at that position among the values has one element."""
+    nodes = list(shape.nodes)
+    at, node = [
+        each for each in enumerate(nodes) if isinstance(each[1], ScalarInput | VectorInput | PlainInput)
+    ][position]
+    assert isinstance(node, VectorInput)
+    nodes[at] = replace(node, is_single=True)
+    return Captured(tuple(nodes))
 
 
 def require_procedure(who: str, procedure: object) -> None:
@@ -105,12 +126,7 @@ class Unplaced(ir.Collective):
         store    an array needs memory: it is read too often, or a scan, filter, sort or scatter makes it
     """
 
-    op: str
     loops: int
-
-    @property
-    def label(self) -> str:
-        return self.op
 
 
 class _TrialUnit(Unit):

@@ -32,7 +32,7 @@ class UnitExtent:
 
 
 def with_units(parts: Sequence[Any]) -> list[Any]:
-    """Of an array of several axes."""
+    """Of an array."""
     return [UnitExtent() if type(part) is int and part == 1 else part for part in parts]
 
 

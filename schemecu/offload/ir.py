@@ -6,7 +6,7 @@ only a cell, which stands for a variable that `set!` names, is assigned.
 Control has the shape of Scheme's tail calls. A `Block` holds one `If` or `Loop`, and every path through it
 ends with an `Exit` from that block, a `Repeat` of a loop inside it, or a `Check` that always fails.
 
-A procedure that is to be flattened also has `Collective` statements, which no kernel may have.
+An array program also has `Collective` statements, which no kernel may have.
 """
 
 from __future__ import annotations
@@ -221,7 +221,7 @@ class Region:
 
 @dataclass(eq=False, kw_only=True)
 class Collective(Statement):
-    """An array statement: one that all calls of a procedure make together. `arrays.tracing` has the kinds.
+    """An array statement: a node of the host's graph, or what all calls of a procedure do together.
 
     Its `results` are memory, and numbers that are the same for all the calls.
     """
@@ -229,11 +229,8 @@ class Collective(Statement):
     operands: tuple[Scalar | Buffer, ...] = ()
     results: tuple[Var | Buffer, ...] = ()
     regions: dict[str, Region] = field(default_factory=dict)
-
-    @property
-    def label(self) -> str:
-        """For the printer."""
-        return type(self).__name__.lower()
+    # What it does, unless its class says so.
+    op: str = ""
 
 
 @dataclass(eq=False)

@@ -64,8 +64,9 @@ class _Printer:
                 operands = ", ".join([*buffer, *map(self.name, statement.operands)])
                 return f"{target}{'exact ' if statement.overflow else ''}{statement.op} {operands}".rstrip()
             case ir.Collective():
+                op = statement.op or type(statement).__name__.lower()
                 results = f"{self.listed(statement.results)} = " if statement.results else ""
-                return f"{results}{statement.label} {self.listed(statement.operands)}".rstrip()
+                return f"{results}{op} {self.listed(statement.operands)}".rstrip()
             case ir.Assign():
                 return f"set {self._bound({statement.cell: statement.value})}"
             case ir.Check():

@@ -43,8 +43,11 @@ class DeviceScalar:
 
 @dataclass(frozen=True)
 class VectorInput:
+    """If it `is_single`, its length of 1 is compiled in as its shape, so that it can stretch."""
+
     name: str
     element: ScalarType
+    is_single: bool = False
 
 
 @dataclass(frozen=True)

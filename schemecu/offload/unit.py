@@ -175,6 +175,7 @@ class Unit:
             buffer = Buffer(
                 node.name, node.element, self._length(node.name, f"{given}.length"), writable=writable
             )
+            buffer.extents = (Const(S64, 1),) * node.is_single
             self._captured_integers[buffer.length] = now.length
         else:
             length = self._length(node.name, f"len({given}.items)")

@@ -1,7 +1,8 @@
-"""Checks the rules of `ir`. With SCHEMECU_VERIFY_IR=1, as in the tests, that comes before each rendering."""
+"""Checks the rules of `ir`. With SCHEMECU_VERIFY_IR=1, as in the tests, that follows each pass."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -9,11 +10,24 @@ from schemecu.offload import ir
 from schemecu.offload.ir import Const, Scalar, Var
 from schemecu.offload.printing import printed
 from schemecu.offload.types import leaf_types
+from schemecu.settings import settings
 from schemecu.values.scalars import BOOL
 
 
 class MalformedIR(AssertionError):
     """A fault of the compiler, never of the program."""
+
+
+def is_inspected() -> bool:
+    return settings.verifies_ir or settings.prints_ir
+
+
+def after_pass(name: str, function: ir.Function, inputs: Iterable[Var] = ()) -> None:
+    """Prints what a pass has left, with SCHEMECU_PRINT_IR=1, and verifies it."""
+    if settings.prints_ir:
+        print(f";; after {name}\n{printed(function)}\n", file=sys.stderr)
+    if settings.verifies_ir:
+        verify(function, inputs)
 
 
 def verify(function: ir.Function, inputs: Iterable[Var]) -> None:
@@ -44,6 +58,10 @@ class _Verifier:
     def __init__(self, function: ir.Function, given: set[Var]) -> None:
         self._function = function
         self._defined = set(given)
+        # The memory that array statements have yet to make.
+        self._unmade = {
+            x for each in ir.walk(function.body) if isinstance(each, ir.Collective) for x in each.results
+        }
         self._blocks: list[_OpenBlock] = []
         self._loops: list[ir.Loop] = []
         self.statement: ir.Statement | None = None
@@ -93,6 +111,8 @@ class _Verifier:
     def _collective(self, statement: ir.Collective, available: set[Var]) -> None:
         """The numbers that it gives are among the function's inputs."""
         self.use([each for each in statement.operands if isinstance(each, Scalar)], available)
+        self.require(self._unmade.isdisjoint(statement.operands), "an array is used before it is made")
+        self._unmade.difference_update(statement.results)
         outer, self._blocks, self._loops = (self._blocks, self._loops), [], []
         for region in statement.regions.values():
             self._define(region.parameters, inner := set(available))

@@ -30,7 +30,8 @@ from schemecu.arrays.tracing.statements import Call, Fold, Frame, LaneFunction, 
 from schemecu.arrays.tracing.tables import is_safe_load, new_buffer
 from schemecu.offload import ir
 from schemecu.offload.ir import Buffer, Var
-from schemecu.offload.types import settled
+from schemecu.offload.types import NOTHING, settled
+from schemecu.offload.verify import after_pass, is_inspected
 
 # What a lane does before a statement may be repeated for each element. This much hides behind reading it.
 _MOST_REPEATED = 64
@@ -97,13 +98,23 @@ class _Flattener(Slicer):
                 self._program.append(CallSteps(self._calling, group.is_recursive))
                 self._calling = []
         last: dict[Node, LaneStep] = {}
-        for step in (
-            x for each in self._program for x in (each.steps if isinstance(each, CallSteps) else [each])
-        ):
+        steps = [x for each in self._program for x in (each.steps if isinstance(each, CallSteps) else [each])]
+        for step in steps:
             last.update(dict.fromkeys([*self._inputs(step), *step.results], step))
         for node in last.keys() - {*inputs, *self._results, self._function.frame.count}:
             last[node].spent.append(node)
+        if is_inspected():
+            listing = ir.Function(self._function.name, (), (), list(map(self._listed, steps)), NOTHING, ())
+            after_pass("flattening", listing)
         return self._program
+
+    def _listed(self, step: LaneStep) -> ir.Collective:
+        """With the memory that it reads."""
+        op = " ".join(type(each).__name__.lower() for each in step.statements) or "check"
+        read = [
+            x for x in dict.fromkeys(self._inputs(step)) if isinstance(x, Buffer) and x not in step.results
+        ]
+        return ir.Collective(None, op=op, operands=tuple(read), results=tuple(step.results))
 
     def _inputs(self, step: LaneStep) -> list[Node]:
         found: list[Node] = [step.frame.count, *(test for test, _ in step.verdicts)]

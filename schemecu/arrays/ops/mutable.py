@@ -30,7 +30,7 @@ def _split(array: MutableArray) -> tuple[Key, Sequence[Any]]:
     if array.is_whole:
         return (array.type, None), array.vectors
     rank, is_unit = len(array.shape), array.strides[-1:] == (1,)
-    extents = with_units(array.shape) if rank > 1 and 1 in array.shape else array.shape
+    extents = with_units(array.shape) if 1 in array.shape else array.shape
     layout = array.offset, *extents, *array.strides[: rank - is_unit]
     return (array.type, (rank, is_unit)), (*array.vectors, *layout)
 

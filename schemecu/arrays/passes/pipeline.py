@@ -1,15 +1,32 @@
-"""The passes from a graph of delayed arrays to the launches that compute its root, in order:
+"""All the passes of the array compiler, in order. This file runs those on the host's graph.
 
-    siblings      folds down the columns of arrays of one shape -> one fold of records
-    fusion        a graph -> the producers to store first, and the rest, which is one kernel's
-    by_products   those producers -> the ones that the kernel can store as it goes, and the others
-    planning      one kernel's arrays -> a skeleton, its geometry and its text
+An operation's procedure goes through these when the operation is called:
 
-Each producer goes through them in turn, which gives the order of the launches:
+    specialising  Scheme -> IR for one call, with array statements               procedures
+    placement     that IR -> a thread for each call, or flattened                passes.placement
+    lifting       folds in it -> arrays of their own, if their sizes say so      ops.lifting, ops.lifted_folds
+
+One that stays in its thread is now a node of a graph. Reading an array takes the graph behind it through:
+
+    siblings      folds down the columns of arrays of one shape -> one fold      passes.siblings
+    fusion        a graph -> producers to store first, and one kernel's arrays   passes.fusion
+    by-products   those producers -> the ones that the kernel stores as it goes  passes.by_products
+    planning      one kernel's arrays -> a skeleton, its geometry and its text   kernels
+
+Each producer goes through those in turn, which gives the order of the launches:
 
     (array-map / e (along (array-sum e)))   ->   1. store e    2. store its sum    3. compute the root
 
 They work on a copy of the graph and launch nothing, so all the kernels of a graph compile side by side.
+A procedure that is flattened goes through these instead:
+
+    tracing       Scheme -> functions of lanes, with array statements on tables  tracing
+    rows          one over rows of one shape -> nodes of a graph, if it can be   nested.regular_rows
+    ordering      a function's statements -> stages, with its calls together     nested.ordering
+    flattening    those -> steps, each with the slices that its kernel runs      nested.flatten
+
+Every kernel's functions then take the road of `offload`: range analysis and rendering. SCHEMECU_PRINT_IR=1
+prints the IR between passes, and SCHEMECU_VERIFY_IR=1 verifies it. `listing` makes IR of a graph.
 """
 
 from __future__ import annotations
@@ -25,6 +42,7 @@ from schemecu.arrays.kernels.expression import expression_of
 from schemecu.arrays.kernels.job import Job, Plan
 from schemecu.arrays.passes import fusion
 from schemecu.arrays.passes.by_products import to_store_with, together
+from schemecu.arrays.passes.listing import inspect
 from schemecu.arrays.passes.siblings import joint, siblings_behind
 from schemecu.caches import Cache
 from schemecu.values.numeric_vectors import VECTOR_CLASSES
@@ -73,6 +91,7 @@ def steps_for(outline: fusion.Outline, room: int, by_rows: bool) -> list[Step]:
         twin.operands = [copies[outline.indices[operand]] for operand in array.operands]
         nodes[twin] = len(nodes)
     steps: list[Step] = []
+    inspect("lifting", copies[-1])
     _add_steps(copies[-1], nodes, steps, room, by_rows)
     return steps
 
@@ -90,7 +109,8 @@ def _add_steps(
         steps.append(Step((nodes[array],), None, ()))
         return False
     while by_rows and (folds := siblings_behind(array)):
-        if not _add_kernel(joint(folds), folds, nodes, steps, room, False):
+        inspect("siblings", one := joint(folds))
+        if not _add_kernel(one, folds, nodes, steps, room, False):
             return False
     return _add_kernel(array, [array], nodes, steps, room, by_rows, others)
 
@@ -115,7 +135,8 @@ def _add_kernel(
                 producer, nodes, steps, fusion.usual_room(), True, apart
             ):
                 return False
-    kernel = fusion.Outline(together([*kept, array]) if kept else array)
+    inspect("by-products" if kept else "fusion", root := together([*kept, array]) if kept else array)
+    kernel = fusion.Outline(root)
     signature = tuple(kernel.signature)
     if signature not in _plans:
         _plans[signature] = job_for(kernel).plan

@@ -28,8 +28,7 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.types import Type
 from schemecu.offload.unit import Unit
-from schemecu.offload.verify import verify
-from schemecu.settings import settings
+from schemecu.offload.verify import after_pass
 
 # The coefficients of a sum of products, each of one unknown and any factors that all calls share.
 _Terms: TypeAlias = Counter[tuple[Scalar, ...]]
@@ -37,7 +36,6 @@ _Terms: TypeAlias = Counter[tuple[Scalar, ...]]
 
 class Placement(Enum):
     THREAD = auto()
-    LIFTED = auto()
     FLATTENED = auto()
 
 
@@ -54,13 +52,13 @@ def regular(result: Array | Flattened) -> Array:
 
 def place(trial: Trial) -> Placement:
     """Of a trial that has been run. If its place is a thread, this raises any error in it."""
+    if not trial.refusal:
+        after_pass("specialising", trial.function, trial.unit.spelled)
     statements = [each for each in ir.walk(trial.body) if isinstance(each, Unplaced)]
     if any(each.op != "fold" or _is_unbalanced(trial, each) for each in statements):
         return FLATTENED
     if trial.refusal:
         raise trial.refusal
-    if settings.verifies_ir:
-        verify(trial.function, trial.unit.spelled)
     return Placement.THREAD
 
 

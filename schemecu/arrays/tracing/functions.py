@@ -41,9 +41,8 @@ from schemecu.offload.refusals import Refusal
 from schemecu.offload.registry import LOWERINGS
 from schemecu.offload.staged import Choice, Closure, Primitive, Struct
 from schemecu.offload.types import StructType, Type
-from schemecu.offload.verify import verify
+from schemecu.offload.verify import after_pass
 from schemecu.scheme import core
-from schemecu.settings import settings
 from schemecu.values.position import Position
 from schemecu.values.scalars import S64
 
@@ -206,9 +205,8 @@ class Tracer(LaneUnit):
             self.frames, self.trials, self.costly, self.reads = outer
 
     def _check(self, traced: ir.Function, function: LaneFunction) -> None:
-        if settings.verifies_ir:
-            given = [x for table in function.sources for x in table.variables if isinstance(x, Var)]
-            verify(traced, [*self.spelled, *self.uniform, function.frame.lane, *given])
+        given = [x for table in function.sources for x in table.variables if isinstance(x, Var)]
+        after_pass("tracing", traced, [*self.spelled, *self.uniform, function.frame.lane, *given])
 
     def _version(self, builder: Builder, key: _Key, layout: Layout) -> _Version:
         alike = [each for each in self._versions if each.key == key]
