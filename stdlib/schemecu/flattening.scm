@@ -115,9 +115,11 @@
   (<= (* (array-size a) (bulk total)) (array-sum (array-map (lambda (x) (+ (* 4 (bulk x)) 64)) a))))
 
 ;; A row that may not be regrouped goes in order, which takes launches for each element. So it must be short.
+(define (short? a) (<= (array-size a) 4096))
+
 (define (may-regroup? who measure op init a result)
   (let ((passes? (<= (measure op (widened init) (widened a)) (allowed-drift result (array-size a)))))
-    (require-associative who (or passes? (<= (array-size a) 4096)))
+    (require-associative who (or passes? (short? a)))
     passes?))
 
 (define (halving-fold who op init a)
@@ -138,9 +140,17 @@
         states
         (halving-scan-left op init a))))
 
-(define (halving-prescan who op init a)
-  (let ((totals (halving-scan who op init a)))
-    (array-generate (array-size a) (lambda (i) (if (zero? i) init (array-ref totals (- i 1)))))))
+(define (shifted init totals)
+  (array-generate (array-size totals) (lambda (i) (if (zero? i) init (array-ref totals (- i 1))))))
+
+(define (halving-prescan who op init a) (shifted init (halving-scan who op init a)))
+
+;; For an operator that does more with an element than with its state, and so may be unable to take a total for one.
+(define (wary-fold who op init a)
+  (if (short? a) (halving-fold-left op init (flat a)) (halving-fold who op init a)))
+(define (wary-scan who op init a)
+  (if (short? a) (halving-scan-left op init a) (halving-scan who op init a)))
+(define (wary-prescan who op init a) (shifted init (wary-scan who op init a)))
 
 ;; These go in order. They halve only to keep the recursion shallow.
 (define (halving-fold-left op init a)

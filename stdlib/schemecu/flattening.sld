@@ -8,6 +8,7 @@
           each-sum each-sort each-sort-indices
           last-axis-scan last-axis-prescan last-axis-scan-left last-axis-sort last-axis-sort-indices
           halving-fold halving-fold-left halving-scan halving-prescan halving-scan-left
+          wary-fold wary-scan wary-prescan
           scatter-rows scatter-by-sorting
           filter-by-index remove-by-index append-map-by-appending filter-map-by-appending
           recursive-fold recursive-fold-right recursive-reduce recursive-count recursive-for-each

@@ -113,7 +113,7 @@ def test_broadcast_totals_stay_in_their_rows_kernel(run, launched):
         ("(array-expand m -4)", "array-expand: there is no place for an axis -4", None),
         ("(array-slice m 0 1 0)", "array-slice: the step is 0", None),
         ("(array-slice m 3 0 -1 1)", "array-slice: 3 down to 0 is out of range", None),
-        ("(array-reshape m '(-1 4))", "the shapes (2 3) and (-1 4) disagree", "(2 3) and (1 4) disagree"),
+        ("(array-reshape m '(-1 4))", "the shapes (2 3) and (-1 4) disagree", None),
         ("(array-concatenate 1 m (array-transpose m))", "the shapes (2 3) and (3 2) disagree", None),
         ("(array-sum (array-rows m) 0)", "array-sum: a ragged array has only its innermost rows", None),
     ],

@@ -18,6 +18,17 @@ WRONG = [
     "(array-replicate a 0 (- k 2))",
     "(array-gather a (array-fill 1 (+ k 3)))",
     "(array-map + a (array-iota (+ k 2)))",
+    "(array-map + (array-expand a 1) (array-iota (+ k 2)))",
+    "(array-reshape a (list (+ k 2) 2))",
+    "(array-reshape a (list -1 (+ k 2)))",
+    "(array-append (array-expand a 0) (array-expand (array-iota (+ k 2)) 0))",
+    "(array-scatter + a a (array-iota (+ k 2)))",
+    "(array-gather a (array-cast a 'f32))",
+    "(array-reverse (array-fill '() k))",
+    "(array-sum (array-fill '(2 3) k) 2)",
+    "(array-transpose (array-fill '(2 3) k) '(0 0))",
+    "(array-ref (array-fill '(2 3) 0) 1 (+ k 3))",
+    "(array-dot a (array-iota (+ k 2)))",
     "(array-cast a 'f128)",
     "(array-sort (array-cast a 'c64))",
     "(array-reverse a a)",
@@ -44,3 +55,16 @@ def test_one_message(scheme, failure, text):
     )
     assert thread.removeprefix("array-generate: ") == host
     assert flattened in (host, f"array-map: {host}")
+
+
+@pytest.mark.parametrize("one", ["(s64vector 5)", "(array-fill 1 5)", "(make-mutable-array 's64 1 5)"])
+def test_one_element_is_broadcast_everywhere(scheme, failure, one):
+    scheme(f"{GIVEN} (define (add other) (lambda (a) (array-sum (array-map + a other))))")
+    for use in (
+        "({} a)",
+        "(array-ref (array-generate 1 (lambda (k) ({} a))) 0)",
+        "(array-sum (array-map {} rows))",
+    ):
+        assert scheme(use.format("(add (s64vector 1 1 1))")) == "6"
+        assert scheme(use.format(f"(add {one})")) == "18"
+        assert "(3) and (2) disagree" in failure(use.format("(add (s64vector 1 1))")).message

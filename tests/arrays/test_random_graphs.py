@@ -4,10 +4,12 @@ Set SCHEMECU_TEST_SEEDS to a number to try more of them, or to FIRST:END for a r
 """
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
 from math import prod
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -20,7 +22,13 @@ SMALL = [1, 2, 3, 4, 5, 7]
 MIDDLING = [17, 31, 32, 33, 40, 64, 65, 100, 129, 256, 257]
 EXTENTS = [*SMALL, 8, 12, *MIDDLING, 515, 1024, 1100, 2051, 4100, 16500]
 MOST_ELEMENTS = 400_000
-TAGS = {"int": ["s8", "s16", "s32", "s64", "u8", "u16", "u32"], "float": ["f32", "f64"]}
+TAGS = {"int": ["s8", "s16", "s32", "s64", "u8", "u16", "u32"], "float": ["f16", "f32", "f64"]}
+CAST_TAGS = TAGS | {
+    "float": [*TAGS["float"], "bf16"],
+    "complex": ["c64", "c128"],
+    "bool": ["bool"],
+    "u64": ["u64"],
+}
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,11 @@ MAPS = {
         "(make-line (+ 1 (bitwise-and v 3)) (bitwise-and v 255))",
         lambda x: line(1 + x % 4, x & 255),
     ),
+    ("int", "complex"): (
+        "(make-rectangular (->f32 (bitwise-and v 7)) (->f32 (bitwise-and v 3)))",
+        lambda x: (x & 7) + (x & 3) * 1j,
+    ),
+    ("complex", "int"): ("(exact (- (real-part v) (imag-part v)))", lambda x: (x.real - x.imag).astype(int)),
     ("float", "int"): ("(if (nan? v) -1 (exact v))", lambda x: np.nan_to_num(x, nan=-1).astype(int)),
     ("float", "float"): ("(max -9 (min 9 (- v)))", lambda x: np.clip(-x, -9, 9)),
     ("float", "bool"): ("(< v 3)", lambda x: x < 3),
@@ -79,6 +92,10 @@ PAIRS = {
     "bool": ("(lambda (a b) (not (eq? a b)))", np.not_equal),
     "u64": ("(lambda (a b) (wrap-integer 'u64 (+ a b)))", np.add),
     "line": ("then", then),
+    "complex": (
+        "(lambda (a b) (make-rectangular (imag-part a) (- (real-part b))))",
+        lambda a, b: a.imag - b.real * 1j,
+    ),
 }
 ELEMENTS = {
     "int": ("3", 3),
@@ -86,6 +103,7 @@ ELEMENTS = {
     "bool": ("#f", False),
     "u64": ("5", 5),
     "line": ("(make-line 3 5)", line(3, 5)),
+    "complex": ("2.0+1.0i", 2 + 1j),
 }
 ASSOCIATIVE = {
     "int": [("+", np.add), ("max", np.maximum), ("bitwise-xor", np.bitwise_xor)],
@@ -93,6 +111,7 @@ ASSOCIATIVE = {
     "bool": [("(lambda (a b) (or a b))", np.logical_or)],
     "u64": [PAIRS["u64"], ("max", np.maximum)],
     "line": [PAIRS["line"]],
+    "complex": [("+", np.add)],
 }
 FOLDS = {
     "int": [
@@ -123,7 +142,24 @@ FOLDS = {
         ("(array-fold max 0 {})", lambda x: x.max(-1)),
     ],
     "line": [("(array-fold then (make-line 3 5) {})", lambda x: states(then, line(3, 5), x)[..., -1])],
+    "complex": [
+        (
+            "(array-fold + 1.0 (array-map (lambda (v) (if (< (real-part v) 3) 1.0-2.0i -1.0+1.0i)) {}))",
+            lambda x: 1 + np.where(x.real < 3, 1 - 2j, -1 + 1j).sum(-1),
+        )
+    ],
 }
+# Integers that an array tells of itself.
+FACTS = [
+    ("(apply + (array-shape {}))", lambda x: sum(x.shape)),
+    ("(+ (array-rank {0}) (array-size {0}))", lambda x: x.ndim + x.size),
+    ("(if (and (array? {0}) (not (ragged-array? {0}))) 1 0)", lambda x: 1),
+    ("(if (eq? (array-type (array-fill (array-shape {}) 1 'u8)) 'u8) 1 0)", lambda x: 1),
+    ("(length (array->list (array-slice (array-reshape {} '(-1)) 0 1)))", lambda x: 1),
+    ("(array-sum (list->array 's32 (array-shape {})))", lambda x: sum(x.shape)),
+    ("(array-sum (list->ragged-array 's64 (list (array-shape {}) '() '(2))))", lambda x: sum(x.shape) + 2),
+    ("(array-sum (array-lengths (ragged-array {0} {0})))", lambda x: 2 * x.size),
+]
 # Of the matrices A and B, with n, m and k for their extents.
 PRODUCTS = [
     """(array-fold {add} {zero}
@@ -156,9 +192,18 @@ class Graph:
             self.nodes[name] = Node(name, kind, axes, lambda known, name=name: known[name])
         steps = [self.spread] * 4 + [self.fold, self.map, self.stencil, self.product, self.total] * 2
         steps += [self.replicate, self.pair, self.cast, self.reshape, self.transpose, self.slice, self.gather]
-        steps += [self.row, self.iota, self.force, self.columns]
+        steps += [self.row, self.iota, self.force, self.columns, self.cast, self.vector, self.fact]
+        steps += [self.broadcast, self.concatenate, self.roll, self.along]
         # These would have any procedure flattened.
-        steps += [self.scan, self.scan, self.sort, self.filter, self.scatter] * random.choice([0, 1, 2])
+        steps += [
+            self.scan,
+            self.scan,
+            self.sort,
+            self.filter,
+            self.scatter,
+            self.rows,
+            self.split,
+        ] * random.choice([0, 1, 2])
         last = random.choice("xxyw")
         for _ in range(random.randint(2, 6)):
             last = random.choice(steps)(last)
@@ -167,6 +212,9 @@ class Graph:
         others = [name for name, node in self.nodes.items() if node.axes and node.kind != "line"]
         self.results = [self.of_kind(last, "int") if self.nodes[last].kind == "line" else last]
         self.results += random.sample(others, random.randint(0, 1))
+        if "bf16" in self.text(""):
+            # NumPy has no such type.
+            self.results = [self.widened(x) if self.nodes[x].kind == "float" else x for x in self.results]
 
     def text(self, body):
         bindings = [f"({name} {node.text})" for name, node in self.nodes.items() if name not in self.inputs]
@@ -205,6 +253,8 @@ class Graph:
 
     def bounded(self, a):
         """So that sums of its elements, and of their products, are exact."""
+        if self.nodes[a].kind == "complex":
+            return self.map(a, "complex")
         if self.nodes[a].kind == "int":
             return self.add(a, "(array-map (lambda (v) (bitwise-and v 63)) {})", lambda x, _: x & 63)
         return self.map(a, "float") if self.nodes[a].kind == "float" else a
@@ -218,10 +268,13 @@ class Graph:
         return self.add(a, text, lambda x, _: value(x), kind)
 
     def cast(self, a):
-        kind = self.random.choice(list(TAGS))
+        kind = self.random.choice([*CAST_TAGS, *TAGS])
         small = a if self.nodes[a].kind == "bool" else self.bounded(self.of_kind(a, "int"))
-        text = f"(array-cast {{}} '{self.random.choice(TAGS[kind])})"
-        return self.add(small, text, lambda x, _: x.astype(kind), kind)
+        text = f"(array-cast {{}} '{self.random.choice(CAST_TAGS[kind])})"
+        return self.add(small, text, lambda x, _: x.astype("u8" if kind == "u64" else kind), kind)
+
+    def widened(self, a):
+        return self.add(a, "(array-cast {} 'f64)", lambda x, _: x)
 
     def pair(self, a, b=None):
         node = self.nodes[a]
@@ -281,6 +334,89 @@ class Graph:
             return self.pair(a, self.add(a, text, lambda x, known: np.full(x.shape, known[number])))
         text = f"(array-map (lambda (v) ({text} v {number})) {{}})"
         return self.add(a, text, lambda x, known: combine(x, known[number]))
+
+    def fact(self, a):
+        text, value = self.random.choice(FACTS)
+        number = self.add(a, text, lambda x, _: value(x), "int", "")
+        return self.pair(
+            a,
+            self.add(
+                a,
+                f"(array-fill {listed(self.nodes[a].axes)} {number})",
+                lambda x, known: np.full(x.shape, known[number]),
+                "int",
+            ),
+        )
+
+    def vector(self, a):
+        a = self.of_kind(a, "int") if self.nodes[a].kind in ("bool", "line") else a
+        return self.add(a, "(vector->array (array->vector {0}) (array-shape {0}))", lambda x, _: x)
+
+    def axis(self, a):
+        """One of its axes, counted from either end."""
+        rank = len(self.nodes[a].axes)
+        return self.random.randrange(-rank, rank)
+
+    def broadcast(self, a):
+        """Combines it with its first slice along an axis, with its first row, or with an element."""
+        kind, axis = self.nodes[a].kind, self.axis(a)
+        ways = [
+            (f"(array-slice {{0}} 0 1 1 {axis})", lambda x: x.take([0], axis)),
+            ("(array-row {0} 0)", lambda x: x[0]),
+            (ELEMENTS[kind][0], lambda x: x.dtype.type(ELEMENTS[kind][1])),
+        ]
+        (pair, combine), (text, other) = PAIRS[kind], self.random.choice(ways)
+        return self.add(a, f"(array-map {pair} {{0}} {text})", lambda x, _: combine(x, other(x)))
+
+    def along(self, a):
+        """Combines it with its folds along any axes."""
+        a, kind, rank = self.bounded(a), self.nodes[a].kind, len(self.nodes[a].axes)
+        if rank == 1:
+            return self.fold(a)
+        axes = sorted(self.random.sample(range(rank), self.random.randrange(1, rank)))
+        (operator, combine), (start, initial) = self.random.choice(ASSOCIATIVE[kind]), ELEMENTS[kind]
+        text = f"(array-fold {operator} {start} {{0}} {listed(axes)})"
+        if operator == "+" and self.random.random() < 0.5:
+            text, initial = f"(array-sum {{0}} {listed(axes)})", 0
+        for axis in axes:
+            text = f"(array-expand {text} {axis})"
+
+        def combined(x, _):
+            moved = np.moveaxis(x, axes, range(-len(axes), 0))
+            totals = states(combine, initial, moved.reshape(*moved.shape[: -len(axes)], -1))[..., -1]
+            return PAIRS[kind][1](x, np.expand_dims(totals, axes))
+
+        return self.add(a, f"(array-map {PAIRS[kind][0]} {{0}} {text})", combined)
+
+    def concatenate(self, a):
+        """Every other element of two copies, backwards."""
+        n = self.nodes[a].axes[axis := self.axis(a)]
+        text = f"(array-slice (array-concatenate {axis} {{0}} {{0}}) (- (* 2 {n}) 1) -1 -2 {axis})"
+        return self.add(
+            a, text, lambda x, known: np.concatenate([x, x], axis).take(range(2 * known[n] - 1, -1, -2), axis)
+        )
+
+    def roll(self, a):
+        shift, axis = self.random.randint(-40, 40), self.axis(a)
+        return self.add(a, f"(array-roll {{}} {shift} {axis})", lambda x, _: np.roll(x, shift, axis))
+
+    def rows(self, a):
+        if len(self.nodes[a].axes) == 1:
+            return self.fold(a)
+        return self.add(a, "(array-stack (array-map array-reverse (array-rows {})))", lambda x, _: x[:, ::-1])
+
+    def split(self, a):
+        """Reverses its first third, and the rest."""
+        size = f"(* {' '.join(self.nodes[a].axes)})"
+        lengths = f"(list->array 's64 (list (quotient {size} 3) 0 (- {size} (quotient {size} 3))))"
+        rows = f"(array-map array-reverse (array-split (array-reshape {{0}} {size}) {lengths}))"
+
+        def reversed_parts(x, _):
+            return np.concatenate([part[::-1] for part in np.split(x.ravel(), [x.size // 3])]).reshape(
+                x.shape
+            )
+
+        return self.add(a, f"(array-reshape (array-flatten {rows}) (array-shape {{0}}))", reversed_parts)
 
     def replicate(self, a, at=None, axis=None):
         axes = self.nodes[a].axes
@@ -396,14 +532,20 @@ class Graph:
         name = self.random.choice(["scan", "scan", "prescan", "scan-left"])
         text, combine = PAIRS[kind] if name == "scan-left" else self.random.choice(ASSOCIATIVE[kind])
         (start, initial), part = ELEMENTS[kind], np.s_[..., :-1] if name == "prescan" else np.s_[..., 1:]
+        axis = self.random.choice([-1, -1, self.axis(a)])
         return self.add(
-            a, f"(array-{name} {text} {start} {{}})", lambda x, _: states(combine, initial, x)[part]
+            a,
+            f"(array-{name} {text} {start} {{}}{f' {axis}' * (axis != -1)})",
+            lambda x, _: np.moveaxis(states(combine, initial, np.moveaxis(x, axis, -1))[part], -1, axis),
         )
 
     def sort(self, a):
+        a, axis = self.of_kind(a, "int") if self.nodes[a].kind == "complex" else a, self.axis(a)
         if self.random.random() < 0.5:
-            return self.add(a, "(array-sort {})", lambda x, _: np.sort(x))
-        return self.add(a, "(array-sort-indices {})", lambda x, _: np.argsort(x, kind="stable"), "int")
+            return self.add(a, f"(array-sort {{}} {axis})", lambda x, _: np.sort(x, axis))
+        return self.add(
+            a, f"(array-sort-indices {{}} {axis})", lambda x, _: np.argsort(x, axis, "stable"), "int"
+        )
 
     def stencil(self, a):
         node, random = self.nodes[a], self.random
@@ -477,3 +619,16 @@ def flattened(run, graph):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_program_agrees_with_numpy(run, seed, way):
     way(run, Graph(seed))
+
+
+def test_the_programs_have_every_operation_and_type():
+    from schemecu.toolchain.shipped import STDLIB
+    from schemecu.values.scalars import BY_SPELLING
+
+    graphs = list(map(Graph, range(1000)))
+    words = {word for graph in graphs for word in re.findall(r"[^\s()']+", graph.text(""))}
+    exports = re.search(r"\(export([^)]*)\)", (Path(STDLIB) / "schemecu" / "array.sld").read_text())[
+        1
+    ].split()
+    assert set(exports) - words == {"array-compile", "array-plan"}
+    assert {type_.tag for type_ in BY_SPELLING.values()} <= words

@@ -26,3 +26,17 @@ def test_launches(scheme, name):
     scheme(f"{PROGRAMS[name]} (define before (device-stat 'launches))")
     assert scheme("(array->list (array-map f (s64vector 9 2)))") == scheme("(list (f 9) (f 2))")
     assert int(scheme("(- (device-stat 'launches) before)")) <= 20 * 9
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(array-fold (lambda (s x) (+ s (fib x))) 0 (array-iota 16))",
+        "(array-scan (lambda (s x) (if (odd? x) (- s (fib x)) s)) 0.5 (array-iota 12))",
+        "(array-map (lambda (row) (array-fold (lambda (s x) (max s (fib x))) 1 row)) rows)",
+        "(array-fold (lambda (s x) (+ (* 2 s) (fib x))) 0 (array-iota 12))",
+    ],
+)
+def test_an_operator_that_recurs_on_its_element_is_never_given_a_total(agree, text):
+    fib = "(define (fib n) (if (< n 2) n (+ (fib (- n 1)) (fib (- n 2)))))"
+    agree(text, f"{fib} (define rows (list->ragged-array 's64 '((9 12 11 10) () (3))))")

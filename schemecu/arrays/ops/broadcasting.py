@@ -86,9 +86,10 @@ def _layout(on: Context, *shapes: Sizes) -> tuple[Sizes, list[Stretch]]:
     stretches = [stretch(on, shape, common) for shape in shapes]
     # A result that is larger than each operand is a likely slip, if their ranks differ.
     if len({len(shape) for shape in shapes if shape}) > 1 and all(each.is_needed for each in stretches):
-        high, *_, low = sorted(filter(None, shapes), key=len, reverse=True)
+        first = next(filter(None, shapes))
+        other = next(shape for shape in shapes if len(shape) not in (0, len(first)))
         for test in on.at_most(on.calculate("max", *map(on.product, shapes)), on.product(common)):
-            on.check(test, "the shapes {} and {} disagree in rank", high, low, hint=_RANKS_HINT)
+            on.check(test, "the shapes {} and {} disagree in rank", first, other, hint=_RANKS_HINT)
     on.check_size(common)
     return common, stretches
 

@@ -11,8 +11,6 @@ from schemecu.arrays.contexts import (
     Context,
     Inside,
     Sizes,
-    described,
-    is_known,
 )
 from schemecu.arrays.elements import SCALAR_TYPE_WANTED, common_type, describe, tag_name
 from schemecu.arrays.ops.arguments import EXTENT_WANTED
@@ -89,15 +87,19 @@ def checked_shape(builder: Builder, who: str, value: Value) -> Extents:
 
 
 def check_alike(
-    on: Context, first: Sizes, second: Sizes, but: int | None = None, hint: str | None = None
+    on: Context,
+    first: Sizes,
+    second: Sizes,
+    but: int | None = None,
+    hint: str | None = None,
+    pair: str = "{} and {}",
 ) -> None:
-    """They may differ in the axis `but`."""
+    """They may differ in the axis `but`. The message has them as a `pair`."""
     if len(first) != len(second):
-        if is_known(first + second):
-            raise on.error(f"the shapes {spelled(first)} and {spelled(second)} disagree", hint)
-        raise on.error(f"the shapes of {described(first)} and {described(second)} disagree", hint)
-    tests = [x for axis in range(len(first)) if axis != but for x in on.equal(first[axis], second[axis])]
-    on.check_shapes(tests, first, second, hint)
+        shown = [spelled(x if isinstance(x, int) else "?" for x in each) for each in (first, second)]
+        raise on.error(f"the shapes {pair.format(*shown)} disagree", hint)
+    for test in [x for axis in range(len(first)) if axis != but for x in on.equal(first[axis], second[axis])]:
+        on.check(test, f"the shapes {pair} disagree", first, second, hint=hint)
 
 
 def check_indices(on: Context, indices: A) -> None:

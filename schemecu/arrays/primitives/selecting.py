@@ -127,9 +127,10 @@ def _scatter(on: Context, operator: Any, base: Array | Staged, indices: Any, val
     check_indices(on, indices)
     # The rows of values may be the elements of a ragged array.
     rows = () if len(base.shape) == 1 or len(on.ranks(values)) > 1 else base.shape[1:]
-    hint = f"give one {'row of values' if rows else 'value'} for each index"
-    if (*indices.shape, *rows) != values.shape:
-        check_alike(on, (*indices.shape, *rows), values.shape, hint=hint)
+    if (wanted := (*indices.shape, *rows)) != values.shape:
+        hint = f"give one {'row of values' if rows else 'value'} for each index"
+        pair = f"{{}} of the indices{' with the rows of the base,' if rows else ''} and {{}} of the values"
+        check_alike(on, wanted, values.shape, hint=hint, pair=pair)
     if isinstance(base, Array):
         return scatter.scatter(operator, base, indices, values)
     return _scattered_in_lanes(on.builder, on.who, operator, base, indices, values)

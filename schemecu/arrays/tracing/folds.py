@@ -27,6 +27,7 @@ from schemecu.arrays.tracing.lanes import (
     require_settled_types,
     trial,
 )
+from schemecu.arrays.tracing.separation import separated, spares_state
 from schemecu.arrays.tracing.tables import Cuts, ElementTable, RowTable, Segments, Table, new_elements
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import FALSE
@@ -65,6 +66,12 @@ def combined(
     if isinstance(element, ArrayKind) or not is_for_one_thread(builder, operator, initial, element):
         if who.endswith("-left"):
             return library.call(builder, f"halving-{name}", operator, initial, source)
+        if not isinstance(element, ArrayKind) and spares_state(builder, operator, initial, element):
+            if parts := separated(builder, who, operator, initial, source, element):
+                return builder.primitive(
+                    who if who in SCANS else "array-fold-all", parts[0], initial, parts[1]
+                )
+            return library.call(builder, f"wary-{name}", Datum(symbol(who)), operator, initial, source)
         # The name is for the error of a test, which what is known to be associative is spared.
         is_known = operator == Primitive("array-append") or elementwise.is_associative(
             builder, who, operator, initial, element
