@@ -61,10 +61,11 @@ def test_one_message(scheme, failure, text):
 def test_one_element_is_broadcast_everywhere(scheme, failure, one):
     scheme(f"{GIVEN} (define (add other) (lambda (a) (array-sum (array-map + a other))))")
     for use in (
-        "({} a)",
-        "(array-ref (array-generate 1 (lambda (k) ({} a))) 0)",
-        "(array-sum (array-map {} rows))",
+        "(f a)",
+        "(array-ref (array-generate 1 (lambda (k) (f a))) 0)",
+        "(array-sum (array-map f rows))",
     ):
-        assert scheme(use.format("(add (s64vector 1 1 1))")) == "6"
-        assert scheme(use.format(f"(add {one})")) == "18"
-        assert "(3) and (2) disagree" in failure(use.format("(add (s64vector 1 1))")).message
+        scheme(f"(define (sum f) {use})")
+        assert scheme("(sum (add (s64vector 1 1 1)))") == "6"
+        assert scheme(f"(sum (add {one}))") == "18"
+        assert "(3) and (2) disagree" in failure("(sum (add (s64vector 1 1)))").message
