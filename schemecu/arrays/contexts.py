@@ -15,7 +15,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from math import prod
 from typing import Any, TypeAlias, TypeVar
 
@@ -23,6 +23,7 @@ from schemecu.arrays.array import Array, Nested, spelled
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.staging.differences import difference
 from schemecu.arrays.staging.places import Extent, Staged, as_extent, as_scalar, as_staged, calculate
+from schemecu.caches import MOST_ENTRIES
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import aside
 from schemecu.offload.emitter import DeadEnd
@@ -30,9 +31,11 @@ from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.staged import Struct, options_of
 from schemecu.offload.types import Type
 from schemecu.offload.unit import LONGEST_VECTOR
+from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.values.atoms import boolean
 from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError, wrong_type
+from schemecu.values.position import Position
 from schemecu.values.scalars import BOOL, S64
 
 A = TypeVar("A", bound=Array | Staged)
@@ -50,6 +53,15 @@ _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "<": operator.lt,
     "=": operator.eq,
 }
+
+
+_position = lru_cache(MOST_ENTRIES)(Position)
+
+
+def call_site() -> Position:
+    """Where the user's call is, for an error that comes later. It can be part of a key."""
+    position = calling_position()
+    return _position(position.file, position.line, position.column)
 
 
 def is_known(shape: Sizes) -> bool:
@@ -76,6 +88,10 @@ class Context(ABC):
 
     @abstractmethod
     def named(self, who: str) -> Context: ...
+
+    @abstractmethod
+    def site(self) -> Position | None:
+        """Of the call, for an error that comes later."""
 
     @abstractmethod
     def error(self, message: str, hint: str | None = None) -> SchemeError:
@@ -108,6 +124,10 @@ class Context(ABC):
 
     @abstractmethod
     def difference(self, end: Extent, start: Extent) -> Extent: ...
+
+    @abstractmethod
+    def pieces(self, total: Extent, size: Extent) -> Extent:
+        """Their quotient, rounded up."""
 
     @abstractmethod
     def element_type(self, array: Any) -> Type | None:
@@ -181,10 +201,14 @@ class Host(Context):
         result: int = reduce(_ARITHMETIC[name], operands)
         return result
 
+    site: Any = staticmethod(call_site)
     product: Any = staticmethod(prod)
     difference: Any = staticmethod(operator.sub)
     boolean: Any = staticmethod(boolean)
     listed: Any = staticmethod(to_list)
+
+    def pieces(self, total: Any, size: Any) -> Any:
+        return -(-total // size)
 
     def element_type(self, array: Array | Nested) -> Type | None:
         return array.type if type(array) is Array else None
@@ -206,6 +230,9 @@ class Inside(Context):
 
     def named(self, who: str) -> Context:
         return Inside(self.builder, who)
+
+    def site(self) -> Position | None:
+        return self.builder.position
 
     def error(self, message: str, hint: str | None = None) -> SchemeError:
         return self.builder.refusal(f"{self.who}: {message}", hint)
@@ -252,6 +279,9 @@ class Inside(Context):
             return False
         let = extent.definition
         return not let or let.effect != "pure" or any(map(self.varies, let.operands))
+
+    def pieces(self, total: Extent, size: Extent) -> Extent:
+        return self.calculate("quotient", self.calculate("+", total, size, -1), size)
 
     def element_type(self, array: Staged) -> Type | None:
         element = sample_of(self.builder, array)

@@ -10,13 +10,13 @@ from math import prod
 from typing import Any, NoReturn
 
 from schemecu.arrays.array import Array, Shape, spelled
-from schemecu.arrays.contexts import host
+from schemecu.arrays.contexts import call_site, host
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.nested import ragged, regular_rows
 from schemecu.arrays.nested.ragged import Column, DelayedRows, Operand, Ragged
 from schemecu.arrays.nested.recursion import LaneProgram
 from schemecu.arrays.ops import make
-from schemecu.arrays.ops.arguments import as_array, as_shape, call_site
+from schemecu.arrays.ops.arguments import as_array, as_shape
 from schemecu.arrays.ops.broadcasting import broadcast, broadcast_to, is_element, with_elements_bound
 from schemecu.arrays.procedures import Native, take
 from schemecu.arrays.run import evaluation

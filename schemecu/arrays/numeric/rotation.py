@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import cast
 
 from schemecu.arrays.array import Reach, Rule
 from schemecu.arrays.contexts import A, Context
@@ -44,6 +45,6 @@ def _rotating(type_: Type, axis: int) -> Rule:
 def _roll(on: Context, source: A, shift: Extent, axis: int) -> A:
     axis = checked_axis(on, source, axis)
     if (within := axis - len(source.shape)) >= 0:
-        return by_rows(on, lambda on, row: _roll(on, row, shift, within), source)
+        return cast(A, by_rows(on, _roll, (source,), shift, within))
     distance = on.calculate("modulo", shift, on.calculate("max", source.shape[axis], 1))
-    return source if distance == 0 else view(_rotating, axis, source.shape, (distance,), source)
+    return source if distance == 0 else view(_rotating, axis, source.shape, (distance,), (source,))

@@ -2,37 +2,20 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import Any
 
 from schemecu.arrays.array import Array, Nested, Shape
-from schemecu.arrays.contexts import Context, Inside
 from schemecu.arrays.elements import SCALAR_TYPE_WANTED, tag_name
 from schemecu.arrays.mutable import MutableArray
 from schemecu.arrays.ops import make
 from schemecu.arrays.ops.mutable import snapshot
-from schemecu.caches import MOST_ENTRIES
-from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.values.atoms import NIL
 from schemecu.values.data import Pair, String, Vector, from_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector
-from schemecu.values.position import Position
 from schemecu.values.scalars import BY_SPELLING, ScalarType
 
 EXTENT_WANTED = "an extent: an exact integer from 0 to 2^47"
-
-_position = lru_cache(MOST_ENTRIES)(Position)
-
-
-def call_site() -> Position:
-    """Where the user's call is, for an error that comes later. It can be part of a key."""
-    position = calling_position()
-    return _position(position.file, position.line, position.column)
-
-
-def site_of(on: Context) -> Position | None:
-    return on.builder.position if type(on) is Inside else call_site()
 
 
 def as_array(who: str, value: object) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from schemecu.arrays.array import spelled
 from schemecu.arrays.contexts import Context, Sizes, along, described
@@ -55,28 +56,26 @@ def innermost_axes(on: Context, axes: Sequence[int], ranks: Sequence[int]) -> li
     return back
 
 
-def slice_length(on: Context, shape: Sizes, axis: int, start: Extent, end: Extent, step: Extent) -> Extent:
-    if step == 1:
-        return _span(on, shape, axis, start, end, "to", start, end)
+def slice_length(
+    on: Context, shape: Sizes, axis: int, start: Extent, end: Extent, step: Extent, way: str = ""
+) -> Extent:
+    """Once its `way` is known to be "to" or "down to", the step is positive."""
+    if not (way or (isinstance(step, int) and step > 0)):
+        return _either_way(on, shape, axis, start, end, step)
+    low, high = (on.calculate("+", end, 1), on.calculate("+", start, 1)) if way == "down to" else (start, end)
+    span = on.difference(high, low)
+    for test in on.at_most(shape[axis], low, high, span):
+        on.check(
+            test, f"{{}} {way or 'to'} {{}} is out of range for {along(shape, axis)}", start, end, shape[axis]
+        )
+    return span if step == 1 else on.pieces(span, step)
 
-    def steps(span: Extent, stride: Extent) -> Extent:
-        return span if stride == 1 else on.calculate("quotient", on.calculate("+", span, stride, -1), stride)
 
-    def upward() -> Extent:
-        return steps(_span(on, shape, axis, start, end, "to", start, end), step)
+def _either_way(on: Context, shape: Sizes, axis: int, start: Extent, end: Extent, step: Extent) -> Extent:
+    length = partial(slice_length, on, shape, axis, start, end)
 
     def downward() -> Extent:
         on.check(on.calculate("<", step, 0), "the step is 0")
-        low, high, stride = on.calculate("+", end, 1), on.calculate("+", start, 1), on.calculate("-", 0, step)
-        return steps(_span(on, shape, axis, low, high, "down to", start, end), stride)
+        return length(on.calculate("-", 0, step), "down to")
 
-    return on.choose(on.calculate("<", 0, step), upward, downward)
-
-
-def _span(
-    on: Context, shape: Sizes, axis: int, low: Extent, high: Extent, word: str, start: Extent, end: Extent
-) -> Extent:
-    span = on.difference(high, low)
-    for test in on.at_most(shape[axis], low, high, span):
-        on.check(test, f"{{}} {word} {{}} is out of range for {along(shape, axis)}", start, end, shape[axis])
-    return span
+    return on.choose(on.calculate("<", 0, step), lambda: length(step, "to"), downward)

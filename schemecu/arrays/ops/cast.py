@@ -7,7 +7,6 @@ from functools import lru_cache
 from schemecu.arrays.array import Array, Reach, Rule
 from schemecu.arrays.contexts import A, Context
 from schemecu.arrays.elements import describe
-from schemecu.arrays.ops.arguments import site_of
 from schemecu.arrays.ops.shapes import view
 from schemecu.arrays.staging import views
 from schemecu.caches import MOST_ENTRIES
@@ -28,4 +27,4 @@ def cast(on: Context, array: A, type_: ScalarType) -> A:
         raise on.error(f"expected numbers or booleans, got {describe(own)}", hint)
     if own is type_ and type(array) is Array:
         return array
-    return view(_casting, (on.who, type_, site_of(on)), array.shape, (), array)
+    return view(_casting, (on.who, type_, on.site()), array.shape, (), (array,))

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from schemecu.arrays.array import spelled
+from schemecu.arrays.contexts import call_site
 from schemecu.arrays.elements import checked_leaves, describe, pack
 from schemecu.arrays.mutable import MutableArray, as_mutable, owning
-from schemecu.arrays.ops.arguments import as_array, call_site
+from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.ops.broadcasting import is_element
 from schemecu.arrays.procedures import Native
 from schemecu.arrays.run.evaluation import force

@@ -9,7 +9,7 @@ from math import prod
 from typing import Any
 
 from schemecu.arrays.array import Array, Input, Nested, Reach, Rule, Shape
-from schemecu.arrays.contexts import host
+from schemecu.arrays.contexts import call_site, host
 from schemecu.arrays.elements import element_type, needs_sign, size_of
 from schemecu.arrays.kernels.folds import FoldDetails
 from schemecu.arrays.kernels.job import Vectors
@@ -21,7 +21,6 @@ from schemecu.arrays.operators.combiners import Combiner, InOrder, Wide, regroup
 from schemecu.arrays.operators.monoids import SUM
 from schemecu.arrays.operators.totals import WideSum
 from schemecu.arrays.ops import make
-from schemecu.arrays.ops.arguments import call_site
 from schemecu.arrays.ops.cast import cast
 from schemecu.arrays.ops.reading import only_element
 from schemecu.arrays.ops.shapes import reshape

@@ -37,7 +37,6 @@ _IOTA = Rule("array-iota", S64, (S64,), (), lambda count: views.iota((count,)))
 
 
 def iota(count: int) -> Array:
-    host("array-iota").check_size((count,))
     return delayed(_IOTA, (count,), (count,), ())
 
 

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from schemecu.arrays.array import Array, Input, Reach, Rule
+from schemecu.arrays.contexts import call_site
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.kernels.scatters import Scatter, ScatterDetails
 from schemecu.arrays.operators.algebra import any_value
 from schemecu.arrays.operators.combiners import Combiner, scattering
 from schemecu.arrays.ops import make, maps, shapes
-from schemecu.arrays.ops.arguments import call_site
 from schemecu.arrays.passes.placement import FLATTENED, Flattened, place_operator, regular
 from schemecu.arrays.procedures import Native, Trial, take_procedure
 from schemecu.arrays.run.evaluation import compute, delayed, execute, force, postponed

@@ -6,12 +6,11 @@ from collections.abc import Hashable
 from functools import lru_cache, partial
 
 from schemecu.arrays.array import Array, Reach, Rule, stored
-from schemecu.arrays.contexts import A
+from schemecu.arrays.contexts import A, call_site
 from schemecu.arrays.kernels import compaction
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.kernels.sorting import LONGEST_SHORT_ROW, radix_sort, sort_short_rows
 from schemecu.arrays.ops import make, maps, shapes
-from schemecu.arrays.ops.arguments import call_site
 from schemecu.arrays.passes.placement import FLATTENED, Flattened, place
 from schemecu.arrays.procedures import Native, Trial, take_procedure
 from schemecu.arrays.run.evaluation import execute, force, postponed
@@ -65,7 +64,7 @@ def _gathering(type_: Type, static: tuple[bool, Position | None]) -> Rule:
 def gather(array: A, indices: A, site: Position | None) -> A:
     """Each index picks an element, or for a higher rank a row. A bad one is an error at `site`."""
     shape = (*indices.shape, *array.shape[1:])
-    return shapes.view(_gathering, (len(array.shape) == 1, site), shape, (), array, indices)
+    return shapes.view(_gathering, (len(array.shape) == 1, site), shape, (), (array, indices))
 
 
 def _row_of(builder: Builder, length: Scalar, index: Scalar) -> Value:

@@ -28,12 +28,12 @@ _MOST_APPENDED = 4
 
 
 def view(
-    rule: Callable[[Type, Any], Rule], static: Any, shape: Any, values: Sizes, source: A, *others: Any
+    rule: Callable[[Type, Any], Rule], static: Any, shape: Any, values: Sizes, operands: Sequence[A]
 ) -> A:
     """`rule(type, static)` makes the rule for a type of element, which a procedure need not know."""
-    if isinstance(source, Array):
-        return delayed(rule(source.type, static), shape, values, (source, *others))  # type: ignore[return-value]
-    return cast(A, rule(NOTHING, static).stage(*map(as_scalar, values), source, *others))
+    if isinstance(source := operands[0], Array):
+        return delayed(rule(source.type, static), shape, values, operands)  # type: ignore[arg-type, return-value]
+    return cast(A, rule(NOTHING, static).stage(*map(as_scalar, values), *operands))
 
 
 @cache
@@ -46,35 +46,36 @@ def reshape(array: A, shape: Any) -> A:
         return array
     if isinstance(array, Array) and array.vectors is not None:
         return stored(array.type, shape, array.vectors)  # type: ignore[return-value]
-    return view(_reshaping, len(shape), shape, shape, array)
+    return view(_reshaping, len(shape), shape, shape, (array,))
 
 
 @cache
-def _transposing(type_: Type, static: tuple[tuple[int, ...], bool]) -> Rule:
-    order, is_tiled = static
+def _transposing(type_: Type, order: tuple[int, ...], is_tiled: bool) -> Rule:
     axes = tuple(map(order.index, range(len(order))))
     turn, turns = Turn(axes[-1]) if is_tiled else None, order[-1] != len(order) - 1
     stage = partial(views.permuted, order=order)
     return Rule("array-transpose", type_, (), _MOVED, stage, details=turn, axes=(axes,), turns=turns)
 
 
-@lru_cache(MOST_ENTRIES)
-def _transposed(type_: Type | None, old: Any, order: tuple[int, ...] | None) -> tuple[Any, Sizes] | None:
-    """The static part of the rule, and the shape. None if no axis moves."""
+def _transposition(type_: Type, old: Any, order: tuple[int, ...] | None) -> tuple[Rule | None, Any]:
+    """With the shape. There is no rule if no axis moves."""
     order = tuple(reversed(range(len(old)))) if order is None else order
     shape = tuple(old[axis] for axis in order)
     if order == tuple(range(len(old))):
-        return None
-    return (order, bool(type_ and is_worth_turning(shape, order, type_))), shape
+        return None, shape
+    return _transposing(type_, order, type_ is not NOTHING and is_worth_turning(shape, order, type_)), shape
+
+
+_known_transposition = lru_cache(MOST_ENTRIES)(_transposition)
 
 
 def transpose(array: A, order: tuple[int, ...] | None = None) -> A:
     """Axis `k` of the result is axis `order[k]` of the array. By default the axes are reversed."""
     if isinstance(array, Array):
-        found = _transposed(array.type, array.shape, order)
-    else:
-        found = _transposed.__wrapped__(None, array.shape, order)
-    return view(_transposing, found[0], found[1], (), array) if found else array
+        rule, shape = _known_transposition(array.type, array.shape, order)
+        return delayed(rule, shape, (), (array,)) if rule else array  # type: ignore[return-value]
+    rule, _ = _transposition(NOTHING, array.shape, order)
+    return cast(A, rule.stage(array)) if rule else array
 
 
 @cache
@@ -88,7 +89,7 @@ def _replicating(type_: Type, static: tuple[int, int]) -> Rule:
 
 def replicate(array: A, axis: int, count: Extent) -> A:
     shape = (*array.shape[:axis], count, *array.shape[axis:])
-    return view(_replicating, (axis, len(shape)), shape, (count,), array)
+    return view(_replicating, (axis, len(shape)), shape, (count,), (array,))
 
 
 def expand(array: A, axis: int) -> A:
@@ -120,7 +121,7 @@ def spread(array: A, shape: Any, axes: Axes) -> A:
         moving = [axis for axis in axes if axis is not None]
         if moving == sorted(set(moving)):
             return reshape(array, shape)
-    return view(_spreading, (axes, len(shape)), shape, shape, array)
+    return view(_spreading, (axes, len(shape)), shape, shape, (array,))
 
 
 @cache
@@ -129,7 +130,7 @@ def _taking_row(type_: Type, _: None) -> Rule:
 
 
 def row(array: A, index: Extent) -> A:
-    return view(_taking_row, None, array.shape[1:], (index,), array)
+    return view(_taking_row, None, array.shape[1:], (index,), (array,))
 
 
 @cache
@@ -146,7 +147,7 @@ def sliced(array: A, start: Extent, count: Extent, step: Extent = 1, axis: int =
     old, values = array.shape, (start, count) if step == 1 or count in (0, 1) else (start, count, step)
     if values == (0, old[axis]):
         return array
-    return view(_slicing, (axis, len(values) > 2), (*old[:axis], count, *old[axis + 1 :]), values, array)
+    return view(_slicing, (axis, len(values) > 2), (*old[:axis], count, *old[axis + 1 :]), values, (array,))
 
 
 @cache
@@ -155,7 +156,7 @@ def _reversing(type_: Type, _: None) -> Rule:
 
 
 def reverse(array: A) -> A:
-    return view(_reversing, None, array.shape, (), array)
+    return view(_reversing, None, array.shape, (), (array,))
 
 
 @cache
@@ -165,7 +166,7 @@ def _thinning(type_: Type, rank: int) -> Rule:
 
 def corners(array: Array, shape: Sizes) -> Array:
     """Elements from both ends of each axis."""
-    return view(_thinning, len(shape), shape, shape, array)
+    return view(_thinning, len(shape), shape, shape, (array,))
 
 
 @cache
@@ -177,7 +178,7 @@ def convert(array: A, type_: Type) -> A:
     """To a type that its own joins into."""
     if isinstance(array, Array) and array.type == type_:
         return array
-    return view(_converting, type_, array.shape, (), array)
+    return view(_converting, type_, array.shape, (), (array,))
 
 
 @cache
@@ -202,7 +203,7 @@ def append(parts: Sequence[A], shape: Any, axis: int = 0) -> A:
     if len(parts) == 1:
         return parts[0]
     if len(parts) <= _MOST_APPENDED or not isinstance(parts[0], Array):
-        return view(_appending, (len(parts), axis), shape, (shape[axis],), *parts)
+        return view(_appending, (len(parts), axis), shape, (shape[axis],), parts)
     if not axis:
         return cast(
             A, postponed("array-append", parts[0].type, shape, copied_together, (), *cast(Any, parts))

@@ -23,15 +23,15 @@ def checked_axis(on: Context, source: A, axis: int) -> int:
     return axis if 0 <= axis < len(source.shape) else axis_of(on, axis, source.shape, sum(on.ranks(source)))
 
 
-def by_rows(on: Context, rule: Callable[..., Any], *sources: A) -> A:
-    """For an axis that lies within the rows of ragged arrays: `rule(on, *rows)` at each index."""
+def by_rows(on: Context, rule: Callable[..., Any], sources: Sequence[A], *arguments: object) -> A:
+    """For an axis that lies within the rows of ragged arrays: `rule(on, *rows, *arguments)` at each index."""
     who, arrays = on.who, cast("Sequence[Staged]", sources)
     for other in arrays[1:]:
         check_alike(on, arrays[0].shape, other.shape)
 
     def element(builder: Builder, at: Extents) -> Value:
         rows = [checked_array(builder, who, each.at(builder, *at)) for each in arrays]
-        return builder.value(rule(Inside(builder, who), *rows))
+        return builder.value(rule(Inside(builder, who), *rows, *arguments))
 
     return cast(A, computed(on.builder, who, views.indexed(arrays[0].extents, element)))
 
@@ -40,7 +40,7 @@ def merged_last(on: Context, source: A, axes: Sequence[int]) -> A:
     """With some axes as one, the last. Neighbours merge before they move, so that their stride shows."""
     if len(ranks := on.ranks(source)) > 1:
         back = innermost_axes(on, axes, ranks)
-        return source if back == [-1] else by_rows(on, lambda on, row: merged_last(on, row, back), source)
+        return source if back == [-1] else by_rows(on, merged_last, [source], back)
     shape = source.shape
     order, kept = order_ending_in(on, axes, shape), len(shape) - len(axes)
     if len(axes) > 1 and order[-1] - (first := order[kept]) < len(axes):
@@ -57,7 +57,7 @@ def merged_last(on: Context, source: A, axes: Sequence[int]) -> A:
 def last_axis_to(on: Context, source: A, axis: int) -> A:
     if len(ranks := on.ranks(source)) > 1:
         [back] = innermost_axes(on, [axis], ranks)
-        return source if back == -1 else by_rows(on, lambda on, row: last_axis_to(on, row, back), source)
+        return source if back == -1 else by_rows(on, last_axis_to, [source], back)
     axis, last = axis_of(on, axis, source.shape), len(source.shape) - 1
     return shapes.transpose(source, (*range(axis), last, *range(axis, last)))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 
 from schemecu.arrays.array import spelled
 from schemecu.arrays.contexts import (
@@ -95,6 +95,8 @@ def check_alike(
     pair: str = "{} and {}",
 ) -> None:
     """They may differ in the axis `but`. The message has them as a `pair`."""
+    if first == second:
+        return
     if len(first) != len(second):
         shown = [spelled(x if isinstance(x, int) else "?" for x in each) for each in (first, second)]
         raise on.error(f"the shapes {pair.format(*shown)} disagree", hint)
@@ -130,7 +132,9 @@ def refusing(builder: Builder) -> Iterator[None]:
 
 
 def joined_type(on: Context, types: Sequence[Type]) -> Type:
-    with refusing(on.builder) if type(on) is Inside else nullcontext():
+    if type(on) is not Inside:
+        return settled(common_type(on.who, types))
+    with refusing(on.builder):
         return settled(common_type(on.who, types))
 
 

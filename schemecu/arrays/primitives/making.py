@@ -39,6 +39,7 @@ def _generate(on: Context, shape: Any, procedure: Any) -> object:
 
 @Operation("array-iota", EXTENT)
 def _iota(on: Context, count: Any) -> object:
+    on.check_size((count,))
     return make.iota(count) if type(on) is Host else views.iota((as_scalar(count),))
 
 

@@ -24,9 +24,8 @@ from schemecu.arrays.staging.places import Place, Staged, as_scalar
 from schemecu.arrays.tracing import library
 from schemecu.arrays.tracing.lanes import is_flattened
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Const, Scalar, Value
-from schemecu.offload.staged import Datum, Struct
-from schemecu.offload.types import type_of_host
+from schemecu.offload.ir import Const, Value
+from schemecu.offload.staged import Datum
 from schemecu.values.atoms import symbol
 from schemecu.values.scalars import ScalarType
 
@@ -79,9 +78,7 @@ def _cast(on: Context, source: Array | Staged, type_: ScalarType) -> object:
 def _stencil(on: Context, procedure: Any, boundary: Any, source: Array | Staged) -> object:
     if (rule := tag_name(boundary.value if isinstance(boundary, Datum) else boundary)) in BOUNDARY_RULES:
         boundary = rule
-    elif not (
-        isinstance(boundary := meeting(on, boundary, source), Scalar | Struct) or type_of_host(boundary)
-    ):
+    elif not is_element(boundary := meeting(on, boundary, source)):
         raise on.wrong_type(BOUNDARY_WANTED, boundary)
     if isinstance(source, Array):
         return stencils.stencil(procedure, boundary, source)

@@ -109,9 +109,11 @@ def _ref(on: Context, array: object, *indices: Any) -> object:
     """What may be written is read in place."""
     if type(array) is MutableArray and not speculation.active:
         return array.element(on.who, indices)
-    if type(array) is Array or isinstance(array, Nested):
+    if type(array) is Array:
         return element_at(on, array, indices)
-    if isinstance(array, NumericVector) and not (speculation.active and array.extents):
+    if isinstance(array, NumericVector) and len(indices) == 1 and not array.extents:
+        return array.read[on.index(indices[0], (array.length,), 0)]
+    if isinstance(array, Nested) or (isinstance(array, NumericVector) and not speculation.active):
         return element_at(on, array, indices)
     if isinstance(array, Strided) or (isinstance(array, Buffer) and len(indices) > 1):
         return element_of(on.builder, on.who, array, indices)

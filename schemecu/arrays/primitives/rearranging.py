@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from schemecu.arrays.array import Array, Nested
 from schemecu.arrays.contexts import A, Context, Sizes
@@ -61,11 +61,11 @@ def _replicate(on: Context, source: A, axis: int, count: Extent) -> A:
     if not 0 <= axis <= len(shape):
         axis = new_axis(on, axis, shape, sum(on.ranks(source)))
     if (within := axis - len(shape)) > 0:
-        return by_rows(on, lambda on, row: _replicate(on, row, within, count), source)
+        return cast(A, by_rows(on, _replicate, (source,), within, count))
     if on.who == "array-expand":
         return shapes.expand(source, axis)
-    on.check_size((*shape[:axis], count, *shape[axis:]))
-    return shapes.replicate(source, axis, count)
+    on.check_size((made := shapes.replicate(source, axis, count)).shape)
+    return made
 
 
 @Operation("array-expand", ARRAY, STATIC)
@@ -91,7 +91,7 @@ def _slice(
 ) -> A:
     axis, shape = axis and checked_axis(on, source, axis), source.shape
     if (within := axis - len(shape)) >= 0:
-        return by_rows(on, lambda on, row: _slice(on, row, start, end, step, within), source)
+        return cast(A, by_rows(on, _slice, (source,), start, end, step, within))
     count = slice_length(on, shape, axis, start, shape[axis] if end is None else end, step)
     return shapes.sliced(source, start, count, step, axis)
 
@@ -99,7 +99,7 @@ def _slice(
 def concatenated(on: Context, axis: int, sources: Sequence[A]) -> A:
     axis, first = axis and checked_axis(on, sources[0], axis), sources[0].shape
     if (within := axis - len(first)) >= 0:
-        return by_rows(on, lambda on, *rows: concatenated(on, within, rows), *sources)
+        return by_rows(on, lambda on, *rows: concatenated(on, within, rows), sources)
     for other in sources[1:]:
         check_alike(on, first, other.shape, axis, f"they may differ in axis {axis} only")
     parts = [source for source in sources if source.shape[axis] != 0] or [sources[0]]
@@ -108,7 +108,7 @@ def concatenated(on: Context, axis: int, sources: Sequence[A]) -> A:
     types = [(type_, source.shape[axis] == 0) for source in sources if (type_ := on.element_type(source))]
     if len(types) < len(sources):
         return shapes.append(parts, shape, axis)
-    type_ = joined_type(on, telling_types(types))
+    type_ = joined_type(on, telling_types(types) if len(parts) < len(sources) else [x for x, _ in types])
     return shapes.append([shapes.convert(part, type_) for part in parts], shape, axis)
 
 

@@ -11,7 +11,6 @@ from schemecu.arrays.contexts import A, Context, described
 from schemecu.arrays.operators.algebra import any_value
 from schemecu.arrays.operators.combiners import scattering
 from schemecu.arrays.ops import scatter, select
-from schemecu.arrays.ops.arguments import site_of
 from schemecu.arrays.passes.placement import regular
 from schemecu.arrays.primitives.axes import along
 from schemecu.arrays.primitives.checks import check_alike, check_indices, require_flattened
@@ -38,7 +37,7 @@ from schemecu.values.scalars import S64, U32
 def _gather(on: Context, source: A, indices: A) -> A:
     check_indices(on, indices)
     on.check_size((*indices.shape, *source.shape[1:]))
-    return select.gather(source, indices, site_of(on))
+    return select.gather(source, indices, on.site())
 
 
 _filter = Operation("array-filter", PROCEDURE, ARRAY)

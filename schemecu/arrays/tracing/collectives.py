@@ -128,7 +128,11 @@ def store(builder: Builder, table: ElementTable, index: Scalar, value: Value) ->
 
 
 def written(
-    builder: Builder, table: ElementTable, size: Scalar, write: Callable[[], Value | None], **more: bool
+    builder: Builder,
+    table: ElementTable,
+    size: Scalar,
+    write: Callable[[], Value | None],
+    is_zeroed: bool = False,
 ) -> None:
     regions = {"write": region(builder, (), write)}
     if regions["write"].results is None:
@@ -138,7 +142,12 @@ def written(
     emit(
         builder,
         statements.Write(
-            builder.position, operands=operands, results=table.buffers, regions=regions, size=size, **more
+            builder.position,
+            operands=operands,
+            results=table.buffers,
+            regions=regions,
+            size=size,
+            is_zeroed=is_zeroed,
         ),
     )
 
