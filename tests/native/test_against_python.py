@@ -25,6 +25,12 @@ PROGRAMS = {
             (f64vector-set! v 0 (* 2 (f64vector-ref v i)))
             (cond ((= i 2) (write v) (loop (+ i 1))) ((< i stop) (loop (+ i 1))))))
         (fill! 8) (fill! 5) (write v)""",
+    "elements of narrow types are computed with in full": """
+        (define f (f32vector 0.1 0.7)) (define u (u32vector 1 4000000000)) (define b (u8vector 200 201))
+        (define-syntax both (syntax-rules () ((_ op ref v) (op (ref v 0) (ref v 1)))))
+        (do ((i 0 (+ i 1))) ((= i 2))
+          (write (list (both + f32vector-ref f) (both * f32vector-ref f) (both - u32vector-ref u)
+                       (both - u8vector-ref b) (< (u32vector-ref u i) -1) (- (u32vector-ref u i)))))""",
     "a stored procedure has more parameters than an unknown call can pass": f"""
         (define (wide n {PARAMETERS})
           (if (= n 0) (list p0 p29) (cons n ((vector-ref table 0) (- n 1) {PARAMETERS}))))

@@ -14,7 +14,7 @@ from schemecu.offload.arguments import Arguments
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.ranges.analysis import analyse
 from schemecu.offload.ranges.assumptions import Assumptions
-from schemecu.offload.render.expressions import ATOM, Expression, cast, negated
+from schemecu.offload.render.expressions import ATOM, UNARY, Expression, cast, negated
 from schemecu.offload.render.listing import Listing
 from schemecu.offload.render.names import Names
 from schemecu.offload.render.statements import BodyWriter
@@ -46,7 +46,9 @@ class _Writer(BodyWriter):
         if not isinstance(let, Step):
             return super()._operation(let)
         made = self._filled(let)
-        return Expression(f"({made.text})", made.type, reads=made.reads)
+        # C would compute with an element in its own type. Whatever acts is given to a variable.
+        conversion = "" if let.effect == "acts" else f"({made.type})"
+        return Expression(f"{conversion}({made.text})", made.type, UNARY, made.reads)
 
     def _let(self, let: ir.Let) -> None:
         if not isinstance(let, FrameState):
