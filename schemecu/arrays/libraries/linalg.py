@@ -9,7 +9,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -40,6 +40,11 @@ def _checked(xp: Any, matrix: Any) -> Iterator[None]:
         yield
 
 
+@lru_cache(1)
+def _probes(size: int) -> Any:
+    return np.random.default_rng(0).uniform(-1, 1, (size, _PROBES))
+
+
 def _solve_with_probes(xp: Any, matrix: Any, solver: Callable[[Any], Any], right: Any) -> Any:
     """LAPACK reports only a pivot of exactly zero, and rounding seldom leaves a singular matrix with one.
 
@@ -49,7 +54,7 @@ def _solve_with_probes(xp: Any, matrix: Any, solver: Callable[[Any], Any], right
     """
     size, count = right.shape[-2:]
     magnitudes = abs(matrix)
-    probes = xp.asarray(np.random.default_rng(0).uniform(-1, 1, (size, _PROBES)).astype(magnitudes.dtype))
+    probes = xp.asarray(_probes(size), magnitudes.dtype)
     scales = magnitudes.max(axis=-1, keepdims=True)
     for _ in range(1 + _MOST_RESCALINGS):
         solution = solver(xp.concatenate([right, scales * probes], axis=-1))
@@ -61,10 +66,10 @@ def _solve_with_probes(xp: Any, matrix: Any, solver: Callable[[Any], Any], right
     raise np.linalg.LinAlgError
 
 
-def _factorise(xp: Any, matrix: Any) -> Callable[[Any], Any]:
-    """Gives what solves with the matrix's LU factors."""
+def _solver(xp: Any, matrix: Any) -> Callable[[Any], Any]:
+    """For one matrix. It reports no pivot of zero."""
     if xp is not np:
-        return cusolver.factorise(xp, matrix)
+        return partial(cusolver.solve, xp, matrix)
     lapack = import_module("scipy.linalg")
     with warnings.catch_warnings(action="ignore"):  # Of a pivot of zero.
         factors = lapack.lu_factor(matrix, check_finite=False)
@@ -75,7 +80,7 @@ def solve(xp: Any, matrix: Any, right: Any) -> Sequence[Any]:
     columns = right[:, None] if right.ndim == 1 else right
     if stack := np.broadcast_shapes(matrix.shape[:-2], columns.shape[:-2]):
         matrix, columns = (xp.broadcast_to(each, stack + each.shape[-2:]) for each in (matrix, columns))
-    solver = partial(xp.linalg.solve, matrix) if stack else _factorise(xp, matrix)
+    solver = partial(xp.linalg.solve, matrix) if stack else _solver(xp, matrix)
     solution = _solve_with_probes(xp, matrix, solver, columns)
     return [solution[..., 0] if right.ndim == 1 else solution]
 

@@ -1,30 +1,29 @@
-"""cuSOLVER's LU factorisation. CuPy's own `lu_factor` and `lu_solve` each wait for a status."""
+"""A linear system by cuSOLVER's LU factorisation, with no wait for its status."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 _PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
-_NOT_TRANSPOSED = 0
 
 
-def factorise(cupy: Any, matrix: Any) -> Callable[[Any], Any]:
-    """Gives what solves with the factors. A pivot of zero gives infinities or NaNs."""
+def solve(cupy: Any, matrix: Any, right: Any) -> Any:
+    """A pivot of zero gives infinities or NaNs.
+
+    A substitution hardly fills a GPU, and costs a tenth of the factorisation for a few columns. With
+    `right` beside the matrix, the factorisation does the forward one on its way.
+    """
     library, handle = cupy.cuda.cusolver, cupy.cuda.device.get_cusolver_handle()
-    size_of_work, getrf, getrs = (
-        getattr(library, _PREFIXES[matrix.dtype.char] + name)
-        for name in ("getrf_bufferSize", "getrf", "getrs")
+    size_of_work, getrf = (
+        getattr(library, _PREFIXES[matrix.dtype.char] + name) for name in ("getrf_bufferSize", "getrf")
     )
-    n, factors = len(matrix), matrix.astype(matrix.dtype, order="F")
+    n, width = len(matrix), len(matrix) + right.shape[1]
+    joined = cupy.empty((n, width), matrix.dtype, order="F")
+    factors, sides = joined[:, :n], joined[:, n:]
+    import_module("cupy.cublas").geam("N", "N", 1, matrix, 0, matrix, out=factors)  # A transpose by tiles.
+    sides[...] = right
     swaps, status = cupy.empty(n, "i4"), cupy.empty(1, "i4")
-    work = cupy.empty(size_of_work(handle, n, n, factors.data.ptr, n), matrix.dtype)
-    getrf(handle, n, n, factors.data.ptr, n, work.data.ptr, swaps.data.ptr, status.data.ptr)
-
-    def solve(right: Any) -> Any:
-        made = right.astype(matrix.dtype, order="F")
-        factored = factors.data.ptr, n, swaps.data.ptr
-        getrs(handle, _NOT_TRANSPOSED, n, made.shape[1], *factored, made.data.ptr, n, status.data.ptr)
-        return made
-
-    return solve
+    work = cupy.empty(size_of_work(handle, n, width, joined.data.ptr, n), matrix.dtype)
+    getrf(handle, n, width, joined.data.ptr, n, work.data.ptr, swaps.data.ptr, status.data.ptr)
+    return import_module("cupyx.scipy.linalg").solve_triangular(factors, sides, overwrite_b=True)
