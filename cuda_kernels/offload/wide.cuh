@@ -165,4 +165,11 @@ template <int words> SCM_INLINE Wide<words> sub(Wide<words> x, Wide<words> y) { 
 template <int words> SCM_INLINE Wide<words> neg(Wide<words> x) { return -x; }
 template <int words> SCM_INLINE Wide<words> shl(Wide<words> x, int count) { return x << count; }
 
+// As narrow_modulo, for a magnitude of 64 bits: that of an index plus an offset which was read from memory.
+template <int words> SCM_INLINE int wide_modulo(Wide<words> x, int period) {
+    const u64 periods = ~0ULL / unsigned(period), natural = x.word[0] + (x.is_negative() ? periods * period : 0);
+    const unsigned rough = natural - __umul64hi(natural, periods) * period, less = rough - period;
+    return less < rough ? less : rough;
+}
+
 }  // namespace scm

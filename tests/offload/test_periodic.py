@@ -15,6 +15,19 @@ SHIFTED = """
     (array->list out)))"""
 
 
+def test_modulo_of_an_offset_of_64_bits(scheme, sources):
+    offsets = -(2**63), 1 - 2**63, -(2**32) - 1, -7, 0, 2**32, 2**63 - 1
+    scheme(f"""(define far (s64vector {" ".join(map(str, offsets))}))
+               (define (shifted n)
+                 (let ((out (make-mutable-array 's64 '(7 3))))
+                   (parallel-for ((q 0 7) (i 0 3)) (array-set! out q i (modulo (- i (vector-ref far q)) n)))
+                   (array->list (array-reshape out -1))))""")
+    for n in 1000, 1, 2, 3, 4096, 2**31 - 1, -5:
+        expected = [(i - by) % n for by in offsets for i in range(3)]
+        assert scheme(f"(shifted {n})") == f"({' '.join(map(str, expected))})"
+    assert any("wide_modulo" in source.text for source in sources)
+
+
 def test_modulo_of_a_neighbour(scheme, sources):
     scheme(SHIFTED)
     offsets = -1, 1, 0, 2**31, 7, 1 - 2**31, -(2**31), -7, 2**31 - 1

@@ -43,6 +43,8 @@ _ARITHMETIC = (*_INFIX, *_BITWISE, *_DIVISIONS, "neg", "abs", "min", "max", "shl
 _UNBOUNDED = ("scm::shift", "scm::power")
 # The operands that `scm::narrow_modulo` takes.
 _NARROW, _PERIODS = Range(S32.low, (1 << 32) - 1), Range(1, S32.high)
+# The dividends of `scm::wide_modulo`.
+_WIDE_SUMS = Range(S32.high - (1 << 64), (1 << 64) - 1)
 
 
 def operation(let: ir.Let, operands: list[Expression], facts: Facts) -> Expression:
@@ -189,6 +191,8 @@ def _on_integers(
     ):
         sign = [first.is_negative] if first.is_negative else []
         return call("scm::narrow_modulo", [first, cast(operands[1], INT), *sign], INT)
+    if op == "modulo" and words_in(type_) > 1 and all(map(Range.is_within, ranges, (_WIDE_SUMS, _PERIODS))):
+        return call("scm::wide_modulo", [first, cast(operands[1], INT)], INT)
     if op in _DIVISIONS and all(each.low >= 0 for each in ranges):
         # Unsigned division is the cheaper, and by a power of two it is one instruction.
         unsigned = {INT: "unsigned", LONG: UNSIGNED_LONG}.get(type_, type_)
