@@ -40,8 +40,8 @@ class Bench:
         return self.define(name, f"(array-cast (array* {scale} {deviates}) '{tag})")
 
     def ours(self, expression):
-        forced = f"(let ((x {expression})) (if (array? x) (array-force x) x))"
-        return self.scheme.eval(f"(lambda () (let ((x {forced})) (device-synchronize) x))")
+        """A call from Python waits for the device."""
+        return self.scheme.eval(f"(lambda () (let ((x {expression})) (if (array? x) (array-force x) x)))")
 
     def cupy(self, function, *inputs):
         """`function` takes a module like NumPy, and the inputs."""
