@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array as packed
 from typing import Any
 
-from schemecu.arrays.array import spelled
+from schemecu.arrays.array import Array, spelled
 from schemecu.arrays.contexts import Context, Inside
 from schemecu.arrays.elements import tag_name
 from schemecu.arrays.ops import broadcasting
@@ -28,7 +28,7 @@ from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numbers import REAL_TYPES, Deferred, Ratio
 from schemecu.values.numeric_vectors import NumericVector, make_vector
 from schemecu.values.primitives import Primitives
-from schemecu.values.scalars import BOOL, S64, U64
+from schemecu.values.scalars import BOOL, S64, U64, ScalarType
 
 primitives = Primitives()
 
@@ -94,6 +94,23 @@ def as_real(who: object, value: object) -> object:
 @lowering("as-real")
 def _as_real(builder: Builder, who: Value, value: Value) -> Value:
     return value if isinstance(value, Fraction) else number(builder, who.describe(), value)
+
+
+def _is_numeric(value: object) -> bool:
+    return type(value) is Array and value.type is not BOOL and type(value.type) is ScalarType
+
+
+@primitives.define("ready-terms?")
+def are_ready_terms(first: object, second: object) -> object:
+    """Whether they can be mapped as they are. It only spares the host time, so a procedure need not know."""
+    if _is_numeric(first):
+        return boolean(type(second) in (int, float) or _is_numeric(second))
+    return boolean(type(first) in (int, float) and _is_numeric(second))
+
+
+@lowering("ready-terms?")
+def _are_ready_terms(builder: Builder, first: Value, second: Value) -> Value:
+    return FALSE
 
 
 @primitives.define("as-term")

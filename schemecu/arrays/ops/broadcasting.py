@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
+from itertools import compress
 from typing import Any, NamedTuple, cast
 
 from schemecu.arrays.array import Array, Axes
@@ -138,4 +139,4 @@ def with_elements_bound(who: str, procedure: object, operands: Sequence[object])
     if not any(is_bound):
         return procedure
     require_procedure(who, procedure)
-    return Native(_caller(is_bound), procedure, *filter(is_element, operands))
+    return Native(_caller(is_bound), procedure, *compress(operands, is_bound))

@@ -51,15 +51,15 @@ def usual_room() -> int:
 
 def delayed_behind(root: Array) -> list[Array]:
     """The delayed arrays that one depends on, itself included, with consumers before their producers."""
-    return list(reversed(_collect(root, {})))
+    return list(reversed(_collect(root, {}))) if root.vectors is None else []
 
 
 def _collect(array: Array, found: dict[Array, None]) -> dict[Array, None]:
     # Not a local function: one that calls itself is a cycle, which would keep the arrays until a collection.
-    if array.vectors is None and array not in found:
-        for operand in array.operands:
+    for operand in array.operands:
+        if operand.vectors is None and operand not in found:
             _collect(operand, found)
-        found[array] = None
+    found[array] = None
     return found
 
 

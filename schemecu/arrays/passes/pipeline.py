@@ -6,7 +6,8 @@ An operation's procedure goes through these when the operation is called:
     placement     that IR -> a thread for each call, or flattened                passes.placement
     lifting       folds in it -> arrays of their own, if their sizes say so      ops.lifting, ops.lifted_folds
 
-One that stays in its thread is now a node of a graph. Reading an array takes the graph behind it through:
+One that stays in its thread is now a node of a graph, which `passes.cuts` keeps short. Reading an array takes
+the graph behind it through:
 
     siblings      folds down the columns of arrays of one shape -> one fold      passes.siblings
     fusion        a graph -> producers to store first, and one kernel's arrays   passes.fusion

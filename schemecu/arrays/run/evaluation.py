@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, TypeVar
+from weakref import ref
 
 from schemecu.arrays.array import Array, Rule, Shape, never_staged, stored
 from schemecu.arrays.elements import pack
 from schemecu.arrays.kernels.job import Plan, Vectors
 from schemecu.arrays.passes import fusion
+from schemecu.arrays.passes.cuts import next_cut
 from schemecu.arrays.run.schedules import schedule_of
+from schemecu.caches import Cache
 from schemecu.device import current
 from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.offload.types import Type
@@ -20,7 +23,8 @@ T = TypeVar("T")
 
 # A longer chain is cut. A loop that grows one is then cut at the same step each time, and reuses its kernel.
 _MOST_FUSED = 32
-_SHORTEST_CUT = 4
+# By a graph's signature, the nodes of its outline at which it was cut.
+_cuts: Cache[tuple[Any, ...], list[int]] = Cache()
 
 
 def delayed(rule: Rule, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]) -> Array:
@@ -58,39 +62,29 @@ def has_room(array: Array) -> bool:
 
 def _cut(array: Array) -> None:
     """Stores some of what an array is made from, before anybody reads it. An error waits for a reader."""
-    behind = fusion.delayed_behind(array)
-    array.weight = len(behind)
+    array.weight = len(fusion.delayed_behind(array))
     if array.weight <= _MOST_FUSED:
         return
-    spares_expansions = array.weight <= 2 * _MOST_FUSED
-    del behind  # It would keep the producers alive.
-    while array.weight > _MOST_FUSED // 2 and (chosen := _next_cut(array, spares_expansions)):
-        if error := attempt(chosen):
-            chosen.fail(error)
+    outline = fusion.Outline(array)
+    # The references are weak, so that a producer is freed as soon as its consumers are stored.
+    signature, nodes = tuple(outline.signature), list(map(ref, outline.indices))
+    del outline
+    if signature in _cuts:
+        for number in _cuts[signature]:
+            _store_or_fail(nodes[number]())
         array.weight = len(fusion.delayed_behind(array))
+        return
+    numbers, spares_expansions = [], array.weight <= 2 * _MOST_FUSED
+    while array.weight > _MOST_FUSED // 2 and (chosen := next_cut(array, spares_expansions)):
+        numbers.append(nodes.index(ref(chosen)))
+        _store_or_fail(chosen)
+        array.weight = len(fusion.delayed_behind(array))
+    _cuts[signature] = numbers
 
 
-def _next_cut(array: Array, spares_expansions: bool) -> Array | None:
-    behind = fusion.delayed_behind(array)
-    spared, room = _expansions(behind) if spares_expansions else (), fusion.usual_room()
-    fitting = (each for each in behind[1:] if each not in spared and each.nbytes <= room)
-    # One that is used twice would most likely be stored in any case.
-    for each in sorted(fitting, key=lambda each: each.uses < 2 or not (each.rule.cost or each.rule.skeleton)):
-        if len(fusion.delayed_behind(each)) >= _SHORTEST_CUT:
-            return each
-    return None
-
-
-def _expansions(arrays: Sequence[Array]) -> set[Array]:
-    """Those that are larger than all that their kernel would read, as the terms of a matrix product are.
-
-    They are most likely on their way to a fold, which need not store them.
-    """
-    largest_read: dict[Array, int] = {}
-    for each in reversed(arrays):
-        if each.operands and not each.rule.skeleton:
-            largest_read[each] = max(largest_read.get(operand, operand.size) for operand in each.operands)
-    return {each for each, size in largest_read.items() if each.size > size}
+def _store_or_fail(array: Array | None) -> None:
+    if array and (error := attempt(array)):
+        array.fail(error)
 
 
 def force(array: Array) -> Vectors:

@@ -21,15 +21,13 @@
           (regular who operator operands)
           (apply by-rows who operator operands)))
 
-    ;; The first clause takes half the host's time, which is all of the time for small arrays.
+    ;; The first clause takes a fraction of the host's time, which is all of the time for small arrays.
     (define-syntax define-mapped
       (syntax-rules ()
         ((_ name operator)
          (define name
            (case-lambda
-             ((a b) (if (or (ragged-array? a) (ragged-array? b) (and (element? a) (element? b)))
-                        (mapped 'name operator (list a b))
-                        (array-map operator (operand 'name a) (operand 'name b))))
+             ((a b) (if (ready-terms? a b) (array-map operator a b) (mapped 'name operator (list a b))))
              ((a . others) (mapped 'name operator (cons a others))))))))
 
     ;; No array holds a ratio.

@@ -4,7 +4,7 @@
 ;; memq outside the procedures of array operations, as those would make array-compile wait for its folds.
 (define-library (schemecu numeric operands)
   (export element? integer-element? element-kind as-integer as-real shape-size require ranked-strings templated
-          numbers operand reals narrow-floats? last-extent all-elements along each-element each-innermost)
+          numbers operand ready-terms? reals narrow-floats? last-extent all-elements along each-element each-innermost)
   (import (scheme base) (schemecu array) (schemecu array axes))
   (import-python "schemecu.arrays.numeric.arguments")
   (import-python "schemecu.arrays.numeric.templates")
