@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cache
+from functools import cache, singledispatch
 from math import prod
-from typing import Any, ClassVar, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.staging import places
@@ -15,7 +15,7 @@ from schemecu.arrays.staging.places import Staged
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.shapes import Shape as Captured
-from schemecu.offload.types import Type
+from schemecu.offload.types import StructType, Type
 from schemecu.values.compounds import Delayed
 from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector
@@ -26,6 +26,10 @@ Shape: TypeAlias = tuple[int, ...]
 Axes: TypeAlias = tuple[int | None, ...]
 # See `schedules`.
 GraphSchedule: TypeAlias = Callable[["Array", Callable[..., Any]], Any]
+
+
+NO_VECTOR = "an array of {} records has no single numeric vector"
+NO_VECTOR_HINT = "take one field with array-map, or all of them with array->list"
 
 
 class Reach(Enum):
@@ -126,6 +130,17 @@ class _Failure:
         return Staged(extents, element)
 
 
+# Reading an array takes the compiler, so `run.evaluation` and `printing` give these two their methods.
+@singledispatch
+def computed(array: object) -> tuple[NumericVector, ...]:
+    raise NotImplementedError
+
+
+@singledispatch
+def representation(array: object) -> str:
+    return object.__repr__(array)
+
+
 class Array(Delayed):
     """An immutable array. While `vectors` is None it is `rule` applied to `values` and `operands`.
 
@@ -137,9 +152,6 @@ class Array(Delayed):
         "__weakref__", "as_captured", "operands", "rule", "shape", "type", "uses", "values", "vectors",
         "weight",
     )  # fmt: skip
-
-    # This and `__repr__` compute the array, so the layers above supply them: `reading` and `printing`.
-    as_vector: ClassVar[Callable[[Array], NumericVector]]
 
     def __init__(self, rule: Rule, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]) -> None:
         self.rule = rule
@@ -163,6 +175,18 @@ class Array(Delayed):
     @property
     def nbytes(self) -> int:
         return self.size * size_of(self.type)
+
+    def __repr__(self) -> str:
+        return representation(self)
+
+    def materialise(self) -> tuple[NumericVector, ...]:
+        return self.vectors or computed(self)
+
+    def as_vector(self, who: str = "a kernel's argument") -> NumericVector:
+        """Its own vector, which nobody may write. Booleans are bytes."""
+        if isinstance(self.type, StructType):
+            raise SchemeError(f"{who}: {NO_VECTOR.format(self.type)}", hint=NO_VECTOR_HINT)
+        return (self.vectors or computed(self))[0]
 
     def store(self, vectors: tuple[NumericVector, ...]) -> None:
         """Takes vectors that nobody will write again, and lets go of all that it was made from."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from schemecu.arrays.array import Shape, spelled
+from schemecu.arrays.array import Shape, representation, spelled
 from schemecu.arrays.elements import describe
 from schemecu.device import current
 from schemecu.device.views import view_of
@@ -45,6 +45,9 @@ class MutableArray:
         self.offset = offset
         self.strides = row_major(shape) if strides is None else strides
         self.is_whole = bool(vectors) and vectors[0].shape == shape and not offset and self.is_contiguous
+
+    def __repr__(self) -> str:
+        return representation(self)
 
     @property
     def size(self) -> int:

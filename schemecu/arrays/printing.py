@@ -13,7 +13,7 @@ from math import prod
 from operator import mul
 from typing import Any
 
-from schemecu.arrays.array import Array, Shape, spelled
+from schemecu.arrays.array import Array, Shape, representation, spelled
 from schemecu.arrays.mutable import MutableArray
 from schemecu.arrays.ops import reading, shapes
 from schemecu.arrays.ops.mutable import snapshot
@@ -80,9 +80,5 @@ def printed(array: Array, kind: str = "array") -> str:
     return f"#<{kind} {array.type} {spelled(array.shape)}{gap}{_nested(iter(words), shown, array.shape, 2)}>"
 
 
-def _printed_mutable(array: MutableArray) -> str:
-    return printed(snapshot(array), "mutable-array")
-
-
-Array.__repr__ = printed  # type: ignore[assignment, method-assign]
-MutableArray.__repr__ = _printed_mutable  # type: ignore[assignment, method-assign]
+representation.register(Array, printed)
+representation.register(MutableArray, lambda array: printed(snapshot(array), "mutable-array"))

@@ -11,7 +11,7 @@ An array program also has `Collective` statements, which no kernel may have.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
@@ -284,6 +284,29 @@ def set_by(statement: Statement) -> Sequence[Var]:
         case Loop():
             return tuple(statement.initial)
     return ()
+
+
+def results_of(statement: Statement) -> Sequence[Var | Buffer]:
+    """What it gives a value to. The results of a block, and the variables of a loop, get several."""
+    match statement:
+        case Let(target=Var() as own) | Assign(cell=own):
+            return (own,)
+        case Exit(values=values) | Repeat(values=values) | Loop(initial=values):
+            return tuple(values)
+        case Collective():
+            return statement.results
+    return ()
+
+
+def rewrite(body: Body, change: Callable[[Statement], Body]) -> None:
+    """Puts what `change` gives in the place of each statement, those within others first."""
+    for statement in body:
+        if isinstance(statement, If):
+            rewrite(statement.then, change)
+            rewrite(statement.otherwise, change)
+        elif isinstance(statement, Block | Loop):
+            rewrite(statement.body, change)
+    body[:] = [new for old in body for new in change(old)]
 
 
 def before_repeat(loop: Loop, body: Body | None = None) -> Iterator[Statement]:

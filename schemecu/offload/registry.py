@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from inspect import CO_VARARGS
 from typing import TypeVar
@@ -26,13 +26,26 @@ LOWERINGS: dict[str, Lowering] = {}
 # What some of those emit instead if an argument is a complex number.
 COMPLEX_LOWERINGS: dict[str, Lowering] = {}
 OUTPUT_PRIMITIVES = ("display", "write", "write-string", "write-char", "newline")
+# What some emit instead for arguments that pass a test, as arrays do in the place of vectors.
+OVERLOADS: dict[str, tuple[Callable[..., object], Lowering]] = {}
 
 
-def lowering(*names: str, named: bool = False, of_complex: bool = False) -> Callable[[F], F]:
+def lowering_for(name: str, arguments: Sequence[Value]) -> Lowering:
+    test, overload = OVERLOADS.get(name, (None, None))
+    return (
+        overload
+        if test and overload and overload.takes(len(arguments)) and test(*arguments)
+        else LOWERINGS[name]
+    )
+
+
+def lowering(
+    *names: str, named: bool = False, of_complex: bool = False, when: Callable[..., object] | None = None
+) -> Callable[[F], F]:
     """Enters `emit(builder, *arguments) -> Value` as the meaning of some primitives.
 
     With `named` it is `emit(builder, name, *arguments)`. Its signature says how many arguments it takes.
-    No argument is a `Choice`: it is run once for each alternative.
+    No argument is a `Choice`: it is run once for each alternative. With `when`, it is an overload.
     """
 
     def enter(emit: F) -> F:
@@ -40,9 +53,11 @@ def lowering(*names: str, named: bool = False, of_complex: bool = False) -> Call
         fewest = positional - len(emit.__defaults__ or ())
         most = None if emit.__code__.co_flags & CO_VARARGS else positional
         for name in names:
-            (COMPLEX_LOWERINGS if of_complex else LOWERINGS)[name] = Lowering(
-                _with_name(emit, name) if named else emit, fewest, most
-            )
+            made = Lowering(_with_name(emit, name) if named else emit, fewest, most)
+            if when:
+                OVERLOADS[name] = when, made
+            else:
+                (COMPLEX_LOWERINGS if of_complex else LOWERINGS)[name] = made
         return emit
 
     return enter

@@ -23,7 +23,7 @@ from schemecu.offload.ir import Value
 from schemecu.offload.lowering import exactness, numbers, ratios
 from schemecu.offload.lowering.list_walks import spread
 from schemecu.offload.refusals import ChangingArray, NonTailRecursion, Refusal, explain
-from schemecu.offload.registry import COMPLEX_LOWERINGS, LOWERINGS, arity_problem
+from schemecu.offload.registry import COMPLEX_LOWERINGS, LOWERINGS, arity_problem, lowering_for
 from schemecu.offload.staged import UNSPECIFIED, Choice, Closure, Environment, Items, Primitive, Struct
 from schemecu.scheme import core
 
@@ -226,7 +226,7 @@ class Specialiser:
             self._check_count(name, len(arguments), 2, None)
             self.apply(*spread(builder, *arguments), join)
         else:
-            lowering = LOWERINGS[name]
+            lowering = lowering_for(name, arguments)
             self._check_count(name, len(arguments), lowering.fewest, lowering.most)
             arguments = [numbers.promoted(builder, each) for each in arguments]
             if any(map(numbers.is_complex, arguments)):

@@ -2,7 +2,7 @@
 
 `arrays.tracing` gives such a procedure's IR, in which each call is a *lane*. From the top down:
 
-    primitives, entry               Scheme's side: the operations that regular arrays hand over
+    entry                           where an operation comes in, if it is not for regular arrays
     regular_rows, generated_rows    make regular operations of a map over rows of one shape
     recursion                       runs the steps of functions, with all the calls at one depth as one
     steps, kernels                  what each kind of step launches, with `passed_checks`

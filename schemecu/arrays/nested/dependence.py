@@ -13,7 +13,7 @@ from schemecu.arrays.tracing.tables import is_safe_load
 from schemecu.offload import ir
 from schemecu.offload.ir import Buffer, Const, Scalar, Var
 
-Node: TypeAlias = ir.Statement | Var | Buffer
+Dependency: TypeAlias = ir.Statement | Var | Buffer
 
 
 class Leg(NamedTuple):
@@ -46,7 +46,7 @@ def relies_on_checks(statement: ir.Statement) -> bool:
     return isinstance(statement, ir.Loop)
 
 
-def is_effect(node: Node) -> bool:
+def is_effect(node: Dependency) -> bool:
     """Whether it prints, or the like. As a check is, it is run even if nothing uses it."""
     return isinstance(node, ir.Let) and node.effect == "acts" and not node.buffer
 
@@ -55,19 +55,19 @@ class LaneGraph:
     """Its leaves are the lanes, the inputs, and the results of collective statements."""
 
     def __init__(self, root: Frame) -> None:
-        self.sources: dict[Node, list[Node]] = defaultdict(list)
+        self.sources: dict[Dependency, list[Dependency]] = defaultdict(list)
         # Statements in the order written, and frames where they end.
         self.order: dict[ir.Statement | Frame, int] = {}
-        self.frame_of: dict[Node, Frame] = {}
+        self.frame_of: dict[Dependency, Frame] = {}
         # The outermost loop around a node.
-        self.loop_of: dict[Node, ir.Loop] = {}
-        self.makers: dict[Node, ir.Collective | Frame] = {}
+        self.loop_of: dict[Dependency, ir.Loop] = {}
+        self.makers: dict[Dependency, ir.Collective | Frame] = {}
         self.maps: dict[Frame, Map] = {}
         self.checks: list[ir.Statement] = []
         self._around: dict[ir.Statement, tuple[ir.Body, ir.Statement | None]] = {}
-        self._writers: dict[Node, list[ir.Statement]] = defaultdict(list)
+        self._writers: dict[Dependency, list[ir.Statement]] = defaultdict(list)
         self._repeated: set[ir.Statement] = set()
-        self._needs: dict[ir.Statement, set[Node]] = {}
+        self._needs: dict[ir.Statement, set[Dependency]] = {}
         self._scan_frame(root, None)
         for statement in self._around:
             self.sources[statement] += self.uses(statement, self._operands(statement))
@@ -131,9 +131,9 @@ class LaneGraph:
         free = [each for code in statement.regions.values() for each in free_in_region(code)]
         return [each for each in (*statement.operands, *free) if each not in statement.results]
 
-    def uses(self, statement: ir.Statement, operands: Iterable[Scalar | Buffer]) -> list[Node]:
+    def uses(self, statement: ir.Statement, operands: Iterable[Scalar | Buffer]) -> list[Dependency]:
         """For a cell or a local vector, those are the statements that may have written it."""
-        found: list[Node] = []
+        found: list[Dependency] = []
         for operand in operands:
             if isinstance(operand, Var | Buffer) and (operand in self._writers or is_local(operand)):
                 found += [each for each in self._writers[operand] if self._may_precede(each, statement)]
@@ -142,7 +142,7 @@ class LaneGraph:
                 found.append(operand)
         return found
 
-    def used_by(self, statement: ir.Collective, region: str) -> list[Node]:
+    def used_by(self, statement: ir.Collective, region: str) -> list[Dependency]:
         return self.uses(statement, free_in_region(statement.regions[region]))
 
     def _may_precede(self, first: ir.Statement, second: ir.Statement) -> bool:
@@ -164,9 +164,9 @@ class LaneGraph:
             statement, inner = owner, body
         return way[::-1]
 
-    def reached(self, roots: Iterable[Node], stops: Container[Node] = ()) -> set[Node]:
+    def reached(self, roots: Iterable[Dependency], stops: Container[Dependency] = ()) -> set[Dependency]:
         """The roots and all that they need. What only the `stops` need is left out."""
-        found: set[Node] = set()
+        found: set[Dependency] = set()
         pending = list(roots)
         while pending:
             if (node := pending.pop()) not in found:
@@ -175,7 +175,7 @@ class LaneGraph:
                     pending += self.sources.get(node, ())
         return found
 
-    def needs(self, statement: ir.Statement) -> set[Node]:
+    def needs(self, statement: ir.Statement) -> set[Dependency]:
         if statement not in self._needs:
             self._needs[statement] = self.reached([statement])
         return self._needs[statement]

@@ -1,4 +1,4 @@
-"""Where the operations that regular arrays hand over come in."""
+"""Where an operation comes in if an argument is ragged, or its procedure is placed here."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from schemecu.arrays.array import Array, Shape, spelled
 from schemecu.arrays.contexts import call_site, host
 from schemecu.arrays.kernels.job import Vectors
 from schemecu.arrays.nested import ragged, regular_rows
-from schemecu.arrays.nested.ragged import Column, DelayedRows, Operand, Ragged
+from schemecu.arrays.nested.ragged import Column, DelayedRows, MappedRows, Ragged
 from schemecu.arrays.nested.recursion import LaneProgram
 from schemecu.arrays.ops import make
 from schemecu.arrays.ops.arguments import as_array, as_shape
@@ -57,7 +57,7 @@ def any_array(who: str, value: object) -> Array | Ragged:
 
 
 @dataclass
-class _Compiled:
+class _Traced:
     """A procedure of a lane's index. If it is `thread_code`, that is the cost of an element of its result."""
 
     program: LaneProgram
@@ -65,12 +65,12 @@ class _Compiled:
     thread_code: int | None = None
 
 
-_compiled: Cache[Hashable, list[_Compiled]] = Cache()
+_compiled: Cache[Hashable, list[_Traced]] = Cache()
 
 
-def _traced(captured: Captured, values: Sequence[Any], is_single: bool) -> _Compiled:
+def _traced(captured: Captured, values: Sequence[Any], is_single: bool) -> _Traced:
     tracer, main = Tracer(), LaneFunction("main")
-    procedure, compiled = tracer.captured(captured, values), _Compiled(LaneProgram(tracer, main))
+    procedure, compiled = tracer.captured(captured, values), _Traced(LaneProgram(tracer, main))
 
     def build(builder: Builder) -> None:
         main.results, compiled.kind, compiled.thread_code = (), S64, None
@@ -92,7 +92,7 @@ def _cost(builder: Builder, value: Value, kind: Kind) -> int | None:
     return mapping.element_cost(element) if measures.cost(builder.scope.body) <= _MOST_REPEATED else None
 
 
-def _program_for(captured: Captured, values: Sequence[Any], is_single: bool = False) -> _Compiled:
+def _program_for(captured: Captured, values: Sequence[Any], is_single: bool = False) -> _Traced:
     known = _compiled.get((captured, is_single), [])
     for each in known:
         if not each.program.tracer.pinned or each.program.tracer.is_good_for(sample_of(values)):
@@ -187,7 +187,7 @@ def _operand(array: Array | Ragged) -> tuple[_Getter, object]:
         and (delayed.is_cheap or array.uses == 1)
     ):
         return _its_value, delayed.procedure
-    return _its_element, Operand(array, array.uses == 1)
+    return _its_element, MappedRows(array, array.uses == 1)
 
 
 def _by_rows(

@@ -21,9 +21,9 @@ from math import inf
 from typing import Any
 
 from schemecu.arrays.elements import storage_types
-from schemecu.arrays.nested.dependence import LaneGraph, Leg, Node
+from schemecu.arrays.nested.dependence import Dependency, LaneGraph, Leg
 from schemecu.arrays.nested.ordering import Group, ordered
-from schemecu.arrays.nested.slices import Slice, Slicer, Verdicts, cost_of, guards_of_elements, guards_on
+from schemecu.arrays.nested.slices import HostTests, Slice, Slicer, cost_of, guards_of_elements, guards_on
 from schemecu.arrays.staging import measures
 from schemecu.arrays.tracing.lanes import free_in_region
 from schemecu.arrays.tracing.statements import Call, Fold, Frame, LaneFunction, Measure, OverElements, Save
@@ -43,14 +43,14 @@ class LaneStep:
 
     frame: Frame
     statements: Sequence[ir.Collective]
-    verdicts: Verdicts
+    verdicts: HostTests
     slices: dict[str, Slice] = field(default_factory=dict)
     saves: dict[Var, Buffer] = field(default_factory=dict)
     checks: Sequence[ir.Statement] = ()
     # What a fold's kernel goes on to do with each total, by the slice "lane".
     ending: Save | None = None
     # What no later step reads.
-    spent: list[Node] = field(default_factory=list)
+    spent: list[Dependency] = field(default_factory=list)
     kernels: dict[Any, Any] = field(default_factory=dict)
 
     @property
@@ -80,7 +80,7 @@ class _Flattener(Slicer):
         # The steps of calls, which join the program when their stage ends.
         self._calling: list[LaneStep] = []
         # For each node, the number of the last group that needs it; and that of the group in hand.
-        self._last_use: dict[Node, int] = {}
+        self._last_use: dict[Dependency, int] = {}
         self._now = 0
         for at, group in enumerate(self._groups):
             for statement in group.statements:
@@ -97,7 +97,7 @@ class _Flattener(Slicer):
                     self._note_made(step)
                 self._program.append(CallSteps(self._calling, group.is_recursive))
                 self._calling = []
-        last: dict[Node, LaneStep] = {}
+        last: dict[Dependency, LaneStep] = {}
         steps = [x for each in self._program for x in (each.steps if isinstance(each, CallSteps) else [each])]
         for step in steps:
             last.update(dict.fromkeys([*self._inputs(step), *step.results], step))
@@ -116,8 +116,8 @@ class _Flattener(Slicer):
         ]
         return ir.Collective(None, op=op, operands=tuple(read), results=tuple(step.results))
 
-    def _inputs(self, step: LaneStep) -> list[Node]:
-        found: list[Node] = [step.frame.count, *(test for test, _ in step.verdicts)]
+    def _inputs(self, step: LaneStep) -> list[Dependency]:
+        found: list[Dependency] = [step.frame.count, *(test for test, _ in step.verdicts)]
         found += [x for each in step.statements for x in each.operands if isinstance(x, Var | Buffer)]
         for each in step.slices.values():
             found += [node for node in each.kept if node not in self.graph.frame_of]
@@ -125,7 +125,7 @@ class _Flattener(Slicer):
             found += [node for owner, _ in each.maps for node in free_in_region(owner.regions["parent"])]
         return found
 
-    def _verdicts(self, statement: ir.Statement | None) -> Verdicts:
+    def _verdicts(self, statement: ir.Statement | None) -> HostTests:
         tests = [leg for leg in self.graph.way_to(statement) if isinstance(leg.statement, ir.If)]
         return frozenset((leg.test, leg.truth) for leg in tests if leg.test in self.graph.makers)
 
@@ -172,7 +172,7 @@ class _Flattener(Slicer):
         frame: Frame,
         statements: Sequence[ir.Collective],
         limit: float,
-        verdicts: Verdicts,
+        verdicts: HostTests,
         wanted: Iterable[Var] = (),
     ) -> None:
         """It runs the frame's checks up to the `limit`, and saves what is `wanted`."""
@@ -181,7 +181,7 @@ class _Flattener(Slicer):
             x for x in self.unchecked(verdicts) if graph.frame_of[x] is frame and graph.order[x] < limit
         ]
         ready = list(filter(self.is_ready, checks))
-        roots: list[Node] = [*statements, *saves, *ready]
+        roots: list[Dependency] = [*statements, *saves, *ready]
         if not roots:
             return
         way = graph.way_to(graph.maps.get(frame))
@@ -208,7 +208,7 @@ class _Flattener(Slicer):
         later = [x for x in loads if self._last_use.get(x, 0) > self._now and x.target not in self.saved]
         return [x for x in later if not is_safe_load(x) and x not in graph.loop_of and self.is_ready(x)]
 
-    def _spare_repeats(self, way: list[Leg], roots: Sequence[Node], verdicts: Verdicts) -> None:
+    def _spare_repeats(self, way: list[Leg], roots: Sequence[Dependency], verdicts: HostTests) -> None:
         """Saves what the roots take from each frame on a way, if it is too much to compute again."""
         graph, opened = self.graph, {leg.statement for leg in way}
         for frame, limit in {graph.frame_of[x.statement]: graph.order[x.statement] for x in way}.items():

@@ -31,7 +31,7 @@ from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64, U8, U64
 
 # The value of each input, and of each result of the steps so far.
-Memory: TypeAlias = dict[Any, Any]
+Bindings: TypeAlias = dict[Any, Any]
 
 # What a thread takes of a tile. An odd number keeps the threads' runs in different banks of shared memory.
 ITEMS = 7
@@ -55,12 +55,9 @@ def _has_checks(function: ir.Function) -> bool:
     return any(isinstance(each, ir.Check) for each in ir.walk(function.body))
 
 
-def _drop_checks(body: ir.Body) -> None:
-    """But for those that always fail, which end their paths."""
-    body[:] = [each for each in body if not (isinstance(each, ir.Check) and isinstance(each.test, ir.Var))]
-    for statement in body:
-        for name in ("then", "otherwise", "body"):
-            _drop_checks(getattr(statement, name, []))
+def _unless_check(statement: ir.Statement) -> ir.Body:
+    """A check that always fails stays, since it ends its path."""
+    return [] if isinstance(statement, ir.Check) and isinstance(statement.test, ir.Var) else [statement]
 
 
 class StepKernel(KernelWriter):
@@ -68,7 +65,7 @@ class StepKernel(KernelWriter):
 
     trusts_inputs = True
 
-    def __init__(self, step: LaneStep, tracer: Tracer, memory: Memory) -> None:
+    def __init__(self, step: LaneStep, tracer: Tracer, memory: Bindings) -> None:
         self._samples: list[Any] = []
         super().__init__(WHO, self._samples)
         self._step, self._tracer, self._nodes, self._memory = step, tracer, tracer.nodes, memory
@@ -77,7 +74,7 @@ class StepKernel(KernelWriter):
         self._keys: list[Value] = []
         self.passed: PassedChecks | None = None
 
-    def inputs(self, memory: Memory) -> list[Any]:
+    def inputs(self, memory: Bindings) -> list[Any]:
         return [memory[key] for key in self._keys]
 
     def __call__(self, blocks: int, inputs: list[Any], *own: Any) -> None:
@@ -206,7 +203,7 @@ class StepKernel(KernelWriter):
 
         for name in ("element", "safe_element"):
             self._define_region(name, f"element {nth}", (S64,), type_)
-        _drop_checks(self.unit.functions["safe_element"].body)
+        ir.rewrite(self.unit.functions["safe_element"].body, _unless_check)
         self._define_region("combine", f"combine {nth}", (type_, type_), type_)
         self._define_region("initial", f"initial {nth}", (), type_)
         self.define("finish", (S64, type_), finish, result)

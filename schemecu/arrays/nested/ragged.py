@@ -277,7 +277,7 @@ def bind(memory: dict[Any, Any], table: Table, column: Column) -> None:
 # Capturing.
 
 
-class Operand(NamedTuple):
+class MappedRows(NamedTuple):
     """A ragged array that is mapped over. If it `fuses`, its reader computes its elements."""
 
     array: Ragged
@@ -326,7 +326,7 @@ def _assemble(key: tuple[ArrayKind, bool, int] | None, parts: list[Any]) -> Valu
 
 
 register_capture(Ragged, _split, _assemble, is_immutable=True)
-register_capture(Operand, lambda operand: _split(*operand), _assemble, is_immutable=True)
+register_capture(MappedRows, lambda operand: _split(*operand), _assemble, is_immutable=True)
 
 
 # Reading.

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from schemecu.arrays.nested.dependence import LaneGraph, Leg, Node, is_effect, relies_on_checks
+from schemecu.arrays.nested.dependence import Dependency, LaneGraph, Leg, is_effect, relies_on_checks
 from schemecu.arrays.staging import measures
 from schemecu.arrays.tracing.statements import Frame, Map, OverElements
 from schemecu.arrays.tracing.tables import is_safe_load
@@ -15,7 +15,7 @@ from schemecu.offload import ir
 from schemecu.offload.ir import Buffer, Const, Scalar, Var
 
 # The verdicts of the host that lead to a statement.
-Verdicts: TypeAlias = frozenset[tuple[Var, bool]]
+HostTests: TypeAlias = frozenset[tuple[Var, bool]]
 
 _COMPARISONS = {"lt": operator.lt, "le": operator.le, "eq": operator.eq}
 
@@ -29,18 +29,18 @@ class Slice:
 
     way: list[Leg]
     guards: list[Leg]
-    kept: set[Node]
+    kept: set[Dependency]
     loaded: dict[Var, tuple[Buffer, Frame]]
     maps: list[tuple[Map, Frame]]
     # Whether it lacks a check that has to wait for a call, and so tests the index of each load.
     is_bounded: bool
 
 
-def statements_in(nodes: Iterable[Node]) -> list[ir.Statement]:
+def statements_in(nodes: Iterable[Dependency]) -> list[ir.Statement]:
     return [each for each in nodes if isinstance(each, ir.Statement)]
 
 
-def cost_of(nodes: Iterable[Node]) -> int:
+def cost_of(nodes: Iterable[Dependency]) -> int:
     found = statements_in(nodes)
     lets: ir.Body = [each for each in found if isinstance(each, ir.Let) and not is_safe_load(each)]
     return measures.cost(lets) + measures.LOOP * sum(isinstance(each, ir.Loop) for each in found)
@@ -88,14 +88,14 @@ class Slicer:
 
     def __init__(self, graph: LaneGraph) -> None:
         self.graph = graph
-        self.made: set[Node] = set()
-        self.saved: dict[Var, tuple[Buffer, Verdicts]] = {}
-        self.checked: dict[ir.Statement, Verdicts] = {}
+        self.made: set[Dependency] = set()
+        self.saved: dict[Var, tuple[Buffer, HostTests]] = {}
+        self.checked: dict[ir.Statement, HostTests] = {}
 
-    def unchecked(self, verdicts: Verdicts) -> list[ir.Statement]:
+    def unchecked(self, verdicts: HostTests) -> list[ir.Statement]:
         return [x for x in self.graph.checks if x not in self.checked or not self.checked[x] <= verdicts]
 
-    def is_ready(self, statement: ir.Statement, also: Collection[Node] = ()) -> bool:
+    def is_ready(self, statement: ir.Statement, also: Collection[Dependency] = ()) -> bool:
         """Whether the tables that it reads have been made."""
         tables = self.graph.needs(statement) & self.graph.makers.keys()
         return all(each in self.made or each in also for each in tables)
@@ -104,8 +104,8 @@ class Slicer:
         self,
         way: list[Leg],
         guards: list[Leg],
-        roots: Sequence[Node],
-        verdicts: Verdicts = frozenset(),
+        roots: Sequence[Dependency],
+        verdicts: HostTests = frozenset(),
         skipped: Sequence[ir.Statement] = (),
     ) -> Slice:
         """It has the checks on the way that it relies on, if they are ready. The `skipped` are not.
@@ -113,10 +113,12 @@ class Slicer:
         The way's last statement is among the roots if its region relies on checks.
         """
         graph, opened = self.graph, {leg.statement for leg in way}
-        saved: set[Node] = {variable for variable, (_, known) in self.saved.items() if known <= verdicts}
+        saved: set[Dependency] = {
+            variable for variable, (_, known) in self.saved.items() if known <= verdicts
+        }
         roots = [*roots, *(leg.test for leg in guards)]
 
-        def reached(roots: Sequence[Node]) -> set[Node]:
+        def reached(roots: Sequence[Dependency]) -> set[Dependency]:
             # Only the last value of a variable in a loop is saved.
             while True:
                 kept = graph.reached(roots, opened | saved)
@@ -144,7 +146,7 @@ class Slicer:
         is_bounded = any(graph.order[each] < last and each not in kept for each in (*checks, *skipped))
         return Slice(way, guards, kept - saved, loaded, maps[outermost:], is_bounded)
 
-    def of_region(self, statement: OverElements, name: str, verdicts: Verdicts = frozenset()) -> Slice:
+    def of_region(self, statement: OverElements, name: str, verdicts: HostTests = frozenset()) -> Slice:
         """What any lane may run has no use for guards, since an idle lane's result is of no account."""
         way, code = self.graph.way_to(statement), list(ir.walk(statement.regions[name].body))
         roots = [*self.graph.used_by(statement, name), *[statement] * any(map(relies_on_checks, code))]

@@ -14,7 +14,7 @@ from schemecu.arrays.kernels.job import THREADS, pieces, scratch
 from schemecu.arrays.kernels.scans import chain_cells
 from schemecu.arrays.nested import ragged
 from schemecu.arrays.nested.flatten import LaneStep
-from schemecu.arrays.nested.kernels import ITEMS, Memory, StepKernel, items_for
+from schemecu.arrays.nested.kernels import ITEMS, Bindings, StepKernel, items_for
 from schemecu.arrays.operators.combiners import regrouping
 from schemecu.arrays.tracing import statements
 from schemecu.arrays.tracing.functions import Tracer
@@ -74,7 +74,7 @@ class Runner:
 
     def __init__(self, tracer: Tracer, values: Sequence[Any]) -> None:
         self._tracer, self._values = tracer, values
-        self.memory: Memory = dict(zip(tracer.nodes, values, strict=True))
+        self.memory: Bindings = dict(zip(tracer.nodes, values, strict=True))
         self._even_tiles: dict[Cuts, _Tiles] = {}
 
     def run(self, step: LaneStep) -> None:
@@ -154,7 +154,7 @@ class Runner:
     def _empty(self, step: LaneStep, statement: ir.Collective) -> None:
         self.leave_empty(statement.results)
 
-    def _host(self, step: LaneStep, host: statements.Host) -> None:
+    def _host(self, step: LaneStep, host: statements.HostCall) -> None:
         memory = self.memory
 
         def value(argument: Any) -> Any:
@@ -276,6 +276,6 @@ _RUNNERS: dict[type, Callable[[Runner, LaneStep, Any], None]] = {
     statements.Fold: Runner._fold,
     statements.Scan: Runner._scan,
     statements.Map: Runner._map,
-    statements.Host: Runner._host,
+    statements.HostCall: Runner._host,
     ir.Collective: Runner._empty,
 }

@@ -8,9 +8,9 @@ from typing import Any
 from schemecu.arrays.contexts import Context, Host, Sizes, host
 from schemecu.arrays.elements import tag_name
 from schemecu.arrays.numeric.subscripts import EinsumStep, steps_of
-from schemecu.arrays.ops.broadcasting import Stretch, common_extent, is_element, stretch
+from schemecu.arrays.ops.broadcasting import Stretching, common_extent, is_element, stretch
 from schemecu.arrays.primitives.checks import checked_array, refusing
-from schemecu.arrays.primitives.operation import Operation, Parameter
+from schemecu.arrays.primitives.operation import Conversion, Operation
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, SHAPE_OF
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.staging.places import Extent
@@ -25,7 +25,7 @@ from schemecu.values.primitives import Primitives
 primitives = Primitives()
 
 
-_STEP = Parameter(None, lambda builder, who, step: step.value)
+_STEP = Conversion(None, lambda builder, who, step: step.value)
 
 
 def _shape(on: Context, operand: object) -> Sizes:
@@ -60,7 +60,7 @@ def _summed_axes(on: Context, step: EinsumStep) -> object:
     return on.listed(range(len(step.kept), len(step.joint)))
 
 
-def _layout(on: Context, step: EinsumStep, *shapes: Sizes) -> tuple[Sizes, list[Stretch]]:
+def _layout(on: Context, step: EinsumStep, *shapes: Sizes) -> tuple[Sizes, list[Stretching]]:
     """The product's shape, and how each operand is read in it. The axes under the dots are broadcast."""
     letters: dict[str | int, tuple[Extent, Sizes]] = {}
     for labels, shape in zip(step.operands, shapes, strict=True):

@@ -10,9 +10,10 @@ Floats need only arrive near. If what they miss by adds up to more than rounding
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Generic, Literal, TypeAlias, TypeVar
 
 from schemecu.arrays.operators import comparison
 from schemecu.arrays.operators.algebra import Algebra, labelled_loop
@@ -25,6 +26,8 @@ from schemecu.offload.lowering.numbers import all_of
 from schemecu.offload.staged import Struct
 from schemecu.offload.types import Type, leaf_types
 from schemecu.values.scalars import BOOL, F64, S64
+
+A = TypeVar("A")
 
 CHUNK = 16
 # One thread takes about 0.1 ms for a row this long. And this many rows fill a device, however long they are.
@@ -177,3 +180,37 @@ Each: TypeAlias = Literal["chunk", "element", "row"]
 
 def type_given_by(method: Callable[..., Value], algebra: Algebra) -> Type:
     return F64 if method is Row.drift else algebra.state
+
+
+class Chunked(ABC, Generic[A]):
+    """The order of the steps. The host's arrays and those of flattened code each say how to take one."""
+
+    @abstractmethod
+    def computed(self, each: Each, method: Callable[..., Value], source: A, *others: A) -> A:
+        """All its values are computed, so that their errors are raised."""
+
+    @abstractmethod
+    def in_order(self, source: A) -> A:
+        """The inclusive scan, by a thread for each row."""
+
+    @abstractmethod
+    def scanned_totals(self, totals: A) -> A:
+        """In order if the rows are short, and otherwise by chunks again."""
+
+    @abstractmethod
+    def if_near(self, drifts: A, ends: A, otherwise: Callable[[], A]) -> A:
+        """The `ends`, if no row's drifts add up to more than 1."""
+
+    def ends(self, source: A) -> A:
+        """The state after each chunk."""
+        totals = self.computed("chunk", Row.total, source)
+        ends = self.scanned_totals(totals)
+        drifts = self.computed("chunk", Row.drift, source, totals, ends)
+        return self.if_near(
+            drifts, ends, lambda: self.computed("chunk", Row.end, source, self.in_order(source))
+        )
+
+    def scanned(self, source: A, inclusive: bool = True) -> A:
+        return self.computed(
+            "element", Row.running if inclusive else Row.preceding, source, self.ends(source)
+        )

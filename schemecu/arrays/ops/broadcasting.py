@@ -31,7 +31,7 @@ _UNKNOWN_HINT = f"{_SHAPES_HINT}; a 1 that a procedure computes, such as a row's
 _RANKS_HINT = "if the result is meant to be larger than each, give them one rank with array-expand"
 
 
-class Stretch(NamedTuple):
+class Stretching(NamedTuple):
     """How an array is read in a shape: along `axes`, of which the `clamped` ones may turn out to be 1."""
 
     axes: Axes
@@ -50,13 +50,13 @@ def _may_be_one(on: Context, shape: Sizes, axis: int) -> bool:
 
 def stretch(
     on: Context, own: Sizes, shape: Sizes, along: Iterable[int] | None = None, is_loose: bool = False
-) -> Stretch:
+) -> Stretching:
     """The array's axes run `along` those of the shape, or its last. If `is_loose`, any extent may be 1."""
     pairs = list(enumerate(range(len(shape) - len(own), len(shape)) if along is None else along))
     axes = tuple(None if own[old] == 1 != shape[new] else new for old, new in pairs)
     unlike = [old for old, new in pairs if own[old] not in (1, shape[new])]
     clamped = tuple(axis for axis in unlike if is_loose or _may_be_one(on, own, axis))
-    return Stretch(axes, clamped, bool(clamped) or axes != tuple(range(len(shape))))
+    return Stretching(axes, clamped, bool(clamped) or axes != tuple(range(len(shape))))
 
 
 def _unless_one(on: Context, extent: Extent, other: Extent) -> Extent:
@@ -81,7 +81,7 @@ def common_extent(on: Context, axes: Sequence[tuple[Sizes, int]]) -> Extent:
     return common
 
 
-def _layout(on: Context, *shapes: Sizes) -> tuple[Sizes, list[Stretch]]:
+def _layout(on: Context, *shapes: Sizes) -> tuple[Sizes, list[Stretching]]:
     backs = range(-max(map(len, shapes)), 0)
     common = tuple(common_extent(on, [(x, back) for x in shapes if len(x) >= -back]) for back in backs)
     stretches = [stretch(on, shape, common) for shape in shapes]

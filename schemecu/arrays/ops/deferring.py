@@ -89,17 +89,6 @@ def _with_reads(procedure: Value, emit: Callable[[], Value]) -> tuple[Value, lis
     return emit(), [read for each in found for read in each.reads]
 
 
-def _replace_loads(body: ir.Body, code: Callable[[ir.Let], ir.Body]) -> None:
-    for statement in body:
-        match statement:
-            case ir.If():
-                _replace_loads(statement.then, code)
-                _replace_loads(statement.otherwise, code)
-            case ir.Block() | ir.Loop():
-                _replace_loads(statement.body, code)
-    body[:] = [new for old in body for new in (code(old) if isinstance(old, ir.Let) else [old])]
-
-
 def reading_operands(
     staged: Staged, procedure: Value, operands: Sequence[Staged], reading: Reading
 ) -> Staged:
@@ -117,8 +106,8 @@ def reading_operands(
         found: dict[Scalar, Scalar] = {}
         outer = builder.scope
 
-        def code(let: ir.Let) -> ir.Body:
-            if not let.target or not (read := read_of.get(let.target)):
+        def code(let: ir.Statement) -> ir.Body:
+            if not (isinstance(let, ir.Let) and let.target and (read := read_of.get(let.target))):
                 return [let]
             builder.scope = Scope()
             if reading.reach[read.position] is Reach.UNREAD:
@@ -129,7 +118,7 @@ def reading_operands(
             return builder.scope.body + slicing.bindings([let.target], [found[let.target]])
 
         try:
-            _replace_loads(outer.body, code)
+            ir.rewrite(outer.body, code)
         finally:
             builder.scope = outer
         return result

@@ -143,9 +143,7 @@ def _chunk_rule(
 
 
 @dataclass
-class _Chunked:
-    """The steps of `chunks`, on regular arrays."""
-
+class _Chunked(chunks.Chunked[Array]):
     operator: _Operator
     values: tuple[Any, ...]
     site: Position
@@ -153,33 +151,23 @@ class _Chunked:
     def computed(
         self, each: chunks.Each, method: Callable[..., Value], source: Array, *others: Array
     ) -> Array:
-        """All its values are computed, so that their errors are raised."""
         *outer, length = source.shape
         shape = (*outer, *{"chunk": [chunks.chunks_in(length)], "element": [length], "row": []}[each])
         rule = _chunk_rule(self.operator, self.site, method, len(shape), each != "row", 1 + len(others))
         return _stored(delayed(rule, shape, (*self.values, *shape), (source, *others)))
 
-    def scanned_in_order(self, source: Array) -> Array:
+    def in_order(self, source: Array) -> Array:
         combiner = InOrder(self.operator.who, self.operator.algebra.on_states(), self.site)
         return _stored(
             delayed(_scan_rule(self.operator, combiner, True), source.shape, self.values, (source,))
         )
 
-    def ends(self, source: Array) -> Array:
-        """The state after each chunk."""
-        totals = self.computed("chunk", chunks.Row.total, source)
-        is_short = totals.shape[-1] <= chunks.LONGEST_IN_ORDER
-        ends = self.scanned_in_order(totals) if is_short else self.scanned(True, totals)
-        drifts = fold(
-            arithmetic.primitives["+"], 0.0, self.computed("chunk", chunks.Row.drift, source, totals, ends)
-        )
-        if fold_all(arithmetic.primitives["max"], 0.0, regular(drifts)) <= 1:
-            return ends
-        return self.computed("chunk", chunks.Row.end, source, self.scanned_in_order(source))
+    def scanned_totals(self, totals: Array) -> Array:
+        return self.in_order(totals) if totals.shape[-1] <= chunks.LONGEST_IN_ORDER else self.scanned(totals)
 
-    def scanned(self, inclusive: bool, source: Array) -> Array:
-        method = chunks.Row.running if inclusive else chunks.Row.preceding
-        return self.computed("element", method, source, self.ends(source))
+    def if_near(self, drifts: Array, ends: Array, otherwise: Callable[[], Array]) -> Array:
+        sums = regular(fold(arithmetic.primitives["+"], 0.0, drifts))
+        return ends if fold_all(arithmetic.primitives["max"], 0.0, sums) <= 1 else otherwise()
 
 
 def _stored(array: Array) -> Array:
@@ -192,7 +180,7 @@ def _fold_by_chunks(arrays: _Chunked, source: Array) -> Vectors:
 
 
 def _scan_by_chunks(arrays: _Chunked, inclusive: bool, source: Array) -> Vectors:
-    return force(arrays.scanned(inclusive, source))
+    return force(arrays.scanned(source, inclusive))
 
 
 def _folded(

@@ -236,20 +236,13 @@ def _examined(trial: Trial, calls: Calls) -> Liftable | None:
         return None
 
 
-def _check_loads(body: ir.Body) -> None:
-    """Gives every load a check of its index."""
-    site = ir.Site("", (), None, None, ())
-    for at, statement in reversed(list(enumerate(body))):
-        match statement:
-            case ir.Let(buffer=ir.Buffer() as buffer):
-                test = Var(BOOL)
-                test.definition = ir.Let(None, test, "below", (statement.operands[0], buffer.length))
-                body[at:at] = test.definition, ir.Check(None, test, site, ())
-            case ir.If():
-                _check_loads(statement.then)
-                _check_loads(statement.otherwise)
-            case ir.Block():
-                _check_loads(statement.body)
+def _with_check(statement: ir.Statement) -> ir.Body:
+    """Gives a load a check of its index."""
+    if not (isinstance(statement, ir.Let) and statement.buffer):
+        return [statement]
+    test = Var(BOOL)
+    test.definition = ir.Let(None, test, "below", (statement.operands[0], statement.buffer.length))
+    return [test.definition, ir.Check(None, test, ir.Site("", (), None, None, ()), ()), statement]
 
 
 def harmless(calls: Calls, fold: Liftable, values: Sequence[Any], shape: Shape) -> Callable[..., bool]:
@@ -278,7 +271,7 @@ def harmless(calls: Calls, fold: Liftable, values: Sequence[Any], shape: Shape) 
         "step", (combiner.accumulator, *calls.parameters, *[S64] * len(fold.extents(*values))), step
     )
     function, assumptions = unit.functions["step"], Assumptions(sample_of((*values, *shape)))
-    _check_loads(function.body)
+    ir.rewrite(function.body, _with_check)
     may_not_end = any(isinstance(each, ir.Loop) for each in ir.walk(function.body))
     if combiner.can_fail or may_not_end or Usage(function, analyse(unit, assumptions)).checks:
         return lambda *_: False

@@ -11,7 +11,7 @@ from schemecu.arrays.ops import maps
 from schemecu.arrays.procedures import Native
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging.places import ONE
-from schemecu.arrays.staging.strided import Layout, Strided
+from schemecu.arrays.staging.strided import Strided, Strides
 from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.capturable import with_units
@@ -23,10 +23,10 @@ from schemecu.offload.types import Type, leaf_types
 _SMALL_PART = 4
 
 # The element type and, unless the array is whole, its rank and whether its last stride is 1.
-Key: TypeAlias = tuple[Type, tuple[int, bool] | None]
+_ViewKey: TypeAlias = tuple[Type, tuple[int, bool] | None]
 
 
-def _split(array: MutableArray) -> tuple[Key, Sequence[Any]]:
+def _split(array: MutableArray) -> tuple[_ViewKey, Sequence[Any]]:
     if array.is_whole:
         return (array.type, None), array.vectors
     rank, is_unit = len(array.shape), array.strides[-1:] == (1,)
@@ -35,15 +35,15 @@ def _split(array: MutableArray) -> tuple[Key, Sequence[Any]]:
     return (array.type, (rank, is_unit)), (*array.vectors, *layout)
 
 
-def _assemble(key: Key, parts: list[Any]) -> Strided:
+def _assemble(key: _ViewKey, parts: list[Any]) -> Strided:
     (type_, form), name = key, parts[0].name
     buffers = parts[: len(leaf_types(type_))]
     for buffer in buffers:
         buffer.name, buffer.extents = f"the base of {name}" if form else name, buffers[0].extents
     if form is None:
-        return Strided(name, type_, Layout(buffers[0].extents or (buffers[0].length,)), buffers)
+        return Strided(name, type_, Strides(buffers[0].extents or (buffers[0].length,)), buffers)
     (rank, is_unit), (offset, *numbers) = form, parts[len(buffers) :]
-    layout = Layout(tuple(numbers[:rank]), offset, (*numbers[rank:], *[ONE] * is_unit))
+    layout = Strides(tuple(numbers[:rank]), offset, (*numbers[rank:], *[ONE] * is_unit))
     return Strided(name, type_, layout, buffers)
 
 

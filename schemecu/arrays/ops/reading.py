@@ -11,9 +11,8 @@ from schemecu.arrays.ops import shapes
 from schemecu.arrays.passes.fusion import can_be_inlined, delayed_behind
 from schemecu.arrays.run.evaluation import attempt, compute, force, has_room
 from schemecu.device import current
-from schemecu.offload.types import StructType, host_value
+from schemecu.offload.types import host_value
 from schemecu.values.data import to_list
-from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector
 
 # A few elements of a delayed array beyond this size are computed on their own, and the array is not stored.
@@ -70,18 +69,5 @@ def nested_list(array: Array) -> Any:
     return in_rows(items(array), array.shape)
 
 
-def only_vector(who: str, array: Array) -> NumericVector:
-    """The array's own vector, which nobody may write. Booleans are bytes."""
-    if isinstance(array.type, StructType):
-        raise SchemeError(
-            f"{who}: an array of {array.type} records has no single numeric vector",
-            hint="take one field with array-map, or all of them with array->list",
-        )
-    return force(array)[0]
-
-
-Array.as_vector = lambda array: only_vector("a kernel's argument", array)
-
-
 def to_vector(array: Array) -> NumericVector:
-    return current.runtime().memory.snapshot(only_vector("array->vector", array))
+    return current.runtime().memory.snapshot(array.as_vector("array->vector"))

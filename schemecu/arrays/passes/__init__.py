@@ -1,1 +1,1 @@
-"""From a graph of delayed arrays to the launches that compute it. `pipeline` lists the passes."""
+"""Where a procedure runs, and the launches that compute a graph. `pipeline` lists all the passes."""

@@ -37,7 +37,7 @@ from schemecu.offload.verify import MalformedIR, after_pass, is_inspected
 from schemecu.values.scalars import BOOL, S64
 
 
-class _Code(NamedTuple):
+class _RuleCode(NamedTuple):
     """Of a rule. `shape(*inputs)` gives the extents that it stages, with None for any that must be read."""
 
     has_its_types: bool
@@ -45,7 +45,7 @@ class _Code(NamedTuple):
 
 
 # By a rule, and its operands' types and ranks.
-_codes: Cache[Hashable, _Code] = Cache()
+_codes: Cache[Hashable, _RuleCode] = Cache()
 
 
 def inspect(name: str, root: Array) -> None:
@@ -95,7 +95,7 @@ def _faults(array: Array) -> Iterator[str]:
         yield f"an array's code has the shape {spelled(shape)}"
 
 
-def _code(array: Array, inputs: Sequence[Any]) -> _Code:
+def _code(array: Array, inputs: Sequence[Any]) -> _RuleCode:
     rule, unit = array.rule, Unit(array.rule.who)
     given = [declare(unit, inputs, kind) for kind in rule.inputs]
     for operand in array.operands:
@@ -108,7 +108,7 @@ def _code(array: Array, inputs: Sequence[Any]) -> _Code:
         # A kernel widens the result. Code that always fails gives constants, of any type.
         is_held = join(function.result_type, result) == result
         has_its_types &= is_held or all(isinstance(each, Const) for each in function.results)
-    return _Code(
+    return _RuleCode(
         has_its_types, unit.of_inputs(f"({''.join(f'{unit.spelling(x)}, ' for x in staged.extents)})")
     )
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -29,7 +28,7 @@ from schemecu.arrays.primitives.checks import (
     element_type_of,
     one_or_listed,
 )
-from schemecu.arrays.primitives.operation import Operation, Parameter
+from schemecu.arrays.primitives.operation import Conversion, Operation
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, INTEGER, STATIC
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.run.evaluation import force
@@ -43,7 +42,7 @@ from schemecu.arrays.staging.places import (
     product,
     zero_of,
 )
-from schemecu.arrays.staging.strided import Layout, Strided
+from schemecu.arrays.staging.strided import Strided, Strides
 from schemecu.device import current
 from schemecu.device.views import view_of
 from schemecu.offload.builder import Builder
@@ -99,7 +98,7 @@ def _mutable(builder: Builder, who: str, value: Value, rank: int = 1) -> Strided
     for number, given in enumerate(builder.unit.inputs if rank > 1 else ()):
         if given.value is value and given.mode:
             extents = _argument_extents(builder, who, value.name, f"i{number}.extents", rank)
-    return Strided(value.name, value.element, Layout(extents), (value,))
+    return Strided(value.name, value.element, Strides(extents), (value,))
 
 
 def element_of(builder: Builder, who: str, array: Value, indices: Sequence[Value]) -> Value:
@@ -127,12 +126,12 @@ def _local(builder: Builder, who: str, type_: Type, extents: Sequence[Value], co
     if min(shape, default=0) < 0:
         raise builder.refusal(f"{who}: {min(shape)} cannot be an extent")
     buffers = [memory.allocate(builder, "local", leaf, prod(shape)) for leaf in storage_types(type_)]
-    made = Strided("", type_, Layout(tuple(Const(S64, extent) for extent in shape)), buffers)
+    made = Strided("", type_, Strides(tuple(Const(S64, extent) for extent in shape)), buffers)
     _fill(builder, who, made, contents)
     return made
 
 
-_make = Operation("make-mutable-array", ANY, Parameter(as_shape), ANY, table=primitives)
+_make = Operation("make-mutable-array", ANY, Conversion(as_shape), ANY, table=primitives)
 
 
 @_make.on_host
@@ -208,7 +207,9 @@ def _(builder: Builder, who: str, array: Value, first: Value, *others: Value) ->
     return Datum(UNSPECIFIED)
 
 
-@Operation("array-view", Parameter(as_mutable, _mutable), INTEGER, INTEGER, INTEGER, STATIC, table=primitives)
+@Operation(
+    "array-view", Conversion(as_mutable, _mutable), INTEGER, INTEGER, INTEGER, STATIC, table=primitives
+)
 def _view(
     on: Context, source: MutableArray | Strided, start: Any, end: Any = None, step: Any = 1, axis: int = 0
 ) -> object:
@@ -249,23 +250,24 @@ for _element in ELEMENT_TYPES:
     _define_view(_element)
 
 
-def _extend_atomic(who: str) -> None:
+def _define_atomic(who: str) -> None:
     """It takes an index for each axis."""
-    original = LOWERINGS[who]
-    count = original.fewest - 2
+    count = LOWERINGS[who].fewest - 2
 
+    def is_for_array(array: Value, *rest: Value) -> bool:
+        return len(rest) > 1 + count or (len(rest) > count and isinstance(array, Strided))
+
+    @lowering(who, when=is_for_array)
     def emit(builder: Builder, array: Value, *rest: Value) -> Value:
         indices, operands = rest[:-count], rest[-count:]
-        if len(indices) == 1 and not isinstance(array, Strided):
-            return original.emit(builder, array, *rest)
         target = _mutable(builder, who, array, len(indices))
         if not isinstance(target.type, ScalarType) or target.type is BOOL:
             raise builder.wrong_type(who, "an array of numbers", array)
         index = target.layout.index(builder, target.place(builder, who, indices))
-        return original.emit(builder, memory.BufferView.of(target.buffers[0], index, ONE), ZERO, *operands)
-
-    LOWERINGS[who] = replace(original, emit=emit, most=None)
+        return LOWERINGS[who].emit(
+            builder, memory.BufferView.of(target.buffers[0], index, ONE), ZERO, *operands
+        )
 
 
 for _name in _ATOMICS:
-    _extend_atomic(f"atomic-{_name}!")
+    _define_atomic(f"atomic-{_name}!")

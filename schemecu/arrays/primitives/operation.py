@@ -23,7 +23,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 primitives = Primitives()
 
 
-class Parameter(NamedTuple):
+class Conversion(NamedTuple):
     """What converts an argument: `on_host(who, value)` and `lowered(builder, who, value)`.
 
     If it `is_regular`, it is an array, and a ragged one on the host has the operation flattened.
@@ -57,7 +57,7 @@ class Operation:
     """
 
     def __init__(
-        self, names: str, *parameters: Parameter, table: Primitives = primitives, who: str = ""
+        self, names: str, *parameters: Conversion, table: Primitives = primitives, who: str = ""
     ) -> None:
         self._names = {name: who or name for name in names.split()}
         self._parameters, self._table = parameters, table
@@ -91,7 +91,7 @@ class Operation:
             LOWERINGS[name] = Lowering(partial(emit, who), self._fewest, self._most)
         return rule
 
-    def _parameter(self, at: int) -> Parameter:
+    def _parameter(self, at: int) -> Conversion:
         return self._parameters[min(at, len(self._parameters) - 1)]
 
     def _conversion(self, at: int, value: str) -> list[str]:

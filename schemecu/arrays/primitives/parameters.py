@@ -21,7 +21,7 @@ from schemecu.arrays.primitives.checks import (
     integer,
     one_or_listed,
 )
-from schemecu.arrays.primitives.operation import Parameter
+from schemecu.arrays.primitives.operation import Conversion
 from schemecu.arrays.staging import places
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import as_now
@@ -32,28 +32,28 @@ def static_integers(builder: Builder, who: str, value: Value) -> list[int]:
     return [builder.static_integer(who, each) for each in one_or_listed(builder, who, value)]
 
 
-ANY = Parameter()
+ANY = Conversion()
 # It sees the variables that `set!` names as they are at the call.
-PROCEDURE = Parameter(None, lambda builder, who, value: as_now(value))
-ARRAY = Parameter(as_array, checked_array, is_regular=True)
+PROCEDURE = Conversion(None, lambda builder, who, value: as_now(value))
+ARRAY = Conversion(as_array, checked_array, is_regular=True)
 # On the host, what has no need to move a vector or to flatten a ragged array takes it as it is.
-AS_GIVEN = Parameter(None, checked_array)
+AS_GIVEN = Conversion(None, checked_array)
 ROWS = ARRAY._replace(has_axis=True)
-INTEGER = Parameter(as_integer, lambda builder, who, value: places.as_extent(integer(builder, who, value)))
-EXTENT = Parameter(
+INTEGER = Conversion(as_integer, lambda builder, who, value: places.as_extent(integer(builder, who, value)))
+EXTENT = Conversion(
     as_extent, lambda builder, who, value: places.as_extent(checked_extent(builder, who, value))
 )
-SHAPE = Parameter(
+SHAPE = Conversion(
     as_shape, lambda builder, who, value: tuple(map(places.as_extent, checked_shape(builder, who, value)))
 )
-TYPE = Parameter(as_scalar_type, checked_type)
+TYPE = Conversion(as_scalar_type, checked_type)
 # These must be known when a procedure is compiled: an integer, and one or a list of them.
-STATIC = Parameter(as_integer, Builder.static_integer)
-AXES = Parameter(as_axes, static_integers)
+STATIC = Conversion(as_integer, Builder.static_integer)
+AXES = Conversion(as_axes, static_integers)
 # The name of the library's procedure that calls a primitive, for its errors.
-NAME = Parameter(lambda _, name: tag_name(name), lambda builder, _, name: name.describe())
+NAME = Conversion(lambda _, name: tag_name(name), lambda builder, _, name: name.describe())
 # The shape of an array, which on the host may be a ragged one or a vector, and stays where it is.
-SHAPE_OF = Parameter(
+SHAPE_OF = Conversion(
     lambda who, array: (array.size,) if isinstance(array, Nested) else shape_of(who, array),
     lambda builder, who, array: checked_array(builder, who, array).shape,
 )

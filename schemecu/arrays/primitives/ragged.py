@@ -17,7 +17,7 @@ from schemecu.arrays.ops import shapes
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.ops.make import from_items, from_tagged_items
 from schemecu.arrays.primitives.checks import check_alike, integer, refusing, require_flattened
-from schemecu.arrays.primitives.operation import Operation, Parameter, without_axis
+from schemecu.arrays.primitives.operation import Conversion, Operation, without_axis
 from schemecu.arrays.primitives.parameters import ANY
 from schemecu.arrays.primitives.rearranging import concatenated
 from schemecu.arrays.procedures import Native
@@ -102,9 +102,9 @@ def _common_kind(who: str, rows: Sequence[Array | Ragged]) -> ArrayKind:
     return _joined(who, kinds)
 
 
-_EITHER = Parameter(any_array, array_argument)
+_EITHER = Conversion(any_array, array_argument)
 
-_of_rows = Operation("ragged-array", Parameter(any_array), table=primitives)
+_of_rows = Operation("ragged-array", Conversion(any_array), table=primitives)
 
 
 @_of_rows.on_host
@@ -145,7 +145,7 @@ def _row_of_length(builder: Builder, length: Value) -> Value:
 
 
 _split = Operation(
-    "array-split", Parameter(any_array), Parameter(as_array, is_regular=True), table=primitives
+    "array-split", Conversion(any_array), Conversion(as_array, is_regular=True), table=primitives
 )
 
 
@@ -218,7 +218,7 @@ def _size(builder: Builder, row: Staged) -> Value:
     return product(builder, row.extents)
 
 
-_lengths = Operation("array-lengths", Parameter(_ragged, array_argument), table=primitives)
+_lengths = Operation("array-lengths", Conversion(_ragged, array_argument), table=primitives)
 
 
 @_lengths.on_host

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from schemecu.arrays import speculation
-from schemecu.arrays.array import Array, Nested
+from schemecu.arrays.array import NO_VECTOR, NO_VECTOR_HINT, Array, Nested
 from schemecu.arrays.contexts import Context, Sizes, described, sample_of
 from schemecu.arrays.mutable import MutableArray, as_mutable
 from schemecu.arrays.ops import reading, scalars
@@ -137,10 +137,7 @@ def _(builder: Builder, who: str, source: Staged) -> Value:
         require_flattened(builder, who)
         return builder.primitive(who, joined_rows(builder, who, source))
     if isinstance(element, Struct):
-        raise builder.refusal(
-            f"{who}: an array of {builder.type_of(element)} records has no single numeric vector",
-            "take one field with array-map",
-        )
+        raise builder.refusal(f"{who}: {NO_VECTOR.format(builder.type_of(element))}", NO_VECTOR_HINT)
     if isinstance(element, Scalar) and element.type is BOOL:
         flat = views.converted(flat, U8)
     return InnerVector(flat.extents, flat.element)

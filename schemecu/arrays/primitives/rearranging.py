@@ -15,7 +15,7 @@ from schemecu.arrays.ops.axes import innermost_axes, new_axis, slice_length, tra
 from schemecu.arrays.passes.placement import FLATTENED
 from schemecu.arrays.primitives.axes import by_rows, checked_axis, last_axis_to, merged_last
 from schemecu.arrays.primitives.checks import check_alike, checked_extent, joined_type, one_or_listed
-from schemecu.arrays.primitives.operation import Operation, Parameter, without_axis
+from schemecu.arrays.primitives.operation import Conversion, Operation, without_axis
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, AXES, EXTENT, INTEGER, NAME, ROWS, STATIC
 from schemecu.arrays.primitives.reading import element_at
 from schemecu.arrays.staging.places import Extent, as_extent
@@ -39,7 +39,7 @@ def _open_shape(builder: Builder, who: str, shape: Value) -> Sizes:
     return tuple(-1 if x == Const(S64, -1) else as_extent(checked_extent(builder, who, x)) for x in items)
 
 
-@Operation("array-reshape", ARRAY, Parameter(partial(as_shape, least=-1), _open_shape))
+@Operation("array-reshape", ARRAY, Conversion(partial(as_shape, least=-1), _open_shape))
 def _reshape(on: Context, source: A, shape: Sizes) -> A:
     if -1 in shape:
         at, hint = shape.index(-1), "one extent may be -1, if the product of the others divides the size"
@@ -73,7 +73,7 @@ def _expand(on: Context, source: A, axis: int) -> A:
     return _replicate(on, source, axis, 1)
 
 
-@Operation("array-row", Parameter(None, ARRAY.lowered), ANY)
+@Operation("array-row", Conversion(None, ARRAY.lowered), ANY)
 def _row(on: Context, array: Any, index: object) -> object:
     if isinstance(array, Nested):
         return element_at(on, array, [index])

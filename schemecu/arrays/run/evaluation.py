@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any, TypeVar
 from weakref import ref
 
-from schemecu.arrays.array import Array, Rule, Shape, never_staged, stored
+from schemecu.arrays.array import Array, Rule, Shape, computed, never_staged, stored
 from schemecu.arrays.elements import pack
 from schemecu.arrays.kernels.job import Plan, Vectors
 from schemecu.arrays.passes import fusion
@@ -96,7 +96,7 @@ def force(array: Array) -> Vectors:
     return vectors
 
 
-Array.materialise = force  # type: ignore[method-assign, assignment]
+computed.register(Array, force)
 
 
 def attempt(array: Array) -> SchemeError | None:

@@ -63,23 +63,16 @@ def bindings(variables: Iterable[Var], values: Iterable[Scalar]) -> ir.Body:
 
 def _step(statement: ir.Statement, cells: set[Var]) -> Footprint:
     step = Footprint(statement)
-    used: list[Scalar] = []
+    used: list[Scalar | Buffer] = []
     for part in ir.walk([statement]):
-        match part:
-            case ir.Let():
-                used += part.operands
-                step.defines.update(dict.fromkeys([part.target] if part.target else []))
-                step.state.update([part.buffer] if part.buffer and not is_global_load(part) else [])
-            case ir.Assign():
-                used += [part.cell, part.value]
-            case ir.Check():
-                used += [part.test, *part.values]
-                step.acts = True
-            case ir.If() | ir.Assume():
-                used.append(part.test)
-            case ir.Exit(values=values) | ir.Repeat(values=values) | ir.Loop(initial=values):
-                used += values.values()
-                step.defines.update(dict.fromkeys(values))
+        used += ir.operands_of(part)
+        step.acts |= isinstance(part, ir.Check)
+        if isinstance(part, ir.Assign):
+            used.append(part.cell)
+        else:
+            step.defines.update((each, None) for each in ir.results_of(part) if isinstance(each, Var))
+        if isinstance(part, ir.Let) and part.buffer and not is_global_load(part):
+            step.state.add(part.buffer)
     variables = [each for each in used if isinstance(each, Var)]
     step.state.update(cells.intersection(variables))
     step.uses = {each: None for each in variables if each not in step.defines and each not in cells}

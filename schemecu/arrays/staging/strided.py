@@ -15,7 +15,7 @@ from schemecu.values.scalars import BOOL
 
 
 @dataclass(frozen=True)
-class Layout:
+class Strides:
     """Without `strides` it is row-major."""
 
     extents: Extents
@@ -28,14 +28,14 @@ class Layout:
         pairs = zip(place.coordinates(builder, self.extents), self.strides, strict=True)
         return calculate(builder, "+", self.offset, *(calculate(builder, "*", *pair) for pair in pairs))
 
-    def sliced(self, builder: Builder, axis: int, start: Scalar, count: Scalar, step: Scalar) -> Layout:
+    def sliced(self, builder: Builder, axis: int, start: Scalar, count: Scalar, step: Scalar) -> Strides:
         extents = list(self.extents)
         dense = [calculate(builder, "*", *extents[k + 1 :]) for k in range(len(extents))]
         strides = list(self.strides or dense)
         offset = calculate(builder, "+", self.offset, calculate(builder, "*", start, strides[axis]))
         extents[axis], strides[axis] = count, calculate(builder, "*", strides[axis], step)
         is_dense = self.strides is None and axis == 0 and step == ONE
-        return Layout(tuple(extents), offset, None if is_dense else tuple(strides))
+        return Strides(tuple(extents), offset, None if is_dense else tuple(strides))
 
 
 class Strided(Staged, memory.InMemory):
@@ -43,7 +43,7 @@ class Strided(Staged, memory.InMemory):
 
     is_code = False
 
-    def __init__(self, name: str, type_: Type, layout: Layout, buffers: Sequence[Buffer]) -> None:
+    def __init__(self, name: str, type_: Type, layout: Strides, buffers: Sequence[Buffer]) -> None:
         super().__init__(layout.extents, self._load)
         self.name = name
         self.type = type_

@@ -107,7 +107,7 @@ def on_host(
     operands, results = (*variables(arguments), frame_of(builder).count), tuple(variables(outputs))
     emit(
         builder,
-        statements.Host(
+        statements.HostCall(
             builder.position,
             operands=operands,
             results=results,

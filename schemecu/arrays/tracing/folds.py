@@ -221,7 +221,7 @@ class _Folding:
 
         return Staged(scanned.extents, element)
 
-    def _scanned_in_order(self, source: Staged, algebra: Algebra, inclusive: bool = True) -> RowTable:
+    def scanned_in_order(self, source: Staged, algebra: Algebra, inclusive: bool = True) -> RowTable:
         """By a thread for each lane."""
         builder, combiner, (length,) = self.builder, self._combiner(InOrder, algebra), source.extents
         segments, table = measured(builder, length), new_elements(algebra.state)
@@ -252,7 +252,7 @@ class _Folding:
     def _unproved(self, source: Staged) -> Table:
         builder, inclusive, state = self.builder, self.who != "array-prescan", self.algebra.state
         if self.who.endswith("-left") or self.algebra.law is Law.TWO_TYPES:
-            return self._scanned_in_order(source, self.algebra, inclusive)
+            return self.scanned_in_order(source, self.algebra, inclusive)
         longest, segments = Var(S64, "longest"), measured(builder, source.extents[0])
 
         def find_longest(cuts: Cuts) -> list[int]:
@@ -261,14 +261,13 @@ class _Folding:
             ]
 
         collectives.on_host(builder, find_longest, [segments], longest)
-        is_short = self._decided(lambda length: chunks.goes_in_order(self.algebra, 1, length), longest)
+        is_short = self.decided(lambda length: chunks.goes_in_order(self.algebra, 1, length), longest)
         if self.who in SCANS:
-            method = chunks.Row.running if inclusive else chunks.Row.preceding
-            states = self._either(
+            states = self.either(
                 is_short,
                 source,
-                lambda: own(builder, self._scanned_in_order(source, self.algebra, inclusive), source.extents),
-                lambda: self._by_chunks(method, source, longest, 0),
+                lambda: own(builder, self.scanned_in_order(source, self.algebra, inclusive), source.extents),
+                lambda: _Chunked(self, longest).scanned(source, inclusive),
             )
             return collectives.stored_rows(builder, states, array_of(state))
         serial = SerialFold(
@@ -277,16 +276,16 @@ class _Folding:
         total = builder.branch(
             is_short,
             lambda: builder.convert(serial.in_order(builder), state, checked=False),
-            lambda: self._row(builder).last(source, self._ends(source, longest, 0)),
+            lambda: self.row(builder).last(source, _Chunked(self, longest).ends(source)),
         )
         return collectives.saved(builder, total, state)
 
-    def _decided(self, test: Callable[[Any], bool], argument: Any) -> Var:
+    def decided(self, test: Callable[[Any], bool], argument: Any) -> Var:
         verdict = Var(BOOL, "verdict")
         collectives.on_host(self.builder, lambda value: [test(value)], [argument], verdict)
         return verdict
 
-    def _either(self, test: Var, like: Staged, *ways: Callable[[], Value]) -> Staged:
+    def either(self, test: Var, like: Staged, *ways: Callable[[], Value]) -> Staged:
         """One of two arrays that have the extents of a third."""
         made: list[Staged] = []
         self.builder.branch(test, *(partial(lambda way: made.append(_staged(way())), way) for way in ways))
@@ -298,47 +297,47 @@ class _Folding:
 
         return Staged(like.extents, element)
 
-    def _row(self, builder: Builder) -> chunks.Row:
+    def row(self, builder: Builder) -> chunks.Row:
         return chunks.Row(builder, self._combiner(Combiner), self.operator, self.initial, ())
 
-    def _computed(self, length: Scalar, method: Callable[..., Value], *arrays: Staged) -> Staged:
-        """All its values are computed, so that their errors are raised."""
-        array = views.indexed((length,), lambda builder, at: method(self._row(builder), *at, *arrays))
-        kind = array_of(chunks.type_given_by(method, self.algebra))
-        return _staged(own(self.builder, collectives.stored_rows(self.builder, array, kind), (length,)))
 
-    def _by_chunks(self, method: Callable[..., Value], source: Staged, longest: Var, depth: int) -> Staged:
-        return self._computed(source.extents[0], method, source, self._ends(source, longest, depth))
+@dataclass
+class _Chunked(chunks.Chunked[Staged]):
+    """No row is over `longest` long. They are the totals of chunks, to some `depth`."""
 
-    def _ends(self, source: Staged, longest: Var, depth: int) -> Staged:
-        builder, algebra = self.builder, self.algebra.on_states()
-        count = chunks.staged_chunks_in(builder, source.extents[0])
-        totals = self._computed(count, chunks.Row.total, source)
+    folding: _Folding
+    longest: Var
+    depth: int = 0
 
-        def in_order(array: Staged) -> Staged:
-            return _staged(own(builder, self._scanned_in_order(array, algebra), array.extents))
+    def computed(
+        self, each: chunks.Each, method: Callable[..., Value], source: Staged, *others: Staged
+    ) -> Staged:
+        folding, builder, (length,) = self.folding, self.folding.builder, source.extents
+        length = chunks.staged_chunks_in(builder, length) if each == "chunk" else length
+        array = views.indexed((length,), lambda b, at: method(folding.row(b), *at, source, *others))
+        kind = array_of(chunks.type_given_by(method, folding.algebra))
+        return _staged(own(builder, collectives.stored_rows(builder, array, kind), (length,)))
 
-        if depth == _DEEPEST:
-            ends = in_order(totals)
-        else:
-            fewer = Var(S64, "longest")
-            collectives.on_host(builder, lambda length: [chunks.chunks_in(length)], [longest], fewer)
-            ends = self._either(
-                self._decided(lambda length: chunks.goes_in_order(algebra, 1, length), fewer),
-                totals,
-                lambda: in_order(totals),
-                lambda: self._by_chunks(chunks.Row.running, totals, fewer, depth + 1),
+    def in_order(self, source: Staged) -> Staged:
+        folding = self.folding
+        return _staged(
+            own(
+                folding.builder, folding.scanned_in_order(source, folding.algebra.on_states()), source.extents
             )
-        drifts = self._computed(count, chunks.Row.drift, source, totals, ends)
-        plus, zero = Primitive("+"), Const(F64, 0.0)
+        )
+
+    def scanned_totals(self, totals: Staged) -> Staged:
+        if self.depth == _DEEPEST:
+            return self.in_order(totals)
+        folding, fewer = self.folding, Var(S64, "longest")
+        collectives.on_host(folding.builder, lambda length: [chunks.chunks_in(length)], [self.longest], fewer)
+        is_short = folding.decided(partial(chunks.goes_in_order, folding.algebra.on_states(), 1), fewer)
+        deeper = _Chunked(folding, fewer, self.depth + 1)
+        return folding.either(is_short, totals, lambda: self.in_order(totals), lambda: deeper.scanned(totals))
+
+    def if_near(self, drifts: Staged, ends: Staged, otherwise: Callable[[], Staged]) -> Staged:
+        folding, builder, plus, zero = self.folding, self.folding.builder, Primitive("+"), Const(F64, 0.0)
         adding = algebra_of(builder, "array-sum", plus, zero, F64)
-        sums = _Folding(builder, "array-sum", adding, plus, zero, self.extremes)
-        is_near = self._decided(
-            lambda x: self.extremes[1](x) <= 1, (sums.regrouped(drifts), frame_of(builder).count)
-        )
-        return self._either(
-            is_near,
-            totals,
-            lambda: ends,
-            lambda: self._computed(count, chunks.Row.end, source, in_order(source)),
-        )
+        sums = _Folding(builder, "array-sum", adding, plus, zero, folding.extremes).regrouped(drifts)
+        is_near = folding.decided(lambda x: folding.extremes[1](x) <= 1, (sums, frame_of(builder).count))
+        return folding.either(is_near, ends, lambda: ends, otherwise)

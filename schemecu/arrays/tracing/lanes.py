@@ -163,15 +163,13 @@ def free_in_body(body: ir.Body, results: Iterable[Scalar] = ()) -> list[Var | Bu
     defined: set[object] = set()
     for statement in ir.walk(body):
         used.update(dict.fromkeys(ir.operands_of(statement)))
+        defined.update(ir.results_of(statement))
         match statement:
             case ir.Let(target=None, buffer=Buffer(space="local") as buffer):
                 defined.add(buffer)
-            case ir.Let(target=own) | ir.Assign(cell=own):
-                defined.add(own)
-            case ir.Block(results=own) | ir.Loop(initial=own):
-                defined.update(own)
-            case ir.Collective():
+            case ir.Block():
                 defined.update(statement.results)
+            case ir.Collective():
                 for each in statement.regions.values():
                     used.update(dict.fromkeys(free_in_region(each)))
     return [each for each in used if isinstance(each, Var | Buffer) and each not in defined]

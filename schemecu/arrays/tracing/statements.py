@@ -119,7 +119,7 @@ class Map(ir.Collective):
 
 
 @dataclass(eq=False, kw_only=True)
-class Host(ir.Collective):
+class HostCall(ir.Collective):
     """The host calls `work` with the values of its `arguments`, and `outputs` are given what that returns.
 
     A table's value is an array, whose size is given beside it. A boolean that it gives lets the host skip
