@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache, singledispatch
@@ -249,5 +249,5 @@ def stored(type_: Type, shape: Shape, vectors: tuple[NumericVector, ...]) -> Arr
     return array
 
 
-def spelled(shape: Iterable[object]) -> str:
+def spelled(shape: Sequence[object]) -> str:
     return f"({' '.join(map(str, shape))})"

@@ -96,7 +96,7 @@ def test_empty_arrays(scheme, text, expected):
         ("(array-slice (array-iota 2) 1 3)", "1 to 3 is out of range"),
         ("(array-replicate (array-iota 2) 2 1)", "no place for an axis 2"),
         ("(array-transpose (array-iota 2) '(1))", "is not an order of the axes"),
-        ("(array-generate '(2 -1) +)", "expected a shape"),
+        ("(array-generate '(2 -1) +)", "expected an extent"),
         ("(array-iota (expt 2 60))", "too large"),
         ("(array-map 1 (array-iota 2))", "expected a procedure"),
         ("(array-map - '(1))", "expected an array or a numeric vector"),

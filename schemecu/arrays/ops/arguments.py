@@ -71,5 +71,5 @@ def as_shape(who: str, value: object, least: int = 0) -> Shape:
     items: list[Any] = from_list(who, value) if value is NIL or isinstance(value, Pair) else [value]
     for item in items:
         if type(item) is not int or item < least:
-            raise wrong_type(who, "a shape: an exact integer that is not negative, or a list of them", value)
+            raise wrong_type(who, EXTENT_WANTED, item)
     return tuple(items)

@@ -121,9 +121,10 @@ def _parts(array: Array, staged: Staged) -> list[tuple[str, Sequence[Type], Call
 
     match staged:
         case Reduction():
-            total = array.rule.details.combiner.accumulator
-            ends = ("combine", (total, total), staged.combine, total), ("initial", (), staged.initial, total)
-            return [at("term", staged.source, total), *ends]
+            combiner = array.rule.details.combiner
+            total, term = combiner.accumulator, combiner.term_type
+            ends = ("combine", (total, term), staged.combine, total), ("initial", (), staged.initial, total)
+            return [at("term", staged.source, term), *ends]
         case Scatter():
             combine = "combine", (array.type,) * 2, staged.combine, array.type
             return [at("target", staged.targets, S64), at("term", staged.terms, array.type), combine]

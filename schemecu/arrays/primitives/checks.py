@@ -6,24 +6,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from schemecu.arrays.array import spelled
-from schemecu.arrays.contexts import (
-    A,
-    Context,
-    Inside,
-    Sizes,
-)
+from schemecu.arrays.contexts import A, Context, Inside, Sizes, is_known
 from schemecu.arrays.elements import SCALAR_TYPE_WANTED, common_type, describe, tag_name
 from schemecu.arrays.ops.arguments import EXTENT_WANTED
 from schemecu.arrays.procedures import beyond_thread
-from schemecu.arrays.staging.places import Extents, Staged, stored
+from schemecu.arrays.staging.places import Extent, Staged, as_extent, stored
 from schemecu.arrays.staging.strided import Strided
 from schemecu.arrays.tracing.lanes import is_flattened
 from schemecu.offload.builder import Builder
-from schemecu.offload.delays import aside, unchanging
+from schemecu.offload.delays import as_now, aside, unchanging
 from schemecu.offload.emitter import DeadEnd
-from schemecu.offload.ir import Buffer, Check, Scalar, Value, Var, walk
+from schemecu.offload.ir import Buffer, Check, Const, Scalar, Value, Var, walk
 from schemecu.offload.plain_vectors import PlainBuffer
-from schemecu.offload.staged import Datum, Fraction
+from schemecu.offload.staged import Datum, Fraction, Procedure
 from schemecu.offload.types import Type, settled
 from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.errors import SchemeError
@@ -66,14 +61,16 @@ def checked_element(builder: Builder, who: str, value: Value, type_: ScalarType)
     return builder.convert(value, type_, who=who)
 
 
-def integer(builder: Builder, who: str, value: Value) -> Scalar:
-    return builder.cast(builder.integer(who, value), S64)
+def integer(builder: Builder, who: str, value: Value) -> Extent:
+    return as_extent(builder.cast(builder.integer(who, value), S64))
 
 
-def checked_extent(builder: Builder, who: str, value: Value) -> Scalar:
-    extent = integer(builder, who, value)
-    [is_extent] = Inside(builder, who).at_most(LONGEST_VECTOR, extent)
-    builder.check(is_extent, f"{who}: expected {EXTENT_WANTED}, got", extent)
+def checked_extent(builder: Builder, who: str, value: Value) -> Extent:
+    if not (isinstance(value, Scalar) and value.type.is_integer):
+        raise builder.wrong_type(who, EXTENT_WANTED, value, "convert a float with (exact (floor X))")
+    on, extent = Inside(builder, who), integer(builder, who, value)
+    for test in on.at_most(LONGEST_VECTOR, extent):
+        on.check(test, f"expected {EXTENT_WANTED}, got {{}}", extent)
     return extent
 
 
@@ -82,8 +79,16 @@ def one_or_listed(builder: Builder, who: str, value: Value) -> list[Value]:
     return [value] if isinstance(value, Scalar) else list(builder.items(who, value))
 
 
-def checked_shape(builder: Builder, who: str, value: Value) -> Extents:
-    return tuple(checked_extent(builder, who, item) for item in one_or_listed(builder, who, value))
+def checked_shape(builder: Builder, who: str, value: Value, least: int = 0) -> Sizes:
+    items = one_or_listed(builder, who, value)
+    return tuple(least if x == Const(S64, least) else checked_extent(builder, who, x) for x in items)
+
+
+def checked_procedure(builder: Builder, who: str, value: Value) -> Value:
+    """It sees the variables that `set!` names as they are at the call."""
+    if type(value).call is Value.call and not isinstance(value, Procedure):
+        raise builder.wrong_type(who, "a procedure", value)
+    return as_now(value)
 
 
 def check_alike(
@@ -98,7 +103,7 @@ def check_alike(
     if first == second:
         return
     if len(first) != len(second):
-        shown = [spelled(x if isinstance(x, int) else "?" for x in each) for each in (first, second)]
+        shown = [spelled(each) if is_known(each) else f"of rank {len(each)}" for each in (first, second)]
         raise on.error(f"the shapes {pair.format(*shown)} disagree", hint)
     for test in [x for axis in range(len(first)) if axis != but for x in on.equal(first[axis], second[axis])]:
         on.check(test, f"the shapes {pair} disagree", first, second, hint=hint)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from schemecu.arrays.array import Nested
 from schemecu.arrays.elements import tag_name
 from schemecu.arrays.ops.arguments import (
@@ -16,15 +18,14 @@ from schemecu.arrays.ops.arguments import (
 from schemecu.arrays.primitives.checks import (
     checked_array,
     checked_extent,
+    checked_procedure,
     checked_shape,
     checked_type,
     integer,
     one_or_listed,
 )
 from schemecu.arrays.primitives.operation import Conversion
-from schemecu.arrays.staging import places
 from schemecu.offload.builder import Builder
-from schemecu.offload.delays import as_now
 from schemecu.offload.ir import Value
 
 
@@ -33,19 +34,16 @@ def static_integers(builder: Builder, who: str, value: Value) -> list[int]:
 
 
 ANY = Conversion()
-# It sees the variables that `set!` names as they are at the call.
-PROCEDURE = Conversion(None, lambda builder, who, value: as_now(value))
+PROCEDURE = Conversion(None, checked_procedure)
 ARRAY = Conversion(as_array, checked_array, is_regular=True)
 # On the host, what has no need to move a vector or to flatten a ragged array takes it as it is.
 AS_GIVEN = Conversion(None, checked_array)
 ROWS = ARRAY._replace(has_axis=True)
-INTEGER = Conversion(as_integer, lambda builder, who, value: places.as_extent(integer(builder, who, value)))
-EXTENT = Conversion(
-    as_extent, lambda builder, who, value: places.as_extent(checked_extent(builder, who, value))
-)
-SHAPE = Conversion(
-    as_shape, lambda builder, who, value: tuple(map(places.as_extent, checked_shape(builder, who, value)))
-)
+INTEGER = Conversion(as_integer, integer)
+EXTENT = Conversion(as_extent, checked_extent)
+SHAPE = Conversion(as_shape, checked_shape)
+# One of its extents may be -1.
+OPEN_SHAPE = Conversion(partial(as_shape, least=-1), partial(checked_shape, least=-1))
 TYPE = Conversion(as_scalar_type, checked_type)
 # These must be known when a procedure is compiled: an integer, and one or a list of them.
 STATIC = Conversion(as_integer, Builder.static_integer)

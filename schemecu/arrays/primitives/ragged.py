@@ -7,8 +7,8 @@ from itertools import accumulate
 from weakref import WeakKeyDictionary
 
 from schemecu.arrays import speculation
-from schemecu.arrays.array import Array, Shape, spelled
-from schemecu.arrays.contexts import Inside, any_row, host
+from schemecu.arrays.array import Array, Shape
+from schemecu.arrays.contexts import Context, Inside, any_row, host
 from schemecu.arrays.elements import describe, pack, telling_types
 from schemecu.arrays.nested import ragged
 from schemecu.arrays.nested.entry import any_array, in_one_lane, map_over
@@ -16,14 +16,14 @@ from schemecu.arrays.nested.ragged import Column, CutRows, Ragged
 from schemecu.arrays.ops import shapes
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.ops.make import from_items, from_tagged_items
-from schemecu.arrays.primitives.checks import check_alike, integer, refusing, require_flattened
+from schemecu.arrays.primitives.checks import check_alike, checked_array, integer, refusing, require_flattened
 from schemecu.arrays.primitives.operation import Conversion, Operation, without_axis
 from schemecu.arrays.primitives.parameters import ANY
 from schemecu.arrays.primitives.rearranging import concatenated
 from schemecu.arrays.procedures import Native
 from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import ZERO, Staged, as_extent, calculate, product
+from schemecu.arrays.staging.places import ZERO, Staged, as_extent, as_scalar, calculate, product
 from schemecu.arrays.tracing import library
 from schemecu.arrays.tracing.kinds import (
     ArrayKind,
@@ -138,10 +138,17 @@ def _(builder: Builder, who: str, *rows: Value) -> Value:
 
 
 def _row_of_length(builder: Builder, length: Value) -> Value:
-    size = integer(builder, "array-split", length)
+    size = as_scalar(integer(builder, "array-split", length))
     builder.check(calculate(builder, "<=", 0, size), "array-split: the length {} is negative", size)
     # Its elements take no memory.
     return Staged((size,), lambda *_: Struct(_NOTHING, ()))
+
+
+def _check_lengths(on: Context, lengths: Array | Staged) -> None:
+    type_ = on.element_type(lengths) or S64
+    if isinstance(type_, StructType) or not type_.is_integer or len(lengths.shape) != 1:
+        got = f"{describe(type_)} in one of rank {len(lengths.shape)}"
+        raise on.error(f"expected integers in an array of rank 1 as lengths, got {got}")
 
 
 _split = Operation(
@@ -151,11 +158,7 @@ _split = Operation(
 
 @_split.on_host
 def split_rows(who: str, values: Array | Ragged, lengths: Array) -> object:
-    if isinstance(lengths.type, StructType) or not lengths.type.is_integer or len(lengths.shape) != 1:
-        raise SchemeError(
-            f"{who}: expected integers in an array of rank 1 as lengths, "
-            f"got {describe(lengths.type)} in the shape {spelled(lengths.shape)}"
-        )
+    _check_lengths(host(who), lengths)
     (vector,) = force(lengths)
     if vector not in _segments:
         rows = map_over(who, Native(_row_of_length), [lengths], lengths.shape)
@@ -176,6 +179,7 @@ def split_rows(who: str, values: Array | Ragged, lengths: Array) -> object:
 @_split.lowered
 def _(builder: Builder, who: str, values: Value, lengths: Value) -> Value:
     require_flattened(builder, who)
+    _check_lengths(Inside(builder, who), checked_array(builder, who, lengths))
     return library.call(builder, "split-by-scan", values, lengths)
 
 

@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, cast
 
 from schemecu.arrays.array import Array, Nested
 from schemecu.arrays.contexts import A, Context, Sizes
 from schemecu.arrays.elements import telling_types
 from schemecu.arrays.ops import shapes
-from schemecu.arrays.ops.arguments import as_shape
 from schemecu.arrays.ops.axes import innermost_axes, new_axis, slice_length, transposition
 from schemecu.arrays.passes.placement import FLATTENED
 from schemecu.arrays.primitives.axes import by_rows, checked_axis, last_axis_to, merged_last
-from schemecu.arrays.primitives.checks import check_alike, checked_extent, joined_type, one_or_listed
+from schemecu.arrays.primitives.checks import check_alike, joined_type
 from schemecu.arrays.primitives.operation import Conversion, Operation, without_axis
-from schemecu.arrays.primitives.parameters import ANY, ARRAY, AXES, EXTENT, INTEGER, NAME, ROWS, STATIC
+from schemecu.arrays.primitives.parameters import (
+    ANY,
+    ARRAY,
+    AXES,
+    EXTENT,
+    INTEGER,
+    NAME,
+    OPEN_SHAPE,
+    ROWS,
+    STATIC,
+)
 from schemecu.arrays.primitives.reading import element_at
-from schemecu.arrays.staging.places import Extent, as_extent
-from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Const, Value
-from schemecu.values.scalars import S64
+from schemecu.arrays.staging.places import Extent
 
 
 def reshaped(on: Context, source: A, shape: Sizes) -> A:
@@ -34,12 +39,7 @@ def reshaped(on: Context, source: A, shape: Sizes) -> A:
     return shapes.reshape(source, shape)
 
 
-def _open_shape(builder: Builder, who: str, shape: Value) -> Sizes:
-    items = one_or_listed(builder, who, shape)
-    return tuple(-1 if x == Const(S64, -1) else as_extent(checked_extent(builder, who, x)) for x in items)
-
-
-@Operation("array-reshape", ARRAY, Conversion(partial(as_shape, least=-1), _open_shape))
+@Operation("array-reshape", ARRAY, OPEN_SHAPE)
 def _reshape(on: Context, source: A, shape: Sizes) -> A:
     if -1 in shape:
         at, hint = shape.index(-1), "one extent may be -1, if the product of the others divides the size"

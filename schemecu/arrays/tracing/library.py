@@ -25,12 +25,13 @@ from schemecu.arrays.tracing.kinds import (
 )
 from schemecu.arrays.tracing.lanes import unit_of
 from schemecu.offload.builder import Builder
-from schemecu.offload.emitter import CallRecord
+from schemecu.offload.emitter import FALSE, CallRecord, DeadEnd
 from schemecu.offload.ir import Const, Value
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Datum, Struct
 from schemecu.offload.types import leaf_types
 from schemecu.scheme.toplevel import TopLevel
+from schemecu.values.data import text_of
 from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import Primitives
 from schemecu.values.scalars import BOOL, F64, S64
@@ -68,6 +69,16 @@ def primitive(name: str) -> Callable[[Callable[..., Value]], Callable[..., Value
         raise SchemeError(f"{name} has a meaning only in flattened code")
 
     return lowering(name, named=True)
+
+
+@primitive("check-that")
+def _check(builder: Builder, _: str, test: Value, message: Value, *irritants: Value) -> Value:
+    """Each `{}` in the message takes an irritant."""
+    assert isinstance(message, Datum)
+    builder.check(test, text_of("check-that", message.value), *irritants)
+    if test == FALSE:
+        raise DeadEnd
+    return test
 
 
 @primitive("last-axis-rows")
