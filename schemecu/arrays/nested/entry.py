@@ -260,6 +260,8 @@ def _vectors(work: Callable[[], Array]) -> Vectors:
 
 def _add_call(error: SchemeError, who: str, position: Position) -> None:
     """Ends an error's backtrace with the operation's call. A kernel does not know that, as calls share it."""
+    if isinstance(error, Refusal):
+        error.message = f"{who}: " + error.message.removeprefix(f"{WHO}: ").removeprefix(f"{who}: ")
     error.backtrace = [*(frame for frame in error.backtrace if frame[0] != WHO), (who, position)]
 
 
@@ -317,9 +319,7 @@ def in_one_lane(who: str, procedure: object, arguments: Sequence[object]) -> obj
     try:
         column = _program_for(captured, values, is_single=True).program.run(values, 1)
     except SchemeError as error:
-        if isinstance(error, Refusal):
-            error.message = f"{who}: " + error.message.removeprefix(f"{WHO}: ").removeprefix(f"{who}: ")
-        if error.backtrace:
+        if error.backtrace or isinstance(error, Refusal):
             _add_call(error, who, call_site())
         raise
     return column.row(0) if isinstance(column, Ragged) else ragged.items(column)[0]
