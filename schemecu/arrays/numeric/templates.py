@@ -10,6 +10,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from schemecu.arrays.array import Array, Rule, Shape
+from schemecu.arrays.contexts import call_site
 from schemecu.arrays.ops.shapes import reshape
 from schemecu.arrays.run.evaluation import delayed
 from schemecu.caches import Cache
@@ -17,7 +18,6 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import FALSE
 from schemecu.offload.ir import Value
 from schemecu.offload.registry import lowering
-from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.values.atoms import NIL, Symbol, symbol
 from schemecu.values.data import Pair, String
 from schemecu.values.primitives import Primitives
@@ -61,8 +61,7 @@ def _key(arguments: Sequence[object], arrays: list[Array]) -> Hashable:
             key.append(each.text)
         else:
             return None
-    place = calling_position()
-    return place.file, place.line, place.column, *key
+    return call_site(), *key
 
 
 def _is_plain(node: Array) -> bool:
