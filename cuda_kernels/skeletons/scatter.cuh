@@ -8,6 +8,9 @@
 
 namespace skeleton {
 
+// Shorter rows of values are taken as single ones are.
+constexpr int SHORTEST_ROW = 8;
+
 // Three ways to update memory; a generated kernel picks the cheapest that suits its type and operator.
 // The first is the device's own atomic functions, of atomics.cuh. This is the second, for one number of 4 or 8 bytes.
 template <class Bits, class T, class Op> SKELETON void update_by_swapping(T *cell, T value, const Op &op) {
@@ -80,55 +83,61 @@ template <class T, int Slots> struct ScatterTable {
   }
 };
 
-// The inputs of the first `count` of N neighbours. An element of `targets` is one more than an index, or 0 if that
-// was refused.
-template <int N, class Targets, class Values> struct Pairs {
-  typename Targets::Input target_inputs[N];
-  typename Values::Input value_inputs[N];
-  int count;
+// The inputs of N neighbours, or of N pairs that lie Apart. An element of `targets` is one more than an index, or 0 if
+// that was refused.
+template <int N, int Apart, class Targets, class Values> struct Pairs {
+  static constexpr int RUNS = Apart > 1 ? N : 1, RUN = N / RUNS;
+  typename Targets::Input target_inputs[RUNS][RUN];
+  typename Values::Input value_inputs[RUNS][RUN];
 
-  SKELETON Pairs(Index first, int count, const Targets &targets, const Values &values) : count(count) {
-    fetch_some(targets, 0, first, count, target_inputs);
-    fetch_some(values, 0, first, count, value_inputs);
+  SKELETON void fetch(Index tile, const Targets &targets, const Values &values) {
+#pragma unroll
+    for (int run = 0; run < RUNS; run++) {
+      targets.fetch(0, tile + threadIdx.x * RUN + run * Apart, target_inputs[run]);
+      values.fetch(0, tile + threadIdx.x * RUN + run * Apart, value_inputs[run]);
+    }
   }
 
-  template <class Visit> SKELETON void each(const Targets &targets, const Values &values, const Visit &visit) const {
+  template <class Visit>
+  SKELETON void each(bool exists, const Targets &targets, const Values &values, const Visit &visit) const {
 #pragma unroll
     for (int k = 0; k < N; k++) {
-      const Index index = k < count ? targets(target_inputs[k]) - 1 : -1;
-      visit(index, index >= 0 ? values(value_inputs[k]) : typename Values::Value{});
+      const Index index = exists ? targets(target_inputs[k / RUN][k % RUN]) - 1 : -1;
+      visit(index, index >= 0 ? values(value_inputs[k / RUN][k % RUN]) : typename Values::Value{});
     }
   }
 };
 
 // Any grid will do. Whole warps call `visit(index, value)` together, with a negative index in the lanes that have
 // no pair. A histogram is bound by its instructions, so whole tiles are spared the tests for the end. Each is
-// fetched while the one before is visited.
-template <int Threads, int Width, class Targets, class Values, class Visit>
+// fetched while the one before is visited. With Rows of values, neighbouring lanes update neighbouring places.
+template <int Threads, int Width, bool Rows, class Targets, class Values, class Visit>
 SKELETON void for_each_pair(Index size, const Targets &targets, const Values &values, const Visit &visit) {
   constexpr int TILE = Threads * Width;
   const Index step = gridDim.x * Index(TILE);
   Index start = blockIdx.x * Index(TILE);
   if constexpr (Width > 1) {
-    if (start + TILE <= size) {
-      Pairs<Width, Targets, Values> next(start + threadIdx.x * Width, Width, targets, values);
+    Pairs<Width, Rows ? Threads : 1, Targets, Values> next = {};
+    if (start + TILE <= size) next.fetch(start, targets, values);
 #pragma unroll 1
-      for (bool has_more = true; has_more;) {
-        const auto now = next;
-        start += step;
-        has_more = start + TILE <= size;
-        if (has_more) next = {start + threadIdx.x * Width, Width, targets, values};
-        now.each(targets, values, visit);
-      }
+    while (start + TILE <= size) {
+      const auto now = next;
+      if ((start += step) + TILE <= size) next.fetch(start, targets, values);
+      now.each(true, targets, values, visit);
     }
   }
 #pragma unroll 1
-  for (; start < size; start += Width > 1 ? Threads : step)
-    Pairs<1, Targets, Values>(start + threadIdx.x, start + threadIdx.x < size, targets, values).each(targets, values, visit);
+  for (; start < size; start += Width > 1 ? Threads : step) {
+    Pairs<1, 1, Targets, Values> pair = {};
+    const bool exists = start + threadIdx.x < size;
+    if (exists) pair.fetch(start, targets, values);
+    pair.each(exists, targets, values, visit);
+  }
 }
 
-// The table holds 2^copy_bits copies of the target, which must fit if there is more than one.
-template <int Threads, int Width, int Slots, class Targets, class Values, class Op, class Update>
+// The table holds 2^copy_bits copies of the target, which must fit if there is more than one. Rows of values
+// are long enough that few lanes of a warp can share an index.
+template <int Threads, int Width, int Slots, bool Rows, class Targets, class Values, class Op, class Update>
 SKELETON void scatter(Index size, int copy_bits, const Targets &targets, const Values &values, const Op &op,
                       const Update &update) {
   using T = typename Values::Value;
@@ -137,9 +146,9 @@ SKELETON void scatter(Index size, int copy_bits, const Targets &targets, const V
   for (int slot = threadIdx.x; slot < Slots; slot += Threads) table.tags[slot] = table.EMPTY;
   __syncthreads();
 
-  for_each_pair<Threads, Width>(size, targets, values, [&](Index index, T value) {
+  for_each_pair<Threads, Width, Rows>(size, targets, values, [&](Index index, T value) {
     bool live = index >= 0;
-    if (copies < WARP) combine_in_warp(index, value, live, op);
+    if (!Rows && copies < WARP) combine_in_warp(index, value, live, op);
     const unsigned long long key = (unsigned long long)index << copy_bits | (threadIdx.x & (copies - 1));
     if (live && !table.add(int(key % Slots), 2 * unsigned(key / Slots + 1), value, op)) update(index, value);
   });
@@ -158,28 +167,28 @@ SKELETON void scatter(Index size, int copy_bits, const Targets &targets, const V
 
 // For a target that fits in the table, and an operator that is one of the device's atomic functions. That has
 // an identity, so slots need neither tags nor locks.
-template <int Threads, int Width, int Slots, class Atomic, bool Rows, class Targets, class Values, class Op,
+template <int Threads, int Width, int Slots, bool Rows, class Atomic, class Targets, class Values, class Op,
           class Update>
 SKELETON void scatter_dense(Index size, int copy_bits, const Targets &targets, const Values &values, const Op &op,
                             typename Values::Value identity, const Update &update) {
   using T = typename Values::Value;
-  __shared__ T table[Slots];
+  extern __shared__ __align__(16) char table_memory[];
+  T *const table = reinterpret_cast<T *>(table_memory);
   const int copies = 1 << copy_bits;
-  // Lanes with values of Rows are a power of two apart, and would all meet in one bank.
+  // Lanes in neighbouring banks must have neighbouring places: along a row, or else among an index's copies.
   const auto cell = [&](int index, int copy) {
-    constexpr int BITS = sizeof(T) > 8 ? 3 : 4;
-    const int slot = index << copy_bits | (copy & (copies - 1));
-    return table + (Rows ? slot ^ ((slot >> BITS ^ slot >> 2 * BITS) & ((1 << BITS) - 1)) : slot);
+    copy &= copies - 1;
+    return table + (Rows ? copy * (Slots >> copy_bits) + index : index << copy_bits | copy);
   };
   for (int slot = threadIdx.x; slot < Slots; slot += Threads) table[slot] = identity;
   __syncthreads();
-  for_each_pair<Threads, Width>(size, targets, values, [&](Index index, T value) {
-    if (index >= 0) Atomic::gather(cell(int(index), threadIdx.x), value, op);
+  for_each_pair<Threads, Width, Rows>(size, targets, values, [&](Index index, T value) {
+    if (index >= 0) Atomic::gather(cell(int(index), Rows ? threadIdx.x / SHORTEST_ROW : threadIdx.x), value, op);
   });
   __syncthreads();
   for (int index = threadIdx.x; index < Slots >> copy_bits; index += Threads) {
     T total = identity;
-    for (int copy = 0; copy < copies; copy++) total = op(total, *cell(index, copy + index));
+    for (int copy = 0; copy < copies; copy++) total = op(total, *cell(index, Rows ? copy : copy + index));
     // Comparing bits tells 0.0 from -0.0, and leaves out the slots past the target's end.
     if (bit_cast<Index>(total) != bit_cast<Index>(identity)) update(index, total);
   }

@@ -280,6 +280,15 @@ def test_scatter(run, random, way):
             assert_array_equal(run(text, base=base, at=at, a=a), expected)
 
 
+@pytest.mark.parametrize(("code", "operator"), [("f", "+"), ("i", "+"), ("i", "bitwise-xor"), ("d", "max")])
+def test_scatter_of_rows_into_tables_of_each_size(run, random, code, operator):
+    for targets, width, count in (3, 7, 999), (3, 9, 999), (64, 16, 301), (131, 33, 4500), (9000, 8, 700):
+        base, a = (random.integers(-99, 99, (each, width)).astype(code) for each in (targets, count))
+        at, expected = (random.random(count) ** 3 * targets).astype("i"), base.copy()
+        {"+": np.add, "bitwise-xor": np.bitwise_xor, "max": np.maximum}[operator].at(expected, at, a)
+        assert_array_equal(run(f"(array-scatter {operator} base at a)", base=base, at=at, a=a), expected)
+
+
 @pytest.mark.gpu
 def test_more_than_two_to_the_32_elements(run):
     size = (1 << 32) + 12345

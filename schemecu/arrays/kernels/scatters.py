@@ -25,8 +25,15 @@ from schemecu.values.scalars import C128, F64, S64, U32, U64, ScalarType
 
 _TABLE_BYTES = 24 << 10
 _BLOCKS_A_PROCESSOR = 6
+# Their threads need more registers.
+_BLOCKS_WITH_ROWS = 4
+_FEWEST_FOR_EACH_SLOT = 16
 _MOST_LOCKS = 1 << 16
 _DENSE_BYTES = 32 << 10
+# A block with a larger table has its processor to itself.
+_LARGE_TABLE_THREADS = 1024
+# As in scatter.cuh.
+_SHORTEST_ROW = 8
 _UNSIGNED = "unsigned long long"
 
 
@@ -76,11 +83,13 @@ def _width(job: Job) -> int:
     return 4 if job.expression.cost < HEAVY else 1
 
 
-def _slots(job: Job, is_dense: bool) -> int:
-    size = size_of(job.root.type)
-    return power_of_two_within(
-        _DENSE_BYTES // size if is_dense else _TABLE_BYTES // (4 + max(4, size)), 1, 1 << 13
-    )
+def _dense_slots(job: Job) -> int | None:
+    """Those of a table that has one for each place, if there is room for it and it has work enough."""
+    targets, size = job.root.size, size_of(job.root.type)
+    slots = max(power_of_two_within(_DENSE_BYTES // size, 1, 1 << 13), 1 << (targets - 1).bit_length())
+    limits = current.runtime().device.limits
+    is_worth_it = slots * size <= _DENSE_BYTES or job.root.operands[0].size >= _FEWEST_FOR_EACH_SLOT * slots
+    return slots if _atomic(job) and is_worth_it and slots * size <= limits.shared_bytes else None
 
 
 def _update(program: Program) -> list[str]:
@@ -110,7 +119,7 @@ def _identity(combiner: Combiner, builder: Builder) -> Value:
     return combiner.start(builder, combiner.algebra.identity(builder))
 
 
-def _compile(job: Job, is_dense: bool) -> Kernel:
+def _compile(job: Job, threads: int, slots: int, has_rows: bool, is_dense: bool) -> Kernel:
     program = Program(job, "size", "copy_bits", "locks")
     scatter, type_ = program.anchored, job.root.type
     assert isinstance(scatter, Scatter)
@@ -123,22 +132,29 @@ def _compile(job: Job, is_dense: bool) -> Kernel:
         program.function("op", (type_, type_), scatter.combine, type_),
     ]
     lines = [f"const auto update = [&](Index index, {c_type(type_)} value) {{", *_update(program), "};"]
-    layout = f"{THREADS}, {_width(job)}, {_slots(job, is_dense)}"
+    layout = f"{threads}, {_width(job)}, {slots}, {glue.flag(has_rows)}"
     if is_dense:
         arguments.append(program.function("identity", (), partial(_identity, job.combiner), type_) + "()")
-    rows = glue.flag(len(job.root.shape) > 1)
-    skeleton = f"scatter_dense<{layout}, {_atomic(job)}, {rows}>" if is_dense else f"scatter<{layout}>"
-    return program.compile("scatter", *lines, f"{skeleton}({', '.join(arguments)}, update);")
+    skeleton = f"scatter_dense<{layout}, {_atomic(job)}>" if is_dense else f"scatter<{layout}>"
+    call, shared_bytes = f"{skeleton}({', '.join(arguments)}, update);", is_dense * slots * size_of(type_)
+    return program.compile("scatter", *lines, call, threads=threads, shared_bytes=shared_bytes)
 
 
 def plan(job: Job) -> None:
     """It is run on outputs that hold the base."""
-    indices, targets = job.root.operands[0], job.root.size
-    is_dense = _atomic(job) is not None and targets <= _slots(job, True)
-    copies = power_of_two_within(_slots(job, is_dense) // targets, 1, THREADS)
+    indices, targets, size = job.root.operands[0], job.root.size, size_of(job.root.type)
+    dense = _dense_slots(job)
+    slots = dense or power_of_two_within(_TABLE_BYTES // (4 + max(4, size)), 1, 1 << 13)
+    copies = power_of_two_within(slots // targets, 1, THREADS)
+    is_large = slots * size > _DENSE_BYTES
+    threads = _LARGE_TABLE_THREADS if is_large else THREADS
     # Each block ends by taking its table to memory, which is slow where that needs locks.
-    each = 2 if _needs_locks(job) else _BLOCKS_A_PROCESSOR
+    has_rows = targets >= _SHORTEST_ROW * job.root.shape[0]
+    each = (
+        1 if is_large else 2 if _needs_locks(job) else _BLOCKS_WITH_ROWS if has_rows else _BLOCKS_A_PROCESSOR
+    )
     most = each * current.runtime().device.limits.processors
-    blocks = min(pieces(indices.size, 4 * THREADS * _width(job)), most)
+    blocks = min(pieces(indices.size, 4 * threads * _width(job)), most)
+    variant = _compile, threads, slots, has_rows, dense is not None
     job.with_zeros(U32, min(targets, _MOST_LOCKS) if _needs_locks(job) else 0)
-    job.launch((_compile, is_dense), blocks, indices.shape, indices.size, copies.bit_length() - 1)
+    job.launch(variant, blocks, indices.shape, indices.size, copies.bit_length() - 1)
