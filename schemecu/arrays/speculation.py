@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from schemecu.device.runtime import Runtime
@@ -22,8 +23,8 @@ class Speculation:
     fetch: Callable[[NumericVector], bool] = lambda vector: bool(vector.read[0])
     wait: Callable[[Runtime], None] = Runtime.wait
     has_deferred: bool = False
-    # Launches the last number that was deferred, unless arithmetic on it has done so.
-    launch_latest: Callable[[], object] = lambda: None
+    # The last numbers that were deferred, which may not have been launched.
+    waiting: list[Any] = field(default_factory=list)
     # Whether the host has used something that it learnt earlier about a vector's contents.
     has_recalled: bool = False
     # By array, how many of its elements have been taken as numbers of the device.

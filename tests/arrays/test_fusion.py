@@ -267,3 +267,16 @@ def test_folds_of_very_long_rows_share_a_pass(run, random, launched):
     a = random.integers(-99, 9999, (3, 20011), "i")
     assert_array_equal(run(text, a=a), a.max(1) + (5 ^ np.bitwise_xor.reduce(a, 1)))
     assert launched == ["fold_long", "map"]
+
+
+def test_compiled_folds_of_one_array_share_a_pass(run, random, launched):
+    """The last is of another array, and is used by nothing."""
+    text = """((array-compile
+                (lambda (a b)
+                  (let* ((low (array-fold-all min +inf.0 a)) (high (array-fold-all max -inf.0 a))
+                         (sum (array-sum (array-map abs a))) (other (array-sum b)))
+                    (array-map (lambda (x) (+ (* x (- high low)) sum)) a))))
+               a b)"""
+    a, b = random.integers(-9, 9, (2, 37, 41)).astype("f")
+    assert_array_equal(run(text, a=a, b=b), a * np.ptp(a) + abs(a).sum())
+    assert launched.count("fold_long") == 2

@@ -176,7 +176,7 @@ class _Compiled:
                 speculation.active.append(run)
                 result = call_isolated(self._procedure, *call.arguments)
                 results.compute(result)
-                run.launch_latest()
+                scalars.launch_waiting(run)
             finally:
                 speculation.active.clear()
         if run.is_unchecked:

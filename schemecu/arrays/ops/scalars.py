@@ -8,7 +8,7 @@ speculation.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from itertools import product
 from math import ulp
 from sys import float_info
@@ -17,6 +17,7 @@ from typing import Any
 from schemecu.arrays import speculation
 from schemecu.arrays.array import Array, stored
 from schemecu.arrays.ops import maps, reading, shapes
+from schemecu.arrays.passes import siblings
 from schemecu.arrays.procedures import Native
 from schemecu.arrays.run.evaluation import force
 from schemecu.device import current
@@ -94,7 +95,7 @@ class DeviceNumber(Deferred):
         emit = _emitter(name, tuple(type(each) is DeviceNumber for each in operands))
         result = maps.map_arrays(Native(emit, *others), *arrays)
         if is_test:
-            return _tested(force(result)[0])
+            return _tested(_vector_of(result))
         divisor = operands[-1]
         if name == "/" and not (_is_inexact(divisor) or (type(divisor) is not DeviceNumber and divisor)):
             # An exact zero is an error even if nothing uses the quotient.
@@ -107,7 +108,7 @@ class DeviceNumber(Deferred):
         return DeviceScalar(self.vector())
 
     def vector(self) -> NumericVector:
-        return force(self._array)[0]
+        return _vector_of(self._array)
 
     def __pos__(self) -> DeviceNumber:
         return self
@@ -149,15 +150,35 @@ def _leaf(type_: ScalarType, vector: NumericVector) -> object:
     return DeviceNumber(stored(type_, (), (vector,)))
 
 
+def launch_waiting(run: speculation.Speculation) -> None:
+    waiting, run.waiting = [each for each in run.waiting if each.vectors is None], []
+    if len(waiting) == 1:
+        force(waiting[0])
+    elif waiting:
+        for array, vector in zip(waiting, force(siblings.joint(waiting)), strict=True):
+            array.store((vector,))
+
+
+def _vector_of(number: Array) -> NumericVector:
+    if speculation.active and len(speculation.active[0].waiting) > 1:
+        launch_waiting(speculation.active[0])
+    return force(number)[0]
+
+
 def deferred(array: Array) -> object:
     """The element of an array of no axes. Its errors are due even if it is unused.
 
-    A number waits until the next one is made, so that the arithmetic on it can join its kernel.
+    A number waits until the next one is made, so that the arithmetic on it can join its kernel. Folds that
+    can share a pass wait together.
     """
     run = speculation.active[0]
-    run.launch_latest()
-    if isinstance(array.type, ScalarType) and array.type not in (BOOL, U64):
-        run.has_deferred, run.launch_latest = True, partial(force, array)
+    is_number = isinstance(array.type, ScalarType) and array.type not in (BOOL, U64)
+    run.waiting = [each for each in run.waiting if each.vectors is None]
+    if run.waiting and not (is_number and siblings.saves_a_pass(run.waiting, array)):
+        launch_waiting(run)
+    if is_number:
+        run.has_deferred = True
+        run.waiting.append(array)
         array.uses += 1
         return DeviceNumber(array)
     return host_value(array.type, list(map(_leaf, leaf_types(array.type), force(array))))

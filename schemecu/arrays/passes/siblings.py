@@ -105,23 +105,43 @@ def joint(folds: Sequence[Array]) -> Array:
     return array
 
 
-def _may_join(array: Array) -> bool:
-    rule = array.rule
-    if rule.skeleton != "fold" or len(array.shape) != 1 or isinstance(rule.details.combiner, InOrder):
-        return False
-    fused = [array]
+def _fused(fold: Array) -> list[Array]:
+    fused = [fold]
     for each in fused:
         fused += [x for x in each.operands if x.vectors is None and not x.rule.skeleton and x not in fused]
+    return fused
+
+
+def _may_have_siblings(array: Array) -> bool:
+    rule = array.rule
+    if rule.skeleton != "fold" or len(array.shape) > 1 or isinstance(rule.details.combiner, InOrder):
+        return False
+    fused = _fused(array)
     is_left_over = any(each.rule.turns for each in fused) or not runs_along_rows(array)
     return is_left_over and sum(each.rule.cost for each in fused) < HEAVY // 2
+
+
+def _kind(fold: Array) -> Hashable:
+    return fold.shape, fold.operands[-1].shape, fold.rule.details.lifted
+
+
+def _has_room(group: Sequence[Array], fold: Array) -> bool:
+    total = StructType(None, tuple(each.rule.details.combiner.accumulator for each in (*group, fold)))
+    return size_of(total) <= _TOTAL_BYTES and set(group).isdisjoint(delayed_behind(fold))
+
+
+def saves_a_pass(group: Sequence[Array], fold: Array) -> bool:
+    """Whether a delayed array can join some others, the last of which reads something that it does."""
+    if not (_may_have_siblings(group[-1]) and _may_have_siblings(fold) and _kind(fold) == _kind(group[-1])):
+        return False
+    one, other = ({x for each in _fused(array) for x in each.operands} for array in (fold, group[-1]))
+    return not one.isdisjoint(other) and _has_room(group, fold)
 
 
 def siblings_behind(root: Array) -> list[Array]:
     """Some folds that can be made one, if the root needs any such."""
     groups: defaultdict[Hashable, list[Array]] = defaultdict(list)
-    for fold in filter(_may_join, reversed(delayed_behind(root)[1:])):
-        group = groups[fold.shape, fold.operands[-1].shape, fold.rule.details.lifted]
-        total = StructType(None, tuple(each.rule.details.combiner.accumulator for each in (*group, fold)))
-        if not group or (size_of(total) <= _TOTAL_BYTES and set(group).isdisjoint(delayed_behind(fold))):
+    for fold in filter(_may_have_siblings, reversed(delayed_behind(root)[1:])):
+        if not (group := groups[_kind(fold)]) or _has_room(group, fold):
             group.append(fold)
     return next((group for group in groups.values() if len(group) > 1), [])
