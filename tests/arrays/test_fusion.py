@@ -280,3 +280,15 @@ def test_compiled_folds_of_one_array_share_a_pass(run, random, launched):
     a, b = random.integers(-9, 9, (2, 37, 41)).astype("f")
     assert_array_equal(run(text, a=a, b=b), a * np.ptp(a) + abs(a).sum())
     assert launched.count("fold_long") == 2
+
+
+def test_a_short_list_of_compiled_totals_becomes_an_array_on_the_device(run, random, launched):
+    text = """((array-compile
+                (lambda (a)
+                  (let* ((low (array-fold-all min +inf.0 a)) (sum (array-sum a)))
+                    (array-map + (list->array 'f32 `((,low 1) (0.1 ,(/ sum 4))))
+                                 (array-fill '(2 2) sum 'f64)))))
+               a)"""
+    a = random.integers(-9, 9, 999).astype("f")
+    assert_array_equal(run(text, a=a), np.float32([[a.min(), 1], [0.1, a.sum() / 4]]) + np.float64(a.sum()))
+    assert launched.count("fold_long") == 1

@@ -15,12 +15,13 @@ from schemecu.arrays.staging.folds import Reduction
 from schemecu.arrays.staging.measures import HEAVY
 from schemecu.arrays.staging.places import Place, Staged, from_storage, standing_for
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Scalar, Value, Var
+from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.render.names import c_type
 from schemecu.offload.types import Type
-from schemecu.values.scalars import S64, ScalarType
+from schemecu.values.scalars import S32, S64, ScalarType
 
 ACCESS_BYTES = 16
+_SMALL = Const(S64, S32.high)
 _OPERATIONS = {"+": "add", "min": "min", "max": "max"}
 
 
@@ -161,7 +162,13 @@ class Program(KernelWriter):
                 return staged.read(builder, place)
 
         types = [*[S64] * (rank + 1), *(leaf for _, leaf in streams), *handed_types]
-        self.define(name, types, element, type_, (None, *staged.extents))
+        self.define(
+            name,
+            types,
+            element,
+            type_,
+            (_SMALL if self.job.is_small and node is not None else None, *staged.extents),
+        )
         self._handed[name] = handed, len(types) - len(handed)
         stem = shape.replace("[", "_").replace("]", "_")
         extents = [self.scalar(f"{stem}{axis}", f"{shape}[{axis}]") for axis in range(rank)]

@@ -20,19 +20,23 @@ from schemecu.arrays.elements import (
 from schemecu.arrays.procedures import take
 from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.places import Staged
+from schemecu.arrays.staging.places import Staged, calculate
 from schemecu.caches import MOST_ENTRIES
 from schemecu.device import current
+from schemecu.offload.builder import Builder
+from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import Type, host_value, settled
 from schemecu.values.atoms import NIL
 from schemecu.values.data import Pair, from_list
 from schemecu.values.errors import SchemeError, wrong_type
+from schemecu.values.numbers import Deferred
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.records import Record
-from schemecu.values.scalars import BY_SPELLING, F64, S64, ScalarType
+from schemecu.values.scalars import BY_SPELLING, F32, F64, S64, ScalarType
 
 _MOST_AXES = 64
+_MOST_DEVICE_NUMBERS = 32
 _IOTA = Rule("array-iota", S64, (S64,), (), lambda count: views.iota((count,)))
 
 
@@ -56,10 +60,41 @@ def fill(shape: Shape, value: object, type_: Type | None = None) -> Array:
     return delayed(_fill_rule(type_, len(shape), captured), shape, (*values, *shape), ())
 
 
+def _may_stay(item: object, type_: Type) -> bool:
+    """Whether it is a number on the device that the type is sure to take."""
+    return isinstance(item, Deferred) and not item.is_complex and type_ in (F32, F64)
+
+
+def _as_stored(who: str, item: object, type_: Type) -> object:
+    """It must be one that a vector of the type takes."""
+    return item if _may_stay(item, type_) else host_value(type_, pack(who, type_, [item])[0].readable())
+
+
 def tagged_fill(shape: Shape, value: object, type_: ScalarType) -> Array:
-    """The value must be one that a vector of the type takes."""
-    (vector,) = pack("array-fill", type_, [value])
-    return fill(shape, host_value(type_, vector.readable()), type_)
+    return fill(shape, _as_stored("array-fill", value, type_), type_)
+
+
+@lru_cache(MOST_ENTRIES)
+def _items_rule(who: str, type_: Type, rank: int, captured: tuple[Captured, ...]) -> Rule:
+    def stage(*parts: Any) -> Staged:
+        extents, items = parts[:rank], parts[rank:]
+
+        def pick(builder: Builder, flat: Scalar, nth: int) -> Value:
+            item = builder.convert(items[nth], type_, checked=False)
+            if nth == len(items) - 1:
+                return item
+            return builder.branch(
+                calculate(builder, "=", flat, nth), lambda: item, lambda: pick(builder, flat, nth + 1)
+            )
+
+        return Staged(extents, lambda builder, place: pick(builder, place.flat(builder, extents), 0))
+
+    return Rule(who, type_, (*[S64] * rank, *captured), (), stage, cost=len(captured))
+
+
+def _from_device_numbers(who: str, type_: Type, shape: Shape, items: Sequence[object]) -> Array:
+    captured, values = zip(*(take(_as_stored(who, item, type_)) for item in items), strict=True)
+    return delayed(_items_rule(who, type_, len(shape), captured), shape, sum(values, shape), ())
 
 
 def from_vector(vector: NumericVector, shape: Shape | None = None) -> Array:
@@ -82,6 +117,8 @@ def from_tagged_items(who: str, tag: object, shape: Shape, items: list[Any]) -> 
     type_ = BY_SPELLING.get(tag_name(tag)) or (None if items else blank_records(tag))
     if type_ is None:
         raise wrong_type(who, TYPE_WANTED, tag)
+    if len(items) <= _MOST_DEVICE_NUMBERS and any(_may_stay(item, type_) for item in items):
+        return _from_device_numbers(who, type_, shape, items)
     return from_items(who, type_, shape, items)
 
 
