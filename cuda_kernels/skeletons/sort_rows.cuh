@@ -55,7 +55,9 @@ __global__ void __launch_bounds__(Threads)
   using Bits = decltype(ordered(Key()));
   using Entry = RowEntry<Bits>;
   // The padding spares the last, transposed read its bank conflicts.
-  __shared__ Entry exchanged[Items][Threads + 2];
+  extern __shared__ __align__(16) char sort_memory[];
+  const auto exchanged = reinterpret_cast<Entry(*)[Threads + 2]>(sort_memory);
+  static_assert(sizeof(Entry) == 2 * (sizeof(Key) > 4 ? sizeof(Key) : 4), "sorting.py allows for this size");
   const int slot_bits = int(bits), slots = 1 << slot_bits, thread = threadIdx.x;
   const Index first_row = Index(blockIdx.x) * (Threads * Items >> slot_bits);
   const int present = places(first_row, rows, Threads * Items >> slot_bits), width = int(length);

@@ -112,7 +112,7 @@ def test_filter(run, random):
 
 @pytest.mark.parametrize("code", "fqb")
 def test_sort(run, random, code):
-    for size in around(2, 2048, 4608, 6144, 3 * 6144):
+    for size in around(2, 2048, 8192, 2 * 4608, 3 * 6144):
         a = random.integers(0, 256, size * np.dtype(code).itemsize, "B").view(code)
         if code == "f":
             a[::7], a[1::7], a[2::50] = 0.0, -0.0, -np.inf
@@ -125,7 +125,7 @@ def test_sort(run, random, code):
 @pytest.mark.parametrize("code", "fdqB")
 def test_sort_of_rows(run, random, launched, code):
     shapes = [(rows, length) for rows in (3, 70) for length in around(2, 4, 8, 16, 128)]
-    shapes += [(2100, 2), (2, 1025), (3, 2048)]
+    shapes += [(2100, 2), (2, 1025), (3, 2048), *[(2, 2049), (2, 8192)] * (code in "fd")]
     for shape in shapes:
         a = random.integers(0, 256, (shape[0], shape[1] * np.dtype(code).itemsize), "B").view(code)
         a[:, 2::5] = a[:, :1]
@@ -315,6 +315,18 @@ def test_stencils_of_one_shape_share_a_kernel(run, random, launched, monkeypatch
         r = b % 5 < np.pad(b % 5, 1, "edge")[2:, 1:-1]
         assert_array_equal(run(text, a=a, b=b, edge=0.5), np.where(r, p + 2 * q + halves[1:-1, 2:], b))
     assert launched == ["map", "window"] * 3
+
+
+@pytest.mark.parametrize(("boundary", "mode"), [("'mirror", "reflect"), ("0", "constant")])
+def test_a_fold_computes_small_stencils_as_it_goes(run, random, launched, boundary, mode):
+    text = f"""(let ((a (array-map modulo a 7)))
+                 (array-sum (array-map * (array-stencil (lambda (at) (- (at 0 1) (at -2 0))) {boundary} a)
+                                         (array-stencil (lambda (at) (at 1 -1)) {boundary} a))))"""
+    for shape in (4, 32), (37, 135):
+        a = random.integers(0, 99, shape, "i")
+        p = np.pad(a % 7, 2, mode)
+        assert run(text, a=a) == ((p[2:-2, 3:-1] - p[:-4, 2:-2]) * p[3:-1, 1:-3]).sum()
+    assert launched == ["map", "fold_long"] * 2
 
 
 def test_stencils_of_different_shapes_or_too_many_neighbours_stay_apart(run, random, launched):

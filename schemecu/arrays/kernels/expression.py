@@ -48,7 +48,8 @@ class Expression:
 
     The `anchor` is the node whose skeleton the kernel runs, if it is not a plain map. The nodes below it are
     fused into the skeleton's source, and those above it into its sink. Stencils may be several `anchors`, of
-    which that is the first. A kernel that works by rows has `row_folds` instead.
+    which that is the first; below a fold, one is computed as a map is. A kernel that works by rows has
+    `row_folds` instead.
     """
 
     def __init__(self, key: Key) -> None:
@@ -62,7 +63,7 @@ class Expression:
         passes = [index for index in skeletons if self.rules[index].skeleton != "stencil"]
         self.row_folds = passes if len(passes) > 1 or not set(passes) <= set(aligned) else []
         turns = [x for x in aligned if isinstance(self.rules[x].details, Turn) and self._reads_across(x)]
-        self.anchors = [] if self.row_folds else skeletons or turns[:1]
+        self.anchors = [] if self.row_folds else passes or skeletons or turns[:1]
         self.anchor = self.anchors[0] if self.anchors else None
         self.who = self.rules[self.root if self.anchor is None else self.anchor].who
 

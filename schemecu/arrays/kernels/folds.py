@@ -18,7 +18,7 @@ from schemecu.arrays.kernels.job import (
     power_of_two_within,
     words_of,
 )
-from schemecu.arrays.kernels.program import Program, width_for
+from schemecu.arrays.kernels.program import Program, stays_in_line, width_for
 from schemecu.arrays.kernels.reductions import Pass
 from schemecu.arrays.kernels.totals import MOST_BLOCKS
 from schemecu.arrays.operators.combiners import Combiner, InOrder
@@ -92,6 +92,7 @@ def plan(job: Job) -> None:
     length = prod(shape[len(job.anchor.shape) :])
     width, chunks = job.once(_tile)
     aligned = rows == 1 or length % width == 0
+    stays = stays_in_line(job, shape[len(job.anchor.shape) :], width)
     if not _is_quicker_untiled(job, rows, length) and contractions.suits(job, shape):
         contractions.plan(job, shape)
     elif isinstance(job.combiner, InOrder):
@@ -101,7 +102,10 @@ def plan(job: Job) -> None:
         layers.plan_strided(job, shape, length, 2 * chunks)
     elif rows > 1 and (length <= _LONGEST_FOR_TEAMS or rows * WARP >= layers.THREADS_TO_FILL):
         lanes = power_of_two_within(length // (width * chunks), 1, WARP)
-        way, bits = Pass("fold", f"fold_short<{_layout(job, aligned)}>", aligned), lanes.bit_length() - 1
+        way, bits = (
+            Pass("fold", f"fold_short<{_layout(job, aligned)}>", aligned, stays=stays),
+            lanes.bit_length() - 1,
+        )
         way.launch(job, pieces(rows * lanes, THREADS), shape, rows=rows, length=length, lane_bits=bits)
     else:
         warps, step = THREADS // WARP, WARP * width * chunks
@@ -109,5 +113,5 @@ def plan(job: Job) -> None:
         sharers = pieces(length, warps * span)
         words = rows * (1 + sharers * words_of(job.combiner.accumulator)) if sharers > 1 else 0
         job.with_zeros(U32, words, is_reusable=True)
-        way = Pass("fold", f"fold_long<{THREADS}, {_layout(job, aligned)}>", aligned, state=U32)
+        way = Pass("fold", f"fold_long<{THREADS}, {_layout(job, aligned)}>", aligned, state=U32, stays=stays)
         way.launch(job, rows * sharers, shape, rows=rows, length=length, span=span, sharers=sharers)

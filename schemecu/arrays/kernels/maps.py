@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from schemecu.arrays.array import Reach
 from schemecu.arrays.kernels.job import THREADS, Job, Kernel, pieces
-from schemecu.arrays.kernels.program import Program, width_for
-from schemecu.values.scalars import S64
+from schemecu.arrays.kernels.program import Program, stays_in_line, width_for
 
 
 def _width(job: Job) -> int:
@@ -22,9 +20,5 @@ def _compile(job: Job, stays: bool) -> Kernel:
 
 def plan(job: Job) -> None:
     root = job.root
-    # Only code that uses coordinates gains by a kernel of its own for such shapes.
-    is_indexed = any(
-        (rule.cost and S64 in rule.inputs) or {*rule.reach} - {Reach.SAME} for rule in job.expression.rules
-    )
-    stays = is_indexed and len(root.shape) > 1 and root.shape[-1] % job.once(_width) == 0
+    stays = stays_in_line(job, root.shape, job.once(_width))
     job.launch((_compile, stays), pieces(root.size, THREADS * job.once(_width)), root.shape, root.size)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from schemecu.arrays.array import Reach, Shape
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.kernels import glue
 from schemecu.arrays.kernels.expression import declare, stage
@@ -33,6 +34,17 @@ def width_for(job: Job, *types: Type) -> int:
     sizes = [leaf.size for type_ in (*stored, *types) for leaf in storage_types(type_)] or [1]
     most = power_of_two_within(4 * ACCESS_BYTES // max(map(size_of, types)), 1, ACCESS_BYTES)
     return min(ACCESS_BYTES // min(sizes), 2 * ACCESS_BYTES // max(sizes), most)
+
+
+def stays_in_line(job: Job, shape: Shape, width: int) -> bool:
+    """Whether so many neighbours differ only in the last coordinate, and the code has a use for that."""
+    is_indexed = any(
+        (rule.cost and S64 in rule.inputs)
+        or rule.skeleton == "stencil"
+        or {*rule.reach} - {Reach.SAME, Reach.SOURCE}
+        for rule in job.expression.rules
+    )
+    return is_indexed and len(shape) > 1 and shape[-1] % width == 0
 
 
 class Program(KernelWriter):

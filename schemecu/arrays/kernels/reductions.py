@@ -24,7 +24,10 @@ def _terms(program: Program, aligned: bool) -> str:
 
 
 class Pass(NamedTuple):
-    """`call` has its template arguments. With a type of `state`, the plan's scratch follows the sizes."""
+    """`call` has its template arguments. With a type of `state`, the plan's scratch follows the sizes.
+
+    `stays` is as for a `Program`.
+    """
 
     header: str
     call: str
@@ -32,6 +35,7 @@ class Pass(NamedTuple):
     threads: int = THREADS
     resident: int = 1
     state: ScalarType | None = None
+    stays: bool = False
     source: End = _terms
     sink: End = Program.sink
 
@@ -48,6 +52,7 @@ def _compile(job: Job, way: Pass, sizes: tuple[str, ...], has_scratch: bool) -> 
         *map(program.scalar, sizes),
         *([program.vector("state", way.state, "inout")] if way.state else []),
     ]
+    program.stays = way.stays
     arguments += [way.source(program, way.aligned), *program.operator(), way.sink(program, way.aligned)]
     call = f"{way.call}({', '.join(arguments)});"
     return program.compile(way.header, call, threads=way.threads, resident=way.resident)

@@ -17,8 +17,24 @@ from schemecu.values.scalars import S64, U64, ScalarType
 _RADIX = 256
 _THREADS = 384
 _COUNTING_THREADS = 512
-_ROW_THREADS, _ROW_ITEMS = 256, 8
-LONGEST_SHORT_ROW = _ROW_THREADS * _ROW_ITEMS
+_FEWEST_ROW_THREADS, _MOST_ROW_THREADS = 256, 1024
+_ROW_ITEMS = 8
+_WIDEST_KEY = 8
+
+
+def _row_bytes(threads: int, key_bytes: int) -> int:
+    """Of shared memory, as sort_rows.cuh lays it out."""
+    return _ROW_ITEMS * (threads + 2) * 2 * max(key_bytes, 4)
+
+
+def is_short(length: int) -> bool:
+    """Whether a block can sort a row."""
+    threads, limits = _row_threads(length), current.runtime().device.limits
+    return threads <= _MOST_ROW_THREADS and _row_bytes(threads, _WIDEST_KEY) <= limits.shared_bytes
+
+
+def _row_threads(length: int) -> int:
+    return max((1 << (length - 1).bit_length()) // _ROW_ITEMS, _FEWEST_ROW_THREADS)
 
 
 def _items(key: ScalarType, tracked: bool) -> int:
@@ -72,9 +88,9 @@ def radix_sort(keys: NumericVector, tracked: bool) -> NumericVector:
 
 
 @cache
-def _row_kernel(key: ScalarType, tracked: bool) -> Launcher:
+def _row_kernel(key: ScalarType, tracked: bool, threads: int) -> Launcher:
     result = S64 if tracked else key
-    choices = f"{_ROW_THREADS}, {_ROW_ITEMS}, {flag(tracked)}, {key.c_name}, {result.c_name}"
+    choices = f"{threads}, {_ROW_ITEMS}, {flag(tracked)}, {key.c_name}, {result.c_name}"
     (function,) = _load("sort_rows", key, tracked, f"skeleton::sort_rows<{choices}>")
     sizes = [Parameter(name, "scalar", S64) for name in ("rows", "length", "bits")]
     return launcher(function, (*sizes, Parameter("keys", "in", key), Parameter("results", "out", result)))
@@ -84,6 +100,7 @@ def sort_short_rows(keys: NumericVector, length: int, tracked: bool) -> NumericV
     """Like `radix_sort`, for each row of `length` keys by itself."""
     rows, bits = keys.length // length, (length - 1).bit_length()
     (results,) = allocate(S64 if tracked else keys.element_type, keys.length)
-    grid = (pieces(rows, LONGEST_SHORT_ROW >> bits), 1, 1)
-    _row_kernel(keys.element_type, tracked)(grid, (_ROW_THREADS, 1, 1), 0, rows, length, bits, keys, results)
+    key, threads = keys.element_type, _row_threads(length)
+    grid, shared_bytes = (pieces(rows, threads * _ROW_ITEMS >> bits), 1, 1), _row_bytes(threads, key.size)
+    _row_kernel(key, tracked, threads)(grid, (threads, 1, 1), shared_bytes, rows, length, bits, keys, results)
     return results

@@ -9,7 +9,7 @@ from schemecu.arrays.array import Array, Reach, Rule, stored
 from schemecu.arrays.contexts import A, call_site
 from schemecu.arrays.kernels import compaction
 from schemecu.arrays.kernels.job import Vectors
-from schemecu.arrays.kernels.sorting import LONGEST_SHORT_ROW, radix_sort, sort_short_rows
+from schemecu.arrays.kernels.sorting import is_short, radix_sort, sort_short_rows
 from schemecu.arrays.ops import make, maps, shapes
 from schemecu.arrays.passes.placement import FLATTENED, Flattened, place
 from schemecu.arrays.procedures import Native, Trial, take_procedure
@@ -78,25 +78,25 @@ def _column_of(builder: Builder, length: Scalar, index: Scalar) -> Value:
 def _flat_order(array: Array) -> Array:
     """The flat indices that sort each row. Records are ordered by their first field, then their second."""
     size, length = array.size, array.shape[-1]
-    is_short, order = length <= LONGEST_SHORT_ROW, None
+    by_blocks, order = is_short(length), None
 
     def refine(keys: Array) -> Array:
         (vector,) = force(keys)
-        origins = sort_short_rows(vector, length, True) if is_short else radix_sort(vector, True)
+        origins = sort_short_rows(vector, length, True) if by_blocks else radix_sort(vector, True)
         found = stored(S64, (size,), (origins,))
         return found if order is None else gather(order, found, call_site())
 
     for vector in reversed(force(array)):
         keys = stored(vector.element_type, (size,), (vector,))
         order = refine(keys if order is None else gather(keys, order, call_site()))
-    if order is not None and length < size and not is_short:
+    if order is not None and length < size and not by_blocks:
         order = refine(maps.map_arrays(Native(_row_of, length), order))
     return order or make.iota(size)
 
 
 def _sorted(array: Array) -> Vectors:
     length = array.shape[-1]
-    if length <= LONGEST_SHORT_ROW and isinstance(array.type, ScalarType):
+    if is_short(length) and isinstance(array.type, ScalarType):
         return (sort_short_rows(force(array)[0], length, tracked=False),)
     if length == array.size and isinstance(array.type, ScalarType):
         return (radix_sort(force(array)[0], tracked=False),)

@@ -12,7 +12,6 @@ from schemecu.arrays.passes.placement import FLATTENED, Flattened, place
 from schemecu.arrays.procedures import Trial, take, take_procedure
 from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import views
-from schemecu.arrays.staging.folds import handed_over
 from schemecu.arrays.staging.neighbours import At, FixedStencil, stencilled
 from schemecu.arrays.staging.places import Extents, Staged
 from schemecu.caches import Cache
@@ -50,9 +49,12 @@ def _stencil_rule(
     def stage(procedure: Value, *parts: Any) -> Staged:
         source = parts[-1]
         boundary: Any = edge if isinstance(edge, str) else parts[0]
-        if details:
-            return FixedStencil(source.extents, handed_over, procedure, boundary, source, fixed)
-        return views.converted(stencilled(procedure, boundary, source, element), type_)
+        plain = views.converted(stencilled(procedure, boundary, source, element), type_)
+        return (
+            FixedStencil(source.extents, plain.element, procedure, boundary, source, fixed)
+            if details
+            else plain
+        )
 
     inputs = (captured,) if isinstance(edge, str) else (captured, edge)
     if details:

@@ -4,7 +4,7 @@ A producer is fused unless that would compute its elements more than once. That 
 repeatedly, read at two different sites, or has a consumer in another kernel; and it does not matter if
 computing it again costs no more than reading it would. A kernel runs one skeleton, so of the folds, scans and
 stencils that it meets it takes one, if that hands its elements over at the very site where they are needed.
-It may take several stencils of one shape.
+It may take several stencils of one shape, and a fold may compute the elements of small ones as it goes.
 
 A kernel may instead work by rows. It then takes several folds and scans along the last axis, if each total is
 needed only in its own row, as when it is replicated along that row again.
@@ -35,6 +35,7 @@ _CACHE_BYTES = 32 << 20
 _LAUNCH_BYTES = 1 << 20
 _MOST_COPIES = 256
 _MOST_PASSES = 6
+_MOST_FOLDED_NEIGHBOURS = 7
 # Stencils share a kernel if a thread can still take so many neighbouring elements.
 _NARROWEST_WINDOW = 2
 # A block has one row, in its registers or else in the cache. Long ones must be enough to go round.
@@ -163,19 +164,21 @@ class _Kernel:
                 self.apart.append(array)
                 continue
             self.fused.append(array)
-            self.skeletons += [array] if array.rule.skeleton else []
+            is_folded_stencil = self._is_folded_stencil(array)
+            self.skeletons += [array] if array.rule.skeleton and not is_folded_stencil else []
             shared.update(array.operands if is_shared else ())
             for position, (operand, reach) in enumerate(zip(array.operands, array.rule.reach, strict=True)):
                 found = {sites.of_operand(array, position, site) for site in self._read_at[array]}
                 edges[operand] += 1
                 self._read_at.setdefault(operand, set()).update(found)
-                if sites.repeats(reach, found, is_repeated):
+                if is_folded_stencil or sites.repeats(reach, found, is_repeated):
                     repeated.add(operand)
 
     def _takes(self, array: Array, is_repeated: bool, is_shared: bool) -> bool:
         rule, anchor, room = array.rule, self.skeletons[-1] if self.skeletons else None, self._room
         if rule.skeleton:
-            return not (is_repeated or is_shared) and self._takes_skeleton(array)
+            is_needed_once = not (is_repeated or is_shared)
+            return is_needed_once and (self._takes_skeleton(array) or self._is_folded_stencil(array))
         is_source = anchor and Site(None, (anchor, 0)) in self._read_at[array]
         if anchor and is_source and _is_better_turned_first(array, anchor, room):
             return False
@@ -186,6 +189,16 @@ class _Kernel:
             is_free &= not (is_repeated and _is_lighter_stored(array))
             return is_free or not rule.cost or array.nbytes > room
         return not (rule.cost >= LOOP and anchor and array.nbytes * _SHARE_OF_MEMORY_FOR_COSTLY <= room)
+
+    def _is_folded_stencil(self, array: Array) -> bool:
+        return (
+            array.rule.skeleton == "stencil"
+            and len(array.rule.details.offsets) <= _MOST_FOLDED_NEIGHBOURS
+            and any(
+                each.rule.skeleton == "fold" and self._read_at[array] == {Site(None, (each, 0))}
+                for each in self.skeletons
+            )
+        )
 
     def _takes_skeleton(self, array: Array) -> bool:
         is_in_step = self._read_at[array] == {self._sites.top}
