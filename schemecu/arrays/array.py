@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache, singledispatch
 from math import prod
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, Literal, NoReturn, TypeAlias
 
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.staging import places
@@ -24,6 +24,8 @@ from schemecu.values.scalars import BOOL, S64, ScalarType
 Shape: TypeAlias = tuple[int, ...]
 # For each coordinate at which an operation reads an operand: which of its own it is, or None for 0.
 Axes: TypeAlias = tuple[int | None, ...]
+# The kernels that do more than map. What is the "host"'s takes launches of its own.
+Skeleton: TypeAlias = Literal["fold", "scan", "filter", "scatter", "stencil", "host"]
 # See `schedules`.
 GraphSchedule: TypeAlias = Callable[["Array", Callable[..., Any]], Any]
 
@@ -60,11 +62,11 @@ Input: TypeAlias = ScalarType | VectorOf | Captured
 
 @dataclass(eq=False, slots=True)
 class Rule:
-    """All of an operation that its code depends on. There is one object for each, so it is a cheap key.
+    """A typed array statement, without its operands. There is one object for each, so it is a cheap key.
 
     `stage(*inputs, *operands)` gives the staged array, from the staged inputs and operands. `cost` is the
     work for one element, and 0 for a view. A rule with a `skeleton` is not computed element by element, but
-    by the kernel of that name, which finds what else it needs in `details`.
+    by the kernel of that name, which finds what else it needs in `details`. `passes.listing` prints its code.
     """
 
     who: str
@@ -73,7 +75,7 @@ class Rule:
     reach: tuple[Reach, ...]
     stage: Callable[..., Staged]
     cost: int = 0
-    skeleton: str | None = None
+    skeleton: Skeleton | None = None
     details: Any = None
     # For each operand, if that is known. The axes of a lifted fold's terms come after its own.
     axes: tuple[Axes | None, ...] = ()

@@ -41,13 +41,14 @@ def reshaped(on: Context, source: A, shape: Sizes) -> A:
 
 @Operation("array-reshape", ARRAY, OPEN_SHAPE)
 def _reshape(on: Context, source: A, shape: Sizes) -> A:
-    if -1 in shape:
-        at, hint = shape.index(-1), "one extent may be -1, if the product of the others divides the size"
-        size, known = on.product(source.shape), on.product(shape[:at] + shape[at + 1 :])
-        on.check_shapes([shape.count(-1) == 1 and on.calculate("<", 0, known)], source.shape, shape, hint)
-        on.check_shapes(on.equal(on.calculate("modulo", size, known), 0), source.shape, shape, hint)
-        return shapes.reshape(source, (*shape[:at], on.calculate("quotient", size, known), *shape[at + 1 :]))
-    return reshaped(on, source, shape)
+    if -1 not in shape:
+        return reshaped(on, source, shape)
+    at, hint = shape.index(-1), "one extent may be -1, if the product of the others divides the size"
+    size, known = on.product(source.shape), on.product(shape[:at] + shape[at + 1 :])
+    on.check_shapes([shape.count(-1) == 1 and on.calculate("<", 0, known)], source.shape, shape, hint)
+    full = (*shape[:at], size if known == 1 else on.calculate("quotient", size, known), *shape[at + 1 :])
+    on.check_shapes(on.equal(size, on.product(full)), source.shape, shape, hint)
+    return shapes.reshape(source, full)
 
 
 @Operation("array-transpose", ARRAY, AXES)
