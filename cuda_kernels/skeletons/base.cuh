@@ -84,38 +84,40 @@ template <bool Aligned, int N, class T> SKELETON void store(T *to, const Pack<T,
   }
 }
 
-template <int Rank> struct Position {
+// The type I holds the number of any row and of any column.
+template <int Rank, class I> struct Position {
   Index flat;
-  Index axes[Rank ? Rank : 1];
+  I axes[Rank ? Rank : 1];
 };
 
 // A shape, whose first RowRank axes number the rows. A kernel pays only for the coordinates that it uses.
-template <int Rank, int RowRank> struct Grid {
+template <int Rank, int RowRank, class I> struct Grid {
   Index extents[Rank ? Rank : 1];
 
-  SKELETON Position<Rank> locate(Index row, Index column) const {
-    Position<Rank> at = {row};
+  SKELETON Position<Rank, I> locate(Index row, Index column) const {
+    Position<Rank, I> at = {row};
 #pragma unroll
     for (int axis = RowRank; axis < Rank; axis++) at.flat *= extents[axis];
     at.flat += column;
+    I rests[] = {I(row), I(column)};
 #pragma unroll
     for (int axis = Rank - 1; axis >= 0; axis--) {
-      Index &rest = axis >= RowRank ? column : row;
-      const Index above = axis == RowRank || axis == 0 ? 0 : rest / extents[axis];
-      at.axes[axis] = rest - above * extents[axis];
+      I &rest = rests[axis >= RowRank];
+      const I above = axis == RowRank || axis == 0 ? 0 : rest / I(extents[axis]);
+      at.axes[axis] = rest - above * I(extents[axis]);
       rest = above;
     }
     return at;
   }
 
   // To the next column, without dividing. If it Stays within the last axis, the other coordinates do not change.
-  template <bool Stays> SKELETON void advance(Position<Rank> &at) const {
+  template <bool Stays> SKELETON void advance(Position<Rank, I> &at) const {
     at.flat++;
     bool carry = true;
 #pragma unroll
     for (int axis = Rank - 1; axis >= RowRank; axis--) {
       at.axes[axis] += carry;
-      carry = !Stays && axis > RowRank && at.axes[axis] == extents[axis];
+      carry = !Stays && axis > RowRank && at.axes[axis] == I(extents[axis]);
       if (carry) at.axes[axis] = 0;
     }
   }

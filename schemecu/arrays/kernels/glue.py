@@ -51,6 +51,7 @@ def source(
     streams: Sequence[tuple[str, ScalarType]],
     handed: Sequence[Type],
     stays: bool,
+    index: str,
 ) -> str:
     load = f"skeleton::load<{flag(aligned)}, N>"
     extras = [f"handed{k}" for k in range(len(handed))]
@@ -64,11 +65,11 @@ def source(
         f"struct {name.title()} {{",
         f"using Value = {c_type(type_)};",
         "struct Input {",
-        f"Position<{rank}> at;",
+        f"Position<{rank}, {index}> at;",
         *(f"{leaf.c_name} {stream};" for stream, leaf in streams),
         "};",
         "const Functor &functor;",
-        f"Grid<{rank}, {row_rank}> grid;",
+        f"Grid<{rank}, {row_rank}, {index}> grid;",
         *(f"const {leaf.c_name} *{stream};" for stream, leaf in streams),
         "template <int N> SKELETON void fetch(Index row, Index column, Input (&inputs)[N]) const {",
         "auto at = grid.locate(row, column);",
