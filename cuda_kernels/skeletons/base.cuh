@@ -34,7 +34,7 @@ SKELETON Index thread_index() { return blockIdx.x * Index(blockDim.x) + threadId
 
 // The quotient of a number below 2^31 by a divisor of at most 2^shift, and over half that. The reciprocal is
 // 2^(31 + shift) / divisor rounded down, plus one.
-SKELETON unsigned divided(Index number, Index reciprocal, Index shift) {
+SKELETON Index divided(Index number, Index reciprocal, Index shift) {
   return __umulhi(2 * unsigned(number), unsigned(reciprocal)) >> unsigned(shift);
 }
 

@@ -23,7 +23,7 @@ template <class... Divisors> SKELETON auto coordinates(Index flat, const Divisor
 #pragma unroll
   for (int axis = sizeof...(given); axis > 0; axis--) {
     const Divisor &by = divisors[axis - 1];
-    const unsigned above = divided(rest, by.reciprocal, by.shift);
+    const unsigned above = unsigned(divided(rest, by.reciprocal, by.shift));
     at.items[axis] = rest - above * unsigned(by.extent);
     rest = above;
   }
