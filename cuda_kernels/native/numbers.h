@@ -131,14 +131,25 @@ INLINE bool square_root(Number a, Number *result) {
 }
 
 INLINE bool integer_power(long base, long power, long *result) {
+  if (base == -1) return *result = power & 1 ? -1 : 1, true;
   if ((unsigned long)power > 64) return false;
   for (*result = 1; power; power--)
     if (__builtin_mul_overflow(*result, base, result)) return false;
   return true;
 }
 
+/* Whether `pow` surely gives the rounded product as the square. At these sizes it errs by less than 1/32 of the
+   last place before it rounds, so only a square as near as that to a tie may go the other way. */
+INLINE bool is_square_clear(double base) {
+  unsigned long digits = (unsigned long)float_value(base).bits << 11 | 1ul << 63;
+  unsigned long square = (unsigned __int128)digits * digits >> 64;
+  unsigned long dropped = square << !(square >> 63) & 2047;
+  return dropped - (1024 - 64) > 2 * 64 && __builtin_fabs(base) > 0x1p-100 && __builtin_fabs(base) < 0x1p100;
+}
+
 /* As in Python, the sign of a negative base is dealt with apart. */
 INLINE bool float_power(double base, Number power, double *result) {
+  if (real_of(power) == 2 && likely(is_square_clear(base))) return *result = base * base, true;
   if (power.is_float ? !(base > 0 && is_finite(power.real)) : (int32_t)power.integer != power.integer) return false;
   double size = library_pow(__builtin_fabs(base), real_of(power));
   *result = !power.is_float && power.integer & 1 ? __builtin_copysign(size, base) : size;

@@ -328,6 +328,9 @@ def internal(name: str, count: int, *details: Any) -> Operation | None:
         return Operation("o", BOOLEAN, f"SIZE({{0}}) {details[0]}")
     if name == "items->list":
         return Operation("o", OBJECT, f"items_to_list({{0}}, {details[0]})", is_new=True)
+    if name == "unpack" and details[0] == 1:
+        guard = "object_in({0})->type != host.values"
+        return Operation("v", OBJECT, "tuple_of(1, VALUES({0}))", guard, is_new=True, may_widen=False)
     if name == "unpack":
         guard = f"{{0}}->type == host.values && SIZE({{r}} = SLOT({{0}}, FIRST_SLOT)) == {details[0]}"
         return Operation("o", OBJECT, guard=guard, may_widen=False)
