@@ -100,3 +100,24 @@ def page_rank(xp, links, ranks):
 def quartile_range(xp, a):
     ordered, quarter = xp.sort(a, 1), a.shape[1] // 4
     return ordered[:, 3 * quarter] - ordered[:, quarter]
+
+
+@program([(4096, 4096)] * 3, [(20, 40)] * 3)
+def maxwell(xp, *fields):
+    def step(state):
+        ex, ey, hz = state
+        ex, ey = ex + 0.5 * (xp.roll(hz, 1, 1) - hz), ey + 0.5 * (xp.roll(hz, 1, 0) - hz)
+        return ex, ey, hz - 0.7 * (xp.roll(ex, -1, 1) - ex + xp.roll(ey, -1, 0) - ey)
+
+    return iterate(xp, 20, step, fields)[2]
+
+
+@program([(1 << 26,)], [(999,)])
+def summary(xp, xs):
+    return xp.stack([xs.mean(), xs.var(), xs.min(), xs.max()])
+
+
+@program([(64, 64, 112, 112)], [(3, 5, 7, 9)])
+def batch_norm(xp, images):
+    axes = {"axis": (0, 2, 3), "keepdims": True}
+    return (images - images.mean(**axes)) / xp.sqrt(images.var(**axes) + 1e-5)

@@ -76,3 +76,25 @@
 (define (quartile-range a)
   (let ((columns (array-transpose (array-sort a))) (quarter (quotient (extent a 1) 4)))
     (array-map - (array-row columns (* 3 quarter)) (array-row columns quarter))))
+
+(define (maxwell ex ey hz)
+  (define (pull e d) (array-map (lambda (e d) (+ e (* 0.5 d))) e d))
+  (let step ((k 0) (ex ex) (ey ey) (hz hz))
+    (if (= k 20)
+        hz
+        (let ((ex (pull ex (array-stencil (lambda (at) (- (at 0 -1) (at 0 0))) 'wrap hz)))
+              (ey (pull ey (array-stencil (lambda (at) (- (at -1 0) (at 0 0))) 'wrap hz))))
+          (step (+ k 1) ex ey
+                (array-map (lambda (h a b) (- h (* 0.7 (+ a b)))) hz
+                           (array-stencil (lambda (at) (- (at 0 1) (at 0 0))) 'wrap ex)
+                           (array-stencil (lambda (at) (- (at 1 0) (at 0 0))) 'wrap ey)))))))
+
+(define (summary xs)
+  (let* ((count (array-size xs)) (mean (/ (array-sum xs) count)))
+    (list->array 'f32 (list mean (/ (array-sum (array-map (lambda (x) (square (- x mean))) xs)) count)
+                            (array-fold-all min +inf.0 xs) (array-fold-all max -inf.0 xs)))))
+
+(define (batch-norm images)
+  (define (by-channel statistic) (array-reshape (statistic images '(0 2 3)) (list (extent images 1) 1 1)))
+  (array-map (lambda (x mean variance) (/ (- x mean) (sqrt (+ variance 1e-5))))
+             images (by-channel array-mean) (by-channel array-variance)))

@@ -2,9 +2,9 @@
 
 Most checks in array code compare a coordinate with an extent. If range analysis can drop some by assuming
 what held for this launch, there are two kernels: one that assumes so, and one that does not. The stub tests
-the assumptions on the host, and a kernel with no checks left need not even be waited for. Its indices have 32
-bits, so a kernel that works hard on those is made so even if it has no checks. The other takes
+the assumptions on the host, and a kernel with no checks left need not even be waited for. The other takes
 far longer to compile, so that is left until a launch needs it. The usual one compiles in the background.
+It also has indices of 32 bits, so a kernel that works hard on its indices has both even without checks.
 
 A loop over a few coordinates or weights is much faster unrolled. So the first large launches of a kernel
 that has loops get versions of their own, in which the small numbers that bound those loops are constants.
