@@ -345,3 +345,10 @@ def test_a_sum_of_sums_is_one_contraction(run, random, launched, inner, expected
     a, b = whole(random, (19, 3, 11), (21, 11, 3))
     assert_array_equal(run(text, a=a, b=b, n=11), expected(a[:, None] * b.transpose(0, 2, 1)).sum(2))
     assert (launched == ["product"]) == is_tiled
+
+
+def test_a_triangular_product_is_not_flattened(run, random, launched):
+    a, b = whole(random, (37, 37), (21, 37))
+    terms = "(array-generate (+ i 1) (lambda (k) (* (array-ref a i k) (array-ref b j k))))"
+    assert_array_equal(run(pairs(f"(array-sum {terms})"), a=a, b=b), np.tril(a) @ b.T)
+    assert launched == ["map"]

@@ -83,7 +83,12 @@ def _is_unbalanced(trial: Trial, fold: Unplaced) -> bool:
     if trial.who not in ("array-map", "array-generate"):
         return False
     # Flattening a loop takes launches for each of its turns, which only a ragged array's rows are worth.
-    return _is_row_length(length) if fold.loops else any(_varying(trial.unit, length).values())
+    if fold.loops:
+        return _is_row_length(length)
+    # Along a triangle's side, there are many calls for each length, and neighbours have nearly the same.
+    coordinates = trial.function.parameters if trial.who == "array-generate" and not trial.refusal else ()
+    sides = coordinates if len(coordinates) > 1 else ()
+    return any(times and term not in sides for term, times in _varying(trial.unit, length).items())
 
 
 def _is_row_length(number: Scalar) -> bool:
