@@ -77,7 +77,7 @@ def along(shape: Sizes, axis: int) -> str:
     """An axis in a message. A `{}` is left for its extent."""
     if len(shape) == 1:
         return "length {}"
-    return f"axis {axis} of {described(shape)}" if is_known(shape) else f"axis {axis}, of length {{}}"
+    return f"axis {axis} of {described(shape)}" if is_known(shape) else f"length {{}}, along axis {axis}"
 
 
 class Context(ABC):

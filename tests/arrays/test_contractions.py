@@ -184,7 +184,7 @@ def test_a_bad_index_in_a_product_is_reported(run, random):
     text = pairs("(array-sum (array-generate n (lambda (k) (* (array-ref a i k) (array-ref b j k)))))")
     a, b = whole(random, (20, 30), (20, 29))
     assert_array_equal(run(text, a=a, b=b, n=29), a[:, :29] @ b.T)
-    with pytest.raises(SchemeError, match="index 29 is out of range for axis 1, of length 29"):
+    with pytest.raises(SchemeError, match="index 29 is out of range for length 29, along axis 1"):
         run(text, a=a, b=b, n=30)
     # The bad element is the last of an aligned run.
     text = text.replace("(array-ref a i k)", '(begin (when (= k 27) (error "bad")) (array-ref a i k))')
