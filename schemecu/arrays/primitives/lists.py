@@ -9,12 +9,7 @@ from schemecu.arrays.contexts import Inside
 from schemecu.arrays.elements import TYPE_WANTED, blank_records, is_named, storage_types, tag_name
 from schemecu.arrays.ops import make, reading
 from schemecu.arrays.ops.arguments import as_array
-from schemecu.arrays.primitives.checks import (
-    checked_array,
-    checked_element,
-    joined_type,
-    require_flattened,
-)
+from schemecu.arrays.primitives.checks import checked_array, checked_element, joined_type, require_flattened
 from schemecu.arrays.primitives.elements import as_stored
 from schemecu.arrays.primitives.operation import Operation
 from schemecu.arrays.primitives.parameters import ANY, AS_GIVEN

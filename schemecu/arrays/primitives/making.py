@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from schemecu.arrays.array import Array, Nested, Shape
+from schemecu.arrays.array import Array, Nested
 from schemecu.arrays.contexts import Context, Host, Inside, Sizes
 from schemecu.arrays.mutable import MutableArray
 from schemecu.arrays.ops import make, maps
@@ -18,9 +18,7 @@ from schemecu.arrays.procedures import as_element, is_array
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Staged, as_scalar
 from schemecu.arrays.tracing.lanes import is_flattened
-from schemecu.offload.builder import Builder
 from schemecu.offload.capture import items_now
-from schemecu.offload.ir import Value
 from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.staged import Datum
 from schemecu.values.atoms import symbol
@@ -43,22 +41,17 @@ def _iota(on: Context, count: Any) -> object:
     return make.iota(count) if type(on) is Host else views.iota((as_scalar(count),))
 
 
-_fill = Operation("array-fill", SHAPE, ANY, TYPE)
-
-
-@_fill.on_host
-def _(who: str, shape: Shape, value: object, type_: ScalarType | None = None) -> object:
-    if isinstance(value, Array | Nested | NumericVector | MutableArray):
-        return FLATTENED
-    return make.tagged_fill(shape, value, type_) if type_ else make.fill(shape, value)
-
-
-@_fill.lowered
-def _(builder: Builder, who: str, shape: Sizes, value: Value, type_: ScalarType | None = None) -> Value:
+@Operation("array-fill", SHAPE, ANY, TYPE)
+def _fill(on: Context, shape: Any, value: Any, type_: ScalarType | None = None) -> object:
+    if type(on) is Host:
+        if isinstance(value, (Array, Nested, NumericVector, MutableArray)):
+            return FLATTENED
+        return make.tagged_fill(shape, value, type_) if type_ else make.fill(shape, value)
+    builder = on.builder
     if type_ and is_flattened(builder) and is_array(value):
         value = builder.primitive("array-cast", value, Datum(symbol(type_.tag)))
     elif type_:
-        value = checked_element(builder, who, as_element(builder, value), type_)
+        value = checked_element(builder, on.who, as_element(builder, value), type_)
     element = as_stored(builder, value)
     return Staged(tuple(map(as_scalar, shape)), lambda *_: element)
 

@@ -22,26 +22,12 @@ from schemecu.arrays.ops.arguments import as_shape
 from schemecu.arrays.ops.axes import axis_of, slice_length
 from schemecu.arrays.ops.broadcasting import broadcast_to
 from schemecu.arrays.ops.copying import copy_into
-from schemecu.arrays.primitives.checks import (
-    checked_array,
-    checked_type,
-    element_type_of,
-    one_or_listed,
-)
+from schemecu.arrays.primitives.checks import checked_array, checked_type, element_type_of, one_or_listed
 from schemecu.arrays.primitives.operation import Conversion, Operation
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, INTEGER, STATIC
 from schemecu.arrays.procedures import is_array
 from schemecu.arrays.run.evaluation import force
-from schemecu.arrays.staging.places import (
-    ONE,
-    ZERO,
-    Extents,
-    Place,
-    Staged,
-    as_scalar,
-    product,
-    zero_of,
-)
+from schemecu.arrays.staging.places import ONE, ZERO, Extents, Place, Staged, as_scalar, product, zero_of
 from schemecu.arrays.staging.strided import Strided, Strides
 from schemecu.device import current
 from schemecu.device.views import view_of
@@ -53,7 +39,7 @@ from schemecu.offload.registry import LOWERINGS, lowering
 from schemecu.offload.staged import Datum, Struct
 from schemecu.offload.types import StructType, Type, settled
 from schemecu.scheme.builtins.checks import checked_length, checked_range
-from schemecu.values.atoms import ABSENT, UNSPECIFIED, boolean
+from schemecu.values.atoms import ABSENT, UNSPECIFIED
 from schemecu.values.data import cons, to_list
 from schemecu.values.errors import wrong_type
 from schemecu.values.numeric_vectors import VECTOR_CLASSES, NumericVector, make_vector
@@ -172,17 +158,9 @@ def _(builder: Builder, who: str, source: Staged) -> Value:
     return _local(builder, who, settled(type_), source.extents, source)
 
 
-_is_mutable = Operation("mutable-array?", ANY, table=primitives)
-
-
-@_is_mutable.on_host
-def _(who: str, value: object) -> object:
-    return boolean(type(value) is MutableArray)
-
-
-@_is_mutable.lowered
-def _(builder: Builder, who: str, value: Value) -> Value:
-    return builder.constant(isinstance(value, Strided))
+@Operation("mutable-array?", ANY, table=primitives)
+def _is_mutable(on: Context, value: object) -> object:
+    return on.boolean(isinstance(value, (MutableArray, Strided)))
 
 
 _set = Operation("array-set!", ANY, table=primitives)

@@ -11,11 +11,7 @@ from schemecu.arrays.contexts import Context, Sizes, described, sample_of
 from schemecu.arrays.mutable import MutableArray, as_mutable
 from schemecu.arrays.ops import reading, scalars
 from schemecu.arrays.ops.arguments import as_array
-from schemecu.arrays.primitives.checks import (
-    InnerVector,
-    can_fail,
-    require_flattened,
-)
+from schemecu.arrays.primitives.checks import InnerVector, can_fail, require_flattened
 from schemecu.arrays.primitives.mutable import element_of
 from schemecu.arrays.primitives.operation import Operation
 from schemecu.arrays.primitives.parameters import ANY, ARRAY, AS_GIVEN, SHAPE_OF

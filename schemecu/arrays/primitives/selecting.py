@@ -40,18 +40,12 @@ def _gather(on: Context, source: A, indices: A) -> A:
     return select.gather(source, indices, on.site())
 
 
-_filter = Operation("array-filter", PROCEDURE, ARRAY)
-
-
-@_filter.on_host
-def _(who: str, test: object, source: Array) -> object:
-    return select.filter_array(test, source)
-
-
-@_filter.lowered
-def _(builder: Builder, who: str, test: Value, source: Staged) -> Value:
-    require_flattened(builder, who)
-    return filtered(builder, who, test, source)
+@Operation("array-filter", PROCEDURE, ARRAY)
+def _filter(on: Context, test: Any, source: Array | Staged) -> object:
+    if isinstance(source, Array):
+        return select.filter_array(test, source)
+    require_flattened(on.builder, on.who)
+    return filtered(on.builder, on.who, test, source)
 
 
 def _flat(rows: RowTable) -> tuple[ElementTable, Var]:

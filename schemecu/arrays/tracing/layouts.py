@@ -11,12 +11,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, TypeAlias
 
-from schemecu.arrays.tracing.kinds import (
-    ArrayKind,
-    Kind,
-    array_of,
-    join_kinds,
-)
+from schemecu.arrays.tracing.kinds import ArrayKind, Kind, array_of, join_kinds
 from schemecu.offload.ir import Value
 from schemecu.offload.staged import PAIR, Items, Struct
 from schemecu.offload.types import FLONUM, StructType, join_scalars

@@ -8,15 +8,8 @@ from schemecu.arrays.staging.slicing import is_global_load
 from schemecu.arrays.tracing import statements
 from schemecu.arrays.tracing.collectives import mapped_in_lanes, materialised, measured, own, with_shapes
 from schemecu.arrays.tracing.kinds import ArrayKind, as_data, conformed, picked
-from schemecu.arrays.tracing.lanes import (
-    collectives_in,
-    frame_of,
-    trial,
-    unit_of,
-)
-from schemecu.arrays.tracing.tables import (
-    known_segments,
-)
+from schemecu.arrays.tracing.lanes import collectives_in, frame_of, trial, unit_of
+from schemecu.arrays.tracing.tables import known_segments
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Value, Var

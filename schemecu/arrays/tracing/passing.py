@@ -9,12 +9,7 @@ from typing import Any
 from schemecu.arrays.staging.places import as_staged
 from schemecu.arrays.staging.strided import Strided
 from schemecu.arrays.tracing.collectives import LOCAL_HINT, LOCAL_PROBLEM
-from schemecu.arrays.tracing.kinds import (
-    blank,
-    is_empty,
-    kind_as_array,
-    picked,
-)
+from schemecu.arrays.tracing.kinds import blank, is_empty, kind_as_array, picked
 from schemecu.arrays.tracing.lanes import WHO, is_local, unit_of
 from schemecu.arrays.tracing.layouts import (
     Arrays,
