@@ -1,6 +1,7 @@
 /* What each generated library starts with. */
 #pragma once
 
+#include "arrays.h"
 #include "data.h"
 #include "numbers.h"
 

@@ -46,7 +46,7 @@ _SLOTS = {
     "CHAR": (Char, "code text"),
     "SYMBOL": (Symbol, "keyword"),
     "RATIO": (Ratio, "numerator denominator"),
-    "NUMERIC": (NumericVector, "length read write"),
+    "NUMERIC": (NumericVector, "extents length read write"),
     "REGISTERS": (Registers, "copies entries"),
 }
 # A compiler takes about a second for each of these thousands.

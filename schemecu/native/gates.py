@@ -243,7 +243,9 @@ class Gate:
         request |= {"missed": sorted(missed, key=repr), "is_eager": self._is_eager}
         parts = [sorted(request[name], key=repr) for name in ("trees", "escaped")]
         parts += [sorted(request[name].items(), key=repr) for name in ("globals", "captured")]
-        return request | {"digest": cache.key(self._key, request["state"], request["missed"], parts)}
+        return request | {
+            "digest": cache.key(self._key, request["state"], request["missed"], request["arrays"], parts)
+        }
 
     def _build_now(self, request: dict[str, Any]) -> None:
         from schemecu.native.building import build

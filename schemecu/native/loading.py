@@ -11,7 +11,7 @@ import sys
 from _frozen_importlib import ModuleSpec
 from types import CellType, CodeType, FunctionType
 
-from schemecu.native.sampling import is_callable, role_of
+from schemecu.native.sampling import array_objects, is_callable, role_of, slots_in_order
 from schemecu.scheme.runtime.registers import registers
 from schemecu.scheme.runtime.unit import code_by_number
 from schemecu.toolchain import cache
@@ -147,6 +147,11 @@ class Version:
     def _linked(self, kind: str, first: Any, *rest: Any) -> Any:
         if kind in ("datum", "text"):
             return sys.intern(first) if kind == "text" else first
+        if kind == "arrays":
+            objects = array_objects()
+            if slots_in_order(objects["class"]) != rest[0]:
+                raise LookupError(first)
+            return objects[first]
         if (namespace := self.homes.get(first)) is None:
             raise LookupError(first)
         if kind in ("record", "class"):

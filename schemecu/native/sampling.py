@@ -5,9 +5,11 @@ Nothing here is trusted. Native code checks each type where it takes a value fro
 
 from __future__ import annotations
 
+import sys
 from types import FunctionType
 
 from schemecu.native.types import (
+    ARRAY,
     CLASS,
     CLOSURE,
     EXOTIC,
@@ -21,6 +23,8 @@ from schemecu.native.types import (
 )
 from schemecu.scheme.libraries.world import SHIPPED
 from schemecu.scheme.runtime.global_names import (
+    ARRAY_ACCESSES,
+    ARRAYS,
     EVALUATOR_HOME,
     PYTHON_HOME,
     TOP_HOME,
@@ -33,8 +37,10 @@ from schemecu.scheme.runtime.registers import registers
 from schemecu.scheme.runtime.support import arity
 from schemecu.values.data import Pair, Vector
 from schemecu.values.numbers import NUMBER_TYPES
+from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.precision import DECLARED
 from schemecu.values.records import Record, record_role
+from schemecu.values.scalars import BOOL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -115,6 +121,23 @@ def type_of_primitive(name: str) -> Type:
     return _type_of_datum(value) if is_datum else Type(OBJECT, (FOREIGN, key))
 
 
+def array_objects() -> dict[str, Any]:
+    """What cuda_kernels/native/arrays.h needs of the arrays package; nothing until that has been loaded."""
+    mutable, speculation = [sys.modules.get(ARRAYS + each) for each in ("mutable", "speculation")]
+    if not (mutable and speculation):
+        return {}
+    return {"class": mutable.MutableArray, "speculations": speculation.active, "bool": BOOL}
+
+
+def _array_access(procedure: Any, name: str) -> str | None:
+    """The global that holds one of `ARRAY_ACCESSES`."""
+    for module in sorted([each for each in sys.modules if each.startswith(ARRAYS)]):
+        table = getattr(sys.modules[module], "primitives", None)
+        if isinstance(table, dict) and table.get(name) is procedure:
+            return variable_name(name, PYTHON_HOME + module)
+    return None
+
+
 def function_key(value: Any) -> FunctionKey | None:
     """None unless it is a procedure that was written in Scheme."""
     if not isinstance(namespace := getattr(value, "__builtins__", None), Namespace):
@@ -147,6 +170,10 @@ class Sample:
         self.integers: dict[str, int] = {}
         self.captured: dict[tuple[FunctionKey, str], Type] = {}
         self.escaped: dict[FunctionKey, None] = {}
+        self._array_class = array_objects().get("class")
+        # The element types of the mutable arrays that have been met, and of the numeric vectors.
+        self._of_arrays: set[str] = set()
+        self._of_vectors: set[str] = set()
         # Compounds and closures that have been met, and those of them that have not been searched.
         self._seen: set[int] = set()
         self._unsearched: list[Any] = []
@@ -173,12 +200,14 @@ class Sample:
             self._seen.add(id(value))
             self._unsearched.append(value)
         if not callable(value) or isinstance(value, type):
-            return _type_of_datum(value)
+            return (self._array_class and self._type_of_array(value)) or _type_of_datum(value)
         if kind is FunctionType and isinstance(namespace := value.__builtins__, Namespace):
             key = self.add_function(namespace, value.__code__.co_filename, value.__code__.co_firstlineno)
             self.referenced.update([key] if key else ())
             return Type(OBJECT, key and (CLOSURE, key))
         name = getattr(value, "primitive_name", None)
+        if name in ARRAY_ACCESSES and (access := _array_access(value, name)):
+            return Type(OBJECT, (PRIMITIVE, access))
         if (
             name
             and is_callable(value)
@@ -187,6 +216,24 @@ class Sample:
             return Type(OBJECT, (PRIMITIVE, variable_name(name, home)))
         is_foreign = not is_callable(value) and name != "apply"
         return Type(OBJECT, (FOREIGN, str(getattr(value, "__name__", "a procedure"))) if is_foreign else None)
+
+    def _type_of_array(self, value: Any) -> Type | None:
+        if isinstance(value, NumericVector) and not value.element_type.is_packed:
+            self._of_vectors.add(value.element_type.tag)
+        if not str(type(value).__module__).startswith(ARRAYS):
+            return None
+        if type(value) is not self._array_class or getattr(value.type, "is_packed", True):
+            return Type(OBJECT, (ARRAY, ""))
+        self._of_arrays.add(value.type.tag)
+        return Type(OBJECT, (ARRAY, value.type.tag))
+
+    def _arrays(self) -> tuple[tuple[str, ...], str | None] | None:
+        """The slots of a mutable array, and the likely element type of one that has not been met."""
+        tags = self._of_arrays or self._of_vectors
+        return self._array_class and (
+            slots_in_order(self._array_class),
+            min(tags) if len(tags) == 1 else None,
+        )
 
     def add_escaped(self, value: Any) -> None:
         if key := self.type_of(value).known_as(CLOSURE):
@@ -267,6 +314,7 @@ class Sample:
         """Something that `marshal` takes."""
         return {
             "state": [tuple(each) for each in state],
+            "arrays": self._arrays(),
             "trees": self.trees,
             "globals": {name: tuple(each) for name, each in self.globals.items()},
             "integers": self.integers,

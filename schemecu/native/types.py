@@ -19,8 +19,10 @@ VALUE = NUMBER | OBJECT
 
 # What an object may be `known` to be, with: a function's key; a primitive's global name; what to call a
 # procedure that only Python can call; the slots of a record class, in order; the home, global and role of a
-# record type's procedure.
+# record type's procedure. An array has the tag of its elements, or none if native code cannot read them.
+# That, and a procedure's being foreign, is only likely.
 CLOSURE, PRIMITIVE, FOREIGN, CLASS, RECORD = "closure", "primitive", "foreign", "class", "record"
+ARRAY = "array"
 
 
 class Type(namedtuple("Type", "kinds known", defaults=[None])):

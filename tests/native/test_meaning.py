@@ -171,6 +171,16 @@ def test_a_variable_that_held_a_kernel_may_become_false(scheme):
     assert (scheme("(run)"), scheme("(set! hook #f) (run)")) == ("#s32(1 1)", "#s32(2 2)")
 
 
+def test_a_loop_over_a_mutable_array_does_not_leave(scheme, hot):
+    scheme("""(define field (make-mutable-array 'f32 '(8 9))) (define inner (array-view field 1 9 2 1))
+              (define (fill!) (do ((i 0 (+ i 1))) ((= i (car (array-shape inner))))
+                                (do ((j 0 (+ j 1))) ((= j 4))
+                                  (array-set! inner i j (+ (array-ref inner i j) i j)))))
+              (fill!) (define before (array-force field))""")
+    assert [(gate.reason, gate.total_work() > 32) for gate in hot if gate.places] == [(None, True)]
+    assert scheme("(fill!) (list (array-sum before) (array-sum field))") == "(160.0 320.0)"
+
+
 def test_a_loop_reads_a_parameter_without_leaving(scheme, hot):
     scheme("""(define scale (make-parameter 1 (lambda (x) (* 2 x))))
               (define (total) (do ((i 0 (+ i 1)) (s 0 (+ s (scale)))) ((= i 100) s)))""")

@@ -8,6 +8,7 @@ Python can go on only from a statement of the host compiler's tree, so that is w
     builder     what the lowerings emit through: steps, guards and frame states, and how types meet
     expressions constants, globals and primitives, by the table in `operations`
     calls       closures, calls and inlining
+    arrays      the elements of mutable arrays
     control     the starts of functions and of turns, returns and escapes
     versioning  IR -> IR: a second copy of each loop for its fast `turns`, after what `hoisting` puts first
     ownership   IR -> IR: reference counts

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from schemecu.native.sampling import is_callable, primitive_named
 from schemecu.native.sources import spelled
+from schemecu.native.target.arrays import access
 from schemecu.native.target.builder import Frame, HostBuilder, is_lasting
 from schemecu.native.target.control import is_in_tail
 from schemecu.native.target.expressions import fast, form_of, operate
@@ -26,6 +27,7 @@ from schemecu.offload.control import fork
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.staged import Closure
 from schemecu.scheme.compiler import ir as tree
+from schemecu.scheme.runtime.global_names import is_array_access
 from schemecu.values.scalars import BOOL
 
 if TYPE_CHECKING:
@@ -56,6 +58,8 @@ def call(builder: HostBuilder, node: tree.Call, operator: Scalar, *operands: Sca
         program.escape(operands)
         miss = builder.miss(node, f"{spelled(record[1])} meets a record of another type", is_curable=True)
         return fast(builder, form, [*operands, record_class], miss)
+    if primitive and is_array_access(primitive):
+        return access(builder, node, spelled(primitive), operands)
     if primitive and form_of(spelled(primitive), operands):
         return operate(builder, node, spelled(primitive), operands, primitive)
     if (key := known.known_as(CLOSURE)) and (code := program.code(key)):

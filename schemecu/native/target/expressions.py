@@ -58,7 +58,7 @@ _UNBOXINGS = {
     "c": ((CHARACTER,), "unbox_character"),
 }
 _MIRRORED = {"gt": "lt", "ge": "le"}
-_UNFORESEEN = "{} meets a value that it was not compiled for"
+UNFORESEEN = "{} meets a value that it was not compiled for"
 
 
 @dataclass(eq=False)
@@ -109,7 +109,7 @@ def write_global(builder: HostBuilder, name: str, value: Scalar) -> Scalar:
 
 def primitive(builder: HostBuilder, node: tree.Prim, name: str, details: list[Any], *given: Value) -> Scalar:
     if isinstance(product := given and given[0], _Unevaluated) and name in OF_PRODUCTS:
-        miss = builder.miss(node, _UNFORESEEN.format(name), is_curable=True)
+        miss = builder.miss(node, UNFORESEEN.format(name), is_curable=True)
         return fast(builder, OF_PRODUCTS[name], [*product.parts, builder.scalar(given[1])], miss)
     meets_float = node.inline.stores_float or any(
         isinstance(each, Scalar) and each.type is F64 for each in given
@@ -148,7 +148,7 @@ def _with_guesses(builder: HostBuilder, node: tree.Prim, operands: list[Scalar])
     is_likely = (is_limit or node in hints.integral) and all(map(may_be_integer, operands))
     if not is_likely or types == {S64} or builder.has_missed(node, guess=True):
         return operands
-    miss = builder.miss(node, _UNFORESEEN.format(binary_name(node)), guess=True)
+    miss = builder.miss(node, UNFORESEEN.format(binary_name(node)), guess=True)
     return [unboxed(builder, "i", each, miss) for each in operands]
 
 
@@ -192,7 +192,7 @@ def _apply(
     is_exotic = any(type_of(each).kinds & EXOTIC and letter in "idfnr" for letter, each in pairs)
     may_widen = real is not None and form.may_widen
     if not (real and (form.falls_back or (may_widen and (is_exotic or builder.has_missed(node))))):
-        return fast(builder, form, operands, builder.miss(node, _UNFORESEEN.format(name), may_widen))
+        return fast(builder, form, operands, builder.miss(node, UNFORESEEN.format(name), may_widen))
     is_numeric = form.result & NUMBER and form.result != VALUE
     kinds = BOOLEAN if form.result == BOOLEAN else OBJECT | EXOTIC if is_numeric else OBJECT
 

@@ -50,6 +50,8 @@ class Hints:
                 self._find_counters(node)
             elif type(node) is tree.Prim:
                 self._note_primitive(node)
+            elif type(node) is tree.Call and type(node.kids[0]) is tree.GlobalRef:
+                self._note_call(spelled(node.kids[0].name), node.kids[1:])
 
     def _resolved(self, node: tree.Node) -> tree.Node:
         while type(node) is tree.Ref and node.var in self._lets:
@@ -87,6 +89,10 @@ class Hints:
                         self._want_integer(limit)
         elif binary_name(node) in OF_PRODUCTS and (product := self._dividend(node)):
             self.dividends[product] = node
+
+    def _note_call(self, name: str, operands: list[tree.Node]) -> None:
+        for index in {"array-ref": operands[1:], "array-set!": operands[1:-1]}.get(name, ()):
+            self._want_integer(index)
 
     def _want_integer(self, node: tree.Node) -> None:
         if binary_name(node := self._resolved(node)) in ("+", "-", "*") and node not in self.integral:

@@ -37,7 +37,7 @@ from schemecu.offload.types import NOTHING as NO_RESULT
 from schemecu.scheme import core
 from schemecu.scheme.compiler import ir as tree
 from schemecu.scheme.compiler.packing import unpack
-from schemecu.scheme.runtime.global_names import PYTHON_HOME, VARIABLE, variable_parts
+from schemecu.scheme.runtime.global_names import PYTHON_HOME, VARIABLE, is_array_access, variable_parts
 
 if TYPE_CHECKING:
     from schemecu.native.types import FunctionKey
@@ -83,6 +83,7 @@ class Program:
 
     def __init__(self, request: dict[str, Any]) -> None:
         self._request = request
+        self.arrays: Any = request["arrays"]
         self._missed = set(request["missed"])
         self._code: dict[FunctionKey, Lifter] = {}
         self._instances: dict[tuple[FunctionKey, tuple[Type, ...]], Instance] = {}
@@ -197,6 +198,8 @@ class Program:
     def read_global(self, reader: FunctionKey, name: str) -> Operand | None:
         """None unless native code can have it."""
         is_primitive = name[0] == VARIABLE and variable_parts(name)[1].startswith(PYTHON_HOME)
+        if is_primitive and is_array_access(name) and self.arrays:
+            return Operand(self.link("name", reader[0], name), Type(OBJECT, (PRIMITIVE, name)))
         type_ = type_of_primitive(name) if is_primitive else self._global_types.get(name)
         if is_constant(name):
             type_ = type_ or Type(OBJECT)

@@ -15,6 +15,7 @@ from schemecu.scheme.runtime.global_names import (
     EVALUATOR_HOME,
     PYTHON_HOME,
     VARIABLE,
+    is_array_access,
     variable_name,
     variable_parts,
 )
@@ -33,7 +34,7 @@ def _module_called(call: ir.Call) -> str | None:
 def _is_foreign(call: ir.Call) -> bool:
     """Whether only Python can make it: the primitive may use a device, or capture the continuation."""
     module = _module_called(call)
-    if module is None or call.kids[0].name == _APPLY:  # type: ignore[attr-defined]
+    if module is None or (name := call.kids[0].name) == _APPLY or is_array_access(name):  # type: ignore[attr-defined]
         return False
     return call.effect == CAPTURES or not module.startswith(EVALUATOR_HOME)
 

@@ -32,3 +32,13 @@ def spelling_of(key: str) -> str:
 
 def unbound(key: str) -> SchemeError:
     return SchemeError("unbound variable:", symbol(spelling_of(key)), kind="unbound")
+
+
+# The operations on arrays that native code can make, if the array is a mutable one.
+ARRAY_ACCESSES = ("array-ref", "array-set!", "array-shape", "array-size")
+ARRAYS = "schemecu.arrays."
+
+
+def is_array_access(name: str) -> bool:
+    key, home = variable_parts(name)
+    return key in ARRAY_ACCESSES and home.startswith(PYTHON_HOME + ARRAYS)
