@@ -186,13 +186,11 @@ def _compile(
     has_includes = declaration.prelude or declaration.options
     what = f"kernel {declaration.name}"
     folder = folder_of(position) if has_includes else None
-    functions = variants.load(what, declaration.name, position, declaration.options, folder)
+    load = variants.loader(what, declaration.name, position, declaration.options, folder, bool(has_includes))
     launch = _overwriting(declaration, variants, sample)
     if needed := max(usage.dynamic_shared_bytes for usage in variants.variants[-1].rendering.usages.values()):
         launch.before.append(f"shared_bytes = max(shared_bytes, {needed})")
-    return _Compiled(
-        variants.text, variants.unit, variants.stub(functions, launch), variants.arguments.written
-    )
+    return _Compiled(variants.text, variants.unit, variants.stub(load, launch), variants.arguments.written)
 
 
 @primitives.define("scheme-kernel-body")

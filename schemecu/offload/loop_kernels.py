@@ -84,9 +84,9 @@ class LoopKernel:
         most = S32.high - (1 << 16) if len(body.axes) == 1 else 1 << 28
         is_small = all(variants.assume_at_most(axis.extent, most) for axis in body.axes)
         variants.write(_SKELETON + headers, lambda each: self._kernel(each, variants, layout, is_small))
-        functions = variants.load(name, name, body.position)
-        self._stub = variants.stub(functions, self._launch(runtime, variants))
-        most_blocks = _most_blocks(runtime, functions[0], layout) if self._codes else None
+        load = variants.loader(name, name, body.position)
+        self._stub = variants.stub(load, self._launch(runtime, variants))
+        most_blocks = _most_blocks(runtime, load(variants.variants[0].entry), layout) if self._codes else None
         # The grid and the block, from each variable's number of values.
         self._geometry = lru_cache(maxsize=64)(partial(layout.geometry, most_blocks=most_blocks))
         # By a call's limits: the stub's parameters that come before the captured values.

@@ -1,15 +1,15 @@
 """The two kernels made from a unit, and the generated function that launches the right one.
 
 The fast one assumes what held for the launch that caused the compilation: that sizes fit in 31 bits, that
-indices stay in range, that written vectors are distinct. The general one assumes nothing. Both are
-compiled together, so no value of an argument ever needs another compilation.
+indices stay in range, that written vectors are distinct. The general one assumes nothing. Few
+programs need it, so it is compiled when a launch first does.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import combinations
 from typing import Any
 
@@ -100,7 +100,7 @@ class Variants:
         if sample is not None and len(renderings) > 1:
             unaliased = self._unaliased(renderings[1], sample)
             self.variants.insert(0, Variant(f"{identifier(name)}_fast", renderings[1], unaliased, True))
-        self.text = ""
+        self._head, self._kernels = "", dict[str, str]()
 
     def _unaliased(self, rendering: Rendering, sample: dict[str, Any]) -> set[Value]:
         """The vectors that may be declared `__restrict__`, provided that the tests in `_distinct` hold."""
@@ -126,29 +126,46 @@ class Variants:
         value = self._assumptions.given(self.unit.spelled[variable], *self.unit.limits[variable])
         return self._assumptions.assume(f"{value} <= {most}")
 
-    def write(self, prelude: str, kernel: Callable[[Variant], str]) -> str:
+    def write(self, prelude: str, kernel: Callable[[Variant], str]) -> None:
         """Sets the text, given that of each variant's kernel."""
-        structs = self.variants[0].rendering.struct_definitions()
-        self.text = with_headers("\n".join([SUPPORT + prelude + structs, *map(kernel, self.variants)]))
-        return self.text
+        self._head = SUPPORT + prelude + self.variants[0].rendering.struct_definitions()
+        self._kernels = {each.entry: kernel(each) for each in self.variants}
 
-    def load(
+    @property
+    def text(self) -> str:
+        return self._text_of(self._kernels)
+
+    def _text_of(self, entries: Collection[str]) -> str:
+        return with_headers("\n".join([self._head, *(self._kernels[each] for each in entries)]))
+
+    def loader(
         self,
         what: str,
         name: str,
         position: Position,
         options: tuple[str, ...] = (),
         folder: str | None = None,
-    ) -> list[Function]:
-        """`what` is for the compiler's messages, and `name` for those of launches."""
-        entries = tuple(variant.entry for variant in self.variants)
-        module = current.runtime().load(Source(what, self.text, entries, options, folder))
-        functions = [module.functions[entry] for entry in entries]
-        for function in functions:
-            function.name, function.lines = name, frozenset([(position.file, position.line)])
-        return functions
+        together: bool = False,
+    ) -> Callable[[str], Function]:
+        """Gives a kernel by its entry. `what` is for the compiler's messages, and `name` for a launch's.
 
-    def stub(self, functions: Sequence[Function], launch: Launch) -> Stub:
+        Variants that may share variables of C must be loaded `together`.
+        """
+        runtime, loaded = current.runtime(), dict[str, Function]()
+        groups = {each: tuple(self._kernels) if together else (each,) for each in self._kernels}
+        sources = {each: Source(what, self._text_of(x), x, options, folder) for each, x in groups.items()}
+
+        def load(entry: str) -> Function:
+            if entry not in loaded:
+                module = runtime.load(sources[entry])
+                for each in groups[entry]:
+                    function = loaded[each] = module.functions[each]
+                    function.name, function.lines = name, frozenset([(position.file, position.line)])
+            return loaded[entry]
+
+        return load
+
+    def stub(self, load: Callable[[str], Function], launch: Launch) -> Stub:
         arguments = self.arguments
         parameters = [*arguments.parameters, *(parameter for parameter, _ in launch.others)]
         outputs = {place for place, each in enumerate(arguments.listed) if each.value in launch.overwritten}
@@ -165,15 +182,16 @@ class Variants:
         can_repeat = self._can_repeat(before, launch)
         keys = self._keys(launch, settled) if can_repeat else []
 
-        def launchers(function: Function) -> tuple[object, ...]:
-            paths = (fast_path(function, each, vectors, implied, len(keys)) for each in signatures)
+        def launchers(entry: str) -> tuple[object, ...]:
+            paths = (fast_path(load(entry), each, vectors, implied, len(keys)) for each in signatures)
             return tuple((path.launch, path.repeat) for path in paths)
 
-        fast, general = launchers(functions[0]), launchers(functions[-1])
-        names = arguments.globals() | launch.names | {"general": general, "TRUE": TRUE}
+        first, *others = entries = list(self._kernels)
+        usual, general = launchers(first), cache(partial(launchers, entries[-1]))
+        names = arguments.globals() | launch.names | {"usual": usual, "general": general, "TRUE": TRUE}
         lines = [
             *before,
-            *(self._choice(fast, general, names) if len(functions) > 1 else ["launchers = general"]),
+            *(self._choice(usual, general, names) if others else ["launchers = usual"]),
             f"launch, repeat = launchers[{launch.overwrites_if}]",
             f"launch({', '.join([*GEOMETRY, *spellings, *keys])})",
             *arguments.after,
@@ -188,7 +206,7 @@ class Variants:
         ]
         tests = [f"not ({line.removeprefix('if ').partition(':')[0]})" for line in before]
         again = " and ".join([*tests, f"repeat({', '.join([*repeated, *keys])})"]) if can_repeat else ""
-        return Stub(functions[0].name, [*GEOMETRY, *arguments.inputs], lines, again, names)
+        return Stub(load(first).name, [*GEOMETRY, *arguments.inputs], lines, again, names)
 
     @property
     def _are_distinct(self) -> str:
@@ -206,21 +224,21 @@ class Variants:
         assumed = [each for each in self._assumptions.spellings if each not in settled]
         return [*launch.keys, *assumed, *[self._are_distinct] * bool(self._distinct)]
 
-    def _choice(self, fast: object, general: object, names: dict[str, Any]) -> list[str]:
+    def _choice(self, fast: object, general: Callable[[], object], names: dict[str, Any]) -> list[str]:
         guard = self._assumptions.guard()
         verdicts: dict[tuple[int, ...], object] = {}
 
         def decide(key: tuple[int, ...]) -> object:
             if len(verdicts) == _MOST_VERDICTS:
                 verdicts.clear()
-            verdicts[key] = fast if guard(*key) else general
+            verdicts[key] = fast if guard(*key) else general()
             return verdicts[key]
 
         names.update(verdict=verdicts.get, decide=decide)
         are_apart = " and ".join([self._are_distinct, *self._apart])
         return [
             f"key = ({''.join(f'{each}, ' for each in self._assumptions.spellings)})",
-            f"launchers = (verdict(key) or decide(key)) if {are_apart} else general",
+            f"launchers = (verdict(key) or decide(key)) if {are_apart} else general()",
         ]
 
 

@@ -122,7 +122,8 @@ def test_the_fast_variant_has_no_checks_no_wide_integers_and_no_doubles(scheme, 
     assert (
         scheme(STENCIL.replace("CLAUSE", "") + "(smooth 2 2 (f32vector 1 2 3 4))") == "#f32(1.5 2.5 0.0 1.5)"
     )
-    fast, general = sources[0].text.split("smooth_general")
+    assert [each.entries for each in sources] == [("smooth_fast",)]
+    fast, general = sources[0].text, scheme("(cuda-source smooth)").partition("smooth_general")[2]
     body = fast.partition(") {")[2]
     assert "scm::fail" in general
     assert "__restrict__" in fast

@@ -151,7 +151,7 @@ def test_types_meet_at_the_later_of_integer_f32_and_f64(scheme):
     assert scheme("(map single? '(0 1 2 3 4 5 6 7))") == "(#t #t #t #t #t #f #f #t)"
 
 
-def test_captured_values_are_read_at_each_call_with_no_compilation(scheme, sources):
+def test_captured_values_are_read_at_each_call_by_the_same_two_kernels(scheme, sources):
     scheme("""
       (define-record-type line (make-line slope offset) line? (slope slope) (offset offset))
       (define shift 0)
@@ -167,7 +167,7 @@ def test_captured_values_are_read_at_each_call_with_no_compilation(scheme, sourc
         == f"#s64({-(2**40)} 0)"
     )
     assert scheme("(set! shift (expt 2 50)) (run (make-line 1 1) #f (s64vector 4 5))") == "#s64(5 6)"
-    assert len(sources) == 1
+    assert [each.entries for each in sources] == [("parallel_for_fast",), ("parallel_for_general",)]
 
 
 def test_redefinitions_and_new_types_take_effect(scheme):

@@ -61,7 +61,7 @@ def test_starts_and_steps(scheme, layout, sources):
         assert (
             scheme(f"(summary {start} {end} {step})") == f"({len(indices)} {sum(i % 1000 for i in indices)})"
         )
-    assert len(sources) == 1
+    assert [each.entries for each in sources] == [("parallel_for_fast",), ("parallel_for_general",)]
 
 
 def test_every_operator_counts_the_first_value_once(scheme, layout):
@@ -169,7 +169,7 @@ def test_generated_code_compiles_for_a_gpu(scheme, sources, monkeypatch):
         cubins = [compile_cubin(source) for source in sources]
     except CompilerMissing:
         pytest.skip("needs NVRTC or nvcc")
-    assert [len(cubin.symbols) for cubin in cubins] == [2, 2, 2, 2]
+    assert [len(cubin.symbols) for cubin in cubins] == [1, 1, 1, 1]
     assert "races.cuh" in sources[2].text
 
 

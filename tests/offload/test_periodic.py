@@ -45,7 +45,7 @@ def test_modulo_of_a_neighbour(scheme, sources):
         rows = [[(i + by) % n for i in range(start, start + 5)] for by in offsets]
         found = scheme(f"(shifted {start} {n})").replace("(", "").replace(")", "").split()
         assert list(map(int, found)) == [each for row in rows for each in row], (start, n)
-    (source,) = sources
+    source = sources[0]
     assert "near_modulo" in source.text
     assert "narrow_modulo" in source.text
     compile_cubin(source, "sm_90")
