@@ -147,6 +147,24 @@ def test_rounding_alone_keeps_a_row_parallel(run, random, monkeypatch, square, c
     assert folded(run, "whole", f"(lambda (s x) {step})", numbers) == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.parametrize("step", ["(->f32 (+ s x))", "(+ (->f32 s) x)", "(->f32 (+ s (->f64 x)))"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "(array-fold OP 0.0 a)",
+        "(array-ref (array-scan OP 0.0 a) (- (array-size a) 1))",
+        "(array-ref (array-generate 2 (lambda (i) (array-fold OP 0.0 a))) 0)",
+        "(array-ref (array-map (lambda (n) (array-fold OP 0.0 (array-slice a 0 n))) (s64vector 1 9000)) 1)",
+        "(array-ref (array-scatter OP (f32vector 0) (array-fill 9000 0) a) 0)",
+    ],
+    ids=["fold", "scan", "inner", "ragged", "scatter"],
+)
+def test_a_state_that_the_program_rounds_goes_in_order(run, form, step):
+    numbers = np.full(9000, 0.1, "f")
+    found = run(form.replace("OP", f"(lambda (s x) {step})"), a=numbers)
+    assert found == pytest.approx(np.cumsum(numbers)[-1], rel=1e-7)
+
+
 def test_a_tested_scan(run):
     numbers = 2 ** (60 - np.arange(LONG) // 2000) * (1 + np.arange(LONG) % 3)
     assert list(run("(array-prescan gcd 0 a)", a=numbers)) == [0, *accumulate(numbers[:-1].tolist(), gcd)]

@@ -69,6 +69,11 @@ class Algebra:
         return self.law in (Law.ASSOCIATIVE, Law.ASSOCIATIVE_IF_ORDERED)
 
     @property
+    def has_one_grouping(self) -> bool:
+        """Whether there is no other than left to right, even to be tested."""
+        return self.law in (Law.TWO_TYPES, Law.ROUNDS)
+
+    @property
     def float_sums(self) -> tuple[bool, ...]:
         """For each leaf of the state."""
         pairs = zip(self.monoids, leaf_types(self.state), strict=True)
@@ -144,7 +149,7 @@ def _traced(builder: Builder, who: str, operator: Value, left: Value, right: Val
             f"{prefix}the operator is given {left.describe()} as its state, and returns {result.describe()}",
             "it must return the same kind of value as the initial one",
         )
-    return result, graph_of(body[start:], *map(builder.leaves, (left, right, result)))
+    return result, graph_of(body[start:], builder.rounded, *map(builder.leaves, (left, right, result)))
 
 
 def examine(
@@ -164,13 +169,14 @@ def examine(
         if is_data(result) and join(types[0], builder.type_of(result)) == types[0]:
             leaves = range(len(graph.results))
             direct = join(*types) and not graph.observed and all(is_direct(graph, k) for k in leaves)
-            monoids = tuple(monoid_of(graph, k) for k in leaves)
+            law = Law.ROUNDS if graph.rounds_each_step else Law.UNKNOWN
+            monoids = tuple(None if law is Law.ROUNDS else monoid_of(graph, k) for k in leaves)
             replaces = bool(join(*types)) and graph.gives_right
             drifts = any(
                 leaf.part is F32 and monoid is not SUM and graph.rounds_state(node)
                 for leaf, monoid, node in zip(leaf_types(types[0]), monoids, graph.results, strict=True)
             )
-            found.append(Algebra(*types, monoids, bool(direct), replaces, drifts))
+            found.append(Algebra(*types, monoids, bool(direct), replaces, drifts, law))
         return result
 
     if is_data(initial):
@@ -201,6 +207,8 @@ def with_law(
 ) -> Algebra:
     """For a fold that threads may share, whose state is stored. A scatter's operator must commute too."""
     state = settled(algebra.state)
+    if algebra.law is Law.ROUNDS:
+        return replace(algebra, state=state)
     if algebra.is_separable:
         law = Law.ASSOCIATIVE_IF_ORDERED if algebra.minds_nan else Law.ASSOCIATIVE
         return replace(algebra, state=state, law=law)

@@ -41,7 +41,7 @@ def goes_in_order(algebra: Algebra, rows: int, length: int) -> bool:
     """Whether rows that are at most so long are best left to a thread each."""
     if algebra.is_associative:
         return algebra.law is Law.ASSOCIATIVE_IF_ORDERED and rows * length <= _LONGEST_TINY
-    return algebra.law is Law.TWO_TYPES or length <= LONGEST_IN_ORDER or rows >= _ROWS_TO_FILL
+    return algebra.has_one_grouping or length <= LONGEST_IN_ORDER or rows >= _ROWS_TO_FILL
 
 
 def chunks_in(length: int) -> int:

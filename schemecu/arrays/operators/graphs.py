@@ -5,14 +5,14 @@ A graph is hashable and names no variable, so what is worked out from it can be 
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from schemecu.arrays.staging.slicing import is_global_load, steps_of
 from schemecu.offload import ir
-from schemecu.offload.ir import Const, Scalar, Var
+from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.values.scalars import BOOL, ScalarType
 
 
@@ -40,6 +40,8 @@ class Graph:
     observed: frozenset[int]
     # Whether some path calls `error`.
     raises: bool
+    # The nodes that the program itself rounds, as with `->f32`.
+    rounded: frozenset[int]
 
     @cached_property
     def sources(self) -> list[frozenset[tuple[str, Hashable]]]:
@@ -58,6 +60,11 @@ class Graph:
         """Whether all that it does is to return its right operand."""
         ends = [(self.nodes[each].op, self.nodes[each].detail) for each in self.results]
         return not (self.observed or self.raises) and ends == [("right", k) for k in range(len(ends))]
+
+    @property
+    def rounds_each_step(self) -> bool:
+        """Whether it computes with its state and rounds that, as the host then does too."""
+        return any(map(self.has_state, self.rounded)) and any(map(self.rounds_state, self.results))
 
     def unconverted(self, index: int) -> int:
         """The node behind any conversions that change its value by rounding at most."""
@@ -161,7 +168,11 @@ class _Tracer:
 
 
 def graph_of(
-    body: ir.Body, left: Sequence[Scalar], right: Sequence[Scalar], results: Sequence[Scalar]
+    body: ir.Body,
+    rounded: Collection[Value],
+    left: Sequence[Scalar],
+    right: Sequence[Scalar],
+    results: Sequence[Scalar],
 ) -> Graph:
     """The statements of one call, with the leaves of its operands and of its result."""
     tracer = _Tracer()
@@ -171,4 +182,5 @@ def graph_of(
                 tracer.values[leaf] = tracer.node(side, leaf.type, (), index)
     tracer.body(body, ())
     ends = tuple(map(tracer.value, results))
-    return Graph(tuple(tracer.nodes), ends, frozenset(tracer.observed), tracer.raises)
+    nodes = frozenset(node for variable, node in tracer.values.items() if variable in rounded)
+    return Graph(tuple(tracer.nodes), ends, frozenset(tracer.observed), tracer.raises, nodes)

@@ -45,6 +45,8 @@ class Law(Enum):
     REFUTED = auto()
     # Its state cannot stand for an element, so there is no second grouping.
     TWO_TYPES = auto()
+    # The program rounds its state at each step, so the order decides the result.
+    ROUNDS = auto()
 
 
 # An operand or a result. Each leaf is worked out when it is asked for, so that only its own tests branch.

@@ -11,7 +11,6 @@ from schemecu.arrays.elements import needs_sign
 from schemecu.arrays.operators import chunks
 from schemecu.arrays.operators.algebra import Algebra, any_value, examine, is_data, with_law
 from schemecu.arrays.operators.combiners import Combiner, InOrder, regrouping
-from schemecu.arrays.operators.proofs import Law
 from schemecu.arrays.operators.serial import SerialFold
 from schemecu.arrays.staging import measures, views
 from schemecu.arrays.staging.places import ONE, ZERO, Place, Staged, calculate, product
@@ -83,7 +82,7 @@ def combined(
     folding = _Folding(
         builder, who, algebra_of(builder, who, operator, initial, element), operator, initial, extremes
     )
-    if folding.algebra.law is Law.TWO_TYPES and who not in SCANS:
+    if folding.algebra.has_one_grouping and who not in SCANS:
         return None
     if collectives.sees_local_vector(builder, source):
         source = _staged(
@@ -251,7 +250,7 @@ class _Folding:
 
     def _unproved(self, source: Staged) -> Table:
         builder, inclusive, state = self.builder, self.who != "array-prescan", self.algebra.state
-        if self.who.endswith("-left") or self.algebra.law is Law.TWO_TYPES:
+        if self.who.endswith("-left") or self.algebra.has_one_grouping:
             return self.scanned_in_order(source, self.algebra, inclusive)
         longest, segments = Var(S64, "longest"), measured(builder, source.extents[0])
 
