@@ -112,7 +112,9 @@
         (+ (array-sum drifts) (drift-of-pairs op init pairs)))))
 
 (define (states-fit? a total)
-  (<= (* (array-size a) (bulk total)) (array-sum (array-map (lambda (x) (+ (* 4 (bulk x)) 64)) a))))
+  (<= (* (array-size a) (bulk total))
+      (max (quotient 1048576 (max (lane-count) 1))
+           (array-sum (array-map (lambda (x) (+ (* 4 (bulk x)) 64)) a)))))
 
 ;; A row that may not be regrouped goes in order, which takes launches for each element. So it must be short.
 (define (short? a) (<= (array-size a) 4096))

@@ -226,10 +226,13 @@ def test_a_sum_of_arrays_is_not_tested(run):
     assert run(on_rows("array-fold", "(+ s x)"), a=table) == pytest.approx([0.0], abs=1e-12)
 
 
-def test_a_state_that_grows_takes_no_quadratic_memory(run, random):
+def test_a_state_that_grows_is_tested_itself_unless_that_takes_quadratic_memory(run, random):
     numbers = random.random((50_000, 1))
-    merged = "(array-fold (lambda (u v) (array-append v u)) (f64vector) (array-rows a))"
-    assert run(merged, a=numbers).tolist() == numbers[::-1, 0].tolist()
+    taken = "(if (and (>= (array-size u) most) (= (array-size v) 1)) 0 (array-size v))"
+    step = f"(lambda (u v) (array-append (array-slice v 0 {taken}) u))"
+    merged = f"(array-fold {step} (f64vector) (array-rows a))"
+    assert run(merged, a=numbers, most=len(numbers)).tolist() == numbers[::-1, 0].tolist()
+    assert run(merged, a=numbers[:128], most=10).tolist() == numbers[9::-1, 0].tolist()
 
 
 def test_a_nan_upsets_no_choice(scheme, failure):

@@ -23,7 +23,7 @@ from schemecu.arrays.tracing.kinds import (
     row_kind,
     row_shape_of,
 )
-from schemecu.arrays.tracing.lanes import unit_of
+from schemecu.arrays.tracing.lanes import frame_of, unit_of
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import FALSE, CallRecord, DeadEnd
 from schemecu.offload.ir import Const, Value
@@ -138,6 +138,11 @@ def _widened(builder: Builder, who: str, value: Value) -> Value:
 def _bulk(builder: Builder, who: str, value: Value) -> Value:
     is_array = isinstance(_kind(builder, value), ArrayKind)
     return product(builder, array_argument(builder, who, value).extents if is_array else ())
+
+
+@primitive("lane-count")
+def _lane_count(builder: Builder, who: str) -> Value:
+    return frame_of(builder).count
 
 
 @primitive("drift")
