@@ -10,7 +10,8 @@ template <class T> struct alignas(2 * sizeof(T)) Complex {
 
     Complex() = default;
     SCM_INLINE Complex(T re, T im) : re(re), im(im) {}
-    template <class Real> SCM_INLINE explicit Complex(Real real) : re(T(real)), im(0) {}
+    template <class Real, class = decltype(T(Real()))>
+    SCM_INLINE explicit Complex(Real real) : re(T(real)), im(0) {}
     template <class U> SCM_INLINE explicit Complex(Complex<U> other) : re(T(other.re)), im(T(other.im)) {}
     static SCM_INLINE Complex polar(T size, T angle) { return {size * cos(angle), size * sin(angle)}; }
 
@@ -65,6 +66,9 @@ template <class T> SCM_INLINE T imag_part(Complex<T> z) { return z.im; }
 template <class T> SCM_INLINE T magnitude(Complex<T> z) { return hypot(z.re, z.im); }
 template <class T> SCM_INLINE T angle(Complex<T> z) { return atan2(z.im, z.re); }
 template <class T> SCM_INLINE Complex<T> conjugate(Complex<T> z) { return {z.re, -z.im}; }
+
+// For the tests of retries.cuh, which a NaN in either part must fail.
+template <class T> SCM_INLINE T size_of(Complex<T> z) { return fabs(z.re) + fabs(z.im); }
 
 template <class T> SCM_INLINE bool is_finite(Complex<T> z) { return is_finite(z.re) && is_finite(z.im); }
 template <class T> SCM_INLINE bool is_infinite(Complex<T> z) { return is_infinite(z.re) || is_infinite(z.im); }

@@ -8,32 +8,43 @@ namespace scm {
 
 constexpr int loop_threads = 256;
 
+// A branch between a thread's items would keep their loads from being in flight together. So an iteration that
+// may need a retry in f64 is only attempted there. If that gives false, it has done nothing, and is visited later.
+template <class Attempt, class Visit> struct Hasty {
+    Attempt attempt;
+    Visit visit;
+    template <class... Counts> SCM_INLINE void operator()(Counts... k) const { visit(k...); }
+};
+template <class Attempt, class Visit> SCM_INLINE Hasty<Attempt, Visit> hasty(Attempt attempt, Visit visit) {
+    return {attempt, visit};
+}
+template <class Visit, class... Counts> SCM_INLINE bool attempt(Visit visit, Counts... k) { return visit(k...), true; }
+template <class Attempt, class Visit, class... Counts> SCM_INLINE bool attempt(Hasty<Attempt, Visit> both, Counts... k) {
+    return both.attempt(k...);
+}
+
+// Visits so many items, a step apart along the first variable, of which those within `room` exist.
+template <int items, int step, class Index, class Visit, class... Others>
+SCM_INLINE void walk_items(Visit visit, Index first, Index room, Others... others) {
+    unsigned due = (1u << items) - 1;
+    if (items > 1 && room > (items - 1) * step) {
+        due = 0;
+#pragma unroll
+        for (int item = 0; item < items; ++item) due |= !attempt(visit, first + item * step, others...) << item;
+    }
+#pragma unroll 1
+    for (int item = 0; item < items && due >> item && item * step < room; ++item) {
+        if (due >> item & 1) visit(first + item * step, others...);
+    }
+}
+
 // One variable. A thread's items are a block apart, so that their loads coalesce and are in flight together.
 template <class Index, int items, bool strides, class Visit> SCM_INLINE void walk_line(Visit visit, Index count) {
     constexpr int tile_size = loop_threads * items;
     for (Index tile = blockIdx.x; !strides || tile <= (count - 1) / tile_size; tile += gridDim.x) {
-        const Index left = count - tile * tile_size, first = tile * tile_size + Index(threadIdx.x);
-        if (items > 1 && left >= tile_size) {
-#pragma unroll
-            for (int item = 0; item < items; ++item) visit(first + item * loop_threads);
-        } else {
-#pragma unroll 1
-            for (int item = 0; item < items && item * loop_threads + Index(threadIdx.x) < left; ++item) {
-                visit(first + item * loop_threads);
-            }
-        }
+        const Index first = tile * tile_size + Index(threadIdx.x);
+        walk_items<items, loop_threads>(visit, first, count - first);
         if (!strides) break;
-    }
-}
-
-// A thread's items along the first variable are neighbours, so a stencil finds their rows in registers.
-template <class Index, int items, class Visit> SCM_INLINE void walk_neighbours(Visit visit, Index first, Index count) {
-    if (items > 1 && count - first >= items) {
-#pragma unroll
-        for (int item = 0; item < items; ++item) visit(first + item);
-    } else {
-#pragma unroll 1
-        for (Index k = first; k < count && k < first + items; ++k) visit(k);
     }
 }
 
@@ -42,16 +53,17 @@ template <class Index, int items, class Visit> SCM_INLINE void walk_neighbours(V
     for (Index k = (Index(blockIdx.axis) * Index(blockDim.axis) + Index(threadIdx.axis)) * items; \
          k < count; k += Index(gridDim.axis) * Index(blockDim.axis) * items)
 
+// A thread's items along the first variable are neighbours, so a stencil finds their rows in registers.
 template <class Index, int items, class Visit> SCM_INLINE void walk_tiles(Visit visit, Index rows, Index columns) {
     SCM_ALONG(y, first, rows, items) SCM_ALONG(x, column, columns, 1) {
-        walk_neighbours<Index, items>([&](Index row) { visit(row, column); }, first, rows);
+        walk_items<items, 1>(visit, first, rows - first, column);
     }
 }
 
 template <class Index, int items, class Visit>
 SCM_INLINE void walk_tiles(Visit visit, Index planes, Index rows, Index columns) {
     SCM_ALONG(z, first, planes, items) SCM_ALONG(y, row, rows, 1) SCM_ALONG(x, column, columns, 1) {
-        walk_neighbours<Index, items>([&](Index plane) { visit(plane, row, column); }, first, planes);
+        walk_items<items, 1>(visit, first, planes - first, row, column);
     }
 }
 

@@ -7,4 +7,5 @@
 #include "numbers.cuh"
 #include "wide.cuh"
 #include "checks.cuh"
+#include "retries.cuh"
 #include "threads.cuh"

@@ -7,6 +7,7 @@ The pipeline, in order:
                  the primitives their meaning, and `builder` is what both emit through
     domains      adds the checks that roots, logarithms and powers are real, where they are used
     ranges/      IR -> the range of each integer, and the checks that cannot fail
+    headroom/    IR -> the tests that f32 has kept its range, and the code to retry in f64 if not
     render/      IR and ranges -> CUDA-C
     variants     a fast kernel under assumptions, a general one, and the guard that picks between them
     fusing       the capture and the guard as one function, for a call that repeats

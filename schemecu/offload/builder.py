@@ -146,7 +146,8 @@ class Builder(Emitter):
         if isinstance(type_, ScalarType):
             if isinstance(value, Scalar) and BOOL in (type_, value.type) and "float" not in type_.kind:
                 return self.cast(value, type_)
-            return self.with_exactness(numbers.fit(self, who, value, type_, checked), INEXACT)
+            fitted = numbers.rounded(self, numbers.fit(self, who, value, type_, checked))
+            return self.with_exactness(fitted, INEXACT)
         if not isinstance(value, Struct) or (value.record_type, len(value.fields)) != (
             type_.record_type,
             len(type_.fields),

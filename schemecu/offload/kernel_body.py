@@ -39,6 +39,7 @@ _RULES = Rules(
 )
 # After a parameter's name, it names the extra one with the tags of a plain vector.
 _TAGS = " tags"
+_FAST_MATH = {"--use_fast_math", "-use_fast_math"}
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,8 @@ def _translate(
 ) -> tuple[Variants, Position]:
     """Gives the kernels, and where their source is."""
     unit = Unit(declaration.name, _RULES, declaration.checked)
+    # That option asks for a float's range to be given up.
+    unit.has_headroom &= _FAST_MATH.isdisjoint(declaration.options)
     declared = {parameter.name: _declare(unit, parameter) for parameter in declaration.parameters}
     for name, vector in list(declared.items()):
         if isinstance(vector, Buffer) and isinstance(tags := declared.pop(name + _TAGS, None), Buffer):

@@ -134,17 +134,32 @@ class LoopKernel:
         counters, extents = [f"K{axis}" for axis in axes], [f"Extent{axis}" for axis in axes]
         declarations = arguments.declarations(variant.unaliased) + [f"long long {each}" for each in extents]
         before = [f"const {struct_name} Body{{{', '.join(arguments.identifiers())}}};"]
-        visit, after = f"Body.iteration({', '.join(counters)})", []
+        is_hasty = variant.is_fast and layout.items > 1 and variant.rendering.can_start_again("iteration")
+        after = []
         if self._codes:
             declarations.append("scm::Gathering Memory")
             before.append("auto Totals = Body.identity();")
-            visit = f"Totals = Body.combine(Totals, {visit})"
             after.append(f"scm::gather<{layout.threads}>(Body, Totals, Memory);")
-        visitor = f"[&]({', '.join(f'{index} {each}' for each in counters)}) {{ {visit}; }}"
+        visitor = self._visitor(index, counters, is_hasty)
         walk = f"{layout.walk(index, variant.is_fast)}({visitor}, {', '.join(extents)});"
         heading = kernel_heading(variant.entry, declarations, f"__launch_bounds__({layout.threads}) ")
         statements = "".join(f"    {line}\n" for line in (*before, walk, *after))
-        return f"{variant.rendering.struct(struct_name, arguments)}\n{heading}\n{statements}}}\n"
+        body = variant.rendering.struct(struct_name, arguments, "iteration" if is_hasty else None)
+        return f"{body}\n{heading}\n{statements}}}\n"
+
+    def _visitor(self, index: str, counters: Sequence[str], is_hasty: bool) -> str:
+        opening = f"[&]({', '.join(f'{index} {each}' for each in counters)})"
+        visit, attempt = (
+            f"Body.iteration({', '.join(counters)})",
+            f"Body.Attempt(Holds, {', '.join(counters)})",
+        )
+        if self._codes:
+            visit = f"Totals = Body.combine(Totals, {visit})"
+            attempt = f"const auto Part = {attempt}; if (Holds) Totals = Body.combine(Totals, Part)"
+        visitor = f"{opening} {{ {visit}; }}"
+        if not is_hasty:
+            return visitor
+        return f"scm::hasty({opening} {{ bool Holds = true; {attempt}; return Holds; }}, {visitor})"
 
     def _launch(self, runtime: Runtime, variants: Variants) -> Launch:
         unit = self._body.unit

@@ -24,6 +24,10 @@ class Layout(Protocol):
     def threads(self) -> int:
         """How many a block has."""
 
+    @property
+    def items(self) -> int:
+        """How many iterations of the fast variant are unrolled together."""
+
     def walk(self, index: str, is_fast: bool) -> str:
         """The C++ function that visits the iterations, counting in the type `index`."""
 
@@ -87,7 +91,7 @@ class Tiles:
 class Runs:
     processors: int
     is_light: bool
-    threads = 1
+    threads = items = 1
 
     def walk(self, index: str, is_fast: bool) -> str:
         return f"scm::walk_runs<{index}>"

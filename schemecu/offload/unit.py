@@ -80,6 +80,8 @@ class Unit:
         self.rules = rules
         self.careful = settings.check
         self.checked = checked or self.careful
+        # Whether its arithmetic in f32 has the range of f64.
+        self.has_headroom = self.checked
         self.inputs: list[Input] = []
         self.functions: dict[str, ir.Function] = {}
         # Each scalar that is fixed for a launch, as a Python expression over the inputs i0, i1 and so on.

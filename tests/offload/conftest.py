@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from schemecu.device import current
@@ -15,6 +17,16 @@ def failure(scheme):
         return raised.value
 
     return evaluate
+
+
+@pytest.fixture(params=["own", pytest.param("gpu", marks=pytest.mark.cpu)])
+def layout(request, monkeypatch):
+    """The CPU device has a layout of its own, but can run the GPU's too."""
+    from schemecu.offload import loop_layouts
+
+    if request.param == "gpu":
+        layout_for, gpu = loop_layouts.layout_for, SimpleNamespace(kind="cuda")
+        monkeypatch.setattr(loop_layouts, "layout_for", lambda _, *others: layout_for(gpu, *others))
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ from schemecu.scheme.toplevel import TopLevel
 from schemecu.values.data import from_list
 from schemecu.values.errors import SchemeError
 from schemecu.values.fixnums import GREATEST, LEAST
-from schemecu.values.scalars import ELEMENT_TYPES, F32, S64
+from schemecu.values.scalars import ELEMENT_TYPES, S64
 
 SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", 1)))
 SAMPLES = int(os.environ.get("SCHEMECU_TEST_SAMPLES", 8))
@@ -97,6 +97,11 @@ EXACT = [
     *("(modulo (- (* I I) I) 1000000007)", "(bitwise-and (+ (* I I I) I) #xffffffffffff)"),
     *("(wrap-integer 'u64 (bitwise-xor (arithmetic-shift I 13) (* I I)))", "(< s64 f64)", "(= f32 u64)"),
     *("(max u64 I)", "(bit-field u64 K 200)", "(exact? (sqrt u64))", "(lcm f64 f32)"),
+]
+# So must these, whose intermediate results leave the range of f32.
+BEYOND_F32 = [
+    *("(/ (square f32) f32)", "(* f32 f32 f32)", "(log (square f32))", "(< (* f32 f32) (/ f32 f32))"),
+    *("(sqrt (+ (square f32) (square f32)))", "(inexact (/ f32 (exp f32)))"),
 ]
 # X is an integer expression, and R one that may be a float. Floats are not rounded, so all agree exactly.
 RANDOM = {
@@ -195,10 +200,7 @@ def agree(got, wanted, expression):
         return False
     if got[:3] != wanted[:3]:
         return False
-    real = converted(wanted[3], F32) if is_f32 and converted(got[3], F32) == got[3] else wanted[3]
-    if math.isnan(real):
-        return math.isnan(got[3])
-    return got[3] == pytest.approx(real, rel=1e-4 if is_f32 else 1e-12, abs=1e-37 if is_f32 else 1e-305)
+    return got[3] == pytest.approx(wanted[3], rel=1e-4 if is_f32 else 1e-12, abs=1e-305, nan_ok=True)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -214,7 +216,7 @@ def test_the_hosts_result_or_an_error(context, part, seed):
         elements = " ".join(map(written, source.choices(choices, k=LANES + SAMPLES)))
         top.evaluate(f"(define {name}s ({tag}vector {elements}))", "<test>")
     chosen = [*EXACT, *PRIMITIVES, *(grown(source, kind, 3) for kind in "XXXXB" * 5)]
-    chosen += TYPED * (context == "loop")
+    chosen += TYPED * (context == "loop") + BEYOND_F32
     expressions = [with_operands(source, each) for each in chosen][part::PARTS]
     cases = "\n".join(f"(({which}) (outcome-of {each}))" for which, each in enumerate(expressions))
     top.evaluate(
@@ -230,9 +232,9 @@ def test_the_hosts_result_or_an_error(context, part, seed):
         for lane in range(SAMPLES):
             wanted, got = attempt(host, which, lane), attempt(device, which, lane)
             values += wanted is not None
-            refusals += wanted is not None and got is None
+            refusals += wanted is not None and wanted[0] != 4 and got is None
             if got is None:
-                is_right = wanted is None or chosen[part::PARTS][which] not in EXACT
+                is_right = wanted is None or chosen[part::PARTS][which] not in EXACT + BEYOND_F32
             else:
                 is_right = wanted is not None and agree(got, wanted, expression)
             if not is_right:

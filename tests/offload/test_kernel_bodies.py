@@ -118,7 +118,7 @@ STENCIL = """
 """
 
 
-def test_the_fast_variant_has_no_checks_no_wide_integers_and_no_doubles(scheme, sources):
+def test_the_fast_variant_has_no_checks_no_wide_integers_and_doubles_only_in_a_retry(scheme, sources):
     assert (
         scheme(STENCIL.replace("CLAUSE", "") + "(smooth 2 2 (f32vector 1 2 3 4))") == "#f32(1.5 2.5 0.0 1.5)"
     )
@@ -127,7 +127,8 @@ def test_the_fast_variant_has_no_checks_no_wide_integers_and_no_doubles(scheme, 
     body = fast.partition(") {")[2]
     assert "scm::fail" in general
     assert "__restrict__" in fast
-    assert not any(word in body for word in ("scm::fail", "long long", "double"))
+    assert not any(word in body for word in ("scm::fail", "long long"))
+    assert "double" not in body.partition("break;")[0]
     assert '#line 4 "<test>"' in body
 
 

@@ -12,14 +12,6 @@ from schemecu.toolchain.cuda import compile_cubin
 from schemecu.toolchain.host import CompilerMissing
 
 
-@pytest.fixture(params=["own", pytest.param("gpu", marks=pytest.mark.cpu)])
-def layout(request, monkeypatch):
-    """The CPU device has a layout of its own, but can run the GPU's too."""
-    if request.param == "gpu":
-        layout_for, gpu = loop_layouts.layout_for, SimpleNamespace(kind="cuda")
-        monkeypatch.setattr(loop_layouts, "layout_for", lambda _, *others: layout_for(gpu, *others))
-
-
 @pytest.mark.parametrize(
     "shapes",
     [

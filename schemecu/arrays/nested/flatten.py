@@ -30,6 +30,7 @@ from schemecu.arrays.tracing.statements import Call, Fold, Frame, LaneFunction, 
 from schemecu.arrays.tracing.tables import is_safe_load, new_buffer
 from schemecu.offload import ir
 from schemecu.offload.ir import Buffer, Var
+from schemecu.offload.lowering.numbers import in_passing
 from schemecu.offload.types import NOTHING, settled
 from schemecu.offload.verify import after_pass, is_inspected
 
@@ -190,7 +191,9 @@ class _Flattener(Slicer):
         saves += [
             x for x in graph.frame_of if isinstance(x, Var) and x in found.kept and self._ends_loop(x, frame)
         ]
-        buffers = {x: new_buffer(x.name or "saved", *storage_types(settled(x.type))) for x in saves}
+        buffers = {
+            x: new_buffer(x.name or "saved", *storage_types(settled(in_passing(x.type)))) for x in saves
+        }
         self._append(LaneStep(frame, statements, verdicts, {"lane": found}, buffers, ready))
 
     def _ends_loop(self, variable: Var, frame: Frame) -> bool:

@@ -15,6 +15,7 @@ from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import FALSE, DeadEnd, Scope
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
+from schemecu.offload.lowering.numbers import restored
 from schemecu.offload.plain_vectors import PlainBuffer
 from schemecu.offload.types import Type
 from schemecu.values.scalars import BOOL, S64
@@ -49,7 +50,7 @@ class Replay:
             )
         for variable, (buffer, home) in piece.loaded.items():
             loaded = builder.scalar(builder.load(given(buffer), self._copies[home.lane]))
-            self._copies[variable] = builder.cast(loaded, variable.type)
+            self._copies[variable] = restored(builder, loaded, variable.type)
 
     def of(self, thing: Scalar | Buffer) -> Any:
         if isinstance(thing, Const) or is_local(thing):

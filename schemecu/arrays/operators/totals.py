@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from schemecu.arrays.operators.monoids import PRODUCT, SUM, Monoid
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar
+from schemecu.offload.lowering.numbers import rounded
 from schemecu.offload.reduction_words import scaled_product, scaled_words
 from schemecu.offload.types import in_double
 from schemecu.values.scalars import BOOL, F64, S64, U64, ScalarType
@@ -24,9 +25,11 @@ _WORD = 2.0**64
 def residue(builder: Builder, high: Scalar, low: Scalar) -> Scalar:
     """What their sum loses to rounding. It is nothing once that is infinite."""
     type_ = high.type
-    lost = builder.emit(
-        "sub", type_, low, builder.emit("sub", type_, builder.emit("add", type_, high, low), high)
-    )
+
+    def step(op: str, left: Scalar, right: Scalar) -> Scalar:
+        return rounded(builder, builder.emit(op, type_, left, right))
+
+    lost = step("sub", low, step("sub", step("add", high, low), high))
     return builder.scalar(
         builder.branch(builder.primitive("finite?", lost), lambda: lost, lambda: SUM.identity(type_))
     )

@@ -23,7 +23,7 @@ SHORT = 64
 _LOAD = 3
 _COSTLY = 8
 _CHEAP = {"add", "sub", "mul", "neg", "abs", "min", "max", "and", "or", "xor", "not", "shl", "shr"}
-_CHEAP |= {"lt", "le", "eq", "below", "within", "convert", "copy"}
+_CHEAP |= {"lt", "le", "eq", "below", "within", "convert", "restore", "copy"}
 
 
 def is_short(length: Scalar) -> bool:

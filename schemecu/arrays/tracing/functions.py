@@ -37,6 +37,7 @@ from schemecu.offload.cells import Cell
 from schemecu.offload.control import Join, distribute, for_each_option
 from schemecu.offload.free_variables import is_shipped
 from schemecu.offload.ir import Buffer, Scalar, Value, Var
+from schemecu.offload.lowering.numbers import in_passing, passed, restored
 from schemecu.offload.refusals import Refusal
 from schemecu.offload.registry import LOWERINGS
 from schemecu.offload.staged import Choice, Closure, Primitive, Struct
@@ -44,7 +45,7 @@ from schemecu.offload.types import StructType, Type
 from schemecu.offload.verify import after_pass
 from schemecu.scheme import core
 from schemecu.values.position import Position
-from schemecu.values.scalars import S64
+from schemecu.values.scalars import S64, ScalarType
 
 _MOST_TRIES = 200
 _MOST_RESULTS = 12
@@ -79,7 +80,12 @@ def _linked(builder: Builder) -> Refusal:
 
 
 def _numbers(kinds: Sequence[Kind]) -> StructType:
-    return StructType(None, tuple(each for each in kinds if not isinstance(each, ArrayKind)))
+    return StructType(None, tuple(in_passing(each) for each in kinds if isinstance(each, ScalarType)))
+
+
+def _restored(builder: Builder, number: Scalar, kind: Kind) -> Scalar:
+    assert isinstance(kind, ScalarType)
+    return restored(builder, number, kind)
 
 
 def _parameter_type(kinds: Sequence[Kind]) -> StructType:
@@ -89,7 +95,7 @@ def _parameter_type(kinds: Sequence[Kind]) -> StructType:
         types += (
             [S64] * (1 + kind.rank + kind.has_row_shape * getattr(kind.element, "rank", 0))
             if isinstance(kind, ArrayKind)
-            else [kind]
+            else _numbers([kind]).fields
         )
     return StructType(None, tuple(types))
 
@@ -258,7 +264,7 @@ class Tracer(LaneUnit):
 
         def slot(kind: Kind) -> Value:
             if not isinstance(kind, ArrayKind):
-                return next(numbers)
+                return _restored(builder, next(numbers), kind)
             start, *extents = islice(numbers, len(_parameter_type([kind]).fields))
             return run_of(next(sources), start, tuple(extents[: kind.rank]), tuple(extents[kind.rank :]))
 
@@ -281,7 +287,7 @@ class Tracer(LaneUnit):
         arrays = [
             collectives.stored(builder, slot, kind) for slot, kind in pairs if isinstance(kind, ArrayKind)
         ]
-        scalars = Struct(None, tuple(slot for slot, kind in pairs if not isinstance(kind, ArrayKind)))
+        scalars = Struct(None, tuple(passed(builder, slot) for slot in slots if isinstance(slot, Scalar)))
         function.results = [collectives.saved(builder, scalars, _numbers(kinds)), *arrays]
 
     def _released(self, builder: Builder, value: Value) -> Value:
@@ -319,7 +325,7 @@ class Tracer(LaneUnit):
                     *(row_shape_of(run, kind.row_rank) if kind.has_row_shape else ()),
                 )
             else:
-                numbers.append(builder.scalar(slot))
+                numbers.append(passed(builder, builder.scalar(slot)))
         ranks = None if is_unguarded(builder) else collectives.measured(builder, ONE, exact=True)
         rank, first = ranks.start(builder, frame.lane) if ranks else frame.lane, Var(S64, "first")
         parameters = new_elements(_parameter_type(kinds))
@@ -368,12 +374,13 @@ class Tracer(LaneUnit):
         self,
         builder: Builder,
         layout: Layout,
-        numbers: Iterator[Value],
+        numbers: Iterator[Scalar],
         arrays: Iterator[Value],
         cells: list[Cell],
     ) -> Value:
         slots = (
-            next(arrays if isinstance(kind, ArrayKind) else numbers) for kind in layouts.slots_of(layout)
+            next(arrays) if isinstance(kind, ArrayKind) else _restored(builder, next(numbers), kind)
+            for kind in layouts.slots_of(layout)
         )
         result = rebuilt(builder, layout, slots, list(cells))
         assert isinstance(result, Struct)

@@ -17,7 +17,7 @@ from schemecu.offload.ranges.assumptions import Assumptions
 from schemecu.offload.render.expressions import ATOM, UNARY, Expression, cast, negated
 from schemecu.offload.render.listing import Listing
 from schemecu.offload.render.names import Names
-from schemecu.offload.render.statements import BodyWriter
+from schemecu.offload.render.statements import BodyWriter, Context
 from schemecu.offload.render.usage import Usage
 from schemecu.offload.unit import Unit
 from schemecu.offload.verify import verify
@@ -95,7 +95,8 @@ def rendered(function: ir.Function) -> str:
         listing.add("long turns = TURNS;")
         for owner, slot in slots.items():
             listing.add(f"{owner.type.c_name} {slot} = {{0}};")
-        _Writer(listing, facts, _Usage(function, facts), Names(), Arguments(unit, []), given).write(function)
+        context = Context(listing, facts, _Usage(function, facts), Names(), Arguments(unit, []))
+        _Writer(context, given).write(function)
         listing.add("Left: result = (Value){LEFT};")
         listing.add("Done:")
         for owner, slot in slots.items():

@@ -384,7 +384,7 @@ def convert_number(builder: Builder, who: str, value: Value, type_: ScalarType) 
     if not type_.is_integer:
         if type_.part is not F64 and isinstance(value, Var):
             builder.rounded.add(value)
-        return numbers.fit(builder, who, value, type_, True)
+        return numbers.rounded(builder, numbers.fit(builder, who, value, type_, True))
     scalar = number(builder, who, value)
     if is_float(scalar):
         return _truncated(builder, who, scalar, type_)

@@ -6,10 +6,10 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from schemecu.offload.emitter import always_fits, may_round
+from schemecu.offload.emitter import always_fits, exactness_of, may_round
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.staged import Fraction
-from schemecu.offload.types import FLONUM
+from schemecu.offload.types import FLONUM, in_double
 from schemecu.values.scalars import BOOL, ELEMENT_TYPES, F32, F64, S64, U64, ScalarType
 
 if TYPE_CHECKING:
@@ -147,6 +147,31 @@ def check_fits(builder: Builder, who: str, value: Scalar, type_: ScalarType) -> 
     fits = is_within(builder, value, type_.low, type_.high)
     hint = f"use a type that holds it, or to keep its low bits write (wrap-integer '{type_} X)"
     builder.check(fits, f"{who}: {{}} does not fit in {type_}", value, hint=hint)
+
+
+def rounded(builder: Builder, value: Scalar) -> Scalar:
+    """A number as it would be if stored. Until then an f32 may be beyond its range: see `headroom`."""
+    if not isinstance(value, Var) or value.type.part is not F32:
+        return value
+    if value.definition and value.definition.op in ("convert", "load"):
+        return value
+    return builder.emit("convert", value.type, value)
+
+
+def in_passing(type_: ScalarType) -> ScalarType:
+    """The type that takes a number from one kernel to another with all its range. `restored` undoes that."""
+    return in_double(type_) if type_.part is F32 else type_
+
+
+def passed(builder: Builder, value: Scalar) -> Scalar:
+    let = value.definition if isinstance(value, Var) else None
+    return let.operands[0] if let and let.op == "restore" else builder.cast(value, in_passing(value.type))
+
+
+def restored(builder: Builder, value: Scalar, type_: ScalarType) -> Scalar:
+    if in_passing(type_) is type_:
+        return builder.cast(value, type_)
+    return builder.with_exactness(builder.emit("restore", type_, value), exactness_of(value))
 
 
 def is_within(builder: Builder, value: Scalar, low: int, high: int) -> Scalar:

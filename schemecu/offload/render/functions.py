@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from schemecu.offload import ir
@@ -11,14 +12,15 @@ from schemecu.offload.ranges.analysis import Facts
 from schemecu.offload.render.expressions import Expression, holder
 from schemecu.offload.render.listing import Listing
 from schemecu.offload.render.names import Names, c_type, struct_definition
-from schemecu.offload.render.statements import BodyWriter
+from schemecu.offload.render.statements import BodyWriter, Context
 from schemecu.offload.render.usage import Usage
 from schemecu.offload.types import NOTHING, StructType
 from schemecu.settings import settings
-from schemecu.values.scalars import S64
+from schemecu.values.scalars import F32, S64
 
 if TYPE_CHECKING:
     from schemecu.offload.arguments import Arguments
+    from schemecu.offload.headroom.plans import Plan
     from schemecu.offload.unit import Unit
 
 SUPPORT = '#include "offload/support.cuh"\n'
@@ -37,6 +39,21 @@ class Rendering:
                 verify(function, unit.spelled)
         self.usages = {name: Usage(function, facts) for name, function in unit.functions.items()}
 
+    @cached_property
+    def _plans(self) -> dict[str, Plan]:
+        """For the functions that compute an f32. Other code is spared the imports."""
+        found = list(filter(_makes_f32, self.unit.functions.values())) if self.unit.has_headroom else []
+        if not found:
+            return {}
+        from schemecu.offload.headroom.plans import Plan
+        from schemecu.offload.headroom.stretches import with_whole_loops
+
+        return {each.name: Plan(each, Usage(each, self.facts)) for each in map(with_whole_loops, found)}
+
+    def can_start_again(self, name: str) -> bool:
+        """Whether a function has retries, and could leave them to a second call."""
+        return name in self._plans and self._plans[name].can_start_again
+
     def struct_definitions(self) -> str:
         types = [each for f in self.unit.functions.values() for each in (*f.parameter_types, f.result_type)]
         structs = [each for each in types if isinstance(each, StructType) and each != NOTHING]
@@ -50,7 +67,8 @@ class Rendering:
             self._body(listing, function, arguments, Names(arguments.names), {})
         return str(listing)
 
-    def struct(self, name: str, arguments: Arguments) -> str:
+    def struct(self, name: str, arguments: Arguments, hasty: str | None = None) -> str:
+        """The function that is named `hasty` has a second method, `Attempt`: see `HastyWriter`."""
         listing = Listing()
         with listing.indented(f"struct {name} {{", closing="};"):
             for member in arguments.declarations(()):
@@ -58,10 +76,15 @@ class Rendering:
             for function in self.unit.functions.values():
                 listing.add("")
                 self._method(listing, function, arguments)
+            if hasty:
+                listing.add("")
+                self._method(listing, self.unit.functions[hasty], arguments, is_hasty=True)
         return str(listing)
 
-    def _method(self, listing: Listing, function: ir.Function, arguments: Arguments) -> None:
-        names, declarations = Names(arguments.names), []
+    def _method(
+        self, listing: Listing, function: ir.Function, arguments: Arguments, is_hasty: bool = False
+    ) -> None:
+        names, declarations = Names(arguments.names), ["bool &Holds"] * is_hasty
         given: dict[Value, Expression] = {}
         for type_, leaves in zip(function.parameter_types, function.parameters, strict=True):
             if isinstance(type_, StructType):
@@ -73,11 +96,9 @@ class Rendering:
             spelled = holder(type_, self.facts.ranges.get(leaf)) if type_ is S64 else type_.c_name
             given[leaf] = Expression(names.fresh(leaf.name or "a"), spelled)
             declarations.append(f"{spelled} {given[leaf].text}")
-        heading = (
-            f"SCM_INLINE {c_type(function.result_type)} {function.name}({', '.join(declarations)}) const {{"
-        )
-        with listing.indented(heading):
-            self._body(listing, function, arguments, names, given)
+        method = f"{'Attempt' if is_hasty else function.name}({', '.join(declarations)})"
+        with listing.indented(f"SCM_INLINE {c_type(function.result_type)} {method} const {{"):
+            self._body(listing, function, arguments, names, given, is_hasty)
 
     def _body(
         self,
@@ -86,9 +107,23 @@ class Rendering:
         arguments: Arguments,
         names: Names,
         given: dict[Value, Expression],
+        is_hasty: bool = False,
     ) -> None:
-        usage = self.usages[function.name]
-        BodyWriter(listing, self.facts, usage, names, arguments, given).write(function)
+        plan = self._plans.get(function.name)
+        context = Context(
+            listing, self.facts, plan.usage if plan else self.usages[function.name], names, arguments
+        )
+        if plan:
+            from schemecu.offload.render.retries import HastyWriter, RetryingWriter
+
+            (HastyWriter if is_hasty else RetryingWriter)(context, plan, given).write(plan.function)
+        else:
+            BodyWriter(context, given).write(function)
+
+
+def _makes_f32(function: ir.Function) -> bool:
+    lets = (each for each in ir.walk(function.body) if isinstance(each, ir.Let) and not each.buffer)
+    return any(let.target and let.target.type.part is F32 for let in lets)
 
 
 def kernel_heading(entry: str, declarations: list[str], attributes: str = "") -> str:

@@ -58,7 +58,7 @@ def operation(let: ir.Let, operands: list[Expression], facts: Facts) -> Expressi
         return negated(operands[0])
     if not operands and "." in op:
         return Expression(f"(int){op}", INT, UNARY)
-    if op in ("convert", "wrap"):
+    if op in ("convert", "wrap", "restore"):
         held = type_.c_name if let in facts.overflowing or not ranges else holder(type_, result)
         return _conversion(operands[0], ranges[0], held) if ranges else cast(operands[0], held)
     if op == "within":
@@ -70,7 +70,7 @@ def operation(let: ir.Let, operands: list[Expression], facts: Facts) -> Expressi
         is_exact = len(ranges) == len(operands)
         return _test(op, _as(common_holder(ranges), operands) if is_exact else operands, is_exact)
     if op in _ARITHMETIC and not result:
-        return _on_floats(op, operands, type_.c_name)
+        return on_floats(op, operands, type_.c_name)
     if result and op in (*_ARITHMETIC, *_UNBOUNDED):
         held = holder(type_, result)
         value = _on_integers(let, operands, facts, held)
@@ -144,15 +144,15 @@ def _as_few_casts(operands: list[Expression]) -> tuple[Expression, Expression]:
     return first.narrow or first, second
 
 
-def _minus(value: Expression) -> Expression:
+def minus(value: Expression) -> Expression:
     return Expression(f"-{value.within(ATOM)}", value.type, UNARY, value.reads)
 
 
-def _on_floats(op: str, operands: list[Expression], type_: str) -> Expression:
+def on_floats(op: str, operands: list[Expression], type_: str) -> Expression:
     if op in _INFIX:
         symbol, level = _INFIX[op]
         return infix(operands[0], symbol, operands[1], level, type_)
-    return _minus(operands[0]) if op == "neg" else call(f"scm::{op}", operands, type_)
+    return minus(operands[0]) if op == "neg" else call(f"scm::{op}", operands, type_)
 
 
 def _on_integers(
@@ -206,7 +206,7 @@ def _on_integers(
         made = infix(first, _INFIX[op][0], last, _INFIX[op][1], type_)
         if op in ("add", "sub") and type_ == LONG and ranges[0].low >= 0 and all(x.fits(S32) for x in ranges):
             index, offset = _as(INT, operands)
-            sides = (index, offset) if let.op == "sub" else (offset, _minus(index))
+            sides = (index, offset) if let.op == "sub" else (offset, minus(index))
             return replace(made, is_negative=infix(sides[0], "<", sides[1], COMPARISON, BOOL.c_name))
         return made
     return call(f"scm::{op}", [first, last][: len(operands)], type_)

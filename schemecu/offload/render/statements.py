@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from schemecu.offload import ir
 from schemecu.offload.failures import wide_integer, with_types
@@ -39,22 +39,21 @@ class _Nest:
     labels: dict[ir.Loop | None, str] = field(default_factory=dict)
 
 
-class BodyWriter:
-    """`given` has the C for the function's parameters. `arguments.sites` gains those of its checks."""
+class Context(NamedTuple):
+    """What a function is written with. `arguments.sites` gains those of its checks."""
 
-    def __init__(
-        self,
-        listing: Listing,
-        facts: Facts,
-        usage: Usage,
-        names: Names,
-        arguments: Arguments,
-        given: dict[Value, Expression],
-    ) -> None:
-        self._listing = listing
-        self._facts = facts
-        self._usage = usage
-        self._names = names
+    listing: Listing
+    facts: Facts
+    usage: Usage
+    names: Names
+    arguments: Arguments
+
+
+class BodyWriter:
+    """`given` has the C for the function's parameters."""
+
+    def __init__(self, context: Context, given: dict[Value, Expression]) -> None:
+        self._listing, self._facts, self._usage, self._names, arguments = context
         self._spelled = arguments.spelled | given
         self._sites = arguments.sites
         self._outputs = arguments.outputs
@@ -62,7 +61,7 @@ class BodyWriter:
         self._nest = _Nest()
         self._give_up = "return;"
         # Arithmetic has too many checks for each to have a copy. Once there is one call, others cost nothing.
-        checks_arithmetic = any(isinstance(check, ir.Let) for check in usage.checks)
+        checks_arithmetic = any(isinstance(check, ir.Let) for check in self._usage.checks)
         self._report = "scm::fail_out_of_line" if checks_arithmetic else "scm::fail"
 
     def write(self, function: ir.Function) -> None:
@@ -70,7 +69,7 @@ class BodyWriter:
         if result_type != NOTHING:
             self._give_up = "return {};"
         self._declare_buffers()
-        for variable in self._usage.escaping:
+        for variable in self._escaping():
             self._declare(variable, None)
         self._body(function.body)
         if result_type != NOTHING:
@@ -97,6 +96,9 @@ class BodyWriter:
             else:
                 space = "__shared__ __align__(16) " if buffer.space == "shared" else ""
                 self._listing.add(f"{space}{element} {name}[{max(buffer.length.value, 1)}];")
+
+    def _escaping(self) -> list[Var]:
+        return list(self._usage.escaping)
 
     def _holder(self, variable: Var) -> str:
         return holder(variable.type, self._facts.ranges.get(variable))
@@ -140,27 +142,30 @@ class BodyWriter:
 
     def _body(self, body: ir.Body) -> None:
         for statement in self._usage.needed(body):
-            match statement:
-                case ir.Let():
-                    self._let(statement)
-                case ir.Assign():
-                    value = self._take(statement.value)
-                    self._flush(only_reads=True)
-                    self._declare(statement.cell, value, statement)
-                case ir.Check():
-                    self._check(statement)
-                case ir.Block():
-                    self._block(statement)
-                case ir.If():
-                    self._if(statement)
-                case ir.Loop():
-                    self._loop(statement)
-                case ir.Exit():
-                    self._move(statement.values)
-                    self._jump(None)
-                case ir.Repeat():
-                    self._move(statement.values)
-                    self._jump(statement.loop)
+            self._statement(statement)
+
+    def _statement(self, statement: ir.Statement) -> None:
+        match statement:
+            case ir.Let():
+                self._let(statement)
+            case ir.Assign():
+                value = self._take(statement.value)
+                self._flush(only_reads=True)
+                self._declare(statement.cell, value, statement)
+            case ir.Check():
+                self._check(statement)
+            case ir.Block():
+                self._block(statement)
+            case ir.If():
+                self._if(statement)
+            case ir.Loop():
+                self._loop(statement)
+            case ir.Exit():
+                self._move(statement.values)
+                self._jump(None)
+            case ir.Repeat():
+                self._move(statement.values)
+                self._jump(statement.loop)
 
     def _operation(self, let: ir.Let) -> Expression:
         operands, ranges = [self._take(each) for each in let.operands], self._facts.operands[let]
@@ -203,12 +208,13 @@ class BodyWriter:
         reported = [_reported(self._take(each), each.type) for each in values]
         self._sites.append(with_types(site, [type_ for type_, _ in reported]))
         arguments = ["status", str(len(self._sites) - 1), *(text for _, text in reported), *self._outputs]
-        failure = f"{self._report}({', '.join(arguments)});"
-        if not isinstance(at, ir.Check) or at.leaves:
-            failure += f" {self._give_up}"
+        failure = self._failure(arguments, not isinstance(at, ir.Check) or at.leaves)
         if test:
             failure = f"if (SCM_UNLIKELY({negated(test).text})) {{ {failure} }}"
         self._listing.add(failure, at.position)
+
+    def _failure(self, arguments: list[str], leaves: bool) -> str:
+        return f"{self._report}({', '.join(arguments)});" + f" {self._give_up}" * leaves
 
     def _block(self, block: ir.Block) -> None:
         results = [each for each in block.results if each in self._usage.live]
@@ -316,8 +322,8 @@ class BodyWriter:
             watch = f"if (SCM_UNLIKELY({is_stranded})) {self._give_up}"
         elif split := self._as_while(loop):
             header, body = f"while ({split[0].text}) {{", split[1]
-        if self._is_worth_unrolling(loop):
-            self._listing.add("#pragma unroll")
+        if pragma := self._unrolling(loop):
+            self._listing.add(pragma)
         start = self._listing.mark()
         self._nest.loops.append(loop)
         with self._listing.indented(header):
@@ -327,6 +333,9 @@ class BodyWriter:
         self._nest.loops.pop()
         if loop in self._nest.labels:
             self._listing.prefix(start, f"{self._nest.labels[loop]}: ")
+
+    def _unrolling(self, loop: ir.Loop) -> str:
+        return "#pragma unroll" if self._is_worth_unrolling(loop) else ""
 
     def _is_worth_unrolling(self, loop: ir.Loop) -> bool:
         """Whether it is straight arithmetic over a tile, or has few turns and looks its counter up.
@@ -395,7 +404,8 @@ def _reported(value: Expression, type_: ScalarType) -> tuple[ScalarType, str]:
     if (words := words_in(value.type)) > 1:
         return wide_integer(words), ", ".join(f"{value.within(ATOM)}.word[{k}]" for k in range(words))
     if type_.kind == "complex":
-        return C128, ", ".join(f"(double){value.within(ATOM)}.{part}" for part in ("re", "im"))
+        whole = value if value.type == C128.c_name else cast(value, type_.c_name)
+        return C128, ", ".join(f"(double){whole.within(ATOM)}.{part}" for part in ("re", "im"))
     held = F64 if type_.kind == "float" else U64 if value.type == U64.c_name else S64
     return BOOL if type_ is BOOL else held, cast(value, held.c_name).text
 

@@ -79,6 +79,10 @@ class Usage:
     def moves(self, values: dict[Var, Scalar]) -> dict[Var, Scalar]:
         return {each: value for each, value in values.items() if each in self.live and value is not each}
 
+    def keep_named(self, scalars: Iterable[Scalar]) -> None:
+        """They have further uses, so none may go into the expression that uses it."""
+        self.used_below.update(each for each in scalars if isinstance(each, Var))
+
     def _use(self, scalars: Iterable[Scalar], path: list[ir.Body]) -> None:
         for variable in scalars:
             if isinstance(variable, Var):
