@@ -157,13 +157,15 @@ class Plan:
         self._carried[variable] = known.defined[variable] = widened(self._carried.get(variable, found), found)
 
     def _without_error(self, statement: ir.Statement, value: Scalar, known: Knowledge) -> Estimate:
-        """A sum has none if one term is large. The test of a term that the loop does not change is free."""
+        """A sum has none if one term is large. A term that the loop does not change is tested before it."""
         let = value.definition if isinstance(value, Var) and value not in self.usage.escaping else None
         if isinstance(statement, ir.Repeat) and let and let.op in ("add", "sub"):
             changing = {each for step in self._walk([statement.loop]) for each in self._set_by(step)}
             for term in let.operands:
                 if isinstance(term, Var) and term not in changing:
-                    known.require(known.is_large(term, known[value].error))
+                    test = known.is_large(term, known[value].error)
+                    assert test
+                    self.tests.setdefault(statement.loop, []).append(test)
                     return known[value]._replace(error=0.0)
         return known.accurate(value)
 

@@ -69,6 +69,7 @@ class _FirstTry(_Attempt):
     """`label` is that of the retry, if anything jumps to it."""
 
     label = ""
+    _is_steered = False
 
     def _declare(self, variable: Var, value: Expression | None, at: ir.Statement | None = None) -> None:
         """A result that only some paths set may be tested on the others too."""
@@ -78,7 +79,8 @@ class _FirstTry(_Attempt):
 
     def require(self, tests: list[Test]) -> None:
         for test in tests:
-            self._listing.add(f"Holds &= {self._spell(test)};")
+            holds = self._spell(test)
+            self._listing.add(self._leave_unless(f"({holds})") if self._is_steered else f"Holds &= {holds};")
 
     def _spell(self, test: Test) -> str:
         if not isinstance(test, Limit):
@@ -86,18 +88,21 @@ class _FirstTry(_Attempt):
         limit = literal(Const(F32, converted(test.limit, F32)))
         return f"scm::size_of({self._spelled[test.number].text}) {test.relation} {limit.text}"
 
-    def _leave_if_in_doubt(self) -> str:
+    def _leave_unless(self, test: str) -> str:
         self.label = self.label or self._names.fresh("retry")
-        return f"if (SCM_UNLIKELY(!Holds)) goto {self.label};"
+        return f"if (SCM_UNLIKELY(!{test})) goto {self.label};"
 
     def _statement(self, statement: ir.Statement) -> None:
         self.require(self._plan.tests.get(statement, []))
-        if isinstance(statement, ir.Repeat) and statement.loop in self._plan.steered:
-            self._listing.add(self._leave_if_in_doubt())
+        was_steered = self._is_steered
+        if statement in self._plan.steered and not was_steered:
+            self._listing.add(self._leave_unless("Holds"))
+            self._is_steered = True
         super()._statement(statement)
+        self._is_steered = was_steered
 
     def _failure(self, arguments: list[str], leaves: bool) -> str:
-        return f"{self._leave_if_in_doubt()} {super()._failure(arguments, leaves)}"
+        return f"{self._leave_unless('Holds')} {super()._failure(arguments, leaves)}"
 
     def _are_inlinable(self, steps: ir.Body) -> bool:
         return self._plan.tests.keys().isdisjoint(steps) and super()._are_inlinable(steps)
@@ -110,12 +115,12 @@ class HastyWriter(_FirstTry):
         super().__init__(context, plan, given)
         self._ends = {each.statements[-1]: each.tests for each in plan.retried.values()}
 
-    def _leave_if_in_doubt(self) -> str:
-        return f"if (SCM_UNLIKELY(!Holds)) {self._give_up}"
+    def _leave_unless(self, test: str) -> str:
+        return f"if (SCM_UNLIKELY(!{test})) {self._give_up}"
 
     def _statement(self, statement: ir.Statement) -> None:
         if isinstance(statement, ir.Let) and statement.effect == "acts":
-            self._listing.add(self._leave_if_in_doubt())
+            self._listing.add(self._leave_unless("Holds"))
         super()._statement(statement)
         self.require(self._ends.get(statement, []))
 
