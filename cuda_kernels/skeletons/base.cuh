@@ -7,6 +7,7 @@
 //   Source::Value                          an element
 //   source.fetch(row, column, inputs[N])   the inputs of N neighbours, with wide loads where it can
 //   source(input)                          the element, with every fused producer applied
+//   source.attempt(holds, input)           if it is HASTY: the same with no retry in f64, unless it clears `holds`
 //   sink.store(index, values[N])           N neighbours, by flat index, through every fused consumer
 //
 // `column` is always a multiple of N. Fetching is apart from computing so that a thread has all of its
@@ -122,6 +123,9 @@ template <int Rank, int RowRank, class I> struct Grid {
     }
   }
 };
+
+template <class Source, class = void> constexpr bool HASTY = false;
+template <class Source> constexpr bool HASTY<Source, typename Source::Hasty> = true;
 
 template <class Source> SKELETON typename Source::Value element(const Source &source, Index row, Index column) {
   typename Source::Input input[1];

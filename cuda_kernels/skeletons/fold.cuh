@@ -13,13 +13,21 @@ SKELETON typename Source::Value fold_run(const Source &source, Index row, Index 
   return total;
 }
 
+// The same, of inputs that have been fetched.
 template <int N, class Source, class Op>
-SKELETON typename Source::Value fold_inputs(const Source &source, const typename Source::Input (&inputs)[N],
-                                            const Op &op) {
-  auto total = source(inputs[0]);
+SKELETON typename Source::Value fold_inputs(const Source &source, Index row, Index column,
+                                            const typename Source::Input (&inputs)[N], const Op &op) {
+  typename Source::Value values[N];
+  bool holds = true;
 #pragma unroll
-  for (int k = 1; k < N; k++) total = op(total, source(inputs[k]));
-  return total;
+  for (int k = 0; k < N; k++) {
+    if constexpr (HASTY<Source> && N > 1) values[k] = source.attempt(holds, inputs[k]);
+    else values[k] = source(inputs[k]);
+  }
+  if (__builtin_expect(!holds, 0)) return fold_run(source, row, column, N, op);
+#pragma unroll
+  for (int k = 1; k < N; k++) values[0] = op(values[0], values[k]);
+  return values[0];
 }
 
 // A team's first member gets the fold of the columns from `start` to `end`, of which there are some.
@@ -42,12 +50,14 @@ SKELETON typename Source::Value fold_range(const Source &source, Index row, Inde
   for (; column + Chunks * step <= end; column += Chunks * step) {
     typename Source::Input inputs[Chunks][Width];
     T parts[Chunks] = {};
+    const auto first = [&](int chunk) {
+      return column + (Adjacent ? member * Chunks + chunk : chunk * lanes + member) * Width;
+    };
     if (active) {
 #pragma unroll
-      for (int chunk = 0; chunk < Chunks; chunk++)
-        source.fetch(row, column + (Adjacent ? member * Chunks + chunk : chunk * lanes + member) * Width, inputs[chunk]);
+      for (int chunk = 0; chunk < Chunks; chunk++) source.fetch(row, first(chunk), inputs[chunk]);
 #pragma unroll
-      for (int chunk = 0; chunk < Chunks; chunk++) parts[chunk] = fold_inputs(source, inputs[chunk], op);
+      for (int chunk = 0; chunk < Chunks; chunk++) parts[chunk] = fold_inputs(source, row, first(chunk), inputs[chunk], op);
     }
     if constexpr (!Commutes && !Adjacent) {
 #pragma unroll
@@ -69,7 +79,7 @@ SKELETON typename Source::Value fold_range(const Source &source, Index row, Inde
     if (count == Width) {
       typename Source::Input inputs[Width];
       source.fetch(row, mine, inputs);
-      part = fold_inputs(source, inputs, op);
+      part = fold_inputs(source, row, mine, inputs, op);
     } else if (count) {
       part = fold_run(source, row, mine, count, op);
     }
@@ -173,7 +183,7 @@ SKELETON typename Source::Value fold_span(const Source &source, Index row, Index
     do {
       typename Source::Input inputs[Chunks];
       source.fetch(row, column, inputs);
-      add(fold_inputs(source, inputs, op));
+      add(fold_inputs(source, row, column, inputs, op));
     } while ((column += Chunks) + Chunks <= stop);
     total.spill(op);
   }

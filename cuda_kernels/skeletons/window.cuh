@@ -51,9 +51,24 @@ template <class I, int Threads, int Width, int Strip> struct Window {
     return run;
   }
 
-  // With a pack from each stencil.
-  template <class Sink, class... Packs> SKELETON void store(const Sink &sink, int layer, const Packs &...packs) const {
-    sink.store(row(z + layer, y) * width + x, packs.items...);
+  // Visits the window of each element by itself.
+  template <class Visit> SKELETON void for_each(Visit visit) const {
+#pragma unroll 1
+    for (int k = 0; k < Strip * Width && has(k / Width); k++) {
+      Window one = *this;
+      one.z += k / Width, one.x += k % Width;
+#ifndef SCHEMECU_CPU
+      // Otherwise the compiler keeps earlier coordinates in registers, to use them again here.
+      if constexpr (sizeof(I) == 4) asm volatile("" : "+r"(one.volume), "+r"(one.y));
+#endif
+      visit(one);
+    }
+  }
+
+  // With a pack from each stencil. Computing those may clear `holds`, and then nothing is stored.
+  template <class Sink, class... Packs>
+  SKELETON void store(const Sink &sink, int layer, const bool &holds, const Packs &...packs) const {
+    if (holds) sink.store(row(z + layer, y) * width + x, packs.items...);
   }
 };
 

@@ -21,7 +21,7 @@ from schemecu.offload.loop_bodies import LoopBody
 from schemecu.offload.loop_limits import iteration_space
 from schemecu.offload.matchers import Matcher
 from schemecu.offload.reduction_words import MOST_WIDE_TERMS
-from schemecu.offload.render.functions import kernel_heading
+from schemecu.offload.render.functions import kernel_heading, may_be_hasty
 from schemecu.offload.types import leaf_types
 from schemecu.offload.variants import GEOMETRY, Launch, Variant, Variants, sample_of
 from schemecu.values.scalars import S32, S64
@@ -134,7 +134,7 @@ class LoopKernel:
         counters, extents = [f"K{axis}" for axis in axes], [f"Extent{axis}" for axis in axes]
         declarations = arguments.declarations(variant.unaliased) + [f"long long {each}" for each in extents]
         before = [f"const {struct_name} Body{{{', '.join(arguments.identifiers())}}};"]
-        is_hasty = variant.is_fast and layout.items > 1 and variant.rendering.can_start_again("iteration")
+        is_hasty = variant.is_fast and layout.items > 1 and may_be_hasty(self._body.unit, "iteration")
         after = []
         if self._codes:
             declarations.append("scm::Gathering Memory")
@@ -144,14 +144,14 @@ class LoopKernel:
         walk = f"{layout.walk(index, variant.is_fast)}({visitor}, {', '.join(extents)});"
         heading = kernel_heading(variant.entry, declarations, f"__launch_bounds__({layout.threads}) ")
         statements = "".join(f"    {line}\n" for line in (*before, walk, *after))
-        body = variant.rendering.struct(struct_name, arguments, "iteration" if is_hasty else None)
+        body = variant.rendering.struct(struct_name, arguments, ["iteration"] * is_hasty)
         return f"{body}\n{heading}\n{statements}}}\n"
 
     def _visitor(self, index: str, counters: Sequence[str], is_hasty: bool) -> str:
         opening = f"[&]({', '.join(f'{index} {each}' for each in counters)})"
         visit, attempt = (
             f"Body.iteration({', '.join(counters)})",
-            f"Body.Attempt(Holds, {', '.join(counters)})",
+            f"Body.iteration(Holds, {', '.join(counters)})",
         )
         if self._codes:
             visit = f"Totals = Body.combine(Totals, {visit})"

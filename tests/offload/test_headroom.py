@@ -210,6 +210,19 @@ def test_results_keep_their_range_from_a_row_to_its_elements(scheme):
     assert found == "(2.0 2.0 -4.0)"
 
 
+@pytest.mark.parametrize("boundary", ["'wrap", "0.0"])
+def test_stencils_and_folds_retry_just_some_of_a_threads_elements(scheme, boundary):
+    found = scheme(f"""
+    (define (spike i j) (if (zero? (modulo (+ i j) 7)) (expt 2.0 100) (+ 1 i j)))
+    (define a (array-force (array-generate '(515 512) (lambda (i j) (->f32 (spike i j))))))
+    (define (logs type)
+      (define (product at) (log (+ 1 (* (at 0 1) (at 1 0) (at 0 0))) 2))
+      (array-stencil product {boundary} (array-cast a type)))
+    (list (< (array-max (array-map (lambda (x y) (abs (- x y))) (logs 'f32) (logs 'f64))) 1e-3)
+          (array-sum (array-map (lambda (x) (round (/ (* x x) x x))) a)))""")
+    assert found == f"(#t {515 * 512}.0)"
+
+
 def test_a_reduction_takes_terms_beyond_f32(scheme):
     total = scheme("""
     (let ((v (f32vector 1e30 1e30)) (sum 0.0))

@@ -52,6 +52,7 @@ def source(
     handed: Sequence[Type],
     stays: bool,
     index: str,
+    is_hasty: bool,
 ) -> str:
     load = f"skeleton::load<{flag(aligned)}, N>"
     extras = [f"handed{k}" for k in range(len(handed))]
@@ -61,6 +62,12 @@ def source(
     ]
     arguments = ["input.at.flat", *(f"input.at.axes[{axis}]" for axis in range(rank))]
     arguments += [*(f"input.{stream}" for stream, _ in streams), *extras]
+    attempt = [
+        "using Hasty = void;",
+        "SKELETON Value attempt(bool &holds, const Input &input) const {",
+        f"return functor.{name}(holds, {', '.join(arguments)});",
+        "}",
+    ]
     return indented([
         f"struct {name.title()} {{",
         f"using Value = {c_type(type_)};",
@@ -82,6 +89,7 @@ def source(
         f"SKELETON Value operator()({', '.join(parameters)}) const {{",
         f"return functor.{name}({', '.join(arguments)});",
         "}",
+        *attempt * is_hasty,
         "};",
     ])  # fmt: skip
 

@@ -68,6 +68,8 @@ class Text:
     # Of dynamic shared memory.
     shared_bytes: int = 0
     options: tuple[str, ...] = ()
+    # The functions that are also called without their retries in f64.
+    hasty: Sequence[str] = ()
 
 
 def _checks(rendering: Rendering) -> int:
@@ -86,7 +88,7 @@ class _Variant:
         self._name, self._unit, self._arguments, self._text = name, unit, arguments, text
         includes = f'#include "skeletons/{text.header}.cuh"\n{SUPPORT}'
         namespace = [f"namespace {name} {{", "using namespace skeleton;"]
-        namespace += [rendering.struct("Functor", arguments), *text.structs, "}"]
+        namespace += [rendering.struct("Functor", arguments, text.hasty), *text.structs, "}"]
         self._head = "\n".join([includes, rendering.struct_definitions(), *namespace])
         self.bounds = [each for each in loop_bounds(unit) if each in arguments.spelled]
         self._launchers: dict[_Turns, Callable[..., object]] = {}

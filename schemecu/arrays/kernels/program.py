@@ -184,10 +184,13 @@ class Program(KernelWriter):
         self._handed[name] = handed, len(types) - len(handed)
         stem = shape.replace("[", "_").replace("]", "_")
         extents = [self.scalar(f"{stem}{axis}", f"{shape}[{axis}]") for axis in range(rank)]
+        is_hasty = not handed and self.hastens(name)
         # A lifted fold's terms are no array, so they may be many though all arrays are small.
         index = "unsigned" if self.job.is_small and (node is not None or row_rank) else "Index"
         self._structs.append(
-            glue.source(name, type_, rank, row_rank, aligned, streams, handed_types, self.stays, index)
+            glue.source(
+                name, type_, rank, row_rank, aligned, streams, handed_types, self.stays, index, is_hasty
+            )
         )
         members = ["functor", f"{{{{{', '.join(extents)}}}}}", *(stream for stream, _ in streams)]
         self._lines.append(f"const {name.title()} {name} = {{{', '.join(members)}}};")

@@ -6,7 +6,7 @@ One kernel may run several stencils of one shape, which share the neighbours tha
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product, starmap
 from math import gcd, prod
@@ -93,6 +93,9 @@ class _Writer:
         program.stays = True
         self._window = window
         self._named: dict[Hashable, str] = {}
+        self._near: dict[str, str] = {}
+        # Whether some elements are computed with no retry in f64.
+        self.is_hasty = False
         sizes = list(map(program.scalar, _SIZES))
         sizes[1:3] = [size if axis else "1" for size, axis in zip(sizes[1:3], window.axes, strict=False)]
         self.statements = [
@@ -107,7 +110,10 @@ class _Writer:
         return self._named[key]
 
     def _shared(self, value: str) -> str:
-        return self._once(value, "near", lambda name: self.statements.append(f"const auto {name} = {value};"))
+        if value not in self._near:
+            self._near[value] = f"near{len(self._near)}"
+            self.statements.append(f"const auto {self._near[value]} = {value};")
+        return self._near[value]
 
     def _landed(self, stencil: FixedStencil, nth: int, offset: int) -> str:
         own, axis = f"window.{'zyx'[nth]}", self._window.axes[nth]
@@ -118,7 +124,14 @@ class _Writer:
         name = self._once((rule, axis), "land", lambda name: self.program.function(name, [S64], land, S64))
         return self._shared(f"window.land({name}, {own}, {offset})")
 
-    def packs(self, node: int) -> list[str]:
+    def retry(self, sink: str) -> None:
+        """Does the thread's work again if a test has failed. An element at a time takes few registers."""
+        self._window, self._near = replace(self._window, width=1, strip=1), {}
+        self.statements.append("if (SCM_UNLIKELY(!holds)) window.for_each([&](decltype(window) window) {")
+        packs = [self.packs(node, may_hasten=False)[0] for node in self.program.expression.anchors]
+        self.statements += [f"window.store({sink}, 0, true, {', '.join(packs)});", "});"]
+
+    def packs(self, node: int, may_hasten: bool = True) -> list[str]:
         """For each layer, the elements of a stencil."""
         program, window, (rule, (operand,)) = self.program, self._window, self.program.expression.key[node]
         stencil, element, border = program.staged[node], rule.details.element, ""
@@ -129,9 +142,18 @@ class _Writer:
             lambda name: program.source(name, stencil.source, operand, element, window.rank - 1),
         )
         if isinstance(boundary := stencil.boundary, Value):
-            border = f", {program.function(f'border{node}', (), lambda _: boundary, element)}()"
+            giving = self._once(
+                ("border", node),
+                "border",
+                lambda name: program.function(name, (), lambda _: boundary, element),
+            )
+            border = f", {giving}()"
         types = [element] * len(stencil.offsets)
-        compute = program.function(f"compute{node}", types, stencil.of_neighbours, rule.type)
+        name = self._once(
+            node, "compute", lambda name: program.define(name, types, stencil.of_neighbours, rule.type)
+        )
+        flag = ["holds"] * (may_hasten and program.hastens(name))
+        self.is_hasty |= bool(flag)
 
         def read(z: int, y: int, x: int) -> str:
             count, first = (window.width, 0) if 0 <= x < window.width else (1, x)
@@ -140,7 +162,7 @@ class _Writer:
 
         def pack(layer: int) -> str:
             around = (window.around(stencil.offsets, layer, k) for k in range(window.width))
-            results = (f"{compute}({', '.join(starmap(read, cells))})" for cells in around)
+            results = (f"functor.{name}({', '.join([*flag, *starmap(read, cells)])})" for cells in around)
             return f"Pack<{c_type(rule.type)}, {window.width}>{{{{{', '.join(results)}}}}}"
 
         return list(map(pack, range(window.strip)))
@@ -149,11 +171,14 @@ class _Writer:
 def _compile(job: Job, window: _Window, index: str) -> Kernel:
     writer = _Writer(job, window, index)
     layers, sink = zip(*map(writer.packs, job.expression.anchors), strict=True), writer.program.sink()
-    stores = (
-        f"if (window.has({layer})) window.store({sink}, {layer}, {', '.join(packs)});"
-        for layer, packs in enumerate(layers)
-    )
-    return writer.program.compile("window", *writer.statements, *stores)
+    writer.statements.append("bool holds = true;")
+    for layer, packs in enumerate(layers):
+        writer.statements.append(
+            f"if (window.has({layer})) window.store({sink}, {layer}, holds, {', '.join(packs)});"
+        )
+    if writer.is_hasty:
+        writer.retry(sink)
+    return writer.program.compile("window", *writer.statements)
 
 
 def width_of(job: Job) -> int:

@@ -11,6 +11,7 @@ from schemecu.arrays.kernels.signs import Origin
 from schemecu.launch.signature import Parameter
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value, Var
+from schemecu.offload.render.functions import may_be_hasty
 from schemecu.offload.types import Type
 from schemecu.offload.unit import LONGEST_VECTOR, Unit
 from schemecu.values.scalars import BOOL, S64, ScalarType
@@ -45,6 +46,7 @@ class KernelWriter:
         self._own: dict[str, Own] = {}
         self._structs: list[str] = []
         self._lines: list[str] = []
+        self._hasty: list[str] = []
 
     def scalar(self, name: str, spelling: str | None = None) -> str:
         self._own[name] = Own(Parameter(name, "scalar", S64), spelling or name)
@@ -77,6 +79,12 @@ class KernelWriter:
 
         self.unit.function(name, types, finished, result)
 
+    def hastens(self, name: str) -> bool:
+        """If a function has retries in f64 that can wait, gives it a second method without them."""
+        if may_be_hasty(self.unit, name):
+            self._hasty.append(name)
+        return name in self._hasty
+
     def _origins(self) -> dict[Var, Origin]:
         """Of the parameters that the skeleton gives what other functions have made."""
         return {}
@@ -97,6 +105,16 @@ class KernelWriter:
         lines, own = [*self._lines, *statements], list(self._own.values())
         names = list(self._own) if self._names is None else self._names
         text = Text(
-            header, self._structs, lines, threads, resident, own, names, waits, shared_bytes, self.options
+            header,
+            self._structs,
+            lines,
+            threads,
+            resident,
+            own,
+            names,
+            waits,
+            shared_bytes,
+            self.options,
+            self._hasty,
         )
         return link(self.unit, self._inputs, text, self.trusts_inputs, self._origins())

@@ -11,6 +11,8 @@ from schemecu.offload.headroom.estimates import Test, is_single
 from schemecu.offload.ir import Buffer, Const, Var
 from schemecu.values.scalars import BOOL
 
+_PLAIN = ("add", "sub", "mul", "neg", "abs", "copy", "lt", "le", "eq")
+
 
 @dataclass(eq=False)
 class Stretch:
@@ -60,7 +62,7 @@ def runs_in(body: ir.Body, live: set[ir.Statement | Var]) -> Iterator[ir.Body]:
                 yield from runs_in(statement.body, live)
 
 
-def with_whole_loops(function: ir.Function) -> ir.Function:
+def rearranged(function: ir.Function) -> ir.Function:
     """Has each loop whose turns have no effect in a block of its own, so that it lies within one stretch.
 
     What follows its last turn, such as a store of its result, comes after that block. Operations and checks
@@ -68,7 +70,32 @@ def with_whole_loops(function: ir.Function) -> ir.Function:
     """
     if not any(isinstance(each, ir.Loop) for each in ir.walk(function.body)):
         return function
+    for statement in ir.walk(function.body):
+        if isinstance(statement, ir.Loop):
+            statement.body[:] = [each for step in statement.body for each in (*_taken_from(step), step)]
     return replace(function, body=_Copier().body(function.body))
+
+
+def _taken_from(statement: ir.Statement) -> list[ir.Let]:
+    """Removes the plain arithmetic from an `and` or an `or`, to be done before it.
+
+    A test within would make statements of it, and a compiler would then keep its truth in a variable.
+    """
+    if not isinstance(statement, ir.Block) or [each.type for each in statement.results] != [BOOL]:
+        return []
+    within = list(ir.walk(statement.body))
+    if not all(isinstance(each, ir.Let | ir.If | ir.Exit) for each in within):
+        return []
+    unknown = {each.target for each in within if isinstance(each, ir.Let)}
+    taken = []
+    for let in (each for each in within if isinstance(each, ir.Let) and each.op in _PLAIN):
+        if all(is_single(each) and each not in unknown for each in let.operands):
+            taken.append(let)
+            unknown.remove(let.target)
+    for branch in (each for each in within if isinstance(each, ir.If)):
+        for arm in branch.then, branch.otherwise:
+            arm[:] = [each for each in arm if each not in taken]
+    return taken
 
 
 def _repeats(body: ir.Body, loops: list[ir.Loop]) -> bool:

@@ -40,19 +40,8 @@ class Rendering:
         self.usages = {name: Usage(function, facts) for name, function in unit.functions.items()}
 
     @cached_property
-    def _plans(self) -> dict[str, Plan]:
-        """For the functions that compute an f32. Other code is spared the imports."""
-        found = list(filter(_makes_f32, self.unit.functions.values())) if self.unit.has_headroom else []
-        if not found:
-            return {}
-        from schemecu.offload.headroom.plans import Plan
-        from schemecu.offload.headroom.stretches import with_whole_loops
-
-        return {each.name: Plan(each, Usage(each, self.facts)) for each in map(with_whole_loops, found)}
-
-    def can_start_again(self, name: str) -> bool:
-        """Whether a function has retries, and could leave them to a second call."""
-        return name in self._plans and self._plans[name].can_start_again
+    def _plans(self) -> dict[str, Plan | None]:
+        return {name: _plan(self.unit, name, self.facts) for name in self.unit.functions}
 
     def struct_definitions(self) -> str:
         types = [each for f in self.unit.functions.values() for each in (*f.parameter_types, f.result_type)]
@@ -67,8 +56,8 @@ class Rendering:
             self._body(listing, function, arguments, Names(arguments.names), {})
         return str(listing)
 
-    def struct(self, name: str, arguments: Arguments, hasty: str | None = None) -> str:
-        """The function that is named `hasty` has a second method, `Attempt`: see `HastyWriter`."""
+    def struct(self, name: str, arguments: Arguments, hasty: Collection[str] = ()) -> str:
+        """Each `hasty` function has a second method, which takes a flag first: see `HastyWriter`."""
         listing = Listing()
         with listing.indented(f"struct {name} {{", closing="};"):
             for member in arguments.declarations(()):
@@ -76,9 +65,9 @@ class Rendering:
             for function in self.unit.functions.values():
                 listing.add("")
                 self._method(listing, function, arguments)
-            if hasty:
-                listing.add("")
-                self._method(listing, self.unit.functions[hasty], arguments, is_hasty=True)
+                if function.name in hasty:
+                    listing.add("")
+                    self._method(listing, function, arguments, is_hasty=True)
         return str(listing)
 
     def _method(
@@ -96,7 +85,7 @@ class Rendering:
             spelled = holder(type_, self.facts.ranges.get(leaf)) if type_ is S64 else type_.c_name
             given[leaf] = Expression(names.fresh(leaf.name or "a"), spelled)
             declarations.append(f"{spelled} {given[leaf].text}")
-        method = f"{'Attempt' if is_hasty else function.name}({', '.join(declarations)})"
+        method = f"{function.name}({', '.join(declarations)})"
         with listing.indented(f"SCM_INLINE {c_type(function.result_type)} {method} const {{"):
             self._body(listing, function, arguments, names, given, is_hasty)
 
@@ -109,7 +98,7 @@ class Rendering:
         given: dict[Value, Expression],
         is_hasty: bool = False,
     ) -> None:
-        plan = self._plans.get(function.name)
+        plan = self._plans[function.name]
         context = Context(
             listing, self.facts, plan.usage if plan else self.usages[function.name], names, arguments
         )
@@ -121,9 +110,23 @@ class Rendering:
             BodyWriter(context, given).write(function)
 
 
-def _makes_f32(function: ir.Function) -> bool:
+def _plan(unit: Unit, name: str, facts: Facts) -> Plan | None:
+    """None unless the function computes an f32. Other code is spared the imports."""
+    function = unit.functions[name]
     lets = (each for each in ir.walk(function.body) if isinstance(each, ir.Let) and not each.buffer)
-    return any(let.target and let.target.type.part is F32 for let in lets)
+    if not (unit.has_headroom and any(let.target and let.target.type.part is F32 for let in lets)):
+        return None
+    from schemecu.offload.headroom.plans import Plan
+    from schemecu.offload.headroom.stretches import rearranged
+
+    function = rearranged(function)
+    return Plan(function, Usage(function, facts))
+
+
+def may_be_hasty(unit: Unit, name: str) -> bool:
+    """Whether a function has retries, and could leave them to a second call."""
+    plan = _plan(unit, name, Facts())
+    return plan is not None and plan.can_start_again
 
 
 def kernel_heading(entry: str, declarations: list[str], attributes: str = "") -> str:
