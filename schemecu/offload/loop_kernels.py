@@ -144,7 +144,7 @@ class LoopKernel:
         walk = f"{layout.walk(index, variant.is_fast)}({visitor}, {', '.join(extents)});"
         heading = kernel_heading(variant.entry, declarations, f"__launch_bounds__({layout.threads}) ")
         statements = "".join(f"    {line}\n" for line in (*before, walk, *after))
-        body = variant.rendering.struct(struct_name, arguments, ["iteration"] * is_hasty)
+        body = variant.rendering.struct(struct_name, arguments, variant.unaliased, ["iteration"] * is_hasty)
         return f"{body}\n{heading}\n{statements}}}\n"
 
     def _visitor(self, index: str, counters: Sequence[str], is_hasty: bool) -> str:

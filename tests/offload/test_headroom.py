@@ -172,13 +172,13 @@ def test_a_thread_with_several_iterations_retries_just_some(scheme, layout):
     assert results == f"(0.5 98.0 {429 * 97 - 2571 * 2}.0)"
 
 
-def test_results_keep_their_range_past_effects(scheme):
-    program = """
+@pytest.mark.parametrize("reads", ["0", "(f32vector-ref logs 0) (f32vector-ref squares 0)"])
+def test_results_keep_their_range_past_effects(scheme, reads):
+    program = f"""
     (define (run! x w squares logs)
-      (let ((square (* x x)) (power (* w w)) (sum 0.0) (scratch (local-vector 'f32 1)))
+      (let ((square (* x x)) (power (* w w)) (sum (+ 0.0 {reads})))
         (f32vector-set! squares 0 square)
-        (f32vector-set! scratch 0 x)
-        (f32vector-set! squares 1 (/ square (f32vector-ref scratch 0)))
+        (f32vector-set! squares 1 (/ square x))
         (f32vector-set! squares 2 (real-part (/ power w)))
         (do ((k 0 (+ k 1)) (p 1.0 (/ p x))) ((= k 4) (f32vector-set! squares 3 (sqrt sum)))
           (set! sum (+ sum square))

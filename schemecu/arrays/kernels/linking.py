@@ -88,7 +88,7 @@ class _Variant:
         self._name, self._unit, self._arguments, self._text = name, unit, arguments, text
         includes = f'#include "skeletons/{text.header}.cuh"\n{SUPPORT}'
         namespace = [f"namespace {name} {{", "using namespace skeleton;"]
-        namespace += [rendering.struct("Functor", arguments, text.hasty), *text.structs, "}"]
+        namespace += [rendering.struct("Functor", arguments, hasty=text.hasty), *text.structs, "}"]
         self._head = "\n".join([includes, rendering.struct_definitions(), *namespace])
         self.bounds = [each for each in loop_bounds(unit) if each in arguments.spelled]
         self._launchers: dict[_Turns, Callable[..., object]] = {}

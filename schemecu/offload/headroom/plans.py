@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator
 
 from schemecu.offload import ir
 from schemecu.offload.headroom import rules
@@ -20,12 +19,11 @@ from schemecu.offload.headroom.estimates import (
 )
 from schemecu.offload.headroom.gains import UNBOUNDED, gains_in, moves_of
 from schemecu.offload.headroom.knowledge import Knowledge
-from schemecu.offload.headroom.stretches import Stretch, computes, runs_in
-from schemecu.offload.ir import Buffer, Scalar, Var
+from schemecu.offload.headroom.stretches import Stretch, computes, rearranged, repeatable_stores, runs_in
+from schemecu.offload.ir import Buffer, Scalar, Value, Var
+from schemecu.offload.ranges.analysis import Facts
+from schemecu.offload.render.usage import Usage
 from schemecu.values.scalars import F32
-
-if TYPE_CHECKING:
-    from schemecu.offload.render.usage import Usage
 
 
 class Plan:
@@ -36,14 +34,18 @@ class Plan:
     on an f32, so it might never come once a test has failed.
     """
 
-    def __init__(self, function: ir.Function, usage: Usage) -> None:
+    def __init__(self, function: ir.Function, facts: Facts, harmless: Collection[ir.Let] = ()) -> None:
+        function = rearranged(function, harmless)
+        usage = Usage(function, facts)
         self.retried: dict[ir.Statement, Stretch] = {}
         self.tests: dict[ir.Statement, list[Test]] = {}
         self.kept: set[Scalar] = set()
         self.fused: dict[ir.Let, ir.Let] = {}
+        # The stores that need not wait for the tests, since a retry makes them again.
+        self.repeatable: set[ir.Let] = set()
         self.steered: set[ir.Loop] = set()
         self.function, self.usage = function, usage
-        stretches = [Stretch(run) for run in runs_in(function.body, usage.live)]
+        stretches = [Stretch(run) for run in runs_in(function.body, usage.live, harmless)]
         statements = list(self._walk(function.body))
         self._gains = gains_in(statements)
         self._settings = Counter(each for statement in statements for each in self._set_by(statement))
@@ -129,7 +131,10 @@ class Plan:
                 self._body(statement.body, known.nested())
 
     def _let(self, let: ir.Let, known: Knowledge) -> None:
-        if let.target and (computes(let) or (let.op == "copy" and is_single(let.target))):
+        if let.effect == "acts":
+            for each in filter(is_single, let.operands):
+                known.finite(each, Overflow.ROUNDED)
+        elif let.target and (computes(let) or (let.op == "copy" and is_single(let.target))):
             found = rules.apply(known, let, self._gains.get(let.target, 0))
             self.fused.pop(let, None)
             if found.overflow is Overflow.LOST and (product := self._only_overflow(let, known)):
@@ -195,6 +200,16 @@ class Plan:
         tests = [each.test for each in branches if goes_on(each.then) != goes_on(each.otherwise)]
         sources = self.usage.dependence.reached(tests, lambda let: True)
         return any(each.definition and computes(each.definition) for each in sources)
+
+
+def plan_for(function: ir.Function, facts: Facts, unaliased: Collection[Value]) -> Plan:
+    """A store ends a stretch, unless results would have to be kept across it and it can be made again."""
+    plan = Plan(function, facts)
+    if plan.retried:
+        stores = repeatable_stores(function, (plan.usage.written - plan.usage.read).intersection(unaliased))
+        plan = Plan(function, facts, stores) if stores and plan.kept else plan
+        plan.repeatable = stores
+    return plan
 
 
 def _is_rounded(number: Var) -> bool:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from schemecu.offload import ir
+from schemecu.offload.dependence import Dependence
 from schemecu.offload.headroom.estimates import Test, is_single
-from schemecu.offload.ir import Buffer, Const, Var
+from schemecu.offload.ir import Buffer, Const, Value, Var
 from schemecu.values.scalars import BOOL
 
 _PLAIN = ("add", "sub", "mul", "neg", "abs", "copy", "lt", "le", "eq")
@@ -35,18 +36,30 @@ def computes(statement: ir.Statement) -> bool:
     return statement.op == "restore" or any(map(is_single, statement.operands))
 
 
-def _acts(body: ir.Body) -> bool:
-    return any(isinstance(each, ir.Let) and each.effect == "acts" for each in ir.walk(body))
+def repeatable_stores(function: ir.Function, buffers: Collection[Value]) -> set[ir.Let]:
+    """Those into some buffers, which nothing reads, that a retry would make again at the same index."""
+    dependence = Dependence([function])
+    stores = (each for each in ir.walk(function.body) if isinstance(each, ir.Let) and each.buffer in buffers)
+    return {
+        store
+        for store in stores
+        if not any(each.definition and computes(each.definition) for each in dependence.steering([store]))
+    }
 
 
-def _is_repeatable(statement: ir.Statement) -> bool:
-    return isinstance(statement, ir.Let | ir.Assign | ir.Check | ir.Block) and not _acts([statement])
+def _acts(body: ir.Body, harmless: Collection[ir.Let]) -> bool:
+    return any(isinstance(x, ir.Let) and x.effect == "acts" and x not in harmless for x in ir.walk(body))
 
 
-def runs_in(body: ir.Body, live: set[ir.Statement | Var]) -> Iterator[ir.Body]:
-    """The longest ones, each from its first operation on f32 to its last."""
+def runs_in(body: ir.Body, live: set[ir.Statement | Var], harmless: Collection[ir.Let]) -> Iterator[ir.Body]:
+    """The longest, each from its first operation on f32 to its last. `harmless` effects count as none."""
+
+    def can_repeat(statement: ir.Statement) -> bool:
+        is_step = isinstance(statement, ir.Let | ir.Assign | ir.Check | ir.Block)
+        return is_step and not _acts([statement], harmless)
+
     needed = [each for each in body if each in live or isinstance(each, ir.If)]
-    for is_repeatable, group in groupby(needed, _is_repeatable):
+    for is_repeatable, group in groupby(needed, can_repeat):
         run = list(group)
         if is_repeatable:
             busy = [
@@ -57,12 +70,15 @@ def runs_in(body: ir.Body, live: set[ir.Statement | Var]) -> Iterator[ir.Body]:
             continue
         for statement in run:
             if isinstance(statement, ir.If):
-                yield from (*runs_in(statement.then, live), *runs_in(statement.otherwise, live))
+                yield from (
+                    *runs_in(statement.then, live, harmless),
+                    *runs_in(statement.otherwise, live, harmless),
+                )
             elif isinstance(statement, ir.Block | ir.Loop):
-                yield from runs_in(statement.body, live)
+                yield from runs_in(statement.body, live, harmless)
 
 
-def rearranged(function: ir.Function) -> ir.Function:
+def rearranged(function: ir.Function, harmless: Collection[ir.Let]) -> ir.Function:
     """Has each loop whose turns have no effect in a block of its own, so that it lies within one stretch.
 
     What follows its last turn, such as a store of its result, comes after that block. Operations and checks
@@ -73,7 +89,7 @@ def rearranged(function: ir.Function) -> ir.Function:
     for statement in ir.walk(function.body):
         if isinstance(statement, ir.Loop):
             statement.body[:] = [each for step in statement.body for each in (*_taken_from(step), step)]
-    return replace(function, body=_Copier().body(function.body))
+    return replace(function, body=_Copier(harmless).body(function.body))
 
 
 def _taken_from(statement: ir.Statement) -> list[ir.Let]:
@@ -103,7 +119,8 @@ def _repeats(body: ir.Body, loops: list[ir.Loop]) -> bool:
 
 
 class _Copier:
-    def __init__(self) -> None:
+    def __init__(self, harmless: Collection[ir.Let]) -> None:
+        self._harmless = harmless
         self._loops: dict[ir.Loop, ir.Loop] = {}
 
     def body(self, body: ir.Body) -> ir.Body:
@@ -111,7 +128,7 @@ class _Copier:
         copied: ir.Body = []
         for statement in body:
             match statement:
-                case ir.Block() if _acts(statement.body):
+                case ir.Block() if _acts(statement.body, self._harmless):
                     *before, last = self.body(statement.body)
                     copied += *before, replace(statement, body=[last])
                 case ir.If():
@@ -136,7 +153,7 @@ class _Copier:
 
     def _loop(self, loop: ir.Loop) -> ir.Body:
         turn = list(ir.before_repeat(loop))
-        if _acts(turn) or not any(map(computes, turn)):
+        if _acts(turn, self._harmless) or not any(map(computes, turn)):
             copy = self._new_loop(loop)
             copy.body = self.body(loop.body)
             return [copy]

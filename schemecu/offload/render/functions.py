@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from schemecu.offload import ir
@@ -20,7 +19,6 @@ from schemecu.values.scalars import F32, S64
 
 if TYPE_CHECKING:
     from schemecu.offload.arguments import Arguments
-    from schemecu.offload.headroom.plans import Plan
     from schemecu.offload.unit import Unit
 
 SUPPORT = '#include "offload/support.cuh"\n'
@@ -39,10 +37,6 @@ class Rendering:
                 verify(function, unit.spelled)
         self.usages = {name: Usage(function, facts) for name, function in unit.functions.items()}
 
-    @cached_property
-    def _plans(self) -> dict[str, Plan | None]:
-        return {name: _plan(self.unit, name, self.facts) for name in self.unit.functions}
-
     def struct_definitions(self) -> str:
         types = [each for f in self.unit.functions.values() for each in (*f.parameter_types, f.result_type)]
         structs = [each for each in types if isinstance(each, StructType) and each != NOTHING]
@@ -53,25 +47,33 @@ class Rendering:
         (function,) = self.unit.functions.values()
         listing = Listing()
         with listing.indented(kernel_heading(entry, arguments.declarations(unaliased))):
-            self._body(listing, function, arguments, Names(arguments.names), {})
+            context = Context(
+                listing, self.facts, self.usages[function.name], Names(arguments.names), arguments
+            )
+            self._body(context, function, {}, unaliased)
         return str(listing)
 
-    def struct(self, name: str, arguments: Arguments, hasty: Collection[str] = ()) -> str:
+    def struct(
+        self, name: str, arguments: Arguments, unaliased: Collection[Value] = (), hasty: Collection[str] = ()
+    ) -> str:
         """Each `hasty` function has a second method, which takes a flag first: see `HastyWriter`."""
         listing = Listing()
         with listing.indented(f"struct {name} {{", closing="};"):
             for member in arguments.declarations(()):
                 listing.add(f"{member};")
             for function in self.unit.functions.values():
-                listing.add("")
-                self._method(listing, function, arguments)
-                if function.name in hasty:
+                for is_hasty in (False, True) if function.name in hasty else (False,):
                     listing.add("")
-                    self._method(listing, function, arguments, is_hasty=True)
+                    self._method(listing, function, arguments, unaliased, is_hasty)
         return str(listing)
 
     def _method(
-        self, listing: Listing, function: ir.Function, arguments: Arguments, is_hasty: bool = False
+        self,
+        listing: Listing,
+        function: ir.Function,
+        arguments: Arguments,
+        unaliased: Collection[Value],
+        is_hasty: bool,
     ) -> None:
         names, declarations = Names(arguments.names), ["bool &Holds"] * is_hasty
         given: dict[Value, Expression] = {}
@@ -87,46 +89,41 @@ class Rendering:
             declarations.append(f"{spelled} {given[leaf].text}")
         method = f"{function.name}({', '.join(declarations)})"
         with listing.indented(f"SCM_INLINE {c_type(function.result_type)} {method} const {{"):
-            self._body(listing, function, arguments, names, given, is_hasty)
+            context = Context(listing, self.facts, self.usages[function.name], names, arguments)
+            self._body(context, function, given, unaliased, is_hasty)
 
     def _body(
         self,
-        listing: Listing,
+        context: Context,
         function: ir.Function,
-        arguments: Arguments,
-        names: Names,
         given: dict[Value, Expression],
+        unaliased: Collection[Value],
         is_hasty: bool = False,
     ) -> None:
-        plan = self._plans[function.name]
-        context = Context(
-            listing, self.facts, plan.usage if plan else self.usages[function.name], names, arguments
-        )
-        if plan:
-            from schemecu.offload.render.retries import HastyWriter, RetryingWriter
-
-            (HastyWriter if is_hasty else RetryingWriter)(context, plan, given).write(plan.function)
-        else:
+        if not _needs_headroom(self.unit, function):
             BodyWriter(context, given).write(function)
+            return
+        from schemecu.offload.headroom.plans import plan_for
+        from schemecu.offload.render.retries import HastyWriter, RetryingWriter
+
+        plan = plan_for(function, self.facts, unaliased)
+        writer = HastyWriter if is_hasty else RetryingWriter
+        writer(context._replace(usage=plan.usage), plan, given).write(plan.function)
 
 
-def _plan(unit: Unit, name: str, facts: Facts) -> Plan | None:
-    """None unless the function computes an f32. Other code is spared the imports."""
-    function = unit.functions[name]
+def _needs_headroom(unit: Unit, function: ir.Function) -> bool:
+    """Whether it computes an f32. Other code is spared the imports."""
     lets = (each for each in ir.walk(function.body) if isinstance(each, ir.Let) and not each.buffer)
-    if not (unit.has_headroom and any(let.target and let.target.type.part is F32 for let in lets)):
-        return None
-    from schemecu.offload.headroom.plans import Plan
-    from schemecu.offload.headroom.stretches import rearranged
-
-    function = rearranged(function)
-    return Plan(function, Usage(function, facts))
+    return unit.has_headroom and any(let.target and let.target.type.part is F32 for let in lets)
 
 
 def may_be_hasty(unit: Unit, name: str) -> bool:
     """Whether a function has retries, and could leave them to a second call."""
-    plan = _plan(unit, name, Facts())
-    return plan is not None and plan.can_start_again
+    if not _needs_headroom(unit, unit.functions[name]):
+        return False
+    from schemecu.offload.headroom.plans import plan_for
+
+    return plan_for(unit.functions[name], Facts(), ()).can_start_again
 
 
 def kernel_heading(entry: str, declarations: list[str], attributes: str = "") -> str:

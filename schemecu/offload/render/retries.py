@@ -119,7 +119,11 @@ class HastyWriter(_FirstTry):
         return f"if (SCM_UNLIKELY(!{test})) {self._give_up}"
 
     def _statement(self, statement: ir.Statement) -> None:
-        if isinstance(statement, ir.Let) and statement.effect == "acts":
+        if (
+            isinstance(statement, ir.Let)
+            and statement.effect == "acts"
+            and statement not in self._plan.repeatable
+        ):
             self._listing.add(self._leave_unless("Holds"))
         super()._statement(statement)
         self.require(self._ends.get(statement, []))
@@ -143,7 +147,8 @@ class _Retry(_Attempt):
         return super()._unrolling(loop) if has_local else "#pragma unroll 1"
 
     def _operation(self, let: ir.Let) -> Expression:
-        assert let.target
+        if let.target is None:
+            return super()._operation(let)
         held = self._holder(let.target)
         if not computes(let) or rules.is_rounding(let):
             value = BodyWriter._operation(self, let)

@@ -178,7 +178,8 @@ class BodyWriter:
         if let.op == "load":
             return Expression(f"{name}[{index.text}]", element, reads=True)
         if let.op == "store":
-            return Expression(f"{name}[{index.text}] = {operands[1].text}", element)
+            value = cast(operands[1], element) if let.buffer.element.kind == "complex" else operands[1]
+            return Expression(f"{name}[{index.text}] = {value.text}", element)
         others = [cast(each, scalar.type.c_name) for each, scalar in zip(operands, let.operands, strict=True)]
         return expressions.call(let.op, [Expression(name, ""), index, *others[1:]], element)
 
