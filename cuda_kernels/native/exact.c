@@ -1,4 +1,4 @@
-/* Bignums and small ratios, without the cost of a primitive's Python frame. It is part of runtime.c. */
+/* Bignums, without the cost of a primitive's Python frame. It is part of runtime.c. */
 #include "numbers.h"
 
 typedef Object *Operator(Object *, Object *);
@@ -36,27 +36,15 @@ static Operator *operator_for(Object *primitive, Value a, Value *b) {
   return primitive == host.quotient && sign_of(a) >= 0 ? PyNumber_FloorDivide : NULL;
 }
 
-static Object *new_ratio(long numerator, long denominator) {
-  long common = greatest_common_divisor(numerator, denominator);
-  if (common == denominator) return box_integer(numerator / common);
-  Object *ratio = new_instance(host.ratio);
-  SLOT(ratio, RATIO_NUMERATOR) = box_integer(numerator / common);
-  SLOT(ratio, RATIO_DENOMINATOR) = box_integer(denominator / common);
-  return ratio;
-}
-
 /* False if the primitive must be called. Otherwise the result is new, or NULL after an exception. */
 static bool compute_exactly(Object **result, Object *primitive, int count, const Value *arguments) {
-  long top, bottom;
+  if ((*result = compute_rationally(primitive, count, arguments))) return true;
   if (count == 1 && primitive == host.floor && object_in(arguments[0])->type == host.ratio) {
     Object *ratio = object_in(arguments[0]);
     return *result = PyNumber_FloorDivide(SLOT(ratio, RATIO_NUMERATOR), SLOT(ratio, RATIO_DENOMINATOR)), true;
   }
   if (count != 2 || !is_exact_integer(arguments[0]) || !is_exact_integer(arguments[1])) return false;
   Value a = arguments[0], b = arguments[1];
-  if (primitive == host.divide)
-    return unbox_integer(a, &top) && unbox_integer(b, &bottom) && bottom > 0 && top != LONG_MIN &&
-           (*result = new_ratio(top, bottom));
   int relation = primitive == host.less      ? Py_LT
                  : primitive == host.equal   ? Py_EQ
                  : primitive == host.greater ? Py_GT

@@ -4,6 +4,7 @@
 
 #include "allocation.c"
 #include "data.c"
+#include "ratios.c"
 #include "exact.c"
 #include "calls.c"
 #include "stack.c"

@@ -76,7 +76,7 @@ def _shared_objects() -> tuple[Any, ...]:
     classes = Pair, Vector, String, Char, Symbol, Ratio, MultipleValues
     services = registers, DECLARED, CHARS, SchemeError, _must_leave, is_callable
     numeric = [VECTOR_CLASSES[each] for each in ELEMENT_TYPES]
-    passed = [arithmetic.primitives[name] for name in "+-*/<>="]
+    passed = [arithmetic.primitives[name] for name in (*"+-*/<>=", "<=", ">=", "abs", "max", "min")]
     passed += [lists.primitives[name] for name in ("car", "cdr", "cons", "null?", "pair?")]
     passed += [integers.primitives[name] for name in ("modulo", "remainder", "quotient", "floor")]
     passed += [

@@ -1,12 +1,14 @@
-"""Everyday ways to write a numeric loop, which must give the host's result without leaving native code."""
+"""Everyday ways to write a numeric loop, which must give the host's result in native code."""
 
 import pytest
 
+from schemecu.native.target.program import Program
 from schemecu.scheme.printer import written
 from schemecu.scheme.toplevel import TopLevel
 
 TERMS = [
     "(expt -1 (- i 500))",
+    "(sin (/ i 100))",
     "(let-values (((q r) (floor/ i 7)) ((next) (+ i 1))) (* q r next))",
     # A few dozen of these squares are not what `pow` gives.
     "(let ((x (/ (- i 20000) 7.3))) (- (expt x 2) (* x x)))",
@@ -29,3 +31,22 @@ def test_a_clause_for_one_value_refuses_two(hot, scheme):
     scheme("""(define (some i) (if (< i 3) i (values i i)))
               (define (run) (do ((i 0 (+ i 1))) (#f) (let-values (((x) (some i))) x)))""")
     assert scheme("(guard (e (#t (error-object-irritants e))) (run))") == "(3 3)"
+
+
+def test_ratios_meet_every_kind_of_real(hot, monkeypatch):
+    text = """
+        (define reals '(0 -3 1/3 -22/7 1/2 0.5 0.3333333333333333 -0.0 +inf.0 +nan.0 1e-320 9007199254740993/2
+                        9223372036854775807/2 -9223372036854775808/3 1/9223372036854775807
+                        -9223372036854775808 18446744073709551617/3))
+        (define (row a)
+          (do ((rest reals (cdr rest))
+               (found '() (let ((b (car rest)))
+                            (cons (list (+ a b) (- a b) (* a b) (and (not (eqv? b 0)) (/ a b)) (abs b)
+                                        (min a b) (max a b) (< a b) (<= a b) (= a b) (>= a b) (> a b))
+                                  found))))
+              ((null? rest) found)))
+        (do ((rest reals (cdr rest)) (table '() (cons (row (car rest)) table))) ((null? rest) table))"""
+    monkeypatch.setattr(Program, "has_missed", lambda *_: True)
+    native = written(TopLevel().evaluate(text))
+    monkeypatch.setenv("SCHEMECU_NATIVE", "off")
+    assert native == written(TopLevel().evaluate(text))

@@ -41,6 +41,7 @@ def expressions():
     for first, second in product(["(s64vector-ref integers {})", "(vector-ref mixed {})"], repeat=2):
         quotient = f"(/ {first.format('i')} {second.format('j')})"
         yield from (f"(inexact {quotient})", f"(* {quotient} 0.1)", f"(- -0.0 {quotient})")
+        yield from (f"(sin {quotient})", f"(exp {quotient})")
 
 
 def results(forms):

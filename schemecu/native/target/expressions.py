@@ -241,6 +241,8 @@ def _spelling(letter: str, operand: Operand) -> str:
 
 
 def _of_ir(builder: HostBuilder, form: Operation, operands: list[Scalar], miss: Miss) -> Scalar:
+    if len(operands) == 1:
+        operands = [*operands, Const(S64, 0)]
     if form.op in _MIRRORED:
         return builder.emit(_MIRRORED[form.op], BOOL, *operands[::-1])
     if form.result != INTEGER:

@@ -9,6 +9,8 @@ from schemecu.native.target.operations import OF_PRODUCTS, OPERATIONS
 from schemecu.scheme.compiler import ir as tree
 
 _COMPARISONS = ("=", "<", ">", "<=", ">=")
+# They make a flonum of any real number.
+_INEXACT = ("sin", "cos", "exp")
 
 
 def binary_name(node: tree.Node) -> str:
@@ -41,7 +43,9 @@ class Hints:
         self.limits: set[tree.Node] = set()
         # The products that serve only to be divided or masked at once, each with that operation.
         self.dividends: dict[tree.Node, tree.Node] = {}
-        # For one that is a statement of its own: the next, which divides it.
+        # The quotients that serve only to be made flonums at once.
+        self.rounded: set[tree.Node] = set()
+        # For one of either that is a statement of its own: the next, which takes it.
         self.followers: dict[tree.Node, tree.Node] = {}
         self._uses = Counter([node.var for node in nodes if type(node) is tree.Ref])
         self._uses.update([var for node in nodes if type(node) is tree.Function for var in node.free])
@@ -87,8 +91,10 @@ class Hints:
                     self.limits.add(node)
                     if type(step) is tree.Const and type(step.value) is int:
                         self._want_integer(limit)
-        elif binary_name(node) in OF_PRODUCTS and (product := self._dividend(node)):
-            self.dividends[product] = node
+        elif binary_name(node) in OF_PRODUCTS and (first := self._operand(node)) and product_parts(first):
+            self.dividends[first] = node
+        elif name in _INEXACT and (first := self._operand(node)) and binary_name(first) == "/":
+            self.rounded.add(first)
 
     def _note_call(self, name: str, operands: list[tree.Node]) -> None:
         for index in {"array-ref": operands[1:], "array-set!": operands[1:-1]}.get(name, ()):
@@ -100,16 +106,16 @@ class Hints:
             for kid in node.kids:
                 self._want_integer(kid)
 
-    def _dividend(self, division: tree.Node) -> tree.Node | None:
-        """The statement before may have named it: `(let ((t (* a b))) (set! x (modulo t m)))`."""
-        first = division.kids[0]
+    def _operand(self, operation: tree.Node) -> tree.Node | None:
+        """Its first. The statement before may have named it: `(let ((t (* a b))) (set! x (modulo t m)))`."""
+        first = operation.kids[0]
         if type(first) is tree.Ref and first.var in self._lets and self._uses[first.var] == 1:
             first, following = self._lets[first.var].kids
             while isinstance(following, tree.Let | tree.Seq):
                 following = following.kids[0]
             is_simple = isinstance(following, tree.Prim | tree.Set | tree.SetGlobal | tree.Jump)
             nodes = list(tree.walk(following)) if is_simple else []
-            if division not in nodes or tree.If in map(type, nodes):
+            if operation not in nodes or tree.If in map(type, nodes):
                 return None
             self.followers[first] = following
-        return first if product_parts(first) else None
+        return first

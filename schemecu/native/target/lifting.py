@@ -286,6 +286,9 @@ class Lifter:
             self._joined.add(self.hints.followers.get(node))
             return _lowered(expressions.unevaluated, node, of=[*map(self._expression, parts[0])])
         # A quotient of integers that meets a flonum is rounded at once, so it need not be made a ratio.
+        if node in self.hints.rounded:
+            self._joined.add(self.hints.followers.get(node))
+            name = "inexact-quotient"
         rounded = node.kids[-1:] if node.inline.stores_float else node.kids * node.inline.mixes
         operands = [
             _lowered(expressions.unevaluated, kid, of=[*map(self._expression, kid.kids)])

@@ -16,7 +16,8 @@ from schemecu.native.types import BOOLEAN, CHARACTER, FLOAT, INTEGER, NUMBER, OB
 class Operation:
     """In `guard` and `value`, `{0}` is an operand, `{all}` all of them, and `{r}` a variable for the result.
     With a `view`, the second operand must be an index into the first, unless `{object}` is used in its stead.
-    With an `op`, the IR's operation of that name gives the value, and a guard tests that.
+    With an `op`, the IR's operation of that name gives the value, and a guard tests that. A lone
+    operand is compared with zero.
 
     Each letter of `parameters` says what an operand is converted to, which may miss:
 
@@ -106,9 +107,10 @@ for _name, _op in (("=", "eq"), ("<", "lt"), (">", "gt"), ("<=", "le"), (">=", "
     _test(_name, "nnn", _both, "are_comparable({0}, {1}) && are_comparable({1}, {2})")
     _test(f"char{_name}?", "cc", f"{{0}} {_sign} {{1}}", may_widen=False)
     _test(f"char{_name}?", "ccc", f"{{0}} {_sign} {{1}} && {{1}} {_sign} {{2}}", may_widen=False)
-for _name, _sign in (("zero?", "=="), ("positive?", ">"), ("negative?", "<")):
+for _name, _sign, _op in (("zero?", "==", "eq"), ("positive?", ">", "gt"), ("negative?", "<", "lt")):
+    _define(_name, "I", BOOLEAN, op=_op)
     _test(_name, "n", f"{{0}}.is_float ? {{0}}.real {_sign} 0 : {{0}}.integer {_sign} 0")
-    _test(f"fx{_name}", "i", f"{{0}} {_sign} 0")
+    _define(f"fx{_name}", "i", BOOLEAN, op=_op)
     _test(f"fl{_name}", "f", f"{{0}} {_sign} 0")
 for _name in ("max", "min"):
     _define(_name, "II", INTEGER, op=_name)
