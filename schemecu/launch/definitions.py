@@ -8,7 +8,7 @@ from typing import Any
 from schemecu.launch.cuda_body import CudaBody
 from schemecu.launch.entry import kernel_of, placed_stub, procedure_for
 from schemecu.launch.kernel import Kernel
-from schemecu.launch.signature import Body, Expression, Parameter
+from schemecu.launch.signature import Body, Parameter, SizeExpression
 from schemecu.launch.sources import FileBody
 from schemecu.toolchain.source import located
 from schemecu.values.atoms import NIL, UNSPECIFIED, Symbol
@@ -65,10 +65,10 @@ def _parameter(kernel: str, name: str, mode: str, spelling: str) -> Parameter:
     return Parameter(name, mode, declared)
 
 
-def _expression(value: Any) -> Expression:
+def _expression(value: Any) -> SizeExpression:
     if isinstance(value, Pair):
         return tuple(map(_expression, from_list("make-kernel", value)))
-    expression: Expression = value.name if isinstance(value, Symbol) else value
+    expression: SizeExpression = value.name if isinstance(value, Symbol) else value
     return expression
 
 

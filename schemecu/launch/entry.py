@@ -30,8 +30,8 @@ from schemecu.device import current
 from schemecu.device.allocator import OutOfDeviceMemory
 from schemecu.launch import arguments
 from schemecu.launch.geometry import count
-from schemecu.launch.kernel import Kernel, Plan
-from schemecu.launch.signature import Expression, Parameter
+from schemecu.launch.kernel import Kernel, Prepared
+from schemecu.launch.signature import Parameter, SizeExpression
 from schemecu.launch.stubs import define
 from schemecu.scheme.calls import bounce
 from schemecu.values.atoms import ABSENT, UNSPECIFIED
@@ -98,7 +98,7 @@ class _Writer:
         inexact = {
             p.name for p in kernel.parameters if p.mode == "scalar" and not (p.type and p.type.is_integer)
         }
-        self._known: dict[Expression, str] = {
+        self._known: dict[SizeExpression, str] = {
             name: self._scope[name] for name in self._scope.keys() - inexact
         }
 
@@ -215,7 +215,7 @@ class _Writer:
             self._lines[start:] = (f"    {line}" for line in self._lines[start:])
         self._emit("launch, grid, block, shared_bytes = plan")
 
-    def _integer(self, expression: Expression, what: str) -> str:
+    def _integer(self, expression: SizeExpression, what: str) -> str:
         """Evaluates an expression, and gives a variable or constant that holds its exact integer value."""
         if isinstance(expression, int):
             return str(expression)
@@ -261,7 +261,7 @@ def _tuple(items: list[str]) -> str:
     return f"({''.join(f'{item}, ' for item in items)})"
 
 
-def _new_plan(kernel: Kernel, names: dict[str, Any], key: object, values: tuple[int, ...]) -> Plan:
+def _new_plan(kernel: Kernel, names: dict[str, Any], key: object, values: tuple[int, ...]) -> Prepared:
     plan = kernel.plan(key, values)
     names["repeat"] = kernel.repeat
     return plan
@@ -281,6 +281,6 @@ def _wrong_length(kernel: Kernel, index: int, wanted: int, vector: NumericVector
     )
 
 
-def _with_shared(kernel: Kernel, plan: Plan, shared_bytes: int) -> Plan:
+def _with_shared(kernel: Kernel, plan: Prepared, shared_bytes: int) -> Prepared:
     _, grid, block, _ = plan
     return kernel.placements.get((*grid, *block, shared_bytes)) or kernel.place(grid, block, shared_bytes)

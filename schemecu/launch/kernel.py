@@ -13,12 +13,12 @@ from schemecu.device.fast_path import FastPath
 from schemecu.device.protocol import Dim3, Function
 from schemecu.launch.geometry import Geometry, check_geometry, choose_block, count, covering, extents
 from schemecu.launch.launcher import fast_path, launcher
-from schemecu.launch.signature import Body, Declaration, Expression, Launcher, Parameter
+from schemecu.launch.signature import Body, Declaration, Launcher, Parameter, SizeExpression
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
 
 # How to launch, and the grid, block and shared bytes to launch with.
-Plan: TypeAlias = tuple[Launcher, Dim3, Dim3, int]
+Prepared: TypeAlias = tuple[Launcher, Dim3, Dim3, int]
 
 _MOST_PLANS = 4096
 
@@ -34,13 +34,13 @@ class Kernel:
     name: str
     parameters: tuple[Parameter, ...]
     body: Body
-    lengths: dict[int, Expression] = field(default_factory=dict)
-    clauses: dict[str, tuple[Expression, ...]] = field(default_factory=dict)
+    lengths: dict[int, SizeExpression] = field(default_factory=dict)
+    clauses: dict[str, tuple[SizeExpression, ...]] = field(default_factory=dict)
     prelude: str = ""
     options: tuple[str, ...] = ()
     checked: bool = True
-    plans: dict[object, Plan] = field(default_factory=dict)
-    placements: dict[object, Plan] = field(default_factory=dict)
+    plans: dict[object, Prepared] = field(default_factory=dict)
+    placements: dict[object, Prepared] = field(default_factory=dict)
     # The stub that takes a geometry first. Made at the first call that gives one.
     placed: Callable[..., Any] | None = None
     # For calls like the last one with the kernel's own geometry, and with a given one. See `FastPath`.
@@ -96,7 +96,7 @@ class Kernel:
     def _placed_path(self) -> FastPath | None:
         return None if "shared-bytes" in self.clauses else self._repeatable(self.lengths.values())
 
-    def _repeatable(self, expressions: Iterable[Expression]) -> FastPath | None:
+    def _repeatable(self, expressions: Iterable[SizeExpression]) -> FastPath | None:
         """A path of its own for calls that evaluate these, if their arguments settle the whole launch."""
         leaves = set(_leaves(expressions))
         if not self._function or self.passed != self.parameters or any(map(callable, leaves)):
@@ -110,7 +110,7 @@ class Kernel:
         _ = self._code
         return self.body.source()
 
-    def plan(self, key: object, values: tuple[Any, ...]) -> Plan:
+    def plan(self, key: object, values: tuple[Any, ...]) -> Prepared:
         """The geometry for the values of all the clauses' expressions, in order; remembered as `key`."""
         given, rest = {}, list(values)
         for clause, expressions in self.clauses.items():
@@ -133,7 +133,7 @@ class Kernel:
             self.repeat = path.repeat
         return self._accept(path, (grid, block, shared_bytes), key, self.plans)
 
-    def place(self, grid: Sequence[Any], block: Sequence[Any], shared_bytes: Any) -> Plan:
+    def place(self, grid: Sequence[Any], block: Sequence[Any], shared_bytes: Any) -> Prepared:
         """The geometry that a call gives."""
         geometry = (
             extents(self.name, "grid", grid),
@@ -146,8 +146,8 @@ class Kernel:
         return self._accept(path, geometry, key, self.placements)
 
     def _accept(
-        self, path: FastPath | None, geometry: Geometry, key: object, known: dict[object, Plan]
-    ) -> Plan:
+        self, path: FastPath | None, geometry: Geometry, key: object, known: dict[object, Prepared]
+    ) -> Prepared:
         limits = current.runtime().device.limits
         check_geometry(self.name, geometry, limits, self._function)
         if len(known) == _MOST_PLANS:
@@ -157,7 +157,7 @@ class Kernel:
         return plan
 
 
-def _leaves(expressions: Iterable[Expression]) -> Iterator[Expression]:
+def _leaves(expressions: Iterable[SizeExpression]) -> Iterator[SizeExpression]:
     for each in expressions:
         yield from _leaves(each[1:]) if isinstance(each, tuple) else [each]
 

@@ -13,7 +13,7 @@ from schemecu.values.scalars import ScalarType
 Launcher: TypeAlias = Callable[..., None]
 # A constant; the name of a scalar parameter or size; "+", "-" or "*" with two or more of these three kinds;
 # or a Scheme procedure of all the scalars and sizes.
-Expression: TypeAlias = int | str | tuple[Any, ...] | Callable[..., Any]
+SizeExpression: TypeAlias = int | str | tuple[Any, ...] | Callable[..., Any]
 
 VECTOR_MODES = ("in", "inout", "out", "result")
 

@@ -15,7 +15,7 @@ from typing import Any
 from schemecu.device.cpu import compiler, faults, text
 from schemecu.device.cpu.arena import Arena, host_memory_bytes
 from schemecu.device.cpu.library import Library
-from schemecu.device.cpu.native import REQUEST, Ending, Kernel, Report, native
+from schemecu.device.cpu.native import REQUEST, Ending, KernelRecord, Report, native
 from schemecu.device.protocol import Dim3, Function, Limits, Module, Queue
 from schemecu.settings import settings
 from schemecu.toolchain import probe
@@ -85,7 +85,7 @@ class CpuDevice:
         careful: bool,
     ) -> Function:
         entry = build.source.entries[index]
-        kernel = Kernel(library.entry(index), library.touch_shared)
+        kernel = KernelRecord(library.entry(index), library.touch_shared)
         threads, runtime = self.limits.processors, native()
         run, lock, pack, address_of = runtime.launch, runtime.lock, REQUEST.pack, ctypes.addressof
 

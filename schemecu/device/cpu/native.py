@@ -45,7 +45,7 @@ class Ending(enum.IntEnum):
     NO_MEMORY = enum.auto()
 
 
-class Kernel(ctypes.Structure):
+class KernelRecord(ctypes.Structure):
     _fields_ = (
         ("run_threads", ctypes.c_void_p),
         ("touch_shared", ctypes.c_void_p),
