@@ -98,19 +98,6 @@
                                  (let ((before (if (zero? i) init (array-ref states (- i 1)))))
                                    (step-drift before (op before (array-ref a i)) (array-ref states i))))))))
 
-;; Where the states would take too much memory, each pair is tested against its neighbour instead.
-(define (drift-of-pairs op init a)
-  (if (<= (array-size a) 1)
-      0.0
-      (let* ((pairs (combine-neighbours op a))
-             (drifts (array-generate (quotient (array-size a) 2)
-                                     (lambda (i)
-                                       (let ((before (if (zero? i) init (array-ref a (+ i i -1)))))
-                                         (step-drift before
-                                                     (op (op before (array-ref a (+ i i))) (array-ref a (+ i i 1)))
-                                                     (op before (array-ref pairs i))))))))
-        (+ (array-sum drifts) (drift-of-pairs op init pairs)))))
-
 (define (states-fit? a total)
   (<= (* (array-size a) (bulk total))
       (max (quotient 1048576 (max (lane-count) 1))
@@ -119,8 +106,8 @@
 ;; A row that may not be regrouped goes in order, which takes launches for each element. So it must be short.
 (define (short? a) (<= (array-size a) 4096))
 
-(define (may-regroup? who measure op init a result)
-  (let ((passes? (<= (measure op (widened init) (widened a)) (allowed-drift result (array-size a)))))
+(define (may-regroup? who op init a result)
+  (let ((passes? (<= (drift-of-states op (widened init) (widened a)) (allowed-drift result (array-size a)))))
     (require-associative who (or passes? (short? a)))
     passes?))
 
@@ -131,14 +118,14 @@
              (total (op init (reduce-by-halves op all))))
         (if (or (not who)
                 (if (states-fit? all total)
-                    (may-regroup? who drift-of-states op init all total)
-                    (may-regroup? who drift-of-pairs op init all total)))
+                    (may-regroup? who op init all total)
+                    (begin (require-testable who (short? all) (array-size all)) #f)))
             total
             (halving-fold-left op init all)))))
 
 (define (halving-scan who op init a)
   (let ((states (running-states op init a)))
-    (if (or (not who) (may-regroup? who drift-of-states op init a states))
+    (if (or (not who) (may-regroup? who op init a states))
         states
         (halving-scan-left op init a))))
 

@@ -227,12 +227,24 @@ def test_a_sum_of_arrays_is_not_tested(run):
 
 
 def test_a_state_that_grows_is_tested_itself_unless_that_takes_quadratic_memory(run, random):
+    from schemecu.values.errors import SchemeError
+
     numbers = random.random((50_000, 1))
     taken = "(if (and (>= (array-size u) most) (= (array-size v) 1)) 0 (array-size v))"
     step = f"(lambda (u v) (array-append (array-slice v 0 {taken}) u))"
     merged = f"(array-fold {step} (f64vector) (array-rows a))"
-    assert run(merged, a=numbers, most=len(numbers)).tolist() == numbers[::-1, 0].tolist()
-    assert run(merged, a=numbers[:128], most=10).tolist() == numbers[9::-1, 0].tolist()
+    for length, most in (128, 10), (128, 128), (1100, 1030):
+        assert run(merged, a=numbers[:length], most=most).tolist() == numbers[most - 1 :: -1, 0].tolist()
+    with pytest.raises(SchemeError, match="50000 states are too large to test") as caught:
+        run(merged, a=numbers, most=len(numbers))
+    assert "array-fold-left" in caught.value.hint
+
+
+def test_appending_and_sorting_need_no_test(run, random):
+    numbers = random.random((5000, 1))
+    fold = "(array-fold (lambda (u v) {}) (f64vector) (array-rows a))".format
+    assert run(fold("(array-append v u)"), a=numbers).tolist() == numbers[::-1, 0].tolist()
+    assert run(fold("(array-sort (array-append u v))"), a=numbers).tolist() == sorted(numbers[:, 0])
 
 
 def test_a_nan_upsets_no_choice(scheme, failure):

@@ -14,7 +14,7 @@ from schemecu.arrays.operators.combiners import Combiner, InOrder, regrouping
 from schemecu.arrays.operators.serial import SerialFold
 from schemecu.arrays.staging import measures, views
 from schemecu.arrays.staging.places import ONE, ZERO, Place, Staged, calculate, product
-from schemecu.arrays.tracing import collectives, elementwise, library, statements
+from schemecu.arrays.tracing import collectives, concatenation, elementwise, library, statements
 from schemecu.arrays.tracing.collectives import measured, own, shared
 from schemecu.arrays.tracing.kinds import ArrayKind, array_of, kind_as_array, kind_of, stand_in
 from schemecu.arrays.tracing.lanes import (
@@ -72,7 +72,7 @@ def combined(
                 )
             return library.call(builder, f"wary-{name}", Datum(symbol(who)), operator, initial, source)
         # The name is for the error of a test, which what is known to be associative is spared.
-        is_known = operator == Primitive("array-append") or elementwise.is_associative(
+        is_known = concatenation.is_associative(operator) or elementwise.is_associative(
             builder, who, operator, initial, element
         )
         tester = FALSE if is_known else Datum(symbol(who))

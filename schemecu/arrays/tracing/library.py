@@ -179,3 +179,12 @@ def _require_associative(builder: Builder, _: str, who: Value, test: Value) -> V
     assert isinstance(who, Datum)
     comparison.require_same(builder, tag_name(who.value), test)
     return test
+
+
+@primitive("require-testable")
+def _require_testable(builder: Builder, _: str, who: Value, test: Value, length: Value) -> Value:
+    assert isinstance(who, Datum)
+    problem = "the operator is not known to be associative, and its {} states are too large to test"
+    hint = "write array-fold-left to go in order, or a recursion on the halves of the row to regroup it"
+    builder.check(test, f"{tag_name(who.value)}: {problem}", length, hint=hint)
+    return test
