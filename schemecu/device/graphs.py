@@ -18,7 +18,10 @@ from schemecu.device.calls import Call, Copy, Fill, merged
 from schemecu.device.protocol import Queue
 from schemecu.device.residency import DeviceCopy
 from schemecu.device.runtime import Runtime
+from schemecu.device.watched_vectors import Watch
+from schemecu.values.data import Vector
 from schemecu.values.errors import SchemeError
+from schemecu.values.numbers import NUMBER_TYPES
 from schemecu.values.numeric_vectors import VECTOR_CLASSES, NumericVector
 
 Step = Call | Fill | Copy
@@ -30,6 +33,17 @@ _NEVER_CLEARED = 1 << 62
 
 def _refusal(what: str, instead: str = "do that before the cuda-graph form") -> SchemeError:
     return SchemeError(f"cuda-graph: {what}", hint=instead)
+
+
+def _out_of_date(what: str) -> SchemeError:
+    return _refusal(
+        f"the body read {what} on the host, which has changed since",
+        "pass a numeric vector, and read it in a kernel; or read it before the form, to fix the value",
+    )
+
+
+def _is_same_number(first: object, second: object) -> bool:
+    return type(first) in NUMBER_TYPES and type(first) is type(second) and repr(first) == repr(second)
 
 
 def _read_by(step: Step) -> list[NumericVector]:
@@ -50,7 +64,8 @@ class Recording:
         # What a whole replay needs of each vector. One that is overwritten before it is read is "out".
         self.modes: dict[NumericVector, str] = {}
         # The host's writes reach memory with no call between, so every vector has to be found and hidden.
-        found = gc.get_referrers(*VECTOR_CLASSES.values())
+        found = gc.get_referrers(Vector, *VECTOR_CLASSES.values())
+        self.plain = Watch([each for each in found if type(each) is Vector])
         self._older = {
             runtime.memory.copy_of(each.whole) for each in found if isinstance(each, NumericVector)
         }
@@ -127,10 +142,11 @@ class Recording:
 
 class Graph:
     def __init__(self, runtime: Runtime, recording: Recording) -> None:
+        recording.plain.refuse_if_written()
         self._runtime = runtime
         self._steps = recording.steps
         self._uses = list(recording.modes.items())
-        self._seen = recording.seen
+        self._seen, self._seen_items = recording.seen, recording.plain.seen
         calls = [step for step in self._steps if isinstance(step, Call)]
         self._launches = len(calls)
         self._functions = list({call.function: None for call in calls})
@@ -158,6 +174,9 @@ class Graph:
 
     def replay(self) -> None:
         runtime = self._runtime
+        for (vector, index), item in self._seen_items.items():
+            if (now := vector.items[index]) is not item and not _is_same_number(now, item):
+                raise _out_of_date("a plain vector")
         if runtime.recording:
             runtime.recording.take_in(self._seen)
         elif self._seen or self._updated:
@@ -189,10 +208,7 @@ class Graph:
     def _check_inputs(self) -> None:
         for (vector, start, end), contents in self._seen.items():
             if vector.peek(start, end).tobytes() != contents:
-                raise _refusal(
-                    f"the body read {vector.element_type.a_vector} on the host, which has changed since",
-                    "pass the vector, and read it in a kernel; or read it before the form, to fix the value",
-                )
+                raise _out_of_date(vector.element_type.a_vector)
         for vector in self._updated:
             vector.refuse_if_failed()
 

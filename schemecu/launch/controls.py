@@ -122,6 +122,18 @@ def swap_recording(recording: Recording | None) -> Recording | None:
     return previous
 
 
+@primitives.define("watch-plain-vectors!")
+def watch_plain_vectors(recording: Recording) -> Constant:
+    recording.plain.start()
+    return UNSPECIFIED
+
+
+@primitives.define("release-plain-vectors!")
+def release_plain_vectors(recording: Recording) -> Constant:
+    recording.plain.stop()
+    return UNSPECIFIED
+
+
 @primitives.define("recording->thunk")
 def recording_to_thunk(recording: Recording) -> Callable[[], Constant]:
     graph = Graph(current.runtime(), recording)

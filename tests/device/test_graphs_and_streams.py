@@ -98,6 +98,30 @@ def test_a_replay_does_not_use_a_value_that_is_out_of_date(run, read):
         run("(add! y x) (replay)")
 
 
+@pytest.mark.parametrize(
+    "write",
+    ["(vector-set! v 0 7)", "(vector-set! v 0 2)", "(vector-fill! v 7)", "(vector-copy! v 0 '#(7))",
+     "(vector-sort! < v)", "(vector-reverse! v)", "(cuda-graph (vector-swap! v 0 1))", "(array-set! m 0 7)"],
+)  # fmt: skip
+def test_the_hosts_own_vectors_are_not_written_once_only(run, write):
+    run("(import (only (srfi 132) vector-sort!) (only (srfi 133) vector-reverse! vector-swap!))")
+    run("(define v (vector 2 1)) (define m (make-mutable-array 's32 2))")
+    with pytest.raises(SchemeError, match="cannot repeat the host's write"):
+        run(f"(cuda-graph (add! x y) {write})")
+    assert run("(vector-set! v 1 3) (list v (array-ref m 0))") == "(#(2 3) 0)"
+
+
+@pytest.mark.parametrize("read", ["(vector-ref v 0)", "(car (vector->list v 0 1))"])
+def test_a_replay_does_not_use_an_old_element_of_a_plain_vector(run, read):
+    body = f"(let ((own (vector 0))) (vector-set! own 0 {read}) (s32vector-fill! y (vector-ref own 0)))"
+    run(f"(define v (vector 1000 2)) (define replay (cuda-graph {body}))")
+    assert (
+        run("(vector-set! v 1 7) (vector-set! v 0 (+ 993 (vector-ref v 1))) (replay) y") == "#s32(1000 1000)"
+    )
+    with pytest.raises(SchemeError, match="read a plain vector on the host, which has changed"):
+        run("(vector-set! v 0 5) (replay)")
+
+
 def test_streams_keep_program_order(scheme):
     scheme("""
       (define-cuda-kernel (slowly-triple! (k u32) (v (inout u32 n)))

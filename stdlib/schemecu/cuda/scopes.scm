@@ -13,7 +13,9 @@
   (syntax-rules ()
     ((_ form ...)
      (let ((recording (make-recording)))
-       (call-with-swapped swap-recording! recording (lambda () form ... #t))
+       (dynamic-wind (lambda () (watch-plain-vectors! recording))
+                     (lambda () (call-with-swapped swap-recording! recording (lambda () form ... #t)))
+                     (lambda () (release-plain-vectors! recording)))
        (recording->thunk recording)))))
 
 (define-syntax gpu-time
