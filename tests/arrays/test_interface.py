@@ -210,3 +210,10 @@ def test_a_fold_that_is_made_again_sees_its_own_array_and_initial_value(scheme, 
                 (list (array-sum x) (array-sum x) (array-fold + 7 x) (array-fold + 0.5 x)))""")
     assert scheme("(list (totals a) (totals b))") == "((6 6 13 6.5) (15 15 22 15.5))"
     assert "would wait" in failure("(cuda-graph (array-sum a))").message
+
+
+@pytest.mark.parametrize("form", ["(array* a a)", "(array-map * a a)", "(array-map * a 3)", "(array+ a a a)"])
+def test_a_bare_primitive_fails_at_the_line_of_its_operation(scheme, failure, form):
+    scheme(f"(define a (array-force #s64(4611686018427387904))) {form} 0")
+    error = failure(f"0\n(define c {form})\n(array->list c)")
+    assert ("overflow" in error.message, error.position.line) == (True, 2)

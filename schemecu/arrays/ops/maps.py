@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
-from schemecu.arrays.contexts import host
+from schemecu.arrays.contexts import call_site, host
 from schemecu.arrays.ops.deferring import (
     OutOfStep,
     Reading,
@@ -25,27 +25,48 @@ from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import measures, views
 from schemecu.arrays.staging.places import Place, Staged
 from schemecu.caches import Cache
+from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
+from schemecu.offload.ranges.analysis import analyse
+from schemecu.offload.ranges.assumptions import Assumptions
+from schemecu.offload.render.usage import Usage
 from schemecu.offload.shapes import Shape as Captured
 from schemecu.offload.types import settled
+from schemecu.values.position import Position
 from schemecu.values.scalars import S64
 
 
 @dataclass(frozen=True, slots=True)
 class _Application:
-    """The rule for a procedure and its argument types, and what lifts its next fold, if anything can."""
+    """The rule for a procedure and its argument types, and what lifts its next fold, if anything can.
+
+    It `needs_site` if it can fail outside the user's code, as a bare `*` can. Then each site has a rule.
+    """
 
     rule: Rule
     reading: Reading
     lifter: Lifter | None
+    needs_site: bool
 
 
 _GENERATE = host("array-generate")
 _applications: Cache[Hashable, _Application | Flattened] = Cache()
 
 
-def _application(calls: Calls, values: Sequence[Any]) -> _Application | Flattened:
+def _fails_without_position(trial: Trial) -> bool:
+    def lacks_position(statement: ir.Statement) -> bool:
+        site = statement.site if isinstance(statement, ir.Check) else getattr(statement, "overflow", None)
+        return bool(site and not site.position)
+
+    if not any(map(lacks_position, ir.walk(trial.function.body))):
+        return False
+    return any(map(lacks_position, Usage(trial.function, analyse(trial.unit, Assumptions())).checks))
+
+
+def _application(
+    calls: Calls, values: Sequence[Any], site: Position | None = None
+) -> _Application | Flattened:
     who, rank, types, indices = calls.who, calls.rank, calls.types, calls.rank or 0
 
     def stage(*parts: Any) -> Staged:
@@ -55,7 +76,8 @@ def _application(calls: Calls, values: Sequence[Any]) -> _Application | Flattene
         def element(builder: Builder, here: Place) -> Value:
             at = here.coordinates(builder, extents) if rank else ()
             given = [*at, *(each.read(builder, here) for each in operands[calls.deferred :])]
-            return calls.call(builder, procedure, given)
+            with builder.at(site):
+                return calls.call(builder, procedure, given)
 
         staged = reading_operands(
             Staged(extents, element), procedure, operands[: calls.deferred], readings[-1]
@@ -73,7 +95,7 @@ def _application(calls: Calls, values: Sequence[Any]) -> _Application | Flattene
     trial, readings = Trial(who, calls.captured, values), [Reading()]
     if place(trial.run(calls.parameters, lambda b, *x: calls.call(b, trial.procedure, x))) is FLATTENED:
         return FLATTENED
-    type_ = settled(trial.function.result_type)
+    type_, needs_site = settled(trial.function.result_type), not site and _fails_without_position(trial)
     if calls.deferred:
         trial.unit.function("reading", calls.parameters, find_reading)
     cost = max(trial.cost, len(types) - 1, 1)
@@ -83,7 +105,8 @@ def _application(calls: Calls, values: Sequence[Any]) -> _Application | Flattene
     selects = None in readings[-1].axes
     rule = Rule(who, type_, inputs, reach, stage, cost, axes=axes, turns=turns, selects=selects)
     fold = liftable(trial, calls) if trial.cost >= measures.LOOP else None
-    return _Application(rule, readings[-1], Lifter(calls, fold, try_generate) if fold else None)
+    lifter = Lifter(calls, fold, try_generate) if fold else None
+    return _Application(rule, readings[-1], lifter, needs_site)
 
 
 def _apply(
@@ -98,20 +121,23 @@ def _apply(
     who, rank = ("array-map", None) if operands else ("array-generate", len(shape))
     inputs = values if operands else shape + values
     earlier: tuple[Liftable, ...] = ()
-    unlifted = None
+    unlifted = site = None
     while True:
         key: Any = (captured, rank, len(earlier), len(deferred))
         for operand in operands:
             key += (operand.type,)
-        found = _applications.get(key)
+        found = _applications.get(key if site is None else (key, site))
         if found is None:
             require_procedure(who, procedure)
             calls = Calls(who, captured, rank, key[4:], earlier, len(deferred))
-            found = _applications[key] = _application(calls, values)
+            found = _applications[key if site is None else (key, site)] = _application(calls, values, site)
             if found is not FLATTENED:
                 found.rule.unlifted = unlifted
         if found is FLATTENED:
             return found
+        if found.needs_site:
+            site = call_site()
+            continue
         every = (*deferred, *operands) if deferred else operands
         if found.lifter is None or not (total := found.lifter.totals(shape, values, every)):
             strays = deferred and (
