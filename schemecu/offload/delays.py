@@ -2,27 +2,30 @@
 
 It must see what it would have seen in its own place. Variables are copied. A thread cannot copy a vector, but
 the launch can: code that stands before all writes reads that copy. Any other read that may come after a write
-is refused.
+is refused. What it prints is printed in its own place.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from schemecu.offload import ir
 from schemecu.offload.cells import Cell
+from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.free_variables import free_in
-from schemecu.offload.ir import Buffer, Value
+from schemecu.offload.ir import Buffer, Scalar, Value, Var
 from schemecu.offload.staged import Choice, Closure, Environment, Items, Struct
+from schemecu.values.scalars import S64
 
 if TYPE_CHECKING:
     from schemecu.offload.builder import Builder
 
 T = TypeVar("T")
 
+PRINT = "scm::print"
 _STALE_HINT = "make the array before any write and outside any loop that writes, or write to another vector"
 _WRITE_HINT = (
     "it runs whenever an element is read, so let it only return a value; write in a do or a for-each"
@@ -129,3 +132,36 @@ def unchanging(
         return value
 
     return guarded
+
+
+def printing_now(
+    builder: Builder,
+    emit: Callable[[Builder, T], Value],
+    count: Callable[[], Scalar],
+    place: Callable[[Scalar], T],
+) -> Callable[[Builder, T], Value]:
+    """`emit`, without its output. If it has any, a loop here runs it at the `place` of each index."""
+
+    def silent(builder: Builder, at: T) -> Value:
+        outer, builder.is_silent = builder.is_silent, True
+        try:
+            return emit(builder, at)
+        finally:
+            builder.is_silent = outer
+
+    def step(index: Scalar, _: Value) -> None:
+        emit(builder, place(index))
+
+    if builder.is_silent:
+        return silent
+    if not builder.unit.may_print:
+        return emit
+    with aside(builder), suppress(DeadEnd):
+        body = builder.scope.body
+        emit(builder, place(Var(S64)))
+    # Flattening computes such an element once, in a lane of its own.
+    is_stored = any(isinstance(each, ir.Collective) and each.results for each in ir.walk(body))
+    if is_stored or not any(isinstance(each, ir.Let) and each.op == PRINT for each in ir.walk(body)):
+        return emit
+    builder.loop(0, count(), None, step)
+    return silent

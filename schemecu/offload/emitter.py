@@ -19,7 +19,7 @@ from schemecu.values.scalars import BOOL, F32, S64, U64, ScalarType
 
 TRUE = Const(BOOL, True)
 FALSE = Const(BOOL, False)
-# The values of a number's exactness. It is untold if the number may have been widened in another kernel.
+# The values of a number's exactness. It is untold if the code cannot know, as of what another kernel made.
 INEXACT, UNTOLD, EXACT = (Const(S64, each) for each in range(3))
 
 
@@ -142,6 +142,8 @@ class Emitter:
         # How many writes of each vector have been emitted.
         self.writes: Counter[ir.Buffer] = Counter()
         self.has_delayed_code = False
+        # Whether this code has run before, and printed then.
+        self.is_silent = False
         self._visits: Counter[Hashable] = Counter()
 
     @contextmanager

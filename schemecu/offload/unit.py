@@ -100,7 +100,8 @@ class Unit:
         self.apart: dict[tuple[Buffer, Buffer], Refusal] = {}
         # C that its functions need before them, in order.
         self.definitions: dict[str, None] = {}
-        self.prints = False
+        # Whether its code prints, and whether anything that it has captured could.
+        self.prints = self.may_print = False
         self._known_at_launch: dict[str, Var] = {}
         self._captured_integers: dict[Scalar, int] = {}
 
@@ -137,6 +138,7 @@ class Unit:
 
     def captured(self, shape: shapes.Shape, values: Sequence[Any]) -> Value:
         """What stands for a captured value. Each of `values` becomes an input."""
+        self.may_print |= shape.prints
         made: dict[int, Value] = {}
         rest = iter(values)
         for index, node in enumerate(shape.nodes):

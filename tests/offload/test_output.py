@@ -59,6 +59,22 @@ def test_an_array_that_prints_is_computed_once(scheme, printed, use):
     assert printed(f"{use} (display '!) (device-synchronize)") == '"123!"'
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        "(array-map say v) 0",
+        "(let ((a (array-map (lambda (x) (+ x 1)) (array-map say v)))) (+ (array-sum a) (array-ref a 1)))",
+        "(array-sum (array-stencil (lambda (at) (+ (at -1) (at 1))) 'wrap (array-map say v)))",
+        "(array-ref (array-generate 3 (lambda (k) (array-ref (array-generate 1 (lambda (j) (say k))) 0))) i)",
+        "(let ((items (map say (array->list v)))) (+ (car items) (apply + items)))",
+        "(let ((a (array-map say v))) (+ (array-ref a 0) (array-sum (array-filter odd? a))))",
+    ],
+)
+def test_an_inner_array_prints_once_for_each_element(scheme, printed, use):
+    scheme(f"(define v (s64vector 1 2 3)) (define (say x) (display x) x) (define (f i) {use})")
+    assert printed("(write (array-ref (array-generate 1 f) 0))") == printed("(write (f 0))")
+
+
 def test_what_was_printed_before_an_error_is_not_lost(printed):
     loop = '(parallel-for ((i 0 1)) (display "before") (error "stop")) (device-synchronize)'
     assert printed(f"(guard (e (#t (display '!))) {loop})") == '"before!"'

@@ -6,6 +6,7 @@ repeats multiply, and then the procedure is flattened, which stores what is read
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -13,12 +14,12 @@ from schemecu.arrays.array import Array
 from schemecu.arrays.contexts import Context, any_row
 from schemecu.arrays.operators.algebra import is_sampling
 from schemecu.arrays.procedures import as_element, beyond_thread, is_unplaced
-from schemecu.arrays.staging.places import Place, Staged
+from schemecu.arrays.staging.places import Place, Staged, product
 from schemecu.arrays.tracing import mapping
 from schemecu.arrays.tracing.lanes import is_flattened
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
-from schemecu.offload.delays import unchanging
+from schemecu.offload.delays import printing_now, unchanging
 from schemecu.offload.ir import Value
 from schemecu.offload.staged import Fraction
 from schemecu.offload.types import settled
@@ -37,11 +38,14 @@ def as_stored(builder: Builder, value: Value) -> Value:
 
 def computed(builder: Builder, who: str, array: Staged) -> Staged:
     """An array whose elements a procedure gives."""
+    emit = printing_now(
+        builder, array.element, partial(product, builder, array.extents), partial(Place, None)
+    )
     if is_flattened(builder):
-        return mapping.computed(builder, Staged(array.extents, unchanging(builder, who, array.element)))
+        return mapping.computed(builder, Staged(array.extents, unchanging(builder, who, emit)))
 
     def element(builder: Builder, place: Place) -> Value:
-        return as_stored(builder, array.element(builder, place))
+        return as_stored(builder, emit(builder, place))
 
     return _watched(builder, Staged(array.extents, unchanging(builder, who, element)))
 

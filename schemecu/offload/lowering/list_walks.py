@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from schemecu.offload.delays import as_now, aside, unchanging
+from schemecu.offload.delays import as_now, aside, printing_now, unchanging
 from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.lowering import lists
@@ -66,11 +66,12 @@ def _map(builder: Builder, who: str, procedure: Value, first: Value, *others: Va
     def item(builder: Builder, index: Scalar) -> Value:
         return builder.call(procedure, *(item_at(builder, each, index) for each in sources))
 
-    guarded = unchanging(builder, who, item)
+    length = _shortest(builder, sources)
+    guarded = unchanging(builder, who, printing_now(builder, item, lambda: length, lambda index: index))
     # A map that is there for its writes is refused, even if its result is never read.
     with aside(builder), suppress(DeadEnd):
         guarded(builder, Var(S64))
-    return lists.view_like(sources, _shortest(builder, sources), guarded)
+    return lists.view_like(sources, length, guarded)
 
 
 @lowering("for-each", named=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from schemecu.device import current
+from schemecu.offload.delays import PRINT
 from schemecu.offload.emitter import FALSE
 from schemecu.offload.failures import WORD, number_from
 from schemecu.offload.ir import Const, Scalar, Value
@@ -47,10 +48,10 @@ def _number(builder: Builder, number: Scalar) -> _Form:
     form = _Form(held.tag, [builder.cast(number, held)], lambda words: number_from(held, words))
     if number.type is BOOL:
         return _joined("bool", [form], boolean)
-    if held is F64 and (is_exact := builder.scalar(builder.primitive("exact?", number))) != FALSE:
+    if held is F64 and (is_integer := exactness.is_exact_integer(builder, "display", number)) != FALSE:
         exactness.check_not_rounded(builder, "display", number)
-        parts = [form, _number(builder, is_exact)]
-        return _joined("widened", parts, lambda real, was: int(real) if was and real.is_integer() else real)
+        parts = [form, _number(builder, is_integer)]
+        return _joined("widened", parts, lambda real, was: int(real) if was else real)
     return form
 
 
@@ -83,15 +84,15 @@ def _print(builder: Builder, who: str, value: Value, port: Value | None) -> Valu
         raise builder.refusal(
             f"{who}: the device prints to the current output port alone", "leave the port out"
         )
+    if builder.is_silent:
+        return UNSPECIFIED
     unit, output = builder.unit, output_of(current.runtime())
     form, show = _form(builder, who, value), written if who == "write" else displayed
     number = output.number_of(f"{who} {form.description}", lambda words: show(form.make(words)))
     unit.definitions[HEADER], unit.prints = None, True
     writer = builder.iteration() if builder.iteration else builder.emit("scm::thread_number", S64)
     address = unit.known_at_launch("output", str(output.address), U64)
-    has_room = builder.emit(
-        "scm::print", BOOL, address, writer, Const(U64, number), *form.numbers, effect="acts"
-    )
+    has_room = builder.emit(PRINT, BOOL, address, writer, Const(U64, number), *form.numbers, effect="acts")
     builder.check(has_room, _FULL.format(who), hint="print from fewer threads, as with (when (< i 10) ...)")
     return UNSPECIFIED
 
