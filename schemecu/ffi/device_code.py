@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from schemecu.ffi import results
 from schemecu.ffi.c_types import Bool, CType, Integer, Real
@@ -26,6 +26,8 @@ _MACRO = re.compile(r"\s*#\s*define\s+(\w+)")
 _STATEFUL = re.compile(r"s?rand(om)?|[a-z]rand48|time|clock(64)?|getchar")
 _PRINTING = re.compile(r"v?f?printf|f?puts|f?putc|putchar")
 _INTEGER_TYPE = re.compile(r"\b(char|short|int|long|unsigned|\w+_t)\b")
+_MEASURING = ("sizeof", "alignof", "_Alignof", "__alignof__", "typeof", "__typeof__")
+_NARROWER = re.compile(r"'.*|[<>=!]=|[<>!?|&]|true|false")
 _TYPE_WORDS = frozenset(["typedef", "using", "struct", "union", "enum", "class"])
 
 
@@ -74,9 +76,10 @@ def _is_variable(declaration: Declaration) -> bool:
     return not declaration.is_function and not is_type and outline[0] != "using"
 
 
-def _refuse_differences(words: Sequence[str]) -> None:
+def _refuse_differences(words: Sequence[str], in_function: bool = True) -> None:
     """A call on the device must be a function of its arguments alone, and the host's function."""
-    if any(word == "static" and "const" not in words[at + 1 : at + 3] for at, word in enumerate(words)):
+    statics = (words[at + 1 : at + 3] for at, word in enumerate(words) if word == "static")
+    if in_function and any("const" not in each for each in statics):
         raise SchemeError("a c-lambda whose C has a static variable", hint="make it const, or an argument")
     for word, after in pairwise(words):
         if after == "(" and _STATEFUL.fullmatch(word):
@@ -87,6 +90,45 @@ def _refuse_differences(words: Sequence[str]) -> None:
             raise SchemeError(
                 "a c-lambda whose C has a long double", hint="a GPU has nothing wider than double"
             )
+
+
+def _refuse_other_meanings(text: str) -> None:
+    """The device compiles C as C++. There `'a'` is a char, a test is a bool, and `auto` is no int."""
+    tokens, directives = tokenize(text)
+    macros = {
+        macro[1]: [token.text for token in tokenize(each.text[macro.end() :])[0]]
+        for each in directives
+        if (macro := _MACRO.match(each.text))
+    }
+    measuring = set(_MEASURING)
+    while more := {name for name, words in macros.items() if measuring.intersection(words)} - measuring:
+        measuring |= more
+    texts = [[token.text for token in tokens]]
+    texts += [macros[name] for name in _reached(texts[0], macros) if name in macros]
+    for words in texts:
+        _refuse_differences(words, in_function=False)
+        if "auto" in words:
+            raise SchemeError("a c-lambda whose C has auto", hint="name the variable's type")
+        for at, word in enumerate(words):
+            if word in measuring and any(
+                map(_NARROWER.fullmatch, _reached(_operand(words[at + 1 :]), macros))
+            ):
+                message = f"a c-lambda that gives {word} an expression of another type in C++"
+                raise SchemeError(message, hint="give it the name of a type or of a variable")
+
+
+def _operand(words: Sequence[str]) -> Sequence[str]:
+    """The first word, or all to the end of the parentheses that it opens."""
+    depths = accumulate((word == "(") - (word == ")") for word in words)
+    return words[: next((at + 1 for at, depth in enumerate(depths) if depth <= 0), len(words))]
+
+
+def _reached(words: Iterable[str], macros: Mapping[str, list[str]]) -> set[str]:
+    """With the words of the macros among them."""
+    found = set(words)
+    while more := {word for name in found for word in macros.get(name, ())} - found:
+        found |= more
+    return found
 
 
 def _needed(declarations: list[Declaration], words: set[str]) -> list[Declaration]:
@@ -160,6 +202,7 @@ def device_code(form: Lambda, forms: Sequence[Form]) -> DeviceCode:
     if "___AT_END" in code:
         raise SchemeError("a c-lambda with ___AT_END", hint="the device has nothing to clean up")
     declared = "".join(_declared(_declarations(forms), code))
+    _refuse_other_meanings(f"{declared}\n{code}")
     formals = ", ".join(f"{each.c_name} ___arg{place}" for place, each in enumerate(parameters, 1))
     actuals = ", ".join(f"___arg{place}" for place in range(1, len(parameters) + 1))
     returned = f"scm::Integer<{result.c_name}>" if result.is_integer else result.c_name

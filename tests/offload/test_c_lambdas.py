@@ -28,6 +28,10 @@ static int next(void) { return ++counter; }")
 (define say (c-lambda () int "___return(printf(\"a\"));"))
 (define wider (c-lambda (double) double "long double x = ___arg1; ___return(x * x / x);"))
 (define half (c-lambda (int) double "half"))
+(define letter (c-lambda () int "___return(sizeof 'a');"))
+(define truth (c-lambda (int) int "#define SIZE(x) sizeof(x)\n___return(SIZE(___arg1 < 2));"))
+(define items (c-lambda (int) int "___return(sizeof(table) / sizeof table[0] + (___arg1 < 'a'));"))
+(define hidden (c-lambda () int "#define ROLL rand()\n___return(ROLL);"))
 (define length-of (c-lambda (char-string) int "___return(___arg1[0]);"))"""
 
 
@@ -65,6 +69,10 @@ def test_the_library_has_the_types_that_it_has_in_c(scheme, sources):
         ("(roll)", "roll is a c-lambda that calls rand"),
         ("(kept)", "kept is a c-lambda whose C has a static variable"),
         ("(say)", "say is a c-lambda that calls printf"),
+        ("(letter)", "gives sizeof an expression of another type in C++"),
+        ("(truth i)", "gives SIZE an expression"),
+        ("(hidden)", "hidden is a c-lambda that calls rand"),
+        ("(narrow (items i))", "the result does not fit in s8"),
         ("(wider 1)", "has a long double"),
         ("(half (* i 200))", "half: the C function's own parameters cannot hold"),
         ('(length-of "a")', "a c-lambda with the type char-string"),

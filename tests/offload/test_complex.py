@@ -87,6 +87,20 @@ def test_exactness_is_the_hosts(scheme):
     assert scheme("(array->list (array-map ask all))") == scheme("(map ask (array->list all))")
 
 
+@pytest.mark.parametrize("imaginary", ["i", "(if (= i 0) 0 0.0)"])
+def test_a_real_number_has_an_exact_imaginary_part(scheme, failure, imaginary):
+    scheme(f"(define (f i) (exact? (imag-part (make-rectangular 2.0 {imaginary}))))")
+    assert scheme("(array->list (array-generate 2 f))") == scheme("(map f '(0 1))") == "(#t #f)"
+    hidden = "(lambda (i) (exact? (imag-part (if (= i 0) 2.0 +1.5i))))"
+    assert "may have been" in failure(f"(array-force (array-generate 2 {hidden}))").message
+
+
+@pytest.mark.parametrize("form", ["(log z)", "(log z 10)", "(log z 0.5)", "(log z -10)", "(log 10 z)"])
+def test_the_logarithm_of_a_complex_zero(scheme, form):
+    scheme(f"(define (f z) {form})")
+    assert scheme("(= (array-ref (array-map f (c128vector 0)) 0) (f 0.0+0.0i))") == "#t"
+
+
 def test_what_the_value_does_not_settle_is_an_error(failure):
     def message(form, z):
         return failure(f"(array->list (array-map (lambda (z k) {form}) #c64({z}) #s32(0)))").message

@@ -177,7 +177,7 @@ def test_flattened_code_does_not_guess_at_exactness(failure):
     error = failure(f"""{WEIGHT}
       (define (deep n) (if (< n 2) (weight n) (* 1 (deep (- n 2)))))
       (array->list (array-generate 4 (lambda (i) (exact? (deep i)))))""")
-    assert "1.0 may have been an integer" in error.message
+    assert "may have been an integer" in error.message
 
 
 def test_exactness_outlives_ratios_and_changes_of_sign(scheme):
@@ -187,6 +187,7 @@ def test_exactness_outlives_ratios_and_changes_of_sign(scheme):
         (fold (lambda (test bits) (+ (* 2 bits) (if test 1 0))) 1
               (list (exact? (* 1/3 (weight i))) (eqv? (* 1/2 2 (weight i)) 1) (exact? (max 1/2 (weight i)))
                     (exact? (sqrt (* 1/4 i))) (exact? (expt (+ i 2) (/ (weight i) 9)))
+                    (exact? (expt i 3/2)) (exact? (expt (+ i 1) -1/2)) (exact? (expt i 1/3))
                     (exact? (make-polar 2 i)) (< (atan (zero i) -1) 0) (< (copysign 1 (zero i)) 0)
                     (< (angle (conjugate (make-rectangular -1 i))) 0))))""")
     assert scheme("(array->list (array-generate 5 bits))") == scheme("(map bits (iota 5))")
@@ -195,6 +196,23 @@ def test_exactness_outlives_ratios_and_changes_of_sign(scheme):
 @pytest.mark.parametrize("form", ["(/ 1.0 (* 1/2 i))", "(/ 1.0 (- (* 1/2 (weight i)) 1/2))"])
 def test_a_ratio_that_comes_to_zero_is_no_divisor(failure, form):
     assert "by zero" in failure(f"{WEIGHT} (array->list (array-generate 2 (lambda (i) {form})))").message
+
+
+def test_the_root_of_a_ratio_is_exact_if_that_is_a_square(scheme):
+    scheme("(define (f i) (exact? (sqrt (* i 1/18))))")
+    assert scheme("(array->list (array-generate 4 f))") == scheme("(map f '(0 1 2 3))") == "(#t #f #t #f)"
+
+
+@pytest.mark.parametrize("root", ["(sqrt (sqrt (* i 1/81)))", "(expt (* i 1/9) 1/2)", "(sqrt (* i 1/9 +2i))"])
+def test_other_roots_of_ratios_are_not_taken_for_inexact(failure, root):
+    assert "or a ratio" in failure(f"(array-force (array-map (lambda (i) (exact? {root})) #s64(1)))").message
+
+
+@pytest.mark.parametrize("name", ["fxwrapquotient", "fxquotient"])
+def test_an_inlined_quotient_is_a_fixnum(scheme, name):
+    scheme(f"(import (gambit)) (define (f i) ({name} i 1)) (define big #s64(4611686018427387909))")
+    uses = "(f (s64vector-ref big 0))", "(array-ref (array-map f big) 0)"
+    assert {scheme(f"(guard (e (#t #f)) {use})") for use in uses} == {"5" if "wrap" in name else "#f"}
 
 
 def test_a_widened_integer_is_exact_in_another_lane(scheme):

@@ -273,7 +273,7 @@ def _transcendental(builder: Builder, who: str, value: Value) -> Value:
 def _atan(builder: Builder, y: Value, x: Value | None = None) -> Value:
     if x is None:
         return _transcendental(builder, "atan", y)
-    sides = [exactness.without_false_sign(builder, number(builder, "atan", each)) for each in (y, x)]
+    sides = [exactness.without_false_sign(builder, "atan", number(builder, "atan", each)) for each in (y, x)]
     return c_math(builder, "atan2", *floats(builder, "atan", sides))
 
 

@@ -13,7 +13,7 @@ from itertools import pairwise
 from math import inf, pi
 from typing import TYPE_CHECKING
 
-from schemecu.offload.emitter import FALSE, may_round
+from schemecu.offload.emitter import FALSE, INEXACT, UNTOLD, exactness_of, may_round
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.offload.lowering import arithmetic, exactness, numbers
 from schemecu.offload.lowering.numbers import ONE, ZERO, any_number, compare, is_complex, negation, number
@@ -61,12 +61,14 @@ def _rectangular(builder: Builder, who: str, real: Value, imaginary: Value) -> V
     # Nothing is computed, so a pair of integers or flonums still gives way to f32.
     part = join_scalars(join_scalars(first.type, FLONUM) or FLONUM, second.type) or FLONUM
     type_ = complex_of(part)
-    if second.type.is_integer and not isinstance(second, Const):
+    if not isinstance(second, Const) and exactness.may_be_exact(builder, second):
         builder.note_hidden_real()
+        builder.has_widened |= second.type.is_integer
     if first.type.is_integer and second.type.is_integer:
         builder.has_widened = True
         builder.has_rounded |= may_round(first, part) or may_round(second, part)
-    return builder.emit(type_.c_name, type_, builder.cast(first, part), builder.cast(second, part))
+    imaginary = builder.with_exactness(builder.cast(second, part), exactness_of(second))
+    return builder.emit(type_.c_name, type_, builder.cast(first, part), imaginary)
 
 
 @lowering("make-polar", named=True)
@@ -92,9 +94,21 @@ def _conjugate(builder: Builder, who: str, value: Value) -> Value:
     return builder.emit("scm::conjugate", scalar.type, scalar) if is_complex(scalar) else scalar
 
 
-@lowering(*_PARTS, named=True, of_complex=True)
+@lowering("real-part", named=True, of_complex=True)
 def _part(builder: Builder, who: str, z: Scalar) -> Scalar:
     return builder.emit(f"scm::{who.replace('-', '_')}", z.type.part, z)
+
+
+@lowering("imag-part", named=True, of_complex=True)
+def _imaginary_part(builder: Builder, who: str, z: Scalar) -> Scalar:
+    """That of a real number is an exact zero, even if the number is not exact."""
+    part = _part(builder, who, z)
+    if not (builder.tracks(part) and builder.lessons.hides_reals and _may_be_real(z)):
+        return part
+    let = z.definition if isinstance(z, Var) else None
+    of_zero = exactness_of(let.operands[1]) if let and let.op == z.type.c_name else UNTOLD
+    found = builder.branch(compare(builder, who, "eq", part, ZERO), lambda: of_zero, lambda: INEXACT)
+    return builder.with_exactness(part, builder.scalar(found))
 
 
 def _may_be_real(z: Scalar, depth: int = _DEEPEST) -> bool:
@@ -105,7 +119,8 @@ def _may_be_real(z: Scalar, depth: int = _DEEPEST) -> bool:
     if let.op == z.type.c_name:
         imaginary = let.operands[1]
         source = imaginary.definition if isinstance(imaginary, Var) else None
-        return bool(source and source.op == "convert" and source.operands[0].type.is_integer)
+        is_converted = source and source.op == "convert" and source.operands[0].type.is_integer
+        return bool(is_converted) or exactness_of(imaginary) != INEXACT
     operands = list(filter(is_complex, let.operands))
     return bool(operands) and all(_may_be_real(each, depth - 1) for each in operands)
 
@@ -114,9 +129,8 @@ def _beside_its_cut(builder: Builder, who: str, z: Scalar) -> Scalar:
     """The sign of a zero imaginary part chooses the side. A real number has none, and takes a fixed side."""
     is_doubtful = builder.lessons.hides_reals and who in _CUTS and _may_be_real(z)
     if exactness.may_be_exact(builder, z):
-        parts = [
-            exactness.without_false_sign(builder, builder.scalar(builder.primitive(x, z))) for x in _PARTS
-        ]
+        parts = [builder.with_exactness(_part(builder, each, z), exactness_of(z)) for each in _PARTS]
+        parts = [exactness.without_false_sign(builder, who, each) for each in parts]
         z = builder.emit(z.type.c_name, z.type, *parts)
     if is_doubtful:
         low, high = (Const(z.type.part, each) for each in _CUTS[who])
@@ -260,8 +274,23 @@ def _circular(builder: Builder, who: str, *values: Value) -> Value:
 @lowering("log", named=True, of_complex=True)
 def _log(builder: Builder, who: str, *values: Value) -> Value:
     type_ = _common_type(builder, [any_number(builder, who, each) for each in values])
-    value, *base = (builder.cast(_in_f64(builder, who, each), type_) for each in values)
-    return _arithmetic(builder, "/", value, *base) if base else value
+
+    def in_complex() -> Value:
+        value, *base = (builder.cast(_in_f64(builder, who, each), type_) for each in values)
+        return _arithmetic(builder, "/", value, *base) if base else value
+
+    def with_real() -> Value:
+        """An infinity would make a NaN of a zero imaginary part."""
+        logarithms = (
+            builder.cast(builder.scalar(builder.primitive(who, x)), type_ if is_complex(x) else type_.part)
+            for x in values
+        )
+        return _arithmetic(builder, "/", *logarithms)
+
+    reals = [each for each in values if not is_complex(each)]
+    if not reals:
+        return in_complex()
+    return builder.branch(compare(builder, who, "lt", ZERO, reals[0]), with_real, in_complex)
 
 
 @lowering("expt", named=True, of_complex=True)

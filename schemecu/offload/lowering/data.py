@@ -69,8 +69,7 @@ def _exactness(builder: Builder, who: str, value: Value) -> Value:
 def _is_exact_integer(builder: Builder, who: str, value: Value) -> Value:
     if not _is_number(value):
         return FALSE
-    is_exact = exactness.is_exact(builder, who, builder.scalar(value))
-    return builder.branch(is_exact, lambda: _has_value_kind(builder, "integer?", value), lambda: False)
+    return exactness.is_exact_integer(builder, who, builder.scalar(value))
 
 
 @lowering("finite?", "infinite?", "nan?", named=True)

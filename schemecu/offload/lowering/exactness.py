@@ -13,7 +13,16 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from schemecu.offload import staged
-from schemecu.offload.emitter import EXACT, FALSE, INEXACT, UNTOLD, exactness_of, first_rounded, may_round
+from schemecu.offload.emitter import (
+    EXACT,
+    FALSE,
+    INEXACT,
+    TRUE,
+    UNTOLD,
+    exactness_of,
+    first_rounded,
+    may_round,
+)
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.lowering import numbers
 from schemecu.offload.lowering.numbers import ZERO, compare, compute, is_float, negation
@@ -48,15 +57,20 @@ def of_result(builder: Builder, who: str, arguments: Sequence[Value], result: Va
         return result
     least = reduce(lambda one, other: compute(builder, who, "min", one, other), parts)
     if any(map(numbers.is_complex, scalars)):
-        if who in ("sqrt", "magnitude") or (who == "expt" and not scalars[1].type.is_integer):
+        if who == "imag-part":
+            least = compute(builder, who, "max", least, exactness_of(builder.scalar(result)))
+        elif who in ("sqrt", "magnitude"):
+            of_fraction = _only_if(builder, _is_whole(builder, scalars[0]), INEXACT, UNTOLD)
+            of_root = _only_if(builder, _is_whole(builder, builder.scalar(result)), UNTOLD, of_fraction)
+            least = compute(builder, who, "min", least, of_root)
+        elif who == "expt" and not scalars[1].type.is_integer:
             least = compute(builder, who, "min", least, UNTOLD)
     elif who in ("+", "-") and builder.lessons.checks_rounding:
         _check_cancellation(builder, who, scalars, builder.scalar(result), least)
     elif who == "sqrt":
-        least = _only_if(builder, _is_root(builder, builder.scalar(result), scalars[0]), least, INEXACT)
+        least = compute(builder, who, "min", least, _of_root(builder, builder.scalar(result), scalars[0]))
     elif who == "expt" and is_float(scalars[1]):
-        is_power = builder.emit("scm::is_whole", BOOL, scalars[1])
-        least = _only_if(builder, is_power, least, compute(builder, who, "min", least, UNTOLD))
+        least = compute(builder, who, "min", least, _of_power(builder, *scalars))
     elif who == "make-polar":
         least = _only_if(builder, compare(builder, who, "eq", scalars[1], ZERO), least, INEXACT)
     result = staged.map_leaves(result, lambda leaf: builder.with_exactness(leaf, least))
@@ -68,6 +82,24 @@ def of_result(builder: Builder, who: str, arguments: Sequence[Value], result: Va
 
 def _only_if(builder: Builder, test: Value, exactness: Scalar, otherwise: Scalar) -> Scalar:
     return builder.scalar(builder.branch(test, lambda: exactness, lambda: otherwise))
+
+
+def _is_whole(builder: Builder, number: Scalar) -> Scalar:
+    return TRUE if number.type.is_integer else builder.emit("scm::is_whole", BOOL, number)
+
+
+def _of_root(builder: Builder, root: Scalar, square: Scalar) -> Scalar:
+    """Of an exact number. The float of a ratio does not tell whether that is a square."""
+    otherwise = _only_if(builder, _is_whole(builder, square), INEXACT, UNTOLD)
+    return _only_if(builder, _is_root(builder, root, square), EXACT, otherwise)
+
+
+def _of_power(builder: Builder, base: Scalar, exponent: Scalar) -> Scalar:
+    """Of exact numbers. The host takes no exact root but the square root."""
+    root = numbers.c_math(builder, "sqrt", *numbers.floats(builder, "expt", [base]))
+    is_half = _is_whole(builder, compute(builder, "expt", "add", exponent, exponent))
+    otherwise = _only_if(builder, is_half, _of_root(builder, root, base), INEXACT)
+    return _only_if(builder, _is_whole(builder, exponent), EXACT, otherwise)
 
 
 def _check_cancellation(
@@ -124,14 +156,18 @@ def _asked(builder: Builder, number: Scalar) -> Scalar:
 def is_exact(builder: Builder, who: str, number: Scalar) -> Scalar:
     exactness = _asked(builder, number)
     if exactness not in (EXACT, INEXACT):
-        is_told = builder.branch(
-            compare(builder, who, "eq", exactness, UNTOLD),
-            lambda: negation(builder, builder.emit("scm::is_whole", BOOL, number)),
-            lambda: True,
-        )
-        message = f"{who}: {{}} may have been an integer, which became a float where it met one"
+        is_told = negation(builder, compare(builder, who, "eq", exactness, UNTOLD))
+        message = f"{who}: {{}} may have been an integer or a ratio, which became a float where it met one"
         builder.check(is_told, message, number, hint=_HINT)
     return compare(builder, who, "eq", exactness, EXACT)
+
+
+def is_exact_integer(builder: Builder, who: str, number: Scalar) -> Scalar:
+    """Of a real number. It does not ask about the exactness of a fraction."""
+    if _asked(builder, number) == INEXACT:
+        return FALSE
+    is_whole = _is_whole(builder, number)
+    return builder.scalar(builder.branch(is_whole, lambda: is_exact(builder, who, number), lambda: False))
 
 
 def may_be_exact(builder: Builder, *scalars: Scalar) -> bool:
@@ -148,12 +184,13 @@ def check_not_exact_zero(
     builder.check(negation(builder, is_exact_zero), problem, value, hint="for an infinity, write 0 as 0.0")
 
 
-def without_false_sign(builder: Builder, real: Scalar) -> Scalar:
+def without_false_sign(builder: Builder, who: str, real: Scalar) -> Scalar:
     """For a procedure that tells the two zeros apart. An exact one has no sign, though its float may."""
     if not (is_float(real) and may_be_exact(builder, real)):
         return real
-    is_exact_zero = builder.emit("scm::is_exact_zero", BOOL, real, exactness_of(real))
-    return builder.scalar(builder.branch(is_exact_zero, lambda: Const(real.type, 0.0), lambda: real))
+    is_negative_zero = builder.emit("scm::is_same", BOOL, real, Const(real.type, -0.0))
+    is_false = builder.branch(is_negative_zero, lambda: is_exact(builder, who, real), lambda: False)
+    return builder.scalar(builder.branch(is_false, lambda: Const(real.type, 0.0), lambda: real))
 
 
 def may_be_rounded(builder: Builder, number: Scalar) -> bool:

@@ -57,7 +57,8 @@ def applied(builder: Builder, who: str, arguments: Sequence[Value], emit: Callab
     is_inexact = any(isinstance(each, Scalar) and not each.type.is_integer for each in arguments)
     is_root = who == "expt" and isinstance(arguments[1], Fraction)
     if who in _INEXACT or is_root or (is_inexact and who in _CONTAGIOUS):
-        return builder.primitive(who, *_as_floats(builder, who, arguments))
+        result = builder.primitive(who, *_as_floats(builder, who, arguments))
+        return _as_root(builder, arguments[0], builder.scalar(result)) if who == "sqrt" else result
     if who in ("real-part", "conjugate", "imag-part"):
         return ZERO if who == "imag-part" else arguments[0]
     if who in _TRUTHS:
@@ -82,6 +83,19 @@ def _as_floats(builder: Builder, who: str, arguments: Sequence[Value]) -> list[V
         return [each.real if isinstance(each, Fraction) else each for each in arguments]
     builder.has_widened |= who in ("sqrt", "expt", "make-rectangular", "make-polar")
     return [builder.with_exactness(x.real, EXACT) if isinstance(x, Fraction) else x for x in arguments]
+
+
+def _as_root(builder: Builder, square: Value, root: Scalar) -> Scalar:
+    """It is exact if both parts of the ratio, in its lowest terms, are squares."""
+    if not (
+        builder.tracks(root) and isinstance(square, Fraction) and square.numerator and square.denominator
+    ):
+        return root
+    parts = builder.primitive("abs", square.numerator), square.denominator
+    divisor = builder.primitive("gcd", *parts)
+    roots = [builder.primitive("sqrt", builder.primitive("quotient", each, divisor)) for each in parts]
+    least = compute(builder, "sqrt", "min", *(exactness_of(builder.scalar(each)) for each in roots))
+    return builder.with_exactness(root, least)
 
 
 def _is_number(value: Value) -> bool:

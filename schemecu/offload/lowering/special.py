@@ -34,7 +34,7 @@ def _hypot(builder: Builder, who: str, first: Value, second: Value, *others: Val
 
 @lowering("copysign", named=True)
 def _copysign(builder: Builder, who: str, size: Value, sign: Value) -> Value:
-    sign = exactness.without_false_sign(builder, number(builder, who, sign))
+    sign = exactness.without_false_sign(builder, who, number(builder, who, sign))
     return c_math(builder, who, *floats(builder, who, (size, sign)))
 
 

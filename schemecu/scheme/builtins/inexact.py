@@ -104,7 +104,7 @@ def log(number: Any, base: Any = ABSENT) -> Any:
         parts_of("log", number)
         turn = to_float(angle(number))
         if number == 0:
-            return Complex(-math.inf, turn) if turn else -math.inf
+            return Complex(-math.inf, turn) if turn or type(number) is Complex else -math.inf
         return Complex(log(magnitude(number)), turn)
 
 

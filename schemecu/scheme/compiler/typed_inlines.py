@@ -70,6 +70,7 @@ def _float(value: str, condition: str = "") -> Inline:
 
 
 _DIVISIBLE = "is_natural(a) and positive(b)"
+_FITS_DIVIDED = f"{_DIVISIBLE} and (a < {_SMALL} or a <= {GREATEST})"
 _TYPED: dict[tuple[str, int], Inline] = {
     ("fx+", 2): _fitting("a + b"),
     ("fx*", 2): _fitting("a * b"),
@@ -79,7 +80,7 @@ _TYPED: dict[tuple[str, int], Inline] = {
     ("fxsquare", 1): _fitting("a * a", is_signed=True),
     ("fxarithmetic-shift-left", 2): _fitting("a << b if 0 <= b < 64 else slow"),
     **{(f"fxwrap{sign}", 2): _wrapping(f"a {sign} b") for sign in "+-*"},
-    **{(f"{fx}quotient", 2): _typed(ir.INTEGER, "a // b", _DIVISIBLE, _like) for fx in ("fx", "fxwrap")},
+    **{(f"{fx}quotient", 2): _typed(ir.INTEGER, "a // b", _FITS_DIVIDED, _like) for fx in ("fx", "fxwrap")},
     ("fxremainder", 2): _typed(ir.INTEGER, "a % b", _DIVISIBLE, _like),
     ("fxmodulo", 2): _typed(ir.INTEGER, "a % b", "positive(b)", lambda _, divisor: _like(divisor)),
     ("fxmin", 2): _typed(ir.INTEGER, "(a if a < b else b)", "", _like),
