@@ -36,10 +36,10 @@ class _Watched(list[Any]):
         return found
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self[:])
+        return list.__iter__(self[:])
 
     def __reversed__(self) -> Iterator[Any]:
-        return iter(self[::-1])
+        return list.__reversed__(self[:])
 
     def copy(self) -> Any:
         return self[:]

@@ -34,11 +34,12 @@ def _applied(procedure: _Term, operands: Sequence[_Term], depth: int) -> _Term:
         return None
     if code.rest or len(code.parameters) != len(words):
         return None
-    given = dict(zip(code.parameters, words, strict=True))
-    return _evaluated(code.body, {**procedure.environment, **given}, depth - 1)
+    environment: dict[core.Variable, _Term] = dict(procedure.environment)
+    environment.update(zip(code.parameters, words, strict=True))
+    return _evaluated(code.body, environment, depth - 1)
 
 
-def _evaluated(node: core.Node, environment: Mapping[object, _Term], depth: int) -> _Term:
+def _evaluated(node: core.Node, environment: Mapping[core.Variable, _Term], depth: int) -> _Term:
     if isinstance(node, core.Reference):
         return environment.get(node.variable)
     if not isinstance(node, core.Call):
