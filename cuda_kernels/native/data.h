@@ -24,8 +24,11 @@ INLINE View numeric_view(Object *vector, int element, int size, int slot) {
 
 INLINE View list_view(Object *list) { return (View){((List *)list)->items, SIZE(list)}; }
 
+// While a graph is recorded the items are a subclass of list, whose methods Python must run.
 INLINE View vector_view(Object *vector) {
-  return vector->type == host.vector ? list_view(SLOT(vector, VECTOR_ITEMS)) : EMPTY_VIEW;
+  if (vector->type != host.vector) return EMPTY_VIEW;
+  Object *items = SLOT(vector, VECTOR_ITEMS);
+  return likely(items->type == &PyList_Type) ? list_view(items) : EMPTY_VIEW;
 }
 
 INLINE bool is_ascii(Object *text) {

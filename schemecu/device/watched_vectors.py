@@ -50,7 +50,7 @@ class _Watched(list[Any]):
     __setitem__ = __delitem__ = sort = reverse = _refuse
 
     def has_changed(self) -> bool:
-        """Machine code and C go past the methods."""
+        """A c-lambda may go past the methods."""
         return any(map(is_not, list.__iter__(self), list.__iter__(self.original)))
 
 

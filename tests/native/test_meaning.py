@@ -186,3 +186,15 @@ def test_a_loop_reads_a_parameter_without_leaving(scheme, hot):
               (define (total) (do ((i 0 (+ i 1)) (s 0 (+ s (scale)))) ((= i 100) s)))""")
     assert scheme("(list (total) (parameterize ((scale 5)) (total)))") == "(200 1000)"
     assert {gate.reason for gate in hot if gate.places} == {None}
+
+
+def test_a_graph_sees_what_a_loop_does_to_a_plain_vector(scheme, hot):
+    scheme("""(define v (make-vector 100 1))
+              (define (total) (do ((i 0 (+ i 1)) (sum 0 (+ sum (vector-ref v i)))) ((= i 100) sum)))
+              (define (reset!) (do ((i 0 (+ i 1))) ((= i 100)) (vector-set! v i 1)))
+              (total) (reset!) (total) (reset!)""")
+    assert len(hot) == 2
+    with pytest.raises(SchemeError, match="cannot repeat the host's write"):
+        scheme("(cuda-graph (reset!))")
+    with pytest.raises(SchemeError, match="has changed since"):
+        scheme("(let ((replay (cuda-graph (total)))) (vector-set! v 99 2) (replay))")
