@@ -85,6 +85,17 @@ FORMS = [
     "(do ((k 0 (+ k 1)) (s X (+ (* s X) y))) ((= k 3) s))",
     "(let ((s X)) (when (< x y) (set! s (* s X))) s)",
 ]
+# The body only writes `unread`, and may read `scratch` too.
+EFFECTS = [
+    "(let ((t X)) (f32vector-set! unread i t) (* t X))",
+    "(let ((t X)) (f32vector-set! scratch i (+ t (f32vector-ref scratch i))) (/ X t))",
+    "(do ((k 0 (+ k 1)) (s X (* s X))) ((= k 2) s) (f32vector-set! scratch i s))",
+    "(let ((s X)) (do ((k 0 (+ k 1))) ((= k 2) (f32vector-set! scratch i s) s) (set! s (+ s (* y X)))))",
+    "(let next ((k 0) (s X)) "
+    "(cond ((= k 2) s) ((< s z) (f32vector-set! unread i s) X) (else (next (+ k 1) (* s y)))))",
+    "(let next ((k 0) (s X)) (if (or (= k 3) (> (* s s) 4)) s (next (+ k 1) (+ (* s x) y))))",
+    "(let ((hit (and (< x y) X))) (f32vector-set! scratch i x) (if hit (* hit z) X))",
+]
 MAGNITUDES = [1e-44, 1e-37, 1e-30, 1e-20, 1e-10, 0.01, 1, 1, 30, 100, 1e10, 1e20, 1e30, 3e38]
 # The same operations in the precision of f32 and the range of f64, to tell where rounding alone decides.
 ROUNDING = """
@@ -127,10 +138,10 @@ def test_intermediate_results_may_leave_the_range(context):
     assert [case for case, x, y in zip(CASES, got, wanted, strict=True) if x != near(y)] == []
 
 
-def grown(source, depth):
+def grown(source, forms, depth):
     if depth <= 0:
         return source.choice("xyz")
-    return re.sub("X", lambda _: grown(source, depth - source.choice([1, 1, 2])), source.choice(FORMS))
+    return re.sub("X", lambda _: grown(source, forms, depth - source.choice([1, 1, 2])), source.choice(forms))
 
 
 def edge(source):
@@ -143,9 +154,10 @@ def edge(source):
 @pytest.mark.parametrize("context", ["loop", "map"])
 def test_random_expressions_give_the_hosts_result(context, seed):
     source, each = random.Random(f"{context} {seed}"), 60
-    expressions = [grown(source, 3) for _ in range(30)]
+    expressions = [grown(source, FORMS + EFFECTS * (context == "loop"), 3) for _ in range(30)]
     rows = [[edge(source) for _ in "xyz"] for _ in range(each * len(expressions))]
     top = prepared(rows)
+    top.evaluate("(define unread (f32vector-copy xs)) (define scratch (f32vector-copy xs))", "<test>")
     wanted, got = (results(top, run, expressions, each) for run in ("on-host", f"in-{context}"))
     names = "+ - * / square exp tanh atan sqrt log hypot"
     rough = results(top, "on-host", expressions, each, f"(rounding ({names}) {{}})")
