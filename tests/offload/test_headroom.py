@@ -235,6 +235,20 @@ def test_stencils_and_folds_retry_just_some_of_a_threads_elements(scheme, bounda
     assert found == f"(#t {515 * 512}.0)"
 
 
+def test_a_variable_is_set_before_an_effect_and_leaves_the_range_after_it(scheme):
+    found = scheme("""
+    (define v (f32vector 1e30 0))
+    (parallel-for ((i 0 1))
+      (let* ((x (f32vector-ref v 0)) (s (abs x)))
+        (set! s (max s 1.0))
+        (f32vector-set! v 1 (min s 2.0))
+        (set! s (* s s s))
+        (f32vector-set! v 1 (max s 2.0))
+        (f32vector-set! v 0 (round (/ s x x x)))))
+    v""")
+    assert found == "#f32(1.0 +inf.0)"
+
+
 def test_a_reduction_takes_terms_beyond_f32(scheme):
     total = scheme("""
     (let ((v (f32vector 1e30 1e30)) (sum 0.0))

@@ -181,7 +181,7 @@ class Plan:
             for stretch in (each for each in stretches if each.statements[0] not in self.retried):
                 within = list(self._walk(stretch.statements))
                 is_tested = stretch.tests or any(each in self.tests for each in within)
-                if is_tested or not self.kept.isdisjoint(stretch.inputs):
+                if is_tested or not self.kept.isdisjoint([*stretch.inputs, *stretch.own]):
                     self.retried[stretch.statements[0]] = stretch
                     self.kept.update(x for x in stretch.outputs if x in self._gains and not _is_rounded(x))
                     self.steered.update(x for x in within if isinstance(x, ir.Loop) and self._is_steered(x))
