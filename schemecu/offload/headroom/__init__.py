@@ -6,6 +6,7 @@ operations need no test: an infinity stays one, and what has underflowed matters
 
     estimates   what is known of an f32: its bounds, and how it may differ from the host's number
     knowledge   the estimates at one place, and the tests that improve them
+    operations  the kinds of operation, by what they do to an infinity and to a tiny error
     rules       for each operation, the tests that its operands must pass, and the estimate of its result
     stretches   the runs of statements that have no effect, and so can be run twice
     gains       how much the later uses of a number may magnify its error

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from schemecu.offload import ir
 from schemecu.offload.headroom import rules
 from schemecu.offload.headroom.estimates import DIGITS, LEAST_NORMAL, is_single
+from schemecu.offload.headroom.operations import COARSE, COMPARISONS, FUNCTIONS, MOVES
 from schemecu.offload.ir import Const, Scalar, Var
 
 # That of a number whose error a loop may magnify at every turn.
@@ -51,15 +52,15 @@ def _passed_back(statement: ir.Statement, gains: dict[Scalar, int]) -> Iterator[
 def _gain_of_operands(let: ir.Let, gain: int) -> int:
     op, last = let.op, let.operands[-1]
     constant = next((abs(each.value) for each in let.operands if isinstance(each, Const)), None)
-    if op in ("add", "sub", *rules.COMPARISONS) and constant and constant >= LEAST_NORMAL * DIGITS:
+    if op in ("add", "sub", *COMPARISONS) and constant and constant >= LEAST_NORMAL * DIGITS:
         return 0
     if op == "mul":
         return gain if rules.is_square(let) or (constant is not None and constant <= 1) else gain + 1
     if op == "div":
         return gain if isinstance(last, Const) and abs(last.value) >= 1 else gain + 1
-    if op in rules.FUNCTIONS:
-        return 0 if rules.FUNCTIONS[op].flat else gain
-    if op in ("add", "sub", "min", "max") or op in rules.MOVES:
+    if op in FUNCTIONS:
+        return 0 if FUNCTIONS[op].flat else gain
+    if op in ("add", "sub", "min", "max") or op in MOVES:
         return gain
     is_truncation = op == "convert" and let.target is not None and let.target.type.is_integer
-    return 0 if op == "expf" or op in rules.COARSE or is_truncation else 1
+    return 0 if op == "expf" or op in COARSE or is_truncation else 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from schemecu.offload import ir
 from schemecu.offload.headroom.estimates import (
@@ -21,66 +21,21 @@ from schemecu.offload.headroom.estimates import (
     join,
 )
 from schemecu.offload.headroom.knowledge import Knowledge, of_converted
+from schemecu.offload.headroom.operations import (
+    ANYTHING,
+    COARSE,
+    COMPARISONS,
+    FUNCTIONS,
+    MOVES,
+    SENSITIVE,
+    SLIGHT,
+)
 from schemecu.offload.ir import Const, Scalar, Var
-from schemecu.offload.lowering.numbers import TRUNCATIONS
 from schemecu.offload.types import F32_UNDERFLOW
 from schemecu.values.scalars import F32
 
 NONE, ROUNDED, LOST = Overflow
-COMPARISONS = ("lt", "le", "eq")
-# A term below this cannot bring back a number that has overflowed.
-_SLIGHT = LARGEST / DIGITS
 _MOST_SHARES = 4
-_ANYTHING = Estimate(overflow=ROUNDED, error=F32_UNDERFLOW)
-
-
-class Function(NamedTuple):
-    """One of C's library that does not magnify a tiny operand's error. It is `flat` if it hides that.
-
-    One that `saturates` has reached its limit long before the largest f32.
-    """
-
-    low: float = -math.inf
-    high: float = math.inf
-    flat: bool = False
-    saturates: bool = False
-
-
-FUNCTIONS = {
-    "sinf": Function(-1, 1),
-    "cosf": Function(-1, 1, flat=True),
-    "tanf": Function(-_SLIGHT, _SLIGHT),
-    "asinf": Function(-2, 2),
-    "acosf": Function(0, 4, flat=True),
-    "atanf": Function(-2, 2, saturates=True),
-    "sinhf": Function(saturates=True),
-    "coshf": Function(1, flat=True, saturates=True),
-    "tanhf": Function(-1, 1, saturates=True),
-    "asinhf": Function(-90, 90),
-    "acoshf": Function(0, 90, flat=True),
-    "atanhf": Function(-LARGEST, LARGEST),
-    "erff": Function(-1, 1, saturates=True),
-    "expm1f": Function(-1, saturates=True),
-    "log1pf": Function(-LARGEST, 90),
-}
-# Operations that magnify any error of their operands, with the estimates of their results.
-_SENSITIVE = {
-    **dict.fromkeys(["powf", "tgammaf", "erfcf", "scm::float_power"], _ANYTHING),
-    **dict.fromkeys(["lgammaf", "quotient", "floor_quotient"], Estimate(overflow=ROUNDED)),
-    **dict.fromkeys(["hypotf", "scm::magnitude"], _ANYTHING._replace(low=0.0)),
-    **dict.fromkeys(["atan2f", "scm::angle"], Estimate(-4.0, 4.0, error=F32_UNDERFLOW)),
-    **dict.fromkeys(["remainder", "modulo", "cbrtf", "copysignf", "normcdfinvf", "scm::excess"], ANY),
-    **dict.fromkeys(["scm::refined_logarithm", "scm::has_no_minus", "scm::has_real_power"], ANY),
-    **dict.fromkeys(["scm::is_whole", "scm::is_same"], ANY),
-    **dict.fromkeys(["scm::complex_sqrt", "scm::complex_power"], _ANYTHING),
-    **dict.fromkeys(["scm::complex_exp", "scm::C64::polar"], _ANYTHING._replace(overflow=LOST)),
-    **dict.fromkeys(["fmaf", "restore"], _ANYTHING),
-}
-# Tests that a tiny error cannot sway.
-COARSE = {"scm::is_nan", "scm::is_finite", "scm::is_infinite", "scm::is_sine", "scm::is_at_least_one"}
-COARSE |= {*TRUNCATIONS, "truncf", "rintf"}
-# Operations that only move a number, its parts or its sign.
-MOVES = {"copy", "neg", "abs", "scm::C64", "scm::conjugate", "scm::real_part", "scm::imag_part"}
 
 # The last argument is the result's gain.
 Rule: TypeAlias = Callable[[Knowledge, ir.Let, int], Estimate]
@@ -120,7 +75,7 @@ def _move(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
 
 def _stays_rounded(term: Estimate, other: Estimate) -> bool:
     rises, falls = term.high == LARGEST, term.low == -LARGEST
-    return not term.overflow or not ((rises and other.low < -_SLIGHT) or (falls and other.high > _SLIGHT))
+    return not term.overflow or not ((rises and other.low < -SLIGHT) or (falls and other.high > SLIGHT))
 
 
 def sum_of(first: Estimate, second: Estimate) -> Estimate:
@@ -199,8 +154,8 @@ def _divide(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
         for each in let.operands:
             known.accurate(each)
             if isinstance(each, Var):
-                known.require(Limit(each, "<=", _SLIGHT))
-        return _ANYTHING
+                known.require(Limit(each, "<=", SLIGHT))
+        return ANYTHING
     known.accurate(divisor, may_be_zero=False)
     # An infinite divisor gives zero, which is near enough unless the dividend is large.
     lost = known[dividend].most / LARGEST
@@ -288,7 +243,7 @@ def _sensitive(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
     for each in filter(is_single, let.operands):
         known.finite(each)
         known.accurate(each)
-    return _SENSITIVE.get(let.op, ANY)
+    return SENSITIVE.get(let.op, ANY)
 
 
 def _convert(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
@@ -297,7 +252,7 @@ def _convert(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
 
 
 _RULES: dict[str, Rule] = {
-    **dict.fromkeys(_SENSITIVE, _sensitive),
+    **dict.fromkeys(SENSITIVE, _sensitive),
     **dict.fromkeys(COARSE, _coarse),
     **dict.fromkeys(MOVES, _move),
     **dict.fromkeys(FUNCTIONS, _function),

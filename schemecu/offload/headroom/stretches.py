@@ -82,7 +82,7 @@ def rearranged(function: ir.Function, harmless: Collection[ir.Let]) -> ir.Functi
     """Has each loop whose turns have no effect in a block of its own, so that it lies within one stretch.
 
     What follows its last turn, such as a store of its result, comes after that block. Operations and checks
-    are shared with the given function, so range analysis holds for both.
+    are shared with the given function, so range analysis holds for both. That changes only by `_taken_from`.
     """
     if not any(isinstance(each, ir.Loop) for each in ir.walk(function.body)):
         return function

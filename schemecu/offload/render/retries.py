@@ -21,6 +21,7 @@ from dataclasses import replace
 from schemecu.offload import ir
 from schemecu.offload.headroom import rules
 from schemecu.offload.headroom.estimates import LARGEST, LEAST_NORMAL, Limit, Test, is_single
+from schemecu.offload.headroom.operations import COMPARISONS, MOVES
 from schemecu.offload.headroom.plans import Plan
 from schemecu.offload.headroom.stretches import Stretch, computes
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
@@ -32,7 +33,7 @@ from schemecu.values.scalars import C64, C128, F32, F64
 
 # A retry of so few simple operations needs no branch, which would keep later loads from starting early.
 _MOST_INLINED = 8
-_SIMPLE = {"add", "sub", "mul", "min", "max", "convert", "restore", *rules.COMPARISONS, *rules.MOVES}
+_SIMPLE = {"add", "sub", "mul", "min", "max", "convert", "restore", *COMPARISONS, *MOVES}
 _OPERATORS = {"add", "sub", "mul", "div", "min", "max", "neg", "abs"}
 _OPERATORS |= {"quotient", "floor_quotient", "remainder", "modulo"}
 
@@ -158,7 +159,7 @@ class _Retry(_Attempt):
             return operands[0]
         if let.op in _OPERATORS:
             return operations.on_floats(let.op, operands, held)
-        if let.op in (*rules.COMPARISONS, "convert"):
+        if let.op in (*COMPARISONS, "convert"):
             return operations.operation(let, self._within_facts(let, operands), self._facts)
         name = let.op.replace(C64.c_name, C128.c_name) if "::" in let.op else let.op.removesuffix("f")
         pairs = zip(operands, let.operands, strict=True)
