@@ -13,7 +13,11 @@ static Object **links;
 
 /* At the start of a function that calls or loops, and at each turn of a loop. */
 #define MAY_START() (likely(--host.budget >= 0 && (char *)&result > host.stack_limit) || poll_python())
-#define MAY_GO_ON() (likely(--turns > 0) || (turns = TURNS, (host.budget -= TURNS) >= 0) || poll_python())
+#define MAY_GO_ON(...) \
+  (likely(--turns > 0) || (turns = TURNS, (host.budget -= TURNS) >= 0) || (__VA_ARGS__ poll_python()))
+
+/* To empty such a view is enough to have it found again. */
+#define KEPT(view, ...) (likely((view).length) ? (view) : ((view) = (__VA_ARGS__)))
 
 /* A test that leaves a result in `TRIED` if it holds. */
 #define TRIED tried.value

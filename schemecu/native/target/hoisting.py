@@ -45,6 +45,7 @@ class Preheader:
         self._required: list[Var] = []
         # Whether all holds that is guarded at its ends. No other guard depends on that.
         self._holds_at_ends: Scalar = TRUE
+        self.has_guards = False
         self.hoisted: set[ir.Statement] = set()
         self.copies: dict[Scalar, Scalar] = {}
         # The first and the last value of each integer that moves by equal steps.
@@ -91,6 +92,7 @@ class Preheader:
             if isinstance(each, ir.Check) and isinstance(each.test, Var):
                 self._require(self._copy_of(each.test))
                 self.hoisted.add(each)
+                self.has_guards = True
             elif isinstance(each, Step) and (
                 each.is_new or each.part in written or (each.is_changeable and each in late)
             ):
@@ -170,5 +172,6 @@ class Preheader:
                     for end in self._ends[index]:
                         test = ir.Let(None, None, "below", (end, self._copy_of(length)))
                         self._require_at_end(appended(test, BOOL, self._runs[-1]))
+                    self.has_guards = True
                     return True
         return False

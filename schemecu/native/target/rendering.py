@@ -9,6 +9,7 @@ from schemecu.native.target.operands import by_representation, type_of
 from schemecu.native.target.ownership import Ownership
 from schemecu.native.target.steps import Departure, FrameState, Step, drop_unused_states
 from schemecu.native.target.versioning import version_loops
+from schemecu.native.target.views import keep_views
 from schemecu.offload import ir
 from schemecu.offload.arguments import Arguments
 from schemecu.offload.ir import Scalar, Value
@@ -81,6 +82,7 @@ def rendered(function: ir.Function) -> str:
     drop_unused_states(function.body)
     version_loops(function.body)
     drop_unused_states(function.body)
+    views = keep_views(function.body)
     slots = Ownership(function.body, arguments).slots
     if settings.verifies_ir:
         verify(function, ())
@@ -93,6 +95,8 @@ def rendered(function: ir.Function) -> str:
     with listing.indented(f"{signature(function)} {{"):
         listing.add("Value result;")
         listing.add("long turns = TURNS;")
+        for view in views:
+            listing.add(f"View {view} = EMPTY_VIEW;")
         for owner, slot in slots.items():
             listing.add(f"{owner.type.c_name} {slot} = {{0}};")
         context = Context(listing, facts, _Usage(function, facts), Names(), Arguments(unit, []))

@@ -90,9 +90,14 @@ def site_of(statement: ir.Statement) -> ir.Site | None:
     return statement.overflow if isinstance(statement, ir.Let) else None
 
 
-def drop_unused_states(body: ir.Body) -> None:
-    statements = list(ir.walk(body))
-    used = {site.state for site in map(site_of, statements) if site}
+def bodies_in(function: ir.Body) -> list[ir.Body]:
+    """The lists of statements in which a step may stand."""
+    statements = list(ir.walk(function))
     arms = [arm for each in statements if isinstance(each, ir.If) for arm in (each.then, each.otherwise)]
-    for own in (body, *arms, *(each.body for each in statements if isinstance(each, ir.Loop))):
-        own[:] = [each for each in own if each in used or not isinstance(each, FrameState)]
+    return [function, *arms, *(each.body for each in statements if isinstance(each, ir.Loop))]
+
+
+def drop_unused_states(function: ir.Body) -> None:
+    used = {site.state for site in map(site_of, ir.walk(function)) if site}
+    for body in bodies_in(function):
+        body[:] = [each for each in body if each in used or not isinstance(each, FrameState)]

@@ -88,6 +88,9 @@ class _Versioning:
         test = Step(None, None, "$0 > 0 && !$1", (self._left, self._has_detoured), "reads")
         goes_on = appended(test, BOOL, fast.body)
         fast.body.append(ir.If(None, goes_on, self._body(self._unpolled), self._retreat()))
+        # A turn that retreats is made twice, so a loop with several ways out must gain more than its count.
+        if len(self._turn.retreats) > 1 and not self._before.has_guards:
+            raise _Unfit
         for values in (loop.initial, *[repeat.values for repeat in loop.repeats]):
             values[self._is_slow] = FALSE
         for repeat in self._repeats:
