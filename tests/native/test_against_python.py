@@ -31,6 +31,9 @@ PROGRAMS = {
         (do ((i 0 (+ i 1))) ((= i 2))
           (write (list (both + f32vector-ref f) (both * f32vector-ref f) (both - u32vector-ref u)
                        (both - u8vector-ref b) (< (u32vector-ref u i) -1) (- (u32vector-ref u i)))))""",
+    "an invariant division with a slow path stays behind its test": """
+        (define (f a b) (do ((i 0 (+ i 1)) (s 0 (+ s (if (= b 0) 1 (quotient a b))))) ((= i 5) s)))
+        (write (list (f (expt 10 30) 3) (f (expt 10 30) 0) (f 7 0)))""",
     "a stored procedure has more parameters than an unknown call can pass": f"""
         (define (wide n {PARAMETERS})
           (if (= n 0) (list p0 p29) (cons n ((vector-ref table 0) (- n 1) {PARAMETERS}))))

@@ -2,11 +2,12 @@
 
 Python can go on only from a statement of the host compiler's tree, so that is what is lifted to core code.
 
-    program     specialises each function to its arguments' types, until no type changes
+    program     specialises the `instances` of its functions, until no type changes
     lifting     a function's tree -> core code, in which each operation is a lowering of this package
     hints       what the tree suggests: counters, integers, products that may need 128 bits
     builder     what the lowerings emit through: steps, guards and frame states, and how types meet
-    expressions constants, globals and primitives, by the table in `operations`
+    variables   constants and globals
+    expressions primitives, by the table in `operations`
     calls       closures, calls and inlining
     arrays      the elements of mutable arrays
     control     the starts of functions and of turns, returns and escapes

@@ -32,7 +32,7 @@ class _Access:
             )
         # With no element type, any that is real will do.
         self._element = known or likely
-        if builder.has_missed(node) and self._element != "bool":
+        if builder.has_missed(node) and known != "bool":
             self._element = None
         # The fields of an `Arrays`.
         offsets = [

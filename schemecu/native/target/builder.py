@@ -35,8 +35,9 @@ from schemecu.scheme.compiler import ir as tree
 from schemecu.values.scalars import BOOL, S64, ScalarType
 
 if TYPE_CHECKING:
+    from schemecu.native.target.instances import Instance
     from schemecu.native.target.lifting import Lifter
-    from schemecu.native.target.program import Instance, Program
+    from schemecu.native.target.program import Program
 
 # What a failed guard does: it leaves, or gives `MISSED` to a join, after which comes a slower way.
 Miss: TypeAlias = Departure | Join
@@ -107,6 +108,8 @@ class HostBuilder(Builder):
         self.frames = [Frame(instance.code, instance.code.source.function)]
         # How many nodes it has inlined.
         self.inlined = 0
+        # Whether guards are branches, to a slower way.
+        self.is_trying = False
 
     @property
     def source(self) -> Source:
@@ -152,9 +155,17 @@ class HostBuilder(Builder):
         """A step with no effect. It is used again until its part of the heap is written."""
         parts = () if part in ("", FIXED) else (_ANY_WRITE,) if part == EVERYTHING else (part, EVERYTHING)
         given = [each if isinstance(each, Var) else repr(each) for each in operands]
-        key = text, type_, part, *given, *[self.scope.written[_memory(each)] for each in parts]
+        key = (
+            text,
+            type_,
+            part,
+            self.is_trying,
+            *given,
+            *[self.scope.written[_memory(each)] for each in parts],
+        )
         if key not in self.scope.computed:
             step = Step(None, None, text, tuple(operands), "reads" if part else "pure", part=part, **traits)
+            step.is_pinned = self.is_trying
             self.scope.computed[key] = appended(step, type_, self.scope.body)
         return self.scope.computed[key]
 
@@ -225,6 +236,14 @@ class HostBuilder(Builder):
         if isinstance(miss, Departure):
             result.definition.overflow = result.definition.overflow or miss
         return result
+
+    def try_first(self, way: Callable[[Miss], Scalar]) -> Value:
+        """What it gives, or else `MISSED`."""
+        self.is_trying = True
+        try:
+            return Join(self).run(lambda join: join.leave(way(join)))
+        finally:
+            self.is_trying = False
 
     def require_index(self, view: Scalar, index: Scalar, miss: Miss) -> None:
         assert view.type is VIEW

@@ -1,13 +1,12 @@
-"""The lowerings of constants, globals and primitives."""
+"""The lowerings of primitives."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from schemecu.native.sampling import is_constant
 from schemecu.native.sources import spelled
 from schemecu.native.target import operations
 from schemecu.native.target.builder import MISSED, HostBuilder, Miss
@@ -23,6 +22,7 @@ from schemecu.native.target.operands import (
 )
 from schemecu.native.target.operations import OF_PRODUCTS, OPERATIONS, WIDER, Operation
 from schemecu.native.target.steps import EVERYTHING, FIXED, NUMBERS, VIEWS, Step, trial
+from schemecu.native.target.variables import read_global
 from schemecu.native.types import (
     ANYTHING,
     BOOLEAN,
@@ -36,16 +36,13 @@ from schemecu.native.types import (
     VALUE,
     Type,
 )
-from schemecu.offload.control import Join, for_each_option
-from schemecu.offload.emitter import FALSE, TRUE
+from schemecu.offload.control import for_each_option
 from schemecu.offload.ir import Const, Scalar, Value, Var
 from schemecu.scheme.compiler import ir as tree
 from schemecu.scheme.compiler.primitives import INEXACT_QUOTIENT
-from schemecu.scheme.runtime import global_names
 from schemecu.scheme.runtime.global_names import VARIABLE
 from schemecu.values.scalars import BOOL, F64, S64
 
-_CONSTANTS = {"NIL": "host.nil", "UNSPECIFIED": "host.unspecified"}
 # What a capital letter of a parameter asks for. N is a flonum that is passed as a `Number`.
 _KNOWN_KINDS = {"I": INTEGER, "F": FLOAT, "N": FLOAT, "C": CHARACTER}
 # For a letter: the kinds that need no guard, of which the last is what the guard gives; and the guard.
@@ -71,37 +68,6 @@ class _Unevaluated(Value):
 
 def unevaluated(builder: HostBuilder, node: tree.Prim, *parts: Scalar) -> Value:
     return _Unevaluated(node, parts)
-
-
-def constant(builder: HostBuilder, value: object) -> Scalar:
-    if value is None:
-        return FALSE
-    if type(value) is int and abs(value) < 1 << 63:
-        return Const(S64, value)
-    if type(value) is float and math.isfinite(value):
-        return Const(F64, value)
-    if type(value) is float and value == value:
-        return builder.lasting(f"{'-' * (value < 0)}__builtin_inf()", Type(FLOAT))
-    return builder.lasting(builder.program.link("datum", value), Type(OBJECT | EXOTIC * (type(value) is int)))
-
-
-def read_global(builder: HostBuilder, node: tree.Node, name: str) -> Scalar:
-    if name == "TRUE":
-        return TRUE
-    if name in _CONSTANTS:
-        return builder.lasting(_CONSTANTS[name], Type(OBJECT))
-    if name[0] == global_names.CHARACTER:
-        return builder.lasting(name[1:], Type(CHARACTER))
-    program = builder.program
-    found = program.read_global(builder.source.key, name) or builder.give_up(node, f"it uses {spelled(name)}")
-    if is_constant(name):
-        return builder.lasting(found.text, found.type)
-    return builder.read(found.text, ir_type(found.type), [], name, likely=program.likely_value(name))
-
-
-def write_global(builder: HostBuilder, name: str, value: Scalar) -> Scalar:
-    text, drops = builder.program.write_global(name, *placeholders([value]))
-    return builder.write(text, [value], name, drops=drops)
 
 
 # Choosing a form
@@ -199,11 +165,8 @@ def _apply(
     def finish(outcome: Value) -> Value:
         return _computed(builder, node, name, real, operands, kinds) if outcome is MISSED else outcome
 
-    return builder.scalar(for_each_option(builder, _tried_first(builder, form, operands), finish))
-
-
-def _tried_first(builder: HostBuilder, form: Operation, operands: Sequence[Scalar]) -> Value:
-    return Join(builder).run(lambda join: join.leave(fast(builder, form, operands, join)))
+    outcome = builder.try_first(partial(fast, builder, form, operands))
+    return builder.scalar(for_each_option(builder, outcome, finish))
 
 
 def _computed(

@@ -94,7 +94,7 @@ class Preheader:
                 self.hoisted.add(each)
                 self.has_guards = True
             elif isinstance(each, Step) and (
-                each.is_new or each.part in written or (each.is_changeable and each in late)
+                each.is_new or each.is_pinned or each.part in written or (each.is_changeable and each in late)
             ):
                 continue
             elif isinstance(each, ir.Let) and each.effect != "acts":

@@ -16,7 +16,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from schemecu.native.sources import Source, spelled
-from schemecu.native.target import calls, control, expressions
+from schemecu.native.target import calls, control, expressions, variables
 from schemecu.native.target.builder import Lowering
 from schemecu.native.target.hints import Hints, binary_name, product_parts
 from schemecu.offload.ir import Value
@@ -177,7 +177,7 @@ class Lifter:
             start = self._rest_of_turn(loop, tails, path)
         elif path:
             live = self.source.needed(path[0], False)
-            unset = _lowered(expressions.constant, None)
+            unset = _lowered(variables.constant, None)
             start = self._turn(loop, [self._read(var) if var in live else unset for var in loop.parameters])
         else:
             values = [
@@ -255,10 +255,10 @@ class Lifter:
             case tree.Set():
                 assignment = core.Assignment(_NOWHERE, self.local(node.var), self._value(node.kids[0]))
                 return core.Sequence(
-                    _NOWHERE, (assignment, _lowered(expressions.read_global, node, "UNSPECIFIED"))
+                    _NOWHERE, (assignment, _lowered(variables.read_global, node, "UNSPECIFIED"))
                 )
             case tree.SetGlobal():
-                return _lowered(expressions.write_global, node.name, of=[self._value(node.kids[0])])
+                return _lowered(variables.write_global, node.name, of=[self._value(node.kids[0])])
         return self._expression(node)
 
     def _expression(self, node: tree.Node) -> core.Node:
@@ -266,9 +266,9 @@ class Lifter:
             case tree.Ref():
                 return self._read(node.var)
             case tree.Const():
-                return _lowered(expressions.constant, node.value)
+                return _lowered(variables.constant, node.value)
             case tree.GlobalRef():
-                return _lowered(expressions.read_global, node, node.name)
+                return _lowered(variables.read_global, node, node.name)
             case tree.If():
                 return self._if(node, self._expression)
         assert type(node) is tree.Prim
@@ -278,9 +278,9 @@ class Lifter:
         name, *details = node.inline.name or (spelled(node.real),)
         match name, node.kids:
             case "variable", [_, tree.Const(value=key)]:
-                return _lowered(expressions.read_global, node, key)
+                return _lowered(variables.read_global, node, key)
             case "set-variable!", [_, tree.Const(value=key), value]:
-                return _lowered(expressions.write_global, key, of=[self._expression(value)])
+                return _lowered(variables.write_global, key, of=[self._expression(value)])
         division, parts = self.hints.dividends.get(node), product_parts(node)
         if division and parts and any(map(self.has_missed, parts[1])) and not self.has_missed(division):
             self._joined.add(self.hints.followers.get(node))

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from schemecu.native.sampling import is_constant, type_of_primitive
 from schemecu.native.sources import Source
 from schemecu.native.target.builder import HostBuilder
 from schemecu.native.target.calls import MOST_ARGUMENTS
+from schemecu.native.target.instances import Instance
 from schemecu.native.target.lifting import Lifter
 from schemecu.native.target.operands import Operand, ir_type, type_of, unpacked
 from schemecu.native.target.rendering import rendered, signature
@@ -31,10 +31,9 @@ from schemecu.native.types import (
     Type,
 )
 from schemecu.offload import ir
-from schemecu.offload.emitter import DeadEnd, Lessons
+from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.staged import Closure
 from schemecu.offload.types import NOTHING as NO_RESULT
-from schemecu.scheme import core
 from schemecu.scheme.compiler import ir as tree
 from schemecu.scheme.compiler.packing import unpack
 from schemecu.scheme.runtime.global_names import PYTHON_HOME, VARIABLE, is_array_access, variable_parts
@@ -53,29 +52,6 @@ def _number(table: dict[Any, int], item: Hashable) -> int:
 def _as_stored(type_: Type) -> Type:
     """Booleans and characters are objects in the heap."""
     return type_ if type_.kinds & VALUE else Type(OBJECT)
-
-
-@dataclass(eq=False)
-class Instance:
-    """A function for some types of arguments, and what passes over it have learnt so far."""
-
-    code: Lifter
-    procedure: core.Lambda
-    parameters: tuple[Type, ...]
-    name: str
-    lessons: Lessons = field(default_factory=Lessons)
-    result: Type = NOTHING
-    # Whether it may return a tail call; and whether it soon returns, having run no other code.
-    defers: bool = False
-    is_quiet: bool = True
-    callees: set[Instance] = field(default_factory=set)
-    repeated_loops: set[core.Node] = field(default_factory=set)
-
-    def recurs(self) -> bool:
-        reached = list(self.callees)
-        for each in reached:
-            reached += each.callees.difference(reached)
-        return self in reached
 
 
 class Program:

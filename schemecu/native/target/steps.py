@@ -32,6 +32,8 @@ class Step(ir.Let):
     takes_from: int | None = None
     # Whether the frame must first let go of what it no longer needs.
     is_call: bool = False
+    # Whether its guard is a branch, so that it cannot be moved with that.
+    is_pinned: bool = False
     # The value that a global integer had when it was sampled.
     likely: int | None = None
 

@@ -1,10 +1,12 @@
 """A second, faster copy of a loop's body, for the paths through it that `turns` finds fast.
 
-loop:  poll
-       unless the last turn was a fast one:
-           find what no turn changes, and count the turns that surely go on: see `hoisting`
-           if its guards hold: make those turns without them, and repeat
-       make one turn as it was written, and repeat
+The loop becomes:
+
+    poll
+    unless the last turn was a fast one:
+        find what no turn changes, and count the turns that surely go on: see `hoisting`
+        if its guards hold: make those turns without them, and repeat
+    make one turn as it was written, and repeat
 """
 
 from __future__ import annotations
