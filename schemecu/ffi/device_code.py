@@ -110,9 +110,8 @@ def _refuse_other_meanings(text: str) -> None:
         if "auto" in words:
             raise SchemeError("a c-lambda whose C has auto", hint="name the variable's type")
         for at, word in enumerate(words):
-            if word in measuring and any(
-                map(_NARROWER.fullmatch, _reached(_operand(words[at + 1 :]), macros))
-            ):
+            operand = _reached(_operand(words[at + 1 :]), macros) if word in measuring else ()
+            if any(map(_NARROWER.fullmatch, operand)):
                 message = f"a c-lambda that gives {word} an expression of another type in C++"
                 raise SchemeError(message, hint="give it the name of a type or of a variable")
 
