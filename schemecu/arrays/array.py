@@ -56,6 +56,10 @@ class Turn:
     axis: int
 
 
+class FewTurns:
+    """The details of a large array whose procedure's only loop is so short that it will be unrolled."""
+
+
 # A plain S64 stands for an extent or an index, and a `Captured` for all the values that its shape has.
 Input: TypeAlias = ScalarType | VectorOf | Captured
 

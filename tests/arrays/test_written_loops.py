@@ -136,3 +136,11 @@ def test_the_code_of_an_array_that_a_loop_reads_is_no_part_of_the_loop(run, rand
                           ((= k (columns a)) (+ s t)))))))"""
     a = random.integers(-9, 9, (5, 41)).astype("d")
     assert_array_equal(run(text, a=a), a.sum(1) * [1, -1, 1, -1, 1] + 82)
+
+
+def test_a_large_array_of_very_short_folds_takes_neighbours_together(run, random):
+    text = """(array-generate (list (rows a) (rows b))
+                (lambda (i j) (array-sum (array-map * (array-row a i) (array-row b j)))))"""
+    for height, width, length in (515, 513, 3), (512, 516, 0), (512, 516, 7):
+        a, b = (random.integers(-9, 9, (side, length)).astype("f") for side in (height, width))
+        assert_array_equal(run(text, a=a, b=b), a @ b.T)

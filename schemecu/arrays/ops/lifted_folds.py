@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
 
-from schemecu.arrays.array import Array, Input, Reach, Rule, Shape
+from schemecu.arrays.array import Array, FewTurns, Input, Reach, Rule, Shape
 from schemecu.arrays.kernels.contractions import fills_tiles
 from schemecu.arrays.kernels.folds import FoldDetails
+from schemecu.arrays.kernels.layers import THREADS_TO_FILL
 from schemecu.arrays.operators.chunks import goes_in_order
 from schemecu.arrays.operators.combiners import Combiner, InOrder, Ordered
 from schemecu.arrays.ops.deferring import OutOfStep, reading_operands
@@ -22,7 +25,7 @@ from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging.folds import InnerFold, hoisted, lifted
 from schemecu.arrays.staging.measures import LOOP
 from schemecu.arrays.staging.places import Extents, Place, Staged
-from schemecu.caches import Cache
+from schemecu.caches import MOST_ENTRIES, Cache
 from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
@@ -35,6 +38,7 @@ from schemecu.values.scalars import S64
 _SHORTEST = 32
 _SHORTEST_SHARED = 8
 _FEWEST_SHARERS = 8
+_FEW_TURNS = 8
 # Threads that share a fold of several axes must divide to find their places. That pays only if folds are few.
 _SHORTEST_OF_SEVERAL_AXES = 256
 _MOST_OF_SEVERAL_AXES = 1 << 14
@@ -48,6 +52,11 @@ class _Lift(NamedTuple):
     rule: Rule
     shape: Shape
     replicated: Sequence[tuple[int, int]]
+
+
+@lru_cache(MOST_ENTRIES)
+def _with_few_turns(rule: Rule) -> Rule:
+    return replace(rule, details=FewTurns(), schedules=())
 
 
 class Lifter:
@@ -109,6 +118,15 @@ class Lifter:
         for axis, extent in lift.replicated:
             total = replicate(total, axis, extent)
         return total
+
+    def left_in(self, rule: Rule, shape: Shape, values: tuple[Any, ...]) -> Rule:
+        """The procedure's rule, where the fold is not lifted."""
+        if not self.fold.is_only_loop or prod(shape) < THREADS_TO_FILL:
+            return rule
+        with suppress(ArithmeticError):
+            if prod(self.fold.extents(*values)) <= _FEW_TURNS:
+                return _with_few_turns(rule)
+        return rule
 
     def _pays(self, shape: Shape, own: Shape, folded: Shape, values: tuple[Any, ...]) -> bool | Flattened:
         """The folds have the shape `own`, and the calls `shape`."""

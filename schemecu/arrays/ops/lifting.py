@@ -89,6 +89,7 @@ class Liftable:
     # Whether it is neighbouring calls, and not a call's terms, that read neighbours in memory.
     turns: bool
     reading: Reading
+    is_only_loop: bool
 
 
 def spread(axes: Sequence[int], rank: int, at: Sequence[Scalar]) -> Extents:
@@ -211,7 +212,9 @@ def _examine(trial: Trial, calls: Calls) -> Liftable:
     may_defer = calls.deferred and not isinstance(combiner, AsWritten)
     reading = _reading(trial, calls, axes or (), len(folded)) if may_defer else Reading()
     kind = fold.is_conditional, calls.depth, is_invariant
-    return Liftable(combiner, cost, extents, *kind, axes, roles, turns, reading)
+    loops = [each for each in trial.body if measures.cost([each]) >= measures.LOOP]
+    is_only_loop = len(loops) == 1 and cost < measures.HEAVY // 2
+    return Liftable(combiner, cost, extents, *kind, axes, roles, turns, reading, is_only_loop)
 
 
 def liftable(trial: Trial, calls: Calls) -> Liftable | None:

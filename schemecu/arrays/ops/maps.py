@@ -144,7 +144,8 @@ def _apply(
                 found.reading.out_of_step(deferred, shape)
                 or unread([found.reading, *(fold.reading for fold in earlier)])
             )
-            return strays if isinstance(strays, OutOfStep) else delayed(found.rule, shape, inputs, every)
+            rule = found.lifter.left_in(found.rule, shape, values) if found.lifter else found.rule
+            return strays if isinstance(strays, OutOfStep) else delayed(rule, shape, inputs, every)
         if not isinstance(total, Array):
             return total
         # If the one fold of all calls fails, then so does every element.
