@@ -184,7 +184,8 @@ class Program(KernelWriter):
         self._handed[name] = handed, len(types) - len(handed)
         stem = shape.replace("[", "_").replace("]", "_")
         extents = [self.scalar(f"{stem}{axis}", f"{shape}[{axis}]") for axis in range(rank)]
-        is_hasty = not handed and self.hastens(name)
+        is_folded = expression.anchor is not None and expression.rules[expression.anchor].skeleton == "fold"
+        is_hasty = is_folded and not handed and self.hastens(name)
         # A lifted fold's terms are no array, so they may be many though all arrays are small.
         index = "unsigned" if self.job.is_small and (node is not None or row_rank) else "Index"
         self._structs.append(
