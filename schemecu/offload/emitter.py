@@ -280,11 +280,14 @@ class Emitter:
             trace.append(((self.calls and self.calls[0].name) or self.what, position))
         return tuple(trace)
 
+    def library_procedure(self) -> str:
+        """The name of the one that the user's code called, while that is being inlined."""
+        shipped = list(takewhile(lambda call: call.is_shipped, reversed(self.calls)))
+        return (shipped[-1].name or "") if shipped else ""
+
     def refusal(self, message: str, hint: str | None = None, kind: type[Refusal] = Refusal) -> Refusal:
         """The error to raise for code that cannot run."""
-        # The library's procedure that the user's code called.
-        shipped = list(takewhile(lambda call: call.is_shipped, reversed(self.calls)))
-        if shipped and (library := shipped[-1].name) and not message.startswith(f"{library}: "):
+        if (library := self.library_procedure()) and not message.startswith(f"{library}: "):
             message = f"{library}: {message}"
         error = kind(f"{self.what}: {message}", hint=hint, position=self.position)
         error.backtrace = list(self.backtrace())

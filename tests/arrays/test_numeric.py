@@ -174,6 +174,17 @@ def test_a_repeated_call_is_of_its_own_operands(run, random):
             np.testing.assert_allclose(found, wanted)
 
 
+def test_the_library_keeps_its_lists_in_a_parallel_loop(run):
+    text = """(let ((out (make-mutable-array 'f64 '(2 4))))
+                (parallel-for ((i 0 2))
+                  (let ((product (array-matmul (array-roll m '(1 1) '(0 1)) (array/ (array-row m i) 2))))
+                    (array-copy! (array-view out i (+ i 1)) (array-pad product 1 'wrap))))
+                (array-force out))"""
+    m = np.array([[1.0, 2, 3], [4, 6, 5]])
+    expected = [np.pad(np.roll(m, (1, 1), (0, 1)) @ (row / 2), 1, "wrap") for row in m]
+    np.testing.assert_allclose(run(text, m=m), expected)
+
+
 def test_each_of_two_like_calls_fails_at_its_own_line(scheme, failure):
     scheme("(define m (array-fill '(2 2) 4611686018427387904))")
     for line in 1, 2, 2:

@@ -2,6 +2,7 @@
 
 They are there for the sake of arrays. So unless the unit's rules allow them all, only an `open` list can be
 looked into, and one that the code makes from nothing must be taken by `apply` or an array operation.
+The array operations that are written in Scheme may use any.
 """
 
 from __future__ import annotations
@@ -51,7 +52,11 @@ def as_list(builder: Builder, who: str, value: Value) -> List:
 
 
 def _are_open(builder: Builder, values: Sequence[Value]) -> bool:
-    return builder.unit.rules.has_lists or any(isinstance(x, Items | ListView) and x.open for x in values)
+    return (
+        builder.unit.rules.has_lists
+        or any(isinstance(x, Items | ListView) and x.open for x in values)
+        or builder.library_procedure().startswith("array")
+    )
 
 
 def opened(builder: Builder, who: str, *values: Value) -> list[List]:
