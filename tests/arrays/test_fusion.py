@@ -292,3 +292,12 @@ def test_a_short_list_of_compiled_totals_becomes_an_array_on_the_device(run, ran
     a = random.integers(-9, 9, 999).astype("f")
     assert_array_equal(run(text, a=a), np.float32([[a.min(), 1], [0.1, a.sum() / 4]]) + np.float64(a.sum()))
     assert launched.count("fold_long") == 1
+
+
+@pytest.mark.parametrize("view", ["values", "array-transpose"])
+def test_a_map_joins_the_folds_that_a_procedure_makes_of_its_rows(run, random, launched, view):
+    text = f"""(let ((b ({view} (array-map (lambda (x) (modulo x 7)) a))))
+                 (array-generate (rows b) (lambda (i) (+ i (array-fold max 0 (array-row b i))))))"""
+    a = random.integers(0, 99, (41, 41), "i") * (random.random((41, 41)) < 0.05)
+    assert_array_equal(run(text, a=a), (a % 7).max(int(view == "values")) + np.arange(41))
+    assert len(launched) == 1

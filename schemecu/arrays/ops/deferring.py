@@ -129,6 +129,14 @@ def reading_operands(
 # Capturing.
 
 
+def _is_work(array: Array) -> bool:
+    """Whether a delayed array is more than a view of what is stored in any case."""
+    rule = array.rule
+    if rule.cost or rule.skeleton:
+        return rule.skeleton != "host"
+    return any(each.vectors is None and _is_work(each) for each in array.operands)
+
+
 @dataclass(slots=True)
 class Capture:
     """A capture for calls of some shape. Arrays that might be read in step are numbered as they are met."""
@@ -139,10 +147,9 @@ class Capture:
     operands: list[Array]
 
     def key_of(self, array: Array) -> DeferredOperand | None:
-        shape, own, rule = self.shape, array.shape, array.rule
+        shape, own = self.shape, array.shape
         if array.vectors is None:
-            is_work = rule.skeleton != "host" and (rule.cost or rule.skeleton)
-            may_gain = is_work and own and (own == shape[: len(own)] or own[:-1] == shape)
+            may_gain = _is_work(array) and own and (own == shape[: len(own)] or own[:-1] == shape)
         else:
             may_gain = len(own) > 1 and shape in (own, own[:-1])
         if not may_gain or self.met.setdefault(array, len(self.met)) in self.refused:

@@ -155,9 +155,12 @@ class _Kernel:
         # Those whose elements this kernel would compute more than once, and those that another needs too.
         repeated: set[Array] = set()
         shared: set[Array] = set()
+        # The site of an operand that is not read counts only if it has no other.
+        unread_at: dict[Array, set[Site]] = {}
         for array in arrays:
-            if array not in self._read_at:
+            if array not in self._read_at and array not in unread_at:
                 continue
+            self._read_at.setdefault(array, unread_at.get(array, set()))
             is_repeated = array in repeated or len(self._read_at[array]) > 1
             is_shared = array is not root and (array in shared or array.uses > edges[array])
             if array is not root and not self._takes(array, is_repeated, is_shared):
@@ -170,7 +173,9 @@ class _Kernel:
             for position, (operand, reach) in enumerate(zip(array.operands, array.rule.reach, strict=True)):
                 found = {sites.of_operand(array, position, site) for site in self._read_at[array]}
                 edges[operand] += 1
-                self._read_at.setdefault(operand, set()).update(found)
+                (unread_at if reach is Reach.UNREAD else self._read_at).setdefault(operand, set()).update(
+                    found
+                )
                 if is_folded_stencil or sites.repeats(reach, found, is_repeated):
                     repeated.add(operand)
 
@@ -223,11 +228,13 @@ def _is_lighter_stored(array: Array) -> bool:
 def _costs_a_read(array: Array, price: _Price) -> bool:
     """Whether computing it moves about as many bytes as it has, which hide its work.
 
-    Every second one of a chain is stored, or a loop would compile a kernel for each length of chain.
+    Every second one of a chain is stored, or a loop would compile a kernel for each length of chain. So is
+    one with many uses, which soon pays for its write.
     """
     return (
         array.nbytes >= _LAUNCH_BYTES
         and not price.is_shared
+        and array.uses < MANY_USES
         and 4 * sum(each.nbytes for each in price.reads) <= 5 * array.nbytes
         and price.work * array.size <= min(WORK_A_BYTE * array.nbytes, HEAVY * array.size)
     )
