@@ -27,4 +27,6 @@ def cast(on: Context, array: A, type_: ScalarType) -> A:
         raise on.error(f"expected numbers or booleans, got {describe(own)}", hint)
     if own is type_ and type(array) is Array:
         return array
-    return view(_casting, (on.who, type_, on.site()), array.shape, (), (array,))
+    # Calls that cannot fail share their kernels, and spare the host the search for their line.
+    is_safe = type(array) is Array and own is not None and own.kind != "complex" and type_.is_inexact
+    return view(_casting, (on.who, type_, None if is_safe else on.site()), array.shape, (), (array,))
