@@ -1,6 +1,7 @@
 """Options and fixtures for the whole suite. `pytest --device cuda` runs it on a GPU."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -62,6 +63,36 @@ def compile_for_other_gpus(request):
         return module
 
     Runtime.load = load_and_compile
+
+
+def skeleton_of(source):
+    called = re.findall(r"^  (\w+)<.*(?:sink|update|rows}|size})\);$", source.text, re.MULTILINE)
+    called += re.findall(r'"skeletons/(rows|window).cuh"', source.text)
+    return called[0] if called else source.name
+
+
+@pytest.fixture(scope="session", autouse=True)
+def loaded_skeletons():
+    """The skeleton of each kernel, by its `id`, so that none is kept alive.
+
+    It watches the whole session, since a test may launch a kernel that any earlier one loaded.
+    """
+    from schemecu.device.runtime import Runtime
+
+    load, load_postponable, names = Runtime.load, Runtime.load_postponable, {}
+
+    def note(runtime, source, *others, **options):
+        module = load(runtime, source, *others, **options)
+        names.update(dict.fromkeys(map(id, module.functions.values()), skeleton_of(source)))
+        return module
+
+    def note_postponable(runtime, source):
+        function = load_postponable(runtime, source)
+        names[id(function)] = skeleton_of(source)
+        return function
+
+    Runtime.load, Runtime.load_postponable = note, note_postponable
+    return names
 
 
 @pytest.fixture

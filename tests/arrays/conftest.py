@@ -1,11 +1,11 @@
 import os
-import re
 from functools import cache
 
 import numpy as np
 import pytest
 
-SKELETONS = {}
+# The skeletons that have been compiled for a GPU.
+COMPILED_FOR_GPU = set()
 RECORDS = """
 (define-record-type line (make-line slope offset) line? (slope slope) (offset offset))
 ;; Composing maps x -> ax + b is associative, and not commutative.
@@ -120,7 +120,7 @@ def random():
 
 
 @pytest.fixture
-def launched(monkeypatch):
+def launched(monkeypatch, loaded_skeletons):
     """The skeleton of each launch from now on, such as "fold_long"."""
     from schemecu.device import current
     from schemecu.device.runtime import NO_QUEUE
@@ -129,7 +129,7 @@ def launched(monkeypatch):
     launch = runtime.launch
 
     def note(call):
-        names.append(SKELETONS[call.function])
+        names.append(loaded_skeletons[id(call.function)])
         launch(call)
 
     monkeypatch.setattr(runtime, "fast_queue", NO_QUEUE)
@@ -144,32 +144,20 @@ def tiled(monkeypatch):
     monkeypatch.setattr("schemecu.arrays.kernels.folds._MOST_UNTILED", 0)
 
 
-def skeleton_of(source):
-    called = re.findall(r"^  (\w+)<.*(?:sink|update|rows}|size})\);$", source.text, re.MULTILINE)
-    called += re.findall(r'"skeletons/(rows|window).cuh"', source.text)
-    return called[0] if called else source.name
-
-
 @pytest.fixture(autouse=True)
-def watch_loading(monkeypatch):
-    """Notes each kernel's skeleton. The first kernel of each must also compile for a GPU."""
+def compile_each_skeleton(monkeypatch, loaded_skeletons):
+    """The first kernel of each skeleton must also compile for a GPU."""
     from schemecu.device.runtime import Runtime
     from schemecu.toolchain.cuda import compile_cubin
 
-    load, load_postponable = Runtime.load, Runtime.load_postponable
+    load = Runtime.load
 
-    def note(runtime, source, *others):
+    def load_and_compile(runtime, source, *others):
         module = load(runtime, source, *others)
-        name = skeleton_of(source)
-        if runtime.device.kind == "cpu" and name not in SKELETONS.values():
+        names = {loaded_skeletons[id(function)] for function in module.functions.values()}
+        if runtime.device.kind == "cpu" and not names <= COMPILED_FOR_GPU:
             assert set(compile_cubin(source).symbols) == set(source.entries)
-        SKELETONS.update(dict.fromkeys(module.functions.values(), name))
+            COMPILED_FOR_GPU.update(names)
         return module
 
-    def note_postponable(runtime, source):
-        function = load_postponable(runtime, source)
-        SKELETONS[function] = skeleton_of(source)
-        return function
-
-    monkeypatch.setattr(Runtime, "load_postponable", note_postponable)
-    monkeypatch.setattr(Runtime, "load", note)
+    monkeypatch.setattr(Runtime, "load", load_and_compile)
