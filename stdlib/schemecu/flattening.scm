@@ -111,10 +111,15 @@
     (require-associative who (or passes? (short? a)))
     passes?))
 
-(define (halving-fold who op init a)
+;; The test gives OP its own results. Left as code, their branches would multiply at each application.
+(define (testable who op)
+  (if who (lambda (a b) (stored-if-branching (lambda () (op a b)))) op))
+
+(define (halving-fold who operator init a)
   (if (zero? (array-size a))
       init
       (let* ((all (flat a))
+             (op (testable who operator))
              (total (op init (reduce-by-halves op all))))
         (if (or (not who)
                 (if (states-fit? all total)
@@ -123,8 +128,9 @@
             total
             (halving-fold-left op init all)))))
 
-(define (halving-scan who op init a)
-  (let ((states (running-states op init a)))
+(define (halving-scan who operator init a)
+  (let* ((op (testable who operator))
+         (states (running-states op init a)))
     (if (or (not who) (may-regroup? who op init a states))
         states
         (halving-scan-left op init a))))

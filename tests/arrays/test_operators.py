@@ -240,6 +240,22 @@ def test_a_state_that_grows_is_tested_itself_unless_that_takes_quadratic_memory(
     assert "array-fold-left" in caught.value.hint
 
 
+def test_the_branches_of_an_operator_on_arrays_do_not_multiply(run, monkeypatch):
+    from schemecu.arrays.tracing import functions
+    from schemecu.offload import ir
+
+    def statements_in(body):
+        regions = [x for each in ir.walk(body) for x in getattr(each, "regions", {}).values()]
+        return len(list(ir.walk(body))) + sum(statements_in(each.body) for each in regions)
+
+    sizes = []
+    monkeypatch.setattr(functions, "after_pass", lambda _, code, __: sizes.append(statements_in(code.body)))
+    arms = "((= 0 (array-size u)) v) ((< (array-ref u 0) (array-ref v 0)) (array-append u v))"
+    step = f"(lambda (u v) (cond {arms} (else (array-append v u v))))"
+    assert run(f"(array-fold {step} (f64vector 7.0) (array-rows a))", a=np.ones((0, 1))).tolist() == [7]
+    assert 0 < max(sizes) < 750
+
+
 def test_appending_and_sorting_need_no_test(run, random):
     numbers = random.random((5000, 1))
     fold = "(array-fold (lambda (u v) {}) (f64vector) (array-rows a))".format

@@ -13,6 +13,7 @@ from schemecu.arrays.operators.combiners import in_f64
 from schemecu.arrays.procedures import as_element, take
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ZERO, Place, Staged, calculate, product
+from schemecu.arrays.tracing.collectives import materialised
 from schemecu.arrays.tracing.kinds import (
     ArrayKind,
     Kind,
@@ -23,10 +24,11 @@ from schemecu.arrays.tracing.kinds import (
     row_kind,
     row_shape_of,
 )
-from schemecu.arrays.tracing.lanes import frame_of, unit_of
+from schemecu.arrays.tracing.lanes import frame_of, trial, unit_of
+from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import FALSE, CallRecord, DeadEnd
-from schemecu.offload.ir import Const, Value
+from schemecu.offload.ir import Const, Value, Var
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Datum, Struct
 from schemecu.offload.types import leaf_types
@@ -37,6 +39,9 @@ from schemecu.values.primitives import Primitives
 from schemecu.values.scalars import BOOL, F64, S64
 
 primitives = Primitives()
+
+# An operator's result whose element has more branches than this is stored before the operator takes it again.
+_MOST_BRANCHES = 4
 
 
 @cache
@@ -132,6 +137,19 @@ def _kind(builder: Builder, value: Value) -> Kind:
 def _widened(builder: Builder, who: str, value: Value) -> Value:
     kind = _kind(builder, value)
     return value if _in_f64(kind) == kind else conformed(builder, value, _in_f64(kind))
+
+
+@primitive("stored-if-branching")
+def _stored_if_branching(builder: Builder, who: str, thunk: Value) -> Value:
+    """It takes a thunk, since a primitive is emitted once for each alternative of an argument."""
+    value = builder.call(thunk)
+    if not isinstance(kind := kind_of(builder, value), ArrayKind):
+        return value
+    with trial(builder) as body:
+        array_argument(builder, who, value).read(builder, Place(None, Var(S64)))
+    if sum(isinstance(each, ir.If) for each in ir.walk(body)) <= _MOST_BRANCHES:
+        return value
+    return materialised(builder, array_argument(builder, who, value), kind)
 
 
 @primitive("bulk")
