@@ -56,23 +56,23 @@ def test_other_work_comes_after_the_backlog(held):
 
 
 def test_ctrl_c_in_the_wait_for_a_compiler_loses_nothing(held, monkeypatch):
-    def interrupted(source):
+    def interrupted(runtime, source):
         raise KeyboardInterrupt
 
     held("(define a (halve (array-generate 1000 (lambda (i) (* 6.0 i)))))")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(current.runtime(), "load", interrupted)
+        patch.setattr(type(current.runtime()), "load", interrupted)
         current.finish()
     assert held("(array-ref a 5)") == 15.0
 
 
 def test_what_a_kernel_that_never_compiled_was_to_write_cannot_be_read(held, monkeypatch):
-    def refused(source):
+    def refused(runtime, source):
         raise SchemeError("the disk is full")
 
     held("(define a (halve (array-generate 1000 (lambda (i) (* 7.0 i))))) (define b (bump a 1.0))")
     with monkeypatch.context() as patch, pytest.raises(SchemeError, match=r"^the disk is full"):
-        patch.setattr(current.runtime(), "load", refused)
+        patch.setattr(type(current.runtime()), "load", refused)
         current.finish()
     background().finish(None)
     for name in "abab":
