@@ -1,12 +1,48 @@
-"""Which variables each variable's value comes from."""
+"""What code depends on: the variables that it takes from outside, and those that each value comes from."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
 
 from schemecu.offload import ir
 from schemecu.offload.ir import Buffer, Scalar, Var
+
+T = TypeVar("T", bound=Hashable)
+
+
+def reachable(roots: Iterable[T], following: Callable[[T], Iterable[T]]) -> set[T]:
+    """The roots, and all that they lead to."""
+    found: set[T] = set()
+    pending = list(roots)
+    while pending:
+        if (node := pending.pop()) not in found:
+            found.add(node)
+            pending += following(node)
+    return found
+
+
+def free_in_body(body: ir.Body, results: Iterable[Scalar] = ()) -> list[Var | Buffer]:
+    """What some code takes from outside itself, with all that its regions do."""
+    used: dict[Scalar | Buffer, None] = dict.fromkeys(results)
+    defined: set[object] = set()
+    for statement in ir.walk(body):
+        used.update(dict.fromkeys(ir.operands_of(statement)))
+        defined.update(ir.results_of(statement))
+        match statement:
+            case ir.Let(target=None, buffer=Buffer(space="local") as buffer):
+                defined.add(buffer)
+            case ir.Block():
+                defined.update(statement.results)
+            case ir.Collective():
+                for each in statement.regions.values():
+                    used.update(dict.fromkeys(free_in_region(each)))
+    return [each for each in used if isinstance(each, Var | Buffer) and each not in defined]
+
+
+def free_in_region(code: ir.Region) -> list[Var | Buffer]:
+    return [each for each in free_in_body(code.body, code.results or ()) if each not in code.parameters]
 
 
 class Dependence:
@@ -50,19 +86,16 @@ class Dependence:
         self, roots: Iterable[Scalar], follows: Callable[[ir.Let], bool], through_tests: bool = True
     ) -> set[Var]:
         """The roots and what they come from, going through the operations that `follows` accepts."""
-        found: set[Var] = set()
-        pending = list(roots)
-        while pending:
-            variable = pending.pop()
-            if not isinstance(variable, Var) or variable in found:
-                continue
-            found.add(variable)
-            pending += self.given.get(variable, ())
+
+        def sources(variable: Var) -> list[Var]:
+            found = [*self.given.get(variable, ())]
             if variable.definition and follows(variable.definition):
-                pending += variable.definition.operands
+                found += variable.definition.operands
             if through_tests and variable in self.block_of:
-                pending += self.tests[self.block_of[variable]]
-        return found
+                found += self.tests[self.block_of[variable]]
+            return _variables(found)
+
+        return reachable(_variables(roots), sources)
 
     def derived_from(self, source: Var) -> set[Var]:
         """The source and all that is computed from it. What a test on it chooses is not counted."""
@@ -73,30 +106,31 @@ class Dependence:
         for variable, operands in (*self.given.items(), *lets):
             for operand in operands:
                 users[operand].append(variable)
-        found, pending = set(), [source]
-        while pending:
-            if (variable := pending.pop()) not in found:
-                found.add(variable)
-                pending += users[variable]
-        return found
+        return reachable([source], users.__getitem__)
 
     def steering(self, accesses: Iterable[ir.Let]) -> set[Var]:
         """All that decides whether some accesses are made, and at which indices."""
-        found: set[Var | ir.Statement] = set()
-        pending: list[Scalar | ir.Statement | None] = []
-        for access in accesses:
-            pending += [access.operands[0], *self.tests[self.around[access]], self.around[access]]
-        while pending:
-            thing = pending.pop()
-            if not isinstance(thing, Var | ir.Statement) or thing in found:
-                continue
-            found.add(thing)
-            if isinstance(thing, ir.Statement):
-                pending += [*self.tests[self.around[thing]], self.around[thing]]
-                pending += thing.operands if isinstance(thing, ir.Let) else ()
-            elif let := thing.definition:
-                pending += let.operands
-                pending += self._givers[let.buffer] if let.buffer and let.buffer.space == "local" else ()
-            else:
-                pending += [*self.given.get(thing, ()), *self._givers[thing]]
-        return {each for each in found if isinstance(each, Var)}
+
+        def control(statement: ir.Statement) -> list[object]:
+            return [*self.tests[self.around[statement]], self.around[statement]]
+
+        def sources(thing: object) -> Iterable[object]:
+            match thing:
+                case ir.Let():
+                    return (*control(thing), *thing.operands)
+                case ir.Statement():
+                    return control(thing)
+                case Var(definition=ir.Let(buffer=Buffer(space="local") as buffer) as let):
+                    return (*let.operands, *self._givers[buffer])
+                case Var(definition=ir.Let() as let):
+                    return let.operands
+                case Var():
+                    return (*self.given.get(thing, ()), *self._givers[thing])
+            return ()
+
+        roots = [each for access in accesses for each in (access.operands[0], *control(access))]
+        return set(_variables(reachable(roots, sources)))
+
+
+def _variables(things: Iterable[object]) -> list[Var]:
+    return [each for each in things if isinstance(each, Var)]

@@ -7,10 +7,11 @@ from collections.abc import Container, Iterable
 from typing import NamedTuple, TypeAlias
 
 from schemecu.arrays.staging.slicing import may_divide_by_zero
-from schemecu.arrays.tracing.lanes import free_in_region, is_local
+from schemecu.arrays.tracing.lanes import is_local
 from schemecu.arrays.tracing.statements import Frame, Map
 from schemecu.arrays.tracing.tables import is_safe_load
 from schemecu.offload import ir
+from schemecu.offload.dependence import free_in_region, reachable
 from schemecu.offload.ir import Buffer, Const, Scalar, Var
 
 Dependency: TypeAlias = ir.Statement | Var | Buffer
@@ -166,14 +167,7 @@ class LaneGraph:
 
     def reached(self, roots: Iterable[Dependency], stops: Container[Dependency] = ()) -> set[Dependency]:
         """The roots and all that they need. What only the `stops` need is left out."""
-        found: set[Dependency] = set()
-        pending = list(roots)
-        while pending:
-            if (node := pending.pop()) not in found:
-                found.add(node)
-                if node not in stops:
-                    pending += self.sources.get(node, ())
-        return found
+        return reachable(roots, lambda node: () if node in stops else self.sources.get(node, ()))
 
     def needs(self, statement: ir.Statement) -> set[Dependency]:
         if statement not in self._needs:

@@ -25,10 +25,10 @@ from schemecu.arrays.nested.dependence import Dependency, LaneGraph, Leg
 from schemecu.arrays.nested.ordering import Group, ordered
 from schemecu.arrays.nested.slices import HostTests, Slice, Slicer, cost_of, guards_of_elements, guards_on
 from schemecu.arrays.staging import measures
-from schemecu.arrays.tracing.lanes import free_in_region
 from schemecu.arrays.tracing.statements import Call, Fold, Frame, LaneFunction, Measure, OverElements, Save
 from schemecu.arrays.tracing.tables import is_safe_load, new_buffer
 from schemecu.offload import ir
+from schemecu.offload.dependence import free_in_region
 from schemecu.offload.ir import Buffer, Var
 from schemecu.offload.lowering.numbers import in_passing
 from schemecu.offload.types import NOTHING, settled

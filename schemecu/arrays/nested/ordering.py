@@ -17,6 +17,7 @@ from typing import NamedTuple, TypeAlias
 from schemecu.arrays.nested.dependence import LaneGraph
 from schemecu.arrays.tracing.statements import Call, Frame, LaneFunction, Map
 from schemecu.offload import ir
+from schemecu.offload.dependence import reachable
 
 Stage: TypeAlias = tuple[float, float]
 
@@ -48,10 +49,7 @@ def _calls_in(body: ir.Body) -> Iterator[Call]:
 
 
 def _leads_to(start: LaneFunction, goal: LaneFunction) -> bool:
-    found = [start]
-    for function in found:
-        found += {call.function for call in _calls_in(function.frame.body)}.difference(found)
-    return goal in found
+    return goal in reachable([start], lambda each: (call.function for call in _calls_in(each.frame.body)))
 
 
 def ordered(function: LaneFunction, graph: LaneGraph) -> list[Group]:

@@ -21,11 +21,13 @@ from schemecu.arrays.run.evaluation import force
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import ZERO, Place, Staged, calculate
 from schemecu.arrays.tracing import collectives, library
-from schemecu.arrays.tracing.folds import algebra_of, is_for_one_thread
+from schemecu.arrays.tracing.folding import algebra_of
+from schemecu.arrays.tracing.folds import is_for_one_thread
 from schemecu.arrays.tracing.kinds import ArrayKind, array_of, kind_as_array
-from schemecu.arrays.tracing.lanes import frame_of, inputs_of
+from schemecu.arrays.tracing.lanes import frame_of
 from schemecu.arrays.tracing.selection import filtered
 from schemecu.arrays.tracing.tables import ElementTable, RowTable, Run, Table, new_elements
+from schemecu.arrays.tracing.uniformity import inputs_of
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.staged import Closure

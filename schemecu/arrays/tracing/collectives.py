@@ -12,12 +12,9 @@ from schemecu.arrays.staging.places import ONE, ZERO, Extents, Place, Staged, pr
 from schemecu.arrays.tracing import statements
 from schemecu.arrays.tracing.kinds import ArrayKind, Kind, as_data, conformed, row_shape_of
 from schemecu.arrays.tracing.lanes import (
-    are_uniform,
     emit,
     frame_of,
-    free_in_body,
     inner_body,
-    inputs_of,
     is_local,
     is_unguarded,
     new_frame,
@@ -38,8 +35,10 @@ from schemecu.arrays.tracing.tables import (
     new_table,
     shape_type,
 )
+from schemecu.arrays.tracing.uniformity import are_uniform, inputs_of
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
+from schemecu.offload.dependence import free_in_body
 from schemecu.offload.emitter import DeadEnd
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.staged import Struct

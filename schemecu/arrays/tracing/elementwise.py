@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from schemecu.arrays.operators.algebra import examine
 from schemecu.arrays.operators.monoids import PRODUCT
 from schemecu.arrays.staging.places import Place, Staged
-from schemecu.arrays.tracing.kinds import ArrayKind, Kind, join_kinds, kind_of, stand_in
+from schemecu.arrays.tracing.kinds import ArrayKind, Kind, any_of_kind, join_kinds, kind_of
 from schemecu.arrays.tracing.lanes import collectives_in, trial
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value, Var
@@ -28,7 +28,7 @@ class _OnElements(Value):
 
     def _operand(self, side: int) -> Staged:
         def element(builder: Builder, place: Place) -> Value:
-            return self._elements[side] if place is self._place else stand_in(builder, self._kind.element)
+            return self._elements[side] if place is self._place else any_of_kind(builder, self._kind.element)
 
         return Staged(tuple(Var(S64) for _ in range(self._kind.rank)), element)
 
@@ -46,7 +46,7 @@ def is_associative(builder: Builder, who: str, operator: Value, initial: Value, 
         scalar = _OnElements(builder, operator, kind)
         is_alike = isinstance(scalar.result, Staged) and scalar.result.extents == scalar.operands[0].extents
         if is_alike and not collectives_in(body):
-            state = stand_in(builder, kind.element)
+            state = any_of_kind(builder, kind.element)
             algebra = examine(builder, who, scalar, state, lambda: state)
             # A product may overflow in one grouping alone.
             return bool(

@@ -20,7 +20,6 @@ from schemecu.arrays.tracing.lanes import (
     collectives_in,
     emit,
     frame_of,
-    inputs_of,
     is_unguarded,
     new_frame,
     region,
@@ -31,6 +30,7 @@ from schemecu.arrays.tracing.passing import Passing, rebuilt
 from schemecu.arrays.tracing.selection import as_run
 from schemecu.arrays.tracing.statements import Call, LaneFunction
 from schemecu.arrays.tracing.tables import Table, new_elements, new_table, run_of
+from schemecu.arrays.tracing.uniformity import inputs_of
 from schemecu.offload import ir, shapes
 from schemecu.offload.builder import Builder
 from schemecu.offload.cells import Cell

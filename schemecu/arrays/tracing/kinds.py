@@ -82,10 +82,10 @@ def _any_shape(rank: int) -> Extents:
     return tuple(Var(S64) for _ in range(rank))
 
 
-def stand_in(builder: Builder, kind: Kind) -> Value:
+def any_of_kind(builder: Builder, kind: Kind) -> Value:
     """Any value of a kind, for code that is only being tried out."""
     if isinstance(kind, ArrayKind):
-        array = Staged(_any_shape(kind.rank), lambda b, _: stand_in(b, kind.element))
+        array = Staged(_any_shape(kind.rank), lambda b, _: any_of_kind(b, kind.element))
         return Rows(array.extents, array.element, _any_shape(kind.row_rank)) if kind.has_row_shape else array
     return any_value(builder, kind)
 

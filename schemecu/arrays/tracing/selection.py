@@ -5,7 +5,14 @@ from __future__ import annotations
 from schemecu.arrays.elements import storage_types
 from schemecu.arrays.staging.places import ZERO, Place, Staged, product
 from schemecu.arrays.tracing import collectives, library, statements
-from schemecu.arrays.tracing.kinds import ArrayKind, array_of, is_empty, kind_as_array, row_shape_of, stand_in
+from schemecu.arrays.tracing.kinds import (
+    ArrayKind,
+    any_of_kind,
+    array_of,
+    is_empty,
+    kind_as_array,
+    row_shape_of,
+)
 from schemecu.arrays.tracing.lanes import collectives_in, emit, is_local, trial
 from schemecu.arrays.tracing.tables import (
     ElementTable,
@@ -28,7 +35,7 @@ def filtered(builder: Builder, who: str, test: Value, source: Staged) -> Value:
     kind = kind_as_array(builder, who, source)
     type_ = kind.element
     with trial(builder) as body:
-        builder.call(test, stand_in(builder, type_))
+        builder.call(test, any_of_kind(builder, type_))
     if (
         isinstance(type_, ArrayKind)
         or collectives_in(body)

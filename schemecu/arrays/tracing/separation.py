@@ -13,10 +13,10 @@ from schemecu.arrays.operators.algebra import Algebra, any_value, examine, is_da
 from schemecu.arrays.staging import views
 from schemecu.arrays.staging.places import Staged
 from schemecu.arrays.tracing import mapping
-from schemecu.arrays.tracing.lanes import collectives_in, free_in_body, is_local, require_settled_types, trial
+from schemecu.arrays.tracing.lanes import collectives_in, is_local, require_settled_types, trial
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
-from schemecu.offload.dependence import Dependence
+from schemecu.offload.dependence import Dependence, free_in_body
 from schemecu.offload.ir import Value, Var
 from schemecu.offload.staged import Procedure
 from schemecu.offload.types import NOTHING, Type
