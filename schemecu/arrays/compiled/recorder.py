@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from schemecu.arrays.compiled.schedule import DISCARDED, File, Schedule, Stretch, register
+from schemecu.arrays.compiled.schedule import DISCARDED, BasicBlock, File, Schedule, register
 from schemecu.device.calls import Call, Copy, Fill, Use, merged
 from schemecu.device.runtime import Runtime
 from schemecu.device.trace import Trace
@@ -39,7 +39,7 @@ class Recorder(Trace):
         self._runtime = runtime
         self._schedule = schedule
         self._inputs = inputs
-        self._first = self._block = Stretch()
+        self._first = self._block = BasicBlock()
         self._room = MOST_STEPS - schedule.size
         self.is_replayable = True
         # The bytes that have moved, as far as is accounted for.
@@ -127,7 +127,7 @@ class Recorder(Trace):
         outcome = bool(vector.read[0])
         if is_known:
             self._block.test = self._operand(vector)
-            self._block.successors[outcome] = Stretch(can_fail=self._block.can_fail)
+            self._block.successors[outcome] = BasicBlock(can_fail=self._block.can_fail)
             self._block = self._block.successors[outcome]
         return outcome
 

@@ -33,12 +33,12 @@ class Instruction(NamedTuple):
 
 
 @dataclass
-class Stretch:
+class BasicBlock:
     """Steps that end with the `result`, or else with a test of the vector in the slot `test`."""
 
     steps: list[Instruction] = field(default_factory=list)
     test: int = DISCARDED
-    successors: dict[bool, Stretch] = field(default_factory=dict)
+    successors: dict[bool, BasicBlock] = field(default_factory=dict)
     result: Callable[[File], object] | None = None
     # Whether a launch on the way to its end can fail.
     can_fail: bool = False
@@ -56,7 +56,7 @@ class Schedule:
     """A tree of blocks, which has a path for each call that was recorded."""
 
     def __init__(self) -> None:
-        self.root: Stretch | None = None
+        self.root: BasicBlock | None = None
         self.size = 0
         self._constants: File = [None]
         self._registers = 0
@@ -87,7 +87,7 @@ class Schedule:
             self._steps[key] = Instruction(target, function, operands)
         return self._steps[key]
 
-    def add(self, path: Stretch, registers: int) -> None:
+    def add(self, path: BasicBlock, registers: int) -> None:
         """Takes a chain of blocks. If it leaves the tree other than at a test, it replaces the tree."""
         self._registers = max(self._registers, registers)
         old, new = self.root, path
@@ -115,7 +115,7 @@ class Schedule:
         raise Untrodden
 
 
-def _size(chain: Stretch | None) -> int:
+def _size(chain: BasicBlock | None) -> int:
     size = 0
     while chain:
         size += 1 + len(chain.steps)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from schemecu.arrays.elements import size_of
-from schemecu.arrays.kernels.job import THREADS, WARP, Job, Kernel, Plan, Vectors, pieces
+from schemecu.arrays.kernels.job import THREADS, WARP, Job, Kernel, LaunchPlan, Vectors, pieces
 from schemecu.arrays.kernels.program import Program, width_for
 from schemecu.arrays.kernels.scans import chain_cells
 from schemecu.arrays.kernels.totals import totals_of
@@ -79,7 +79,7 @@ def plan(job: Job) -> None:
     job.launch((_compile,), tiles, root.shape, root.size, totals_of(current.runtime()).slots[0])
 
 
-def run(plan: Plan, inputs: Sequence[Any]) -> tuple[int, Vectors] | None:
+def run(plan: LaunchPlan, inputs: Sequence[Any]) -> tuple[int, Vectors] | None:
     """How many elements were kept, and those."""
     outputs, runtime = plan.run(inputs), current.runtime()
     if outputs is None:

@@ -43,7 +43,7 @@ def count_of(kind: Input) -> int:
     return sum(isinstance(node, ScalarInput | VectorInput | PlainInput) for node in kind.nodes)
 
 
-class Expression:
+class FusedExpression:
     """Holds what has been worked out and compiled for one key.
 
     The `anchor` is the node whose skeleton the kernel runs, if it is not a plain map. The nodes below it are
@@ -111,11 +111,11 @@ class Expression:
         return found
 
 
-_expressions: Cache[Key, Expression] = Cache()
+_expressions: Cache[Key, FusedExpression] = Cache()
 
 
-def expression_of(key: Key) -> Expression:
+def expression_of(key: Key) -> FusedExpression:
     found = _expressions.get(key)
     if found is None:
-        found = _expressions[key] = Expression(key)
+        found = _expressions[key] = FusedExpression(key)
     return found

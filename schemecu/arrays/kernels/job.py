@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from schemecu.arrays import speculation
 from schemecu.arrays.array import Array, Shape
 from schemecu.arrays.elements import size_of, storage_types
-from schemecu.arrays.kernels.expression import Expression
+from schemecu.arrays.kernels.expression import FusedExpression
 from schemecu.arrays.operators.combiners import Combiner
 from schemecu.device import current
 from schemecu.launch.stubs import define
@@ -67,7 +67,7 @@ class Scratch(NamedTuple):
     is_reusable: bool = False
 
 
-class Launch(NamedTuple):
+class PlannedLaunch(NamedTuple):
     """`own` has the kernel's arguments from `source_shape` on."""
 
     kernel: Kernel
@@ -75,7 +75,7 @@ class Launch(NamedTuple):
     own: tuple[Any, ...]
 
 
-class Plan:
+class LaunchPlan:
     """The launches that compute an array. They depend on its structure and shapes, not on its values.
 
     `launch(inputs, outputs, state)` makes them, with the `state` last if it is not None. It does nothing, and
@@ -92,7 +92,7 @@ class Plan:
         self.scratch: Scratch | None = None
         self.set_launches(())
 
-    def set_launches(self, launches: Sequence[Launch]) -> None:
+    def set_launches(self, launches: Sequence[PlannedLaunch]) -> None:
         """`launch` is generated, since a call with starred arguments costs as much as the launch itself."""
         self.launches = launches
         names: dict[str, Any] = {"shape": self.shape}
@@ -133,11 +133,11 @@ class Plan:
 class Job:
     """Makes a plan. `arrays` has the array behind each node of the expression."""
 
-    def __init__(self, expression: Expression, inputs: Sequence[Any], arrays: Sequence[Array]) -> None:
+    def __init__(self, expression: FusedExpression, inputs: Sequence[Any], arrays: Sequence[Array]) -> None:
         self.expression = expression
         self.inputs = inputs
         self.arrays = arrays
-        self.plan = Plan(self.root)
+        self.plan = LaunchPlan(self.root)
         self.is_small = all(each.size <= S32.high for each in arrays)
         self._variants: list[tuple[Any, ...]] = []
 
@@ -170,7 +170,7 @@ class Job:
             memo[variant, self.is_small] = variant[0](self, *variant[1:])
         self._variants.append(variant)
         self.plan.set_launches(
-            [*self.plan.launches, Launch(memo[variant, self.is_small], blocks, (source_shape, *own))]
+            [*self.plan.launches, PlannedLaunch(memo[variant, self.is_small], blocks, (source_shape, *own))]
         )
 
     def with_zeros(self, element_type: ScalarType, length: int, is_reusable: bool = False) -> None:
@@ -181,7 +181,7 @@ class Job:
         """The same, for launches that read only what they have written."""
         self.plan.scratch = Scratch(element_type, length, False)
 
-    def run(self, way: Callable[[Plan, Sequence[Any]], T | None]) -> T:
+    def run(self, way: Callable[[LaunchPlan, Sequence[Any]], T | None]) -> T:
         """Runs the plan in some way, compiling its kernels again if they turn the inputs down."""
         while (result := way(self.plan, self.inputs)) is None:
             memo = self.expression.memo

@@ -12,7 +12,7 @@ from schemecu.arrays.kernels.expression import declare, stage
 from schemecu.arrays.kernels.job import Job, power_of_two_within
 from schemecu.arrays.kernels.signs import Origin
 from schemecu.arrays.kernels.writer import KernelWriter
-from schemecu.arrays.staging.folds import Reduction
+from schemecu.arrays.staging.folds import StagedFold
 from schemecu.arrays.staging.measures import HEAVY
 from schemecu.arrays.staging.places import Place, Staged, from_storage, standing_for
 from schemecu.offload.builder import Builder
@@ -68,18 +68,18 @@ class Program(KernelWriter):
         return self.staged[self.expression.anchor]
 
     @property
-    def reduction(self) -> Reduction:
+    def reduction(self) -> StagedFold:
         assert self.expression.anchor is not None
         return self.reduction_at(self.expression.anchor)
 
-    def reduction_at(self, node: int) -> Reduction:
+    def reduction_at(self, node: int) -> StagedFold:
         reduction = self.staged[node]
-        assert isinstance(reduction, Reduction)
+        assert isinstance(reduction, StagedFold)
         return reduction
 
     def _handed_type(self, node: int) -> Type:
         """A skeleton hands over accumulators, which may not yet be the node's elements."""
-        if isinstance(self.staged[node], Reduction):
+        if isinstance(self.staged[node], StagedFold):
             return self.expression.combiner_of(node).accumulator
         return self.expression.rules[node].type
 

@@ -12,7 +12,7 @@ from schemecu.arrays.elements import size_of
 from schemecu.arrays.kernels.glue import flag
 from schemecu.arrays.kernels.job import THREADS, WARP, Job, Kernel, pieces, power_of_two_within
 from schemecu.arrays.kernels.program import Program, width_for
-from schemecu.arrays.kernels.sites import RowSites, Site, row_count, row_length
+from schemecu.arrays.kernels.sites import ReadSite, RowSites, row_count, row_length
 from schemecu.arrays.staging.places import Place, Staged
 from schemecu.arrays.staging.slicing import stand_in
 from schemecu.offload.builder import Builder
@@ -65,7 +65,7 @@ def _is_lifted(job: Job, node: int) -> bool:
 
 def _layout(job: Job, count: int, length: int, may_hold: bool) -> _Layout:
     sites, root = RowSites(job.arrays[::-1], count, length), job.expression.root
-    read_at: defaultdict[int, set[Site]] = defaultdict(set, {root: {sites.of_root(job.root)}})
+    read_at: defaultdict[int, set[ReadSite]] = defaultdict(set, {root: {sites.of_root(job.root)}})
     # For each node, those whose statements need it.
     users: defaultdict[int, set[int]] = defaultdict(set, {root: {root}})
     per_row, held = set(), set()

@@ -15,7 +15,7 @@ from schemecu.arrays.array import Array, Axes, Reach, Shape
 Digits: TypeAlias = tuple[tuple[int, int], ...]
 
 
-class Site(NamedTuple):
+class ReadSite(NamedTuple):
     """`via` is the consumer that last changed the index, with the operand's position."""
 
     digits: Digits | None = None
@@ -65,23 +65,23 @@ def row_count(array: Array) -> int:
 class Sites:
     """For a kernel that works element by element. `top` is the site of its own index."""
 
-    top = Site()
+    top = ReadSite()
 
-    def of_operand(self, array: Array, position: int, site: Site) -> Site:
-        return site if array.rule.reach[position] is Reach.SAME else Site(None, (array, position))
+    def of_operand(self, array: Array, position: int, site: ReadSite) -> ReadSite:
+        return site if array.rule.reach[position] is Reach.SAME else ReadSite(None, (array, position))
 
-    def repeats(self, reach: Reach, sites: set[Site], is_repeated: bool) -> bool:
+    def repeats(self, reach: Reach, sites: set[ReadSite], is_repeated: bool) -> bool:
         """Whether an operand's elements are needed more than once, given whether its consumer's are."""
         return is_repeated or reach is Reach.REPEATED
 
-    def of_root(self, root: Array) -> Site:
+    def of_root(self, root: Array) -> ReadSite:
         return self.top
 
 
 class WindowSites(Sites):
     """For a kernel of several stencils, whose threads read all their neighbours for themselves."""
 
-    def repeats(self, reach: Reach, sites: set[Site], is_repeated: bool) -> bool:
+    def repeats(self, reach: Reach, sites: set[ReadSite], is_repeated: bool) -> bool:
         return reach is Reach.SOURCE or super().repeats(reach, sites, is_repeated)
 
 
@@ -90,13 +90,13 @@ class RowSites(Sites):
 
     def __init__(self, arrays: Sequence[Array], count: int, length: int) -> None:
         self.count, self.length = count, length
-        self.top, self.row = Site(_merged([(count * length, 1)])), Site(_merged([(count, length)]))
+        self.top, self.row = ReadSite(_merged([(count * length, 1)])), ReadSite(_merged([(count, length)]))
         self._from_totals: set[Array] = set()
         for array in reversed(arrays):
             if array.operands and (array.rule.skeleton or not self._from_totals.isdisjoint(array.operands)):
                 self._from_totals.add(array)
 
-    def of_operand(self, array: Array, position: int, site: Site) -> Site:
+    def of_operand(self, array: Array, position: int, site: ReadSite) -> ReadSite:
         rule, operand, shape = array.rule, array.operands[position], array.shape
         if rule.reach[position] is Reach.SOURCE:
             return self.top
@@ -111,12 +111,14 @@ class RowSites(Sites):
         if digits == self.row.digits and operand in self._from_totals:
             return self.row
         # Each pass has code of its own anyway.
-        return self.top if rule.skeleton and digits == self.top.digits else Site(digits, (array, position))
+        return (
+            self.top if rule.skeleton and digits == self.top.digits else ReadSite(digits, (array, position))
+        )
 
-    def repeats(self, reach: Reach, sites: set[Site], is_repeated: bool) -> bool:
+    def repeats(self, reach: Reach, sites: set[ReadSite], is_repeated: bool) -> bool:
         if reach is not Reach.SAME and sites == {self.row}:
             return False
         return super().repeats(reach, sites, is_repeated)
 
-    def of_root(self, root: Array) -> Site:
+    def of_root(self, root: Array) -> ReadSite:
         return self.row if root.size == self.count else self.top

@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from operator import itemgetter
 from typing import Any
 
-from schemecu.arrays.kernels.job import Plan
+from schemecu.arrays.kernels.job import LaunchPlan
 from schemecu.caches import MOST_ENTRIES
 from schemecu.device.runtime import Runtime
 from schemecu.values.errors import SchemeError
@@ -39,7 +39,7 @@ class Totals:
         # A fold that runs to its end leaves the counter at zero.
         self._is_clean = False
 
-    def run(self, plan: Plan, inputs: Sequence[Any]) -> list[Any] | None:
+    def run(self, plan: LaunchPlan, inputs: Sequence[Any]) -> list[Any] | None:
         """The leaves of the result; None if the plan must be made again."""
         runtime = self._runtime
         if not self._is_clean:

@@ -19,7 +19,7 @@ from schemecu.values.scalars import ScalarType
 _MOST_AXES = 3
 
 
-class Pass(NamedTuple):
+class TransformPass(NamedTuple):
     """One call, along `rank` axes. A transposition by `order` makes them the last, and `back` undoes it.
 
     Both are empty if the axes are last already.
@@ -31,15 +31,17 @@ class Pass(NamedTuple):
     back: tuple[int, ...]
 
 
-def _pass(type_: ScalarType, shape: Shape, axes: Sequence[int]) -> Pass:
+def _pass(type_: ScalarType, shape: Shape, axes: Sequence[int]) -> TransformPass:
     """Of the result's type and shape."""
     every = tuple(range(len(shape)))
     order = (*(axis for axis in every if axis not in axes), *axes)
     target = Layout(type_, tuple(shape[axis] for axis in order))
-    return Pass(len(axes), target, *((), ()) if order == every else (order, tuple(map(order.index, every))))
+    return TransformPass(
+        len(axes), target, *((), ()) if order == every else (order, tuple(map(order.index, every)))
+    )
 
 
-def _complex_passes(type_: ScalarType, shape: Shape, axes: Sequence[int]) -> list[Pass]:
+def _complex_passes(type_: ScalarType, shape: Shape, axes: Sequence[int]) -> list[TransformPass]:
     ends = range(len(axes), 0, -_MOST_AXES)
     return [_pass(type_, shape, sorted(axes)[max(end - _MOST_AXES, 0) : end]) for end in ends]
 
@@ -68,7 +70,7 @@ def _signal_length(who: str, shape: Shape, axis: int, given: int | None) -> int:
 @lru_cache(MOST_ENTRIES)
 def passes_for(
     who: str, type_: Type, shape: Shape, given: tuple[int, ...], length: int | None
-) -> tuple[ScalarType, list[Pass]]:
+) -> tuple[ScalarType, list[TransformPass]]:
     """With the type to give the operand first. A real transform halves the last of the `given` axes."""
     working, axes = working_type(who, type_), _checked_axes(who, shape, given)
     real, spectral = working.part, complex_of(working.part)

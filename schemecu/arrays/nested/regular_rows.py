@@ -26,7 +26,7 @@ from schemecu.arrays.ops.shapes import replicate, reshape
 from schemecu.arrays.procedures import take
 from schemecu.arrays.run.evaluation import delayed
 from schemecu.arrays.staging import measures
-from schemecu.arrays.staging.folds import Reduction, handed_over
+from schemecu.arrays.staging.folds import StagedFold, handed_over
 from schemecu.arrays.staging.places import ZERO, Place, Staged, product, zero_of
 from schemecu.arrays.tracing import collectives
 from schemecu.arrays.tracing.functions import Tracer
@@ -260,7 +260,7 @@ class _Mapping:
                 )
                 return replay.follow(lambda: replay.value(code[1], leaves, combiner.accumulator))
 
-            return Reduction(
+            return StagedFold(
                 parts[-1].extents[:-1], handed_over, parts[-1], partial(emit, combine), partial(emit, initial)
             )
 

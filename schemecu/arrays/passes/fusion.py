@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from schemecu.arrays.array import Array, Reach, Turn, stored_rule
 from schemecu.arrays.kernels import windows
 from schemecu.arrays.kernels.expression import Key
-from schemecu.arrays.kernels.sites import RowSites, Site, Sites, WindowSites, row_count, row_length
+from schemecu.arrays.kernels.sites import ReadSite, RowSites, Sites, WindowSites, row_count, row_length
 from schemecu.arrays.operators.combiners import InOrder
 from schemecu.arrays.staging.measures import HEAVY, LOOP, TRIVIAL, WORK_A_BYTE
 from schemecu.device import current
@@ -147,7 +147,7 @@ class _Kernel:
         self._room = room
         self._sites = sites
         self._prices = _prices(arrays)
-        self._read_at: dict[Array, set[Site]] = {root: {sites.of_root(root)}}
+        self._read_at: dict[Array, set[ReadSite]] = {root: {sites.of_root(root)}}
         self.skeletons: list[Array] = []
         self.fused: list[Array] = []
         self.apart: list[Array] = []
@@ -156,7 +156,7 @@ class _Kernel:
         repeated: set[Array] = set()
         shared: set[Array] = set()
         # The site of an operand that is not read counts only if it has no other.
-        unread_at: dict[Array, set[Site]] = {}
+        unread_at: dict[Array, set[ReadSite]] = {}
         for array in arrays:
             if array not in self._read_at and array not in unread_at:
                 continue
@@ -184,7 +184,7 @@ class _Kernel:
         if rule.skeleton:
             is_needed_once = not (is_repeated or is_shared)
             return is_needed_once and (self._takes_skeleton(array) or self._is_folded_stencil(array))
-        is_source = anchor and Site(None, (anchor, 0)) in self._read_at[array]
+        is_source = anchor and ReadSite(None, (anchor, 0)) in self._read_at[array]
         if anchor and is_source and _is_better_turned_first(array, anchor, room):
             return False
         if is_repeated or is_shared:
@@ -200,7 +200,7 @@ class _Kernel:
             array.rule.skeleton == "stencil"
             and len(array.rule.details.offsets) <= _MOST_FOLDED_NEIGHBOURS
             and any(
-                each.rule.skeleton == "fold" and self._read_at[array] == {Site(None, (each, 0))}
+                each.rule.skeleton == "fold" and self._read_at[array] == {ReadSite(None, (each, 0))}
                 for each in self.skeletons
             )
         )

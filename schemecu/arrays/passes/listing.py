@@ -24,7 +24,7 @@ from schemecu.arrays.kernels.compaction import Selection
 from schemecu.arrays.kernels.expression import count_of, declare
 from schemecu.arrays.kernels.scatters import Scatter
 from schemecu.arrays.passes.fusion import Outline
-from schemecu.arrays.staging.folds import Reduction
+from schemecu.arrays.staging.folds import StagedFold
 from schemecu.arrays.staging.neighbours import FixedStencil
 from schemecu.arrays.staging.places import Staged
 from schemecu.caches import Cache
@@ -120,7 +120,7 @@ def _parts(array: Array, staged: Staged) -> list[tuple[str, Sequence[Type], Call
         return name, (S64,) * len(source.extents), source.at, type_
 
     match staged:
-        case Reduction():
+        case StagedFold():
             combiner = array.rule.details.combiner
             total, term = combiner.accumulator, combiner.term_type
             ends = ("combine", (total, term), staged.combine, total), ("initial", (), staged.initial, total)

@@ -40,7 +40,7 @@ from schemecu.arrays.array import Array
 from schemecu.arrays.elements import storage_types
 from schemecu.arrays.kernels import compaction, folds, maps, rows, scans, scatters, tiles
 from schemecu.arrays.kernels.expression import expression_of
-from schemecu.arrays.kernels.job import Job, Plan
+from schemecu.arrays.kernels.job import Job, LaunchPlan
 from schemecu.arrays.passes import fusion
 from schemecu.arrays.passes.by_products import to_store_with, together
 from schemecu.arrays.passes.listing import inspect
@@ -57,7 +57,7 @@ _SKELETONS: dict[str | None, Callable[[Job], None]] = {
     None: tiles.plan_transpose,
 }
 
-_plans: Cache[tuple[Any, ...], Plan] = Cache()
+_plans: Cache[tuple[Any, ...], LaunchPlan] = Cache()
 
 
 class Step(NamedTuple):
@@ -68,7 +68,7 @@ class Step(NamedTuple):
     """
 
     nodes: tuple[int, ...]
-    plan: Plan | None
+    plan: LaunchPlan | None
     parts: tuple[int, ...]
 
 

@@ -16,7 +16,7 @@ from schemecu.arrays.array import Array, Rule
 from schemecu.arrays.elements import size_of
 from schemecu.arrays.operators.combiners import Combiner, InOrder
 from schemecu.arrays.passes.fusion import delayed_behind, runs_along_rows
-from schemecu.arrays.staging.folds import Reduction, handed_over
+from schemecu.arrays.staging.folds import StagedFold, handed_over
 from schemecu.arrays.staging.measures import HEAVY
 from schemecu.arrays.staging.places import Staged
 from schemecu.caches import MOST_ENTRIES
@@ -78,7 +78,7 @@ def _joint_rule(rules: tuple[Rule, ...]) -> Rule:
             triples = zip(folds, _fields(left), _fields(right), strict=True)
             return _each(builder, [partial(fold.combine, builder, x, y) for fold, x, y in triples])
 
-        return Reduction(
+        return StagedFold(
             folds[0].extents,
             handed_over,
             Staged(folds[0].source.extents, lambda b, at: b.values(*(x.source.read(b, at) for x in folds))),

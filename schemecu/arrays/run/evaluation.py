@@ -9,7 +9,7 @@ from weakref import ref
 
 from schemecu.arrays.array import Array, Rule, Shape, computed, never_staged, stored
 from schemecu.arrays.elements import pack
-from schemecu.arrays.kernels.job import Plan, Vectors
+from schemecu.arrays.kernels.job import LaunchPlan, Vectors
 from schemecu.arrays.passes import fusion
 from schemecu.arrays.passes.cuts import next_cut
 from schemecu.arrays.run.schedules import schedule_of
@@ -134,12 +134,12 @@ def compute(array: Array, room: int | None = None, tries_again: bool = True) -> 
     if array.rule.skeleton == "host":
         vectors: Vectors = array.rule.details(*array.values, *array.operands)
         return vectors
-    return execute(array, Plan.run, room, tries_again)
+    return execute(array, LaunchPlan.run, room, tries_again)
 
 
 def execute(
     array: Array,
-    way: Callable[[Plan, Sequence[Any]], T | None],
+    way: Callable[[LaunchPlan, Sequence[Any]], T | None],
     room: int | None = None,
     tries_again: bool = True,
 ) -> T:

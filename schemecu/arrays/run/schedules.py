@@ -21,7 +21,7 @@ from typing import Any
 
 from schemecu.arrays.array import Array, GraphSchedule
 from schemecu.arrays.elements import storage_types
-from schemecu.arrays.kernels.job import Plan
+from schemecu.arrays.kernels.job import LaunchPlan
 from schemecu.arrays.passes import fusion
 from schemecu.arrays.passes.pipeline import Step, job_for, steps_for
 from schemecu.caches import Cache
@@ -46,7 +46,9 @@ def schedule_of(root: Array, room: int | None, force: Callable[[Array], object])
     return found
 
 
-def _compiled_again(array: Array, plan: Plan, parts: int, way: Callable[[Plan, Sequence[Any]], Any]) -> Any:
+def _compiled_again(
+    array: Array, plan: LaunchPlan, parts: int, way: Callable[[LaunchPlan, Sequence[Any]], Any]
+) -> Any:
     """For a plan that was compiled for other captured sizes.
 
     It takes over the new kernels, unless one array stands for several of its `parts`.
@@ -87,7 +89,7 @@ def _generated(
     arrays: Sequence[Array], steps: Sequence[Step], force: Callable[[Array], object]
 ) -> GraphSchedule:
     root = len(arrays) - 1
-    names: dict[str, Any] = {"force": force, "again": _compiled_again, "run": Plan.run}
+    names: dict[str, Any] = {"force": force, "again": _compiled_again, "run": LaunchPlan.run}
     lines = _guard(arrays, names)
     stored = {k for k, array in enumerate(arrays) if array.vectors is not None}
     last_steps = {part: step for step in steps for part in (*step.parts, *step.nodes)}

@@ -84,7 +84,7 @@ class InnerFold:
 
 
 @dataclass(eq=False)
-class Reduction(Staged):
+class StagedFold(Staged):
     """A fold or scan that a skeleton runs. Its elements are known only where the skeleton hands them over.
 
     `source` has the terms of its `Combiner`, and the others give accumulators.
@@ -97,8 +97,8 @@ class Reduction(Staged):
 
 def reduction(
     extents: Extents, combiner: Combiner, operator: Value, initial: Value, source: Staged
-) -> Reduction:
-    return Reduction(
+) -> StagedFold:
+    return StagedFold(
         extents,
         handed_over,
         mapped(source, lambda builder, element: combiner.term(builder, operator, element)),
@@ -274,7 +274,7 @@ def lifted(
     combiner: Combiner,
     reach: Callable[[Builder, Extents], InnerFold],
     elements: Staged | None = None,
-) -> Reduction:
+) -> StagedFold:
     """The folds of all calls. `reach(builder, coordinates)` emits one call as far as its fold.
 
     They may be given their `elements`, in the place of the code for those.
@@ -291,7 +291,7 @@ def lifted(
         fold = reach(builder, (anywhere,) * len(extents))
         return without_prefix(builder, {anywhere: "call"}, lambda: use(fold))
 
-    return Reduction(
+    return StagedFold(
         extents,
         handed_over,
         Staged((*extents, *folded), element),
@@ -307,7 +307,7 @@ def hoisted(
     types: Sequence[Type],
     combiner: Combiner,
     reach: Callable[[Builder, Sequence[Value]], InnerFold],
-) -> Reduction:
+) -> StagedFold:
     """The one fold that all calls make. `reach(builder, arguments)` emits a call as far as the fold."""
 
     def part(builder: Builder, use: Callable[[InnerFold], Value]) -> Value:
@@ -318,7 +318,7 @@ def hoisted(
         fold = reach(builder, arguments)
         return without_prefix(builder, dict.fromkeys(unknown.values(), "call"), lambda: use(fold))
 
-    return Reduction(
+    return StagedFold(
         (),
         handed_over,
         indexed(
