@@ -17,7 +17,8 @@ LOOP = 1000
 # From this cost, memory no longer sets the pace, and unrolling would only slow the compiler down.
 HEAVY = LOOP // 5
 # What a GPU does in the time that it takes to move a byte.
-WORK_A_BYTE = 8  # A fold or an array of so few elements is left to one thread.
+WORK_A_BYTE = 8
+# A fold or an array of so few elements is left to one thread.
 SHORT = 64
 
 _LOAD = 3
