@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from types import FunctionType
 from typing import Any
@@ -91,7 +90,7 @@ class Session:
                 collection.foresee(self.expander.collections.get(key, Collection()).entries)
 
     def compile(self, forms: list[core.Node], is_tail: bool = False) -> Unit:
-        compiled = compile_forms(forms, replace(self._setting(closed=False), is_tail=is_tail))
+        compiled = compile_forms(forms, self._setting(closed=False)._replace(is_tail=is_tail))
         self.note_changes(compiled.changed)
         for key in compiled.changed:
             self.expander.workshop.definitions.pop(key, None)

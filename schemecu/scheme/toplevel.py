@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 
 from schemecu.scheme.libraries.library import cache_key
 from schemecu.scheme.libraries.world import World
-from schemecu.scheme.runtime.global_names import TOP_HOME, VARIABLE, variable_name, variable_parts
-from schemecu.scheme.runtime.namespace import Namespace
+from schemecu.scheme.runtime.global_names import (
+    EVALUATOR_HOME,
+    TOP_HOME,
+    VARIABLE,
+    variable_name,
+    variable_parts,
+)
+from schemecu.scheme.runtime.namespace import Namespace, python_homes
 from schemecu.scheme.runtime.registers import registers
 from schemecu.scheme.runtime.stack import deeply
 from schemecu.scheme.runtime.unit import Unit
@@ -90,7 +98,7 @@ class TopLevel:
         return self._running(lambda: self.session.load(load_text(path), path))
 
     def run_program(self, source: bytes, name: str) -> None:
-        """Runs a whole program, from the cache if it can. Nothing else may be evaluated here."""
+        """Runs the process's program, from the cache if it can. Nothing else may be evaluated here."""
 
         def work() -> None:
             folders = [os.path.abspath(each) for each in self.world.path]
@@ -105,6 +113,7 @@ class TopLevel:
 
         if name.startswith("<"):
             _remember(name, source.decode("utf-8-sig", "replace"))
+        atexit.register(_skip_last_collections)
         self._running(work)
 
     def expand(self, text: str, name: str = "<text>") -> Any:
@@ -155,6 +164,12 @@ class TopLevel:
         """Gives a name another value here, as `set!` does."""
         self._running(lambda: self.session.note_changes({name}))
         self.namespace.variables[variable_name(name, TOP_HOME)] = value
+
+
+def _skip_last_collections() -> None:
+    """Python's take a tenth of a short run. The evaluator's own objects need no finalising; others may."""
+    if all(home.startswith(EVALUATOR_HOME) for home in python_homes):
+        gc.freeze()
 
 
 def _remember(name: str, text: str) -> None:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import count
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from schemecu.scheme.facts import CAPTURES, QUIET
 
@@ -50,14 +49,14 @@ class Var:
         self.function: Function | None = None
 
 
-@dataclass
 class Gate:
     """A way into native code, which takes the `live` variables. The frame lets go of those `held`."""
 
-    live: list[Var]
-    held: list[Var]
-    name: str = ""
-    places: Places = ()
+    def __init__(self, live: list[Var], held: list[Var], name: str = "", places: Places = ()) -> None:
+        self.live = live
+        self.held = held
+        self.name = name
+        self.places = places
 
 
 class Node:
@@ -235,8 +234,7 @@ class Escape(Node):
         loop.is_escaped = True
 
 
-@dataclass
-class Program:
+class Program(NamedTuple):
     """`steps` are the top-level forms.
 
     If it `meets_devices`, its values may hold device memory. If it `is_sealed`, no other code can reach its
@@ -262,7 +260,7 @@ def walk(root: Node, into_functions: bool = True) -> Iterator[Node]:
     while pending:
         node = pending.pop()
         yield node
-        if into_functions or node is root or type(node) is not Function:
+        if node.kids and (into_functions or type(node) is not Function or node is root):
             pending += node.kids[::-1]
 
 

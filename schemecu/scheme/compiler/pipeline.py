@@ -5,9 +5,8 @@ from __future__ import annotations
 import ast
 import os
 import warnings
-from dataclasses import dataclass
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from schemecu.scheme import core
 from schemecu.scheme.compiler import ir
@@ -42,8 +41,7 @@ PASSES = (
 )
 
 
-@dataclass
-class Compiled:
+class Compiled(NamedTuple):
     """`facts` are for the units that import this one. See `Linker` for `assumed`."""
 
     unit: Unit

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass, field
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from schemecu.scheme import core
 from schemecu.scheme.compiler.ir import Var
@@ -16,8 +16,7 @@ from schemecu.values.data import Pair, from_list
 _RECORDS_HOME = f"{EVALUATOR_HOME}runtime.records"
 
 
-@dataclass
-class Setting:
+class Setting(NamedTuple):
     """Where some forms are compiled.
 
     If `closed`, no other code defines or assigns the home's variables. `imports` has the imported variable
@@ -27,7 +26,7 @@ class Setting:
     home: str
     closed: bool
     fact_of: Callable[[core.Global], Any]
-    imports: Mapping[str, core.Global] = field(default_factory=dict)
+    imports: Mapping[str, core.Global] = MappingProxyType({})
     changed: Set[str] = frozenset()
     # Whether other libraries may inline its procedures, and whether its last call is a tail call.
     is_shipped: bool = False
@@ -37,15 +36,15 @@ class Setting:
     keeps_variables: bool = False
 
 
-@dataclass
 class Known:
     """A variable that is defined once and never assigned. `epoch` counts the forms that ran before."""
 
-    value: core.Node
-    epoch: int
-    record: Any = None
-    is_small: bool | None = None
-    var: Var = field(default_factory=Var)
+    def __init__(self, value: core.Node, epoch: int, record: Any) -> None:
+        self.value = value
+        self.epoch = epoch
+        self.record = record
+        self.is_small: bool | None = None
+        self.var = Var()
 
 
 def _slot_names(node: core.Node) -> Any:

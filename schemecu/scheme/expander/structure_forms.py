@@ -5,8 +5,7 @@ An extender is a macro that passes its type's class and fields on, so that a sub
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from schemecu.scheme.expander.builtin import KEYWORDS, Use, macro, primitive
 from schemecu.scheme.expander.record_forms import definition, quoted, slot_names
@@ -33,8 +32,7 @@ _ATTRIBUTES = {
 }
 
 
-@dataclass
-class _Field:
+class _Field(NamedTuple):
     """`procedures` has the names of its getter, setter and functional setter, each if it has one."""
 
     name: Any
@@ -162,8 +160,8 @@ def _expansion(
     use: Use, operands: list[Located], parent: Any, is_opaque: bool, inherited: list[_Field]
 ) -> Any:
     type_ = _Type(use, operands)
-    for field, slot in zip(type_.fields, slot_names(use, type_.name, len(type_.fields)), strict=True):
-        field.slot = slot
+    slots = slot_names(use, type_.name, len(type_.fields))
+    type_.fields = [field._replace(slot=slot) for field, slot in zip(type_.fields, slots, strict=True)]
     fields = inherited + type_.fields
     if len({field.name for field in type_.fields}) < len(type_.fields):
         raise use.malformed("a field is declared twice in")

@@ -144,8 +144,7 @@ class _Builder:
             targets = _assignment_targets([form for form, _ in self.body]) & {key for key, _ in definitions}
         is_shipped = expander.world.is_shipped
         setting = Setting(top.home, True, expander.world.fact_of, is_shipped=is_shipped, exposed=targets)
-        setting.keeps_variables = expander.world.keeps_variables
-        compiled = compile_forms(self.code, setting)
+        compiled = compile_forms(self.code, setting._replace(keeps_variables=expander.world.keeps_variables))
         facts = dict.fromkeys(exposed, MUTABLE) | compiled.facts
         return Library(expander.world, top.home, compiled.unit, (top, exports), facts, expander.inputs)
 

@@ -36,6 +36,7 @@ class _Freezer:
         # Every object seen, so that no identity is reused.
         self.seen: list[Any] = []
         self.unfilled: list[tuple[Any, int]] = []
+        self.layouts: dict[type, Any] = {}
 
     def index(self, value: Any) -> int:
         found = self.indices.get(id(value))
@@ -65,6 +66,8 @@ class _Freezer:
             return None
         if self.external is not None and (name := self.external(value)) is not None:
             return _EXTERNAL, name
+        if kind in self.layouts or kind is list:
+            return None
         if hasattr(kind, "element_type"):
             return _NUMERIC, value.element_type.tag, value.readable().tobytes()
         if kind.__module__.startswith("schemecu.") and "__reduce__" in vars(kind):
@@ -84,8 +87,7 @@ class _Freezer:
         return module, kind.__name__, tuple(slots)
 
     def fill(self) -> None:
-        index = self.index
-        layouts: dict[type, Any] = {}
+        index, layouts = self.index, self.layouts
         while self.unfilled:
             value, at = self.unfilled.pop()
             kind = type(value)

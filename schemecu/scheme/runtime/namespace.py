@@ -35,8 +35,12 @@ if TYPE_CHECKING:
 _NATIVE_TIER = "schemecu.native.doors"
 _TURNS_BEFORE_DOOR = {"auto": 2000, "eager": 0, "off": None}
 
+# The Python modules whose primitives have been asked for.
+python_homes: set[str] = set()
+
 
 def python_primitives(home: str) -> dict[str, Any]:
+    python_homes.add(home)
     module = home.removeprefix(PYTHON_HOME)
     __import__(module)
     table: dict[str, Any] = sys.modules[module].primitives
