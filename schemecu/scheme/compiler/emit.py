@@ -19,6 +19,7 @@ from typing import Any
 
 from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.expressions import LOAD, STORE, Expressions
+from schemecu.scheme.compiler.gates import arm_for_gate
 from schemecu.scheme.runtime import faults
 from schemecu.scheme.runtime.global_names import DOOR, GATE
 from schemecu.values.atoms import UNSPECIFIED
@@ -77,9 +78,7 @@ class Emitter(Expressions):
         outer = self.line, self.loops, self.assigned_globals
         self.line, self.loops, self.assigned_globals = self._number(function), [], {}
         body: list[ast.stmt] = []
-        if function.gate:
-            self._gate(function.gate, body)
-        self.emit(function.kids[0], _RETURN, None, body)
+        self.emit(function.kids[0], _RETURN, None, body, function.gate)
         if self.assigned_globals:
             body.insert(0, self.make(ast.Global, list(self.assigned_globals)))
         # None of the rest runs. It gives the closure its cells, and a resumed frame a slot for its state.
@@ -188,8 +187,20 @@ class Emitter(Expressions):
     def _compute(self, node: ir.Node, target: str) -> list[ast.stmt]:
         return self._retried(lambda: [self._delivery(self.value(node), target)])
 
-    def emit(self, node: ir.Node, target: str, leave: ir.Loop | None, out: list[ast.stmt]) -> None:
+    def emit(
+        self,
+        node: ir.Node,
+        target: str,
+        leave: ir.Loop | None,
+        out: list[ast.stmt],
+        gate: ir.Gate | None = None,
+    ) -> None:
         """Sends a node's value to the target, and then breaks out of `leave`, if it is given."""
+        if gate and type(node) is ir.If and (arm := arm_for_gate(node)):
+            self._if(node, target, leave, out, {arm: gate})
+            return
+        if gate:
+            self._gate(gate, out)
         while isinstance(node, (ir.Let, ir.Seq, ir.Fix)):
             if isinstance(node, ir.Fix):
                 self._fix(node, out)
@@ -197,7 +208,7 @@ class Emitter(Expressions):
                 self.emit(node.kids[0], node.var.name if isinstance(node, ir.Let) else _DISCARD, None, out)
             node = node.kids[-1]
         if type(node) is ir.If:
-            self._if(node, target, leave, out)
+            self._if(node, target, leave, out, {})
         elif type(node) is ir.Loop:
             self._loop(node, target, leave, out)
         elif type(node) is ir.Escape:
@@ -211,15 +222,17 @@ class Emitter(Expressions):
             if leave is not None:
                 self._go(ast.Break, leave, out)
 
-    def _if(self, node: ir.If, target: str, leave: ir.Loop | None, out: list[ast.stmt]) -> None:
+    def _if(
+        self, node: ir.If, target: str, leave: ir.Loop | None, out: list[ast.stmt], gates: dict[int, ir.Gate]
+    ) -> None:
         self.met_overflow = False
         test = self.test(node.kids[0])
         if self.met_overflow:
             out += self._retried(lambda: [self._assign(_TEST, self.test(node.kids[0]))])
             test = self.name(_TEST)
         branches: list[list[ast.stmt]] = [[], []]
-        self.emit(node.kids[1], target, leave, branches[0])
-        self.emit(node.kids[2], target, leave, branches[1])
+        self.emit(node.kids[1], target, leave, branches[0], gates.get(1))
+        self.emit(node.kids[2], target, leave, branches[1], gates.get(2))
         out.append(self.make(ast.If, test, branches[0] or [self.make(ast.Pass)], branches[1]))
 
     def _delivery(self, value: ast.expr, target: str) -> Any:
@@ -334,9 +347,7 @@ class Emitter(Expressions):
         body: list[ast.stmt] = []
         opened = _OpenLoop(node, target, None if target == _RETURN else leave or node)
         self.loops.append(opened)
-        if node.gate:
-            self._gate(node.gate, body)
-        self.emit(node.kids[-1], target, opened.leave, body)
+        self.emit(node.kids[-1], target, opened.leave, body, node.gate)
         self.loops.pop()
         out.append(self.make(ast.While, self.literal(True), body, []))
 

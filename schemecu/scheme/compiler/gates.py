@@ -87,6 +87,18 @@ def _gate_loops(function: ir.Function, loops: list[ir.Loop]) -> None:
         loop.gate = _gate(function, loop, liveness.members(liveness.before[loop.kids[-1]]), bound)
 
 
+def arm_for_gate(branch: ir.If) -> int | None:
+    """The index of an arm, if the other is a base case. Such cases are most of a tree's calls.
+
+    A gate at the branch can go there, since a test has no effect and native code may make it again.
+    """
+    for arm, other in ((2, 1), (1, 2)):
+        nodes = ir.walk(branch.kids[other], into_functions=False)
+        if not any(isinstance(node, (ir.Call, ir.Jump, ir.Loop)) for node in nodes):
+            return arm
+    return None
+
+
 def place_gates(program: ir.Program) -> None:
     callees: dict[object, list[object]] = {}
     pending = list(program.steps)
