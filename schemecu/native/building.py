@@ -1,4 +1,4 @@
-"""The worker. `python -m schemecu.native.building CACHE REQUEST ...` stores a version for each request."""
+"""The worker. `python -m schemecu.native.building CACHE` stores a version for each request that it reads."""
 
 from __future__ import annotations
 
@@ -94,7 +94,7 @@ def _version(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def build(request: dict[str, Any]) -> int:
-    """Gives an exit status."""
+    """Gives a status."""
     if all(each["digest"] != request["digest"] for each in loading.stored_versions(request["key"])):
         try:
             version = _version(request)
@@ -116,13 +116,14 @@ def _turn(digest: str) -> Iterator[None]:
         yield
 
 
-def main(folder: str, *names: str) -> int:
+def main(folder: str) -> None:
+    """See `requests._Worker`."""
     # Whoever waits for the end of the program's output must not wait for this too.
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))
     cache.use_folder(folder)
     signal.signal(signal.SIGALRM, signal.default_int_handler)
-    status = 0
-    for name in names:
+    while name := sys.stdin.readline().strip():
+        status = 0
         signal.alarm(_MOST_SECONDS)
         try:
             if request := cache.load(name):
@@ -132,8 +133,10 @@ def main(folder: str, *names: str) -> int:
             status = FAILED
         finally:
             withdraw([name])
-    return status
+        # The program may have ended.
+        with suppress(BrokenPipeError):
+            os.write(1, bytes([status]))
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    main(sys.argv[1])

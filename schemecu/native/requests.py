@@ -10,7 +10,7 @@ import _thread
 import atexit
 import os
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from schemecu.toolchain import cache
 
@@ -26,14 +26,48 @@ _PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspat
 _SIGINT = 2
 
 
-def _spawn(names: list[str]) -> int:
-    path = os.pathsep.join([_PACKAGE_PARENT, *filter(None, [os.environ.get("PYTHONPATH")])])
-    command = [sys.executable, "-P", "-m", "schemecu.native.building", cache.folder(), *names]
-    silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
-    environment = {**os.environ, "PYTHONPATH": path}
-    return os.posix_spawn(
-        sys.executable, command, environment, file_actions=silence, setpgroup=0, setsigdef=[_SIGINT]
-    )
+class _Worker:
+    """It reads the names of requests, up to an empty line, and answers each with a byte: its status."""
+
+    def __init__(self) -> None:
+        path = os.pathsep.join([_PACKAGE_PARENT, *filter(None, [os.environ.get("PYTHONPATH")])])
+        command = [sys.executable, "-P", "-m", "schemecu.native.building", cache.folder()]
+        environment = {**os.environ, "PYTHONPATH": path}
+        with ExitStack() as theirs, ExitStack() as ours:
+            given, self._names = os.pipe()
+            theirs.callback(os.close, given)
+            ours.callback(os.close, self._names)
+            self._answers, said = os.pipe()
+            theirs.callback(os.close, said)
+            ours.callback(os.close, self._answers)
+            streams = [
+                (os.POSIX_SPAWN_DUP2, given, 0),
+                (os.POSIX_SPAWN_DUP2, said, 1),
+                (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_RDWR, 0),
+            ]
+            self._id = os.posix_spawn(
+                sys.executable, command, environment, file_actions=streams, setpgroup=0, setsigdef=[_SIGINT]
+            )
+            self._pipes = ours.pop_all()
+
+    def send(self, names: list[str]) -> None:
+        os.write(self._names, "".join([f"{name}\n" for name in names]).encode())
+
+    def answer(self) -> int | None:
+        """None if it has died."""
+        return next(iter(os.read(self._answers, 1)), None)
+
+    def interrupt(self) -> None:
+        """It stops its compiler and deletes that one's files."""
+        os.kill(self._id, _SIGINT)
+        os.waitpid(self._id, 0)
+
+    def dismiss(self) -> None:
+        # A fork of the program would keep the pipe open.
+        with self._pipes, suppress(OSError):
+            self.send([""])
+        with suppress(ChildProcessError):
+            os.waitpid(self._id, 0)
 
 
 def withdraw(names: list[str]) -> None:
@@ -48,7 +82,7 @@ class _Queue:
         # The lock guards these three.
         self._waiting: list[tuple[str, Callable[[int], None]]] = []
         self._is_served = False
-        self._worker = 0
+        self._worker: _Worker | None = None
         self._has_compiler = True
 
     def add(self, name: str, on_end: Callable[[int], None]) -> None:
@@ -58,39 +92,46 @@ class _Queue:
                 _thread.start_new_thread(self._serve, ())
                 self._is_served = True
 
+    def _send(self, names: list[str]) -> _Worker | None:
+        """Gives the worker that has taken them. One serves all that wait, since it takes long to start."""
+        if self._has_compiler:
+            with suppress(OSError, ValueError):
+                self._worker = self._worker or _Worker()
+                self._worker.send(names)
+                return self._worker
+        withdraw(names)
+        return None
+
     def _serve(self) -> None:
         while True:
             with self._lock:
-                self._worker = 0
                 if not self._waiting:
                     self._is_served = False
-                    return
+                    worker, self._worker = self._worker, None
+                    break
                 name, on_end = self._waiting.pop(0)
-                with suppress(OSError, ValueError):
-                    self._worker = self._has_compiler and _spawn([name])
-            if not self._worker:
+                worker = self._send([name])
+            if (status := worker.answer() if worker else None) is None:
+                status = FAILED if self._has_compiler else NO_COMPILER
                 withdraw([name])
-                on_end(FAILED if self._has_compiler else NO_COMPILER)
-                continue
-            try:
-                status = os.waitstatus_to_exitcode(os.waitpid(self._worker, 0)[1])
-            except ChildProcessError:
-                status = 0  # Something else has reaped it.
+                with self._lock:
+                    worker, self._worker = self._worker, None
+                if worker:
+                    worker.dismiss()
             self._has_compiler = status != NO_COMPILER
             on_end(status)
+        if worker:
+            worker.dismiss()
 
     def hand_over(self) -> None:
         with self._lock:
             names, self._waiting = [name for name, _ in self._waiting], []
-            with suppress(OSError, ValueError):
-                if not cache.is_lasting() and self._worker:
-                    # On this signal it stops its compiler and deletes that one's files.
-                    os.kill(self._worker, _SIGINT)
-                    os.waitpid(self._worker, 0)
-                elif cache.is_lasting() and self._has_compiler and names:
-                    _spawn(names)
-                    return
-            withdraw(names)
+            if not cache.is_lasting():
+                if self._worker:
+                    with suppress(OSError):
+                        self._worker.interrupt()
+            elif names:
+                self._send(names)
 
 
 _queue = _Queue()
@@ -99,7 +140,7 @@ os.register_at_fork(after_in_child=_queue.__init__)  # type: ignore[misc]
 
 
 def submit(request: dict[str, Any], on_end: Callable[[int], None]) -> None:
-    """`on_end` gets the worker's exit status, on another thread."""
+    """`on_end` gets the status of its build, on another thread."""
     cache.store(name := PENDING + request["digest"], request)
     try:
         _queue.add(name, on_end)
