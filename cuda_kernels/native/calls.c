@@ -19,6 +19,8 @@ int PyException_SetTraceback(Object *, Object *);
 static const Module *running;
 static Object *entries;
 static long spent;
+/* For `--profile`. */
+static long python_calls;
 
 static void write_globals(void) {
   for (int index = 0; index < running->global_count; index++) {
@@ -86,6 +88,7 @@ bool poll_python(void) {
 
 static Object *call_python(Object *callee, int count, const Value *arguments) {
   Object *objects[count + 1];
+  python_calls += callee != host.is_callable;
   for (int index = 0; index < count; index++) objects[index] = box(retain_value(arguments[index]));
   Object *result = PyObject_Vectorcall(callee, objects, count, NULL);
   for (int index = 0; index < count; index++) release(objects[index]);

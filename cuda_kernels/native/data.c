@@ -179,6 +179,15 @@ Object *new_vector(int count, const Value *items) {
   return vector;
 }
 
+Object *filled_vector(long length, Value fill) {
+  Object *item = box(retain_value(fill)), *items = new_list(length);
+  for (long index = 0; index < length; index++) ((List *)items)->items[index] = retain(item);
+  release(item);
+  Object *vector = new_instance(host.vector);
+  SLOT(vector, VECTOR_ITEMS) = items;
+  return vector;
+}
+
 void define_box(Object *list, Value value) {
   Object *object = box(retain_value(value));
   while (PyList_Append(list, object)) give_up_reserve();

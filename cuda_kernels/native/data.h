@@ -154,5 +154,6 @@ Object *list_to_vector(Object *list, bool is_reversed);
 Object *items_to_list(Object *tuple, long from);
 Object *tuple_of(int count, const Value *items);
 Object *new_vector(int count, const Value *items);
+Object *filled_vector(long length, Value fill);
 Object *new_box(int count, const Value *items);
 Object *new_values(int count, const Value *items);

@@ -112,6 +112,19 @@ INLINE bool exact(Number a, long *result) {
   return __builtin_fabs(a.real) < 0x1p63 && (*result = a.real) == a.real;
 }
 
+#if defined __x86_64__ && !defined __SSE4_1__
+/* With no instruction for these, the compiler would call the library, and save a loop's registers around that. */
+INLINE double round_down(double a) {
+  if (unlikely(!(__builtin_fabs(a) < 0x1p52))) return a;
+  long whole = a;
+  return __builtin_copysign(whole - (whole > a), a);
+}
+INLINE double round_up(double a) { return -round_down(-a); }
+#else
+#define round_down __builtin_floor
+#define round_up __builtin_ceil
+#endif
+
 #define ROUNDED(function, a) ((Number){(a).is_float, (a).integer, function((a).real)})
 
 /* It leaves ratios, complex numbers and whatever else is unusual to Python. */
@@ -130,6 +143,9 @@ INLINE bool square_root(Number a, Number *result) {
   return *result = (long)root == root ? integer_number(root) : float_number(root), true;
 }
 
+/* Below 2^52, the rounded root never reaches the next integer. */
+INLINE long integer_root(long square) { return __builtin_sqrt(square); }
+
 INLINE bool integer_power(long base, long power, long *result) {
   if (base == -1) return *result = power & 1 ? -1 : 1, true;
   if ((unsigned long)power > 64) return false;
@@ -138,18 +154,27 @@ INLINE bool integer_power(long base, long power, long *result) {
   return true;
 }
 
-/* Whether `pow` surely gives the rounded product as the square. At these sizes it errs by less than 1/32 of the
+/* Whether `pow` surely gives the rounded product as the square. At these sizes it errs by less than 1/64 of the
    last place before it rounds, so only a square as near as that to a tie may go the other way. */
 INLINE bool is_square_clear(double base) {
   unsigned long digits = (unsigned long)float_value(base).bits << 11 | 1ul << 63;
   unsigned long square = (unsigned __int128)digits * digits >> 64;
   unsigned long dropped = square << !(square >> 63) & 2047;
-  return dropped - (1024 - 64) > 2 * 64 && __builtin_fabs(base) > 0x1p-100 && __builtin_fabs(base) < 0x1p100;
+  return dropped - (1024 - 34) > 2 * 34 && __builtin_fabs(base) > 0x1p-40 && __builtin_fabs(base) < 0x1p40;
 }
+
+/* The compiler keeps a loop's numbers in registers only if it knows that the call is rare. */
+static COLD __attribute__((const)) double unclear_square(double base) { return library_pow(__builtin_fabs(base), 2); }
 
 /* As in Python, the sign of a negative base is dealt with apart. */
 INLINE bool float_power(double base, Number power, double *result) {
-  if (real_of(power) == 2 && likely(is_square_clear(base))) return *result = base * base, true;
+  if (real_of(power) == 2) {
+    if (likely(is_square_clear(base))) return *result = base * base, true;
+    return is_finite(*result = unclear_square(base));
+  }
+  /* It is exact, so the compiler can fold it, and make a product of a division by it. */
+  if (base == 2 && !power.is_float && power.integer + 1022ul <= 2045)
+    return *result = real_in(integer_value((power.integer + 1023) << 52)), true;
   if (power.is_float ? !(base > 0 && is_finite(power.real)) : (int32_t)power.integer != power.integer) return false;
   double size = library_pow(__builtin_fabs(base), real_of(power));
   *result = !power.is_float && power.integer & 1 ? __builtin_copysign(size, base) : size;

@@ -47,7 +47,8 @@ static void finish_run(void) {
    a closure and a count as well, it calls that on so many items of the list, as it would an unknown procedure.
 
    It gives the result; or a new list, of frames; or `state` itself, if the module was compiled for other values; or
-   False, if no module can run now. To `counts` go the work done, in turns and calls, and the reason for leaving. */
+   False, if no module can run now. To `counts` go the work done, in turns and calls; the reason for leaving; and the
+   calls into Python. */
 static Object *enter(Object *self, Object *const *given, ssize_t count) {
   const Module *module = PyLong_AsVoidPtr(given[0]);
   Object **links = &ITEM(given[1], 0), *state = given[3];
@@ -69,10 +70,11 @@ static Object *enter(Object *self, Object *const *given, ssize_t count) {
   for (int index = 0; index < SIZE(state); index++) replace(&((List *)state)->items[index], retain(Py_None));
   if (closure) host.call.callee = retain(closure), host.call.places = NULL, host.call.count = argument_count;
   host.budget = POLL_PERIOD;
-  spent = 0;
+  spent = python_calls = 0;
   Value result = run_on_stack(closure ? module->call : module->run, arguments);
   counts[0] += spent + POLL_PERIOD - host.budget;
   counts[1] = host.missed;
+  counts[2] += python_calls;
   Object *outcome = result.tag == LEFT ? host.frames : box(result);
   host.frames = NULL;
   finish_run();

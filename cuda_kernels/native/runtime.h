@@ -42,9 +42,9 @@ enum { TURNS = 4096 };
 extern struct Host {
   Object *true_value, *nil, *unspecified, *pair, *vector, *string, *character, *symbol, *ratio, *values;
   Object *registers, *declared, *chars, *error, *poll, *is_callable, *numeric[ELEMENT_TYPES];
-  Object *apply, *add, *subtract, *multiply, *divide, *less, *greater, *equal;
+  Object *apply, *spread, *add, *subtract, *multiply, *divide, *less, *greater, *equal;
   Object *at_most, *at_least, *absolute, *maximum, *minimum, *car, *cdr, *cons, *is_null, *is_pair;
-  Object *modulo, *remainder, *quotient, *floor, *and, *ior, *xor, *shift;
+  Object *modulo, *remainder, *quotient, *floor, *power, *and, *ior, *xor, *shift;
   Object *integers[SMALL_INTEGERS], *characters[SMALL_CHARS], *frames;
   /* Turns and calls until the next `poll`. */
   long budget;

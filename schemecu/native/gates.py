@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # Python runs so many turns between looks at the clock, and a turn counts for at most so many seconds.
 _BATCH, _LONGEST_TURN = 2000, 5e-6
-_HOT_SECONDS = 0.015
+_HOT_SECONDS = 0.008
 # A version is judged after so many entries, exits or frames left.
 _ENTRIES_JUDGED, _EXITS_JUDGED, _FRAMES_JUDGED = 2000, 24, 4000
 # What those cost, in turns of Python.
@@ -86,8 +86,8 @@ class Gate:
         self._callees: set[FunctionKey] = set()
         self._heat, self._since, self._rests = 0.0, perf_counter(), 0
         self._wants_version = self.is_waiting = self._has_news = False
-        # Turns and calls in native code, and what last kept it from more, with its places.
-        self.work = 0
+        # Native turns and calls, calls into Python, and what last kept it from more, with its places.
+        self.work = self._python_calls = 0
         self.reason: tuple[str, Any] | None = None
         self._load()
 
@@ -299,7 +299,8 @@ class Gate:
             if is_outdated or self._rests > _MOST_RESTS:
                 self._versions.remove(version)
         self.work += work
-        version.counts[0] = version.entries = version.exits = version.frames = 0
+        self._python_calls += version.counts[2]
+        version.counts[0] = version.counts[2] = version.entries = version.exits = version.frames = 0
         version.misses = {}
 
     @property
@@ -308,3 +309,6 @@ class Gate:
 
     def total_work(self) -> int:
         return self.work + sum([version.counts[0] for version in self._versions])
+
+    def total_python_calls(self) -> int:
+        return self._python_calls + sum([version.counts[2] for version in self._versions])

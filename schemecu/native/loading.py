@@ -13,6 +13,7 @@ from types import CellType, CodeType, FunctionType
 
 from schemecu.native.sampling import array_objects, is_callable, role_of, slots_in_order
 from schemecu.scheme.runtime.registers import registers
+from schemecu.scheme.runtime.support import spread
 from schemecu.scheme.runtime.unit import code_by_number
 from schemecu.toolchain import cache
 from schemecu.toolchain.shipped import CUDA_KERNELS
@@ -70,7 +71,7 @@ def _must_leave() -> bool:
 
 
 def _shared_objects() -> tuple[Any, ...]:
-    from schemecu.scheme.builtins import arithmetic, bitwise, integers, lists
+    from schemecu.scheme.builtins import arithmetic, bitwise, inexact, integers, lists
     from schemecu.scheme.runtime.control import apply
 
     classes = Pair, Vector, String, Char, Symbol, Ratio, MultipleValues
@@ -79,10 +80,11 @@ def _shared_objects() -> tuple[Any, ...]:
     passed = [arithmetic.primitives[name] for name in (*"+-*/<>=", "<=", ">=", "abs", "max", "min")]
     passed += [lists.primitives[name] for name in ("car", "cdr", "cons", "null?", "pair?")]
     passed += [integers.primitives[name] for name in ("modulo", "remainder", "quotient", "floor")]
+    passed.append(inexact.primitives["expt"])
     passed += [
         bitwise.primitives[name] for name in ("bitwise-and", "bitwise-ior", "bitwise-xor", "arithmetic-shift")
     ]
-    return TRUE, NIL, UNSPECIFIED, *classes, *services, *numeric, apply, *passed
+    return TRUE, NIL, UNSPECIFIED, *classes, *services, *numeric, apply, spread, *passed
 
 
 def _samples() -> tuple[Any, ...]:
@@ -126,7 +128,7 @@ class Version:
         # For a gate that borrows the version: the code of its function, which the version can call.
         self.code: CodeType | None = None
         # What `enter` in runtime.c counts, and what the gate has counted since it last looked.
-        self.counts = memoryview(bytearray(16)).cast("q")
+        self.counts = memoryview(bytearray(24)).cast("q")
         self.entries = self.exits = self.frames = 0
         self.misses: dict[int, int] = {}
 

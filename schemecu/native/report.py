@@ -7,6 +7,9 @@ from typing import Any
 
 from schemecu.native.gates import Gate, hot_gates
 
+# A call into Python takes about as long as so many native turns.
+_CALL_COST = 100
+
 
 def _where(places: Any) -> str:
     _, file, line, _ = places[0]
@@ -18,7 +21,10 @@ def _line(gate: Gate) -> str:
     text, places = gate.reason or ("", ())
     why = f"{text}, at {_where(places)}" if places else text
     if gate.is_native:
-        return f"{'native':12}{gate.total_work():20}{'':15}  {name}" + f"; leaves when {why}" * bool(why)
+        work, calls = gate.total_work(), gate.total_python_calls()
+        is_mixed = calls * _CALL_COST > work
+        notes = f"; makes {calls} calls into Python" * is_mixed + f"; leaves when {why}" * bool(why)
+        return f"{'mixed' if is_mixed else 'native':12}{work:20}{'':15}  {name}{notes}"
     why = "it is being compiled" if gate.is_waiting else why or "it has not run since it was compiled"
     return f"{'Python':12}{'':35}  {name}: {why}"
 

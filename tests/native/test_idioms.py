@@ -12,6 +12,10 @@ TERMS = [
     "(let-values (((q r) (floor/ i 7)) ((next) (+ i 1))) (* q r next))",
     # A few dozen of these squares are not what `pow` gives.
     "(let ((x (/ (- i 20000) 7.3))) (- (expt x 2) (* x x)))",
+    "(/ i (expt 2.0 (- (modulo i 2046) 1022)) 1e300 1e300)",
+    "(- (floor (/ (- i 25000) 4.0)) (ceiling (/ (- i 25000) 3.0)))",
+    "(let-values (((root rest) (exact-integer-sqrt (- (* i i i) (min i 1))))) (+ root rest))",
+    "(let ((v (make-vector (modulo i 300) (* i 0.5)))) (vector-fill! v 1 0 0) (vector-length v))",
 ]
 
 
@@ -48,5 +52,26 @@ def test_ratios_meet_every_kind_of_real(hot, monkeypatch):
         (do ((rest reals (cdr rest)) (table '() (cons (row (car rest)) table))) ((null? rest) table))"""
     monkeypatch.setattr(Program, "has_missed", lambda *_: True)
     native = written(TopLevel().evaluate(text))
+    monkeypatch.setenv("SCHEMECU_NATIVE", "off")
+    assert native == written(TopLevel().evaluate(text))
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "(map (lambda (l) (list (apply + l) (apply * l))) lists)",
+        "(let ((v (make-vector i (* i 0.5)))) (when (> i 0) (vector-set! v 0 0.25)) v)",
+        "(list (make-vector i) (make-vector (* i 60) 'x))",
+        "(map (lambda (base) (list (expt base (* i 16)) (expt base (- i)))) '(2 -3 1 2.0 1/2))",
+    ],
+)
+def test_what_the_runtime_does_in_place_of_a_primitive(term, hot, monkeypatch):
+    text = f"""
+        (define lists '(() (2.5) (1 2 3) (-0.0 -0.0 -0.0) (0 -0.0) (0 1.5 2) (1e16 1 1.0) (1 1/2 0.5)
+                        (9223372036854775807 1 -1) (9007199254740993 1 0.0) (4294967296 4294967296 0)))
+        (do ((i 0 (+ i 1)) (found '() (cons {term} found))) ((= i 6) found))"""
+    monkeypatch.setattr(Program, "has_missed", lambda *_: True)
+    native = written(TopLevel().evaluate(text))
+    assert hot[0].total_work()
     monkeypatch.setenv("SCHEMECU_NATIVE", "off")
     assert native == written(TopLevel().evaluate(text))

@@ -102,6 +102,18 @@ def test_the_profile_says_why_a_loop_leaves(command, program):
     assert line.endswith("f hot.scm:2; leaves when it uses call-with-current-continuation, at hot.scm:3")
 
 
+def test_the_profile_tells_a_loop_that_calls_python_at_every_turn(command, program):
+    program.write_text("(do ((i 0 (+ i 1))) ((= i 1000)) (number->string i))")
+    (line,) = hot_code(command("--profile", program, env={"SCHEMECU_NATIVE": "eager"}))
+    assert line == "mixed 1001 top level hot.scm:1; makes 1000 calls into Python"
+
+
+def test_every_loop_is_compiled_though_the_program_ends_first(command, program):
+    program.write_text(f"{SUM}\n" * 3)
+    assert warm_up(command, program) == "2100000" * 3
+    assert [line.split()[0] for line in hot_code(command("--profile", program))] == ["native"] * 3
+
+
 def test_ctrl_c_stops_native_code_and_finds_its_writes(program):
     program.write_text("""
         (define count 0)

@@ -192,6 +192,8 @@ def unboxed(builder: HostBuilder, letter: str, operand: Scalar, miss: Miss) -> S
         return operand
     if letter == "r" and operand.type is S64:
         return builder.cast(operand, F64)
+    if letter == "r" and type_of(operand).kinds == NUMBER:
+        return builder.read("real_of($0)", F64, [operand])
     (*_, kinds), unbox = _UNBOXINGS[letter]
     test = f"{unbox}({placeholders([operand])[0].value}, &TRIED)"
     return builder.attempt(test, ir_type(Type(kinds)), [operand], FIXED, miss)

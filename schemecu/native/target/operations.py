@@ -158,14 +158,22 @@ _define("fxarithmetic-shift-right", "ii", INTEGER, "{0} >> {1}", _SHIFT)
 _define("inexact", "r", FLOAT, "{0}", selects=True)
 _define("fixnum->flonum", "i", FLOAT, "(double){0}")
 _define("exact", "n", INTEGER, guard="exact({0}, &{r})")
-for _name, _function in (("floor", "floor"), ("ceiling", "ceil"), ("truncate", "trunc"), ("round", "rint")):
+for _name, _function in (
+    ("floor", "round_down"),
+    ("ceiling", "round_up"),
+    ("truncate", "__builtin_trunc"),
+    ("round", "__builtin_rint"),
+):
     _define(_name, "I", INTEGER, "{0}")
-    _define(_name, "F", FLOAT, f"__builtin_{_function}({{0}})")
-    _define(_name, "n", NUMBER, f"ROUNDED(__builtin_{_function}, {{0}})")
-    _define(f"fl{_name}", "f", FLOAT, f"__builtin_{_function}({{0}})")
+    _define(_name, "F", FLOAT, f"{_function}({{0}})")
+    _define(_name, "n", NUMBER, f"ROUNDED({_function}, {{0}})")
+    _define(f"fl{_name}", "f", FLOAT, f"{_function}({{0}})")
 _define("sqrt", "F", FLOAT, "__builtin_sqrt({0})", "!({0} < 0)")
 _define("sqrt", "n", NUMBER, guard="square_root({0}, &{r})")
 _define("flsqrt", "f", FLOAT, "__builtin_sqrt({0})", "{0} >= 0")
+_ROOT = "integer_value(integer_root({0})), integer_value({0} - integer_root({0}) * integer_root({0}))"
+_IS_SHORT = "!((unsigned long){0} >> 52)"
+_define("exact-integer-sqrt", "i", OBJECT, f"new_values(2, VALUES({_ROOT}))", _IS_SHORT, is_new=True)
 _define("expt", "II", INTEGER, guard="integer_power({all}, &{r})")
 _define("expt", "Fn", FLOAT, guard="float_power({all}, &{r})")
 _define("expt", "nn", NUMBER, guard="power({all}, &{r})")
@@ -221,6 +229,9 @@ _LIST_ITEM = "ELEMENT(Object *, {0}, {1})"
 _define("vector-ref", "wi", OBJECT, _LIST_ITEM, view="vector_view({})", part="vectors")
 _define("vector-set!", "wiv", 0, f"store(&{_LIST_ITEM}, {{2}})", view="vector_view({})", part="vectors")
 _define("vector-length", "o", INTEGER, guard="any_vector_length({0}, &{r})", part="lengths", may_widen=False)
+for _parameters, _fill in (("i", "integer_value(0)"), ("iv", "{1}")):
+    _value = f"filled_vector({{0}}, {_fill})"
+    _define("make-vector", _parameters, OBJECT, _value, "{0} + 0ul < 256", is_new=True, falls_back=True)
 WIDER["vector-ref", 2] = Operation("oi", VALUE, guard="any_vector_ref({all}, &{r})", may_widen=False)
 WIDER["vector-set!", 3] = Operation("oiv", 0, guard="any_vector_set({all})", may_widen=False)
 OPERATIONS["element-at", 2].append(replace(WIDER["vector-ref", 2], may_widen=True))
