@@ -112,19 +112,6 @@ INLINE bool exact(Number a, long *result) {
   return __builtin_fabs(a.real) < 0x1p63 && (*result = a.real) == a.real;
 }
 
-#if defined __x86_64__ && !defined __SSE4_1__
-/* With no instruction for these, the compiler would call the library, and save a loop's registers around that. */
-INLINE double round_down(double a) {
-  if (unlikely(!(__builtin_fabs(a) < 0x1p52))) return a;
-  long whole = a;
-  return __builtin_copysign(whole - (whole > a), a);
-}
-INLINE double round_up(double a) { return -round_down(-a); }
-#else
-#define round_down __builtin_floor
-#define round_up __builtin_ceil
-#endif
-
 #define ROUNDED(function, a) ((Number){(a).is_float, (a).integer, function((a).real)})
 
 /* It leaves ratios, complex numbers and whatever else is unusual to Python. */

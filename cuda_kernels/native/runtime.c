@@ -110,8 +110,12 @@ static bool has_layouts(Object *samples) {
          ((Float *)((List *)list)->items[2])->value == 0.5 && SIZE(ITEM(samples, 7)) == 2;
 }
 
-/* start(objects, samples) says whether this Python lays out its objects as objects.h has them. */
+/* start(objects, samples) says whether this Python lays out its objects as objects.h has them, and whether the
+   processor can run generated code. */
 static Object *start(Object *self, Object *const *given, ssize_t count) {
+#ifdef __x86_64__
+  if (!__builtin_cpu_supports("sse4.1")) return retain(Py_False);
+#endif
   if (!has_layouts(given[1])) return retain(Py_False);
   memcpy(&host, &ITEM(retain(given[0]), 0), SIZE(given[0]) * sizeof(Object *));
   for (int index = 0; index < SMALL_INTEGERS; index++) host.integers[index] = new_integer(index);

@@ -37,6 +37,8 @@ _OPTIONS = (
     "-ffp-contract=off",
     "-fno-math-errno",
     f"-I{CUDA_KERNELS}",
+    # Or `floor` and its kin would be calls. The runtime does not start on a processor that lacks it.
+    *["-msse4.1"] * (os.uname().machine == "x86_64"),
 )
 # The slots that C reads, by the prefix of their offsets' names.
 _SLOTS = {
@@ -132,6 +134,7 @@ def main(folder: str) -> None:
         except SchemeError:
             status = FAILED
         finally:
+            signal.alarm(0)
             withdraw([name])
         # The program may have ended.
         with suppress(BrokenPipeError):

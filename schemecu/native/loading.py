@@ -106,7 +106,9 @@ def _runtime(path: str) -> Any:
     if path not in _runtimes:
         runtime = _imp.create_dynamic(ModuleSpec("schemecu_native", None, origin=path))
         if not runtime.start(_shared_objects(), _samples()):
-            raise ImportError("this Python lays out its objects in an unknown way")
+            raise ImportError(
+                "this Python lays out its objects in an unknown way, or the processor is too old"
+            )
         _runtimes[path] = runtime
     return _runtimes[path]
 

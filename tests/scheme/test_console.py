@@ -1,5 +1,6 @@
 """Ports on the process's own streams, and on files that fail."""
 
+import os
 import subprocess
 import sys
 
@@ -57,3 +58,22 @@ def test_input_that_was_read_ahead_is_ready():
 def test_an_unclosed_string_points_to_the_likely_culprit(command):
     done = command("-e", '(begin\n (display "abc)\n (display "x"))')
     assert "is the string on line 2" in done.stderr
+
+
+def test_a_python_object_that_a_program_holds_is_finalised(command, tmp_path):
+    (tmp_path / "journal.py").write_text(f"""
+from schemecu.values.primitives import Primitives
+primitives = Primitives()
+
+@primitives.define("begin-journal")
+def begin():
+    file = open({str(tmp_path / "out")!r}, "w")
+    file.write("kept")
+    return file
+""")
+    (program := tmp_path / "main.scm").write_text("""
+        (define-library (journal) (export begin-journal) (import-python "journal"))
+        (import (journal))
+        (define held (begin-journal))""")
+    command(program, env={"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])})
+    assert (tmp_path / "out").read_text() == "kept"

@@ -158,16 +158,11 @@ _define("fxarithmetic-shift-right", "ii", INTEGER, "{0} >> {1}", _SHIFT)
 _define("inexact", "r", FLOAT, "{0}", selects=True)
 _define("fixnum->flonum", "i", FLOAT, "(double){0}")
 _define("exact", "n", INTEGER, guard="exact({0}, &{r})")
-for _name, _function in (
-    ("floor", "round_down"),
-    ("ceiling", "round_up"),
-    ("truncate", "__builtin_trunc"),
-    ("round", "__builtin_rint"),
-):
+for _name, _function in (("floor", "floor"), ("ceiling", "ceil"), ("truncate", "trunc"), ("round", "rint")):
     _define(_name, "I", INTEGER, "{0}")
-    _define(_name, "F", FLOAT, f"{_function}({{0}})")
-    _define(_name, "n", NUMBER, f"ROUNDED({_function}, {{0}})")
-    _define(f"fl{_name}", "f", FLOAT, f"{_function}({{0}})")
+    _define(_name, "F", FLOAT, f"__builtin_{_function}({{0}})")
+    _define(_name, "n", NUMBER, f"ROUNDED(__builtin_{_function}, {{0}})")
+    _define(f"fl{_name}", "f", FLOAT, f"__builtin_{_function}({{0}})")
 _define("sqrt", "F", FLOAT, "__builtin_sqrt({0})", "!({0} < 0)")
 _define("sqrt", "n", NUMBER, guard="square_root({0}, &{r})")
 _define("flsqrt", "f", FLOAT, "__builtin_sqrt({0})", "{0} >= 0")
