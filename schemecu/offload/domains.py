@@ -86,7 +86,7 @@ class Signs:
                 return PLUS
             case "add" | "mul" | "min" | "max":
                 return combined_sign(op, list(signs))
-            case "convert" | "copy":
+            case "convert" | "copy" | "extend" | "restore" | "doubt":
                 return min(signs)
             case "div":
                 dividend, divisor = signs

@@ -256,6 +256,22 @@ def walk(body: Body) -> Iterator[Statement]:
             yield from walk(statement.body)
 
 
+def is_for_retries(branch: If) -> bool:
+    """Whether its first arm is taken only when code in f32 is run again in f64: see `headroom`."""
+    return branch.test.definition is not None and branch.test.definition.op == "is_retry"
+
+
+def walk_first_try(body: Body) -> Iterator[Statement]:
+    """Like `walk`, without the arms that are for retries."""
+    for statement in body:
+        yield statement
+        if isinstance(statement, If):
+            yield from walk_first_try([] if is_for_retries(statement) else statement.then)
+            yield from walk_first_try(statement.otherwise)
+        elif isinstance(statement, Block | Loop):
+            yield from walk_first_try(statement.body)
+
+
 def operands_of(statement: Statement) -> Sequence[Scalar | Buffer]:
     """What it uses itself, apart from the statements within it."""
     match statement:

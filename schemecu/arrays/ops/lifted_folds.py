@@ -65,7 +65,9 @@ class Lifter:
     def __init__(
         self, calls: Calls, fold: Liftable, generate: Callable[[Shape, object], Array | Flattened]
     ) -> None:
-        self.fold, self._calls, self._generate = fold, replace(calls, depth=fold.depth), generate
+        self.fold, self._generate = fold, generate
+        self._calls = replace(calls, depth=fold.depth, widening=fold.widening)
+        self._tiled = fold.tiled and Lifter(calls, fold.tiled, generate)
         self._rules: dict[tuple[bool, bool, int], Rule] = {}
         # By the shapes of the calls and of the fold.
         self._lifts: Cache[tuple[Shape, Shape], _Lift] = Cache()
@@ -79,6 +81,16 @@ class Lifter:
             )
 
         self._element = element
+
+    def chosen(self, shape: Shape, values: tuple[Any, ...]) -> Lifter:
+        """The one for some sizes, if the fold has another form for tiles."""
+        if self._tiled and (fold := self._tiled.fold).roles:
+            with suppress(ArithmeticError):
+                if fills_tiles(
+                    fold.roles, (*(shape[axis] for axis in fold.axes or ()), *fold.extents(*values))
+                ):
+                    return self._tiled
+        return self
 
     def totals(
         self, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]

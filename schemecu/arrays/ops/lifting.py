@@ -20,6 +20,8 @@ from schemecu.arrays.staging.folds import (
     with_inner_folds,
     without_prefix,
 )
+from schemecu.arrays.staging.loop_ranges import Needs, Widening, has_f32, widened
+from schemecu.arrays.staging.loop_retries import Untested
 from schemecu.arrays.staging.places import ZERO, Extents
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
@@ -41,7 +43,8 @@ class Calls:
 
     `types` are those of the operands. The last hold the totals of the folds that were lifted `earlier`.
     Before all those come the operands that the procedure captured, of which there are `deferred`.
-    The next fold is taken together with those in its elements, to some `depth`.
+    The next fold is taken together with those in its elements, to some `depth`. If it is a loop, it may
+    have a `widening`.
     """
 
     who: str
@@ -51,6 +54,7 @@ class Calls:
     earlier: tuple[Liftable, ...]
     deferred: int = 0
     depth: int = 0
+    widening: Widening | None = None
 
     @property
     def parameters(self) -> tuple[Type, ...]:
@@ -62,13 +66,17 @@ class Calls:
         return len(self.parameters) - len(self.earlier)
 
     def call(self, builder: Builder, procedure: Value, given: Sequence[Value]) -> Value:
-        return call_with_totals(builder, procedure, given[: self.count], given[self.count :])
+        return call_with_totals(builder, procedure, given[: self.count], self._totals(given))
 
     def reach(self, builder: Builder, procedure: Value, given: Sequence[Value]) -> InnerFold:
-        fold = next_fold(builder, procedure, given[: self.count], given[self.count :])
+        fold = next_fold(builder, procedure, given[: self.count], self._totals(given))
         for _ in range(self.depth):
             fold = with_inner_folds(builder, fold)
-        return fold
+        return widened(builder, fold, self.widening) if self.widening else fold
+
+    def _totals(self, given: Sequence[Value]) -> list[Value]:
+        pairs = zip(self.earlier, given[self.count :], strict=True)
+        return [Untested(total, fold.doubts) if fold.doubts else total for fold, total in pairs]
 
 
 @dataclass(frozen=True)
@@ -90,6 +98,10 @@ class Liftable:
     turns: bool
     reading: Reading
     is_only_loop: bool
+    # For a loop in f32, as `loop_ranges` describes: its widening, and the fold that tiles run in its place.
+    widening: Widening | None = None
+    tiled: Liftable | None = None
+    doubts: tuple[str, ...] = ()
 
 
 def spread(axes: Sequence[int], rank: int, at: Sequence[Scalar]) -> Extents:
@@ -170,7 +182,7 @@ def _examine(trial: Trial, calls: Calls) -> Liftable:
     def element(builder: Builder, *parameters: Value) -> Value:
         fold = calls.reach(builder, trial.procedure, parameters[:-1])
         # The code before the fold will run for each of its elements.
-        if any(isinstance(each, ir.Loop) for each in ir.walk(builder.scope.body)):
+        if any(isinstance(each, ir.Loop) for each in ir.walk_first_try(builder.scope.body)):
             raise NotLiftable
         found.append((fold, fold.combiner(builder)))
         # A loop that goes in order gains only by tiles.
@@ -214,7 +226,29 @@ def _examine(trial: Trial, calls: Calls) -> Liftable:
     kind = fold.is_conditional, calls.depth, is_invariant
     loops = [each for each in trial.body if measures.cost([each]) >= measures.LOOP]
     is_only_loop = len(loops) == 1 and cost < measures.HEAVY // 2
-    return Liftable(combiner, cost, extents, *kind, axes, roles, turns, reading, is_only_loop)
+    result = Liftable(
+        combiner, cost, extents, *kind, axes, roles, turns, reading, is_only_loop, calls.widening
+    )
+    return _with_range(trial, calls, result, fold) if fold.written and not calls.widening else result
+
+
+def _with_range(trial: Trial, calls: Calls, narrow: Liftable, loop: InnerFold) -> Liftable:
+    """The fold that gives a loop the range that it has in its thread. `narrow` has the loop's types."""
+    state = narrow.combiner.algebra.state
+    if not has_f32(narrow.combiner.algebra):
+        return narrow
+
+    def rest(builder: Builder, *given: Value) -> Value:
+        after = replace(calls, types=(*calls.types, state), earlier=(*calls.earlier, narrow))
+        return after.call(builder, trial.procedure, given)
+
+    trial.unit.function("rest", (*calls.parameters, state), rest)
+    needs = Needs(loop, trial.unit.functions["element"], trial.unit.functions["rest"])
+    if not (widening := needs.widening()):
+        return narrow
+    wide = _examine(trial, replace(calls, widening=widening))
+    doubts = needs.doubts() if narrow.roles else None
+    return wide if doubts is None else replace(wide, tiled=replace(narrow, doubts=doubts))
 
 
 def liftable(trial: Trial, calls: Calls) -> Liftable | None:
@@ -275,7 +309,7 @@ def harmless(calls: Calls, fold: Liftable, values: Sequence[Any], shape: Shape) 
     )
     function, assumptions = unit.functions["step"], Assumptions(sample_of((*values, *shape)))
     ir.rewrite(function.body, _with_check)
-    may_not_end = any(isinstance(each, ir.Loop) for each in ir.walk(function.body))
+    may_not_end = any(isinstance(each, ir.Loop) for each in ir.walk_first_try(function.body))
     if combiner.can_fail or may_not_end or Usage(function, analyse(unit, assumptions)).checks:
         return lambda *_: False
     holds = lru_cache(maxsize=64)(assumptions.guard())

@@ -139,19 +139,20 @@ def _apply(
             site = call_site()
             continue
         every = (*deferred, *operands) if deferred else operands
-        if found.lifter is None or not (total := found.lifter.totals(shape, values, every)):
+        lifter = found.lifter and found.lifter.chosen(shape, values)
+        if lifter is None or not (total := lifter.totals(shape, values, every)):
             strays = deferred and (
                 found.reading.out_of_step(deferred, shape)
                 or unread([found.reading, *(fold.reading for fold in earlier)])
             )
-            rule = found.lifter.left_in(found.rule, shape, values) if found.lifter else found.rule
+            rule = lifter.left_in(found.rule, shape, values) if lifter else found.rule
             return strays if isinstance(strays, OutOfStep) else delayed(rule, shape, inputs, every)
         if not isinstance(total, Array):
             return total
         # If the one fold of all calls fails, then so does every element.
-        unlifted = None if found.lifter.fold.is_invariant else found.rule
+        unlifted = None if lifter.fold.is_invariant else found.rule
         operands = (*operands, total)
-        earlier += (found.lifter.fold,)
+        earlier += (lifter.fold,)
 
 
 def try_generate(shape: Shape, procedure: object) -> Array | Flattened:

@@ -22,6 +22,7 @@ from schemecu.arrays.operators.proofs import Law
 from schemecu.arrays.operators.serial import SerialFold
 from schemecu.arrays.procedures import emit_unplaced, fold_operand, is_unplaced
 from schemecu.arrays.staging import slicing
+from schemecu.arrays.staging.loop_retries import Untested, unless_retried
 from schemecu.arrays.staging.loops import Leafwise, first_loop
 from schemecu.arrays.staging.places import Extents, Place, Staged, product
 from schemecu.arrays.staging.views import indexed, mapped
@@ -200,7 +201,10 @@ def call_with_totals(
 def _skip_loops(builder: Builder, start: int, totals: list[Value]) -> None:
     """Loops take the totals that the folds have left."""
     while totals and (loop := first_loop(builder.scope.body, start)):
-        loop.skip(builder, totals.pop(0))
+        if isinstance(total := totals.pop(0), Untested):
+            loop.skip(builder, *unless_retried(builder, loop, total))
+        else:
+            loop.skip(builder, total)
 
 
 def next_fold(

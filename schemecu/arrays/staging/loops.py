@@ -20,7 +20,7 @@ from schemecu.offload.emitter import INEXACT
 from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.staged import Procedure
 from schemecu.offload.types import FLONUM
-from schemecu.values.scalars import S64
+from schemecu.values.scalars import F32, S64
 
 _PRIMITIVES = {"add": "+", "sub": "-", "min": "min", "max": "max"}
 
@@ -79,7 +79,8 @@ class CountedLoop(Procedure):
                 # Until it has settled, a variable has the type of its first value. A conversion to an integer
                 # that the user wrote has a check, which stays among the steps.
                 source = let.operands[0].type
-                if let.op != "convert" or (source not in (FLONUM, S64) and source.size > number.type.size):
+                narrows = source not in (FLONUM, S64) and source.size > number.type.size
+                if let.op not in ("convert", "copy") or narrows:
                     break
                 steps.remove(let)
                 number = let.operands[0]
@@ -104,6 +105,12 @@ class CountedLoop(Procedure):
         self.passed = terms
         return Leafwise(primitives)
 
+    @property
+    def only_adds(self) -> bool:
+        """Whether a turn does no more with the state than add to it, so that an overflow stays to be seen."""
+        lets = [step.statement for step in self.updating]
+        return all(isinstance(each, ir.Let) and each.op in ("add", "sub", "convert", "copy") for each in lets)
+
     def element(self, builder: Builder, k: Scalar) -> Value:
         kept = slicing.needed(self.reading, self.passed, [step for step in self.reading if step.acts])
         builder.scope.body += [*slicing.bindings([self.counter], [k]), *(step.statement for step in kept)]
@@ -111,22 +118,25 @@ class CountedLoop(Procedure):
 
     def call(self, builder: Builder, arguments: Sequence[Value]) -> Value:
         given = [leaf for each in arguments for leaf in builder.leaves(each)]
-        builder.scope.body += slicing.bindings([*self.state, *self.passed], given)
+        builder.scope.body += slicing.handing_on([*self.state, *self.passed], given)
         builder.scope.body += [step.statement for step in self.updating]
         return builder.values(*(self.loop.repeats[0].values[each] for each in self.state))
 
-    def skip(self, builder: Builder, total: Value) -> None:
-        """Replaces the loop by what follows its last turn, which has left this state."""
+    def skip(self, builder: Builder, total: Value, before: Sequence[ir.Statement] = ()) -> None:
+        """Replaces the loop by what follows its last turn, which has left this state.
+
+        The statements `before` may compute the total.
+        """
         # The others hold the exactness of floats. If that matters, `lifting` has found the terms inexact.
         values: dict[Var, Scalar] = dict.fromkeys(self.loop.initial, INEXACT)
         values.update(zip(self.state, builder.leaves(total), strict=False))
         values[self.counter] = self.limit
         *steps, last = self.ending
         if isinstance(last, ir.Exit):
-            steps += slicing.bindings(last.values, last.values.values())
+            steps += slicing.handing_on(last.values, last.values.values())
         else:
             steps.append(ir.Block(self.block.position, self.block.results, [last]))
-        rest = [*slicing.bindings(values, values.values()), *self.head, *steps]
+        rest = [*before, *slicing.handing_on(values, values.values()), *self.head, *steps]
         builder.scope.body[self.at : self.at + 1] = [*self.preamble, *rest]
 
 
@@ -211,7 +221,8 @@ def _promote_cells(block: ir.Block, loop: ir.Loop, arms: _Arms) -> ir.Body:
         first.definition = ir.Let(block.position, first, "copy", (cell,), "reads")
         before.append(first.definition)
         for read in reads:
-            read.op, read.operands, read.effect = "convert", (variable,), "pure"
+            read.op = "copy" if cell.type.part is F32 else "convert"
+            read.operands, read.effect = (variable,), "pure"
         turn.remove(update)
         loop.initial[variable], loop.repeats[0].values[variable] = first, update.value
         ending.insert(0, ir.Assign(update.position, cell, variable))

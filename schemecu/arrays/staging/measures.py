@@ -24,7 +24,7 @@ SHORT = 64
 _LOAD = 3
 _COSTLY = 8
 _CHEAP = {"add", "sub", "mul", "neg", "abs", "min", "max", "and", "or", "xor", "not", "shl", "shr"}
-_CHEAP |= {"lt", "le", "eq", "below", "within", "convert", "restore", "copy"}
+_CHEAP |= {"lt", "le", "eq", "below", "within", "convert", "extend", "restore", "doubt", "is_retry", "copy"}
 
 
 def is_short(length: Scalar) -> bool:
@@ -33,7 +33,7 @@ def is_short(length: Scalar) -> bool:
 
 def cost(body: ir.Body) -> int:
     total = 0
-    for statement in ir.walk(body):
+    for statement in ir.walk_first_try(body):
         if isinstance(statement, ir.Loop):
             total += LOOP
         elif isinstance(statement, ir.Let):
@@ -43,7 +43,7 @@ def cost(body: ir.Body) -> int:
 
 def indexing_work(unit: Unit) -> int:
     """The most that any of its functions spends on loops, integers and loads, if it reads memory itself."""
-    bodies = (list(ir.walk(function.body)) for function in unit.functions.values())
+    bodies = (list(ir.walk_first_try(function.body)) for function in unit.functions.values())
     return max(
         (sum(map(_indexing_cost, body)) for body in bodies if any(map(is_global_load, body))), default=0
     )
@@ -68,7 +68,7 @@ def unit_strides(function: ir.Function, first: Var, second: Var) -> tuple[int, i
     """Of the loads whose address depends on both variables, how many are contiguous along each."""
     dependence = Dependence([function])
     along_first = along_second = 0
-    for load in ir.walk(function.body):
+    for load in ir.walk_first_try(function.body):
         if isinstance(load, ir.Let) and is_global_load(load):
             summands = set(_summands(load.operands[0]))
             if dependence.reached(load.operands, lambda let: True) >= {first, second}:
@@ -96,7 +96,7 @@ def _ways_out(loop: ir.Loop) -> list[Var]:
 
 
 def _loops(unit: Unit) -> list[ir.Loop]:
-    statements = (each for function in unit.functions.values() for each in ir.walk(function.body))
+    statements = (each for function in unit.functions.values() for each in ir.walk_first_try(function.body))
     return [each for each in statements if isinstance(each, ir.Loop)]
 
 

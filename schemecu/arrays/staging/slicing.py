@@ -14,7 +14,7 @@ from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Buffer, Const, Scalar, Var
 from schemecu.offload.lowering.numbers import DIVISIONS
-from schemecu.values.scalars import S64, ScalarType
+from schemecu.values.scalars import F32, F64, S64, ScalarType
 
 Tags: TypeAlias = frozenset[str]
 
@@ -61,12 +61,38 @@ def bindings(variables: Iterable[Var], values: Iterable[Scalar]) -> ir.Body:
     return body
 
 
+def handing_on(variables: Iterable[Var], values: Iterable[Scalar]) -> ir.Body:
+    """Like `bindings`, but an f32 keeps its range, even if it comes as an f64."""
+    body = bindings(variables, values)
+    for let in body:
+        if isinstance(let, ir.Let) and let.target and let.target.type.part is F32:
+            given = let.operands[0].type
+            let.op = "copy" if given is let.target.type else "restore" if given.part is F64 else let.op
+    return body
+
+
+def rename(body: ir.Body, names: Mapping[Scalar, Scalar]) -> None:
+    """Has the statements use other values in the place of some."""
+    for statement in ir.walk(body):
+        match statement:
+            case ir.Let():
+                statement.operands = tuple(names.get(each, each) for each in statement.operands)
+            case ir.Assign():
+                statement.value = names.get(statement.value, statement.value)
+            case ir.Exit(values=values) | ir.Repeat(values=values) | ir.Loop(initial=values):
+                values.update({variable: names.get(each, each) for variable, each in values.items()})
+            case ir.Check():
+                statement.test = names.get(statement.test, statement.test)
+                statement.values = tuple(names.get(each, each) for each in statement.values)
+            case ir.If(test=test) | ir.Assume(test=test) if isinstance(new := names.get(test), Var):
+                statement.test = new
+
+
 def _step(statement: ir.Statement, cells: set[Var]) -> Footprint:
-    step = Footprint(statement)
+    step = Footprint(statement, acts=any(isinstance(x, ir.Check) for x in ir.walk_first_try([statement])))
     used: list[Scalar | Buffer] = []
     for part in ir.walk([statement]):
         used += ir.operands_of(part)
-        step.acts |= isinstance(part, ir.Check)
         if isinstance(part, ir.Assign):
             used.append(part.cell)
         else:

@@ -49,6 +49,11 @@ def _passed_back(statement: ir.Statement, gains: dict[Scalar, int]) -> Iterator[
         yield from ((operand, min(gain, UNBOUNDED)) for operand in statement.operands)
 
 
+def _is_whole(number: Scalar) -> bool:
+    let = number.definition if isinstance(number, Var) else None
+    return let is not None and let.op == "convert" and let.operands[0].type.is_integer
+
+
 def _gain_of_operands(let: ir.Let, gain: int) -> int:
     op, last = let.op, let.operands[-1]
     constant = next((abs(each.value) for each in let.operands if isinstance(each, Const)), None)
@@ -57,7 +62,8 @@ def _gain_of_operands(let: ir.Let, gain: int) -> int:
     if op == "mul":
         return gain if rules.is_square(let) or (constant is not None and constant <= 1) else gain + 1
     if op == "div":
-        return gain if isinstance(last, Const) and abs(last.value) >= 1 else gain + 1
+        is_mild = abs(last.value) >= 1 if isinstance(last, Const) else _is_whole(last)
+        return gain if is_mild else gain + 1
     if op in FUNCTIONS:
         return 0 if FUNCTIONS[op].flat else gain
     if op in ("add", "sub", "min", "max") or op in MOVES:

@@ -55,10 +55,13 @@ SENSITIVE = {
     **dict.fromkeys(["scm::complex_sqrt", "scm::complex_power"], ANYTHING),
     **dict.fromkeys(["scm::complex_exp", "scm::C64::polar"], ANYTHING._replace(overflow=Overflow.LOST)),
     **dict.fromkeys(["fmaf", "restore"], ANYTHING),
+    # A sum that another kernel made in f32, with no tests.
+    "doubt": ANYTHING._replace(overflow=Overflow.LOST),
 }
 # Tests that a tiny error cannot sway.
 COARSE = {"scm::is_nan", "scm::is_finite", "scm::is_infinite", "scm::is_sine", "scm::is_at_least_one"}
-COARSE |= {*TRUNCATIONS, "truncf", "rintf"}
+# To "extend" a number is to make it a double, for a use that cannot magnify such an error.
+COARSE |= {*TRUNCATIONS, "truncf", "rintf", "extend", "is_retry"}
 # Operations that only move a number, its parts or its sign.
 MOVES = {"copy", "neg", "abs", "scm::C64", "scm::conjugate", "scm::real_part", "scm::imag_part"}
 

@@ -125,7 +125,7 @@ class Plan:
             if known.tests:
                 self.tests[statement], known.tests = known.tests, []
             if isinstance(statement, ir.If):
-                self._body(statement.then, known.nested())
+                self._body([] if ir.is_for_retries(statement) else statement.then, known.nested())
                 self._body(statement.otherwise, known.nested())
             elif isinstance(statement, ir.Block | ir.Loop):
                 self._body(statement.body, known.nested())

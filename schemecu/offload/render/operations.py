@@ -58,7 +58,9 @@ def operation(let: ir.Let, operands: list[Expression], facts: Facts) -> Expressi
         return negated(operands[0])
     if not operands and "." in op:
         return Expression(f"(int){op}", INT, UNARY)
-    if op in ("convert", "wrap", "restore"):
+    if op == "is_retry":
+        return Expression("false", BOOL.c_name)
+    if op in ("convert", "wrap", "extend", "restore", "doubt"):
         held = type_.c_name if let in facts.overflowing or not ranges else holder(type_, result)
         return _conversion(operands[0], ranges[0], held) if ranges else cast(operands[0], held)
     if op == "within":

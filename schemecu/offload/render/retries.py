@@ -33,7 +33,7 @@ from schemecu.values.scalars import C64, C128, F32, F64
 
 # A retry of so few simple operations needs no branch, which would keep later loads from starting early.
 _MOST_INLINED = 8
-_SIMPLE = {"add", "sub", "mul", "min", "max", "convert", "restore", *COMPARISONS, *MOVES}
+_SIMPLE = {"add", "sub", "mul", "min", "max", "convert", "extend", "restore", *COMPARISONS, *MOVES}
 _OPERATORS = {"add", "sub", "mul", "div", "min", "max", "neg", "abs"}
 _OPERATORS |= {"quotient", "floor_quotient", "remainder", "modulo"}
 
@@ -155,8 +155,10 @@ class _Retry(_Attempt):
             value = BodyWriter._operation(self, let)
             return cast(value, held) if is_single(let.target) else value
         operands = [self._take(each) for each in let.operands]
-        if let.op == "restore":
+        if let.op in ("extend", "restore", "doubt"):
             return operands[0]
+        if let.op == "is_retry":
+            return Expression("true", held)
         if let.op in _OPERATORS:
             return operations.on_floats(let.op, operands, held)
         if let.op in (*COMPARISONS, "convert"):
