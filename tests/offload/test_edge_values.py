@@ -231,8 +231,10 @@ def test_the_hosts_result_or_an_error(context, part, seed):
     for which, expression in enumerate(expressions):
         for lane in range(SAMPLES):
             wanted, got = attempt(host, which, lane), attempt(device, which, lane)
-            values += wanted is not None
-            refusals += wanted is not None and wanted[0] != 4 and got is None
+            # A complex result must be an error, as `agree` has it, so it counts as neither.
+            is_real = wanted is not None and wanted[0] != 4
+            values += is_real
+            refusals += is_real and got is None
             if got is None:
                 is_right = wanted is None or chosen[part::PARTS][which] not in EXACT + BEYOND_F32
             else:
