@@ -73,6 +73,9 @@ template <class T> SCM_INLINE T size_of(Complex<T> z) { return fabs(z.re) + fabs
 template <class T> SCM_INLINE bool is_finite(Complex<T> z) { return is_finite(z.re) && is_finite(z.im); }
 template <class T> SCM_INLINE bool is_infinite(Complex<T> z) { return is_infinite(z.re) || is_infinite(z.im); }
 template <class T> SCM_INLINE bool is_whole(Complex<T> z) { return is_whole(z.re) && is_whole(z.im); }
+SCM_INLINE double exact_size(Complex<double> z, s64 exactness, double limit) {
+    return exact_size(z.re, exactness, limit) + exact_size(z.im, exactness, limit);
+}
 template <class T> SCM_INLINE bool is_same(Complex<T> a, Complex<T> b) {
     return is_same(a.re, b.re) && is_same(a.im, b.im);
 }

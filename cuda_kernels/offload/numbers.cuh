@@ -37,9 +37,16 @@ template <class T, class Float> SCM_INLINE Float excess(T x, Float y) {
 }
 
 // For a float that may stand for an exact number. The values of `exactness` are those of offload/emitter.py.
-constexpr s64 inexact = 0;
+constexpr s64 inexact = 0, exact = 2;
 template <class T> constexpr T first_rounded = sizeof(T) == 4 ? 0x1p24 : 0x1p53;
 template <class T> SCM_INLINE bool is_exact_zero(T x, s64 exactness) { return x == T(0) && exactness != inexact; }
+// Infinite for an inexact number, and 2^53 unless it is an integer below the limit. An identity's infinity has none.
+SCM_INLINE double exact_size(double x, s64 exactness, double limit) {
+    if (exactness == inexact) return infinity<double>();
+    if (exactness == exact && is_infinite(x)) return 0;
+    return exactness == exact && is_whole(x) && fabs(x) < limit ? fabs(x) : first_rounded<double>;
+}
+SCM_INLINE double either(bool is_first, double first, double second) { return is_first ? first : second; }
 template <class T> SCM_INLINE bool keeps_order(T x, s64 exactness, double other) {
     if (exactness == inexact || fabs(x) < first_rounded<T>) return true;
     return !(fabs(x - other) <= 2 * fabs(x) / first_rounded<T>);

@@ -10,6 +10,7 @@ from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.lowering import numbers
+from schemecu.offload.reduction_exactness import Exactness, could_stay_exact, is_given_exact, track
 from schemecu.offload.reduction_updates import Variable, verify
 from schemecu.offload.reduction_words import combined, take_last_update, wide_words, words_of
 from schemecu.offload.reductions import OPERATORS, Reduction, Updates, joined
@@ -86,6 +87,9 @@ class LoopBody:
         self._reductions: list[Reduction] = []
         self._variables: list[Variable] = []
         self._updates: list[Updates] = []
+        # By their places in the clause: the floats whose exactness is tracked, and those that report it.
+        self._tracked: list[int] = []
+        self._exactness: dict[int, Exactness] = {}
         self.totals = self._specialise(clauses.reductions)
         self.iteration = self.unit.functions["iteration"]
 
@@ -116,9 +120,11 @@ class LoopBody:
         self, operators: Sequence[Any], before: Sequence[Any], words: tuple[Any, ...]
     ) -> tuple[Any, ...]:
         """The variables of the `reduce` clause, given the words of `totals`."""
-        return tuple(
-            map(joined, self._reductions, self._updates, operators, before, self._by_variable(words))
-        )
+        parts = self._by_variable(words)
+        values = list(map(joined, self._reductions, self._updates, operators, before, parts))
+        for (nth, exactness), own in zip(self._exactness.items(), parts[len(values) :], strict=True):
+            values[nth] = exactness.joined(operators[nth], before[nth], parts[nth], own)
+        return tuple(values)
 
     def _specialise(self, declared: Sequence[Reduction]) -> StructType:
         unit, counters = self.unit, [S64] * len(self.axes)
@@ -130,11 +136,28 @@ class LoopBody:
         wanted = list(map(_retyped, declared, self._reductions, self._updates))
         if wanted != self._reductions:
             self._settle(wanted)
-        totals = StructType(None, tuple(word for each in self._reductions for word in each.words))
+        self._add_exactness(declared)
+        words = [word for each in self._reductions for word in each.words]
+        totals = StructType(
+            None, (*words, *(x.type for each in self._exactness.values() for x in each.identities))
+        )
         unit.functions["iteration"].result_type = totals
         unit.function("identity", (), self._identity, totals)
         unit.function("combine", (totals, totals), self._combine, totals)
         return totals
+
+    def _add_exactness(self, declared: Sequence[Reduction]) -> None:
+        """For the floats that a trial finds to be given exact numbers."""
+        kinds = map(could_stay_exact, declared, self._reductions, self._updates)
+        self._tracked = [nth for nth, could in enumerate(kinds) if could]
+        if self._tracked:
+            trial = self.unit.specialised("iteration", [S64] * len(self.axes), self._iteration)
+            self._tracked = [nth for nth in self._tracked if is_given_exact(trial, self._variables[nth])]
+            for nth in self._tracked:
+                self._exactness[nth] = Exactness(
+                    self._reduced[nth], self._reductions[nth], self._updates[nth]
+                )
+            self._settle(self._reductions)
 
     def _settle(self, reductions: Sequence[Reduction]) -> None:
         """Makes `iteration` again until each variable ends it with the type that it starts with."""
@@ -172,6 +195,8 @@ class LoopBody:
         builder.iteration = partial(self._number, builder, counters)
         # As copies, the identities are not folded into what the body does with them.
         firsts = [builder.emit("copy", each.type, each, effect="reads") for each in self._identities(builder)]
+        for nth in self._tracked:
+            track(builder, firsts[nth], self._updates[nth])
         result = builder.call(self._procedure, *self.indices, *firsts)
         if not self._reductions:
             return None
@@ -185,6 +210,8 @@ class LoopBody:
             term = take_last_update(builder.scope.body, last) if may_be_wide else None
             words += wide_words(builder, name, term) if term else words_of(builder, reduction, last)
             self._variables.append(Variable(name, reduction, first, term or last))
+        for nth, exactness in self._exactness.items():
+            words += exactness.words(builder, self._variables[nth].last)
         return Struct(None, tuple(words))
 
     def _number(self, builder: Builder, counters: Sequence[Var]) -> Scalar:
@@ -195,16 +222,23 @@ class LoopBody:
 
     def _identity(self, builder: Builder) -> Struct:
         pairs = zip(self._reductions, self._identities(builder), strict=True)
-        return Struct(None, tuple(word for pair in pairs for word in words_of(builder, *pair)))
+        words = [word for pair in pairs for word in words_of(builder, *pair)]
+        return Struct(
+            None, (*words, *(word for each in self._exactness.values() for word in each.identities))
+        )
 
     def _combine(self, builder: Builder, *totals: Struct) -> Struct:
         builder.position = self.position
-        sides = (self._by_variable(tuple(map(builder.scalar, each.fields))) for each in totals)
-        triples = zip(self._reductions, *sides, strict=True)
-        return Struct(None, tuple(word for triple in triples for word in combined(builder, *triple)))
+        sides = zip(*(self._by_variable(tuple(map(builder.scalar, x.fields))) for x in totals), strict=True)
+        words = [word for each in self._reductions for word in combined(builder, each, *next(sides))]
+        words += [word for each in self._exactness.values() for word in each.combined(builder, *next(sides))]
+        return Struct(None, tuple(words))
 
     def _by_variable(self, words: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+        """Those of each reduction, and then those of each `Exactness`."""
         parts, start = [], 0
         for each in self._reductions:
             parts.append(words[start : (start := start + len(each.words))])
+        for exactness in self._exactness.values():
+            parts.append(words[start : (start := start + len(exactness.identities))])
         return parts

@@ -73,7 +73,7 @@ class _Verifier:
         # The totals to which the operator has been applied on every path.
         self._operated: set[Scalar] = set()
         self._dependence = dependence
-        self._results = function.results
+        self._results = [each.last for each in variables]
         self.updates = Updates()
         for other in variables:
             if other is not variable and other.last in self._derived:

@@ -63,7 +63,7 @@ def reduction_of(variable: object, operator: object, before: object) -> Reductio
             hint=f"use one of {', '.join(OPERATORS)}; array-fold takes any associative procedure",
         )
     if type(before) is Complex and C128 in OPERATORS[name].identities:
-        return Reduction(name, C128)
+        return Reduction(name, C128 if type(before.real) is float else S64)
     is_bitwise = F64 not in OPERATORS[name].identities
     if type(before) not in ((int,) if is_bitwise else REAL_TYPES):
         wanted = "an exact integer" if is_bitwise else "a real number"
@@ -122,11 +122,12 @@ def _joined_complex(
         return before if is_unchanged else before + Complex(real, imag)
     if (real, imag, exponent) == (0.5, 0, 1) and not updates.always_operates:
         return before
-    product = before * Complex(real, imag)
-    return Complex(*(_scaled_product(part, 1.0, exponent) for part in (product.real, product.imag)))
+    return _scaled_product(before * Complex(real, imag), 1.0, exponent)
 
 
-def _scaled_product(before: Any, fraction: float, exponent: int) -> float:
+def _scaled_product(before: Any, fraction: float, exponent: int) -> Any:
+    if type(before) is Complex:
+        return Complex(*(_scaled_product(part, fraction, exponent) for part in (before.real, before.imag)))
     own_fraction, own_exponent = math.frexp(to_float(before))
     try:
         return math.ldexp(own_fraction * fraction, own_exponent + exponent)

@@ -140,7 +140,7 @@ def test_a_loop_reduces_and_prints_them(scheme, capsys):
           (when (> i 9) (set! unchanged (+ unchanged +i)))
           (when (= i 1) (display (c64vector-ref z i)) (display (make-rectangular i 2)) (display (->f16 i))))
         (list sum product rest unchanged))
-    """) == "(8.5+1.0i 28.0+44.0i -5.0+1.0i 5)"  # fmt: skip
+    """) == "(8.5+1.0i 28.0+44.0i -5+i 5)"  # fmt: skip
     assert capsys.readouterr().out == "0.5+2.0i1+2i1.0"
 
 

@@ -41,15 +41,37 @@ ACCEPTED = [
     ("bitwise-xor", "7", "(set! t (bitwise-xor t (u64vector-ref unsigned i)))"),
     ("bitwise-eqv", "5", "(set! t (bitwise-eqv t (* i i)))"),
 ]
+# The body could give these a float, and may or may not.
+MIXED = [
+    ("+", "0", "(set! t (+ t (if (> x 50) 0.5 i)))"),
+    ("+", "0", "(set! t (+ t (if (> x 5) 2.0 i)))"),
+    ("+", "1/3", "(if (> x 50) (set! t (+ t x)) (set! t (- t 1)))"),
+    ("+", "(expt 10 30)", "(do ((k 0 (+ k 1))) ((= k i)) (set! t (+ t (if (> x 50) x k))))"),
+    ("+", "0.0", "(set! t (+ t (if (> x 50) 0.5 i)))"),
+    ("+", "0", "(when (< i 2) (set! t (+ t (sqrt i))))"),
+    ("+", "1+i", "(set! t (+ t i))"),
+    ("+", "1+i", "(set! t (+ t (make-rectangular i 1)))"),
+    ("*", "1+i", "(set! t (* t x))"),
+    ("*", "3", "(set! t (* t (if (> x 50) 0.5 (+ i 1))))"),
+    ("*", "3", "(set! t (* t (if (> x 5) 0.5 (+ i 1))))"),
+    ("max", "0", "(set! t (max t (if (> x 50) 0.5 i)))"),
+    ("max", "7", "(set! t (max t (if (> x 50) 0.5 i)))"),
+    ("max", "0", "(set! t (max t (if (> x 5) 0.5 i)))"),
+    ("min", "9", "(when (> x 50) (set! t (min t (if (> x 60) 0.5 i))))"),
+    ("max", "-inf.0", "(let ((y (if (> x 5) 0.5 i))) (when (> y t) (set! t y)))"),
+    ("max", "0", "(let ((y (if (> x 5) x i))) (set! t (if (> y t) y t)))"),
+    ("min", "-1", "(let ((y (if (> x 5) x i))) (when (< y t) (set! t y)))"),
+]
 
 
-def test_the_usual_updates_give_the_sequential_value(scheme):
-    names = [f"t{number}" for number in range(len(ACCEPTED))]
-    starts = " ".join(f"({name} {first})" for name, (_, first, _) in zip(names, ACCEPTED, strict=True))
-    clause = " ".join(f"({operator} {name})" for name, (operator, _, _) in zip(names, ACCEPTED, strict=True))
+@pytest.mark.parametrize("cases", [ACCEPTED, MIXED], ids=["plain", "mixed"])
+def test_the_usual_updates_give_the_sequential_value(scheme, cases):
+    names = [f"t{number}" for number in range(len(cases))]
+    starts = " ".join(f"({name} {first})" for name, (_, first, _) in zip(names, cases, strict=True))
+    clause = " ".join(f"({operator} {name})" for name, (operator, _, _) in zip(names, cases, strict=True))
     updates = [
         each[2].replace(" t ", f" {n} ").replace(" t)", f" {n})")
-        for n, each in zip(names, ACCEPTED, strict=True)
+        for n, each in zip(names, cases, strict=True)
     ]
     body = f"(let ((x (f32vector-ref floats i))) {' '.join(updates)})"
     loops = f"(parallel-for ((i 0 4)) (reduce {clause}) {body})", f"(in-sequence (lambda (i) {body}))"
@@ -108,6 +130,32 @@ def test_a_greatest_u64_that_cannot_be_told_from_none_is_an_error(failure):
         (parallel-for ((i 0 2)) (reduce (max top))
           (when (> (u64vector-ref v i) top) (set! top (u64vector-ref v i)))))""")
     assert "start it at 0" in error.hint
+
+
+@pytest.mark.parametrize(
+    ("operator", "update"),
+    [
+        ("+", "(set! t (+ t (if (< i 5) 9007199254740993 0.5)))"),
+        ("+", "(set! t (+ t (if (< i 5) (if (odd? i) -4503599627370497 4503599627370497) 0.5)))"),
+        ("+", "(set! t (+ t (if (< i 5) 16777217 (->f32 i))))"),
+        ("+", "(set! t (+ t (if (< i 5) 1/3 0.5)))"),
+        ("*", "(set! t (* t (if (< i 5) 1000003 0.5)))"),
+        ("max", "(let ((y (if (odd? i) 2 2.0))) (when (> y t) (set! t y)))"),
+    ],
+)
+def test_an_exact_total_that_its_float_does_not_tell_is_an_error(failure, operator, update):
+    error = failure(f"(let ((t 1)) (parallel-for ((i 0 4)) (reduce ({operator} t)) {update}))")
+    assert "reduce t: the body mixes exact numbers with floats" in error.message
+
+
+def test_a_variable_that_is_only_given_floats_has_one_word(scheme):
+    def downloaded(term):
+        return scheme(f"""
+          (let ((t 0) (before (device-stat 'downloaded-bytes)))
+            (parallel-for ((i 0 4)) (reduce (+ t)) (when (odd? i) (set! t (+ t {term}))))
+            (- (device-stat 'downloaded-bytes) before))""")
+
+    assert (downloaded("(* 0.5 i)"), downloaded("(if (< i 2) 0.5 i)")) == ("8", "16")
 
 
 def test_a_term_too_wide_for_an_exact_sum_is_an_error(scheme, failure, monkeypatch):
