@@ -68,6 +68,9 @@ class Lifter:
         self.fold, self._generate = fold, generate
         self._calls = replace(calls, depth=fold.depth, widening=fold.widening)
         self._tiled = fold.tiled and Lifter(calls, fold.tiled, generate)
+        self._unbranched = [
+            Lifter(replace(calls, unbranching=how), form, generate) for how, form in fold.unbranched
+        ]
         self._rules: dict[tuple[bool, bool, int], Rule] = {}
         # By the shapes of the calls and of the fold.
         self._lifts: Cache[tuple[Shape, Shape], _Lift] = Cache()
@@ -84,6 +87,9 @@ class Lifter:
 
     def chosen(self, shape: Shape, values: tuple[Any, ...]) -> Lifter:
         """The one for some sizes, if the fold has another form for tiles."""
+        for other in self._unbranched:
+            if (form := other.chosen(shape, values))._runs_in_tiles(shape, values):
+                return form
         if self._tiled and (fold := self._tiled.fold).roles:
             with suppress(ArithmeticError):
                 if fills_tiles(
@@ -91,6 +97,14 @@ class Lifter:
                 ):
                     return self._tiled
         return self
+
+    def _runs_in_tiles(self, shape: Shape, values: tuple[Any, ...]) -> bool:
+        """With deferred operands, whether it is worth storing them to find out."""
+        with suppress(ArithmeticError):
+            own, folded = tuple(shape[axis] for axis in self.fold.axes or ()), self.fold.extents(*values)
+            if self.fold.roles and min(folded) > 0 and fills_tiles(self.fold.roles, own + folded):
+                return bool(self._calls.deferred or self._pays(shape, own, folded, values))
+        return False
 
     def totals(
         self, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]

@@ -12,6 +12,13 @@ from schemecu.arrays.operators.combiners import AsWritten, Combiner
 from schemecu.arrays.ops.deferring import Reading, reading_of
 from schemecu.arrays.procedures import Trial
 from schemecu.arrays.staging import factors, measures, slicing
+from schemecu.arrays.staging.branches import (
+    Unbranching,
+    assume_taken,
+    has_branching_loads,
+    hoist_loads,
+    unbranched,
+)
 from schemecu.arrays.staging.folds import (
     InnerFold,
     NotLiftable,
@@ -44,7 +51,7 @@ class Calls:
     `types` are those of the operands. The last hold the totals of the folds that were lifted `earlier`.
     Before all those come the operands that the procedure captured, of which there are `deferred`.
     The next fold is taken together with those in its elements, to some `depth`. If it is a loop, it may
-    have a `widening`.
+    have a `widening`. An `unbranching` takes its elements' loads out of their branches.
     """
 
     who: str
@@ -55,6 +62,7 @@ class Calls:
     deferred: int = 0
     depth: int = 0
     widening: Widening | None = None
+    unbranching: Unbranching | None = None
 
     @property
     def parameters(self) -> tuple[Type, ...]:
@@ -72,6 +80,8 @@ class Calls:
         fold = next_fold(builder, procedure, given[: self.count], self._totals(given))
         for _ in range(self.depth):
             fold = with_inner_folds(builder, fold)
+        if self.unbranching:
+            fold = unbranched(builder, fold, self.unbranching)
         return widened(builder, fold, self.widening) if self.widening else fold
 
     def _totals(self, given: Sequence[Value]) -> list[Value]:
@@ -102,6 +112,8 @@ class Liftable:
     widening: Widening | None = None
     tiled: Liftable | None = None
     doubts: tuple[str, ...] = ()
+    # If only an `if` keeps it from being a contraction, the folds that may stand for it, the best first.
+    unbranched: tuple[tuple[Unbranching, Liftable], ...] = ()
 
 
 def spread(axes: Sequence[int], rank: int, at: Sequence[Scalar]) -> Extents:
@@ -257,12 +269,28 @@ def liftable(trial: Trial, calls: Calls) -> Liftable | None:
         return None  # Each term of a lifted fold would print again.
     # Some loops are found only by emitting them to the end, and a fold might lie in one of those.
     fold = deeper = None if trial.has_hidden_loop else _examined(trial, calls)
+    if fold and not fold.roles and len(fold.axes or ()) > 1 and fold.cost < measures.LOOP:
+        return _with_unbranched(trial, calls, fold)
     # A sum of sums is taken as one, if that makes it a contraction.
     while fold and deeper and (calls.rank or 0) > 1 and deeper.cost >= measures.LOOP:
         deeper = _examined(trial, replace(calls, depth=deeper.depth + 1))
         if deeper and deeper.roles and deeper.combiner.algebra.state == fold.combiner.algebra.state:
             return deeper
     return fold
+
+
+def _with_unbranched(trial: Trial, calls: Calls, fold: Liftable) -> Liftable:
+    """The fold has just been examined."""
+    # `harmless` needs the element and the operator in one function.
+    if isinstance(fold.combiner, AsWritten) or not has_branching_loads(trial.unit.functions["element"].body):
+        return fold
+    forms = []
+    for how in (assume_taken, hoist_loads):
+        form = _examined(trial, replace(calls, unbranching=how))
+        # The rest of the procedure is compiled once, for whichever form gives the totals.
+        if form and form.roles and (form.axes, form.widening) == (fold.axes, fold.widening):
+            forms.append((how, form))
+    return replace(fold, unbranched=tuple(forms))
 
 
 def _examined(trial: Trial, calls: Calls) -> Liftable | None:
