@@ -75,6 +75,14 @@ def test_a_shared_producer_is_a_by_product(run, random, launched, producer, expe
     assert len(launched) == 1
 
 
+@pytest.mark.parametrize("order", ["b sorted", "sorted b"])
+def test_a_sort_is_no_by_product(run, order):
+    a = np.arange(12)[::-1]
+    text = f"""(let* ((sorted (array-sort a)) (b (array-map abs {COSTLY})))
+                 (apply array-map + (map (lambda (x) (array-replicate x 0 2)) (list {order}))))"""
+    assert_array_equal(run(text, a=a), [np.sort(a) + a**3 % 1009] * 2)
+
+
 def test_a_by_product_may_fail_where_it_is_not_read(run):
     text = """(let* ((b (array-map (lambda (x) (quotient 60 x)) a)) (later (array-reverse b)))
                 (array-force (array-slice (array-map - b) 1)))"""

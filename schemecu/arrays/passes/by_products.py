@@ -84,7 +84,8 @@ def to_store_with(
         return rest if all(set(trial).isdisjoint(fusion.delayed_behind(each)) for each in rest) else None
 
     for array in others:
-        if array.vectors is None and array.shape == root.shape and array not in (*kept, root):
+        has_kernel = array.vectors is None and array.rule.skeleton != "host"
+        if has_kernel and array.shape == root.shape and array not in (*kept, root):
             own = fusion.to_store_first(array, room, by_rows)
             rest = None if _inputs(array, own).isdisjoint(_inputs(root, apart)) else rest_with(array)
             if rest is not None and {*rest} <= {*apart, *own}:
