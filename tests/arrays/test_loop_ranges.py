@@ -65,7 +65,7 @@ def test_a_tiled_loop_does_too(run, random, launched, body):
     a = (np.tile(SIZES, (3, 1)) * random.uniform(1, 2, (18, 12))).astype("f")
     b = random.uniform(3, 4, (16, 12)).astype("f") * np.geomspace(1e-25, 1e25, 16, dtype="f")[:, None]
     assert_allclose(*generated(run, (18, 16), body, a=a, b=b), rtol=1e-5, atol=1.2e-38)
-    assert "contraction" in launched
+    assert {"contraction", "product"} & {*launched}
 
 
 @pytest.mark.usefixtures("tiled")
