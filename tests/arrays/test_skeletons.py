@@ -191,6 +191,21 @@ def test_a_transpose_that_undoes_another_needs_no_tile(run, random, launched):
     assert launched == ["map", "transpose"]
 
 
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        ("(array-row t 0)", lambda t: t[0]),
+        ("(array-reverse t)", lambda t: t[::-1]),
+        ("(array-transpose t)", lambda t: t.T),
+        ("(array-reverse (array-map - t))", lambda t: -t[::-1]),
+    ],
+)
+def test_a_transpose_that_is_also_read_at_another_place(run, random, other, expected):
+    a = random.integers(0, 999, (41, 41))
+    text = f"(let ((t (array-transpose a))) (array-map - t {other}))"
+    assert_array_equal(run(text, a=a), a.T - expected(a.T))
+
+
 def test_transpose(run, random, launched):
     for shape in [(height, width) for height in around(32, 64) for width in (8, *around(32))]:
         a, b = random.random(shape, "f"), random.random(shape[::-1], "f")

@@ -63,9 +63,19 @@ class FusedExpression:
         passes = [index for index in skeletons if self.rules[index].skeleton != "stencil"]
         self.row_folds = passes if len(passes) > 1 or not set(passes) <= set(aligned) else []
         turns = [x for x in aligned if isinstance(self.rules[x].details, Turn) and self._reads_across(x)]
+        # A tile hands over one element, which would stand for every read of the transpose.
+        turns = [x for x in turns if x not in self._read_out_of_step()]
         self.anchors = [] if self.row_folds else passes or skeletons or turns[:1]
         self.anchor = self.anchors[0] if self.anchors else None
         self.who = self.rules[self.root if self.anchor is None else self.anchor].who
+
+    def _read_out_of_step(self) -> set[int]:
+        """The nodes that the root needs at other places than its own."""
+        found: set[int] = set()
+        for node, (rule, operands) in reversed(list(enumerate(self.key))):
+            reads = zip(operands, rule.reach, strict=True)
+            found.update([operand for operand, reach in reads if node in found or reach is not Reach.SAME])
+        return found
 
     def _reads_across(self, top: int) -> bool:
         """Whether a node's neighbours may lie far apart in memory. One transpose can undo another."""
