@@ -1,6 +1,7 @@
 """Sources that are compiled ahead load as if they had not been."""
 
 import sys
+import threading
 import uuid
 
 import pytest
@@ -14,6 +15,13 @@ from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S32
 
 ONE = (1, 1, 1)
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_compiling():
+    """An earlier test may have left compilations running, or launches that wait for them."""
+    current.runtime().clear_backlog()
+    background().cancel()
 
 
 def storing(value, prelude="", folder=None):
@@ -31,15 +39,22 @@ def stored_by(source):
 
 def test_each_source_is_compiled_once_and_counted_when_it_is_loaded():
     runtime, sources = current.runtime(), [storing(value) for value in range(3)]
-    before, switch = runtime.stats.compiles, sys.getswitchinterval()
+    before = runtime.stats.compiles
     for source in sources * 2:
         runtime.preload(source)
     assert runtime.stats.compiles == before
     assert not runtime.load(sources[-1]).compiled
     assert [stored_by(source) for source in sources] == [0, 1, 2]
     assert runtime.stats.compiles == before + 3
+
+
+def test_python_switches_threads_more_often_only_while_something_compiles():
+    usual, released = sys.getswitchinterval(), threading.Event()
+    background().start(released, released.wait)
+    meanwhile = sys.getswitchinterval()
+    released.set()
     background().cancel()
-    assert sys.getswitchinterval() == switch
+    assert meanwhile < usual == sys.getswitchinterval()
 
 
 def test_an_error_waits_for_the_load():
