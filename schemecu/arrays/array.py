@@ -14,7 +14,7 @@ from schemecu.arrays.staging import places
 from schemecu.arrays.staging.places import Staged
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Scalar, Value
-from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.types import StructType, Type
 from schemecu.values.compounds import Delayed
 from schemecu.values.errors import SchemeError
@@ -60,8 +60,8 @@ class FewTurns:
     """The details of a large array whose procedure's only loop is so short that it will be unrolled."""
 
 
-# A plain S64 stands for an extent or an index, and a `Captured` for all the values that its shape has.
-Input: TypeAlias = ScalarType | VectorOf | Captured
+# A plain S64 stands for an extent or an index, and a `CaptureShape` for all the values that its shape has.
+Input: TypeAlias = ScalarType | VectorOf | CaptureShape
 
 
 @dataclass(eq=False, slots=True)
@@ -96,7 +96,7 @@ class Rule:
     prints: bool = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        self.prints = any(isinstance(each, Captured) and each.prints for each in self.inputs)
+        self.prints = any(isinstance(each, CaptureShape) and each.prints for each in self.inputs)
 
 
 def never_staged(*parts: object) -> Staged:

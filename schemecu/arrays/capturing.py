@@ -23,8 +23,8 @@ from schemecu.arrays.staging.places import Staged
 from schemecu.arrays.tracing.lanes import in_one_thread
 from schemecu.offload.capturable import with_units
 from schemecu.offload.capture import register_capture
-from schemecu.offload.shapes import Shape as Captured
-from schemecu.offload.walk import Taken
+from schemecu.offload.shape_finder import Taken
+from schemecu.offload.shapes import CaptureShape
 from schemecu.values.scalars import S64
 
 _MOST_VIEWS = 4
@@ -72,7 +72,9 @@ def _grouped(key: Key, inputs: Sequence[Any]) -> Iterator[Any]:
     for rule, _ in key:
         for kind in rule.inputs:
             yield (
-                Taken(kind, tuple(islice(rest, count_of(kind)))) if isinstance(kind, Captured) else next(rest)
+                Taken(kind, tuple(islice(rest, count_of(kind))))
+                if isinstance(kind, CaptureShape)
+                else next(rest)
             )
 
 

@@ -16,8 +16,7 @@ from schemecu.offload.capture import capture, freeze, register_capture
 from schemecu.offload.control import Join
 from schemecu.offload.ir import Buffer, Scalar, Value
 from schemecu.offload.refusals import Refusal
-from schemecu.offload.shapes import PlainInput, ScalarInput, VectorInput
-from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.shapes import CaptureShape, PlainInput, ScalarInput, VectorInput
 from schemecu.offload.staged import PAIR, Procedure, Struct, options_of
 from schemecu.offload.types import Type
 from schemecu.offload.unit import Unit
@@ -50,7 +49,7 @@ class _StagedNative(Procedure):
 register_capture(Native, lambda native: (native.emit, native.captured), _StagedNative)
 
 
-def take(value: object) -> tuple[Captured, tuple[Any, ...]]:
+def take(value: object) -> tuple[CaptureShape, tuple[Any, ...]]:
     """A value's shape, and all that it reaches as it is now."""
     shape, values = capture(value)
     if not shape.mutable:
@@ -63,7 +62,7 @@ def take(value: object) -> tuple[Captured, tuple[Any, ...]]:
 
 
 @lru_cache(MOST_ENTRIES)
-def _with_single(shape: Captured, position: int) -> Captured:
+def _with_single(shape: CaptureShape, position: int) -> CaptureShape:
     """The vector at that position among the values has one element."""
     nodes = list(shape.nodes)
     at, node = [
@@ -71,7 +70,7 @@ def _with_single(shape: Captured, position: int) -> Captured:
     ][position]
     assert isinstance(node, VectorInput)
     nodes[at] = replace(node, is_single=True)
-    return Captured(tuple(nodes))
+    return CaptureShape(tuple(nodes))
 
 
 def require_procedure(who: str, procedure: object) -> None:
@@ -79,7 +78,7 @@ def require_procedure(who: str, procedure: object) -> None:
         raise wrong_type(who, "a procedure", procedure)
 
 
-def take_procedure(who: str, procedure: object) -> tuple[Captured, tuple[Any, ...]]:
+def take_procedure(who: str, procedure: object) -> tuple[CaptureShape, tuple[Any, ...]]:
     require_procedure(who, procedure)
     return take(procedure)
 
@@ -162,7 +161,7 @@ def emit_unplaced(builder: Builder, op: str, *operands: Scalar) -> Unplaced:
 class Trial:
     """A procedure in a unit of its own, which is thrown away. `passes.placement` reads what `run` leaves."""
 
-    def __init__(self, who: str, captured: Captured, values: Sequence[Any]) -> None:
+    def __init__(self, who: str, captured: CaptureShape, values: Sequence[Any]) -> None:
         self.who = who
         self.unit = _TrialUnit(who)
         self.procedure = self.unit.captured(captured, values)

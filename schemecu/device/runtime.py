@@ -128,9 +128,9 @@ class Runtime(Dispatch):
             self.trace.note_launch(call)
         try:
             if self.careful:
-                from schemecu.device.careful import launch_carefully
+                from schemecu.device.sanitizer import launch_sanitized
 
-                launch_carefully(self, call, addresses)
+                launch_sanitized(self, call, addresses)
             else:
                 self.queue(call, addresses)
         except SchemeError:

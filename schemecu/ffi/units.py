@@ -11,11 +11,11 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from schemecu.ffi import callbacks
+from schemecu.ffi.compatible_forms import compatible_part, is_cuda, load_as_cpp, plain_c_part, without_repeats
 from schemecu.ffi.forms import Declare, Define, Form, Initialize, Lambda, parse_form
 from schemecu.ffi.loading import UndefinedSymbol, Unit, mentions
 from schemecu.ffi.notation import TypeNames
 from schemecu.ffi.safe_points import notice
-from schemecu.ffi.sifting import is_cuda, load_as_cpp, plain_c_part, sift, without_repeats
 from schemecu.ffi.sites import Site
 from schemecu.toolchain.diagnostics import CompileError
 from schemecu.values.atoms import UNSPECIFIED
@@ -166,7 +166,7 @@ class CFile:
                 kept = [form for form in forms if form not in failures]
                 unexplained: CompileError = error
             except CompileError as error:
-                kept, failures = sift(forms, cuda)
+                kept, failures = compatible_part(forms, cuda)
                 unexplained = error
             self._set_aside.update(form for form in forms if form not in kept)
             for form, failure in failures.items():

@@ -2,7 +2,7 @@
 
 The pipeline, in order:
 
-    capture      a procedure -> its `Shape` (all the code that it reaches) and its captured values
+    capture      a procedure -> its shape (all the code that it reaches) and its captured values
     specialise   a shape and argument types -> typed IR, with every call inlined; `lowering/` gives
                  the primitives their meaning, and `builder` is what both emit through
     domains      adds the checks that roots, logarithms and powers are real, where they are used

@@ -1,6 +1,6 @@
 """Splits a procedure into its shape and its captured values, quickly enough to do at every launch.
 
-The first time, `walk` goes through the procedure and all that it reaches. After that, a matcher is enough.
+The first time, `shape_finder` goes through all that the procedure reaches. After that, a matcher is enough.
 """
 
 from __future__ import annotations
@@ -18,9 +18,9 @@ from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.lowering import ratios
 from schemecu.offload.lowering.numbers import ONE
 from schemecu.offload.matchers import Matcher
-from schemecu.offload.shapes import Shape
+from schemecu.offload.shape_finder import ShapeFinder
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.staged import Fraction
-from schemecu.offload.walk import Walk
 from schemecu.values.data import Vector
 from schemecu.values.numbers import Ratio
 from schemecu.values.records import record_role
@@ -30,8 +30,8 @@ _MOST_SHAPES_A_ROOT = 32
 # A procedure's matchers read its program's variables, so they are kept among those, and go with them. They
 # are found by the identity of its Python code, which they keep alive. Other values' are found by their type.
 _MATCHERS = "__matchers__"
-_matchers: dict[object, list[tuple[Shape, Matcher]]] = {}
-_shapes: WeakValueDictionary[tuple[shapes.Node, ...], Shape] = WeakValueDictionary()
+_matchers: dict[object, list[tuple[CaptureShape, Matcher]]] = {}
+_shapes: WeakValueDictionary[tuple[shapes.Node, ...], CaptureShape] = WeakValueDictionary()
 
 
 def register_capture(
@@ -50,7 +50,7 @@ register_capture(UnitExtent, lambda _: (None, ()), lambda *_: ONE)
 register_capture(Ratio, ratios.split, lambda _, parts: Fraction(*cast("list[Scalar]", parts)))
 
 
-def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
+def capture(value: Any) -> tuple[CaptureShape, tuple[Any, ...]]:
     """The shape of any Scheme value, and the numbers, bools and vectors in it as they are now."""
     kind = type(value)
     try:
@@ -61,24 +61,24 @@ def capture(value: Any) -> tuple[Shape, tuple[Any, ...]]:
         values = match(value)
         if values is not None:
             return shape, values
-    walk = Walk()
-    walk.visit("v0", value, value.__name__ if record_role(value) else "value")
-    nodes = tuple(walk.nodes)
-    shape = _shapes.setdefault(nodes, Shape(nodes))
+    finder = ShapeFinder()
+    finder.visit("v0", value, value.__name__ if record_role(value) else "value")
+    nodes = tuple(finder.nodes)
+    shape = _shapes.setdefault(nodes, CaptureShape(nodes))
     table = value.__globals__.setdefault(_MATCHERS, {}) if kind is FunctionType else _matchers
     make_room(table)
-    matchers = [(shape, walk.matcher.finish()), *known][:_MOST_SHAPES_A_ROOT]
+    matchers = [(shape, finder.matcher.finish()), *known][:_MOST_SHAPES_A_ROOT]
     table[id(value.__code__) if kind is FunctionType else kind] = matchers
-    return shape, tuple(walk.matcher.values)
+    return shape, tuple(finder.matcher.values)
 
 
-def matcher_of(procedure: Any, shape: Shape) -> Matcher:
+def matcher_of(procedure: Any, shape: CaptureShape) -> Matcher:
     """For a Scheme procedure just captured: a faster way to its values, while the shape lasts."""
-    known: list[tuple[Shape, Matcher]] = procedure.__globals__[_MATCHERS][id(procedure.__code__)]
+    known: list[tuple[CaptureShape, Matcher]] = procedure.__globals__[_MATCHERS][id(procedure.__code__)]
     return next(match for each, match in known if each is shape)
 
 
-def freeze(shape: Shape, values: tuple[Any, ...]) -> tuple[Any, ...]:
+def freeze(shape: CaptureShape, values: tuple[Any, ...]) -> tuple[Any, ...]:
     """Captured values that no later write can change."""
     frozen = list(values)
     for position in shape.mutable:

@@ -21,7 +21,7 @@ from schemecu.offload.fusing import fused
 from schemecu.offload.indexing.accesses import Accesses
 from schemecu.offload.indexing.coverage import overwriting
 from schemecu.offload.ir import Buffer, Value
-from schemecu.offload.shapes import Shape
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.staged import Closure
 from schemecu.offload.unit import Rules, Unit
 from schemecu.offload.variants import GEOMETRY, Launch, Stub, Variants, sample_of
@@ -51,7 +51,7 @@ class _Compiled:
 
 
 @lru_cache(MOST_ENTRIES)
-def _compilations(runtime: Runtime, declaration: Declaration, shape: Shape) -> list[_Compiled]:
+def _compilations(runtime: Runtime, declaration: Declaration, shape: CaptureShape) -> list[_Compiled]:
     """One for each set of sizes of shared and local vectors. A `cuda-lambda` in a loop finds them again."""
     return []
 
@@ -132,7 +132,7 @@ def _matching(known: Sequence[_Compiled], sample: dict[str, Any]) -> _Compiled |
 
 
 def _translate(
-    declaration: Declaration, shape: Shape, values: Sequence[Any], sample: dict[str, Any] | None
+    declaration: Declaration, shape: CaptureShape, values: Sequence[Any], sample: dict[str, Any] | None
 ) -> tuple[Variants, Position]:
     """Gives the kernels, and where their source is."""
     unit = Unit(declaration.name, _RULES, declaration.checked)
@@ -182,7 +182,7 @@ def _overwriting(declaration: Declaration, variants: Variants, sample: dict[str,
 
 
 def _compile(
-    declaration: Declaration, shape: Shape, values: Sequence[Any], sample: dict[str, Any]
+    declaration: Declaration, shape: CaptureShape, values: Sequence[Any], sample: dict[str, Any]
 ) -> _Compiled:
     variants, position = _translate(declaration, shape, values, sample)
     # Without a prelude nothing of the user's is included, so a program that moves keeps its kernels.

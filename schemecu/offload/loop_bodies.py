@@ -14,7 +14,7 @@ from schemecu.offload.reduction_exactness import Exactness, could_stay_exact, is
 from schemecu.offload.reduction_updates import Variable, verify
 from schemecu.offload.reduction_words import combined, take_last_update, wide_words, words_of
 from schemecu.offload.reductions import OPERATORS, Reduction, Updates, joined
-from schemecu.offload.shapes import Shape
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.staged import Closure, Struct
 from schemecu.offload.types import NOTHING, StructType, in_double
 from schemecu.offload.unit import Rules, Unit
@@ -70,7 +70,7 @@ class LoopBody:
     Its function `iteration` takes a count from zero for each variable, and gives `totals`.
     """
 
-    def __init__(self, shape: Shape, values: Sequence[Any], clauses: Clauses) -> None:
+    def __init__(self, shape: CaptureShape, values: Sequence[Any], clauses: Clauses) -> None:
         self.unit = Unit("parallel-for", _RULES, clauses.checked)
         self.axes = [self._axis(has_step) for has_step in clauses.stepped]
         procedure = self.unit.captured(shape, values)

@@ -12,19 +12,19 @@ from schemecu.offload.loop_bodies import Clauses, LoopBody
 from schemecu.offload.loop_kernels import LoopKernel
 from schemecu.offload.matchers import Matcher
 from schemecu.offload.races import search
-from schemecu.offload.races.verdicts import Verdicts
-from schemecu.offload.shapes import Shape
+from schemecu.offload.races.race_cache import RaceCache
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.variants import sample_of
 
 
 class LoopPlan:
     """Each of its two kernels is compiled when it is first needed."""
 
-    def __init__(self, shape: Shape, values: Sequence[Any], clauses: Clauses) -> None:
+    def __init__(self, shape: CaptureShape, values: Sequence[Any], clauses: Clauses) -> None:
         self._shape = shape
         self._clauses = clauses
         self.body = LoopBody(shape, values, clauses)
-        self.verdicts = Verdicts(self.body)
+        self.races = RaceCache(self.body)
         self._plain: LoopKernel | None = None
         self._searching: tuple[search.Search, LoopKernel] | None = None
 
@@ -33,12 +33,12 @@ class LoopPlan:
 
         It gives False, and does nothing, if a local vector's size has changed.
         """
-        unit, verdicts = self.body.unit, self.verdicts
+        unit, races = self.body.unit, self.races
         if unit.pinned and not unit.is_good_for(sample_of(inputs)):
             return False
-        if doubtful := verdicts.doubtful(inputs):
-            key = verdicts.key(doubtful, inputs)
-            is_settled = verdicts.searched.get(key)
+        if doubtful := races.doubtful(inputs):
+            key = races.key(doubtful, inputs)
+            is_settled = races.searched.get(key)
             if not is_settled:
                 return self._search(doubtful, inputs, key if is_settled is None else None)
         if self._plain is None:
@@ -50,9 +50,9 @@ class LoopPlan:
 
         For any other call it does nothing, and gives a false value.
         """
-        if self._plain is None or not (guard := self.verdicts.guard):
+        if self._plain is None or not (guard := self.races.guard):
             return None
-        return self._plain.repeater(matcher, guard, **self.verdicts.names)
+        return self._plain.repeater(matcher, guard, **self.races.names)
 
     def _search(self, doubtful: frozenset[int], inputs: Sequence[Any], key: object) -> Any:
         """With a key, it waits for the verdict and remembers it."""
@@ -71,5 +71,5 @@ class LoopPlan:
             values_matter = search.met_equal_writes(shadow)
             # An iteration that fails any check leaves the rest of its accesses unseen.
             if not failures_of(runtime).has_news:
-                self.verdicts.remember(key, not values_matter)
+                self.races.remember(key, not values_matter)
         return totals

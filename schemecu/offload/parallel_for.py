@@ -16,7 +16,7 @@ from schemecu.offload.loop_plans import LoopPlan
 from schemecu.offload.reduction_words import MOST_WIDE_TERMS
 from schemecu.offload.reductions import Reduction, reduction_of
 from schemecu.offload.refusals import Refusal
-from schemecu.offload.shapes import Code, Shape
+from schemecu.offload.shapes import CaptureShape, Code
 from schemecu.scheme import reflect
 from schemecu.values.atoms import UNSPECIFIED
 from schemecu.values.data import MultipleValues
@@ -30,7 +30,7 @@ _REPEATS = "__loops__"
 
 
 @lru_cache(MOST_ENTRIES)
-def _plans(runtime: object, shape: Shape, clauses: Clauses) -> list[LoopPlan]:
+def _plans(runtime: object, shape: CaptureShape, clauses: Clauses) -> list[LoopPlan]:
     """One for each set of sizes of local vectors."""
     return []
 
@@ -66,7 +66,7 @@ def _run(
     return plan, totals
 
 
-def _refuse_outer_reads(shape: Shape, outer: Any) -> None:
+def _refuse_outer_reads(shape: CaptureShape, outer: Any) -> None:
     """A procedure from outside the loop would see a reduced variable's first value at every iteration."""
     code = reflect.core_of(outer)
     reduced = free_in(code)[0] if code else ()

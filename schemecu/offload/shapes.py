@@ -98,7 +98,7 @@ class Extension:
 Node: TypeAlias = ScalarInput | VectorInput | PlainInput | Fixed | Refused | Code | Fields | Extension
 
 
-class Shape:
+class CaptureShape:
     """There is one object for each distinct shape, so it makes a cheap key.
 
     `mutable` has the positions, among its values, of the vectors that may be written later. It `prints` if

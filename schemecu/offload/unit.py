@@ -136,7 +136,7 @@ class Unit:
         self.spelled[length], self.limits[length] = spelling, (0, LONGEST_VECTOR)
         return length
 
-    def captured(self, shape: shapes.Shape, values: Sequence[Any]) -> Value:
+    def captured(self, shape: shapes.CaptureShape, values: Sequence[Any]) -> Value:
         """What stands for a captured value. Each of `values` becomes an input."""
         self.may_print |= shape.prints
         made: dict[int, Value] = {}

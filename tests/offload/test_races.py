@@ -80,7 +80,7 @@ PROVED = {
 
 def test_common_loops_are_proved(scheme, monkeypatch):
     doubts = []
-    monkeypatch.setattr(LoopPlan, "run", lambda plan, *inputs: doubts.append(plan.verdicts.doubtful(inputs)))
+    monkeypatch.setattr(LoopPlan, "run", lambda plan, *inputs: doubts.append(plan.races.doubtful(inputs)))
     scheme(GRID)
     for loop in PROVED.values():
         scheme(f"(parallel-for {loop})")

@@ -187,7 +187,7 @@ def test_no_loop_that_races_is_proved(scheme, monkeypatch, seed):
     proved = []
 
     def only_prove(plan, *inputs):
-        proved.append(not plan.verdicts.doubtful(inputs))
+        proved.append(not plan.races.doubtful(inputs))
         return True
 
     monkeypatch.setattr(LoopPlan, "run", only_prove)

@@ -27,8 +27,8 @@ from schemecu.device.runtime import Runtime
 from schemecu.offload import shapes
 from schemecu.offload.capture import capture
 from schemecu.offload.failures import failures_of
+from schemecu.offload.shape_finder import STANDS_FOR
 from schemecu.offload.types import FLONUM, flonum_type
-from schemecu.offload.walk import STANDS_FOR
 from schemecu.scheme.calls import call_isolated
 from schemecu.values.data import Vector
 from schemecu.values.errors import SchemeError, wrong_type
@@ -73,7 +73,7 @@ class _Call:
     run: Speculation | None = None
 
 
-def _holds_work(shape: shapes.Shape) -> bool:
+def _holds_work(shape: shapes.CaptureShape) -> bool:
     """Whether it has an array that could not be stored, and that a failed speculation would spoil."""
     keys = [
         node.key for node in shape.nodes if isinstance(node, shapes.Extension) and type(node.key) is tuple
@@ -137,7 +137,7 @@ class _Compiled:
             code.histories.clear()
         return result
 
-    def _new_code(self, found: Sequence[shapes.Shape]) -> _Code:
+    def _new_code(self, found: Sequence[shapes.CaptureShape]) -> _Code:
         seen = survey(*found)
         may_speculate = seen.is_pure and not any(map(_holds_work, found))
         code = self._codes[found] = _Code(may_speculate, seen.may_defer, seen.may_replay)

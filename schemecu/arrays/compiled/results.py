@@ -10,7 +10,7 @@ from schemecu.arrays.array import Array, Nested, stored
 from schemecu.arrays.compiled.schedule import File
 from schemecu.arrays.ops.scalars import DeviceNumber
 from schemecu.arrays.run.evaluation import force
-from schemecu.offload.walk import Walk
+from schemecu.offload.shape_finder import ShapeFinder
 from schemecu.values.atoms import Char, Constant, Symbol
 from schemecu.values.compounds import contents, taken_apart
 from schemecu.values.data import Pair
@@ -53,7 +53,7 @@ def _mutable_parts(value: object) -> list[int]:
     return [id(part) for part in contents(value) if isinstance(part, Record | Pair)]
 
 
-class _Census(Walk):
+class _Census(ShapeFinder):
     """Finds the records and pairs that values reach, by their identities."""
 
     def __init__(self) -> None:

@@ -46,7 +46,7 @@ def _is_modifier(value: object) -> bool:
 
 
 class _Surveyor:
-    def __init__(self, shape: shapes.Shape, survey: Survey) -> None:
+    def __init__(self, shape: shapes.CaptureShape, survey: Survey) -> None:
         self._nodes = shape.nodes
         self._survey = survey
         self._seen: set[int] = set()
@@ -141,7 +141,7 @@ class _Surveyor:
         return operands[0] if operands and isinstance(operands[0], core.Lambda | core.Reference) else None
 
 
-def survey(procedure: shapes.Shape, *arguments: shapes.Shape) -> Survey:
+def survey(procedure: shapes.CaptureShape, *arguments: shapes.CaptureShape) -> Survey:
     found = Survey(is_pure=not any(each.prints for each in (procedure, *arguments)))
     _Surveyor(procedure, found).visit(0, "the procedure")
     for number, shape in enumerate(arguments, 1):

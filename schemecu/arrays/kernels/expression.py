@@ -10,8 +10,7 @@ from schemecu.arrays.operators.combiners import Combiner
 from schemecu.arrays.staging.places import Staged
 from schemecu.caches import Cache
 from schemecu.offload.ir import Value
-from schemecu.offload.shapes import PlainInput, ScalarInput, VectorInput
-from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.shapes import CaptureShape, PlainInput, ScalarInput, VectorInput
 from schemecu.offload.unit import LONGEST_VECTOR, Unit
 from schemecu.values.scalars import S64
 
@@ -29,7 +28,7 @@ def stage(key: Key, take: Callable[[Input], Value]) -> list[Staged]:
 
 def declare(unit: Unit, inputs: Sequence[Any], kind: Input) -> Value:
     """Gives a unit its next input."""
-    if isinstance(kind, Captured):
+    if isinstance(kind, CaptureShape):
         return unit.captured(kind, inputs[len(unit.inputs) :])
     if isinstance(kind, VectorOf):
         return unit.vector("data", kind.element)
@@ -38,7 +37,7 @@ def declare(unit: Unit, inputs: Sequence[Any], kind: Input) -> Value:
 
 def count_of(kind: Input) -> int:
     """How many values an input stands for."""
-    if not isinstance(kind, Captured):
+    if not isinstance(kind, CaptureShape):
         return 1
     return sum(isinstance(node, ScalarInput | VectorInput | PlainInput) for node in kind.nodes)
 

@@ -35,10 +35,10 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import CallRecord
 from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.refusals import Refusal
-from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.shape_finder import Taken
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.types import settled
 from schemecu.offload.variants import sample_of
-from schemecu.offload.walk import Taken
 from schemecu.scheme import reflect
 from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError, wrong_type
@@ -68,7 +68,7 @@ class _Traced:
 _compiled: Cache[Hashable, list[_Traced]] = Cache()
 
 
-def _traced(captured: Captured, values: Sequence[Any], is_single: bool) -> _Traced:
+def _traced(captured: CaptureShape, values: Sequence[Any], is_single: bool) -> _Traced:
     tracer, main = Tracer(), LaneFunction("main")
     procedure, compiled = tracer.captured(captured, values), _Traced(LaneProgram(tracer, main))
 
@@ -92,7 +92,7 @@ def _cost(builder: Builder, value: Value, kind: Kind) -> int | None:
     return mapping.element_cost(element) if measures.cost(builder.scope.body) <= _MOST_REPEATED else None
 
 
-def _program_for(captured: Captured, values: Sequence[Any], is_single: bool = False) -> _Traced:
+def _program_for(captured: CaptureShape, values: Sequence[Any], is_single: bool = False) -> _Traced:
     known = _compiled.get((captured, is_single), [])
     for each in known:
         if not each.program.tracer.pinned or each.program.tracer.is_good_for(sample_of(values)):
@@ -169,7 +169,9 @@ def _position_in(procedure: object) -> tuple[Position, str | None]:
     return (code.position, None if code.name else "lambda") if code else (call_site(), None)
 
 
-def _taken(procedure: object, operands: Sequence[tuple[_Getter, object]]) -> tuple[Captured, tuple[Any, ...]]:
+def _taken(
+    procedure: object, operands: Sequence[tuple[_Getter, object]]
+) -> tuple[CaptureShape, tuple[Any, ...]]:
     emit = _emitter(tuple([get for get, _ in operands]), *_position_in(procedure))
     return take(Native(emit, procedure, *[operand for _, operand in operands]))
 

@@ -26,7 +26,7 @@ from schemecu.arrays.tracing.lanes import WHO
 from schemecu.caches import MOST_ENTRIES, Cache
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
-from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.unit import LONGEST_VECTOR
 from schemecu.values.position import Position
 from schemecu.values.scalars import S64
@@ -38,7 +38,7 @@ _SHORT_ROW = 256
 MOST_REPEATED = 100
 
 # What gives the extents of a row's result, from the captured values.
-_extents: Cache[Captured, Callable[..., Shape] | None] = Cache()
+_extents: Cache[CaptureShape, Callable[..., Shape] | None] = Cache()
 
 
 @lru_cache(MOST_ENTRIES)

@@ -90,7 +90,7 @@ class StepKernel(KernelWriter):
     def _declare(self, key: Value) -> None:
         unit, now = self.unit, self._memory[key]
         if key in self._nodes:
-            made = unit.captured(shapes.Shape((self._nodes[key],)), [now])
+            made = unit.captured(shapes.CaptureShape((self._nodes[key],)), [now])
         elif isinstance(key, Buffer):
             made = unit.vector(key.name, key.element, "inout" if key in self._step.results else "in")
         else:

@@ -29,8 +29,8 @@ from schemecu.arrays.tracing.tables import (
 )
 from schemecu.offload.capture import register_capture
 from schemecu.offload.ir import Buffer, Const, Value
+from schemecu.offload.shape_finder import Taken
 from schemecu.offload.types import Type, settled
-from schemecu.offload.walk import Taken
 from schemecu.scheme.builtins import arithmetic
 from schemecu.values.numeric_vectors import NumericVector, make_vector
 from schemecu.values.scalars import S64, ScalarType

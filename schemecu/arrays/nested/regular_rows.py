@@ -98,7 +98,7 @@ class _Mapping:
 
     def __init__(
         self,
-        captured: shapes.Shape,
+        captured: shapes.CaptureShape,
         values: Sequence[Any],
         arguments: Sequence[_Argument],
         position: Position,
@@ -112,7 +112,7 @@ class _Mapping:
         self._extents = [
             self._tracer.scalar("n", S64, 0, LONGEST_VECTOR) for x in arguments for _ in range(x.rank)
         ]
-        flat = shapes.Shape((shapes.Fields(None, tuple(range(1, len(nodes) + 1))), *nodes.values()))
+        flat = shapes.CaptureShape((shapes.Fields(None, tuple(range(1, len(nodes) + 1))), *nodes.values()))
         self._inputs: tuple[Input, ...] = (flat, *[S64] * len(self._extents))
         try:
             self._tracer.traced(self._main, partial(self._trace, procedure, position))

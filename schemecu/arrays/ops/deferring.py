@@ -24,7 +24,7 @@ from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import Scope
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
-from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.staged import Closure, Items, Struct
 from schemecu.offload.types import Type
 from schemecu.values.scalars import S64
@@ -174,7 +174,7 @@ class OutOfStep(NamedTuple):
 def with_operands(
     procedure: object,
     shape: Shape,
-    make: Callable[[Captured, tuple[Any, ...], Sequence[Array]], T | OutOfStep],
+    make: Callable[[CaptureShape, tuple[Any, ...], Sequence[Array]], T | OutOfStep],
 ) -> T:
     """Calls `make` with what `take` gives, and with the operands, until it finds none out of step."""
     if type(procedure) is not FunctionType:

@@ -35,7 +35,7 @@ from schemecu.caches import MOST_ENTRIES, Cache
 from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
-from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.types import StructType, Type, host_value
 from schemecu.scheme.builtins import arithmetic
 from schemecu.values.atoms import boolean
@@ -49,7 +49,7 @@ class _Operator:
     """An operator and an initial value, for elements of one type. There is one object for each."""
 
     who: str
-    inputs: tuple[Captured, Captured]
+    inputs: tuple[CaptureShape, CaptureShape]
     algebra: Algebra
     cost: int
 

@@ -29,8 +29,8 @@ from schemecu.caches import MOST_ENTRIES, Cache
 from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.shape_finder import Taken
 from schemecu.offload.unit import LONGEST_VECTOR
-from schemecu.offload.walk import Taken
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import S64
 

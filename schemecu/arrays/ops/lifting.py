@@ -36,7 +36,7 @@ from schemecu.offload.ir import Scalar, Value, Var
 from schemecu.offload.ranges.analysis import analyse
 from schemecu.offload.ranges.assumptions import Assumptions
 from schemecu.offload.render.usage import Usage
-from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.types import Type, leaf_types
 from schemecu.offload.unit import LONGEST_VECTOR, Unit
 from schemecu.offload.variants import sample_of
@@ -55,7 +55,7 @@ class Calls:
     """
 
     who: str
-    captured: Captured
+    captured: CaptureShape
     rank: int | None
     types: tuple[Type, ...]
     earlier: tuple[Liftable, ...]

@@ -25,7 +25,7 @@ from schemecu.caches import MOST_ENTRIES
 from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
-from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.types import Type, host_value, settled
 from schemecu.values.atoms import NIL
 from schemecu.values.data import Pair, from_list
@@ -45,7 +45,7 @@ def iota(count: int) -> Array:
 
 
 @lru_cache(MOST_ENTRIES)
-def _fill_rule(type_: Type, rank: int, captured: Captured) -> Rule:
+def _fill_rule(type_: Type, rank: int, captured: CaptureShape) -> Rule:
     def stage(value: Any, *extents: Any) -> Staged:
         return Staged(extents, lambda builder, _: builder.convert(value, type_, checked=False))
 
@@ -75,7 +75,7 @@ def tagged_fill(shape: Shape, value: object, type_: ScalarType) -> Array:
 
 
 @lru_cache(MOST_ENTRIES)
-def _items_rule(who: str, type_: Type, rank: int, captured: tuple[Captured, ...]) -> Rule:
+def _items_rule(who: str, type_: Type, rank: int, captured: tuple[CaptureShape, ...]) -> Rule:
     def stage(*parts: Any) -> Staged:
         extents, items = parts[:rank], parts[rank:]
 

@@ -31,7 +31,7 @@ from schemecu.offload.ir import Value
 from schemecu.offload.ranges.analysis import analyse
 from schemecu.offload.ranges.assumptions import Assumptions
 from schemecu.offload.render.usage import Usage
-from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.types import settled
 from schemecu.values.position import Position
 from schemecu.values.scalars import S64
@@ -113,7 +113,7 @@ def _apply(
     procedure: object,
     shape: Shape,
     operands: Sequence[Array],
-    captured: Captured,
+    captured: CaptureShape,
     values: tuple[Any, ...],
     deferred: Sequence[Array] = (),
 ) -> Array | OutOfStep | Flattened:

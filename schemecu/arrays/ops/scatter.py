@@ -28,7 +28,7 @@ from schemecu.caches import Cache
 from schemecu.device import current
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
-from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.types import Type
 from schemecu.scheme.builtins import arithmetic
 from schemecu.values.errors import SchemeError
@@ -63,7 +63,7 @@ def _conversion(type_: Type, convert: Callable[[Builder, Value], Value]) -> Rule
     return Rule(_WHO, type_, (), (Reach.SAME,), lambda source: views.mapped(source, convert), cost=1)
 
 
-def _rules(combiner: Combiner, captured: Captured, rank: int, cost: int) -> _Rules:
+def _rules(combiner: Combiner, captured: CaptureShape, rank: int, cost: int) -> _Rules:
     def stage(operator: Value, *parts: Any) -> Staged:
         extents, (indices, values) = parts[:rank], parts[rank:]
 

@@ -17,7 +17,7 @@ from schemecu.arrays.staging.places import Extents, Staged
 from schemecu.caches import Cache
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Value
-from schemecu.offload.shapes import Shape as Captured
+from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.types import Type, settled
 
 # A stencil over narrower rows reads its neighbours through the cache, as most of a tile would be idle.
@@ -29,7 +29,12 @@ _stencils: Cache[Hashable, Rule | Flattened] = Cache()
 
 
 def _stencil_rule(
-    captured: Captured, values: Sequence[Any], edge: str | Captured, element: Type, rank: int, is_wide: bool
+    captured: CaptureShape,
+    values: Sequence[Any],
+    edge: str | CaptureShape,
+    element: Type,
+    rank: int,
+    is_wide: bool,
 ) -> Rule | Flattened:
     who = "array-stencil"
     trial = Trial(who, captured, values)

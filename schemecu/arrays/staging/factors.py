@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 from schemecu.arrays.operators.monoids import SUM
 from schemecu.arrays.staging import slicing
-from schemecu.arrays.staging.slicing import Footprint, Tags
+from schemecu.arrays.staging.slicing import SliceStep, Tags
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Const, Value, Var
@@ -32,9 +32,9 @@ class Factors:
     """A term, just emitted. `left` and `right` are the values that each side passes to the `inner` steps."""
 
     result: Value
-    steps: list[Footprint]
+    steps: list[SliceStep]
     tags: dict[Var, Tags]
-    inner: list[Footprint]
+    inner: list[SliceStep]
     left: list[Var]
     right: list[Var]
 
@@ -143,7 +143,7 @@ def _factors(builder: Builder, result: Value, seeds: Mapping[Var, str]) -> Facto
     steps = slicing.needed(steps, leaves, [step for step in steps if step.acts])
 
     # Arithmetic on the launch's inputs alone is repeated where it is needed, and not passed on.
-    fixed: list[Footprint] = []
+    fixed: list[SliceStep] = []
     computed: set[Var] = set(seeds)
     for step in steps:
         if step.is_harmless and not step.tags and computed.isdisjoint(step.uses):

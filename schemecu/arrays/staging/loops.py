@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from schemecu.arrays.staging import slicing
 from schemecu.arrays.staging.places import ONE, ZERO
-from schemecu.arrays.staging.slicing import Footprint
+from schemecu.arrays.staging.slicing import SliceStep
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import INEXACT
@@ -58,8 +58,8 @@ class CountedLoop(Procedure):
     ending: ir.Body
     state: list[Var]
     # The statements of a turn that do not use the state, those that do, and what passes between the two.
-    reading: list[Footprint]
-    updating: list[Footprint]
+    reading: list[SliceStep]
+    updating: list[SliceStep]
     passed: list[Var]
 
     def initial(self, builder: Builder) -> Value:

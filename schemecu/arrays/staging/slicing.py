@@ -20,7 +20,7 @@ Tags: TypeAlias = frozenset[str]
 
 
 @dataclass(eq=False)
-class Footprint:
+class SliceStep:
     """`state` has the assigned variables and local vectors that it touches. One that `acts` may fail."""
 
     statement: ir.Statement
@@ -88,8 +88,8 @@ def rename(body: ir.Body, names: Mapping[Scalar, Scalar]) -> None:
                 statement.test = new
 
 
-def _step(statement: ir.Statement, cells: set[Var]) -> Footprint:
-    step = Footprint(statement, acts=any(isinstance(x, ir.Check) for x in ir.walk_first_try([statement])))
+def _step(statement: ir.Statement, cells: set[Var]) -> SliceStep:
+    step = SliceStep(statement, acts=any(isinstance(x, ir.Check) for x in ir.walk_first_try([statement])))
     used: list[Scalar | Buffer] = []
     for part in ir.walk([statement]):
         used += ir.operands_of(part)
@@ -105,7 +105,7 @@ def _step(statement: ir.Statement, cells: set[Var]) -> Footprint:
     return step
 
 
-def steps_of(body: ir.Body, seeds: Mapping[Var, str]) -> tuple[list[Footprint], dict[Var, Tags]]:
+def steps_of(body: ir.Body, seeds: Mapping[Var, str]) -> tuple[list[SliceStep], dict[Var, Tags]]:
     """The statements with their tags, and the tags of the variables."""
     cells = {each.cell for each in ir.walk(body) if isinstance(each, ir.Assign)}
     steps = [_step(statement, cells) for statement in body]
@@ -124,7 +124,7 @@ def steps_of(body: ir.Body, seeds: Mapping[Var, str]) -> tuple[list[Footprint], 
     return steps, {variable: found for variable, found in tags.items() if isinstance(variable, Var)}
 
 
-def needed(steps: list[Footprint], results: Iterable[Scalar], wanted: Iterable[Footprint]) -> list[Footprint]:
+def needed(steps: list[SliceStep], results: Iterable[Scalar], wanted: Iterable[SliceStep]) -> list[SliceStep]:
     """The wanted steps, and those that they or the results come from, in order."""
     live: set[Scalar | Buffer] = set(results)
     kept = set(wanted)
@@ -135,6 +135,6 @@ def needed(steps: list[Footprint], results: Iterable[Scalar], wanted: Iterable[F
     return [step for step in steps if step in kept]
 
 
-def keep_only(builder: Builder, steps: Iterable[Footprint]) -> None:
+def keep_only(builder: Builder, steps: Iterable[SliceStep]) -> None:
     """Ends the emitting of a function, by dropping its other statements."""
     builder.scope.body[:] = [step.statement for step in steps]

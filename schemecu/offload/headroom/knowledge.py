@@ -1,4 +1,4 @@
-"""The estimates at one place in a stretch, and the tests that improve them."""
+"""The estimates at one place in a span, and the tests that improve them."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _STICKY = {"add": 2, "sub": 2, "mul": 2, "div": 1, "neg": 1, "abs": 1, "sqrtf": 
 
 
 @dataclass
-class Knowledge:
+class Estimates:
     """`defined` has what holds wherever a variable is seen, and `learnt` what tests on the way here add.
 
     The operands of the `escaping` variables may be out of scope. New tests join `tests`.
@@ -43,7 +43,7 @@ class Knowledge:
     norms: dict[Scalar, Var] = field(default_factory=dict)
     tests: list[Test] = field(default_factory=list)
 
-    def nested(self) -> Knowledge:
+    def nested(self) -> Estimates:
         return replace(self, learnt=dict(self.learnt), norms=dict(self.norms), tests=[])
 
     def __getitem__(self, number: Scalar) -> Estimate:
@@ -136,6 +136,6 @@ def of_converted(source: Scalar) -> Estimate:
 
 
 def _of_given(number: Var) -> Estimate:
-    """For a variable that is set before the stretch."""
+    """For a variable that is set before the span."""
     let = number.definition
     return of_converted(let.operands[0]) if let and let.op == "convert" else ANY

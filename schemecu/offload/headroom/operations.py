@@ -14,7 +14,7 @@ SLIGHT = LARGEST / DIGITS
 ANYTHING = Estimate(overflow=Overflow.ROUNDED, error=F32_UNDERFLOW)
 
 
-class Function(NamedTuple):
+class MathFunction(NamedTuple):
     """One of C's library that does not magnify a tiny operand's error. It is `flat` if it hides that.
 
     One that `saturates` has reached its limit long before the largest f32.
@@ -27,21 +27,21 @@ class Function(NamedTuple):
 
 
 FUNCTIONS = {
-    "sinf": Function(-1, 1),
-    "cosf": Function(-1, 1, flat=True),
-    "tanf": Function(-SLIGHT, SLIGHT),
-    "asinf": Function(-2, 2),
-    "acosf": Function(0, 4, flat=True),
-    "atanf": Function(-2, 2, saturates=True),
-    "sinhf": Function(saturates=True),
-    "coshf": Function(1, flat=True, saturates=True),
-    "tanhf": Function(-1, 1, saturates=True),
-    "asinhf": Function(-90, 90),
-    "acoshf": Function(0, 90, flat=True),
-    "atanhf": Function(-LARGEST, LARGEST),
-    "erff": Function(-1, 1, saturates=True),
-    "expm1f": Function(-1, saturates=True),
-    "log1pf": Function(-LARGEST, 90),
+    "sinf": MathFunction(-1, 1),
+    "cosf": MathFunction(-1, 1, flat=True),
+    "tanf": MathFunction(-SLIGHT, SLIGHT),
+    "asinf": MathFunction(-2, 2),
+    "acosf": MathFunction(0, 4, flat=True),
+    "atanf": MathFunction(-2, 2, saturates=True),
+    "sinhf": MathFunction(saturates=True),
+    "coshf": MathFunction(1, flat=True, saturates=True),
+    "tanhf": MathFunction(-1, 1, saturates=True),
+    "asinhf": MathFunction(-90, 90),
+    "acoshf": MathFunction(0, 90, flat=True),
+    "atanhf": MathFunction(-LARGEST, LARGEST),
+    "erff": MathFunction(-1, 1, saturates=True),
+    "expm1f": MathFunction(-1, saturates=True),
+    "log1pf": MathFunction(-LARGEST, 90),
 }
 # Operations that magnify any error of their operands, with the estimates of their results.
 SENSITIVE = {

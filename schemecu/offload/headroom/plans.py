@@ -1,4 +1,4 @@
-"""Decides which stretches of a function are retried, and on what tests."""
+"""Decides which spans of a function are retried, and on what tests."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ from schemecu.offload.headroom.estimates import (
     widened,
 )
 from schemecu.offload.headroom.gains import UNBOUNDED, gains_in, moves_of
-from schemecu.offload.headroom.knowledge import Knowledge
-from schemecu.offload.headroom.stretches import Stretch, computes, rearranged, repeatable_stores, runs_in
+from schemecu.offload.headroom.knowledge import Estimates
+from schemecu.offload.headroom.retry_spans import RetrySpan, computes, rearranged, repeatable_stores, runs_in
 from schemecu.offload.ir import Buffer, Scalar, Value, Var
 from schemecu.offload.ranges.analysis import Facts
 from schemecu.offload.render.usage import Usage
@@ -27,7 +27,7 @@ from schemecu.values.scalars import F32
 
 
 class Plan:
-    """`retried` has stretches by their first statements, and `tests` what is tested before a statement.
+    """`retried` has spans by their first statements, and `tests` what is tested before a statement.
 
     A `kept` variable takes a result across an effect, so it must be able to hold what a retry gives. A
     `fused` sum takes its product unrounded, which then cannot overflow. The end of a `steered` loop depends
@@ -37,7 +37,7 @@ class Plan:
     def __init__(self, function: ir.Function, facts: Facts, harmless: Collection[ir.Let] = ()) -> None:
         function = rearranged(function, harmless)
         usage = Usage(function, facts)
-        self.retried: dict[ir.Statement, Stretch] = {}
+        self.retried: dict[ir.Statement, RetrySpan] = {}
         self.tests: dict[ir.Statement, list[Test]] = {}
         self.kept: set[Scalar] = set()
         self.fused: dict[ir.Let, ir.Let] = {}
@@ -45,19 +45,19 @@ class Plan:
         self.repeatable: set[ir.Let] = set()
         self.steered: set[ir.Loop] = set()
         self.function, self.usage = function, usage
-        stretches = [Stretch(run) for run in runs_in(function.body, usage.live, harmless)]
+        spans = [RetrySpan(run) for run in runs_in(function.body, usage.live, harmless)]
         statements = list(self._walk(function.body))
         self._gains = gains_in(statements)
         self._settings = Counter(each for statement in statements for each in self._set_by(statement))
         self._births = {x: statement for statement in reversed(statements) for x in self._set_by(statement)}
         self._uses = Counter(each for statement in statements for each in self._used_by(statement))
         self._uses.update(function.results)
-        for stretch in stretches:
-            self._find_variables(stretch)
-            self._find_tests(stretch)
-        self._find_retried(stretches, statements)
+        for span in spans:
+            self._find_variables(span)
+            self._find_tests(span)
+        self._find_retried(spans, statements)
         factors = [each for product in self.fused.values() for each in product.operands]
-        tests = [test for each in (*self.tests.values(), *(x.tests for x in stretches)) for test in each]
+        tests = [test for each in (*self.tests.values(), *(x.tests for x in spans)) for test in each]
         usage.keep_named([*factors, *(limit.number for test in tests for limit in limits_in(test))])
 
     @property
@@ -88,32 +88,32 @@ class Plan:
     def _used_by(self, statement: ir.Statement) -> list[Scalar | Buffer]:
         return list(self._moves(statement).values() if moves_of(statement) else ir.operands_of(statement))
 
-    def _find_variables(self, stretch: Stretch) -> None:
-        statements = list(self._walk(stretch.statements))
+    def _find_variables(self, span: RetrySpan) -> None:
+        statements = list(self._walk(span.statements))
         settings = Counter(each for statement in statements for each in self._set_by(statement))
         uses = Counter(each for statement in statements for each in self._used_by(statement))
         shared = [each for each in settings if settings[each] < self._settings[each]]
-        stretch.own = dict.fromkeys(settings)
-        stretch.inputs = [each for each in uses if isinstance(each, Var | Buffer) and each not in settings]
-        stretch.inputs += [each for each in shared if self._births[each] not in statements]
-        stretch.outputs = [each for each in settings if each in shared or uses[each] < self._uses[each]]
+        span.own = dict.fromkeys(settings)
+        span.inputs = [each for each in uses if isinstance(each, Var | Buffer) and each not in settings]
+        span.inputs += [each for each in shared if self._births[each] not in statements]
+        span.outputs = [each for each in settings if each in shared or uses[each] < self._uses[each]]
 
-    def _find_tests(self, stretch: Stretch) -> None:
+    def _find_tests(self, span: RetrySpan) -> None:
         # What loops' variables and cells have been given, in all the passes so far.
         self._carried: dict[Var, Estimate] = {
-            x: ANY for x in stretch.inputs if isinstance(x, Var) and x in stretch.own
+            x: ANY for x in span.inputs if isinstance(x, Var) and x in span.own
         }
         before = None
         while before != self._carried:
-            before, known = dict(self._carried), Knowledge(dict(self._carried), self.usage.escaping)
-            self._body(stretch.statements, known)
-        for output in filter(is_single, stretch.outputs):
+            before, known = dict(self._carried), Estimates(dict(self._carried), self.usage.escaping)
+            self._body(span.statements, known)
+        for output in filter(is_single, span.outputs):
             known.finite(output, Overflow.NONE if output in self._gains else Overflow.ROUNDED)
             if self._gains.get(output):
                 known.accurate(output)
-        stretch.tests = known.tests
+        span.tests = known.tests
 
-    def _body(self, body: ir.Body, known: Knowledge) -> None:
+    def _body(self, body: ir.Body, known: Estimates) -> None:
         for statement in self.usage.needed(body):
             if isinstance(statement, ir.Let):
                 self._let(statement, known)
@@ -130,7 +130,7 @@ class Plan:
             elif isinstance(statement, ir.Block | ir.Loop):
                 self._body(statement.body, known.nested())
 
-    def _let(self, let: ir.Let, known: Knowledge) -> None:
+    def _let(self, let: ir.Let, known: Estimates) -> None:
         if let.effect == "acts":
             for each in filter(is_single, let.operands):
                 known.finite(each, Overflow.ROUNDED)
@@ -141,7 +141,7 @@ class Plan:
                 self.fused[let], found = product, found._replace(overflow=Overflow.ROUNDED)
             known.defined[let.target] = found
 
-    def _only_overflow(self, let: ir.Let, known: Knowledge) -> ir.Let | None:
+    def _only_overflow(self, let: ir.Let, known: Estimates) -> ir.Let | None:
         """The product in a sum, if nothing else in it can have overflowed."""
         if let.op in ("add", "sub") and let.target and let.target.type is F32:
             for term, other in (let.operands, let.operands[::-1]):
@@ -152,7 +152,7 @@ class Plan:
                         return product
         return None
 
-    def _give(self, statement: ir.Statement, variable: Var, value: Scalar, known: Knowledge) -> None:
+    def _give(self, statement: ir.Statement, variable: Var, value: Scalar, known: Estimates) -> None:
         if isinstance(statement, ir.Exit):
             known.defined[variable] = join(known.defined.get(variable, known[value]), known[value])
             return
@@ -161,7 +161,7 @@ class Plan:
             found = self._without_error(statement, value, known)
         self._carried[variable] = known.defined[variable] = widened(self._carried.get(variable, found), found)
 
-    def _without_error(self, statement: ir.Statement, value: Scalar, known: Knowledge) -> Estimate:
+    def _without_error(self, statement: ir.Statement, value: Scalar, known: Estimates) -> Estimate:
         """A sum has none if one term is large. A term that the loop does not change is tested before it."""
         let = value.definition if isinstance(value, Var) and value not in self.usage.escaping else None
         if isinstance(statement, ir.Repeat) and let and let.op in ("add", "sub"):
@@ -174,18 +174,18 @@ class Plan:
                     return known[value]._replace(error=0.0)
         return known.accurate(value)
 
-    def _find_retried(self, stretches: list[Stretch], statements: list[ir.Statement]) -> None:
+    def _find_retried(self, spans: list[RetrySpan], statements: list[ir.Statement]) -> None:
         moves = [move for statement in statements for move in self._moves(statement).items()]
         while True:
             count = len(self.retried), len(self.kept)
-            for stretch in (each for each in stretches if each.statements[0] not in self.retried):
-                within = list(self._walk(stretch.statements))
-                is_tested = stretch.tests or any(each in self.tests for each in within)
-                if is_tested or not self.kept.isdisjoint([*stretch.inputs, *stretch.own]):
-                    self.retried[stretch.statements[0]] = stretch
-                    self.kept.update(x for x in stretch.outputs if x in self._gains and not _is_rounded(x))
+            for span in (each for each in spans if each.statements[0] not in self.retried):
+                within = list(self._walk(span.statements))
+                is_tested = span.tests or any(each in self.tests for each in within)
+                if is_tested or not self.kept.isdisjoint([*span.inputs, *span.own]):
+                    self.retried[span.statements[0]] = span
+                    self.kept.update(x for x in span.outputs if x in self._gains and not _is_rounded(x))
                     self.steered.update(x for x in within if isinstance(x, ir.Loop) and self._is_steered(x))
-            own = {each for stretch in self.retried.values() for each in stretch.own}
+            own = {each for span in self.retried.values() for each in span.own}
             self.kept.update(
                 x for x, value in moves if value in self.kept and x in self._gains and x not in own
             )
@@ -203,7 +203,7 @@ class Plan:
 
 
 def plan_for(function: ir.Function, facts: Facts, unaliased: Collection[Value]) -> Plan:
-    """A store ends a stretch, unless results would have to be kept across it and it can be made again."""
+    """A store ends a span, unless results would have to be kept across it and it can be made again."""
     plan = Plan(function, facts)
     if plan.retried:
         stores = repeatable_stores(function, (plan.usage.written - plan.usage.read).intersection(unaliased))

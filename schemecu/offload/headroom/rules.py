@@ -20,7 +20,7 @@ from schemecu.offload.headroom.estimates import (
     is_single,
     join,
 )
-from schemecu.offload.headroom.knowledge import Knowledge, of_converted
+from schemecu.offload.headroom.knowledge import Estimates, of_converted
 from schemecu.offload.headroom.operations import (
     ANYTHING,
     COARSE,
@@ -38,7 +38,7 @@ NONE, ROUNDED, LOST = Overflow
 _MOST_SHARES = 4
 
 # The last argument is the result's gain.
-Rule: TypeAlias = Callable[[Knowledge, ir.Let, int], Estimate]
+Rule: TypeAlias = Callable[[Estimates, ir.Let, int], Estimate]
 
 
 def is_rounding(let: ir.Let) -> bool:
@@ -48,7 +48,7 @@ def is_rounding(let: ir.Let) -> bool:
     return let.op not in _RULES
 
 
-def apply(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def apply(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     if is_rounding(let):
         given = [known.finite(each, ROUNDED) for each in let.operands if is_single(each)]
         if let.op != "convert":
@@ -63,7 +63,7 @@ def _is_complex(let: ir.Let) -> bool:
     return any(each.type.kind == "complex" for each in let.operands)
 
 
-def _move(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _move(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     first, last = known[let.operands[0]], known[let.operands[-1]]
     if let.op == "abs":
         return first._replace(low=first.least, high=first.most)
@@ -86,7 +86,7 @@ def sum_of(first: Estimate, second: Estimate) -> Estimate:
     return estimate(ends, least / (2 * DIGITS), overflow, error if least < error * DIGITS else 0.0)
 
 
-def _add(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _add(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     first, second = (known[each] for each in let.operands)
     if _is_complex(let):
         return sum_of(*(each._replace(low=-each.most, high=each.most) for each in (first, second)))
@@ -95,7 +95,7 @@ def _add(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
     return sum_of(first, second if let.op == "add" else second.negated())
 
 
-def _magnified(known: Knowledge, number: Scalar, factor: Scalar, gain: int, divides: bool = False) -> float:
+def _magnified(known: Estimates, number: Scalar, factor: Scalar, gain: int, divides: bool = False) -> float:
     """The error that a number brings to a product. If that could be too much, one of the two is tested."""
     error = known[number].error
     most = 1 / known[factor].grain if divides else known[factor].most
@@ -126,7 +126,7 @@ def _is_modest(number: Scalar) -> bool:
     return isinstance(number, Const) and 1 / DIGITS < abs(number.value) < DIGITS
 
 
-def _multiply(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _multiply(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     one, other = let.operands
     pairs = [] if is_square(let) else [(one, other), (other, one)]
     error = max((_magnified(known, *pair, gain) for pair in pairs), default=0.0)
@@ -147,7 +147,7 @@ def _multiply(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
     return estimate([x * y for x in first[:2] for y in second[:2]], grain, overflow, error)
 
 
-def _divide(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _divide(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     dividend, divisor = let.operands
     if _is_complex(let):
         # Smith's method has sums within it.
@@ -173,13 +173,13 @@ def _divide(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
     return found._replace(low=-LARGEST, high=LARGEST)
 
 
-def _extreme(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _extreme(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     first, second = (known.finite(each, ROUNDED) for each in let.operands)
     pick, both = min if let.op == "min" else max, join(first, second)
     return estimate(map(pick, first[:2], second[:2]), both.grain, both.overflow, both.error)
 
 
-def _compare(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _compare(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     if _is_complex(let):
         return _sensitive(known, let, gain)
     pairs = let.operands, let.operands[::-1]
@@ -196,37 +196,37 @@ def _compare(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
     return ANY
 
 
-def _root(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _root(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     found = known.accurate(let.operands[0])
     ends = (math.sqrt(max(each, 0.0)) for each in found[:2])
     return estimate(ends, math.sqrt(found.grain), LOST if found.overflow else NONE)
 
 
-def _has_root(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _has_root(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     known.accurate(let.operands[0])
     known.finite(let.operands[0], ROUNDED)
     return ANY
 
 
-def _logarithm(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _logarithm(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     found = known.accurate(let.operands[0])
     low = math.log(found.low) if found.low > 0 else math.log(LEAST)
     return estimate((low, math.log(LARGEST)), 1 / (2 * DIGITS), LOST if found.overflow else NONE)
 
 
-def _exponential(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _exponential(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     found = known.finite(let.operands[0], ROUNDED)
     low, high = (math.exp(min(each, 100.0)) for each in found[:2])
     return estimate((low, high), error=2 * LEAST)
 
 
-def _function(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _function(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     low, high, flat, saturates = FUNCTIONS[let.op]
     found = known.finite(let.operands[0], ROUNDED if saturates else NONE)
     return estimate((low, high), error=0.0 if flat else found.error)
 
 
-def _whole(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _whole(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     """Only its sign can make a tiny number round to 1 or -1."""
     found = known[let.operands[0]]
     if (let.op == "floorf" and found.low < 0) or (let.op == "ceilf" and found.high > 0):
@@ -234,19 +234,19 @@ def _whole(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
     return estimate((math.floor(found.low), math.ceil(found.high)), 1.0, found.overflow)
 
 
-def _coarse(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _coarse(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     known.finite(let.operands[0])
     return ANY
 
 
-def _sensitive(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _sensitive(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     for each in filter(is_single, let.operands):
         known.finite(each)
         known.accurate(each)
     return SENSITIVE.get(let.op, ANY)
 
 
-def _convert(known: Knowledge, let: ir.Let, gain: int) -> Estimate:
+def _convert(known: Estimates, let: ir.Let, gain: int) -> Estimate:
     """To an integer or a double."""
     return (_coarse if let.target and let.target.type.is_integer else _sensitive)(known, let, gain)
 

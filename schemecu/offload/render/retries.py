@@ -1,4 +1,4 @@
-"""Writes each stretch that `headroom` doubts twice: as a first try in f32, and as a retry in f64.
+"""Writes each span that `headroom` doubts twice: as a first try in f32, and as a retry in f64.
 
     float y;
     do {
@@ -23,7 +23,7 @@ from schemecu.offload.headroom import rules
 from schemecu.offload.headroom.estimates import LARGEST, LEAST_NORMAL, Limit, Test, is_single
 from schemecu.offload.headroom.operations import COMPARISONS, MOVES
 from schemecu.offload.headroom.plans import Plan
-from schemecu.offload.headroom.stretches import Stretch, computes
+from schemecu.offload.headroom.retry_spans import RetrySpan, computes
 from schemecu.offload.ir import Buffer, Const, Scalar, Value, Var
 from schemecu.offload.render import operations
 from schemecu.offload.render.expressions import Expression, call, cast, literal
@@ -55,15 +55,15 @@ class _PlannedWriter(BodyWriter):
 
 
 class _Attempt(_PlannedWriter):
-    def run(self, stretch: Stretch, give_up: str) -> None:
+    def run(self, span: RetrySpan, give_up: str) -> None:
         self._give_up = give_up
-        given = {each: self._spelled.pop(each) for each in stretch.own if each in self._spelled}
-        for variable in stretch.own:
-            if variable in stretch.inputs:
+        given = {each: self._spelled.pop(each) for each in span.own if each in self._spelled}
+        for variable in span.own:
+            if variable in span.inputs:
                 self._declare(variable, given[variable])
             elif variable in self._usage.escaping:
                 self._declare(variable, None)
-        self._body(stretch.statements)
+        self._body(span.statements)
 
 
 class _FirstTry(_Attempt):
@@ -185,7 +185,7 @@ class _Retry(_Attempt):
 class RetryingWriter(_PlannedWriter):
     def __init__(self, context: Context, plan: Plan, given: dict[Value, Expression]) -> None:
         super().__init__(context, plan, given)
-        self._stretched = {each for stretch in plan.retried.values() for each in stretch.statements}
+        self._in_spans = {each for span in plan.retried.values() for each in span.statements}
 
     def _escaping(self) -> list[Var]:
         private = {x for each in self._plan.retried.values() for x in each.own if x not in each.outputs}
@@ -197,87 +197,85 @@ class RetryingWriter(_PlannedWriter):
         return super()._holder(variable)
 
     def _are_inlinable(self, steps: ir.Body) -> bool:
-        return self._stretched.isdisjoint(steps) and super()._are_inlinable(steps)
+        return self._in_spans.isdisjoint(steps) and super()._are_inlinable(steps)
 
     def _statement(self, statement: ir.Statement) -> None:
         if statement in self._plan.retried:
-            self._stretch(self._plan.retried[statement])
-        elif statement not in self._stretched:
+            self._span(self._plan.retried[statement])
+        elif statement not in self._in_spans:
             super()._statement(statement)
 
-    def _stretch(self, stretch: Stretch) -> None:
+    def _span(self, span: RetrySpan) -> None:
         self._flush()
-        for output in stretch.outputs:
+        for output in span.outputs:
             self._declare(output, None)
         with self._listing.indented("do {", closing="} while (false);"):
-            if label := self._first_try(stretch):
+            if label := self._first_try(span):
                 self._listing.add(f"{label}:;")
-            (self._retry_inline if self._is_best_inline(stretch) else self._retry_out_of_line)(stretch)
+            (self._retry_inline if self._is_best_inline(span) else self._retry_out_of_line)(span)
 
-    def _first_try(self, stretch: Stretch) -> str:
-        given: dict[Value, Expression] = {each: self._spelled[each] for each in stretch.inputs}
-        kept = [each for each in stretch.inputs if isinstance(each, Var) and each in self._plan.kept]
+    def _first_try(self, span: RetrySpan) -> str:
+        given: dict[Value, Expression] = {each: self._spelled[each] for each in span.inputs}
+        kept = [each for each in span.inputs if isinstance(each, Var) and each in self._plan.kept]
         self._listing.add(f"bool Holds = {' & '.join(f'{given[x].text}.fits()' for x in kept) or 'true'};")
         given |= {each: Expression(f"{given[each].text}.value", each.type.c_name) for each in kept}
         attempt = _FirstTry(self._context, self._plan, given)
         with self._listing.indented("{"):
-            attempt.run(stretch, self._give_up)
-            attempt.require(stretch.tests)
-            moves = self._assignments(stretch, [attempt._take(each).text for each in stretch.outputs])
+            attempt.run(span, self._give_up)
+            attempt.require(span.tests)
+            moves = self._assignments(span, [attempt._take(each).text for each in span.outputs])
             self._listing.add(f"if (!SCM_UNLIKELY(!Holds)) {{ {' '.join([*moves, 'break;'])} }}")
         return attempt.label
 
-    def _assignments(self, stretch: Stretch, values: list[str]) -> list[str]:
-        return [
-            f"{self._spelled[x].text} = {value};" for x, value in zip(stretch.outputs, values, strict=True)
-        ]
+    def _assignments(self, span: RetrySpan, values: list[str]) -> list[str]:
+        return [f"{self._spelled[x].text} = {value};" for x, value in zip(span.outputs, values, strict=True)]
 
-    def _is_best_inline(self, stretch: Stretch) -> bool:
+    def _is_best_inline(self, span: RetrySpan) -> bool:
         """To pass a local vector to a function would take it out of registers."""
-        statements = [each for each in ir.walk(stretch.statements) if each in self._usage.live]
+        statements = [each for each in ir.walk(span.statements) if each in self._usage.live]
         ops = [each.op for each in statements if isinstance(each, ir.Let) and computes(each)]
         is_short = len(ops) <= _MOST_INLINED and not any(isinstance(each, ir.Loop) for each in statements)
-        return (is_short and _SIMPLE.issuperset(ops)) or any(map(_is_local, stretch.inputs))
+        return (is_short and _SIMPLE.issuperset(ops)) or any(map(_is_local, span.inputs))
 
-    def _retry(self, stretch: Stretch, inputs: list[Expression], give_up: str) -> list[str]:
+    def _retry(self, span: RetrySpan, inputs: list[Expression], give_up: str) -> list[str]:
         """Gives the C for the outputs."""
         given: dict[Value, Expression] = {}
-        for each, value in zip(stretch.inputs, inputs, strict=True):
+        for each, value in zip(span.inputs, inputs, strict=True):
             given[each] = value
             if isinstance(each, Var) and is_single(each):
                 double = in_double(each.type).c_name
                 is_kept = each in self._plan.kept
                 given[each] = Expression(f"{value.text}.whole()", double) if is_kept else cast(value, double)
         attempt = _Retry(self._context, self._plan, given)
-        attempt.run(stretch, give_up)
+        attempt.run(span, give_up)
         return [
             f"{self._holder(each)}::of({attempt._take(each).text})"
             if each in self._plan.kept
             else cast(attempt._take(each), self._holder(each)).text
-            for each in stretch.outputs
+            for each in span.outputs
         ]
 
-    def _retry_inline(self, stretch: Stretch) -> None:
-        outputs = self._retry(stretch, [self._spelled[each] for each in stretch.inputs], self._give_up)
-        for assignment in self._assignments(stretch, outputs):
+    def _retry_inline(self, span: RetrySpan) -> None:
+        outputs = self._retry(span, [self._spelled[each] for each in span.inputs], self._give_up)
+        for assignment in self._assignments(span, outputs):
             self._listing.add(assignment)
 
-    def _retry_out_of_line(self, stretch: Stretch) -> None:
-        listing, inputs = self._listing, [self._spelled[each] for each in stretch.inputs]
-        can_fail = not set(self._usage.checks).isdisjoint(ir.walk(stretch.statements))
+    def _retry_out_of_line(self, span: RetrySpan) -> None:
+        listing, inputs = self._listing, [self._spelled[each] for each in span.inputs]
+        can_fail = not set(self._usage.checks).isdisjoint(ir.walk(span.statements))
         own = [replace(each, text=self._names.fresh(each.text)) for each in inputs]
         reporting = ["status", *self._outputs] * can_fail
-        fields = "".join(f" {self._holder(each)} f{k};" for k, each in enumerate(stretch.outputs))
+        fields = "".join(f" {self._holder(each)} f{k};" for k, each in enumerate(span.outputs))
         listing.add(f"struct Outputs {{{fields}{' bool has_passed;' * can_fail} }};")
         parameters = ", ".join(f"auto {each}" for each in (*(each.text for each in own), *reporting))
         arguments = "".join(f", {each}" for each in (*(each.text for each in inputs), *reporting))
         opening = f"const Outputs Retried = scm::out_of_line([]({parameters}) -> Outputs {{"
         with listing.indented(opening, closing=f"}}{arguments});"):
-            outputs = self._retry(stretch, own, "return {};")
+            outputs = self._retry(span, own, "return {};")
             listing.add(f"return {{{', '.join([*outputs, *['true'] * can_fail])}}};")
         if can_fail:
             listing.add(f"if (!Retried.has_passed) {self._give_up}")
-        for assignment in self._assignments(stretch, [f"Retried.f{k}" for k in range(len(stretch.outputs))]):
+        for assignment in self._assignments(span, [f"Retried.f{k}" for k in range(len(span.outputs))]):
             listing.add(assignment)
 
 

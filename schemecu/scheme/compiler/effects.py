@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.graphs import components
-from schemecu.scheme.facts import CAPTURES
+from schemecu.scheme.export_facts import CAPTURES
 
 
 def _mark_tail_calls(functions: list[ir.Function]) -> None:

@@ -10,7 +10,7 @@ from itertools import islice
 from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.graphs import components
 from schemecu.scheme.compiler.liveness import frame_liveness, variables_of
-from schemecu.scheme.facts import CAPTURES
+from schemecu.scheme.export_facts import CAPTURES
 from schemecu.scheme.runtime.global_names import (
     EVALUATOR_HOME,
     PYTHON_HOME,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from schemecu.scheme.facts import CAPTURES, QUIET
+from schemecu.scheme.export_facts import CAPTURES, QUIET
 
 if TYPE_CHECKING:
     from schemecu.scheme import core

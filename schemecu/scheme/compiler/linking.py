@@ -9,7 +9,7 @@ from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.inlinable import is_small
 from schemecu.scheme.compiler.inlines import inline
 from schemecu.scheme.compiler.survey import Known, Survey
-from schemecu.scheme.facts import MUTABLE
+from schemecu.scheme.export_facts import MUTABLE
 from schemecu.scheme.runtime.freezing import thaw
 from schemecu.scheme.runtime.global_names import EVALUATOR_HOME, variable_name
 

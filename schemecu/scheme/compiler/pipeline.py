@@ -24,7 +24,7 @@ from schemecu.scheme.compiler.packing import pack
 from schemecu.scheme.compiler.release import release_dead_values
 from schemecu.scheme.compiler.survey import Setting, Survey, is_inert
 from schemecu.scheme.compiler.typed_inlines import add_type_tests
-from schemecu.scheme.facts import MUTABLE
+from schemecu.scheme.export_facts import MUTABLE
 from schemecu.scheme.runtime.global_names import TOP_HOME
 from schemecu.scheme.runtime.unit import FILE_PREFIX, Unit
 

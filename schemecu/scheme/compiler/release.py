@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from schemecu.scheme.compiler import ir
 from schemecu.scheme.compiler.liveness import Liveness, variables_of
-from schemecu.scheme.facts import CAPTURES, QUIET
+from schemecu.scheme.export_facts import CAPTURES, QUIET
 
 
 class _Release(Liveness):

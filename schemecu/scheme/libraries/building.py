@@ -13,7 +13,7 @@ from schemecu.scheme.expander.expander import Expander, Item
 from schemecu.scheme.expander.sources import chosen_clause, included
 from schemecu.scheme.expander.syntax import Binding, Keyword, Located, TopScope, elements, strip, syntax_error
 from schemecu.scheme.expander.transformers import Procedural
-from schemecu.scheme.facts import MUTABLE, facts_of_module, python_facts
+from schemecu.scheme.export_facts import MUTABLE, facts_of_module, python_facts
 from schemecu.scheme.libraries.declarations import export_parts, head_name
 from schemecu.scheme.libraries.importing import import_set
 from schemecu.scheme.libraries.library import Library

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from schemecu.scheme.facts import MUTABLE, facts_of_module, python_facts
+from schemecu.scheme.export_facts import MUTABLE, facts_of_module, python_facts
 from schemecu.scheme.libraries.library import Library, cache_key
 from schemecu.scheme.libraries.names import name_of, spelled
 from schemecu.scheme.runtime.global_names import PYTHON_HOME

@@ -32,7 +32,7 @@ def without_repeats(forms: Sequence[Form], wanted: Form) -> list[Form]:
     return list(distinct.values())
 
 
-def sift(forms: Sequence[Form], cuda: bool) -> tuple[list[Form], dict[Form, CompileError]]:
+def compatible_part(forms: Sequence[Form], cuda: bool) -> tuple[list[Form], dict[Form, CompileError]]:
     """The forms to keep, and the errors of those at fault. One that is redefined later is in neither."""
     kept: list[Form] = []
     failures: dict[Form, CompileError] = {}
@@ -65,7 +65,7 @@ def _note_left_out(forms: Iterable[Form], of_what: str) -> None:
 
 def plain_c_part(forms: Sequence[Form], wanted: Form) -> list[Form]:
     """What a C compiler takes of a file that has a `cuda-c-lambda`. That must include `wanted`."""
-    kept, failures = sift([form for form in forms if not is_cuda(form)], cuda=False)
+    kept, failures = compatible_part([form for form in forms if not is_cuda(form)], cuda=False)
     _note_left_out(failures, "the unit of the c-lambdas, as not plain C")
     if wanted in failures:
         raise failures[wanted]
@@ -80,7 +80,7 @@ def load_as_cpp(forms: Sequence[Form], load: Callable[[Sequence[Form]], Unit]) -
         try:
             unit = load(part)
         except CompileError as error:
-            plain = plain or sift([form for form in forms if not is_cuda(form)], cuda=False)[0]
+            plain = plain or compatible_part([form for form in forms if not is_cuda(form)], cuda=False)[0]
             at_fault = building.culprits(error, part)
             if not at_fault.issubset(plain):
                 raise

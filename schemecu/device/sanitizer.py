@@ -30,7 +30,7 @@ class _Buffer:
     address: int
 
 
-def launch_carefully(runtime: Runtime, call: Call, addresses: Sequence[int]) -> None:
+def launch_sanitized(runtime: Runtime, call: Call, addresses: Sequence[int]) -> None:
     modes = merged(call.uses)
     by_vector = {
         vector: _Buffer(name, vector, modes[vector], address)

@@ -16,7 +16,7 @@ _PLAIN = ("add", "sub", "mul", "neg", "abs", "copy", "lt", "le", "eq")
 
 
 @dataclass(eq=False)
-class Stretch:
+class RetrySpan:
     """It uses its `inputs` and sets its `own` variables, of which the `outputs` are used elsewhere.
 
     A cell may be all three. `tests` come after the last statement.
@@ -79,7 +79,7 @@ def runs_in(body: ir.Body, live: set[ir.Statement | Var], harmless: Collection[i
 
 
 def rearranged(function: ir.Function, harmless: Collection[ir.Let]) -> ir.Function:
-    """Has each loop whose turns have no effect in a block of its own, so that it lies within one stretch.
+    """Has each loop whose turns have no effect in a block of its own, so that it lies within one span.
 
     What follows its last turn, such as a store of its result, comes after that block. Operations and checks
     are shared with the given function, so range analysis holds for both. That changes only by `_taken_from`.
@@ -124,7 +124,7 @@ class _Copier:
         self._loops: dict[ir.Loop, ir.Loop] = {}
 
     def body(self, body: ir.Body) -> ir.Body:
-        """One that lies in no stretch."""
+        """One that lies in no span."""
         copied: ir.Body = []
         for statement in body:
             match statement:

@@ -17,7 +17,7 @@ from schemecu.offload.lowering.memory import BufferView
 from schemecu.offload.matchers import MatcherWriter
 from schemecu.offload.refusals import Refusal, reason_for
 from schemecu.offload.registry import LOWERINGS
-from schemecu.offload.shapes import DeviceScalar, Refused, Shape
+from schemecu.offload.shapes import CaptureShape, DeviceScalar, Refused
 from schemecu.offload.specialise import CONTROL_PRIMITIVES
 from schemecu.offload.staged import PAIR, Datum, Primitive, RecordProcedure
 from schemecu.offload.types import (
@@ -55,7 +55,7 @@ STANDS_FOR = "stands_for"
 class Taken:
     """What `capture` gave earlier, as one of the parts that an object is split into."""
 
-    shape: Shape
+    shape: CaptureShape
     values: tuple[Any, ...]
 
 
@@ -102,7 +102,7 @@ def _moved(node: shapes.Node, offset: int) -> shapes.Node:
     return node
 
 
-class Walk:
+class ShapeFinder:
     def __init__(self) -> None:
         self.nodes: list[shapes.Node] = []
         self.matcher = MatcherWriter()

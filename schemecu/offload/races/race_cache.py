@@ -33,7 +33,7 @@ class _Known(NamedTuple):
     left: frozenset[int]
 
 
-class Verdicts:
+class RaceCache:
     """Vectors are known by their numbers among the inputs."""
 
     def __init__(self, body: LoopBody) -> None:
