@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache, singledispatch
 from math import prod
-from typing import Any, Literal, NoReturn, TypeAlias
+from typing import Any, Literal, NoReturn, TypeAlias, TypeVar
 
 from schemecu.arrays.elements import size_of, storage_types
 from schemecu.arrays.staging import places
@@ -21,6 +21,7 @@ from schemecu.values.errors import SchemeError
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import BOOL, S64, ScalarType
 
+T = TypeVar("T")
 Shape: TypeAlias = tuple[int, ...]
 # For each coordinate at which an operation reads an operand: which of its own it is, or None for 0.
 Axes: TypeAlias = tuple[int | None, ...]
@@ -97,6 +98,10 @@ class Rule:
 
     def __post_init__(self) -> None:
         self.prints = any(isinstance(each, CaptureShape) and each.prints for each in self.inputs)
+
+    def in_step(self, operands: Sequence[T]) -> list[T]:
+        """Those of its operands that it reads at its own flat index."""
+        return [each for each, reach in zip(operands, self.reach, strict=False) if reach is Reach.SAME]
 
 
 def never_staged(*parts: object) -> Staged:

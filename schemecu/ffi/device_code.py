@@ -17,6 +17,7 @@ from schemecu.ffi.c_types import Bool, CType, Integer, Real
 from schemecu.ffi.forms import Declare, Form, Lambda
 from schemecu.toolchain.declarations import Declaration, split, tokenize
 from schemecu.toolchain.source import line_directive, located
+from schemecu.traversal import reachable
 from schemecu.values.errors import SchemeError
 from schemecu.values.scalars import BOOL, F32, F64, ScalarType
 
@@ -124,10 +125,7 @@ def _operand(words: Sequence[str]) -> Sequence[str]:
 
 def _reached(words: Iterable[str], macros: Mapping[str, list[str]]) -> set[str]:
     """With the words of the macros among them."""
-    found = set(words)
-    while more := {word for name in found for word in macros.get(name, ())} - found:
-        found |= more
-    return found
+    return reachable(words, lambda word: macros.get(word, ()))
 
 
 def _needed(declarations: list[Declaration], words: set[str]) -> list[Declaration]:

@@ -3,24 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable
 
 from schemecu.offload import ir
 from schemecu.offload.ir import Buffer, Scalar, Var
-
-T = TypeVar("T", bound=Hashable)
-
-
-def reachable(roots: Iterable[T], following: Callable[[T], Iterable[T]]) -> set[T]:
-    """The roots, and all that they lead to."""
-    found: set[T] = set()
-    pending = list(roots)
-    while pending:
-        if (node := pending.pop()) not in found:
-            found.add(node)
-            pending += following(node)
-    return found
+from schemecu.traversal import reachable
 
 
 def free_in_body(body: ir.Body, results: Iterable[Scalar] = ()) -> list[Var | Buffer]:

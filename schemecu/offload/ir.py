@@ -245,6 +245,14 @@ class Function:
     results: tuple[Scalar, ...]
 
 
+def append_let(body: Body, op: str, type_: ScalarType, *operands: Scalar) -> Var:
+    """Adds a pure operation as it is, for a pass that has no builder."""
+    target = Var(type_)
+    target.definition = Let(None, target, op, operands)
+    body.append(target.definition)
+    return target
+
+
 def walk(body: Body) -> Iterator[Statement]:
     """Every statement, in the order written."""
     for statement in body:

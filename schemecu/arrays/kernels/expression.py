@@ -12,6 +12,7 @@ from schemecu.caches import Cache
 from schemecu.offload.ir import Value
 from schemecu.offload.shapes import CaptureShape, PlainInput, ScalarInput, VectorInput
 from schemecu.offload.unit import LONGEST_VECTOR, Unit
+from schemecu.traversal import breadth_first
 from schemecu.values.scalars import S64
 
 # Rules, each with the indices of its operands, which come before it. The last is the result.
@@ -62,19 +63,9 @@ class FusedExpression:
         passes = [index for index in skeletons if self.rules[index].skeleton != "stencil"]
         self.row_folds = passes if len(passes) > 1 or not set(passes) <= set(aligned) else []
         turns = [x for x in aligned if isinstance(self.rules[x].details, Turn) and self._reads_across(x)]
-        # A tile hands over one element, which would stand for every read of the transpose.
-        turns = [x for x in turns if x not in self._read_out_of_step()]
         self.anchors = [] if self.row_folds else passes or skeletons or turns[:1]
         self.anchor = self.anchors[0] if self.anchors else None
         self.who = self.rules[self.root if self.anchor is None else self.anchor].who
-
-    def _read_out_of_step(self) -> set[int]:
-        """The nodes that the root needs at other places than its own."""
-        found: set[int] = set()
-        for node, (rule, operands) in reversed(list(enumerate(self.key))):
-            reads = zip(operands, rule.reach, strict=True)
-            found.update([operand for operand, reach in reads if node in found or reach is not Reach.SAME])
-        return found
 
     def _reads_across(self, top: int) -> bool:
         """Whether a node's neighbours may lie far apart in memory. One transpose can undo another."""
@@ -101,13 +92,10 @@ class FusedExpression:
 
     def aligned_with(self, top: int, without: Collection[int] = ()) -> list[int]:
         """The nodes that a node reads at its own flat index, itself included."""
-        found = [top]
-        for node in found:
-            rule, operands = self.key[node]
-            for operand, reach in zip(operands, rule.reach, strict=True):
-                if reach is Reach.SAME and node not in without and operand not in found:
-                    found.append(operand)
-        return found
+        key = self.key
+        return breadth_first(
+            [top], lambda node: () if node in without else key[node][0].in_step(key[node][1])
+        )
 
     def vectors_of(self, node: int) -> list[int]:
         """Where a stored node's vectors are among the inputs; for any other node, nothing."""

@@ -165,11 +165,13 @@ class Program(KernelWriter):
             for each, found in streamed.items():
                 leaves = [next(rest) for _ in found]
                 place.known[self.staged[each]] = from_storage(builder, expression.rules[each].type, leaves)
-            values = {}
+            values: dict[Staged, Value] = {}
             for each, given in zip(handed, rest, strict=True):
                 if self._is_unfinished(each):
                     given = expression.combiner_of(each).finish(builder, given)
-                values[self.staged[each]] = given
+                # A transpose may be read at other places too, where the tile's element cannot stand for it.
+                is_tiled = each in expression.anchors and not expression.rules[each].skeleton
+                (place.known if is_tiled else values)[self.staged[each]] = given
             with standing_for(values):
                 return staged.read(builder, place)
 

@@ -18,6 +18,7 @@ from schemecu.arrays.staging.slicing import stand_in
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.types import Type, leaf_types
+from schemecu.traversal import breadth_first
 
 _CHUNKS = 4
 _MOST_CHUNKS = 16
@@ -123,10 +124,8 @@ class _Writer:
         self.program.staged[node].element = partial(_unknown, self._expression.rules[node].type)
 
     def _handed_to(self, node: int) -> list[int]:
-        found = [node]
-        for each in found:
-            operands = () if each in self._valued else self._expression.key[each][1]
-            found += [operand for operand in dict.fromkeys(operands) if operand not in found]
+        key = self._expression.key
+        found = breadth_first([node], lambda each: () if each in self._valued else key[each][1])
         return [each for each in found if each in self._valued]
 
     def source(

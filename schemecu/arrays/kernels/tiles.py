@@ -16,6 +16,7 @@ from schemecu.arrays.staging.places import Extents, Place
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value
 from schemecu.offload.types import Type
+from schemecu.traversal import breadth_first
 from schemecu.values.scalars import S64
 
 _TRANSPOSE_SIDE = 32
@@ -122,9 +123,7 @@ def _compile_stencil(job: Job) -> Kernel:
 
 def _needs_tile(job: Job) -> bool:
     """A tile computes each element of the source once, and has room for a wide neighbourhood."""
-    behind = [job.anchor.operands[0]]
-    for array in behind:
-        behind += [operand for operand in set(array.operands) if operand not in behind]
+    behind = breadth_first(job.anchor.operands[:1], lambda array: array.operands)
     is_costly = sum(array.rule.cost for array in behind if array.vectors is None) > TRIVIAL
     return is_costly or not windows.fits(windows.reads_of([job.anchor]), windows.width_of(job))
 

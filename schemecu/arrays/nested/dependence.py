@@ -11,8 +11,9 @@ from schemecu.arrays.tracing.lanes import is_local
 from schemecu.arrays.tracing.statements import Frame, Map
 from schemecu.arrays.tracing.tables import is_safe_load
 from schemecu.offload import ir
-from schemecu.offload.dependence import free_in_region, reachable
+from schemecu.offload.dependence import free_in_region
 from schemecu.offload.ir import Buffer, Const, Scalar, Var
+from schemecu.traversal import reachable
 
 Dependency: TypeAlias = ir.Statement | Var | Buffer
 

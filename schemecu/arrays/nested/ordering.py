@@ -17,7 +17,7 @@ from typing import NamedTuple, TypeAlias
 from schemecu.arrays.nested.dependence import LaneGraph
 from schemecu.arrays.tracing.statements import Call, Frame, LaneFunction, Map
 from schemecu.offload import ir
-from schemecu.offload.dependence import reachable
+from schemecu.traversal import reachable
 
 Stage: TypeAlias = tuple[float, float]
 

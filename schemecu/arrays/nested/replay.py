@@ -109,7 +109,7 @@ class Replay:
         for variable in (each for each in variables if each in self.saves):
             buffer, value = self._given(self.saves[variable]), self._copies[variable]
             if value.type is not buffer.element:
-                value = _let(out, "convert", buffer.element, value)
+                value = ir.append_let(out, "convert", buffer.element, value)
             out.append(ir.Let(None, None, "store", (self._lane, value), "acts", buffer))
 
     def _copy(self, body: ir.Body, out: ir.Body) -> bool:
@@ -199,22 +199,19 @@ class Replay:
             finally:
                 self._builder.scope = outer
             self._copies[let.target] = (
-                value if isinstance(value, Var) else _let(out, "convert", value.type, value)
+                value if isinstance(value, Var) else ir.append_let(out, "convert", value.type, value)
             )
             return
         operands, buffer = tuple(map(self.of, let.operands)), let.buffer and self.of(let.buffer)
         if buffer and self._slice.is_bounded and not is_safe_load(let):
             site = ir.Site(f"{self._builder.what}: an index is out of range", (), None, let.position, ())
-            out.append(ir.Check(let.position, _let(out, "below", BOOL, operands[0], buffer.length), site, ()))
+            out.append(
+                ir.Check(
+                    let.position, ir.append_let(out, "below", BOOL, operands[0], buffer.length), site, ()
+                )
+            )
         target, effect = let.target and self._fresh(let.target), "reads" if is_safe_load(let) else let.effect
         out.append(copy := replace(let, target=target, operands=operands, buffer=buffer, effect=effect))
         if target and let.target:
             target.definition = copy
             self._save([let.target], out)
-
-
-def _let(out: ir.Body, op: str, type_: Any, *operands: Scalar) -> Var:
-    target = Var(type_)
-    target.definition = ir.Let(None, target, op, operands)
-    out.append(target.definition)
-    return target

@@ -88,23 +88,21 @@ class Lifter:
     def chosen(self, shape: Shape, values: tuple[Any, ...]) -> Lifter:
         """The one for some sizes, if the fold has another form for tiles."""
         for other in self._unbranched:
-            if (form := other.chosen(shape, values))._runs_in_tiles(shape, values):
+            form = other.chosen(shape, values)
+            # With deferred operands, it is worth storing them to find out whether it pays.
+            if (tiled := form._tiled_shapes(shape, values)) and (
+                self._calls.deferred or form._pays(shape, *tiled, values)
+            ):
                 return form
-        if self._tiled and (fold := self._tiled.fold).roles:
-            with suppress(ArithmeticError):
-                if fills_tiles(
-                    fold.roles, (*(shape[axis] for axis in fold.axes or ()), *fold.extents(*values))
-                ):
-                    return self._tiled
-        return self
+        return self._tiled if self._tiled and self._tiled._tiled_shapes(shape, values) else self
 
-    def _runs_in_tiles(self, shape: Shape, values: tuple[Any, ...]) -> bool:
-        """With deferred operands, whether it is worth storing them to find out."""
+    def _tiled_shapes(self, shape: Shape, values: tuple[Any, ...]) -> tuple[Shape, Shape] | None:
+        """Those of the totals and of each fold, if they make a contraction that fills tiles."""
         with suppress(ArithmeticError):
             own, folded = tuple(shape[axis] for axis in self.fold.axes or ()), self.fold.extents(*values)
             if self.fold.roles and min(folded) > 0 and fills_tiles(self.fold.roles, own + folded):
-                return bool(self._calls.deferred or self._pays(shape, own, folded, values))
-        return False
+                return own, folded
+        return None
 
     def totals(
         self, shape: Shape, values: tuple[Any, ...], operands: Sequence[Array]

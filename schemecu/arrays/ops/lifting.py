@@ -17,6 +17,7 @@ from schemecu.arrays.staging.branches import (
     assume_taken,
     has_branching_loads,
     hoist_loads,
+    obligation,
     unbranched,
 )
 from schemecu.arrays.staging.folds import (
@@ -305,9 +306,9 @@ def _with_check(statement: ir.Statement) -> ir.Body:
     """Gives a load a check of its index."""
     if not (isinstance(statement, ir.Let) and statement.buffer):
         return [statement]
-    test = Var(BOOL)
-    test.definition = ir.Let(None, test, "below", (statement.operands[0], statement.buffer.length))
-    return [test.definition, ir.Check(None, test, ir.Site("", (), None, None, ()), ()), statement]
+    body: ir.Body = []
+    test = ir.append_let(body, "below", BOOL, statement.operands[0], statement.buffer.length)
+    return [*body, obligation(test), statement]
 
 
 def harmless(calls: Calls, fold: Liftable, values: Sequence[Any], shape: Shape) -> Callable[..., bool]:

@@ -18,6 +18,7 @@ from schemecu.arrays.passes import fusion
 from schemecu.arrays.staging.places import Staged
 from schemecu.caches import MOST_ENTRIES
 from schemecu.offload.types import StructType, Type
+from schemecu.traversal import breadth_first
 
 # With more vectors to write, a thread takes fewer neighbours, or runs out of registers.
 _MOST_VECTORS = 4
@@ -41,12 +42,11 @@ def together(arrays: Sequence[Array]) -> Array:
 
 def _in_step(root: Array) -> list[Array]:
     """The delayed arrays that it reads at its own place."""
-    found = [root]
-    for array in found:
-        for operand, reach in zip(array.operands, array.rule.reach, strict=False):
-            if reach is Reach.SAME and operand.vectors is None and operand.shape == root.shape:
-                found += [operand] * (operand not in found)
-    return found
+
+    def operands(array: Array) -> list[Array]:
+        return [x for x in array.rule.in_step(array.operands) if x.vectors is None and x.shape == root.shape]
+
+    return breadth_first([root], operands)
 
 
 def _left_out(outputs: Sequence[Array], room: int, by_rows: bool) -> list[Array]:
@@ -63,9 +63,7 @@ def _left_out(outputs: Sequence[Array], room: int, by_rows: bool) -> list[Array]
 
 def _inputs(array: Array, apart: Sequence[Array]) -> set[Array]:
     """What its kernel reads, once some producers are stored."""
-    fused = [array]
-    for each in fused:
-        fused += [x for x in each.operands if x not in fused and each not in apart]
+    fused = breadth_first([array], lambda each: () if each in apart else each.operands)
     return {each for each in fused if each in apart or each.vectors is not None}
 
 

@@ -23,6 +23,7 @@ from schemecu.arrays.kernels.sites import ReadSite, RowSites, Sites, WindowSites
 from schemecu.arrays.operators.combiners import InOrder
 from schemecu.arrays.staging.measures import HEAVY, LOOP, TRIVIAL, WORK_A_BYTE
 from schemecu.device import current
+from schemecu.traversal import breadth_first
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.scalars import ScalarType
 
@@ -268,15 +269,12 @@ class _RowKernel(_Kernel):
 
     def _behind(self, array: Array) -> list[Array | NumericVector]:
         """What the kernel reads for its elements or terms, apart from totals."""
-        found: list[Array | NumericVector] = [x for x in array.values if isinstance(x, NumericVector)]
-        pending = [*array.operands]
-        for each in pending:
-            if each not in self.fused:
-                found.append(each)
-            elif not each.rule.skeleton:
-                found += [x for x in each.values if isinstance(x, NumericVector)]
-                pending += [operand for operand in each.operands if operand not in pending]
-        return found
+        inner = {array, *(each for each in self.fused if not each.rule.skeleton)}
+        reached = breadth_first([array], lambda each: each.operands if each in inner else ())
+        vectors = [
+            x for each in reached if each in inner for x in each.values if isinstance(x, NumericVector)
+        ]
+        return [*vectors, *(each for each in reached if each not in self.fused)]
 
     def _reads_in_full(self, array: Array) -> bool:
         return any(_size(each) >= self._sites.count * self._sites.length for each in self._behind(array))

@@ -24,6 +24,7 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Value
 from schemecu.offload.staged import Struct
 from schemecu.offload.types import StructType, Type
+from schemecu.traversal import breadth_first
 
 # With a larger total, a thread has fewer loads in flight.
 _TOTAL_BYTES = 16
@@ -106,10 +107,9 @@ def joint(folds: Sequence[Array]) -> Array:
 
 
 def _fused(fold: Array) -> list[Array]:
-    fused = [fold]
-    for each in fused:
-        fused += [x for x in each.operands if x.vectors is None and not x.rule.skeleton and x not in fused]
-    return fused
+    return breadth_first(
+        [fold], lambda each: (x for x in each.operands if x.vectors is None and not x.rule.skeleton)
+    )
 
 
 def _may_have_siblings(array: Array) -> bool:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 from schemecu.arrays.staging import slicing
@@ -17,7 +18,7 @@ from schemecu.arrays.staging.places import ONE
 from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.ir import Scalar, Value, Var
-from schemecu.values.scalars import BOOL, S64, ScalarType
+from schemecu.values.scalars import BOOL, S64
 
 # Gives the statements that take the place of a block, whose `If` has loads.
 Unbranching: TypeAlias = Callable[[ir.Block, ir.If], ir.Body]
@@ -36,16 +37,15 @@ def has_branching_loads(body: ir.Body) -> bool:
     return any(map(_branch_with_load, body))
 
 
+def obligation(test: Scalar) -> ir.Check:
+    """A check that is there to be proved needless, and so has no message."""
+    return ir.Check(None, test, ir.Site("", (), None, None, ()), ())
+
+
 def _checks(test: Scalar, truth: bool) -> ir.Body:
     """They fail unless a test has some truth. A comparison is put as one of an index, which can be proved."""
     body: ir.Body = []
-
-    def emit(op: str, type_: ScalarType, *operands: Scalar) -> Var:
-        target = Var(type_)
-        target.definition = ir.Let(None, target, op, operands)
-        body.append(target.definition)
-        return target
-
+    emit = partial(ir.append_let, body)
     let = test.definition if isinstance(test, Var) else None
     if let and let.op == "not":
         return _checks(let.operands[0], not truth)
@@ -55,7 +55,7 @@ def _checks(test: Scalar, truth: bool) -> ir.Body:
         test = emit("below", BOOL, low, high if is_strict else emit("add", S64, high, ONE))
     elif not truth:
         test = emit("not", BOOL, test)
-    return [*body, ir.Check(None, test, ir.Site("", (), None, None, ()), ())]
+    return [*body, obligation(test)]
 
 
 def assume_taken(block: ir.Block, branch: ir.If) -> ir.Body:

@@ -12,14 +12,7 @@ from schemecu.offload import ir
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import INEXACT
 from schemecu.offload.ir import Scalar, Value, Var
-from schemecu.values.scalars import BOOL, F32, S64, ScalarType
-
-
-def _defined(body: ir.Body, op: str, type_: ScalarType, *operands: Scalar) -> Var:
-    variable = Var(type_)
-    variable.definition = ir.Let(None, variable, op, operands)
-    body.append(variable.definition)
-    return variable
+from schemecu.values.scalars import BOOL, F32, S64
 
 
 @dataclass(eq=False)
@@ -35,9 +28,11 @@ def unless_retried(builder: Builder, written: CountedLoop, untested: Untested) -
     position, totals = written.block.position, builder.leaves(untested.total)
     results = [Var(each.type) for each in written.state]
     body: ir.Body = []
-    test = _defined(body, "is_retry", BOOL, next(each for each in totals if each.type.part is F32))
+    test = ir.append_let(body, "is_retry", BOOL, next(each for each in totals if each.type.part is F32))
     branch = ir.If(position, test, [_moved_loop(written, results)], [])
-    taken = [_defined(branch.otherwise, op, x.type, x) for op, x in zip(untested.ops, totals, strict=True)]
+    taken = [
+        ir.append_let(branch.otherwise, op, x.type, x) for op, x in zip(untested.ops, totals, strict=True)
+    ]
     branch.otherwise.append(ir.Exit(position, dict(zip(results, taken, strict=True))))
     return builder.values(*results), [*body, ir.Block(position, results, [branch])]
 
@@ -56,9 +51,9 @@ def _moved_loop(written: CountedLoop, results: Sequence[Var]) -> ir.Loop:
         turn.append(statement)
     pairs = list(zip(state, written.state, strict=True))
     loop = ir.Loop(position, {counter: ZERO} | {new: written.loop.initial[old] for new, old in pairs}, [])
-    goes_on = _defined(loop.body, "lt", BOOL, counter, written.limit)
+    goes_on = ir.append_let(loop.body, "lt", BOOL, counter, written.limit)
     values = {new: written.loop.repeats[0].values[old] for new, old in pairs}
-    values[counter] = _defined(turn, "add", S64, counter, ONE)
+    values[counter] = ir.append_let(turn, "add", S64, counter, ONE)
     loop.repeats.append(ir.Repeat(position, loop, values, {goes_on: True}))
     turn += loop.repeats
     slicing.rename(turn, names)

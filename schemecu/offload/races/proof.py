@@ -19,6 +19,7 @@ from schemecu.offload.indexing.forms import Atoms, Forms
 from schemecu.offload.indexing.guards import ONE, Guard
 from schemecu.offload.ir import Buffer, Var
 from schemecu.offload.ranges.polynomials import Polynomial, constant
+from schemecu.traversal import breadth_first
 
 _MOST_PAIRS = 5000
 _MOST_ROUNDS = 50
@@ -201,10 +202,5 @@ class _Meeting:
 
 def _reached(*forms: Polynomial) -> list[Atom]:
     """The atoms of some forms and of their operands, in order of rank."""
-    found: set[Atom] = set()
-    pending = atoms_in(*forms)
-    while pending:
-        if (atom := pending.pop()) not in found:
-            found.add(atom)
-            pending += atoms_in(*atom.operands)
+    found = breadth_first(atoms_in(*forms), lambda atom: atoms_in(*atom.operands))
     return sorted(found, key=lambda atom: atom.rank)
