@@ -96,6 +96,17 @@ def test_what_needs_numbers_on_the_host_is_still_right(compiled, body):
     compiled(f"(lambda (a) {body})", "(ramp 6 0)", "(ramp 6 3)")
 
 
+def test_one_call_with_an_infinite_sum_does_not_bring_later_sums_to_the_host(compiled):
+    assert compiled("(lambda (a) (scaled a (array-sum a)))", "(ramp 6 +inf.0)", "(ramp 6 1)") == 0
+
+
+def test_sums_that_are_always_infinite_stop_being_made_twice(compiled, scheme, runs):
+    compiled("(lambda (a) (scaled a (array-sum a)))", "(ramp 6 +inf.0)")
+    runs.clear()
+    scheme("(apply fast given)")
+    assert len(runs) == 1
+
+
 def test_vectors_are_read_as_they_are_at_each_call(compiled, scheme):
     scheme("(define table (f32vector 2 3)) (define (set first) (f32vector-set! table 0 first) (ramp 5 0))")
     for use in ("(scaled a (f32vector-ref table 0))", "(array-map (lambda (x) (f32vector-ref table 0)) a)"):

@@ -300,6 +300,29 @@ def test_a_long_f32_sum_does_not_drift(run, place):
     assert run(SUMS[place], a=tenths) == pytest.approx(tenths.sum(dtype="d"), rel=1e-5)
 
 
+@pytest.mark.parametrize("is_compiled", [False, True])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("(array-sum a)", np.sum),
+        ("(array-mean a)", np.mean),
+        ("(array-fold-left + 0.0 a)", np.sum),
+        ("(array-fold (lambda (s x) (+ s (* x x))) 0.0 a)", lambda a: a @ a),
+        ("(array-fold (lambda (s x) (min 1e300 (+ s x))) 0.0 a)", np.sum),
+        ("(array-fold * 1.0 (array-slice a 0 2))", lambda a: a[0] * a[1]),
+        ("(real-part (array-sum (array-cast a 'c64)))", np.sum),
+        ("(slope (array-fold (lambda (s x) (make-line (+ (slope s) x) 1)) (make-line 0.0 0) a))", np.sum),
+        ("(+ (array-fold max -inf.0 a) (array-sum a))", lambda a: a.max() + a.sum()),
+    ],
+)
+def test_an_f32_total_for_the_host_has_the_hosts_range(run, text, expected, is_compiled):
+    procedure = run(f"({'array-compile' if is_compiled else 'values'} (lambda (a) {text}))")
+    ones, cancelling = np.ones(20_001), np.repeat([2.0**127, -(2.0**127)], [10_001, 10_000])
+    for a in [ones, ones, ones, cancelling, ones * 2.0**120, ones, ones * np.nan, ones * -np.inf, ones]:
+        found = run("(procedure a)", procedure=procedure, a=a.astype("f"))
+        assert found == pytest.approx(expected(a), nan_ok=True)
+
+
 @pytest.mark.parametrize("fold", ["fold", "fold-right", "reduce"])
 def test_the_sum_of_a_rows_list_does_not_drift(scheme, fold):
     scheme("(import (srfi 1))")

@@ -40,6 +40,8 @@ primitives = Primitives()
 _MOST_SIGNATURES = 32
 # A call that leaves the recorded paths is run twice. This many may, beyond two for each one that does not.
 _MOST_STRAYS = 8
+# So is a call whose numbers leave the range of f32. After this many in a row, numbers go to the host.
+_MOST_MISSES = 3
 
 
 @dataclass
@@ -61,6 +63,8 @@ class _Code:
     # The first flonum given at each position, and the positions that have since had another.
     flonums: dict[int, float] = field(default_factory=dict)
     varying: set[int] = field(default_factory=set)
+    # How many of the last calls failed when speculated, and not in the ordinary way.
+    misses: int = 0
 
 
 @dataclass(slots=True)
@@ -124,15 +128,21 @@ class _Compiled:
         code = self._codes.get(found) or self._new_code(found)
         if not code.may_speculate or runtime.careful or runtime.recording:
             return plain_call
-        ticket, call = runtime.tickets, None
+        ticket, failed, call = runtime.tickets, failures_of(runtime).count, None
         try:
             call = _call_of(code, arguments, list(captured))
-            return self._speculate(runtime, code, call)
+            result = self._speculate(runtime, code, call)
         except SchemeError as error:
             _forget_failures(runtime, error, ticket)
+        else:
+            code.misses = 0
+            return result
+        is_due_to_data = failures_of(runtime).count != failed
         result = call_isolated(*plain_call)
-        if code.defers_numbers and (code.varying or (call and call.run and call.run.has_deferred)):
-            # The procedure itself is sound, so it needs some number on the host.
+        # The procedure itself is sound, so it needs some number on the host: always, or for these contents.
+        code.misses += 1
+        has_deferred = code.varying or (call and call.run and call.run.has_deferred)
+        if code.defers_numbers and (code.misses >= _MOST_MISSES if is_due_to_data else has_deferred):
             code.defers_numbers = False
             code.histories.clear()
         return result

@@ -84,7 +84,10 @@ class Program(KernelWriter):
         return self.expression.rules[node].type
 
     def _is_unfinished(self, node: int) -> bool:
-        return self._handed_type(node) != self.expression.rules[node].type
+        is_checked = (
+            isinstance(self.staged[node], StagedFold) and self.expression.combiner_of(node).must_be_finite
+        )
+        return is_checked or self._handed_type(node) != self.expression.rules[node].type
 
     @property
     def operands(self) -> tuple[int, ...]:
@@ -168,7 +171,7 @@ class Program(KernelWriter):
             values: dict[Staged, Value] = {}
             for each, given in zip(handed, rest, strict=True):
                 if self._is_unfinished(each):
-                    given = expression.combiner_of(each).finish(builder, given)
+                    given = expression.combiner_of(each).result(builder, given)
                 # A transpose may be read at other places too, where the tile's element cannot stand for it.
                 is_tiled = each in expression.anchors and not expression.rules[each].skeleton
                 (place.known if is_tiled else values)[self.staged[each]] = given

@@ -79,6 +79,12 @@ class Algebra:
         pairs = zip(self.monoids, leaf_types(self.state), strict=True)
         return tuple(monoid is SUM and leaf.is_inexact for monoid, leaf in pairs)
 
+    @cached_property
+    def accumulates_f32(self) -> bool:
+        """Whether its state has an f32 that gathers rounding errors, and may overflow on the way."""
+        pairs = zip(self.float_sums, leaf_types(self.state), strict=True)
+        return self.drifts or any(is_sum and leaf.part is F32 for is_sum, leaf in pairs)
+
     def is_one(self, monoid: Monoid) -> bool:
         """Whether the state is a single number, with that monoid."""
         return isinstance(self.state, ScalarType) and self.monoids == (monoid,)

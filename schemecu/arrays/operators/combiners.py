@@ -7,7 +7,7 @@ Each element becomes a `term`, and the initial value a `start`. Those are combin
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from math import isnan
@@ -48,18 +48,23 @@ def in_f64(type_: Type) -> Type:
     return _with_leaves(type_, (in_double(leaf) if leaf.part is F32 else leaf for leaf in leaf_types(type_)))
 
 
-def doubled(algebra: Algebra) -> Type:
-    """The state with f64 for f32, as the host has it, if a long run of steps would lose by f32."""
-    return in_f64(algebra.state) if algebra.drifts or any(algebra.float_sums) else algebra.state
+def doubled(algebra: Algebra) -> Algebra:
+    """With f64 for f32 in its state, as the host has it, if a long run of steps would lose by f32."""
+    is_lossy = algebra.drifts or any(algebra.float_sums)
+    return replace(algebra, state=in_f64(algebra.state), drifts=False) if is_lossy else algebra
 
 
 @dataclass(frozen=True)
 class Combiner:
-    """Calls the operator as it is. Its own errors name `who`, at `position`."""
+    """Calls the operator as it is. Its own errors name `who`, at `position`.
+
+    A result that `must_be_finite` is a speculation's, which ends where the host would fold again in f64.
+    """
 
     who: str
     algebra: Algebra
     position: Position | None = None
+    must_be_finite: bool = False
 
     @property
     def accumulator(self) -> Type:
@@ -92,6 +97,13 @@ class Combiner:
     def finish(self, builder: Builder, total: Value) -> Value:
         return builder.convert(total, self.algebra.state, checked=False)
 
+    def result(self, builder: Builder, total: Value) -> Value:
+        """What `finish` gives, once it is checked."""
+        finished = self.finish(builder, total)
+        for leaf in builder.leaves(finished) if self.must_be_finite else ():
+            builder.check(builder.primitive("finite?", leaf), "a total of {} may have overflowed", leaf)
+        return finished
+
     # An accumulator in two parts, as `totals` describes. All but sums of floats stay in the low one.
 
     def nothing(self, builder: Builder) -> Value:
@@ -118,7 +130,7 @@ class InOrder(Combiner):
 
     @property
     def accumulator(self) -> Type:
-        return doubled(self.algebra)
+        return doubled(self.algebra).state
 
     @property
     def term_type(self) -> Type:

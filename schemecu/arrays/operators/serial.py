@@ -37,9 +37,9 @@ class SerialFold:
     def in_order(self, builder: Builder) -> Value:
         """Each step is rounded as on the host."""
         algebra = self._settled(builder)
-        if algebra is None or doubled(algebra) == algebra.state:
+        if algebra is None or (wide := doubled(algebra).state) == algebra.state:
             return self._plain(builder, None, self.initial)
-        start = builder.convert(self.initial, doubled(algebra), checked=False)
+        start = builder.convert(self.initial, wide, checked=False)
         return builder.convert(self._plain(builder, algebra, start), algebra.state, checked=False)
 
     def accurately(self, builder: Builder) -> Value:
@@ -49,7 +49,7 @@ class SerialFold:
             return self._plain(builder, None, self.initial)
         if not algebra.drifts or _size(self.extents) <= _STRETCH:
             return self._with_totals(builder, algebra)
-        wider = replace(algebra, state=doubled(algebra), drifts=False)
+        wider = doubled(algebra)
 
         def in_f64() -> Value:
             fold = replace(self, initial=builder.convert(self.initial, wider.state, checked=False))

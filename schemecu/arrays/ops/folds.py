@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from math import prod
 from typing import Any
 
@@ -17,12 +17,11 @@ from schemecu.arrays.kernels.scans import ScanDetails
 from schemecu.arrays.kernels.totals import LARGEST_BYTES, totals_of
 from schemecu.arrays.operators import chunks
 from schemecu.arrays.operators.algebra import Algebra
-from schemecu.arrays.operators.combiners import Combiner, InOrder, Wide, regrouping
+from schemecu.arrays.operators.combiners import Combiner, InOrder, Wide, doubled, regrouping
 from schemecu.arrays.operators.monoids import SUM
 from schemecu.arrays.operators.totals import WideSum
-from schemecu.arrays.ops import make
+from schemecu.arrays.ops import make, scalars
 from schemecu.arrays.ops.cast import cast
-from schemecu.arrays.ops.reading import only_element
 from schemecu.arrays.ops.shapes import reshape
 from schemecu.arrays.passes.placement import FLATTENED, Flattened, place_operator, regular
 from schemecu.arrays.procedures import Trial, take, take_procedure
@@ -38,6 +37,7 @@ from schemecu.offload.ir import Value
 from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.types import StructType, Type, host_value
 from schemecu.scheme.builtins import arithmetic
+from schemecu.scheme.builtins.numbers import finite_p
 from schemecu.values.atoms import boolean
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.position import Position
@@ -52,6 +52,10 @@ class _Operator:
     inputs: tuple[CaptureShape, CaptureShape]
     algebra: Algebra
     cost: int
+
+    @cached_property
+    def in_f64(self) -> _Operator:
+        return replace(self, algebra=doubled(self.algebra))
 
 
 _operators: Cache[Hashable, _Operator | Flattened] = Cache()
@@ -226,35 +230,53 @@ def _total_rule(operator: _Operator, initial: object, shape: Shape) -> Rule | No
     )
 
 
-def fold_all(operator: object, initial: object, array: Array, who: str = "array-fold-all") -> Any:
-    """The fold of all elements, as a Scheme value, or `FLATTENED`. The device is idle meanwhile."""
+def fold_all(
+    operator: object, initial: object, array: Array, who: str = "array-fold-all", in_f64: bool = False
+) -> Any:
+    """The fold of all elements, as a Scheme value, or `FLATTENED`. The device is idle meanwhile.
+
+    If a total in f32 is not finite, the fold is made again `in_f64`, which has the host's range.
+    """
     runtime, integer = current.runtime(), initial if type(initial) is int else None
     if runtime.recording:
         runtime.refuse_while_recording(who)
     if integer:
         array = _signed_if_needed(who, integer, array)
     (captured, values), (start, start_values) = take(operator), take(initial)
-    key = who, captured, start, integer, array.type, array.shape
-    rule = _total_rules.get(key)
-    if rule is None:
-        found, given = _examined(who, operator, initial, array.type)
+    key = who, captured, start, integer, array.type, array.shape, in_f64
+    values += start_values
+    if (rule := _total_rules.get(key)) is not None:
+        algebra = rule.details.combiner.algebra
+    else:
+        found, _ = _examined(who, operator, initial, array.type)
         if found is FLATTENED:
             return found
-        rule = _total_rule(found, initial, array.shape)
-        if rule is None:
-            return only_element(regular(_folded(found, given, initial, array, ())))
-        if rule.details.combiner.position is None:
+        found = found.in_f64 if in_f64 else found
+        algebra, rule = found.algebra, _total_rule(found, initial, array.shape)
+        if rule and rule.details.combiner.position is None:
             _total_rules[key] = rule
-    total = Array(rule, (), values + start_values, (array,))
-    if not rule.details.to_host:
-        return _on_host(rule.type, [vector.read[0] for vector in force(total)])
-    return _on_host(rule.type, execute(total, totals_of(runtime).run))
+    total = Array(rule, (), values, (array,)) if rule else regular(_folded(found, values, initial, array, ()))
+    if rule and rule.details.to_host:
+        leaves = execute(total, totals_of(runtime).run)
+    else:
+        leaves = [vector.read[0] for vector in force(total)]
+    if algebra.accumulates_f32 and not all(map(finite_p, leaves)):
+        return fold_all(operator, initial, array, who, in_f64=True)
+    return _on_host(total.type, leaves)
 
 
-def total(operator: object, initial: object, array: Array, who: str) -> Array | Flattened:
-    """The fold of all elements, as an array of no axes."""
+def deferred_total(operator: object, initial: object, array: Array, who: str) -> object:
+    """What `fold_all` gives, with its numbers left on the device."""
     array = _signed_if_needed(who, initial, array)
-    return _folded(*_examined(who, operator, initial, array.type), initial, array, ())
+    found, values = _examined(who, operator, initial, array.type)
+    if found is FLATTENED:
+        return found
+    if not array.size:
+        return scalars.deferred(regular(_folded(found, values, initial, array, ())))
+    if not (combiner := _combiner(found, initial, 1, array.size)):
+        return fold_all(operator, initial, array, who)  # The operator's test is waited for anyway.
+    combiner = replace(_placed(combiner), must_be_finite=found.algebra.accumulates_f32)
+    return scalars.deferred(delayed(_fold_rule(found, combiner, len(array.shape)), (), values, (array,)))
 
 
 def scan(operator: object, initial: object, array: Array, who: str = "array-scan") -> Array | Flattened:

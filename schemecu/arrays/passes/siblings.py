@@ -60,9 +60,9 @@ class _Joint(Combiner):
     def sums(self) -> tuple[bool, ...]:
         return tuple(is_sum for part in self.parts for is_sum in part.sums)
 
-    def finish(self, builder: Builder, total: Value) -> Value:
+    def result(self, builder: Builder, total: Value) -> Value:
         pairs = zip(self.parts, _fields(total), strict=True)
-        return builder.values(*(part.finish(builder, own) for part, own in pairs))
+        return builder.values(*(part.result(builder, own) for part, own in pairs))
 
 
 @lru_cache(MOST_ENTRIES)
@@ -91,7 +91,8 @@ def _joint_rule(rules: tuple[Rule, ...]) -> Rule:
     algebra = replace(
         combiners[0].algebra, monoids=tuple(x for each in combiners for x in each.algebra.monoids)
     )
-    details = first.details._replace(combiner=_Joint(first.who, algebra, parts=combiners))
+    must_be_finite = any(each.must_be_finite for each in combiners)
+    details = first.details._replace(combiner=_Joint(first.who, algebra, None, must_be_finite, combiners))
     type_, reach = StructType(None, tuple(x.type for x in rules)), tuple(r for x in rules for r in x.reach)
     return Rule(first.who, type_, inputs, reach, stage, sum(rule.cost for rule in rules), "fold", details)
 

@@ -9,7 +9,7 @@ from schemecu.arrays import speculation
 from schemecu.arrays.array import Array, Nested, stored
 from schemecu.arrays.contexts import Context, Inside, any_row
 from schemecu.arrays.operators.serial import SerialFold
-from schemecu.arrays.ops import folds, maps, scalars, shapes
+from schemecu.arrays.ops import folds, maps, shapes
 from schemecu.arrays.ops.arguments import as_array
 from schemecu.arrays.ops.axes import order_ending_in
 from schemecu.arrays.ops.cast import cast
@@ -66,10 +66,9 @@ def _total(on: Context, operator: Any, initial: Any, source: Array | Staged) -> 
     """Of all elements."""
     who, initial = on.who, initial if type(initial) is int else meeting(on, initial, source)
     if isinstance(source, Array):
-        if not speculation.defers_numbers():
-            return folds.fold_all(operator, initial, source, who)
-        delayed = folds.total(operator, initial, source, who)
-        return delayed if delayed is FLATTENED else scalars.deferred(delayed)
+        if speculation.defers_numbers():
+            return folds.deferred_total(operator, initial, source, who)
+        return folds.fold_all(operator, initial, source, who)
     builder, initial = on.builder, on.builder.value(initial)
     if total := _in_all_lanes(builder, who, operator, initial, source):
         return total
