@@ -17,22 +17,28 @@ RECORDS = """
 
 
 @pytest.fixture(scope="session")
-def run():
+def top_level():
+    # Importing it reads the settings, which must wait until the options have been applied.
+    from schemecu.scheme.toplevel import TopLevel
+
+    top = TopLevel()
+    top.evaluate(RECORDS, "<records>")
+    return top
+
+
+@pytest.fixture
+def run(top_level):
     """Evaluates an expression whose free variables are given, with arrays to and from NumPy.
 
-    One text is one procedure for the whole session, so its kernels are compiled once for all sizes.
+    Within a test one text is one procedure, so its kernels are compiled once for all sizes. The next test
+    gets another, since it may plan for other limits.
     """
-    # Importing these reads the settings, which must wait until the options have been applied.
     from schemecu.arrays.array import Array
     from schemecu.arrays.ops import make
     from schemecu.interop.host_arrays import element_type_of, elements_of
     from schemecu.scheme.calls import call
-    from schemecu.scheme.toplevel import TopLevel
     from schemecu.values.data import MultipleValues, Pair, from_list
     from schemecu.values.numeric_vectors import vector_from_bytes
-
-    top = TopLevel()
-    top.evaluate(RECORDS, "<records>")
 
     def to_scheme(value):
         if not isinstance(value, np.ndarray):
@@ -50,7 +56,7 @@ def run():
 
     @cache
     def procedure(text, names):
-        return top.evaluate(f"(lambda ({' '.join(names)}) {text})", "<test>")
+        return top_level.evaluate(f"(lambda ({' '.join(names)}) {text})", "<test>")
 
     return lambda text, **given: to_numpy(
         call(procedure(text, tuple(given)), *map(to_scheme, given.values()))
