@@ -21,7 +21,7 @@ from schemecu.interop.host_arrays import element_type_of, elements_of, type_of
 from schemecu.interop.record_types import RecordTypes
 from schemecu.offload.types import StructType, Type, leaf_types
 from schemecu.values.atoms import UNSPECIFIED, Constant
-from schemecu.values.data import String, cons, text_of, to_list
+from schemecu.values.data import String, cons, path_of, to_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numeric_vectors import NumericVector, make_vector
 from schemecu.values.primitives import Primitives
@@ -101,7 +101,7 @@ def array_of(who: str, elements: NDArray[Any], types: RecordTypes | None = None)
 
 @primitives.define("load-npy")
 def load_npy(file: Any, *record_types: Any) -> Array:
-    path = text_of("load-npy", file)
+    path = path_of("load-npy", file)
     who = f"load-npy: {path}"
     types = RecordTypes(who, record_types)
     with file_errors("load-npy", path), open(path, "rb") as stream:
@@ -113,7 +113,7 @@ def load_npy(file: Any, *record_types: Any) -> Array:
 
 @primitives.define("save-npy")
 def save_npy(file: Any, array: Any) -> Constant:
-    path, elements = text_of("save-npy", file), elements_to_save("save-npy", array)
+    path, elements = path_of("save-npy", file), elements_to_save("save-npy", array)
     # NumPy remarks on the later versions of its format, which long or Unicode field names need.
     with file_errors("save-npy", path), warnings.catch_warnings(action="ignore"):
         write_whole(path, lambda stream: np.save(stream, elements))
@@ -122,7 +122,7 @@ def save_npy(file: Any, array: Any) -> Constant:
 
 @primitives.define("load-npz")
 def load_npz(file: Any, *record_types: Any) -> object:
-    path = text_of("load-npz", file)
+    path = path_of("load-npz", file)
     types, entries = RecordTypes(f"load-npz: {path}", record_types), []
     # `zipfile` raises a RuntimeError for what is encrypted, or compressed in a way that it does not know.
     damage = zipfile.BadZipFile, zlib.error, RuntimeError
@@ -138,7 +138,7 @@ def load_npz(file: Any, *record_types: Any) -> object:
 
 @primitives.define("save-npz")
 def save_npz(file: Any, table: object) -> Constant:
-    path, arrays = text_of("save-npz", file), named_entries("save-npz", table)
+    path, arrays = path_of("save-npz", file), named_entries("save-npz", table)
     for name in arrays:
         if "\0" in name or "/" in name or "\\" in name:
             raise wrong_type("save-npz", "a name that a file could have, with no folder", String(name))

@@ -9,7 +9,7 @@ from schemecu.scheme.runtime.backtrace import calling_position
 from schemecu.scheme.runtime.registers import registers
 from schemecu.scheme.toplevel import TopLevel
 from schemecu.values.atoms import ABSENT, symbol
-from schemecu.values.data import String, text_of, to_list
+from schemecu.values.data import String, path_of, to_list
 from schemecu.values.errors import wrong_type
 from schemecu.values.primitives import Primitives
 
@@ -76,7 +76,7 @@ def load(name: object, where: object = ABSENT) -> Any:
     """
     from schemecu.scheme.reader import load_text
 
-    path = text_of("load", name)
+    path = path_of("load", name)
     beside = os.path.join(os.path.dirname(calling_position().file), path)
     path = next(filter(os.path.exists, (path, beside)), path)
     if not os.path.exists(path) or os.path.isdir(path):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from schemecu.values.atoms import NIL
 from schemecu.values.errors import wrong_type
 
@@ -89,6 +91,11 @@ def text_of(who: str, value: object) -> str:
     if not isinstance(value, String):
         raise wrong_type(who, "a string", value)
     return value.text
+
+
+def path_of(who: str, value: object) -> str:
+    """The file that a string names. A leading ~ is a home folder."""
+    return os.path.expanduser(text_of(who, value))
 
 
 class Vector:

@@ -76,7 +76,7 @@
 (define (with-output-to-process settings thunk)
   (call-with-output-process settings (lambda (port) (with-output-to-port port thunk))))
 
-;;; Whole files.
+;;; Whole files. What is to be written is checked before the old contents go.
 
 (define (read-file-string path)
   (let ((text (call-with-input-file path (lambda (port) (read-line port #f)))))
@@ -90,10 +90,13 @@
     (lambda (port) (apply bytevector-append (read-all port (lambda (port) (read-bytevector 65536 port)))))))
 
 (define (write-file-string path text)
+  (unless (string? text) (wrong-type 'write-file-string "a string" text))
   (call-with-output-file path (lambda (port) (write-string text port))))
 
 (define (write-file-string-list path lines)
-  (call-with-output-file path (lambda (port) (for-each (lambda (line) (println 'port: port line)) lines))))
+  (unless (list? lines) (wrong-type 'write-file-string-list "a list" lines))
+  (write-file-string path (with-output-to-string (lambda () (for-each println lines)))))
 
 (define (write-file-u8vector path bytes)
+  (unless (bytevector? bytes) (wrong-type 'write-file-u8vector "a u8vector" bytes))
   (call-with-output-file path (lambda (port) (write-bytevector bytes port))))

@@ -16,6 +16,7 @@
     write-file-string write-file-string-list write-file-u8vector)
   (import (scheme base) (scheme case-lambda) (scheme file) (scheme read))
   (import-python "schemecu.scheme.builtins.binary_ports")
+  (import-python "schemecu.scheme.builtins.checks")
   (import-python "schemecu.scheme.builtins.output")
   (import-python "schemecu.scheme.builtins.gambit_output")
   (import-python "schemecu.scheme.builtins.process_ports")

@@ -217,3 +217,12 @@ def test_a_script_has_its_main_called(command, tmp_path):
 def test_a_handler_for_what_is_left_uncaught(command):
     done = command("-e", "(current-exception-handler (lambda (e) (write e) (exit 3))) (raise 'lost)")
     assert (done.returncode, done.stdout) == (3, "lost")
+
+
+def test_a_tilde_is_the_home_folder(scheme, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    scheme("""(write-file-string-list "~/a.scm" '("(list" "1)")) (save-npy "~/b" (u8vector 7))""")
+    assert (tmp_path / "a.scm").read_text() == "(list\n1)\n"
+    assert scheme('(list (file-exists? "~/b") (load "~/a") (array->list (load-npy "~/b")))') == "(#t (1) (7))"
+    scheme('(delete-file "~/b")')
+    assert scheme('(list (directory-files "~") (path-expand "c" "~"))') == f'(("a.scm") "{tmp_path}/c")'

@@ -19,7 +19,7 @@ from schemecu.interop.csv.writing import inert, write_table
 from schemecu.interop.file_access import file_errors, named_entries, read_lines, write_whole
 from schemecu.interop.npy_files import array_of, elements_to_save
 from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, Char, Constant, Symbol
-from schemecu.values.data import Pair, String, Vector, cons, from_list, text_of, to_list
+from schemecu.values.data import Pair, String, Vector, cons, from_list, path_of, text_of, to_list
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.numbers import Ratio
 from schemecu.values.numeric_vectors import NumericVector
@@ -108,7 +108,7 @@ def _strings(path: str, distinct: list[str], indices: NDArray[Any]) -> Vector:
 @primitives.define("load-csv")
 def load_csv(file: Any, *given: object) -> object:
     who = "load-csv"
-    path, options = text_of(who, file), _options(who, given, _OPTIONS)
+    path, options = path_of(who, file), _options(who, given, _OPTIONS)
     with file_errors(who, path):
         layout = find_layout(_read_source(path), _separator(who, options), _header_line(options))
         text, numeric = (_column_names(layout, options.get(name, NIL)) for name in ("text", "numbers"))
@@ -149,7 +149,7 @@ def _column(name: str, value: object) -> NDArray[Any] | list[Any]:
 @primitives.define("save-csv")
 def save_csv(file: Any, table: object, *given: object) -> Constant:
     who = "save-csv"
-    path, options = text_of(who, file), _options(who, given, ["separator"])
+    path, options = path_of(who, file), _options(who, given, ["separator"])
     separator = _separator(who, options) or ("\t" if path.lower().endswith(".tsv") else ",")
     columns = {name: _column(name, value) for name, value in named_entries(who, table).items()}
     if not columns:

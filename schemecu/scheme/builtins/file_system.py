@@ -9,7 +9,7 @@ from schemecu.scheme.builtins.port_settings import settings_of
 from schemecu.scheme.builtins.ports import file_error
 from schemecu.scheme.parameters import make_parameter
 from schemecu.values.atoms import ABSENT, TRUE, UNSPECIFIED, Symbol, symbol
-from schemecu.values.data import MultipleValues, String, text_of, to_list
+from schemecu.values.data import MultipleValues, String, path_of, text_of, to_list
 from schemecu.values.primitives import Primitives
 
 TYPE_CHECKING = False
@@ -31,7 +31,7 @@ _FILE_TYPES = {
 
 
 def _attempt(who: str, operation: Callable[..., Any], *paths: object) -> Any:
-    texts = [os.path.expanduser(text_of(who, each)) for each in paths]
+    texts = [path_of(who, each) for each in paths]
     try:
         return operation(*texts)
     except (OSError, ValueError) as error:
@@ -54,7 +54,7 @@ _define_on_text("path-strip-volume", lambda path: path)
 @primitives.define("path-expand")
 def path_expand(path: object, origin: object = ABSENT) -> String:
     def expand(text: str) -> str:
-        return os.path.join(os.getcwd() if origin is ABSENT else text_of("path-expand", origin), text)
+        return os.path.join(os.getcwd() if origin is ABSENT else path_of("path-expand", origin), text)
 
     return String(_attempt("path-expand", expand, path))
 
@@ -62,7 +62,7 @@ def path_expand(path: object, origin: object = ABSENT) -> String:
 @primitives.define("path-normalize")
 def path_normalize(path: object, may_be_relative: object = None, origin: object = ABSENT) -> String:
     def normalize(text: str) -> str:
-        start = os.path.realpath("." if origin is ABSENT else text_of("path-normalize", origin))
+        start = os.path.realpath("." if origin is ABSENT else path_of("path-normalize", origin))
         whole = os.path.realpath(os.path.join(start, text))
         ending = "/" if os.path.isdir(whole) and whole != "/" else ""
         relative = "" if whole == start else os.path.relpath(whole, start) + ending

@@ -19,7 +19,7 @@ from schemecu.scheme.builtins.port_types import (
 )
 from schemecu.scheme.parameters import make_parameter
 from schemecu.values.atoms import NIL, TRUE, UNSPECIFIED, boolean
-from schemecu.values.data import Pair, String, text_of
+from schemecu.values.data import Pair, String, path_of, text_of
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.primitives import Primitives
 
@@ -135,7 +135,7 @@ def _define_open_file(name: str, port_class: type[Port], mode: str, **options: A
 
             path, asked = file_options(name, path, mode)
             chosen = options | asked
-        text = text_of(name, path)
+        text = path_of(name, path)
         try:
             port = port_class(text, open(text, mode, **chosen))  # noqa: SIM115 (the port closes it)
         except (OSError, ValueError) as error:

@@ -10,7 +10,7 @@ from schemecu.scheme.builtins.port_settings import settings_of
 from schemecu.scheme.builtins.port_types import OutputPort, Port, TextInput, TextOutput, open_port
 from schemecu.scheme.builtins.ports import file_error, flush_all_ports
 from schemecu.values.atoms import ABSENT, NIL
-from schemecu.values.data import from_list, text_of
+from schemecu.values.data import from_list, path_of, text_of
 from schemecu.values.errors import SchemeError, wrong_type
 from schemecu.values.primitives import Primitives
 
@@ -64,7 +64,7 @@ def _define_open(name: str, writes: bool, reads: bool) -> None:
             return [text_of(name, each) for each in from_list(name, settings.get(keyword, NIL))]
 
         settings = settings_of(name, given, _SETTINGS)
-        path, folder = text_of(name, settings["path:"]), settings.get("directory:")
+        path, folder = path_of(name, settings["path:"]), settings.get("directory:")
         wanted = [settings.get(*each) for each in zip(_REDIRECTIONS, (writes, reads, False), strict=True)]
         is_piped = [each is not None and each is not False for each in wanted]
         variables = settings.get("environment:") and dict(
@@ -77,7 +77,7 @@ def _define_open(name: str, writes: bool, reads: bool) -> None:
                 stdin=PIPE if is_piped[0] else None,
                 stdout=PIPE if is_piped[1] else None,
                 stderr=STDOUT if is_piped[2] else None,
-                cwd=None if folder is None else text_of(name, folder),
+                cwd=None if folder is None else path_of(name, folder),
                 env=variables,
             )
         except (OSError, ValueError) as error:

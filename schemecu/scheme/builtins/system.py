@@ -7,7 +7,7 @@ import time
 
 from schemecu.scheme.builtins.ports import file_error
 from schemecu.values.atoms import UNSPECIFIED, boolean
-from schemecu.values.data import String, cons, text_of, to_list
+from schemecu.values.data import String, cons, path_of, text_of, to_list
 from schemecu.values.primitives import Primitives
 
 primitives = Primitives()
@@ -26,13 +26,13 @@ def get_environment_variables() -> object:
 
 @primitives.define("file-exists?")
 def file_exists_p(path: object) -> object:
-    return boolean(os.path.exists(text_of("file-exists?", path)))
+    return boolean(os.path.exists(path_of("file-exists?", path)))
 
 
 @primitives.define("delete-file")
 def delete_file(path: object) -> object:
     try:
-        os.remove(text_of("delete-file", path))
+        os.remove(path_of("delete-file", path))
     except (OSError, ValueError) as error:
         raise file_error("delete-file", path, error) from None
     return UNSPECIFIED

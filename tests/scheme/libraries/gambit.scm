@@ -47,6 +47,9 @@
 
 (let* ((folder (create-temporary-directory)) (file (path-expand "a" folder)))
   (write-file-string file "abc")
+  (test-error type-exception? (write-file-string file 5))
+  (test-error type-exception? (write-file-string-list file "line"))
+  (test-error type-exception? (write-file-u8vector file "text"))
   (create-link file (path-expand "b" folder))
   (test-equal '(3 2 regular) (list (file-size file) (file-number-of-links file) (file-info-type (file-info file))))
   (test-error file-exists-exception? (create-directory file))
