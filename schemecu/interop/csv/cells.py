@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import deque
 from contextlib import suppress
 from functools import reduce
 from typing import Any, TypeAlias
@@ -20,6 +19,8 @@ Cells: TypeAlias = Any
 _SMALL_BLOCK_BYTES, _LARGE_BLOCK_BYTES = 1 << 20, 1 << 28
 # The first bytes, in UTF-8, of all kinds of space.
 _STARTS_OF_SPACES = b" \t\n\v\f\xc2\xe1\xe2\xe3"
+# A group that is repeated possessively must be atomic too: before 3.11.5, Python keeps part of a failed turn.
+_QUOTED = rb'"[^"]*+(?>""[^"]*+)*+"'
 
 
 def holds(cells: Cells, characters: bytes) -> bool:
@@ -55,25 +56,46 @@ def _parse(layout: Layout, body: bytes | memoryview, is_tidy: bool) -> list[Cell
     return list(table.columns)
 
 
+def _are_quotes_tidy(layout: Layout, start: int) -> bool:
+    """Whether each quoted cell has nothing around its quotes, and no other cell has any."""
+    contents, ends = layout.source.contents, re.escape(layout.separator).encode() + rb"\n"
+    tidy = rb'(?>[^"]*+(?<![^%s])%s[%s])*+[^"]*+' % (ends, _QUOTED, ends)
+    return b'"' not in contents or bool(re.compile(tidy).fullmatch(contents, start))
+
+
+def _refuse_stray_quotes(layout: Layout, start: int) -> None:
+    """Arrow would drop a quote that ends within its cell, and let one that never ends swallow later rows."""
+    contents, ends = layout.source.contents, re.escape(layout.separator).encode() + rb"\n"
+    cell = rb'(?: *+%s(?>(?![%s])\s|\xc2\xa0)*+|(?! *+")[^%s]*+)[%s]' % (_QUOTED, ends, ends, ends)
+    sound = re.compile(rb"(?>%s)*+" % cell).match(contents, start)
+    assert sound
+    if sound.end() < len(contents):
+        raise layout.source.error(
+            contents.count(b"\n", 0, sound.end()) + 1,
+            "a quote is not closed at the end of its cell",
+            'close it just before a separator, and write a quote within a cell as "", not as \\"',
+        )
+
+
 def _raw_cells(layout: Layout) -> list[Cells]:
     contents, start = layout.source.contents, 0
     for _ in range(layout.start):
         start = contents.index(b"\n", start) + 1
     if start == len(contents):
         return [pa.chunked_array([], pa.string())] * layout.width
-    with suppress(pa.ArrowInvalid):
-        columns = _parse(layout, memoryview(contents)[start:], is_tidy=True)
-        if not (b'"' in contents and any(holds(each, b'"') for each in columns)):
-            return columns
+    if _are_quotes_tidy(layout, start):
+        with suppress(pa.ArrowInvalid):
+            return _parse(layout, memoryview(contents)[start:], is_tidy=True)
+    else:
+        _refuse_stray_quotes(layout, start)
     # Arrow takes a quote as such only at the very start of a cell.
-    quoted = rb'(?m)(^|%s) *("[^"]*+(?:""[^"]*+)*+")' % re.escape(layout.separator).encode()
+    quoted = rb"(?m)(^|%s) *(%s)" % (re.escape(layout.separator).encode(), _QUOTED)
     body = contents[start:]
     try:
         return _parse(layout, re.sub(quoted, rb"\1\2", body) if b' "' in body else body, is_tidy=False)
     except pa.ArrowInvalid:
         for row in layout.rows():
             if len(row.cells) != layout.width:
-                deque(layout.rows(is_strict=row.last_line > row.line), 0)
                 raise layout.misfit(row) from None
         raise
 
@@ -81,9 +103,6 @@ def _raw_cells(layout: Layout) -> list[Cells]:
 def read_cells(layout: Layout) -> list[Cells]:
     """One column for each name, with no spaces around its cells, and without the empty rows."""
     raw = _raw_cells(layout)
-    if b'"' in layout.source.contents and any(holds(column, b"\n") for column in raw):
-        # Arrow lets a stray quote swallow the rows after it.
-        deque(layout.rows(is_strict=True), 0)
     columns = [pc.utf8_trim_whitespace(each) if holds(each, _STARTS_OF_SPACES) else each for each in raw]
     if all(map(has_empty, columns)):
         is_filled = reduce(pc.or_, (pc.not_equal(column, "") for column in columns))

@@ -25,6 +25,7 @@ from schemecu.values.errors import SchemeError
 Typed: TypeAlias = NDArray[Any] | tuple[list[str], NDArray[Any]]
 
 _SAMPLED_CELLS = 1000
+_MOST_NOTES = 20
 _MISSING = pa.array(["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None"])
 _SPACES = " '\u00a0\u2009\u202f\u2019"
 _MINUS = "\u2212"
@@ -172,12 +173,15 @@ def _decimal_mark(columns: Sequence[_Column], separator: str) -> str:
 
 
 def _refuse_totals(layout: Layout, cells: Sequence[Cells], numbers: Sequence[NDArray[Any]]) -> None:
-    """A last row of totals would count everything twice."""
+    """A last row of totals would count everything twice. Notes, which have no numbers, may follow it."""
     count = len(cells[0])
-    if count > 2 and any(_TOTAL.fullmatch(column[-1].as_py()) for column in cells):
-        with np.errstate(all="ignore"):
-            if any(each[-1] and np.isclose(np.nansum(each[:-1]), each[-1], rtol=1e-3) for each in numbers):
-                raise layout.error(count - 1, "the row has the totals of those above it", "delete it")
+    for at in range(count - 1, max(count - 2 - _MOST_NOTES, 1), -1):
+        if any(_TOTAL.fullmatch(column[at].as_py()) for column in cells):
+            with np.errstate(all="ignore"):
+                if any(x[at] and np.isclose(np.nansum(x[:at]), x[at], rtol=1e-3) for x in numbers):
+                    raise layout.error(at, "the row has the totals of those above it", "delete it")
+        if not all(np.isnan(each[at]) for each in numbers):
+            return
 
 
 def typed_columns(

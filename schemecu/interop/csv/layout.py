@@ -18,7 +18,7 @@ from schemecu.values.errors import SchemeError
 _SEPARATORS = "\t;,|"
 _SAMPLED_ROWS = 100
 _LONGEST_CELL = (1 << 31) - 1
-_NUMERAL = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_NUMERAL = re.compile(r"[-+\u2212]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 _GAPS = ("", "NA", "N/A", "n/a", "NaN", "nan")
 _YEAR = re.compile(r"(19|20)\d\d")
 _HEADER_HINT = "give the line of the names, as in (load-csv FILE 'header 3), or 'header #f if there are none"
@@ -46,21 +46,17 @@ class Source(NamedTuple):
     def error(self, line: int, message: str, hint: str) -> SchemeError:
         return SchemeError(f"load-csv: {self.path}: line {line}: {message}", kind="file", hint=hint)
 
-    def rows(self, separator: str, is_strict: bool = False) -> Iterator[Row]:
+    def rows(self, separator: str) -> Iterator[Row]:
         """Those that are not empty. This is slow, so it serves for the first few, and for errors."""
         csv.field_size_limit(_LONGEST_CELL)
         lines = map(bytes.decode, stream := io.BytesIO(self.contents))
-        reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=is_strict), 1
-        try:
-            for cells in reader:
-                cells = [cell.strip() for cell in cells]
-                # A table of one column has no other way to write an empty cell.
-                if any(cells) or self.contents.endswith(b'\n""\n', 0, stream.tell()):
-                    yield Row(line, reader.line_num, cells)
-                line = reader.line_num + 1
-        except csv.Error:
-            hint = 'close it just before a separator, and write a quote within a cell as ""'
-            raise self.error(line, "a quote is not closed at the end of its cell", hint) from None
+        reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            # A table of one column has no other way to write an empty cell.
+            if any(cells) or self.contents.endswith(b'\n""\n', 0, stream.tell()):
+                yield Row(line, reader.line_num, cells)
+            line = reader.line_num + 1
 
 
 @dataclass(frozen=True)
@@ -73,8 +69,8 @@ class Layout:
     width: int
     start: int
 
-    def rows(self, is_strict: bool = False) -> Iterator[Row]:
-        return (row for row in self.source.rows(self.separator, is_strict) if row.line > self.start)
+    def rows(self) -> Iterator[Row]:
+        return (row for row in self.source.rows(self.separator) if row.line > self.start)
 
     def error(self, index: int, message: str, hint: str) -> SchemeError:
         """About a row, counted from 0."""
@@ -158,10 +154,10 @@ def _refuse_sentence(source: Source, header: Row, below: Sequence[Row]) -> None:
 
 
 def _refuse_spaced_columns(source: Source, header: Row, below: Sequence[Row]) -> None:
-    """As one column, 1 200 would be a number."""
-    count = len(header.cells[0].split())
+    """As one column, 1 200 would be a number. `numpy.savetxt` puts a # before the names."""
+    count = len(header.cells[0].removeprefix("#").split())
     split = [row.cells[0].split() for row in below]
-    if count > 1 and split and all(len(x) == count and all(map(_NUMERAL.fullmatch, x)) for x in split):
+    if split and all(len(x) == count and len(list(filter(_NUMERAL.fullmatch, x))) > 1 for x in split):
         hint = r"put commas between them; or if it is one column, give 'separator #\,"
         raise source.error(header.line, "the columns seem to have only spaces between them", hint)
 
