@@ -19,7 +19,7 @@ from schemecu.values.errors import SchemeError, wrong_type
 @contextmanager
 def file_errors(who: str, path: str, *others: type[Exception]) -> Iterator[None]:
     """The `others` are what some library raises for a damaged file."""
-    kinds: tuple[type[Exception], ...] = (OSError, ValueError, EOFError, MemoryError, *others)
+    kinds: tuple[type[Exception], ...] = (OSError, ValueError, EOFError, MemoryError, OverflowError, *others)
     try:
         yield
     except kinds as error:
@@ -46,7 +46,7 @@ def write_whole(path: str, write: Callable[[IO[bytes]], None]) -> None:
         return
     if exists and not os.access(path, os.W_OK):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-    path = os.path.realpath(path)
+    path = os.path.realpath(path) if os.path.islink(path) else path
     partial = os.path.join(os.path.dirname(path), f".schemecu-{os.urandom(6).hex()}.part")
     try:
         with open(partial, "wb") as file:

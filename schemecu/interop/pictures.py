@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import struct
 import warnings
 from typing import Any
 
@@ -14,7 +15,7 @@ from schemecu.interop.file_access import file_errors, write_whole
 from schemecu.interop.npy_files import array_of, elements_to_save
 from schemecu.toolchain.extras import require
 from schemecu.values.atoms import UNSPECIFIED, Constant
-from schemecu.values.data import text_of, to_list
+from schemecu.values.data import path_of, to_list
 from schemecu.values.errors import SchemeError
 from schemecu.values.primitives import Primitives
 
@@ -50,14 +51,14 @@ def picture_of(who: str, elements: NDArray[Any]) -> Any:
 
 @primitives.define("save-image")
 def save_image(file: Any, array: Any) -> Constant:
-    path, images = text_of("save-image", file), require("save-image", "PIL.Image", "images")
+    path, images = path_of("save-image", file), require("save-image", "PIL.Image", "images")
     kind = images.registered_extensions().get(os.path.splitext(path)[1].lower())
     if kind not in images.SAVE:
         raise SchemeError(
             f"save-image: {path}: its ending names no format", kind="file", hint="end it in .png"
         )
     picture = picture_of("save-image", elements_to_save("save-image", array, keeps_type=False))
-    with file_errors("save-image", path):
+    with file_errors("save-image", path, struct.error):
         write_whole(path, lambda stream: picture.save(stream, kind))
     return UNSPECIFIED
 
@@ -65,7 +66,7 @@ def save_image(file: Any, array: Any) -> Constant:
 @primitives.define("load-image")
 def load_image(file: Any) -> Array:
     who = "load-image"
-    path, images = text_of(who, file), require(who, "PIL.Image", "images")
+    path, images = path_of(who, file), require(who, "PIL.Image", "images")
     images.init()
     # PostScript is a program, which Pillow would have Ghostscript run.
     formats = [each for each in images.ID if each != "EPS"]

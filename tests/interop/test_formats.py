@@ -35,6 +35,7 @@ def test_bad_npz_files_and_tables(s):
         ('(load-npz "cut.npz")', "not a zip file"),
         ('(save-npz "cut.npz" `((a . ,(f32vector 1)) (b . 2)))', "expected a numeric vector"),
         ('(save-npz "cut.npz" `(("../a" . ,(f32vector 1))))', "with no folder"),
+        ('(save-npz "cut.npz/" \'())', "Not a directory"),
     ]:
         with pytest.raises(schemecu.SchemeError, match=message):
             s.eval(text)
@@ -75,6 +76,12 @@ def test_a_damaged_picture_is_an_error(s):
             s.eval('(load-image "a.png")')
 
 
+def test_a_picture_too_wide_for_its_format_is_an_error(s):
+    with pytest.raises(schemecu.SchemeError, match=r"save-image: a\.gif: "):
+        s.eval('(save-image "a.gif" (vector->array (make-u8vector 70000) \'(1 70000)))')
+    assert not list(Path().iterdir())
+
+
 ROWS = '(call-with-values (lambda () (load-matrix-market "{}")) (lambda parts (map array->list parts)))'
 
 
@@ -89,6 +96,20 @@ def test_a_sparse_matrix_has_all_its_rows_in_order(s, symmetry):
         for part in (matrix.indices, matrix.data)
     ]
     assert s.eval(ROWS.format("a.mtx")) == s.eval(ROWS.format("a.mtx.gz")) == wanted
+
+
+@pytest.mark.parametrize(
+    ("rest", "message"),
+    [
+        ("symmetric\n2 2\n1\n\n2\n", "it has 2 entries, and a symmetric array of its size has 3"),
+        ("skew-symmetric\n2 2\n1\n2\n", "it has 2 entries, and a skew-symmetric array of its size has 1"),
+        ("symmetric\n2 3\n1\n2\n3\n", "it is symmetric, and has 2 rows and 3 columns"),
+    ],
+)
+def test_a_dense_triangle_must_be_whole(s, rest, message):
+    Path("a.mtx").write_text(f"%%MatrixMarket matrix array real {rest}")
+    with pytest.raises(schemecu.SchemeError, match=message):
+        s.eval(ROWS.format("a.mtx"))
 
 
 def test_a_symmetric_matrix_may_not_give_a_pair_twice(s):
@@ -113,6 +134,8 @@ def test_a_symmetric_matrix_may_not_give_a_pair_twice(s):
         ("coordinate integer", "1 1 1\n1 1 1.5", "is no integer entry"),
         ("coordinate real", "1 1 1\n2 1 1", "Line 3: Row index out of bounds"),
         ("coordinate real", "2 2 2\n1 1 1", "Truncated"),
+        ("coordinate integer", f"1 1 2\n1 1 {2**63 - 1}\n1 1 5", "does not fit 64 bits"),
+        ("array real", "0 2", [[], []]),
     ],
 )
 def test_entries_are_read_whole_or_refused(s, kind, body, outcome):
