@@ -26,7 +26,7 @@ def _is_built_in(procedure: Any, count: int) -> bool:
     if (
         primitive_name(procedure) is None
         or procedure.tail_calls
-        or not procedure.__module__.startswith(_BUILT_IN)
+        or not (procedure.__module__ or "").startswith(_BUILT_IN)
     ):
         return False
     least, most = arity(procedure)

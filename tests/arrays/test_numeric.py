@@ -132,6 +132,19 @@ def test_ragged_rows_keep_their_type_and_can_be_searched_for(scheme):
     assert scheme("(array->list (array-search-sorted #f64(1 2 3) rows))") == "((0 2) (1 1 3))"
 
 
+def test_booleans_count_where_no_operand_is_an_array(scheme):
+    assert scheme("(list (array+ #t 1) (array* #f 2.5))") == "(2 0.0)"
+
+
+def test_rolling_along_no_axes_takes_a_vector_as_it_is_at_the_call(scheme):
+    text = "(let* ((v (u8vector 1 2)) (a (array-roll v 1 '()))) (u8vector-fill! v 0) (array->list a))"
+    assert scheme(text) == "(1 2)"
+
+
+def test_eval_takes_array_operations_as_operands(scheme):
+    assert scheme("(eval '(list (array-size (array-transpose #u8(1 2)))) (interaction-environment))") == "(2)"
+
+
 def test_groups(scheme):
     scheme("""(define (groups keys items)
                 (let-values (((distinct rows) (array-group keys items)))

@@ -6,9 +6,8 @@
     (define (how-many holds? operands) (apply + (map (lambda (x) (if (holds? x) 1 0)) operands)))
 
     (define (regular who operator operands)
-      (if (= (how-many element? operands) (length operands))
-          (apply operator operands)
-          (apply array-map operator (map (lambda (x) (operand who x)) operands))))
+      (let ((terms (map (lambda (x) (operand who x)) operands)))
+        (if (= (how-many element? terms) (length terms)) (apply operator terms) (apply array-map operator terms))))
 
     (define (by-rows who operator . operands)
       (apply array-map

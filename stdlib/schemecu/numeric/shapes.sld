@@ -17,7 +17,7 @@
              (let ((shifts (one-for-each shift axis)))
                (require 'array-roll (= (length shifts) (length axis)) "there are {} shifts and {} axes"
                         (length shifts) (length axis))
-               (fold (lambda (shift axis a) (rotate a shift axis)) a shifts axis))
+               (if (null? axis) (array-roll a 0) (fold (lambda (shift axis a) (rotate a shift axis)) a shifts axis)))
              (rotate a shift axis)))))
 
     ;; A list (BEFORE AFTER) for each axis.
