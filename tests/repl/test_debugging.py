@@ -84,7 +84,7 @@ def test_an_edited_library_is_noticed_and_reloaded(ask, library, capsys):
 
     library("low", "f", "(define (f) 30) (car (f))")
     assert "car: expected a pair" in ask(",reload")
-    assert ask("(both)") == "(2 2)"
+    assert ask("(import (only (srfi 1) last)) (cons (last '(0)) (both))") == "(0 2 2)"
     library("low", "f", "(define (f) 4)")
     library("third", "h", "(define h (f))", "(low)")
     assert ask("(import (third)) (cons h (both))") == "(4 4 4)"

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
+from typing import Any
 
+from schemecu.scheme.expander.syntax import elements
 from schemecu.scheme.libraries.importing import library_in
+from schemecu.scheme.libraries.index import public_libraries
 from schemecu.scheme.libraries.library import Library
 from schemecu.scheme.libraries.names import home_of, name_of, spelled
 from schemecu.scheme.libraries.world import SHIPPED, World
@@ -16,6 +19,7 @@ from schemecu.toolchain import cache
 from schemecu.values.atoms import symbol
 from schemecu.values.data import to_list
 from schemecu.values.errors import SchemeError
+from schemecu.values.position import Position
 
 
 def _current(world: World) -> dict[str, Library]:
@@ -85,6 +89,12 @@ def _replace(top: TopLevel, names: list[str]) -> set[str]:
     finally:
         expander.import_sets = import_sets
     return left_behind
+
+
+def imports_own_library(declaration: Any, position: Position) -> bool:
+    """An import of shipped libraries alone need not wait until the user's are mended."""
+    import_sets = elements(declaration.cdr, position)
+    return any(home_of(library_in(form), at) not in public_libraries() for form, at in import_sets)
 
 
 def reload_libraries(top: TopLevel, asked: str = "") -> str:

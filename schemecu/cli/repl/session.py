@@ -88,7 +88,7 @@ class Session:
             self.finish(self.value_of(*located), source)
 
     def value_of(self, form: object, position: Position) -> Any:
-        if head_name(form) == "import":
+        if head_name(form) == "import" and reloading.imports_own_library(form, position):
             self.reload()
         for key, notice in reloading.notices(self.top.world).items():
             if key not in self._noticed:
