@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmath import isfinite
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -37,7 +38,6 @@ from schemecu.offload.ir import Value
 from schemecu.offload.shapes import CaptureShape
 from schemecu.offload.types import StructType, Type, host_value
 from schemecu.scheme.builtins import arithmetic
-from schemecu.scheme.builtins.numbers import finite_p
 from schemecu.values.atoms import boolean
 from schemecu.values.numeric_vectors import NumericVector
 from schemecu.values.position import Position
@@ -260,7 +260,7 @@ def fold_all(
         leaves = execute(total, totals_of(runtime).run)
     else:
         leaves = [vector.read[0] for vector in force(total)]
-    if algebra.accumulates_f32 and not all(map(finite_p, leaves)):
+    if algebra.accumulates_f32 and not all(map(isfinite, leaves)):
         return fold_all(operator, initial, array, who, in_f64=True)
     return _on_host(total.type, leaves)
 
