@@ -147,6 +147,10 @@ template <int threads, class Body, class Totals> SCM_INLINE void gather(const Bo
         map_words(totals, [=](s64 word, int index) { return place[index] = word; });
     };
     own = block_totals<threads>(body, own, rank);
+    if (blocks == 1) {
+        if (rank == 0) store(own, memory.totals);
+        return;
+    }
     bool is_last = false;
     if (rank == 0) {
         store(own, memory.partials + 1 + block * words);

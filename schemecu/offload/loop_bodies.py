@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from schemecu.offload import ir
@@ -92,6 +93,7 @@ class LoopBody:
         self._exactness: dict[int, Exactness] = {}
         self.totals = self._specialise(clauses.reductions)
         self.iteration = self.unit.functions["iteration"]
+        self._slices = self._slices_of_words()
 
     def _axis(self, has_step: bool) -> Axis:
         extent = self.unit.scalar("extent", S64, low=1)
@@ -118,13 +120,16 @@ class LoopBody:
 
     def values_after(
         self, operators: Sequence[Any], before: Sequence[Any], words: tuple[Any, ...]
-    ) -> tuple[Any, ...]:
+    ) -> list[Any]:
         """The variables of the `reduce` clause, given the words of `totals`."""
-        parts = self._by_variable(words)
-        values = list(map(joined, self._reductions, self._updates, operators, before, parts))
-        for (nth, exactness), own in zip(self._exactness.items(), parts[len(values) :], strict=True):
-            values[nth] = exactness.joined(operators[nth], before[nth], parts[nth], own)
-        return tuple(values)
+        slices, values = self._slices, []
+        for nth, reduction in enumerate(self._reductions):
+            values.append(
+                joined(reduction, self._updates[nth], operators[nth], before[nth], words[slices[nth]])
+            )
+        for at, (nth, exactness) in enumerate(self._exactness.items(), len(values)):
+            values[nth] = exactness.joined(operators[nth], before[nth], words[slices[nth]], words[slices[at]])
+        return values
 
     def _specialise(self, declared: Sequence[Reduction]) -> StructType:
         unit, counters = self.unit, [S64] * len(self.axes)
@@ -229,16 +234,15 @@ class LoopBody:
 
     def _combine(self, builder: Builder, *totals: Struct) -> Struct:
         builder.position = self.position
-        sides = zip(*(self._by_variable(tuple(map(builder.scalar, x.fields))) for x in totals), strict=True)
+        sides = (
+            [tuple(map(builder.scalar, x.fields[own])) for x in totals] for own in self._slices_of_words()
+        )
         words = [word for each in self._reductions for word in combined(builder, each, *next(sides))]
         words += [word for each in self._exactness.values() for word in each.combined(builder, *next(sides))]
         return Struct(None, tuple(words))
 
-    def _by_variable(self, words: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+    def _slices_of_words(self) -> list[slice]:
         """Those of each reduction, and then those of each `Exactness`."""
-        parts, start = [], 0
-        for each in self._reductions:
-            parts.append(words[start : (start := start + len(each.words))])
-        for exactness in self._exactness.values():
-            parts.append(words[start : (start := start + len(exactness.identities))])
-        return parts
+        counts = [len(each.words) for each in self._reductions]
+        counts += [len(each.identities) for each in self._exactness.values()]
+        return [slice(*ends) for ends in pairwise(accumulate(counts, initial=0))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
 from typing import Any
@@ -99,11 +100,12 @@ def run_parallel_reduction(body: Any, checked: object, outer: Any, count: int, *
     `outer` is a procedure whose free variables are those.
     """
     split = 3 * count
-    operators, values, limits = rest[1:split:3], rest[2:split:3], rest[split:]
+    operators, limits = rest[1:split:3], rest[split:]
+    values: Sequence[Any] = rest[2:split:3]
     reductions = tuple(map(reduction_of, rest[:split:3], operators, values))
     repeat, plan = body.__globals__.get(_REPEATS, {}).get((id(body.__code__), reductions), (None, None))
     if not (totals := repeat and repeat(body, limits)):
         plan, totals = _run(body, limits, reductions, checked, outer)
     if totals:
         values = plan.body.values_after(operators, values, totals)
-    return values[0] if count == 1 else MultipleValues(values)
+    return values[0] if count == 1 else MultipleValues(tuple(values))

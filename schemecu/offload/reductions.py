@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from schemecu.offload.lowering.typed import GENERIC
@@ -53,6 +54,10 @@ class Reduction(NamedTuple):
         return (self.type, S64) if self in (("+", S64), ("*", F64)) else (self.type,)
 
 
+# Making a named tuple would be a tenth of the host's time for a small loop.
+_reduction = cache(Reduction)
+
+
 def reduction_of(variable: object, operator: object, before: object) -> Reduction:
     name = primitive_name(operator)
     name = GENERIC.get(name or "", name)
@@ -68,7 +73,7 @@ def reduction_of(variable: object, operator: object, before: object) -> Reductio
     if type(before) not in ((int,) if is_bitwise else REAL_TYPES):
         wanted = "an exact integer" if is_bitwise else "a real number"
         raise wrong_type(f"parallel-for: reduce {variable}", wanted, before)
-    return Reduction(name, F64 if type(before) is float else S64)
+    return _reduction(name, F64 if type(before) is float else S64)
 
 
 class Updates(NamedTuple):
@@ -89,15 +94,14 @@ def joined(
     reduction: Reduction, updates: Updates, operator: Callable[..., Any], before: Any, words: Sequence[Any]
 ) -> Any:
     """A variable's value after the loop. One that no iteration changed keeps its exactness."""
-    total, identity = words[0], reduction.identity
+    total = words[0]
     if reduction.type is C128:
         return _joined_complex(updates, before, *words)
     if len(words) == 2:
         if reduction.type is F64:
             return _scaled_product(before, *words) if updates.always_operates or words != (0.5, 1) else before
         total = total % (1 << 64) + (words[1] << 64)
-    assert identity is not None
-    if updates.always_operates or total != identity or math.copysign(1, total) != math.copysign(1, identity):
+    if updates.always_operates or not _is_same(total, reduction.identity):
         if updates.constants:
             return next(iter(updates.constants))
         if updates.replaces_nan and before != before:
@@ -112,6 +116,10 @@ def joined(
             hint="start it at 0, or convert the values with ->s64",
         )
     return before
+
+
+def _is_same(total: Any, identity: Any) -> bool:
+    return bool(total == identity and math.copysign(1, total) == math.copysign(1, identity))
 
 
 def _joined_complex(
