@@ -77,6 +77,14 @@ def test_folds_are_lifted_one_after_another(run, random, launched):
         assert launched == skeletons
 
 
+def test_two_folds_that_every_call_repeats_share_a_pass(run, random, launched):
+    a, b = random.integers(0, 9, (2, 100)).astype("f")
+    total = "(array-fold {} 0.0 (array-generate 100 (lambda (k) (array-ref {} k))))".format
+    text = f"(array-generate 3 (lambda (i) (+ i {total('+', 'a')} {total('max', 'b')})))"
+    assert_array_equal(run(text, a=a, b=b), np.arange(3) + a.sum() + b.max())
+    assert launched == ["fold_long", "map"]
+
+
 def test_a_fold_that_every_call_repeats_is_made_once(run, launched):
     a = np.arange(100000)
     assert_array_equal(run("(array-map (lambda (x) (- x (array-sum a))) a)", a=a), a - a.sum())

@@ -6,9 +6,9 @@ It is for those down columns or along very long rows. Other rows share a kernel 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -33,17 +33,6 @@ _TOTAL_BYTES = 16
 def _fields(value: Value) -> Sequence[Value]:
     assert isinstance(value, Struct)
     return value.fields
-
-
-def _each(builder: Builder, emitters: Sequence[Callable[[], Value]]) -> Value:
-    """Each has a list of statements to itself, since a lifted fold drops those that it does not need."""
-    outer, values = builder.scope, []
-    for emit in emitters:
-        builder.scope = own = outer.nested([])
-        values.append(emit())
-        outer.body += own.body
-    builder.scope = outer
-    return builder.values(*values)
 
 
 @dataclass(frozen=True)
@@ -77,14 +66,14 @@ def _joint_rule(rules: tuple[Rule, ...]) -> Rule:
 
         def combine(builder: Builder, left: Value, right: Value) -> Value:
             triples = zip(folds, _fields(left), _fields(right), strict=True)
-            return _each(builder, [partial(fold.combine, builder, x, y) for fold, x, y in triples])
+            return builder.values(*(fold.combine(builder, x, y) for fold, x, y in triples))
 
         return StagedFold(
             folds[0].extents,
             handed_over,
             Staged(folds[0].source.extents, lambda b, at: b.values(*(x.source.read(b, at) for x in folds))),
             combine,
-            lambda builder: _each(builder, [partial(fold.initial, builder) for fold in folds]),
+            lambda builder: builder.values(*(fold.initial(builder) for fold in folds)),
         )
 
     combiners = tuple(rule.details.combiner for rule in rules)

@@ -10,7 +10,8 @@ A fold under an `if` can be made for all calls too, if it cannot fail; and a loo
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
@@ -291,9 +292,10 @@ def lifted(
         return combiner.term(builder, fold.operator, value)
 
     def same_for_all(builder: Builder, use: Callable[[InnerFold], Value]) -> Value:
-        anywhere = slicing.stand_in(builder, "call")
-        fold = reach(builder, (anywhere,) * len(extents))
-        return without_prefix(builder, {anywhere: "call"}, lambda: use(fold))
+        with _own_statements(builder):
+            anywhere = slicing.stand_in(builder, "call")
+            fold = reach(builder, (anywhere,) * len(extents))
+            return without_prefix(builder, {anywhere: "call"}, lambda: use(fold))
 
     return StagedFold(
         extents,
@@ -315,12 +317,11 @@ def hoisted(
     """The one fold that all calls make. `reach(builder, arguments)` emits a call as far as the fold."""
 
     def part(builder: Builder, use: Callable[[InnerFold], Value]) -> Value:
-        unknown = {
-            leaf: slicing.stand_in(builder, "call", leaf) for each in types for leaf in leaf_types(each)
-        }
-        arguments = [builder.assemble(each, [unknown[leaf] for leaf in leaf_types(each)]) for each in types]
-        fold = reach(builder, arguments)
-        return without_prefix(builder, dict.fromkeys(unknown.values(), "call"), lambda: use(fold))
+        with _own_statements(builder):
+            unknown = {x: slicing.stand_in(builder, "call", x) for each in types for x in leaf_types(each)}
+            arguments = [builder.assemble(each, [unknown[x] for x in leaf_types(each)]) for each in types]
+            fold = reach(builder, arguments)
+            return without_prefix(builder, dict.fromkeys(unknown.values(), "call"), lambda: use(fold))
 
     return StagedFold(
         (),
@@ -331,6 +332,18 @@ def hoisted(
         lambda builder, x, y: part(builder, lambda fold: combiner.combine(builder, fold.operator, x, y)),
         lambda builder: part(builder, lambda fold: combiner.start(builder, fold.initial)),
     )
+
+
+@contextmanager
+def _own_statements(builder: Builder) -> Iterator[None]:
+    """Keeps the code so far, which may be a sibling fold's, from being dropped with a prefix."""
+    outer = builder.scope
+    builder.scope = own = outer.nested([])
+    try:
+        yield
+    finally:
+        builder.scope = outer
+    outer.body += own.body
 
 
 def without_prefix(builder: Builder, varying: dict[Var, str], emit: Callable[[], Value]) -> Value:
