@@ -287,9 +287,9 @@ class Emitter:
 
     def refusal(self, message: str, hint: str | None = None, kind: type[Refusal] = Refusal) -> Refusal:
         """The error to raise for code that cannot run."""
-        if (library := self.library_procedure()) and not message.startswith(f"{library}: "):
-            message = f"{library}: {message}"
-        error = kind(f"{self.what}: {message}", hint=hint, position=self.position)
+        for name in filter(None, (self.library_procedure(), self.what)):
+            message = f"{name}: {message.removeprefix(f'{name}: ')}"
+        error = kind(message, hint=hint, position=self.position)
         error.backtrace = list(self.backtrace())
         return error
 

@@ -1,7 +1,9 @@
 """Random procedures of `array-generate` agree with NumPy, however their folds and loops are lifted.
 
-They read earlier arrays, which may be delayed, at their own indices and at others. All numbers are whole, so
-every grouping gives one result. Set SCHEMECU_TEST_SEEDS to a number to try more, or to FIRST:END for a range.
+They read earlier arrays, which may be delayed, at their own indices and at others, some out of range. All
+numbers are whole, so every grouping gives one result.
+
+Set SCHEMECU_TEST_SEEDS to a number to try more, or to FIRST:END for a range.
 """
 
 import os
@@ -13,6 +15,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from schemecu.values.errors import SchemeError
+
 SEEDS = range(*map(int, os.environ.get("SCHEMECU_TEST_SEEDS", "3").split(":")))
 EXTENTS = [[1, 2, 3, 5], [9, 16, 33, 40], [33, 40, 64], [2, 13, 36, 260]]
 MOST_WORK = 3_000_000
@@ -23,7 +27,10 @@ COMPARISONS = {"<": np.less, "<=": np.less_equal, "=": np.equal, ">": np.greater
 
 
 class Code(NamedTuple):
-    """`value` takes what is known by name: extents, arrays, and variables as arrays of all their values."""
+    """`value` takes what is known by name: extents, arrays, and variables as arrays of all their values.
+
+    Among those, `taken` says which calls get this far. If one fails, the name of the `array` joins `failed`.
+    """
 
     text: str
     value: Callable
@@ -32,6 +39,17 @@ class Code(NamedTuple):
 
 def variable(name, bound=0):
     return Code(name, lambda known: known[name], bound)
+
+
+def applied(name, x, y):
+    bound = x.bound * y.bound if name == "*" else x.bound + y.bound
+    return Code(
+        f"({name} {x.text} {y.text})", lambda known: OPERATORS[name](x.value(known), y.value(known)), bound
+    )
+
+
+def where(test, known):
+    return known | {"taken": known["taken"] & test}
 
 
 class Turns(NamedTuple):
@@ -45,10 +63,9 @@ class Turns(NamedTuple):
     def run(self, known, state, step, first=0):
         """`step(known, *state)` gives the next state."""
         for k in range(first, known[self.axis]):
-            following = step(known | {self.index: k}, *state)
-            state = [
-                np.where(k < self.count.value(known), *pair) for pair in zip(following, state, strict=True)
-            ]
+            goes_on = k < self.count.value(known)
+            following = step(where(goes_on, known) | {self.index: k}, *state)
+            state = [np.where(goes_on, *pair) for pair in zip(following, state, strict=True)]
         return state
 
 
@@ -149,7 +166,15 @@ class Program:
         text = f"(array-ref {name} {' '.join(each.text for each in at)})"
         if len(at) == 2 and self.random.random() < 0.15:
             text = f"(array-ref (array-row {name} {at[0].text}) {at[1].text})"
-        return Code(text, lambda known: known[name][tuple(each.value(known) for each in at)], 8)
+
+        def value(known):
+            wanted = [each.value(known) for each in at]
+            inside = [np.clip(x, 0, n - 1) for x, n in zip(wanted, known[name].shape, strict=True)]
+            if any(np.any(known["taken"] & (x != y)) for x, y in zip(wanted, inside, strict=True)):
+                known["failed"].add(known["array"])
+            return known[name][tuple(inside)]
+
+        return Code(text, value, 8)
 
     def leaf(self, scope):
         numbers = [variable(name, bound) for name, bound in scope.items() if isinstance(bound, int)]
@@ -159,19 +184,16 @@ class Program:
         if depth == 0:
             return self.leaf(scope)
         ways = (
-            [self.arithmetic] * 3 + [self.choice, self.binding] + [self.loop, self.fold, self.binding] * loops
+            [self.arithmetic] * 3
+            + [self.choice, self.binding, self.stray]
+            + [self.loop, self.fold, self.binding] * loops
         )
         return self.random.choice(ways)(scope, self.random.randint(depth // 2, depth - 1), loops)
 
     def arithmetic(self, scope, depth, loops):
         name = self.random.choice([*OPERATORS, "*", "*"])
         x, y = (self.below(200, self.expression(scope, each, loops)) for each in (depth, depth // 2))
-        bound = x.bound * y.bound if name == "*" else x.bound + y.bound
-        return Code(
-            f"({name} {x.text} {y.text})",
-            lambda known: OPERATORS[name](x.value(known), y.value(known)),
-            bound,
-        )
+        return applied(name, x, y)
 
     def test(self, scope):
         name, indices = self.random.choice(list(COMPARISONS)), [x for x in scope if isinstance(scope[x], str)]
@@ -186,13 +208,23 @@ class Program:
         return self.either(scope, self.expression(scope, depth, loops))
 
     def either(self, scope, code):
-        test, arms = self.test(scope), [code, self.random.choice([self.number(0), self.leaf(scope)])]
-        x, y = self.random.sample(arms, 2)
-        return Code(
-            f"(if {test.text} {x.text} {y.text})",
-            lambda known: np.where(test.value(known), x.value(known), y.value(known)),
-            max(x.bound, y.bound),
-        )
+        arms = [code, self.random.choice([self.number(0), self.leaf(scope)])]
+        return self.branch(self.test(scope), *self.random.sample(arms, 2))
+
+    def branch(self, test, x, y):
+        def value(known):
+            truth = test.value(known)
+            return np.where(truth, x.value(where(truth, known)), y.value(where(~truth, known)))
+
+        return Code(f"(if {test.text} {x.text} {y.text})", value, max(x.bound, y.bound))
+
+    def stray(self, scope, depth, loops):
+        """Takes an index for one of another axis, which a test mostly makes safe."""
+        index = self.random.choice([name for name, each in scope.items() if isinstance(each, str)])
+        axis, way = self.random.choice("nmk"), self.product if "k" in index else self.expression
+        code = way(scope | {index: axis}, depth, loops)
+        test = Code(f"(< {index} {axis})", lambda known: np.less(known[index], known[axis]))
+        return self.branch(test, code, self.number(0)) if self.random.random() < 0.8 else code
 
     def binding(self, scope, depth, loops):
         way = self.random.choice([self.loop, self.fold]) if loops else self.expression
@@ -205,7 +237,9 @@ class Program:
         """Some make a contraction, and some go along a triangle."""
         index, axis, first = self.name("k"), self.random.choice("mmmnk"), next(iter(scope))
         triangle = Code(f"(min {axis} (+ {first} 1))", lambda known: known[first] + 1)
-        way = self.random.choice([self.expression, self.arithmetic, self.choice, self.product, self.product])
+        way = self.random.choice(
+            [self.expression, self.arithmetic, self.choice, self.stray, *[self.product] * 2]
+        )
         term = self.below(LARGEST_TERM, way(scope | {index: axis}, depth // 2, loops - 1))
         return Turns(index, axis, triangle if self.random.random() < 0.12 else variable(axis), term)
 
@@ -218,9 +252,7 @@ class Program:
             )
             for own in (outer[0], outer[-1])
         )
-        product = Code(
-            f"(* {x.text} {y.text})", lambda known: x.value(known) * y.value(known), x.bound * y.bound
-        )
+        product = applied("*", x, y)
         return self.either(scope, product) if self.random.random() < 0.3 else product
 
     def start(self, scope):
@@ -252,24 +284,18 @@ class Program:
         (index, axis, count, term) = turns = self.turns(scope, depth, loops)
         s, t, other = self.name("s"), self.name("t"), self.element(scope | {index: axis})
         starts, first = [self.start(scope), self.start(scope)], self.random.choice([0, 0, 0, 0, 1])
-        next_s, update = self.random.choice(
-            [(f"({name} {s} {term.text})", OPERATORS[name]) for name in ("+", "+", "+", "-", "max")]
-            + [(f"(- {term.text} {s})", lambda total, x: x - total)]
+        name, total = self.random.choice(["+", "+", "+", "-", "max"]), variable(s)
+        next_s = applied("-", term, total) if self.random.random() < 0.15 else applied(name, total, term)
+        own, is_small = variable(t), Code(f"(< {s} 5)", lambda known: np.less(known[s], 5))
+        next_t = self.random.choice(
+            [own, applied("+", own, other), applied("min", own, other), self.branch(is_small, other, own)]
         )
-        next_t, follow = self.random.choice(
-            [
-                (t, lambda total, own, x: own),
-                (f"(+ {t} {other.text})", lambda total, own, x: own + x),
-                (f"(min {t} {other.text})", lambda total, own, x: np.minimum(own, x)),
-                (f"(if (< {s} 5) {other.text} {t})", lambda total, own, x: np.where(total < 5, x, own)),
-            ]
-        )
-        used = [(t, starts[1].text, next_t), (s, starts[0].text, next_s)][self.random.random() < 0.6 :]
+        used = [(t, starts[1], next_t), (s, starts[0], next_s)][self.random.random() < 0.6 :]
         end = f"({self.random.choice(['=', '>='])} {index} {count.text})"
         result, counter = f"(+ {' '.join(each[0] for each in used)})", f"({index} {first} (+ {index} 1))"
 
         def each(form):
-            return " ".join(form.format(*parts) for parts in used)
+            return " ".join(form.format(name, start.text, step.text) for name, start, step in used)
 
         text = self.random.choice(
             [
@@ -280,16 +306,17 @@ class Program:
             ]
         )
 
-        def step(known, total, own):
-            return update(total, term.value(known)), follow(total, own, other.value(known))
+        def step(known, *state):
+            known = known | {name: x for (name, _, _), x in zip(used, state, strict=True)}
+            return [following.value(known) for _, _, following in used]
 
         def value(known):
-            return sum(turns.run(known, [start.value(known) for start in starts], step, first)[: len(used)])
+            return sum(turns.run(known, [start.value(known) for _, start, _ in used], step, first))
 
         return Code(text, value, 16 + 260 * (term.bound + 8))
 
     def case(self, choices):
-        """The inputs, and the results for them."""
+        """The inputs, the results for them, and the arrays that have a failed element."""
         while True:
             known = dict(zip("nmk", self.random.choices(choices, k=3), strict=True))
             if max(known.values()) ** 2 * sorted(known.values())[1] <= MOST_WORK:
@@ -299,9 +326,10 @@ class Program:
             name: numbers.integers(-8, 9, [known[x] for x in axes]) for name, axes in self.inputs.items()
         }
         given = known | {name: known[name].astype(self.dtype) for name in self.inputs}
+        failed = set()
         for name, code in self.arrays.items():
-            known[name] = code.value(known)
-        return given, [known[name] for name in self.results]
+            known[name] = code.value(known | {"array": name, "failed": failed, "taken": True})
+        return given, [known[name] for name in self.results], failed
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -310,9 +338,13 @@ def test_a_random_procedure_agrees_with_numpy(run, seed):
     names = " ".join([*"nmk", *program.inputs])
     procedure = run(f"({'array-compile' if seed % 4 == 1 else 'values'} (lambda ({names}) {program.text}))")
     for choices in EXTENTS:
-        given, expected = program.case(choices)
-        for found, wanted in zip(
-            run(f"(procedure {names})", procedure=procedure, **given), expected, strict=True
-        ):
-            extents = {axis: given[axis] for axis in "nmk"}
-            assert_array_equal(found, wanted, f"{program.text} at {extents} in {program.dtype}")
+        given, expected, failed = program.case(choices)
+        case = f"{program.text} at {[given[axis] for axis in 'nmk']} in {program.dtype}"
+        try:
+            found = run(f"(procedure {names})", procedure=procedure, **given)
+        except SchemeError as error:
+            assert failed and "out of range" in error.message, case
+        else:
+            assert failed.isdisjoint(program.results), case
+            for one, other in zip(found, expected, strict=True):
+                assert_array_equal(one, other, case)

@@ -150,9 +150,8 @@ def _traced(builder: Builder, who: str, operator: Value, left: Value, right: Val
     body, start = builder.scope.body, len(builder.scope.body)
     result = builder.call(operator, left, right)
     if is_data(result) and not alike(left, result):
-        prefix = "" if who == builder.what else f"{who}: "
         raise builder.refusal(
-            f"{prefix}the operator is given {left.describe()} as its state, and returns {result.describe()}",
+            f"{who}: the operator is given {left.describe()} as its state, and returns {result.describe()}",
             "it must return the same kind of value as the initial one",
         )
     return result, graph_of(body[start:], builder.rounded, *map(builder.leaves, (left, right, result)))
