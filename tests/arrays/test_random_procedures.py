@@ -77,6 +77,8 @@ class Program:
         self.dtype = random.choice(["f4", "f4", "f8", "i4"])
         self.inputs = {"a": "nm", "b": "mk", "c": "nk", "d": "mm", "u": "n", "v": "m"}
         self.axes, self.arrays, self.names = dict(self.inputs), {}, 0
+        # The array and the index whose row is the variable `row`, if there is one.
+        self.row = None
         for _ in range(random.randint(1, 3)):
             random.choice([self.generate] * 4 + [self.operation])()
         self.generate()
@@ -120,6 +122,9 @@ class Program:
     def generate(self):
         axes = self.random.choice(["n", "m", "nm", "nm", "nk", "nk", "mm", "nn", "kn"])
         scope = {self.name("i"): axis for axis in axes}
+        first, *rest = scope
+        matrices = [name for name, own in self.axes.items() if own[:-1] == axes[0]]
+        self.row = (self.random.choice(matrices), first) if self.random.random() < 0.25 else None
         way = self.random.choice([self.expression, self.expression, self.loop, self.fold, self.binding])
         body = self.below(8, way(scope, 4, 2 if self.random.random() < 0.3 else 1))
 
@@ -132,12 +137,17 @@ class Program:
             shape = " ".join(map(scope.get, names))
             return f"(array-generate (list {shape}) (lambda ({' '.join(names)}) {text}))"
 
-        first, *rest = scope
-        mapped = (
-            f"(array-map (lambda ({' '.join(scope)}) {body.text}) {' '.join(over(scope, x) for x in scope)})"
-        )
-        stacked = [f"(array-stack {over([first], over(rest, body.text))})"] if rest else []
-        self.define(axes, self.random.choice([*[over(scope, body.text)] * 5, mapped, *stacked]), value)
+        parameters, result = " ".join(scope), over(rest, body.text) if rest else body.text
+        texts = [over(scope, body.text)] * 5
+        texts += [
+            f"(array-map (lambda ({parameters}) {body.text}) {' '.join(over(scope, x) for x in scope)})"
+        ]
+        by_rows = over([first], result)
+        if self.row:
+            operands = f"(array-rows {self.row[0]}) (array-iota {axes[0]})"
+            by_rows = f"(array-map (lambda (row {first}) {result}) {operands})"
+        by_rows = f"(array-stack {by_rows})" if rest else by_rows
+        self.define(axes, by_rows if self.row else self.random.choice([*texts, by_rows]), value)
 
     def index(self, scope, axis):
         own = [name for name, each in scope.items() if each == axis]
@@ -156,7 +166,7 @@ class Program:
         """Mostly of a recent array, and at the innermost index."""
         indexed = [axis for axis in scope.values() if isinstance(axis, str)]
         weights = [
-            (1 + 3 * (name in self.arrays))
+            (1 + 3 * (name in self.arrays) + 9 * (name in (self.row or ())))
             * (1 + 5 * (indexed[-1] in axes))
             * (1 + 9 * ({*axes} <= {*indexed}))
             for name, axes in self.axes.items()
@@ -164,7 +174,9 @@ class Program:
         (name,) = self.random.choices(list(self.axes), weights)
         at = [self.index(scope, axis) for axis in self.axes[name]]
         text = f"(array-ref {name} {' '.join(each.text for each in at)})"
-        if len(at) == 2 and self.random.random() < 0.15:
+        if (name, at[0].text) == self.row:
+            text = f"(array-ref row {at[1].text})"
+        elif len(at) == 2 and self.random.random() < 0.15:
             text = f"(array-ref (array-row {name} {at[0].text}) {at[1].text})"
 
         def value(known):
