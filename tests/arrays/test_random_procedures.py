@@ -19,7 +19,7 @@ from schemecu.values.errors import SchemeError
 
 SEEDS = range(*map(int, os.environ.get("SCHEMECU_TEST_SEEDS", "3").split(":")))
 EXTENTS = [[1, 2, 3, 5], [9, 16, 33, 40], [33, 40, 64], [2, 13, 36, 260]]
-MOST_WORK = 3_000_000
+MOST_WORK = 20_000_000
 # Any sum of terms below this is exact in f32.
 LARGEST_TERM = 2**24 // 300
 OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "max": np.maximum, "min": np.minimum}
@@ -79,6 +79,8 @@ class Program:
         self.axes, self.arrays, self.names = dict(self.inputs), {}, 0
         # The array and the index whose row is the variable `row`, if there is one.
         self.row = None
+        # How deeply loops and folds may be nested in its procedures.
+        self.loops = 0
         for _ in range(random.randint(1, 3)):
             random.choice([self.generate] * 4 + [self.operation])()
         self.generate()
@@ -124,9 +126,10 @@ class Program:
         scope = {self.name("i"): axis for axis in axes}
         first, *rest = scope
         matrices = [name for name, own in self.axes.items() if own[:-1] == axes[0]]
-        self.row = (self.random.choice(matrices), first) if self.random.random() < 0.25 else None
+        self.row = (self.random.choice(matrices), first) if matrices and self.random.random() < 0.25 else None
         way = self.random.choice([self.expression, self.expression, self.loop, self.fold, self.binding])
-        body = self.below(8, way(scope, 4, 2 if self.random.random() < 0.3 else 1))
+        loops = 2 if self.random.random() < 0.3 else 1
+        body, self.loops = self.below(8, way(scope, 4, loops)), max(loops, self.loops)
 
         def value(known):
             shape = [known[axis] for axis in axes]
@@ -331,7 +334,7 @@ class Program:
         """The inputs, the results for them, and the arrays that have a failed element."""
         while True:
             known = dict(zip("nmk", self.random.choices(choices, k=3), strict=True))
-            if max(known.values()) ** 2 * sorted(known.values())[1] <= MOST_WORK:
+            if max(known.values()) ** (2 + self.loops) <= MOST_WORK:
                 break
         numbers = np.random.default_rng(self.random.getrandbits(32))
         known |= {
