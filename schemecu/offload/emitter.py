@@ -145,6 +145,8 @@ class Emitter:
         # Whether this code has run before, and printed then.
         self.is_silent = False
         self._visits: Counter[Hashable] = Counter()
+        # For each call or fold around this code, which one it is of those on its path.
+        self._ordinals: tuple[int, ...] = ()
 
     @contextmanager
     def at(self, position: Position | None) -> Iterator[None]:
@@ -155,11 +157,24 @@ class Emitter:
         finally:
             self.position = outer
 
-    def place(self, thing: Hashable) -> Hashable:
+    def place(self, thing: Hashable) -> tuple[Hashable, int]:
         """A key for this occurrence of a loop or variable, which is the same in the next pass."""
-        key = (self.path, thing)
+        key = (self.path, self._ordinals, thing)
         self._visits[key] += 1
         return key, self._visits[key]
+
+    @contextmanager
+    def occurrence(self, thing: Hashable) -> Iterator[Hashable]:
+        """Gives the place of a call or a fold, and counts the places within it apart.
+
+        It may have more loops in one pass than in another. The next on its path would then take their types.
+        """
+        outer, place = self._ordinals, self.place(thing)
+        self._ordinals = (*outer, place[1])
+        try:
+            yield place
+        finally:
+            self._ordinals = outer
 
     def emit(
         self,

@@ -286,7 +286,6 @@ class Specialiser:
     def _inline(self, closure: Closure, given: Sequence[Value], join: Join) -> None:
         builder = self._builder
         code = self._clause(closure, len(given))
-        variables = [*code.parameters, code.rest] if code.rest else code.parameters
         fixed = len(code.parameters)
         arguments = Struct(None, (*given[:fixed], Items(tuple(given[fixed:]))) if code.rest else tuple(given))
         if self._repeats(closure, code, arguments, join):
@@ -295,7 +294,14 @@ class Specialiser:
         if self._inlined > _MOST_INLINED:
             message = f"the code is too large for the device: it inlines over {_MOST_INLINED} calls"
             raise TooLarge(builder.refusal(message, "replace repeated calls by a loop"))
-        place, cycle, values = builder.place(code), None, arguments.fields
+        with builder.occurrence(code) as place:
+            self._activate(closure, code, arguments, join, place)
+
+    def _activate(
+        self, closure: Closure, code: core.Lambda, arguments: Struct, join: Join, place: Hashable
+    ) -> None:
+        builder, cycle, values = self._builder, None, arguments.fields
+        variables = [*code.parameters, code.rest] if code.rest else code.parameters
         is_loop = (
             _calls_itself(closure) and not builder.unit.is_outlined(closure)
         ) or place in builder.lessons.loops

@@ -85,6 +85,28 @@ def test_two_folds_that_every_call_repeats_share_a_pass(run, random, launched):
     assert launched == ["fold_long", "map"]
 
 
+@pytest.mark.parametrize("first", ["(array-fold * 2.0 a)", "(array-fold + 0.0 a)", "(array-fold-left + 0 a)"])
+def test_folds_that_are_read_together_keep_their_own_types(run, first):
+    a, b = np.ones((2, 2), "f"), np.array([[123456789, 2], [3, 4]])
+    for second, expected in [
+        ("(array-fold-left - 0 b)", -b.sum(1)),
+        ("(array-fold + 0.0 b)", 1.0 * b.sum(1)),
+    ]:
+        both = f"(array-map (lambda (x y) y) {first} {second})"
+        found = run(f"(array-generate 2 (lambda (i) (array-ref {both} i)))", a=a, b=b)
+        assert_array_equal(found, expected, strict=True)
+
+
+def test_a_loop_that_only_a_later_turn_reaches_keeps_its_own_types(run):
+    text = """(let ((total (lambda (v on?)
+                             (if on? (do ((k 0 (+ k 1)) (s 0 (+ s (array-ref v k)))) ((= k 2) s)) 0))))
+                (array-generate 1 (lambda (i)
+                  (do ((k 0 (+ k 1)) (on? #f #t) (found 0 (car (map total (list b a) (list on? #t)))))
+                      ((= k 2) found)))))"""
+    found = run(text, a=np.ones(2, "f"), b=np.array([123456789, 2]))
+    assert_array_equal(found, np.array([123456791]), strict=True)
+
+
 def test_a_fold_that_every_call_repeats_is_made_once(run, launched):
     a = np.arange(100000)
     assert_array_equal(run("(array-map (lambda (x) (- x (array-sum a))) a)", a=a), a - a.sum())

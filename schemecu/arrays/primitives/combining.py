@@ -69,7 +69,12 @@ def _total(on: Context, operator: Any, initial: Any, source: Array | Staged) -> 
         if speculation.defers_numbers():
             return folds.deferred_total(operator, initial, source, who)
         return folds.fold_all(operator, initial, source, who)
-    builder, initial = on.builder, on.builder.value(initial)
+    # The folds along an axis are emitted where their array is read, so several may be on one path.
+    with on.builder.occurrence("fold"):
+        return _total_inside(on.builder, who, operator, on.builder.value(initial), source)
+
+
+def _total_inside(builder: Builder, who: str, operator: Value, initial: Value, source: Staged) -> Value:
     if total := _in_all_lanes(builder, who, operator, initial, source):
         return total
     if not who.endswith("-left"):
