@@ -6,18 +6,20 @@
   (begin
     (define (one-for-each x items) (if (list? x) x (map (lambda (item) x) items)))
 
+    (define (roll-all a shift)
+      (if (ragged-array? a)
+          (rotate a shift 0)
+          (array-reshape (rotate (all-elements 'array-roll a) shift 0) (array-shape a))))
+
     (define array-roll
       (case-lambda
-        ((a shift)
-         (if (ragged-array? a)
-             (rotate a shift 0)
-             (array-reshape (rotate (all-elements 'array-roll a) shift 0) (array-shape a))))
+        ((a shift) (roll-all a shift))
         ((a shift axis)
          (if (list? axis)
              (let ((shifts (one-for-each shift axis)))
                (require 'array-roll (= (length shifts) (length axis)) "there are {} shifts and {} axes"
                         (length shifts) (length axis))
-               (if (null? axis) (array-roll a 0) (fold (lambda (shift axis a) (rotate a shift axis)) a shifts axis)))
+               (if (null? axis) (roll-all a 0) (fold (lambda (shift axis a) (rotate a shift axis)) a shifts axis)))
              (rotate a shift axis)))))
 
     ;; A list (BEFORE AFTER) for each axis.
