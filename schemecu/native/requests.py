@@ -10,6 +10,7 @@ import _thread
 import atexit
 import os
 import sys
+import time
 from contextlib import ExitStack, suppress
 
 from schemecu.toolchain import cache
@@ -24,6 +25,17 @@ FAILED, NO_COMPILER = 1, 3
 PENDING = "native-request-"
 _PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _SIGINT = 2
+# With no core to spare, a worker would slow a program that may well end before it gains. So it starts when
+# the program ends, or when that has been hot for as many seconds as a first compilation takes.
+_PATIENCE, _LOOK_EVERY = 1.0, 0.05
+
+
+def _has_spare_core() -> bool:
+    """Of the threads that are running, this one is about to sleep."""
+    with suppress(OSError), open("/proc/loadavg", "rb") as load:
+        running = int(load.read().split()[3].partition(b"/")[0])
+        return len(os.sched_getaffinity(0)) > 1 and running <= (os.cpu_count() or 1)
+    return True
 
 
 class _Worker:
@@ -84,6 +96,7 @@ class _Queue:
         self._is_served = False
         self._worker: _Worker | None = None
         self._has_compiler = True
+        self._patient_until = time.monotonic() + _PATIENCE
 
     def add(self, name: str, on_end: Callable[[int], None]) -> None:
         with self._lock:
@@ -103,6 +116,8 @@ class _Queue:
         return None
 
     def _serve(self) -> None:
+        while time.monotonic() < self._patient_until and not _has_spare_core():
+            time.sleep(_LOOK_EVERY)
         while True:
             with self._lock:
                 if not self._waiting:

@@ -4,11 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import pytest
 
+from schemecu.native import requests
 from schemecu.native.requests import PENDING
 
 SUM = "(do ((i 0 (+ i 1)) (sum 0 (+ sum (modulo i 7)))) ((= i 700000) (display sum)))"
@@ -48,6 +50,22 @@ def test_the_next_run_finds_the_code_that_one_left_compiling(command, program):
     assert warm_up(command, program) == "2100000"
     done = command("--profile", program, env={"CC": "/nowhere/cc"})
     assert (done.stdout, hot_code(done)) == ("2100000", ["native 698001 top level hot.scm:1"])
+
+
+def test_with_no_core_to_spare_the_worker_starts_later(monkeypatch):
+    queue, looks, has_ended = requests._Queue(), [], threading.Event()
+
+    def look():
+        looks.append("busy")
+        queue._patient_until = float("inf") if len(looks) < 3 else 0
+        return False
+
+    queue._patient_until = float("inf")
+    monkeypatch.setattr(requests, "_has_spare_core", look)
+    monkeypatch.setattr(queue, "_send", lambda names: looks.extend(names))
+    queue.add("a-request", lambda status: has_ended.set())
+    assert has_ended.wait(60)
+    assert looks == ["busy", "busy", "busy", "a-request"]
 
 
 def test_a_loop_over_what_a_kernel_wrote_stays_native(command, program):
