@@ -78,6 +78,8 @@ class Gate:
         # The digests of the versions that have been loaded, and of the requests, with their functions.
         self._loaded: set[str] = set()
         self._requested: dict[str, set[FunctionKey]] = {}
+        # The procedures that have been among its variables, each time that it has asked for a version.
+        self._passed: set[frozenset[FunctionKey | None]] = set()
         self._shared: _Shared = self._homes.top.variables.setdefault("__native__", _Shared())
         self._shared.missed.update([miss for each in self._stored for miss in each["missed"]])
         # The gates that wait for this one's request, which may make theirs needless.
@@ -186,8 +188,11 @@ class Gate:
     def _request(self, state: list[Any]) -> bool:
         """Says whether there is any hope of another version."""
         self._note_hot()
-        if self.is_waiting or len(self._requested) >= _MOST_VERSIONS:
+        # A loop that is passed other procedures need not wait for a version that it could not use.
+        passed = frozenset(map(function_key, state))
+        if (self.is_waiting and passed in self._passed) or len(self._requested) >= _MOST_VERSIONS:
             return False
+        self._passed.add(passed)
         request = self._sample(state)
         digest = request["digest"]
         for stored in self._stored:
