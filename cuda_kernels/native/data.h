@@ -19,10 +19,15 @@ INLINE View numeric_view(Object *vector, int element, int size, int slot) {
   Memory *memory = (Memory *)SLOT(vector, slot);
   if (memory->head.type != &PyMemoryView_Type || memory->released) return EMPTY_VIEW;
   if (slot == NUMERIC_WRITE && memory->buffer.read_only) return EMPTY_VIEW;
-  return (View){memory->buffer.data, (unsigned long)memory->buffer.length / size};
+  return (View){memory->buffer.data, (unsigned long)memory->buffer.length / size, size};
 }
 
-INLINE View list_view(Object *list) { return (View){((List *)list)->items, SIZE(list)}; }
+INLINE bool are_apart(View a, View b) {
+  uintptr_t first = (uintptr_t)a.items, second = (uintptr_t)b.items;
+  return first + a.length * a.item_size <= second || second + b.length * b.item_size <= first;
+}
+
+INLINE View list_view(Object *list) { return (View){((List *)list)->items, SIZE(list), sizeof(Object *)}; }
 
 // While a graph is recorded the items are a subclass of list, whose methods Python must run.
 INLINE View vector_view(Object *vector) {
@@ -38,7 +43,7 @@ INLINE bool is_ascii(Object *text) {
 INLINE View ascii_view(Object *string) {
   if (string->type != host.string) return EMPTY_VIEW;
   Object *chars = SLOT(string, STRING_CHARS);
-  return is_ascii(chars) ? (View){(char *)chars + ASCII_START, SIZE(chars)} : EMPTY_VIEW;
+  return is_ascii(chars) ? (View){(char *)chars + ASCII_START, SIZE(chars), 1} : EMPTY_VIEW;
 }
 
 INLINE bool any_vector_length(Object *vector, long *length) {

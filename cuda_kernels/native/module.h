@@ -14,7 +14,8 @@ static Object **links;
 /* At the start of a function that calls or loops, and at each turn of a loop. */
 #define MAY_START() (likely(--host.budget >= 0 && (char *)&result > host.stack_limit) || poll_python())
 #define MAY_GO_ON(...) \
-  (likely(--turns > 0) || (turns = TURNS, (host.budget -= TURNS) >= 0) || (__VA_ARGS__ poll_python()))
+  (likely(--turns > 0) || (host.budget -= TURNS - turns, turns = TURNS, host.budget >= 0) || \
+   (__VA_ARGS__ poll_python()))
 
 /* To empty such a view is enough to have it found again. */
 #define KEPT(view, ...) (likely((view).length) ? (view) : ((view) = (__VA_ARGS__)))
@@ -25,6 +26,11 @@ static Object **links;
 #define TRIED_TYPE(name, type) typedef struct { bool ok; type value; } Tried_##name
 TRIED_TYPE(long, long); TRIED_TYPE(double, double); TRIED_TYPE(bool, _Bool);
 TRIED_TYPE(Number, Number); TRIED_TYPE(Value, Value); TRIED_TYPE(Object, Object *);
+
+/* The results of the inner loops that have run side by side: see schemecu/native/target/jamming.py. In
+   variables, which live across calls, they would keep those loops' sums out of registers. */
+#define QUEUE_TYPE(name, type) typedef struct { type lanes[4]; } Queue_##name
+QUEUE_TYPE(long, long); QUEUE_TYPE(double, double); QUEUE_TYPE(bool, _Bool); QUEUE_TYPE(Number, Number);
 
 /* A slot of the frame gives its reference away, or drops it. */
 #define FORGET(slot) (slot = (__typeof__(slot)){0})
@@ -38,6 +44,9 @@ WRAPPING(add) WRAPPING(sub) WRAPPING(mul)
 INLINE bool scm_below(long index, long length) { return (unsigned long)index < length; }
 INLINE long scm_min(long a, long b) { return a < b ? a : b; }
 INLINE long scm_max(long a, long b) { return a > b ? a : b; }
+
+/* A nest makes so many turns between polls, if each of its inner loops has no more than so many. */
+enum { NEST_TURNS = 1 << 20, LONGEST_INNER = 1 << 15 };
 
 /* How a counter is compared with its bound, in the turns that go on. */
 enum { BELOW, UP_TO, ABOVE, DOWN_TO, UNTIL };

@@ -15,7 +15,7 @@ typedef struct { long tag, bits; } Value;
 typedef struct { bool is_float; long integer; double real; } Number;
 
 /* The elements of a vector or string, for as long as no Python code runs. It is empty if they are out of reach. */
-typedef struct { void *items; unsigned long length; } View;
+typedef struct { void *items; unsigned long length, item_size; } View;
 
 /* The values that code was compiled for. `link` is that of a closure's code or of a primitive, or -1. */
 typedef struct { int kinds, link; } Guard;

@@ -11,7 +11,7 @@ from schemecu.native.target.builder import HostBuilder
 from schemecu.native.target.expressions import UNFORESEEN, fast, unboxed
 from schemecu.native.target.operands import ir_type, placeholders, type_of
 from schemecu.native.target.operations import OPERATIONS
-from schemecu.native.target.steps import VIEWS, Departure
+from schemecu.native.target.steps import RAISES, VIEWS, Departure
 from schemecu.native.types import ARRAY, OBJECT, Type
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.scheme.compiler import ir as tree
@@ -104,4 +104,4 @@ def access(builder: HostBuilder, node: tree.Call, name: str, operands: Sequence[
             return _Access(builder, node, name, array).size()
         case "array-shape", [array]:
             return _Access(builder, node, name, array).shape()
-    return builder.give_up(node, "it raises an error")
+    return builder.give_up(node, RAISES)

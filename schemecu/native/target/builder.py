@@ -63,6 +63,7 @@ class Frame:
     code: Lifter
     statement: tree.Node
     environment: Environment = field(default_factory=dict)
+    gives_index: bool = False
 
 
 @cache
@@ -108,6 +109,8 @@ class HostBuilder(Builder):
         self.frames = [Frame(instance.code, instance.code.source.function)]
         # How many nodes it has inlined.
         self.inlined = 0
+        # The closures that it has made, with what they hold.
+        self.closures: dict[Scalar, Sequence[Scalar]] = {}
         # Whether guards are branches, to a slower way.
         self.is_trying = False
 
@@ -117,6 +120,11 @@ class HostBuilder(Builder):
 
     def has_missed(self, node: tree.Node, guess: bool = False) -> bool:
         return self.frames[-1].code.has_missed(node, guess)
+
+    def is_integral(self, node: tree.Node) -> bool:
+        """Whether it helps to make an index or a counter's limit, here or for a caller."""
+        frame = self.frames[-1]
+        return node in frame.code.hints.integral or (frame.gives_index and node in frame.code.hints.result)
 
     # Values
 

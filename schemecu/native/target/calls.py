@@ -21,7 +21,7 @@ from schemecu.native.target.operands import (
     values_of,
 )
 from schemecu.native.target.operations import of_role
-from schemecu.native.target.steps import EVERYTHING, FIXED
+from schemecu.native.target.steps import EVERYTHING, FIXED, RAISES
 from schemecu.native.types import ANYTHING, CLOSURE, FOREIGN, OBJECT, PRIMITIVE, RECORD, Type
 from schemecu.offload.control import fork
 from schemecu.offload.ir import Scalar, Value
@@ -52,7 +52,7 @@ def call(builder: HostBuilder, node: tree.Call, operator: Scalar, *operands: Sca
         builder.give_up(node, f"it calls {foreign}")
     primitive, record = known.known_as(PRIMITIVE), known.known_as(RECORD)
     if primitive and spelled(primitive) in _RAISING:
-        builder.give_up(node, "it raises an error")
+        builder.give_up(node, RAISES)
     if record and not builder.has_missed(node) and (form := of_role(record[2], len(operands))):
         record_class = builder.lasting(program.link("class", *record), Type(OBJECT))
         program.escape(operands)
@@ -95,7 +95,9 @@ def _is_worth_inlining(builder: HostBuilder, code: Lifter) -> bool:
     """In a loop, that lets its guards be made before the loop."""
     source, in_loop = code.source, builder.scope.loops > 0
     size = len(source.indices)
-    if source.has_loops or any(frame.code is code for frame in builder.frames):
+    if (source.has_loops and not (in_loop and code.hints.fits_in_loop)) or any(
+        frame.code is code for frame in builder.frames
+    ):
         return False
     is_small = size <= _LARGEST_INLINED or (in_loop and size <= _LARGEST_IN_LOOP)
     return is_small and (in_loop or not source.function.gate) and builder.inlined + size <= _MOST_INLINED
@@ -105,7 +107,7 @@ def _inline(
     builder: HostBuilder, node: tree.Call, code: Lifter, operator: Scalar, operands: Sequence[Scalar]
 ) -> Value:
     builder.inlined += len(code.source.indices)
-    builder.frames.append(Frame(code, code.source.function))
+    builder.frames.append(Frame(code, code.source.function, gives_index=builder.is_integral(node)))
     try:
         return builder.call(Closure(code.whole, {}), operator, *operands)
     finally:
@@ -194,17 +196,22 @@ def fill_cells(builder: HostBuilder, function: tree.Function, made: Scalar, *val
     for index, (var, value) in enumerate(zip(function.captured, values, strict=True)):
         builder.program.capture(key, var.name, type_of(value))
         boxed = f"box(retain_value({placeholders([made, value])[1].value}))"
-        builder.write(f"CAPTURED($0, {index}) = {boxed}", [made, value])
+        builder.write(f"CAPTURED($0, {index}) = {boxed}", [made, value], fills=True)
+    builder.closures[made] = values
     return made
 
 
 def cell(builder: HostBuilder, index: int, owner: Scalar) -> Value:
+    if owner in builder.closures:
+        return builder.closures[owner][index]
     text = f"CAPTURED($0, {index})"
     return builder.read(text, ir_type(Type(OBJECT)), [owner], FIXED, is_lasting=is_lasting(owner))
 
 
-def admit(builder: HostBuilder, var: tree.Var, held: Scalar) -> Value:
+def admit(builder: HostBuilder, var: tree.Var, owner: Scalar, held: Scalar) -> Value:
     """What a cell holds, in the type that it is expected to have."""
+    if owner in builder.closures:
+        return held
     program, key = builder.program, builder.source.key
     type_ = program.captured(key, var.name)
     if type_.kinds & OBJECT and not type_.known:

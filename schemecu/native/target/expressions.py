@@ -108,10 +108,10 @@ def may_be_integer(number: Scalar) -> bool:
 
 
 def _with_guesses(builder: HostBuilder, node: tree.Prim, operands: list[Scalar]) -> list[Scalar]:
-    """What makes up an index is taken to be an integer, as is an object that a counter is compared with."""
+    """What makes up an index is taken to be an integer, as is an object that one is compared with."""
     hints, types = builder.frames[-1].code.hints, {each.type for each in operands}
     is_limit = node in hints.limits and S64 in types and ir_type(Type(NUMBER)) not in types
-    is_likely = (is_limit or node in hints.integral) and all(map(may_be_integer, operands))
+    is_likely = (is_limit or builder.is_integral(node)) and all(map(may_be_integer, operands))
     if not is_likely or types == {S64} or builder.has_missed(node, guess=True):
         return operands
     miss = builder.miss(node, UNFORESEEN.format(binary_name(node)), guess=True)
@@ -269,7 +269,7 @@ def _guarded(
         builder.require(builder.read(guard, BOOL, operands, part), miss)
     value = form.value.format(*texts, **fields)
     if not form.result:
-        return builder.write(value, operands, part, drops=part != NUMBERS)
+        return builder.write(value, operands, part, drops=part != NUMBERS, element=form.element)
     if form.is_new:
         return builder.perform(value, type_, operands, is_new=True)
-    return builder.read(value, type_, operands, part)
+    return builder.read(value, type_, operands, part, element=form.element)

@@ -6,9 +6,11 @@ from collections import Counter
 
 from schemecu.native.sources import Source, spelled
 from schemecu.native.target.operations import OF_PRODUCTS, OPERATIONS
+from schemecu.offload.dependence import reachable
 from schemecu.scheme.compiler import ir as tree
 
 _COMPARISONS = ("=", "<", ">", "<=", ">=")
+_RING = ("+", "-", "*")
 # They make a flonum of any real number.
 _INEXACT = ("sin", "cos", "exp")
 
@@ -30,6 +32,13 @@ def product_parts(node: tree.Node) -> tuple[list[tree.Node], list[tree.Node]] | 
     return None
 
 
+def _results(node: tree.Node) -> list[tree.Node]:
+    """The expressions in tail position, outside loops."""
+    while isinstance(node, tree.Let | tree.Seq | tree.Fix):
+        node = node.kids[-1]
+    return _results(node.kids[1]) + _results(node.kids[2]) if type(node) is tree.If else [node]
+
+
 class Hints:
     def __init__(self, source: Source) -> None:
         nodes = list(source.indices)
@@ -38,8 +47,9 @@ class Hints:
         }
         # The parameters of loops that each turn moves by the same step, with that step.
         self.steps: dict[tree.Var, tree.Node] = {}
-        # The arithmetic that gives an index or a counter's limit, and the comparisons of counters.
+        # The arithmetic and calls that give an index or a counter's limit.
         self.integral: set[tree.Node] = set()
+        # The comparisons of counters, and of the variables in such arithmetic.
         self.limits: set[tree.Node] = set()
         # The products that serve only to be divided or masked at once, each with that operation.
         self.dividends: dict[tree.Node, tree.Node] = {}
@@ -56,6 +66,25 @@ class Hints:
                 self._note_primitive(node)
             elif type(node) is tree.Call and type(node.kids[0]) is tree.GlobalRef:
                 self._note_call(spelled(node.kids[0].name), node.kids[1:])
+        # What `integral` would gain, if its result were an index.
+        self.result = {node for each in _results(source.function.kids[0]) for node in self._arithmetic(each)}
+        self.limits.update(self._bounds_tests(self.integral | self.result, nodes))
+        loops = [node for node in nodes if type(node) is tree.Loop]
+        is_nest = any(type(node) is tree.Loop for loop in loops for node in tree.walk(loop.kids[-1]))
+        writes = any(type(node) is tree.Prim and spelled(node.real).endswith("!") for node in nodes)
+        are_counted = all(any(var in self.steps for var in loop.parameters) for loop in loops)
+        # Whether a loop that calls it is likely to take in all its own: see `nests`.
+        self.fits_in_loop = are_counted and not (is_nest and writes)
+
+    @staticmethod
+    def _bounds_tests(arithmetic: set[tree.Node], nodes: list[tree.Node]) -> list[tree.Node]:
+        """The comparisons of the variables that it uses."""
+
+        def variables(node: tree.Node) -> set[tree.Var]:
+            return {kid.var for kid in node.kids if type(kid) is tree.Ref}
+
+        used = {node.var for node in arithmetic if type(node) is tree.Ref}.union(*map(variables, arithmetic))
+        return [node for node in nodes if binary_name(node) in _COMPARISONS and variables(node) & used]
 
     def _resolved(self, node: tree.Node) -> tree.Node:
         while type(node) is tree.Ref and node.var in self._lets:
@@ -101,10 +130,16 @@ class Hints:
             self._want_integer(index)
 
     def _want_integer(self, node: tree.Node) -> None:
-        if binary_name(node := self._resolved(node)) in ("+", "-", "*") and node not in self.integral:
-            self.integral.add(node)
-            for kid in node.kids:
-                self._want_integer(kid)
+        self.integral |= self._arithmetic(node)
+
+    def _arithmetic(self, node: tree.Node) -> set[tree.Node]:
+        """The sums, products, calls and variables that make up a value."""
+
+        def terms(each: tree.Node) -> list[tree.Node]:
+            return [*map(self._resolved, each.kids)] if binary_name(each) in _RING else []
+
+        parts = reachable([self._resolved(node)], terms)
+        return {each for each in parts if binary_name(each) in _RING or type(each) in (tree.Call, tree.Ref)}
 
     def _operand(self, operation: tree.Node) -> tree.Node | None:
         """Its first. The statement before may have named it: `(let ((t (* a b))) (set! x (modulo t m)))`."""

@@ -96,7 +96,8 @@ class Lifter:
         ]
         bindings.append((core.Local(""), self._starting(function.kids[0], _lowered(control.start))))
         bindings += [
-            (self.local(var), _lowered(calls.admit, var, of=[self._read(var)])) for _, var in captured
+            (self.local(var), _lowered(calls.admit, var, of=[_reference(closure), self._read(var)]))
+            for _, var in captured
         ]
         body = core.Let(_NOWHERE, tuple(bindings), self._statement(function.kids[0], frozenset([function])))
         return core.Lambda(_NOWHERE, None, (closure, *map(self.local, tree.bound_by(function))), None, body)

@@ -55,6 +55,12 @@ def tried(type_: ScalarType) -> ScalarType:
     return Opaque(f"Tried_{c_type(host_type(type_)).strip(' *')}")
 
 
+@cache
+def queue_of(type_: ScalarType) -> ScalarType:
+    """As in module.h, for a type that is unboxed."""
+    return Opaque(f"Queue_{c_type(host_type(type_))}")
+
+
 def c_type(type_: Type) -> str:
     return _UNBOXED.get(type_.kinds) or ("Value" if type_.kinds & NUMBER else "Object *")
 

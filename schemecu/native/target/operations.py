@@ -43,6 +43,8 @@ class Operation:
     selects: bool = False
     # The part of the heap that it reads or, with no result, writes; if it does, and that is known.
     part: str = ""
+    # The tag of the numeric vector whose element is its `value`.
+    element: str = ""
 
     @property
     def touches(self) -> str:
@@ -239,13 +241,12 @@ for _type in ELEMENT_TYPES:
     _names = f"{_tag}vector-ref" + " bytevector-u8-ref" * _is_bytes
     _guard = f"(long){_element} >= 0" if _tag == "u64" else ""
     _kind = INTEGER if _type.is_integer else FLOAT
-    _define(
-        _names, "wi", _kind, _element, _guard, view=f"{_view}READ)", part=NUMBERS, may_widen=_tag == "u64"
-    )
+    _traits = {"part": NUMBERS, "element": _tag}
+    _define(_names, "wi", _kind, _element, _guard, view=f"{_view}READ)", may_widen=_tag == "u64", **_traits)
     _fits = "{2} >= 0" if _tag == "u64" else f"({_tag}){{2}} == {{2}}"
     _parameters, _guard = ("wii", _fits) if _type.is_integer else ("wir", "")
     _names = _names.replace("-ref", "-set!")
-    _define(_names, _parameters, 0, f"{_element} = {{2}}", _guard, view=f"{_view}WRITE)", part=NUMBERS)
+    _define(_names, _parameters, 0, f"{_element} = {{2}}", _guard, view=f"{_view}WRITE)", **_traits)
     _names = f"{_tag}vector-length" + " bytevector-length" * _is_bytes
     _define(
         _names,

@@ -7,7 +7,14 @@ from collections.abc import Sequence
 
 from schemecu.native.target.operands import by_representation, type_of
 from schemecu.native.target.ownership import Ownership
-from schemecu.native.target.steps import Departure, FrameState, Step, drop_unused_states
+from schemecu.native.target.steps import (
+    Departure,
+    FrameState,
+    Restart,
+    Step,
+    drop_unused_objects,
+    drop_unused_states,
+)
 from schemecu.native.target.versioning import version_loops
 from schemecu.native.target.views import keep_views
 from schemecu.offload import ir
@@ -57,7 +64,8 @@ class _Writer(BodyWriter):
             return
         self._flush(only_reads=True)
         label = self._exits[let] = f"Exit{len(self._exits)}"
-        self._listing.add(f"if (0) {{ {label}: {self._filled(let).text}; goto Left; }}")
+        jump = "" if isinstance(let, Restart) else " goto Left;"
+        self._listing.add(f"if (0) {{ {label}: {self._filled(let).text};{jump} }}")
 
     def _fail_unless(
         self, test: Expression | None, site: ir.Site, values: Sequence[Scalar], at: ir.Statement
@@ -82,6 +90,7 @@ def rendered(function: ir.Function) -> str:
     drop_unused_states(function.body)
     version_loops(function.body)
     drop_unused_states(function.body)
+    drop_unused_objects(function.body)
     views = keep_views(function.body)
     slots = Ownership(function.body, arguments).slots
     if settings.verifies_ir:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from schemecu.native.target.operands import tried
+from schemecu.native.target.operands import VIEW, tried
 from schemecu.offload import ir
+from schemecu.offload.emitter import FALSE
 from schemecu.offload.ir import Scalar, Var
-from schemecu.values.scalars import ScalarType
+from schemecu.values.scalars import BOOL, S64, ScalarType
 
 # Parts of the heap. The others are named after what they hold: "pairs", a record's slot, a global.
 # Only Python changes where a vector's elements are, and nothing changes what is fixed, such as a class.
@@ -26,6 +28,8 @@ class Step(ir.Let):
     part: str = ""
     is_new: bool = False
     is_lasting: bool = False
+    # Whether it only fills a cell of the new closure that is its first operand.
+    fills: bool = False
     # Whether it may drop a reference, and so free what has been borrowed.
     drops: bool = False
     # The operands from this one on give it their references.
@@ -36,10 +40,20 @@ class Step(ir.Let):
     is_pinned: bool = False
     # The value that a global integer had when it was sampled.
     likely: int | None = None
+    # The tag of an element that it reads or writes. Its first operands are then the vector and the index.
+    element: str = ""
+
+    def is_same_element(self, other: Step) -> bool:
+        return self.element == other.element != "" and self.operands[:2] == other.operands[:2]
 
     @property
     def is_changeable(self) -> bool:
         return self.part not in ("", FIXED)
+
+    @property
+    def makes_object(self) -> bool:
+        """Whether that is all its effect."""
+        return self.effect == "acts" and not self.part and (self.is_new or self.fills)
 
     @property
     def writes(self) -> str:
@@ -56,6 +70,10 @@ class FrameState(Step):
     writes_before: int = 0
 
 
+class Restart(FrameState):
+    """The guards that go here do not leave: after its `op`, the code that follows it runs again."""
+
+
 class Poll(Step):
     """At the head of a loop, it counts a turn, and now and then lets Python handle signals."""
 
@@ -68,6 +86,7 @@ class Departure(ir.Site):
 
 
 RETURN = Departure("return", (), None, None, ())
+RAISES = "it raises an error"
 
 
 def appended(let: ir.Let, type_: ScalarType, body: ir.Body) -> Var:
@@ -92,6 +111,57 @@ def site_of(statement: ir.Statement) -> ir.Site | None:
     return statement.overflow if isinstance(statement, ir.Let) else None
 
 
+class FastLoop:
+    """A `loop` with no poll, which makes its `turn` until none of their `count` are `left`."""
+
+    def __init__(self, initial: dict[Var, Scalar], count: Scalar) -> None:
+        self.carried, self.count, self.left = initial, count, Var(S64, "left")
+        self.loop = ir.Loop(None, {self.left: count} | initial, [])
+        self.turn: ir.Body = []
+        self.end: ir.Body = []
+
+    def repeat(self, values: Mapping[Scalar, Scalar], out: ir.Body) -> None:
+        fewer = appended(ir.Let(None, None, "sub", (self.left, ir.Const(S64, 1))), S64, out)
+        own: dict[Var, Scalar] = {each: values[each] for each in self.carried}
+        out.append(repeat := ir.Repeat(None, self.loop, own | {self.left: fewer}, {}))
+        self.loop.repeats.append(repeat)
+
+    def close(self, end: ir.Body, unless: Scalar = FALSE) -> None:
+        """Gives it what to do after its last turn."""
+        self.end = end
+        test = appended(Step(None, None, "$0 > 0 && !$1", (self.left, unless), "reads"), BOOL, self.loop.body)
+        self.loop.body.append(ir.If(None, test, self.turn, end))
+
+
+def split_at_poll(loop: ir.Loop) -> tuple[ir.Body, ir.Body, ir.Body]:
+    """What comes before a loop's poll, that with its guard, and the rest."""
+    index = next((index for index, each in enumerate(loop.body) if isinstance(each, Poll)), None)
+    if index is None:
+        return [], [], loop.body[:]
+    return loop.body[:index], loop.body[index : index + 2], loop.body[index + 2 :]
+
+
+def without_poll(loop: ir.Loop) -> ir.Body:
+    head, _, rest = split_at_poll(loop)
+    return head + rest
+
+
+def last_statements(body: ir.Body) -> list[ir.Statement]:
+    """Those that end its paths."""
+    if isinstance(last := body[-1], ir.If):
+        return last_statements(last.then) + last_statements(last.otherwise)
+    return last_statements(last.body) if isinstance(last, ir.Loop) else [last]
+
+
+def steps_in(body: ir.Body) -> list[Step]:
+    """Without the frame states."""
+    return [each for each in ir.walk(body) if isinstance(each, Step) and not isinstance(each, FrameState)]
+
+
+def views_of(steps: list[Step]) -> list[Scalar]:
+    return list(dict.fromkeys([each for step in steps for each in step.operands if each.type is VIEW]))
+
+
 def bodies_in(function: ir.Body) -> list[ir.Body]:
     """The lists of statements in which a step may stand."""
     statements = list(ir.walk(function))
@@ -103,3 +173,14 @@ def drop_unused_states(function: ir.Body) -> None:
     used = {site.state for site in map(site_of, ir.walk(function)) if site}
     for body in bodies_in(function):
         body[:] = [each for each in body if each in used or not isinstance(each, FrameState)]
+
+
+def drop_unused_objects(function: ir.Body) -> None:
+    """Such as a closure whose calls have all been inlined, once no frame state needs it."""
+    used: set[Scalar | ir.Buffer | None] = set()
+    for each in ir.walk(function):
+        used.update(each.operands[1:] if isinstance(each, Step) and each.fills else ir.operands_of(each))
+    makers = [each for each in steps_in(function) if each.makes_object]
+    unused = {each for each in makers if (each.operands[0] if each.fills else each.target) not in used}
+    for body in bodies_in(function):
+        body[:] = [each for each in body if each not in unused]

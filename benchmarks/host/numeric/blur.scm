@@ -1,0 +1,20 @@
+;;; A blur of an image, with short inner loops over each neighbourhood.
+(define size 512)
+(define weights (f32vector .0625 .125 .0625 .125 .25 .125 .0625 .125 .0625))
+(define (pixel image x y) (f32vector-ref image (+ (* y size) x)))
+
+(define (blur! from to)
+  (do ((y 1 (+ y 1))) ((= y (- size 1)))
+    (do ((x 1 (+ x 1))) ((= x (- size 1)))
+      (let ((sum 0.0))
+        (do ((j 0 (+ j 1))) ((= j 3))
+          (do ((i 0 (+ i 1))) ((= i 3))
+            (set! sum (+ sum (* (f32vector-ref weights (+ (* 3 j) i)) (pixel from (+ x i -1) (+ y j -1)))))))
+        (f32vector-set! to (+ (* y size) x) sum)))))
+
+(define a (make-f32vector (* size size) 1.0))
+(define b (make-f32vector (* size size) 1.0))
+(do ((i 0 (+ i 1))) ((= i (* size size))) (f32vector-set! a i (exact->inexact (modulo (* i i) 251))))
+(do ((round 0 (+ round 1))) ((= round 60)) (blur! a b) (blur! b a))
+(display (inexact->exact (floor (* 1000 (pixel a 34 100)))))
+(newline)
