@@ -1,8 +1,9 @@
-import os
 from functools import cache
 
 import numpy as np
 import pytest
+
+from tests.seeds import ASKED, seeds
 
 # The skeletons that have been compiled for a GPU.
 COMPILED_FOR_GPU = set()
@@ -82,7 +83,7 @@ def agrees(run):
     def check(text, expected, also=None, **given):
         expected = np.asarray(expected)
         tolerance = 2e-5 if expected.dtype in (np.float32, np.complex64) else 1e-12
-        for context in CONTEXTS if "SCHEMECU_TEST_SEEDS" in os.environ else {"host", also or "host"}:
+        for context in CONTEXTS if ASKED else {"host", also or "host"}:
             if context == "rows" and "a" not in given:
                 continue
             wrapped = f"(let ((x {CONTEXTS[context].format(text)})) (if (boolean? x) (if x 1 0) x))"
@@ -105,7 +106,7 @@ def samples(random):
     """Makes arrays of a type and rank, whose extents are at least `least`. Some floats are NaN."""
 
     def make(dtype, rank, least=0, nans=True):
-        for nth in range(*map(int, os.environ.get("SCHEMECU_TEST_SEEDS", "6").split(":"))):
+        for nth in seeds(6):
             shape = random.integers(2, 6 if nth % 2 else 2 + 200 ** (1 / rank), rank)
             if nth % 6 == 5:
                 shape[random.integers(rank)] = least

@@ -1,10 +1,10 @@
 """What shares a kernel, what is stored, and that neither changes a result."""
 
-import os
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+
+from tests.seeds import seeds
 
 COSTLY = "(array-map (lambda (x) (modulo (* x x x) 1009)) a)"
 
@@ -219,7 +219,7 @@ ENDS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ARRAY_PIPELINES", "4"))))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_random_pipelines(run, seed):
     random = np.random.default_rng(seed)
     steps = [STEPS[index] for index in random.integers(len(STEPS), size=4)] + [ENDS[seed % len(ENDS)]]

@@ -4,10 +4,10 @@ Each case runs on the host and in one other place. Set SCHEMECU_TEST_SEEDS to a 
 in all of them.
 """
 
-import os
-
 import numpy as np
 import pytest
+
+from tests.seeds import ASKED
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -88,7 +88,7 @@ MORE_CASES = [
     ('(array-einsum "i,i,j->j" a a a)', lambda a: a @ a * a, "f8", 1, 0, None),
     ('(array-einsum "ii" (array-einsum "ik,jk" a a))', lambda a: (a * a).sum(), "f8", 2, 0, None),
     ('(array-einsum "b...a" a)', lambda a: np.einsum("b...a", a), "u1", 3, 0, None),
-] * ("SCHEMECU_TEST_SEEDS" in os.environ)
+] * bool(ASKED)
 
 
 @pytest.mark.parametrize("case", CASES + MORE_CASES, ids=lambda case: f"{case[0]}-{case[2]}")

@@ -1,14 +1,12 @@
-"""A random procedure has the same results and errors under `array-compile` as without it.
+"""A random procedure has the same results and errors under `array-compile` as without it."""
 
-Set SCHEMECU_TEST_SEEDS to a number to try more of them, or to FIRST:END for a range.
-"""
-
-import os
 from random import Random
 
 import pytest
 
-SEEDS = range(*map(int, os.environ.get("SCHEMECU_TEST_SEEDS", "3").split(":")))
+from tests.seeds import seeds
+
+SEEDS = seeds(3)
 PRELUDE = """
 (define (shown x)
   (cond ((array? x) (cons (array-type x) (map shown (array->list x))))

@@ -1,9 +1,5 @@
-"""Random programs of array operations agree with NumPy, wherever they stand and however they are fused.
+"""Random programs of array operations agree with NumPy, wherever they stand and however they are fused."""
 
-Set SCHEMECU_TEST_SEEDS to a number to try more of them, or to FIRST:END for a range.
-"""
-
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +12,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-SEEDS = range(*map(int, os.environ.get("SCHEMECU_TEST_SEEDS", "2").split(":")))
+from tests.seeds import seeds
+
+SEEDS = seeds(2)
 AXES = "nmk"
 SMALL = [1, 2, 3, 4, 5, 7]
 MIDDLING = [17, 31, 32, 33, 40, 64, 65, 100, 129, 256, 257]

@@ -2,11 +2,8 @@
 
 They read earlier arrays, which may be delayed, at their own indices and at others, some out of range. All
 numbers are whole, so every grouping gives one result.
-
-Set SCHEMECU_TEST_SEEDS to a number to try more, or to FIRST:END for a range.
 """
 
-import os
 from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
@@ -16,8 +13,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from schemecu.values.errors import SchemeError
+from tests.seeds import seeds
 
-SEEDS = range(*map(int, os.environ.get("SCHEMECU_TEST_SEEDS", "3").split(":")))
+SEEDS = seeds(3)
 EXTENTS = [[1, 2, 3, 5], [9, 16, 33, 40], [33, 40, 64], [2, 13, 36, 260]]
 MOST_WORK = 20_000_000
 # Any sum of terms below this is exact in f32.

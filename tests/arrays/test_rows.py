@@ -1,12 +1,11 @@
 """Folds of a row share a kernel with the maps that use their totals."""
 
-import os
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from schemecu.values.errors import SchemeError
+from tests.seeds import seeds
 
 
 def with_along(text):
@@ -245,7 +244,7 @@ def _spread(random, text, totals, shape):
     return f"(array-reshape {text} '({' '.join(map(str, shape))}))", totals.transpose(order).reshape(shape)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ARRAY_PIPELINES", "4"))))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_random_passes(run, seed):
     random = np.random.default_rng(seed)
     shape = (*random.integers(1, 4, 2), random.choice([1, 3, 6, 70, 300]))

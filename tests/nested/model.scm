@@ -89,6 +89,8 @@
                (if (= (array-rank a) 1) (array-ref totals) totals)))))
 (define array-scan (by-rows (lambda (op init a) (along (lambda (items) (cdr (scanned op init items))) a))))
 (define array-prescan (by-rows (lambda (op init a) (along (lambda (items) (but-last (scanned op init items))) a))))
+(define array-fold-left array-fold)
+(define array-scan-left array-scan)
 (define (array-fold-all op init a) (folded op init (elements (array->vector a))))
 (define (array-sum a) (array-fold-all + 0 a))
 

@@ -1,12 +1,13 @@
 """Random programs and random rows, against the same programs over lists."""
 
-import os
 import random
 
 import pytest
 
+from tests.seeds import seeds
+
 # Each program compiles kernels of its own, so a longer search is for when the flattener changes.
-PROGRAMS = int(os.environ.get("NESTED_PROGRAMS", "5"))
+SEEDS = seeds(5)
 
 # $a is an array, $n a number, and $x a number that also sees $v, the variable bound around it.
 ARRAYS = [
@@ -66,7 +67,7 @@ def uneven(chance, count, huge):
     return lengths
 
 
-@pytest.mark.parametrize("seed", range(PROGRAMS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_random_programs(agree, seed):
     chance = random.Random(seed)
     body = expression(chance, chance.choice([ARRAYS, ARRAYS, NUMBERS]), 3, ["row", "row", "shared"], ["k"])
@@ -95,7 +96,7 @@ FOLDING = (
 )
 
 
-@pytest.mark.parametrize("seed", range(PROGRAMS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_random_folds(agree, seed):
     chance = random.Random(seed)
     body = expression(chance, chance.choice(FOLDING), 3, ["row"], ["k"], FOLDING)
@@ -103,6 +104,48 @@ def test_random_folds(agree, seed):
     agree("(array-map f rows (array-iota (array-size rows)))", given)
     table = "(array-generate '(9 70) (lambda (i j) (- (modulo (* (+ i 2) j j) 61) 30)))"
     agree(f"(array-map f (array-rows {table}) (array-iota 9))")
+
+
+# Loops, assignments and recursion, with totals of several types. An integer that took a float's would show.
+CONTROL = (
+    [
+        "(array-map (lambda ($v) $x) $a)",
+        "(let ((a $a) (k $n)) (array-append (array-filter (lambda (x) (< x k)) a) (array-sort a)))",
+        "(do ((turn (modulo $n 3) (- turn 1)) (row $a (small $a))) ((= turn 0) row))",
+        "(let ((row $a)) (when (odd? $n) (set! row $a)) (array-scan-left - $n (small row)))",
+        "(let-values (((row k) (if (even? $n) (values $a $n) (values $a 1)))) $a)",
+        "(or (and (odd? $n) $a) $a)",
+        "(list->array 's64 (map (lambda ($v) $x) (reverse (array->list $a))))",
+        "(let ((a $a)) (array-scatter + a (array-map (lambda (x) (modulo x (array-size a))) a) a))",
+        "(let go ((row $a) (k (modulo $n 3))) (if (= k 0) row (array-append (go (small $a) (- k 1)) row)))",
+        "(array-map mixed (array-fold + 0.0 (floats $a)) (array-fold-left + 123456789 (table $a)))",
+    ],
+    [
+        "(array-sum $a)",
+        "(exact (array-fold max -1.0 (array-map ->f32 (small $a))))",
+        "(modulo (array-fold-left (lambda (s x) (modulo (+ (* 31 s) x) 1000000007)) $n (small $a)) 101)",
+        "(let ((k $n) (a $a)) (do ((i 0 (+ i 1))) ((= i (array-size a)) k) (set! k (max k (pick a i)))))",
+        "(let loop ((turn 0) (k $n)) (if (or (= turn 2) (odd? k)) k (loop (+ turn 1) $n)))",
+        "(apply + (map (lambda (row) $n) (list $a $a)))",
+        "(let ((k $n)) (for-each (lambda (row) (set! k (+ k $n))) (list $a $a)) k)",
+        "(let go ((k (modulo $n 3))) (if (= k 0) $n (+ (go (- k 1)) $n)))",
+        "(pick $a $n)",
+    ],
+)
+TABLES = """
+(define (small a) (array-map (lambda (x) (modulo x 19)) a))
+(define (table a) (array-replicate (small a) 0 2))
+(define (mixed x y) (modulo (+ (exact x) y) 97))
+(define (floats a) (array-map ->f32 (table a)))
+"""
+
+
+@pytest.mark.parametrize("seed", seeds(3))
+def test_random_control(agree, seed):
+    chance = random.Random(seed)
+    body = expression(chance, chance.choice(CONTROL), 3, ["row", "row", "shared"], ["k"], CONTROL)
+    given = f"{HELPERS} {TABLES} (define shared (list->array 's64 '(4 -1 7))) (define (f row k) {body})"
+    agree("(array-map f rows (array-iota (array-size rows)))", given + rows(chance, uneven(chance, 9, 70)))
 
 
 # Joining digits into a number is associative, and not commutative. Each row has its own modulus.

@@ -1,7 +1,4 @@
-"""Every numeric primitive, and seeded random expressions, give the host's result or an error at the edges.
-
-Set SCHEMECU_TEST_SEEDS to a number to try more seeds.
-"""
+"""Every numeric primitive, and seeded random expressions, give the host's result or an error at the edges."""
 
 import math
 import os
@@ -31,8 +28,9 @@ from schemecu.values.data import from_list
 from schemecu.values.errors import SchemeError
 from schemecu.values.fixnums import GREATEST, LEAST
 from schemecu.values.scalars import ELEMENT_TYPES, S64
+from tests.seeds import seeds
 
-SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", 1)))
+SEEDS = seeds(1)
 SAMPLES = int(os.environ.get("SCHEMECU_TEST_SAMPLES", 8))
 LANES = 64
 # A GPU's compiler takes a minute over all the expressions, so there they are shared among several tests.

@@ -1,10 +1,6 @@
-"""Arithmetic in f32 has the range of the host's f64.
-
-Set SCHEMECU_TEST_SEEDS to a number to try more seeds.
-"""
+"""Arithmetic in f32 has the range of the host's f64."""
 
 import math
-import os
 import random
 import re
 
@@ -15,8 +11,9 @@ from schemecu.scheme.calls import call
 from schemecu.scheme.printer import written
 from schemecu.scheme.toplevel import TopLevel
 from schemecu.values.scalars import F32
+from tests.seeds import seeds
 
-SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", 1)))
+SEEDS = seeds(1)
 CONTEXTS = ["kernel", "loop", "map", "inner-array", "flattened-code"]
 PROGRAM = """
 (define (at v i) (f32vector-ref v i))

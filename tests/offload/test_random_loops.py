@@ -1,9 +1,5 @@
-"""Seeded random parallel loops against the same loops in sequence, whose accesses tell whether they race.
+"""Seeded random parallel loops against the same loops in sequence, whose accesses tell whether they race."""
 
-Set SCHEMECU_TEST_SEEDS to a number to try more of them.
-"""
-
-import os
 import random
 import re
 from collections import defaultdict
@@ -11,8 +7,9 @@ from collections import defaultdict
 import pytest
 
 from schemecu.offload.loop_plans import LoopPlan
+from tests.seeds import seeds
 
-SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", 2)))
+SEEDS = seeds(2)
 
 # Every index is moved into the middle of a long vector, so that most are in range.
 HARNESS = """

@@ -1,14 +1,12 @@
-"""Seeded random programs give the same results, and the same errors, on the device as on the host.
+"""Seeded random programs give the same results, and the same errors, on the device as on the host."""
 
-Set SCHEMECU_TEST_SEEDS to a number to try more of them.
-"""
-
-import os
 import random
 
 import pytest
 
-SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", 4)))
+from tests.seeds import seeds
+
+SEEDS = seeds(4)
 
 HELPERS = """
 (define-record-type pair2 (make-pair2 left right) pair2? (left left) (right right))

@@ -1,11 +1,8 @@
 """Range analysis claims nothing false. Random programs are translated and their IR is interpreted, which
 holds every claim to every value that comes about, and needs no compiler.
-
-Set SCHEMECU_TEST_SEEDS to a number to try more of them.
 """
 
 import operator
-import os
 import random
 from contextlib import suppress
 from math import prod
@@ -21,8 +18,9 @@ from schemecu.offload.ranges.analysis import analyse
 from schemecu.offload.ranges.assumptions import Assumptions
 from schemecu.offload.variants import sample_of
 from schemecu.scheme.toplevel import TopLevel
+from tests.seeds import seeds
 
-SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", 4)))
+SEEDS = seeds(4)
 EDGES = [sign * (2**bits + offset) for bits in (30, 31, 32, 62) for offset in (-1, 0, 1) for sign in (1, -1)]
 EDGES += [2**63 - 1, 2**63 - 2, -(2**63), 1 - 2**63]
 
