@@ -40,3 +40,10 @@ def test_launches(scheme, name):
 def test_an_operator_that_recurs_on_its_element_is_never_given_a_total(agree, text):
     fib = "(define (fib n) (if (< n 2) n (+ (fib (- n 1)) (fib (- n 2)))))"
     agree(text, f"{fib} (define rows (list->ragged-array 's64 '((9 12 11 10) () (3))))")
+
+
+def test_calls_that_return_only_an_array_can_share_a_level(agree):
+    given = """(define shared (list->array 's64 '(4 -1 7)))
+               (define (negated turns)
+                 (array-sum (do ((turn turns (- turn 1)) (a shared (array-map - a))) ((= turn 0) a))))"""
+    agree("(array-generate 2 (lambda (k) (array-generate 2 (lambda (j) (negated (+ j k))))))", given)

@@ -174,5 +174,9 @@ def _hand_back(callee: _Activation, calls: Sequence[tuple[_Activation, Call, int
     )
     for caller, call, count in calls:
         for table, column in zip(call.tables, columns, strict=True):
-            ragged.bind(caller.memory, table, column if call.ranks else ragged.part_of(column, first, count))
+            # That of the numbers is empty if the function returns only arrays.
+            if table.variables:
+                ragged.bind(
+                    caller.memory, table, column if call.ranks else ragged.part_of(column, first, count)
+                )
         first += count
