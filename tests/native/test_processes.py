@@ -132,12 +132,15 @@ def test_every_loop_is_compiled_though_the_program_ends_first(command, program):
     assert [line.split()[0] for line in hot_code(command("--profile", program))] == ["native"] * 3
 
 
-def test_ctrl_c_stops_native_code_and_finds_its_writes(program):
-    program.write_text("""
+@pytest.mark.parametrize("inner", ["", "(do ((k 0 (+ k 1))) ((= k 100)) (set! count (+ count 0)))"])
+def test_ctrl_c_stops_native_code_and_finds_its_writes(program, inner):
+    program.write_text(f"""
         (define count 0)
         (dynamic-wind values
-                      (lambda () (let spin () (set! count (+ count 1))
+                      (lambda () (let spin ()
                                    (when (= count 1000) (display "going") (newline) (flush-output-port))
+                                   {inner}
+                                   (set! count (+ count 1))
                                    (spin)))
                       (lambda () (display (>= count 1000))))""")
     environment = os.environ | {"SCHEMECU_NATIVE": "eager"}

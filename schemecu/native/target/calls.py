@@ -95,9 +95,8 @@ def _is_worth_inlining(builder: HostBuilder, code: Lifter) -> bool:
     """In a loop, that lets its guards be made before the loop."""
     source, in_loop = code.source, builder.scope.loops > 0
     size = len(source.indices)
-    if (source.has_loops and not (in_loop and code.hints.fits_in_loop)) or any(
-        frame.code is code for frame in builder.frames
-    ):
+    fits = not source.has_loops or (in_loop and code.hints.fits_in_loop)
+    if not fits or any(frame.code is code for frame in builder.frames):
         return False
     is_small = size <= _LARGEST_INLINED or (in_loop and size <= _LARGEST_IN_LOOP)
     return is_small and (in_loop or not source.function.gate) and builder.inlined + size <= _MOST_INLINED

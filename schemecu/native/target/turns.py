@@ -55,11 +55,9 @@ class Turn:
             return self._is_fast(last.then, in_block) or self._is_fast(last.otherwise, in_block)
         if isinstance(last, ir.Repeat):
             return last.loop is self._loop or isinstance(last.loop, InnerLoop)
-        return (
-            self._is_fast(last.body, True)
-            if isinstance(last, InnerLoop)
-            else in_block and isinstance(last, ir.Exit)
-        )
+        if isinstance(last, InnerLoop):
+            return self._is_fast(last.body, True)
+        return in_block and isinstance(last, ir.Exit)
 
     def _follow(self, body: ir.Body, in_block: bool, tests: _Tests, has_written: bool) -> bool:
         """Says whether there may have been a write by its end."""
@@ -72,9 +70,8 @@ class Turn:
             elif isinstance(each, ir.If):
                 has_written = self._branch(each, in_block, tests, has_written)
             elif isinstance(each, InnerLoop):
-                self.inner_loops[each] = next(
-                    (x for x in reversed(self.inner_loops) if each in ir.walk(x.body)), self._loop
-                )
+                around = [loop for loop in self.inner_loops if each in ir.walk(loop.body)]
+                self.inner_loops[each] = around[-1] if around else self._loop
                 # Its earlier turns may have made any of its writes.
                 has_written |= any(map(_writes, ir.walk(each.body)))
                 self._follow(each.body, True, (), has_written)

@@ -104,7 +104,7 @@ class _Versioning:
         self._slow_turns, self._has_detoured = Var(S64, "slow-turns"), Var(BOOL, "has-detoured")
         # By the loop that each is a copy of.
         self._fast = {loop: self._fast_loop({each: each for each in before.changing}, before.count)}
-        # With the turns that have been made, that says how many the budget is to lose.
+        # The turns that have been made, for the budget, are (count - left) * weight.
         self._spent = before.count, self._fast[loop].left, before.weight
         self._repeats: list[ir.Repeat] = []
         # For each block around the statement being copied: the result that says to retreat.
