@@ -6,8 +6,8 @@ from collections import Counter
 
 from schemecu.native.sources import Source, spelled
 from schemecu.native.target.operations import OF_PRODUCTS, OPERATIONS
-from schemecu.offload.dependence import reachable
 from schemecu.scheme.compiler import ir as tree
+from schemecu.traversal import reachable
 
 _COMPARISONS = ("=", "<", ">", "<=", ">=")
 _RING = ("+", "-", "*")
