@@ -148,6 +148,12 @@ def test_a_local_vector_across_a_fold(scheme):
         ),
         ("(if (long? a) (array-map odd? a) a)", "no common type"),
         ("(begin (array-sum a) (map car))", "map: expected at least 2 arguments"),
+        (
+            """((do ((k 0 (+ k 1)) (g (if (long? a) abs (lambda (x) (+ x 1))) (lambda (x) x)))
+                    ((= k (array-size a)) (let ((h g)) (lambda (x) (g (h x))))))
+                1)""",
+            "holds one procedure twice",
+        ),
     ],
 )
 def test_refusals(scheme, failure, body, message):

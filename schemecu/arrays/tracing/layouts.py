@@ -12,8 +12,9 @@ from functools import reduce
 from typing import Any, TypeAlias
 
 from schemecu.arrays.tracing.kinds import ArrayKind, Kind, array_of, join_kinds
+from schemecu.offload.cells import Cell
 from schemecu.offload.ir import Value
-from schemecu.offload.staged import PAIR, Items, Struct
+from schemecu.offload.staged import PAIR, Closure, Items, Struct
 from schemecu.offload.types import FLONUM, StructType, join_scalars
 from schemecu.values.records import RecordType
 from schemecu.values.scalars import S64, U64, ScalarType
@@ -86,6 +87,13 @@ def parts_of(layout: Layout) -> tuple[Layout, ...]:
     if isinstance(layout, Either):
         return layout.options
     return layout.parts if isinstance(layout, Compound) else ()
+
+
+def numbered_in(layout: Layout) -> int:
+    """How many of its procedures and variables an `Earlier` after it could refer to."""
+    if not isinstance(layout, Compound):
+        return 0
+    return (layout.tag[0] in (Closure, Cell)) + sum(map(numbered_in, layout.parts))
 
 
 def _records(layout: Layout, outer: tuple[RecordType, ...] = ()) -> Iterator[bool]:

@@ -21,6 +21,7 @@ from schemecu.arrays.tracing.layouts import (
     Number,
     joined,
     joined_alike,
+    numbered_in,
     parts_of,
     slots_of,
 )
@@ -32,6 +33,7 @@ from schemecu.offload.emitter import INEXACT, exactness_of
 from schemecu.offload.ir import Const, Scalar, Value
 from schemecu.offload.lowering.exactness import from_another_kernel
 from schemecu.offload.lowering.lists import as_list, is_list
+from schemecu.offload.refusals import Refusal
 from schemecu.offload.staged import Choice, Closure, Datum, Fraction, Items, ListView, Struct
 from schemecu.scheme import core, core_walk
 from schemecu.scheme.builtins.lists import list_end
@@ -131,7 +133,9 @@ class Passing:
         builder, value = self._builder, self._resolved(value)
         if isinstance(value, Choice):
             options = [self._layout(option, seen[:], True) for _, option in possible(builder, value)]
-            return reduce(lambda so_far, option: joined(so_far, option, True) or so_far, options)
+            layout = reduce(lambda so_far, option: joined(so_far, option, True) or so_far, options)
+            seen += [value] * numbered_in(layout)
+            return layout
         if isinstance(value, Closure | Cell) and value in seen:
             return Earlier(seen.index(value))
         tag, parts = self._parts(value)
@@ -177,6 +181,7 @@ class Passing:
             each = for_each_option(
                 builder, value, lambda x: Struct(None, tuple(self._slots(layout, x, seen[:])))
             )
+            seen += [value] * numbered_in(layout)
             return [for_each_option(builder, each, lambda x, at=at: x.fields[at]) for at in range(count)]  # type: ignore[misc]
         match layout:
             case Number():
@@ -187,11 +192,16 @@ class Passing:
                 seen += [value] if isinstance(value, Closure | Cell) else []
                 parts = self._parts(as_list(builder, WHO, value) if isinstance(value, Datum) else value)[1]
                 return [x for pair in zip(layout.parts, parts, strict=True) for x in self._slots(*pair, seen)]
+            case Earlier(number=number) if seen[number : number + 1] != [value]:
+                raise self._unlike_sharing()
             case Either(options=options):
                 own = self._layout(value, seen[:], True)
-                which = next(
+                fitting = [
                     at for at, option in enumerate(options) if joined_alike(option, own, True) == option
-                )
+                ]
+                if not fitting:
+                    raise self._unlike_sharing()
+                which = fitting[0]
                 slots: list[Value] = [Const(S64, which)]
                 for at, option in enumerate(options):
                     is_own = at == which
@@ -202,6 +212,13 @@ class Passing:
                     )
                 return slots
         return []
+
+    def _unlike_sharing(self) -> Refusal:
+        """Where layouts were joined into alternatives, those that follow are numbered in another way."""
+        return self._builder.refusal(
+            "a recursion or a loop returns a value that holds one procedure twice in only some calls",
+            "return numbers that tell which procedures are meant, and choose those after the call",
+        )
 
 
 def rebuilt(builder: Builder, layout: Layout, slots: Iterator[Value], seen: list[Value]) -> Value:
