@@ -95,6 +95,7 @@ def beyond_thread(builder: Builder, op: str, message: str, hint: str | None = No
 
 def as_element(builder: Builder, value: Value) -> Value:
     """What a procedure returned, if an array can hold it."""
+    value = builder.unless_false(value)
     if is_array(value):
         raise beyond_thread(builder, "nest", "the procedure returns arrays, so the result is ragged")
     if isinstance(value, Struct):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from schemecu.offload import ir, staged
-from schemecu.offload.control import Cycle, Join, distribute, fork
+from schemecu.offload.control import Cycle, Join, distribute, for_each_option, fork
 from schemecu.offload.emitter import FALSE, INEXACT, TRUE, DeadEnd, Emitter, Lessons
 from schemecu.offload.failures import MOST_VALUES
 from schemecu.offload.ir import Buffer, Const, Scalar, Value
@@ -142,7 +142,7 @@ class Builder(Emitter):
 
         Otherwise it may wrap into a type of under 64 bits, but meets s64 or u64 as it would in a variable.
         """
-        value, who = self.value(operand), who or self.what
+        value, who = self.unless_false(self.value(operand)), who or self.what
         if isinstance(type_, ScalarType):
             if isinstance(value, Scalar) and BOOL in (type_, value.type) and "float" not in type_.kind:
                 return self.cast(value, type_)
@@ -155,6 +155,22 @@ class Builder(Emitter):
             raise self.wrong_type(who, f"a {type_} record", value)
         pairs = zip(value.fields, type_.fields, strict=True)
         return Struct(type_.record_type, tuple(self.convert(*pair, checked, who) for pair in pairs))
+
+    def unless_false(self, value: Value) -> Value:
+        """Where a #f may stand in place of a result, that is an error if it comes."""
+
+        def present(option: Value) -> Value:
+            if option == FALSE:
+                hint = "give every branch a value, and all of them the same kind of value"
+                self.check(False, f"{self.what}: the result is #f, where others are no booleans", hint=hint)
+                raise DeadEnd
+            return option
+
+        if not (isinstance(value, Choice) and any(each == FALSE for _, each in value.options)):
+            return value
+        # A procedure's call has ended by now, so its last statement has to say where.
+        with self.at(next((each.position for each in reversed(self.scope.body) if each.position), None)):
+            return for_each_option(self, value, present)
 
     # Control.
 

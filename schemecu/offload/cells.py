@@ -25,6 +25,10 @@ def _is_token(value: Value) -> bool:
     return isinstance(value, staged.Datum) and isinstance(value.value, _Token)
 
 
+def _is_boolean(value: Value) -> bool:
+    return isinstance(value, Scalar) and value.type is BOOL
+
+
 def _is_lasting(value: Value) -> bool:
     """Whether it is alike in all passes."""
     if isinstance(value, staged.Struct):
@@ -75,6 +79,13 @@ class Cell(Value):
             return value
 
         def held(store: Value) -> Value:
+            # A #f that stands for "none yet" stays a constant, as it does in a loop's variable.
+            if (
+                _is_boolean(store)
+                and len(self._stores) > 1
+                and self._place not in self._emitter.lessons.flags
+            ):
+                return FALSE
             return self._aside[store] if _is_token(store) else staged.map_leaves(store, copy)
 
         stores = [each for each in self._stores if self._may_hold(each[1])] or self._stores[:1]
@@ -143,8 +154,11 @@ class Cell(Value):
 
     def _admit(self, value: Value) -> bool:
         """Makes room for a value in the passes to come, and says whether there was none."""
-        grown = False
+        grown, flags = False, self._emitter.lessons.flags
         for _, option in options_of(value):
+            if _is_boolean(option) and option != FALSE and self._place not in flags:
+                flags.add(self._place)
+                grown = True
             index = next((i for i, kind in enumerate(self._kinds) if self._emitter.alike(kind, option)), None)
             if index is None:
                 self._kinds.append(option)

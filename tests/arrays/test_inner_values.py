@@ -162,3 +162,24 @@ def test_a_local_vector_cannot_be_kept_from_one_turn_for_the_next(failure):
                              (let ((new (local-vector 's32 1))) (vector-set! new 0 k) (set! last new)))))""")
     assert "last would keep the s32vector new" in error.message
     assert error.position.line == 4
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "(let ((found #f)) (when (odd? i) (set! found i)) (or found 7))",
+        "(let ((found #f)) (when (odd? i) (set! found i)) (if found found 7))",
+        "(let ((found #f)) (when (odd? i) (set! found (> i 2))) (if (= i 2) (set! found 5)) (if found 1 0))",
+        "(do ((k 0 (+ k 1)) (best #f (if (or (not best) (> (* k i) best)) (* k i) best))) ((= k 3) best))",
+    ],
+)
+def test_false_may_stand_for_none_yet(scheme, body):
+    scheme(f"(define (f i) {body})")
+    assert scheme("(array->list (array-generate 4 f))") == scheme("(map f '(0 1 2 3))")
+
+
+def test_false_in_place_of_a_number_is_an_error_of_its_element(scheme, failure):
+    scheme("(define a (array-generate 4 (lambda (i)\n(and (odd? i) i))))")
+    assert scheme("(array-ref a 3)") == "3"
+    error = failure("(array-ref a 2)")
+    assert ("the result is #f" in error.message, error.position.line) == (True, 2)
