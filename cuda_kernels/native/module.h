@@ -45,7 +45,8 @@ INLINE bool scm_below(long index, long length) { return (unsigned long)index < l
 INLINE long scm_min(long a, long b) { return a < b ? a : b; }
 INLINE long scm_max(long a, long b) { return a > b ? a : b; }
 
-/* A nest makes so many turns between polls, if its inner loops make no more than so many in each outer one. */
+/* The most turns that a nest makes between polls, and that its inner loops make in each outer one. Those loops
+   allocate nothing, and the outer one makes no more turns than any other. */
 enum { NEST_TURNS = 1 << 20, LONGEST_INNER = 1 << 15 };
 
 /* How a counter is compared with its bound, in the turns that go on. */

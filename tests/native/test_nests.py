@@ -109,6 +109,21 @@ SUMS = {
     "all kept in one element": """
         (do ((k 0 (+ k 1))) ((= k columns))
           (f64vector-set! out 7 (+ (f64vector-ref out 7) (f64vector-ref a (place k j)))))""",
+    "chosen by a constant flag": """
+        (do ((k 0 (+ k 1)) (adds #t adds) (s 0.0 (if adds (+ s (f64vector-ref a (place k j))) (- s 1.0))))
+            ((= k columns) (f64vector-set! out j s)))""",
+}
+# The fast turns know that an assertion holds, and so have no copy of the loop that its test also chooses.
+RULED_OUT = {
+    "in the outer loop": """
+        (let ((fits (< j 12)))
+          (f64vector-set! out j (if fits 0.5 (dot a b j columns)))
+          (if fits (next (+ j 1)) (error "outside" j)))""",
+    "in an inner loop": """
+        (do ((k 0 (+ k 1))
+             (s 0.0 (let* ((fits (< k 11)) (term (if fits 0.5 (dot a b k columns))))
+                      (if fits (+ s term) (error "outside" k)))))
+            ((>= k columns) (f64vector-set! out j s) (next (+ j 1))))""",
 }
 
 
@@ -156,3 +171,8 @@ def test_a_random_nest_does_the_same_without_the_tier(seed, hot, monkeypatch):
 def test_sums_are_made_side_by_side(name, hot, monkeypatch):
     tag = "f32" if "rounded" in name else "f64"
     assert "may_jam" in compared(program(f"(begin {SUMS[name]} (next (+ j 1)))", tag), monkeypatch)
+
+
+@pytest.mark.parametrize("name", RULED_OUT)
+def test_an_inner_loop_may_be_ruled_out(name, hot, monkeypatch):
+    assert "LONGEST_INNER" in compared(program(RULED_OUT[name], "f64"), monkeypatch)

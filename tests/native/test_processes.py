@@ -1,11 +1,13 @@
 """The tier as a user meets it: in the background, from the cache, and not at all."""
 
 import os
+import resource
 import signal
 import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,20 @@ def pending():
 
 def hot_code(done):
     return [" ".join(line.split()) for line in done.stderr.partition("hot code")[2].splitlines()[1:]]
+
+
+@contextmanager
+def eagerly(program, **streams):
+    """Starts it, with every loop native."""
+    arguments, environment = (
+        [sys.executable, "-m", "schemecu", program],
+        os.environ | {"SCHEMECU_NATIVE": "eager"},
+    )
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, env=environment, **streams) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
 
 
 def test_a_short_program_compiles_nothing(command, program):
@@ -143,17 +159,34 @@ def test_ctrl_c_stops_native_code_and_finds_its_writes(program, inner):
                                    (set! count (+ count 1))
                                    (spin)))
                       (lambda () (display (>= count 1000))))""")
-    environment = os.environ | {"SCHEMECU_NATIVE": "eager"}
-    with subprocess.Popen(
-        [sys.executable, "-m", "schemecu", program], stdout=subprocess.PIPE, env=environment
-    ) as child:
-        try:
-            assert child.stdout.readline() == b"going\n"
-            time.sleep(0.05)
-            child.send_signal(signal.SIGINT)
-            assert (child.wait(30), child.stdout.read()) == (130, b"#t")
-        finally:
-            child.kill()
+    with eagerly(program) as child:
+        assert child.stdout.readline() == b"going\n"
+        time.sleep(0.05)
+        child.send_signal(signal.SIGINT)
+        assert (child.wait(30), child.stdout.read()) == (130, b"#t")
+
+
+@pytest.mark.parametrize(
+    "grown",
+    [
+        "(do ((k 0 (+ k 1)) (all all (cons (vector k i 1.5 2.5) all))) ((= k width) all))",
+        "(cons (vector (do ((k 0 (+ k 1)) (s 0 (+ s k))) ((= k 2) s))" + " i" * 40 + ") all)",
+    ],
+    ids=["in its inner loop", "in its outer loop"],
+)
+def test_a_nest_that_runs_out_of_memory_raises_an_error(program, grown):
+    program.write_text(f"""
+        (define (grow rows width) (do ((i 0 (+ i 1)) (all '() {grown})) ((= i rows) all)))
+        (grow 3 100)
+        (display "compiled") (newline) (flush-output-port)
+        (grow (read) 100)""")
+    with eagerly(program, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        assert child.stdout.readline() == b"compiled\n"
+        pages = int(Path(f"/proc/{child.pid}/statm").read_text().split()[0])
+        limit = pages * resource.getpagesize() + (100 << 20)
+        resource.prlimit(child.pid, resource.RLIMIT_AS, (limit, limit))
+        assert b"error: out of memory\n" in child.communicate(b"1000000000\n", 120)[1]
+        assert child.returncode > 0
 
 
 def test_a_bad_setting_is_refused(command):

@@ -77,10 +77,9 @@ class Preheader:
             rest = [*run, ir.If(None, test, rest, [ir.Exit(None, {holds: FALSE})])]
         return ir.Block(None, [holds], [ir.If(None, is_skipped, [ir.Exit(None, {holds: FALSE})], rest)])
 
-    def guards_left(self, body: ir.Body) -> int:
-        """How many the fast turns still make, in some of their statements."""
-        left = set(self._turn.statements).intersection(ir.walk(body)) - self.hoisted - self.proved
-        return len([*filter(site_of, left)])
+    def guards_left(self, loop: ir.Loop) -> int:
+        """How many the fast turns still make in a loop."""
+        return len([*filter(site_of, self._turn.within(loop) - self.hoisted - self.proved)])
 
     def require_apart(self, written: Scalar, read: list[Scalar]) -> bool:
         """Of some views, in the fast turns. Says whether it can, which is if it has found them itself."""
@@ -193,7 +192,7 @@ class Preheader:
     def _count_turns(self, steps: dict[Var, Scalar]) -> Scalar:
         if self.inner_counts:
             self._require(self._value("$0 <= LONGEST_INNER", BOOL, self.weight))
-        most = self._value("NEST_TURNS / $0" if self.inner_counts else "turns", S64, self.weight)
+        most = self._value("scm_min(turns, NEST_TURNS / $0)", S64, self.weight)
         if not (found := self._count(self._turn.known, steps, {each: each for each in steps}, most)):
             return most
         self.is_counted = True

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from schemecu.native.target.copying import Copier
 from schemecu.native.target.steps import EVERYTHING, Poll, Step, last_statements, without_poll
 from schemecu.offload import ir
+from schemecu.offload.emitter import FALSE, TRUE
 from schemecu.offload.ir import Const, Var
 
 _SHORT = 8
@@ -80,7 +81,8 @@ def _as_inner(loop: ir.Loop) -> ir.Body:
 
     changing = changing_variables(loop, repeats)
     fixed = {each: value for each, value in loop.initial.items() if each not in changing}
-    copier = Copier(dict(fixed.items()))
+    # A branch tests a variable, never a constant.
+    copier = Copier({each: value for each, value in fixed.items() if value not in (TRUE, FALSE)})
     own = {each: copier.renew(each) for each in changing}
     initial = {new: loop.initial[old] for old, new in own.items()}
     inner = InnerLoop(None, initial, [], original=loop, truth=truth, exit=ir.Exit(None, dict(own.items())))
@@ -90,4 +92,4 @@ def _as_inner(loop: ir.Loop) -> ir.Body:
         return [loop]
     inner.test = copier.variable(branch.test)
     unchanged = [Step(None, each, "$0", (value,)) for each, value in fixed.items()]
-    return [ir.Block(None, changing, [inner]), *unchanged, *head, *with_inner_loops(end)]
+    return [*unchanged, ir.Block(None, changing, [inner]), *head, *with_inner_loops(end)]

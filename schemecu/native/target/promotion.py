@@ -52,7 +52,7 @@ def promote(inner: FastLoop, before: Preheader) -> ir.Body:
             pass
         case _:
             return []
-    if store not in inner.turn or len(inner.loop.repeats) > 1:
+    if store not in inner.turn or len(inner.loop.repeats) != 1:
         return []
     earlier, first = inner.turn[: inner.turn.index(store)], _invariants(inner)
     loads = [each for each in steps if each in earlier and each.is_same_element(store)]

@@ -56,6 +56,11 @@ class Step(ir.Let):
         return self.effect == "acts" and not self.part and (self.is_new or self.fills)
 
     @property
+    def is_costly(self) -> bool:
+        """Whether it may allocate, as a store does for a number, or walk a list."""
+        return self.is_new or self.drops or self.part == EVERYTHING
+
+    @property
     def writes(self) -> str:
         return self.part if self.effect == "acts" else ""
 

@@ -44,6 +44,10 @@ class Turn:
         if self._is_fast(body, False):
             self._follow(body, False, (), False)
 
+    def within(self, loop: ir.Loop) -> set[ir.Statement]:
+        """Those of its `statements` that are in a loop."""
+        return set(self.statements).intersection(ir.walk(loop.body))
+
     def _is_fast(self, body: ir.Body, in_block: bool) -> bool:
         """Whether some fast path goes through it, to the end of the turn or of the block that it is in."""
         for each in body:

@@ -78,7 +78,7 @@ def _branch(test: Scalar, then: Callable[[], ir.Body], otherwise: Callable[[], i
 
 def _guards_left_alone(loop: ir.Loop) -> int:
     """Those of its own fast turns."""
-    return Preheader(loop, Turn(loop, without_poll(loop))).guards_left(loop.body)
+    return Preheader(loop, Turn(loop, without_poll(loop))).guards_left(loop)
 
 
 class _Versioning:
@@ -95,11 +95,8 @@ class _Versioning:
         self._before = before = Preheader(loop, turn)
         if not (before.is_counted or any(isinstance(each, Step) and each.part for each in before.hoisted)):
             raise _Unfit
-        for inner in turn.inner_loops:
-            if inner not in before.inner_counts:
-                raise _Unfit
-            if not inner.is_short and before.guards_left([inner]) > _guards_left_alone(inner.original):
-                raise _Unfit
+        if not all(map(self._can_take_in, turn.inner_loops)):
+            raise _Unfit
         self._copier = Copier(before.copies)
         self._slow_turns, self._has_detoured = Var(S64, "slow-turns"), Var(BOOL, "has-detoured")
         # By the loop that each is a copy of.
@@ -110,6 +107,13 @@ class _Versioning:
         # For each block around the statement being copied: the result that says to retreat.
         self._retreats: list[Var] = []
         self._in_detour = False
+
+    def _can_take_in(self, inner: InnerLoop) -> bool:
+        """Its turns are far from a poll, for which neither Ctrl-C nor the reserve of memory can wait long."""
+        is_costly = any(isinstance(each, Step) and each.is_costly for each in self._turn.within(inner))
+        if is_costly or inner not in self._before.inner_counts:
+            return False
+        return inner.is_short or self._before.guards_left(inner) <= _guards_left_alone(inner.original)
 
     def install(self) -> None:
         loop, before, fast = self._loop, self._before, self._fast[self._loop]
@@ -167,11 +171,13 @@ class _Versioning:
 
     def _jammed(self, loop: ir.Loop) -> ir.Body:
         """The finished fast copy of a loop, with its first inner loop jammed if that can be."""
-        fast, inner = self._fast[loop], [x for x, outer in self._turn.inner_loops.items() if outer is loop]
+        fast, around = self._fast[loop], self._turn.inner_loops
+        # One has no copy if a hoisted test has ruled its branch out.
+        inner = [self._fast[each] for each in around if around[each] is loop and each in self._fast]
         if not inner or self._turn.within_detours:
             return [fast.loop]
         steps = {self._copier.variable(each): step for each, step in self._before.steps[loop].items()}
-        return [*jam(fast, steps, self._fast[inner[0]]), fast.loop]
+        return [*jam(fast, steps, inner[0]), fast.loop]
 
     def _arm(self, branch: ir.If, truth: bool) -> ir.Body:
         arm = branch.then if truth else branch.otherwise
