@@ -13,7 +13,7 @@ Python can go on only from a statement of the host compiler's tree, so that is w
     control     the starts of functions and of turns, returns and escapes
     versioning  IR -> IR: a second copy of each loop for its fast `turns`, after what `hoisting` puts first
     nests       the inner loops that such a copy takes in; `promotion` and `jamming` speed up their sums
-    copying     statements with variables of their own, for those
+    copying     copies of statements, with variables of their own
     views       IR -> IR: what says where a vector's elements are is kept from turn to turn
     ownership   IR -> IR: reference counts
     rendering   IR -> C, over the headers of `cuda_kernels/native/`

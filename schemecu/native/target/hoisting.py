@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from schemecu.native.target.nests import InnerLoop, changing_variables
-from schemecu.native.target.steps import CHECKED, EVERYTHING, Step, appended, site_of, trial
+from schemecu.native.target.steps import CHECKED, EVERYTHING, Step, appended, reading, site_of, trial
 from schemecu.native.target.turns import Turn
 from schemecu.offload import ir
 from schemecu.offload.emitter import FALSE, TRUE
@@ -82,7 +82,7 @@ class Preheader:
         return len([*filter(site_of, self._turn.within(loop) - self.hoisted - self.proved)])
 
     def require_apart(self, written: Scalar, read: list[Scalar]) -> bool:
-        """Of some views, in the fast turns. Says whether it can, which is if it has found them itself."""
+        """Guards the fast turns against an overlap of views. Says whether it can: all must be hoisted."""
         if not {written, *read}.issubset(self.copies.values()):
             return False
         for view in read:
@@ -93,7 +93,7 @@ class Preheader:
         return self.copies.get(scalar, scalar)
 
     def _value(self, template: str, type_: ScalarType, *operands: Scalar) -> Var:
-        return appended(Step(None, None, template, operands, "reads"), type_, self._runs[-1])
+        return appended(reading(template, *operands), type_, self._runs[-1])
 
     def _compared(self, op: str, operands: tuple[Scalar, ...], truth: bool = True) -> Var:
         outcome = appended(ir.Let(None, None, op, operands), BOOL, self._runs[-1])
@@ -246,10 +246,10 @@ class Preheader:
         for each in [each for each in self._turn.statements if each not in self.hoisted]:
             if isinstance(each, ir.Let):
                 self._guard_overflow(each)
-                is_of_data = not data.isdisjoint(each.operands) and self._ends.keys().isdisjoint(
-                    each.operands
-                )
-                if is_of_data or (isinstance(each, Step) and each.is_changeable):
+                uses = set(each.operands)
+                if (uses & data and uses.isdisjoint(self._ends)) or (
+                    isinstance(each, Step) and each.is_changeable
+                ):
                     data.add(each.target)
             elif isinstance(each, InnerLoop) and each in self.inner_counts:
                 self._find_inner_ends(each)
@@ -278,9 +278,8 @@ class Preheader:
     def _guard_assertion(self, test: Var, truth: bool) -> None:
         """Such as a helper makes of its indices."""
         let = test.definition
-        if not (let and let.op in ("lt", "le") and let in self._turn.conditions) or isinstance(
-            self._copy_of(test), Const
-        ):
+        is_known = isinstance(self._copy_of(test), Const)
+        if is_known or not (let and let.op in ("lt", "le") and let in self._turn.conditions):
             return
         if pairs := self._ends_of_operands(let):
             for pair in dict.fromkeys(pairs):

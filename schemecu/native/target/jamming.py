@@ -31,6 +31,8 @@ from schemecu.native.target.steps import (
     Step,
     act,
     appended,
+    reading,
+    set_in,
     steps_in,
     views_of,
 )
@@ -51,6 +53,8 @@ _OFF_PATH = Departure("a lane takes another path", (), None, None, ())
 
 
 class _Lane(Copier):
+    """Its copies have no frame states, since all their guards go to one `failure`."""
+
     def __init__(self, copies: Mapping[Scalar, Scalar], failure: Departure) -> None:
         super().__init__(copies)
         self._failure = failure
@@ -113,12 +117,11 @@ class _Jam:
         self._writes = [each for each in steps_in(outer.turn) if each.writes]
         self._loads, self._stores = _of_numbers(steps_in(self._lane)), _of_numbers(self._writes)
         # A turn may first read the one element that it will write, if each lane has another.
-        self._updated = [
-            x for x in steps_in(self._before) if [*map(x.is_same_element, self._stores)] == [True]
-        ]
+        early = steps_in(self._before) if len(self._stores) == 1 else []
+        self._updated = [each for each in early if each.is_same_element(self._stores[0])]
         self._read = views_of([each for each in self._loads if each not in self._updated])
         self._written = views_of(self._stores)
-        self._defined = {variable for each in ir.walk(outer.turn) for variable in ir.set_by(each)}
+        self._defined = set_in(outer.turn)
 
     def is_worthwhile(self) -> bool:
         size = sum(not isinstance(each, FrameState) for each in ir.walk(self._lane))
@@ -168,9 +171,8 @@ class _Jam:
         }
 
         start: ir.Body = [restart := Restart(None, None, "$0 = false", (is_allowed,), "acts")]
-        operands = is_allowed, queued, outer.left, inner.count
         text = f"$0 && !$1 && $2 >= {_LANES} && $3 >= {_FEWEST_TURNS}"
-        is_due = appended(Step(None, None, text, operands, "reads"), BOOL, start)
+        is_due = appended(reading(text, is_allowed, queued, outer.left, inner.count), BOOL, start)
         filling = self._filling(queues, replace(_OFF_PATH, state=restart))
         filling += ir.Assign(None, queued, Const(S64, _LANES)), ir.Exit(None, {})
         start.append(ir.Block(None, [], [ir.If(None, is_due, filling, [ir.Exit(None, {})])]))
@@ -179,7 +181,7 @@ class _Jam:
             if not (isinstance(statement, ir.Block) and statement.body[-1] is inner.loop):
                 return [statement]
             out: ir.Body = []
-            has_results = appended(Step(None, None, "$0 > 0", (queued,), "reads"), BOOL, out)
+            has_results = appended(reading("$0 > 0", queued), BOOL, out)
             statement.body = [ir.If(None, has_results, self._taking(queues, queued), [inner.loop])]
             return [*out, statement]
 
@@ -246,9 +248,8 @@ class _Jam:
         out: ir.Body = []
         taken: dict[Scalar, Scalar] = {}
         for result, queue in queues.items():
-            first = Step(None, None, f"$0.lanes[{_LANES} - $1]", (queue, queued), "reads")
-            taken[result] = appended(first, result.type, out)
+            taken[result] = appended(reading(f"$0.lanes[{_LANES} - $1]", queue, queued), result.type, out)
         out += [ir.Assign(None, cell, taken[cell]) for cell in _cells(self._turn)]
-        fewer = appended(Step(None, None, "$0 - 1", (queued,), "reads"), S64, out)
+        fewer = appended(reading("$0 - 1", queued), S64, out)
         out.append(ir.Assign(None, queued, fewer))
         return out + Copier(taken).body(self._inner.end)

@@ -17,6 +17,7 @@ from schemecu.offload import ir
 from schemecu.offload.emitter import FALSE, TRUE
 from schemecu.offload.ir import Const, Var
 
+# In turns.
 _SHORT = 8
 
 
@@ -59,7 +60,10 @@ def _repeats(body: ir.Body, loop: ir.Loop) -> list[ir.Repeat]:
 
 
 def _fits(loop: ir.Loop, turn: ir.Body) -> bool:
-    """A loop that holds others is taken in only if it writes nothing, as in a sum over a neighbourhood."""
+    """Whether each turn stays in the loop or fails, and runs no Python.
+
+    A loop that holds others must also write nothing, as in a sum over a neighbourhood.
+    """
     statements = [each for each in ir.walk(turn) if not isinstance(each, Poll)]
     written = {each.writes for each in statements if isinstance(each, Step) and each.writes}
     loops = [each for each in statements if isinstance(each, ir.Loop)]

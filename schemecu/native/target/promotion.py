@@ -18,28 +18,25 @@ from schemecu.native.target.steps import (
     FastLoop,
     Step,
     appended,
+    set_in,
     site_of,
     steps_in,
     views_of,
 )
 from schemecu.offload import ir
-from schemecu.offload.ir import Scalar, Var
+from schemecu.offload.ir import Var
 from schemecu.values.scalars import F64
 
 
 def _invariants(inner: FastLoop) -> ir.Body:
     """The arithmetic that no turn of it changes."""
-    varying = _set_in(inner)
+    varying = set_in([inner.loop])
     found: ir.Body = []
     for each in inner.turn:
         if type(each) is ir.Let and each.effect == "pure" and varying.isdisjoint(each.operands):
             varying -= {each.target}
             found.append(each)
     return found
-
-
-def _set_in(inner: FastLoop) -> set[Scalar | None]:
-    return {variable for each in ir.walk([inner.loop]) for variable in ir.set_by(each)}
 
 
 def promote(inner: FastLoop, before: Preheader) -> ir.Body:
@@ -57,7 +54,7 @@ def promote(inner: FastLoop, before: Preheader) -> ir.Body:
     earlier, first = inner.turn[: inner.turn.index(store)], _invariants(inner)
     loads = [each for each in steps if each in earlier and each.is_same_element(store)]
     others = [each for each in steps if each.part in (NUMBERS, EVERYTHING) and each not in (store, *loads)]
-    is_fixed = index not in _set_in(inner) or (isinstance(index, Var) and index.definition in first)
+    is_fixed = index not in set_in([inner.loop]) or (isinstance(index, Var) and index.definition in first)
     if not (loads and is_fixed and all(each.element and each.operands[0] is not vector for each in others)):
         return []
     if not before.require_apart(written, views_of(others)):

@@ -1,4 +1,4 @@
-"""The host's own statements of the IR."""
+"""The host's own statements of the IR, and what its passes share to make and find them."""
 
 from __future__ import annotations
 
@@ -105,6 +105,11 @@ def act(template: str, *operands: Scalar) -> Step:
     return Step(None, None, template, operands, "acts")
 
 
+def reading(template: str, *operands: Scalar) -> Step:
+    """A step with no effect, whose result may depend on where it stands."""
+    return Step(None, None, template, operands, "reads")
+
+
 def trial(test: str, type_: ScalarType) -> tuple[str, ScalarType]:
     """The template and the type of a step that makes a test, which leaves a result in `TRIED`."""
     return f"TRY({tried(type_).c_name}, {test})", tried(type_)
@@ -134,7 +139,7 @@ class FastLoop:
     def close(self, end: ir.Body, unless: Scalar = FALSE) -> None:
         """Gives it what to do after its last turn."""
         self.end = end
-        test = appended(Step(None, None, "$0 > 0 && !$1", (self.left, unless), "reads"), BOOL, self.loop.body)
+        test = appended(reading("$0 > 0 && !$1", self.left, unless), BOOL, self.loop.body)
         self.loop.body.append(ir.If(None, test, self.turn, end))
 
 
@@ -161,6 +166,10 @@ def last_statements(body: ir.Body) -> list[ir.Statement]:
 def steps_in(body: ir.Body) -> list[Step]:
     """Without the frame states."""
     return [each for each in ir.walk(body) if isinstance(each, Step) and not isinstance(each, FrameState)]
+
+
+def set_in(body: ir.Body) -> set[Var]:
+    return {variable for each in ir.walk(body) for variable in ir.set_by(each)}
 
 
 def views_of(steps: list[Step]) -> list[Scalar]:

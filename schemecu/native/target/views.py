@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from schemecu.native.target.operands import VIEW
-from schemecu.native.target.steps import EVERYTHING, Poll, Step, act, bodies_in
+from schemecu.native.target.steps import EVERYTHING, Poll, Step, act, bodies_in, set_in
 from schemecu.offload import ir
 
 
@@ -11,7 +11,7 @@ def keep_views(function: ir.Body) -> list[str]:
     """Those of vectors that are set before any loop. Gives the C variables that hold them."""
     loops = [each for each in ir.walk(function) if isinstance(each, ir.Loop)]
     repeated = dict.fromkeys([each for loop in loops for each in ir.walk([loop])])
-    varying = {variable for each in repeated for variable in ir.set_by(each)}
+    varying = set_in([*loops])
     names: dict[tuple[str, ir.Scalar], str] = {}
     for step in repeated:
         if (
