@@ -45,8 +45,7 @@ INLINE bool scm_below(long index, long length) { return (unsigned long)index < l
 INLINE long scm_min(long a, long b) { return a < b ? a : b; }
 INLINE long scm_max(long a, long b) { return a > b ? a : b; }
 
-/* The most turns that a nest makes between polls, and that its inner loops make in each outer one. Those loops
-   allocate nothing, and the outer one makes no more turns than any other. */
+/* The most turns that a nest makes between polls, and that its inner loops make in each outer one. */
 enum { NEST_TURNS = 1 << 20, LONGEST_INNER = 1 << 15 };
 
 /* How a counter is compared with its bound, in the turns that go on. */

@@ -9,7 +9,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from schemecu.native.target.nests import InnerLoop, changing_variables
-from schemecu.native.target.steps import CHECKED, EVERYTHING, Step, appended, reading, site_of, trial
+from schemecu.native.target.steps import (
+    CHECKED,
+    EVERYTHING,
+    Step,
+    appended,
+    is_costly,
+    reading,
+    site_of,
+    trial,
+)
 from schemecu.native.target.turns import Turn
 from schemecu.offload import ir
 from schemecu.offload.emitter import FALSE, TRUE
@@ -192,7 +201,10 @@ class Preheader:
     def _count_turns(self, steps: dict[Var, Scalar]) -> Scalar:
         if self.inner_counts:
             self._require(self._value("$0 <= LONGEST_INNER", BOOL, self.weight))
-        most = self._value("scm_min(turns, NEST_TURNS / $0)", S64, self.weight)
+        # Turns that may allocate must be polled as often as in any loop.
+        is_light = self.inner_counts and not is_costly(self._turn.statements)
+        bound = "NEST_TURNS / $0" if is_light else "scm_min(turns, NEST_TURNS / $0)"
+        most = self._value(bound, S64, self.weight)
         if not (found := self._count(self._turn.known, steps, {each: each for each in steps}, most)):
             return most
         self.is_counted = True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from schemecu.native.target.operands import VIEW, tried
@@ -54,11 +54,6 @@ class Step(ir.Let):
     def makes_object(self) -> bool:
         """Whether that is all its effect."""
         return self.effect == "acts" and not self.part and (self.is_new or self.fills)
-
-    @property
-    def is_costly(self) -> bool:
-        """Whether it may allocate, as a store does for a number, or walk a list."""
-        return self.is_new or self.drops or self.part == EVERYTHING
 
     @property
     def writes(self) -> str:
@@ -166,6 +161,12 @@ def last_statements(body: ir.Body) -> list[ir.Statement]:
 def steps_in(body: ir.Body) -> list[Step]:
     """Without the frame states."""
     return [each for each in ir.walk(body) if isinstance(each, Step) and not isinstance(each, FrameState)]
+
+
+def is_costly(statements: Iterable[ir.Statement]) -> bool:
+    """Whether any may allocate, as the store of a number in an object does, or walk a list."""
+    steps = [each for each in statements if isinstance(each, Step)]
+    return any(each.is_new or each.drops or each.part == EVERYTHING for each in steps)
 
 
 def set_in(body: ir.Body) -> set[Var]:

@@ -30,6 +30,7 @@ from schemecu.native.target.steps import (
     Step,
     act,
     appended,
+    is_costly,
     last_statements,
     split_at_poll,
     without_poll,
@@ -110,8 +111,7 @@ class _Versioning:
 
     def _can_take_in(self, inner: InnerLoop) -> bool:
         """Its turns are far from a poll, for which neither Ctrl-C nor the reserve of memory can wait long."""
-        is_costly = any(isinstance(each, Step) and each.is_costly for each in self._turn.within(inner))
-        if is_costly or inner not in self._before.inner_counts:
+        if is_costly(self._turn.within(inner)) or inner not in self._before.inner_counts:
             return False
         return inner.is_short or self._before.guards_left(inner) <= _guards_left_alone(inner.original)
 
