@@ -1,9 +1,5 @@
-"""Nests of loops, whose guards are hoisted out of several levels and whose sums are made side by side.
+"""Nests of loops, whose guards are hoisted out of several levels and whose sums are made side by side."""
 
-SCHEMECU_TEST_SEEDS says how many random ones to try.
-"""
-
-import os
 import random
 import re
 
@@ -13,8 +9,9 @@ from schemecu.native.target.program import Program
 from schemecu.scheme.printer import written
 from schemecu.scheme.runtime.global_names import TOP_HOME, variable_name
 from schemecu.scheme.toplevel import TopLevel
+from tests.seeds import seeds
 
-SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", "4")))
+SEEDS = seeds(4)
 # Sizes, an offset, a large integer, and which input is the output too: `a`, or a row of the table.
 RUNS = [
     "10 10 0 1 #f",

@@ -1,9 +1,5 @@
-"""Random loops that overflow, change type, fail and are redefined midway do the same without the tier.
+"""Random loops that overflow, change type, fail and are redefined midway do the same without the tier."""
 
-SCHEMECU_TEST_SEEDS says how many programs to try.
-"""
-
-import os
 import random
 
 import pytest
@@ -12,8 +8,9 @@ from schemecu.scheme.printer import written
 from schemecu.scheme.runtime.global_names import TOP_HOME, variable_name
 from schemecu.scheme.toplevel import TopLevel
 from schemecu.values.errors import SchemeError
+from tests.seeds import seeds
 
-SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", "4")))
+SEEDS = seeds(4)
 SURPRISES = [
     "4611686018427387904",
     "-9223372036854775808",

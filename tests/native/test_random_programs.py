@@ -1,7 +1,6 @@
 """Random programs for what each pass assumes: ranges of integers, references to objects, places in arrays."""
 
 import gc
-import os
 import random
 import re
 import sys
@@ -10,8 +9,9 @@ import pytest
 
 from schemecu.scheme.printer import written
 from schemecu.scheme.toplevel import TopLevel
+from tests.seeds import seeds
 
-SEEDS = range(int(os.environ.get("SCHEMECU_TEST_SEEDS", "1")))
+SEEDS = seeds(1)
 FAILURE = "(cons (error-object-message e) (error-object-irritants e))"
 
 # A grammar gives the choices for each {name}. Past some depth it takes those of {name0}, if there are any.
