@@ -105,7 +105,7 @@ class Preheader:
         return appended(reading(template, *operands), type_, self._runs[-1])
 
     def _compared(self, op: str, operands: tuple[Scalar, ...], truth: bool = True) -> Var:
-        outcome = appended(ir.Let(None, None, op, operands), BOOL, self._runs[-1])
+        outcome = ir.append_let(self._runs[-1], op, BOOL, *operands)
         return outcome if truth else self._value("!$0", BOOL, outcome)
 
     def _require(self, test: Scalar) -> None:

@@ -85,7 +85,7 @@ def _path_to(end: ir.Statement, body: ir.Body) -> ir.Body:
         return path + _path_to(end, holder.body)
     if isinstance(holder, ir.If):
         truth = end in ir.walk(holder.then)
-        test = holder.test if truth else appended(ir.Let(None, None, "not", (holder.test,)), BOOL, path)
+        test = holder.test if truth else ir.append_let(path, "not", BOOL, holder.test)
         path.append(ir.Check(None, test, _OFF_PATH, ()))
         return path + _path_to(end, holder.then if truth else holder.otherwise)
     return path
@@ -215,9 +215,7 @@ class _Jam:
         lanes = [_Lane({}, failure) for _ in range(_LANES)]
         for earlier, lane in pairwise(lanes):
             for counter, step in self._steps.items():
-                lane.copies[counter] = appended(
-                    ir.Let(None, None, "add", (earlier.of(counter), step)), S64, out
-                )
+                lane.copies[counter] = ir.append_let(out, "add", S64, earlier.of(counter), step)
         for lane in lanes:
             for cell in _cells(self._lane):
                 lane.renew(cell)

@@ -126,7 +126,7 @@ class FastLoop:
         self.end: ir.Body = []
 
     def repeat(self, values: Mapping[Scalar, Scalar], out: ir.Body) -> None:
-        fewer = appended(ir.Let(None, None, "sub", (self.left, ir.Const(S64, 1))), S64, out)
+        fewer = ir.append_let(out, "sub", S64, self.left, ir.Const(S64, 1))
         own: dict[Var, Scalar] = {each: values[each] for each in self.carried}
         out.append(repeat := ir.Repeat(None, self.loop, own | {self.left: fewer}, {}))
         self.loop.repeats.append(repeat)
