@@ -189,6 +189,8 @@ def test_no_saved_text_is_a_formula(scheme, load):
         ("`((a . ,(array-fill '(2 2) 0)))", "has the shape (2 2)"),
         ("(array-iota 2)", "a list of pairs"),
         ("'()", "no columns"),
+        ("""'((a "x" "") (b "y" " "))""", "row 2 has only blank strings"),
+        ("""'((a " " "x"))""", "row 1 has only blank strings"),
         ("'(1)", "a pair of a name"),
     ],
 )

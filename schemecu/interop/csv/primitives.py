@@ -146,6 +146,16 @@ def _column(name: str, value: object) -> NDArray[Any] | list[Any]:
     return elements
 
 
+def _first_blank_row(columns: Sequence[NDArray[Any] | list[Any]]) -> int | None:
+    """One that readers would skip, counted from 1. A lone empty string is none: it is written in quotes."""
+    if not all(isinstance(column, list) for column in columns):
+        return None
+    for number, row in enumerate(zip(*columns, strict=True), 1):
+        if row != ("",) and all(isinstance(cell, str) and not cell.strip() for cell in row):
+            return number
+    return None
+
+
 @primitives.define("save-csv")
 def save_csv(file: Any, table: object, *given: object) -> Constant:
     who = "save-csv"
@@ -158,6 +168,11 @@ def save_csv(file: Any, table: object, *given: object) -> Constant:
     for name, length in others:
         if length != count:
             raise SchemeError(f'{who}: the column "{first}" has {count} rows, and "{name}" has {length}')
+    if blank := _first_blank_row(list(columns.values())):
+        raise SchemeError(
+            f"{who}: row {blank} has only blank strings, and would be skipped when the file is loaded",
+            hint="leave the row out, or add a column that is never blank, such as the rows' numbers",
+        )
     with file_errors(who, path):
         write_whole(
             path, lambda stream: write_table(stream, separator, list(columns), list(columns.values()))
