@@ -9,7 +9,7 @@ from schemecu.offload import ir, staged
 from schemecu.offload.control import Cycle, Join, distribute, for_each_option, fork
 from schemecu.offload.emitter import FALSE, INEXACT, TRUE, DeadEnd, Emitter, Lessons
 from schemecu.offload.failures import MOST_VALUES
-from schemecu.offload.ir import Buffer, Const, Scalar, Value
+from schemecu.offload.ir import Buffer, Const, Scalar, Value, is_boolean
 from schemecu.offload.lowering import lists, memory, numbers, ratios
 from schemecu.offload.refusals import FRACTION_HINT, Refusal
 from schemecu.offload.specialise import Specialiser
@@ -115,7 +115,7 @@ class Builder(Emitter):
         if isinstance(value, Choice):
             choice = value
             value = Join(self).run(lambda join: distribute(self, choice, lambda v: join.leave(self.truth(v))))
-        return value if isinstance(value, Scalar) and value.type is BOOL else TRUE
+        return value if is_boolean(value) else TRUE
 
     # Types.
 
@@ -156,21 +156,26 @@ class Builder(Emitter):
         pairs = zip(value.fields, type_.fields, strict=True)
         return Struct(type_.record_type, tuple(self.convert(*pair, checked, who) for pair in pairs))
 
-    def unless_false(self, value: Value) -> Value:
-        """Where a #f may stand in place of a result, that is an error if it comes."""
+    def rule_out(self, value: Value, is_wrong: Callable[[Value], bool], message: str, hint: str) -> Value:
+        """The value without its wrong options, each of which is an error if it comes."""
 
-        def present(option: Value) -> Value:
-            if option == FALSE:
-                hint = "give every branch a value, and all of them the same kind of value"
-                self.check(False, f"{self.what}: the result is #f, where others are no booleans", hint=hint)
+        def checked(option: Value) -> Value:
+            if is_wrong(option):
+                self.check(False, f"{self.what}: {message}", hint=hint)
                 raise DeadEnd
             return option
 
+        return for_each_option(self, value, checked)
+
+    def unless_false(self, value: Value) -> Value:
+        """Where a #f may stand in place of a result, that is an error if it comes."""
         if not (isinstance(value, Choice) and any(each == FALSE for _, each in value.options)):
             return value
+        message = "the result is #f, where others are no booleans"
+        hint = "give every branch a value, and all of them the same kind of value"
         # A procedure's call has ended by now, so its last statement has to say where.
         with self.at(next((each.position for each in reversed(self.scope.body) if each.position), None)):
-            return for_each_option(self, value, present)
+            return self.rule_out(value, lambda option: option == FALSE, message, hint)
 
     # Control.
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from schemecu.offload import ir, staged
 from schemecu.offload.emitter import FALSE, exactness_of
-from schemecu.offload.ir import Const, Scalar, Value, Var
+from schemecu.offload.ir import Const, Scalar, Value, Var, is_boolean
 from schemecu.offload.refusals import ChangingArray
 from schemecu.offload.staged import Choice, leaves, options_of
 from schemecu.offload.types import FLONUM
@@ -23,10 +23,6 @@ class _Token(NamedTuple):
 
 def _is_token(value: Value) -> bool:
     return isinstance(value, staged.Datum) and isinstance(value.value, _Token)
-
-
-def _is_boolean(value: Value) -> bool:
-    return isinstance(value, Scalar) and value.type is BOOL
 
 
 def _is_lasting(value: Value) -> bool:
@@ -80,11 +76,7 @@ class Cell(Value):
 
         def held(store: Value) -> Value:
             # A #f that stands for "none yet" stays a constant, as it does in a loop's variable.
-            if (
-                _is_boolean(store)
-                and len(self._stores) > 1
-                and self._place not in self._emitter.lessons.flags
-            ):
+            if is_boolean(store) and len(self._stores) > 1 and self._place not in self._emitter.lessons.flags:
                 return FALSE
             return self._aside[store] if _is_token(store) else staged.map_leaves(store, copy)
 
@@ -156,7 +148,7 @@ class Cell(Value):
         """Makes room for a value in the passes to come, and says whether there was none."""
         grown, flags = False, self._emitter.lessons.flags
         for _, option in options_of(value):
-            if _is_boolean(option) and option != FALSE and self._place not in flags:
+            if is_boolean(option) and option != FALSE and self._place not in flags:
                 flags.add(self._place)
                 grown = True
             index = next((i for i, kind in enumerate(self._kinds) if self._emitter.alike(kind, option)), None)

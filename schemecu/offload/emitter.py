@@ -313,8 +313,7 @@ class Emitter:
         one alternative of a choice, or that was tested on the way here, ends its path with a check, and is an
         error only if it comes about."""
         message = f"{who}: expected {wanted}, got {got.describe()}"
-        is_boolean = isinstance(got, Scalar) and got.type is BOOL
-        if is_boolean and any(got is each for each in (*self.alternatives, *self.scope.known)):
+        if ir.is_boolean(got) and any(got is each for each in (*self.alternatives, *self.scope.known)):
             site = ir.Site(message, (), hint, self.position, self.backtrace(), is_template=False)
             self.scope.body.append(ir.Check(self.position, FALSE, site, ()))
             raise DeadEnd

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeGuard
 
 from schemecu.offload.types import Type
 from schemecu.values.position import Position
@@ -51,6 +51,10 @@ class Scalar(Value):
         if self.type.kind == "complex":
             return "a complex number"
         return "an integer" if self.type.is_integer else "a float"
+
+
+def is_boolean(value: object) -> TypeGuard[Scalar]:
+    return isinstance(value, Scalar) and value.type is BOOL
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from schemecu.arrays.primitives.parameters import ANY, ARRAY, NAME, SHAPE
 from schemecu.arrays.procedures import is_array
 from schemecu.offload.builder import Builder
 from schemecu.offload.emitter import FALSE, DeadEnd
-from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.ir import Scalar, Value, is_boolean
 from schemecu.offload.lowering.numbers import number
 from schemecu.offload.registry import lowering
 from schemecu.offload.staged import Datum, Fraction
@@ -123,7 +123,7 @@ def as_term(element: object) -> object:
 
 @lowering("as-term")
 def _as_term(builder: Builder, element: Value) -> Value:
-    if isinstance(element, Scalar) and element.type is BOOL:
+    if is_boolean(element):
         return builder.cast(element, S64)
     return element.real if isinstance(element, Fraction) else element
 

@@ -26,11 +26,11 @@ from schemecu.arrays.tracing.lanes import is_flattened
 from schemecu.arrays.tracing.selection import joined_rows
 from schemecu.offload.builder import Builder
 from schemecu.offload.delays import aside
-from schemecu.offload.ir import Buffer, Scalar, Value
+from schemecu.offload.ir import Buffer, Value, is_boolean
 from schemecu.offload.staged import Datum, Struct
 from schemecu.values.atoms import symbol
 from schemecu.values.numeric_vectors import NumericVector
-from schemecu.values.scalars import BOOL, U8
+from schemecu.values.scalars import U8
 
 
 @Operation("array?", ANY)
@@ -134,7 +134,7 @@ def _(builder: Builder, who: str, source: Staged) -> Value:
         return builder.primitive(who, joined_rows(builder, who, source))
     if isinstance(element, Struct):
         raise builder.refusal(f"{who}: {NO_VECTOR.format(builder.type_of(element))}", NO_VECTOR_HINT)
-    if isinstance(element, Scalar) and element.type is BOOL:
+    if is_boolean(element):
         flat = views.converted(flat, U8)
     return InnerVector(flat.extents, flat.element)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from schemecu.arrays.staging.places import ONE, ZERO, Extents, Place, Staged, calculate, moved
 from schemecu.offload.builder import Builder
-from schemecu.offload.ir import Scalar, Value
+from schemecu.offload.ir import Scalar, Value, is_boolean
 from schemecu.offload.lowering.arithmetic import convert_number
 from schemecu.offload.types import Type
 from schemecu.values.position import Position
@@ -56,7 +56,7 @@ def cast(who: str, source: Staged, type_: ScalarType, position: Position | None)
 
 def counted(source: Staged) -> Staged:
     """With 0 and 1 in place of booleans."""
-    return mapped(source, lambda b, x: b.cast(x, U8) if isinstance(x, Scalar) and x.type is BOOL else x)
+    return mapped(source, lambda b, x: b.cast(x, U8) if is_boolean(x) else x)
 
 
 def permuted(source: Staged, order: Sequence[int]) -> Staged:

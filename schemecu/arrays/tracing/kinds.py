@@ -16,10 +16,10 @@ from schemecu.offload.builder import Builder
 from schemecu.offload.control import for_each_option
 from schemecu.offload.delays import aside
 from schemecu.offload.emitter import DeadEnd
-from schemecu.offload.ir import Scalar, Value, Var
+from schemecu.offload.ir import Scalar, Value, Var, is_boolean
 from schemecu.offload.staged import PAIR, Choice, Datum, Struct, options_of
 from schemecu.offload.types import StructType, Type, join, leaf_types, settled
-from schemecu.values.scalars import BOOL, S64
+from schemecu.values.scalars import S64
 
 
 @dataclass(frozen=True, slots=True)
@@ -207,22 +207,15 @@ def _not_data(value: Value) -> tuple[str, str]:
 
 
 def _stands_for_none(value: Value) -> bool:
-    return isinstance(value, Datum) or (isinstance(value, Scalar) and value.type is BOOL)
+    return isinstance(value, Datum) or is_boolean(value)
 
 
 def as_data(builder: Builder, value: Value) -> tuple[Value, Kind]:
     """A procedure's result, as an array's element. A #f beside something else is an error if it comes."""
     message, hint = _not_data(value)
-
-    def checked(option: Value) -> Value:
-        if _stands_for_none(option):
-            builder.check(False, f"{builder.what}: {message}", hint=hint)
-            raise DeadEnd
-        return option
-
     kind = kind_of(builder, value)
     if kind is None and not all(_stands_for_none(option) for _, option in options_of(value)):
-        kind = kind_of(builder, value := for_each_option(builder, value, checked))
+        kind = kind_of(builder, value := builder.rule_out(value, _stands_for_none, message, hint))
     if kind is None:
         raise builder.refusal(message, hint)
     if isinstance(kind, StructType) and kind.record_type is None:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from schemecu.offload.emitter import FALSE, TRUE
-from schemecu.offload.ir import Buffer, Const, Scalar, Value
+from schemecu.offload.ir import Buffer, Const, Scalar, Value, is_boolean
 from schemecu.offload.lowering import exactness, numbers
 from schemecu.offload.lowering.list_walks import walk
 from schemecu.offload.lowering.lists import List, as_list, is_list, item_at, length_of, tail_of
@@ -43,7 +43,7 @@ _PREDICATES: dict[str, Callable[[Value], bool]] = {
     "number?": _is_number,
     "complex?": _is_number,
     "real?": _is_number,
-    "boolean?": lambda value: isinstance(value, Scalar) and value.type is BOOL,
+    "boolean?": is_boolean,
     "procedure?": lambda value: isinstance(value, Procedure),
     "symbol?": _is_datum(Symbol),
     "string?": _is_datum(String),
